@@ -1,0 +1,16 @@
+// Package failure holds the errors that the engine wraps and package facade documents.
+package failure
+
+import "errors"
+
+// The kinds of failure.
+var (
+	ErrClosed      = errors.New("closed")
+	ErrInvalid     = errors.New("invalid")
+	ErrTooLarge    = errors.New("too large")
+	ErrBusy        = errors.New("busy")
+	ErrNotOwner    = errors.New("not the owner")
+	ErrVersion     = errors.New("another version")
+	ErrWorld       = errors.New("another world")
+	ErrUnreachable = errors.New("unreachable")
+)

@@ -1,0 +1,55 @@
+// Package harness lets the simulator and tests make and examine nodes in ways that games cannot.
+//
+// Package facade fills in the functions when it is imported. It stands above this package, so its
+// Config and *Node travel as any.
+package harness
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/inspect"
+	"github.com/throng/throng/internal/seam"
+)
+
+// Tuning holds the settings that only experiments change.
+type Tuning struct {
+	// Verify replaces ed25519.Verify, so that a simulator can check each signature once.
+	Verify func(signer ident.PeerID, message, signature []byte) bool
+	// ListenPacket replaces the UDP sockets of a real node, which then opens no TCP port.
+	ListenPacket func(addr netip.AddrPort) (net.PacketConn, error)
+}
+
+// A Host is what a driver gives to a node that it will run.
+type Host struct {
+	Driver seam.Driver
+	// Epoch is the wall clock at seam.Time zero.
+	Epoch time.Time
+	// Entropy is the source of all the node's randomness, its key included if Config has none.
+	Entropy [32]byte
+	// CellSize is the world's, if known. It lets Spawn refuse at once what it would refuse after
+	// a real Join. The core learns the size from its peers.
+	CellSize float64
+	Tuning   Tuning
+}
+
+// A Hosted node waits for its driver's first input.
+type Hosted struct {
+	Node any // A *facade.Node.
+	Peer ident.PeerID
+	Core seam.Core // Safe beside the game's calls on Node.
+}
+
+var (
+	// NewNode checks a facade.Config and makes a node for host. With no seeds, it founds the world.
+	NewNode func(config any, host Host) (Hosted, error)
+	// Join is facade.Join with tuning.
+	Join func(ctx context.Context, config any, tuning Tuning) (node any, err error)
+	// Counters reads a *facade.Node's counters.
+	Counters func(node any) inspect.Counters
+	// Traffic reads what a *facade.Node's driver has counted.
+	Traffic func(node any) seam.Traffic
+)

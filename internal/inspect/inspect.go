@@ -1,0 +1,21 @@
+// Package inspect holds what a core tells the simulator and other tools about its workings.
+package inspect
+
+import "time"
+
+// Counters only grow, from the start of a node.
+type Counters struct {
+	// CellInserts counts the subscriptions stored in the cells that the node serves, copies included.
+	CellInserts uint64
+	// CellQueriesPeak is the most subscriptions and renewals that the node answered in one period.
+	CellQueriesPeak int
+	// Responses counts the updates that asked for an acknowledgement at once and got it, and
+	// ResponseTime adds up how long they waited.
+	Responses    uint64
+	ResponseTime time.Duration
+	Lookups      uint64
+	LookupBytes  uint64
+	// Rejected counts the messages dropped as malformed, oversized, out of range or not the
+	// sender's to send.
+	Rejected uint64
+}

@@ -1,0 +1,89 @@
+package seam
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/throng/throng/internal/ident"
+)
+
+// An Input tells a core what has happened. The core may keep the slices in it, and never writes
+// to them.
+type Input interface{ input() }
+
+// Listening gives the addresses of the node's socket, best first. It is the first input, and
+// comes again whenever they change.
+type Listening struct{ Addrs []netip.AddrPort }
+
+// Connected reports an authenticated connection, whoever opened it and why: a Dial, a lookup or
+// the other peer. Two peers may have several.
+type Connected struct {
+	Conn      ConnID
+	Peer      ident.PeerID
+	Remote    netip.AddrPort
+	Dialed    bool          // This end opened it.
+	Datagrams bool          // It carries datagrams as well as frames.
+	RoundTrip time.Duration // As the handshake measured it.
+}
+
+// DialFailed ends a Dial that gave no connection.
+type DialFailed struct {
+	Peer ident.PeerID
+	Err  error
+}
+
+// Disconnected is the last input of a connection that the core did not hang up. It follows every
+// frame that the other end flushed.
+type Disconnected struct{ Conn ConnID }
+
+// Received carries what one Send sent.
+type Received struct {
+	Conn     ConnID
+	Data     []byte
+	Datagram bool
+}
+
+// Lost says that the connection has given up a packet for lost, soon after a datagram was sent.
+// It is a hint that spares the core acknowledgements of its own: it may be missing or wrong.
+type Lost struct{ Conn ConnID }
+
+// Oversized says that a peer announced a frame over MaxFrame. Disconnected follows.
+type Oversized struct{ Conn ConnID }
+
+// Found ends a Lookup. Peers holds those closest to the key that answered, so each has been
+// Connected and admitted. It never holds this node.
+type Found struct {
+	Key   ident.Key
+	Peers []ident.PeerID
+	Bytes int // Of the requests and answers, without the handshakes.
+}
+
+// Fetched ends a Fetch.
+type Fetched struct {
+	Seed string
+	// Body is the peer list, unless the seed was a multiaddr.
+	Body []byte
+	// Peer is set only if the seed was a multiaddr.
+	Peer ident.PeerID
+	// Addrs is where a host:port or a multiaddr was found. A seed behind a cloud's NAT does not
+	// know that address, so its list lacks it.
+	Addrs []netip.AddrPort
+	Err   error
+}
+
+// Probed carries a packet that came to the node's socket outside any connection.
+type Probed struct {
+	From netip.AddrPort
+	Data []byte
+}
+
+func (Listening) input()    {}
+func (Connected) input()    {}
+func (DialFailed) input()   {}
+func (Disconnected) input() {}
+func (Received) input()     {}
+func (Lost) input()         {}
+func (Oversized) input()    {}
+func (Found) input()        {}
+func (Fetched) input()      {}
+func (Probed) input()       {}

@@ -1,0 +1,106 @@
+package seam
+
+import (
+	"net/netip"
+
+	"github.com/throng/throng/internal/ident"
+)
+
+// An Output tells a driver what to do. Outputs take effect in order, and one that names a
+// connection that has ended is ignored. The driver may keep the slices in it, and never writes to
+// them.
+type Output interface{ output() }
+
+// Dial connects to a peer at the addresses of its contact, with no back-off. It ends in Connected
+// or DialFailed, or in nothing if a connection to the peer is open and not hung up.
+type Dial struct {
+	Peer  ident.PeerID
+	Addrs []netip.AddrPort
+}
+
+// Admit says that a connection's hello was accepted. Until then the driver carries only frames
+// on it: the DHT neither asks nor answers there.
+type Admit struct{ Conn ConnID }
+
+// HangUp closes a connection. With Flush, the frames already sent get FlushTimeout to arrive.
+// The core hears no more of the connection.
+type HangUp struct {
+	Conn  ConnID
+	Flush bool
+}
+
+// Send sends a frame, which arrives whole, once and in order, or a datagram, which may not. It
+// never blocks: the core bounds the frames in flight, and the driver drops the oldest datagrams.
+// Frames sent in one round of Poll share packets.
+type Send struct {
+	Conn     ConnID
+	Data     []byte
+	Datagram bool
+	Class    Class
+}
+
+// Lookup walks the DHT towards a key, and ends in Found.
+type Lookup struct {
+	Key ident.Key
+	// Self walks towards the node's own position instead, which makes it known to the servers
+	// around it. Key is only echoed.
+	Self bool
+}
+
+// Route offers a serving peer to the DHT's routing table, or takes it out if Addrs is empty.
+type Route struct {
+	Peer  ident.PeerID
+	Addrs []netip.AddrPort
+}
+
+// Serve starts or stops answering the DHT's requests.
+type Serve struct{ On bool }
+
+// Fetch reads a seed's peer list, and ends in Fetched. The seed is as the user wrote it.
+type Fetch struct{ Seed string }
+
+// Publish sets the peer list that this node gives to those who fetch it.
+type Publish struct{ Body []byte }
+
+// Probe sends one packet from a fresh socket, which no NAT has been told to expect. The two high
+// bits of its first byte are zero, which tells it from QUIC.
+type Probe struct {
+	To   netip.AddrPort
+	Data []byte
+}
+
+func (Dial) output()    {}
+func (Admit) output()   {}
+func (HangUp) output()  {}
+func (Send) output()    {}
+func (Lookup) output()  {}
+func (Route) output()   {}
+func (Serve) output()   {}
+func (Fetch) output()   {}
+func (Publish) output() {}
+func (Probe) output()   {}
+
+// An Outbox holds the outputs of a core's parts until the driver polls for them.
+type Outbox struct {
+	queue []Output
+	next  int
+}
+
+// Push queues an output.
+func (o *Outbox) Push(out Output) { o.queue = append(o.queue, out) }
+
+// Empty reports whether Pop would find nothing.
+func (o *Outbox) Empty() bool { return o.next == len(o.queue) }
+
+// Pop takes the oldest output.
+func (o *Outbox) Pop() (Output, bool) {
+	if o.Empty() {
+		return nil, false
+	}
+	out := o.queue[o.next]
+	o.queue[o.next] = nil
+	if o.next++; o.Empty() {
+		o.queue, o.next = o.queue[:0], 0
+	}
+	return out, true
+}
