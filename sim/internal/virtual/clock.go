@@ -1,0 +1,59 @@
+package virtual
+
+import (
+	"math"
+	"sync/atomic"
+	"time"
+
+	"github.com/throng/throng/internal/seam"
+)
+
+const (
+	// maxDrift is what a cheap crystal is sold to keep.
+	maxDrift = 50e-6
+	// maxUptime bounds a clock's first reading, so that no core can count on starting near zero.
+	maxUptime = 30 * 24 * time.Hour
+	// maxWallError is how wrong a machine's wall clock may be, either way.
+	maxWallError = time.Minute
+	// maxWait keeps a timer's instant from overflowing. One that is due later is queued again.
+	maxWait = 365 * 24 * time.Hour
+)
+
+// wallStart is the true date at which every network begins.
+var wallStart = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// A clock is one host's monotonic clock. Any goroutine may read it.
+type clock struct {
+	drift   float64
+	setting atomic.Pointer[clockSetting]
+}
+
+// A clockSetting says that the clock stands at reading until from, and then runs.
+type clockSetting struct {
+	reading seam.Time
+	from    instant
+}
+
+func (c *clock) read(now instant) seam.Time {
+	s := c.setting.Load()
+	elapsed := max(now.sub(s.from), 0)
+	return s.reading.Add(elapsed + time.Duration(float64(elapsed)*c.drift))
+}
+
+// reaches returns when the clock will read due. Rounding may make it a nanosecond early.
+func (c *clock) reaches(due seam.Time, now instant) instant {
+	wait := min(due.Sub(c.read(now)), maxWait)
+	if wait <= 0 {
+		return now
+	}
+	return max(now, c.setting.Load().from) + instant(math.Ceil(float64(wait)/(1+c.drift)))
+}
+
+func (c *clock) standStill(now, until instant) {
+	c.setting.Store(&clockSetting{reading: c.read(now), from: until})
+}
+
+func (c *clock) leap(d time.Duration) {
+	s := c.setting.Load()
+	c.setting.Store(&clockSetting{reading: s.reading.Add(d), from: s.from})
+}

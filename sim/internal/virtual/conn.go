@@ -1,0 +1,184 @@
+package virtual
+
+import (
+	"time"
+
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/seam"
+)
+
+// closeRepeatPeriod is how long a closed end answers any packet by repeating its close: about
+// three probe time-outs.
+const closeRepeatPeriod = 600 * time.Millisecond
+
+type connState uint8
+
+const (
+	halfOpen connState = iota
+	open
+	flushing // Hung up, with frames still unacknowledged.
+	closed
+)
+
+// A conn is one end of a QUIC connection.
+type conn struct {
+	host          *Host
+	other         *conn
+	local, remote *socket
+	state         connState
+	admitted      bool
+	inReady       bool // It is in host.ready.
+
+	acks acknowledger
+	recovery
+	idle timer // While flushing, it is the deadline for that.
+
+	lanes    [laneCount]lane
+	held     []*query // The DHT requests that wait for Admit.
+	id       seam.ConnID
+	peer     ident.PeerID
+	closedAt seam.Time
+}
+
+func (h *Host) newConn(peer ident.PeerID, remote *socket) *conn {
+	c := &conn{host: h, peer: peer, local: h.socket, remote: remote}
+	c.idle = h.newTimer(c.timeOut)
+	c.acks.delay = h.newTimer(c.sendAck)
+	c.lossTimer = h.newTimer(c.onLossTimer)
+	c.lanes[dhtLane].id = dhtLane
+	return c
+}
+
+func (c *conn) open(dialed bool) {
+	h := c.host
+	h.network.lastConn++
+	c.id, c.state = h.network.lastConn, open
+	h.conns[c.id] = c
+	h.byPeer[c.peer] = append(h.byPeer[c.peer], c)
+	h.connections.Add(1)
+	h.tell(seam.Connected{
+		Conn: c.id, Peer: c.peer, Remote: c.remote.addr,
+		Dialed: dialed, Datagrams: true, RoundTrip: c.roundTrip.smoothed,
+	})
+}
+
+func (c *conn) admit() {
+	if c.admitted {
+		return
+	}
+	c.admitted = true
+	for _, q := range c.held {
+		c.answer(q)
+	}
+	c.held = nil
+	c.host.peerAdmitted(c)
+}
+
+func (c *conn) send(out seam.Send) {
+	switch {
+	case !out.Datagram:
+		c.queueFrame(frameLane, frame{data: out.Data, size: framedSize(len(out.Data)), class: out.Class})
+	case c.admitted && len(out.Data) <= seam.MaxDatagram:
+		p := c.newPacket(datagramPacket, out.Class, 1+quicVarintSize(len(out.Data))+len(out.Data))
+		p.data = out.Data
+		c.transmit(p)
+	}
+}
+
+// quicVarintSize holds for lengths within one packet.
+func quicVarintSize(length int) int {
+	if length < 1<<6 {
+		return 1
+	}
+	return 2
+}
+
+func (c *conn) newPacket(kind packetKind, class seam.Class, payload int) *packet {
+	p := c.host.network.newPacket()
+	p.kind, p.class, p.size = kind, class, packetOverhead+payload
+	p.source, p.destination, p.from, p.to = c.local, c.remote, c, c.other
+	return p
+}
+
+func (c *conn) receive(p *packet) {
+	if p.kind == closePacket {
+		c.drop()
+		return
+	}
+	if p.number != 0 && !c.acks.note(p, c.host.Now()) {
+		return
+	}
+	if c.state != flushing {
+		c.idle.setAfter(seam.ConnIdleTimeout)
+	}
+	if c.state == halfOpen {
+		// Both ends time the same two flights, give or take the jitter.
+		c.roundTrip.start(c.other.roundTrip.smoothed)
+	}
+	if p.ack.largest != 0 {
+		c.acknowledged(p.ack)
+	}
+	switch {
+	case p.kind == segmentPacket:
+		c.reassemble(p.segment)
+	case p.kind == datagramPacket && c.admitted && c.state == open:
+		c.host.tell(seam.Received{Conn: c.id, Data: p.data, Datagram: true})
+	}
+	c.closeIfFlushed()
+}
+
+func (c *conn) hangUp(flush bool) {
+	c.forget()
+	c.state = flushing
+	if !flush {
+		c.close()
+		return
+	}
+	c.idle.setAfter(seam.FlushTimeout)
+	c.closeIfFlushed()
+}
+
+func (c *conn) closeIfFlushed() {
+	if c.state == flushing && c.lanes[frameLane].flushed() {
+		c.close()
+	}
+}
+
+// timeOut is silent for an idle connection, as QUIC is.
+func (c *conn) timeOut() {
+	if c.state == flushing {
+		c.close()
+	} else {
+		c.drop()
+	}
+}
+
+// close ends the connection and says so, once, to the other end.
+func (c *conn) close() {
+	c.host.transmit(c.newPacket(closePacket, seam.Links, closeFrame))
+	c.drop()
+	c.closedAt = c.host.Now()
+}
+
+// drop ends the connection at this end only.
+func (c *conn) drop() {
+	if c.state == open {
+		c.forget()
+		c.host.tell(seam.Disconnected{Conn: c.id})
+	}
+	if c.state == open || c.state == flushing {
+		c.host.connections.Add(-1)
+	}
+	c.state = closed
+	c.idle.stop()
+	c.acks.delay.stop()
+	c.lossTimer.stop()
+	c.lanes, c.inFlight, c.held = [laneCount]lane{}, nil, nil
+}
+
+// forget takes an open connection away from the core and the DHT.
+func (c *conn) forget() {
+	delete(c.host.conns, c.id)
+	removeFrom(c.host.byPeer, c.peer, c)
+	c.host.connEnded(c)
+}

@@ -1,0 +1,216 @@
+package virtual
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/seam"
+)
+
+// A core that passes either of these without time moving on is in a loop. Both are far beyond
+// what the largest crowd needs.
+const (
+	maxRoundsPerInstant = 1000
+	maxOutputsPerRound  = 1 << 20
+)
+
+type hostState uint8
+
+const (
+	running hostState = iota
+	parting           // The core has stopped, and its last frames are on their way.
+	gone
+)
+
+// A Host is one machine: a core, its clock and its connections. It is that core's seam.Driver.
+type Host struct {
+	network *Network
+	state   hostState
+	clock   clock
+	// frozenUntil is in the past unless the host sleeps.
+	frozenUntil instant
+
+	core      seam.Core
+	peer      ident.PeerID
+	inbox     []seam.Input
+	coreDue   bool
+	coreTimer timer
+	woken     atomic.Bool
+	nextWoken *Host
+
+	socket           *socket
+	link             Link
+	sides            sides
+	burstUntil       instant
+	upFree, downFree instant // When each direction of the link will have emptied its queue.
+	uplinkTimer      timer
+
+	conns  map[seam.ConnID]*conn // Those that the core may still name.
+	byPeer map[ident.PeerID][]*conn
+	dials  map[ident.PeerID][]*dial
+	ready  []*conn // Those with frames to send, in the order of their turns.
+
+	table    routingTable
+	serving  bool
+	lookups  []*lookup
+	peerList []byte
+
+	sent        [seam.Classes]atomic.Uint64
+	received    atomic.Uint64
+	connections atomic.Int64
+}
+
+// Now implements seam.Driver.
+func (h *Host) Now() seam.Time { return h.clock.read(instant(h.network.sharedNow.Load())) }
+
+// Traffic implements seam.Driver.
+func (h *Host) Traffic() seam.Traffic {
+	traffic := seam.Traffic{Received: h.received.Load(), Connections: int(h.connections.Load())}
+	for class := range h.sent {
+		traffic.SentByClass[class] = h.sent[class].Load()
+		traffic.Sent += traffic.SentByClass[class]
+	}
+	return traffic
+}
+
+// Close implements seam.Driver. It returns at once, and the goodbyes arrive as time advances.
+// A frozen host says none.
+func (h *Host) Close() error {
+	h.network.mu.Lock()
+	defer h.network.mu.Unlock()
+	if h.state != running {
+		return nil
+	}
+	if h.frozen() {
+		h.halt()
+		return nil
+	}
+	h.drainOutputs(h.Now())
+	h.state = parting
+	h.coreTimer.stop()
+	for _, id := range slices.Sorted(maps.Keys(h.conns)) {
+		h.conns[id].hangUp(false)
+	}
+	h.settle()
+	return nil
+}
+
+// Running reports whether the host has neither crashed nor closed.
+func (h *Host) Running() bool {
+	h.network.mu.Lock()
+	defer h.network.mu.Unlock()
+	return h.state == running
+}
+
+func (h *Host) frozen() bool { return h.network.now < h.frozenUntil }
+
+// halt ends the host without a word, and lets go of what it held.
+func (h *Host) halt() {
+	if h.socket.host == h {
+		h.socket.host = nil
+	}
+	h.state = gone
+	h.connections.Store(0)
+	h.core, h.inbox, h.ready, h.lookups = nil, nil, nil, nil
+	h.conns, h.byPeer, h.dials = nil, nil, nil
+}
+
+// tell queues an input for settle, so that the core is never entered from within its own Poll.
+func (h *Host) tell(in seam.Input) {
+	if h.state == running {
+		h.inbox = append(h.inbox, in)
+	}
+}
+
+// settle ends every event at a host: the core hears what happened, and its answers go out.
+func (h *Host) settle() {
+	if h.frozen() {
+		return
+	}
+	if h.state == running && (h.coreDue || len(h.inbox) > 0) {
+		h.runCore()
+	}
+	h.resumeStreams()
+	if h.state == parting && h.connections.Load() == 0 {
+		h.halt()
+	}
+}
+
+func (h *Host) runCore() {
+	h.coreDue = false
+	now := h.Now()
+	for range maxRoundsPerInstant {
+		for i, in := range h.inbox {
+			h.inbox[i] = nil
+			h.core.Handle(now, in)
+		}
+		h.inbox = h.inbox[:0]
+		h.drainOutputs(now)
+		if len(h.inbox) > 0 {
+			continue
+		}
+		switch deadline := h.core.Deadline(); {
+		case deadline == seam.Never:
+			h.coreTimer.stop()
+			return
+		case deadline > now:
+			h.coreTimer.set(deadline)
+			return
+		case h.woken.Load():
+			// A game's goroutine has just called, and its Wake will bring the core back.
+			return
+		}
+	}
+	panic(fmt.Sprintf("sim: the core of %v is stuck at %v: after %d rounds of Poll it still has work, and its Deadline is %v from now",
+		h.peer, h.network.Elapsed(), maxRoundsPerInstant, h.core.Deadline().Sub(now)))
+}
+
+func (h *Host) drainOutputs(now seam.Time) {
+	for range maxOutputsPerRound {
+		out, ok := h.core.Poll(now)
+		if !ok {
+			return
+		}
+		h.carryOut(out)
+	}
+	panic(fmt.Sprintf("sim: the core of %v is stuck at %v: Poll gave %d outputs and has not reported false",
+		h.peer, h.network.Elapsed(), maxOutputsPerRound))
+}
+
+func (h *Host) carryOut(out seam.Output) {
+	switch out := out.(type) {
+	case seam.Send:
+		if c := h.conns[out.Conn]; c != nil {
+			c.send(out)
+		}
+	case seam.Dial:
+		if len(h.byPeer[out.Peer]) == 0 {
+			h.dial(out.Peer, out.Addrs, seam.DialTimeout).askedByCore++
+		}
+	case seam.Admit:
+		if c := h.conns[out.Conn]; c != nil {
+			c.admit()
+		}
+	case seam.HangUp:
+		if c := h.conns[out.Conn]; c != nil {
+			c.hangUp(out.Flush)
+		}
+	case seam.Lookup:
+		h.startLookup(out)
+	case seam.Route:
+		h.table.route(out.Peer, out.Addrs)
+	case seam.Serve:
+		h.serving = out.On
+	case seam.Fetch:
+		h.startFetch(out.Seed)
+	case seam.Publish:
+		h.peerList = out.Body
+	case seam.Probe:
+		h.probe(out)
+	default:
+		panic(fmt.Sprintf("sim: the virtual driver does not know the output %T", out))
+	}
+}

@@ -1,0 +1,122 @@
+package virtual
+
+import (
+	"net/netip"
+
+	"github.com/throng/throng/internal/seam"
+)
+
+// Sizes in bytes, as quic-go writes them over IPv4.
+const (
+	udpOverhead = 20 + 8
+	// quicOverhead is a short header (flags, connection id, packet number) and the AEAD tag.
+	quicOverhead   = 1 + 4 + 2 + 16
+	packetOverhead = udpOverhead + quicOverhead
+	// maxPacket never grows, as the real driver sends no MTU probes.
+	maxPacket = udpOverhead + 1200
+	// ackFrame has one range and the ECN counts.
+	ackFrame = 11
+	// streamHeader is a STREAM frame's type, stream id and offset.
+	streamHeader = 5
+	pingFrame    = 1
+	closeFrame   = 4
+	// resetSize is also the size that a packet must pass to be answered with a reset.
+	resetSize = udpOverhead + 42
+)
+
+// probePort stands for the fresh socket that a probe leaves from.
+const probePort = 50000
+
+type packetKind uint8
+
+const (
+	datagramPacket packetKind = iota
+	segmentPacket
+	pingPacket
+	ackPacket
+	closePacket // A close or a stateless reset, which have the same effect.
+	initialPacket
+	replyPacket
+	probePacket
+	tcpPacket
+)
+
+// A packet belongs to the network from transmit until it is recycled.
+type packet struct {
+	network             *Network
+	kind                packetKind
+	class               seam.Class
+	waited              bool // In the queue of the downlink.
+	size                int  // At the IP level.
+	charged             int  // The part of size that class does not pay for.
+	source, destination *socket
+	from, to            *conn
+	sentAt              instant
+
+	number  uint64 // Zero if it asks for no acknowledgement.
+	ack     acknowledgement
+	data    []byte
+	segment *segment
+	dial    *dial
+	fetch   *fetch
+	leg     fetchLeg
+}
+
+func (n *Network) newPacket() *packet {
+	last := len(n.sparePackets) - 1
+	if last < 0 {
+		return &packet{network: n}
+	}
+	p := n.sparePackets[last]
+	n.sparePackets = n.sparePackets[:last]
+	return p
+}
+
+func (n *Network) recycle(p *packet) {
+	*p = packet{network: n}
+	n.sparePackets = append(n.sparePackets, p)
+}
+
+// packetTo starts a packet that belongs to no connection.
+func (h *Host) packetTo(destination *socket, kind packetKind, size int) *packet {
+	p := h.network.newPacket()
+	p.kind, p.class, p.size = kind, seam.Links, size
+	p.source, p.destination = h.socket, destination
+	return p
+}
+
+func (h *Host) probe(out seam.Probe) {
+	p := h.packetTo(h.network.socketAt(out.To), probePacket, udpOverhead+len(out.Data))
+	p.data = out.Data
+	h.transmit(p)
+}
+
+func (h *Host) receive(p *packet) {
+	switch p.kind {
+	case initialPacket:
+		h.answerDial(p)
+	case replyPacket:
+		p.dial.replied(h, p)
+	case probePacket:
+		h.tell(seam.Probed{From: netip.AddrPortFrom(p.source.addr.Addr(), probePort), Data: p.data})
+	case tcpPacket:
+		p.fetch.receive(h, p)
+	default:
+		if c := p.to; c.host == h && c.state != closed {
+			c.receive(p)
+		} else {
+			h.refuse(p)
+		}
+	}
+}
+
+// refuse answers a packet for a connection that the host does not have.
+func (h *Host) refuse(p *packet) {
+	justClosed := p.to.host == h && h.Now() < p.to.closedAt.Add(closeRepeatPeriod)
+	if p.number == 0 || p.size <= resetSize && !justClosed {
+		return
+	}
+	reset := h.packetTo(p.source, closePacket, resetSize)
+	reset.to = p.from
+	h.transmit(reset)
+}

@@ -1,0 +1,141 @@
+package virtual
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/throng/throng/internal/failure"
+	"github.com/throng/throng/internal/seam"
+)
+
+const (
+	// A home connection: 1 Mbit/s up and 10 Mbit/s down, in bytes a second.
+	homeUpstream   = 125_000
+	homeDownstream = 1_250_000
+	// maxQueueDelay is the depth of a home router's queue. A packet that finds it fuller is dropped.
+	maxQueueDelay = 250 * time.Millisecond
+	// maxDelay is far beyond any time-out, and keeps sums of delays from overflowing.
+	maxDelay = time.Hour
+)
+
+// A Path is what a stretch of the network does to each packet, one way.
+type Path struct {
+	Delay, Jitter time.Duration // A packet takes Delay ± Jitter, uniformly.
+	Loss          float64
+}
+
+func (p Path) check() error {
+	switch {
+	case p.Delay < 0 || p.Delay > maxDelay:
+		return fmt.Errorf("%w: Delay is %v, and must be from 0 to %v", failure.ErrInvalid, p.Delay, maxDelay)
+	case p.Jitter < 0 || p.Jitter > p.Delay:
+		return fmt.Errorf("%w: Jitter is %v, and must be from 0 to Delay (%v)", failure.ErrInvalid, p.Jitter, p.Delay)
+	case !(p.Loss >= 0 && p.Loss <= 1):
+		return fmt.Errorf("%w: Loss is %v, and must be from 0 to 1", failure.ErrInvalid, p.Loss)
+	}
+	return nil
+}
+
+// A Link joins one host to the network. Its Path adds to the network's, in both directions.
+type Link struct {
+	Path
+	Upstream, Downstream int // Bytes a second.
+}
+
+// HomeLink returns the link of a node with these budgets: a home connection, or as much more as
+// the node means to use.
+func HomeLink(upstream, downstream int) Link {
+	return Link{Upstream: max(upstream, homeUpstream), Downstream: max(downstream, homeDownstream)}
+}
+
+func (l Link) check() error {
+	switch {
+	case l.Upstream <= 0:
+		return fmt.Errorf("%w: Upstream is %d, and must be a positive number of bytes a second", failure.ErrInvalid, l.Upstream)
+	case l.Downstream <= 0:
+		return fmt.Errorf("%w: Downstream is %d, and must be a positive number of bytes a second", failure.ErrInvalid, l.Downstream)
+	}
+	return l.Path.check()
+}
+
+// timeOnWire is never zero, so that even a network with no delay cannot loop within one instant.
+func timeOnWire(size, rate int) time.Duration {
+	return max(time.Duration(size)*time.Second/time.Duration(rate), 1)
+}
+
+// chargeApart adds bytes to a packet that belong to another class than the rest of it.
+func (h *Host) chargeApart(p *packet, class seam.Class, size int) {
+	p.size += size
+	p.charged += size
+	h.sent[class].Add(uint64(size))
+}
+
+// transmit offers a packet to the host's uplink, and gives it up.
+func (h *Host) transmit(p *packet) {
+	n := h.network
+	h.sent[p.class].Add(uint64(p.size - p.charged))
+	if p.source.host != h || h.upFree.sub(n.now) > maxQueueDelay {
+		n.recycle(p)
+		return
+	}
+	h.upFree = max(h.upFree, n.now).add(timeOnWire(p.size, h.link.Upstream))
+	to := p.destination.host
+	if to == nil || h.sides.cutFrom(to.sides) || n.inBurst(h) {
+		n.recycle(p)
+		return
+	}
+	p.sentAt = n.now
+	if n.happens(n.mischief.Duplicate) {
+		twin := n.newPacket()
+		*twin = *p
+		n.carry(twin, h, to)
+	}
+	n.carry(p, h, to)
+}
+
+// carry takes a packet from the end of one host's uplink to the start of another's downlink.
+func (n *Network) carry(p *packet, from, to *Host) {
+	at := from.upFree.add(timeOnWire(p.size, to.link.Downstream))
+	for _, path := range [...]*Path{&from.link.Path, &n.path, &to.link.Path} {
+		if n.happens(path.Loss) {
+			n.recycle(p)
+			return
+		}
+		at = at.add(path.Delay + within(n.pathRandom, path.Jitter))
+	}
+	if n.happens(n.mischief.Reorder) {
+		at = at.add(within(n.pathRandom, n.mischief.ReorderBy).Abs())
+	}
+	n.queue.push(at, p)
+}
+
+func (n *Network) happens(chance float64) bool {
+	return chance > 0 && n.pathRandom.Float64() < chance
+}
+
+// fire is the packet's arrival. Its own time on the downlink is already paid for, so it needs a
+// second event only if it has to wait behind others.
+func (p *packet) fire() {
+	n, h := p.network, p.destination.host
+	if h == nil || h.frozen() {
+		n.recycle(p)
+		return
+	}
+	if !p.waited {
+		through := max(h.downFree.add(timeOnWire(p.size, h.link.Downstream)), n.now)
+		if h.downFree.sub(n.now) > maxQueueDelay {
+			n.recycle(p)
+			return
+		}
+		h.downFree = through
+		if through > n.now {
+			p.waited = true
+			n.queue.push(through, p)
+			return
+		}
+	}
+	h.received.Add(uint64(p.size))
+	h.receive(p)
+	n.recycle(p)
+	h.settle()
+}

@@ -1,0 +1,110 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/harness"
+	"github.com/throng/throng/sim/internal/virtual"
+	"github.com/throng/throng/sim/internal/virtual/hosting"
+)
+
+// NetworkConfig describes the path between any two nodes. The zero value is a perfect network.
+type NetworkConfig struct {
+	Seed uint64
+	// A packet takes Delay ± Jitter one way, uniformly. Jitter is at most Delay.
+	Delay, Jitter time.Duration
+	// Loss is the share of packets lost, from 0 to 1.
+	Loss float64
+}
+
+// LinkConfig describes one node's connection to the network.
+type LinkConfig struct {
+	// Delay, Jitter and Loss add to the network's, in both directions. Jitter is at most Delay.
+	Delay, Jitter time.Duration
+	Loss          float64
+	// Upstream and Downstream are wire bytes a second. 0 is the rate that the node joined with:
+	// 125,000 up and 1,250,000 down, or its Config's if that is more.
+	Upstream, Downstream int
+}
+
+// A Network runs nodes in virtual time. It is safe from any goroutine, but a run repeats only if
+// the calls on it and on its nodes come in the same order, between calls of Advance.
+//
+// Its methods panic on a value out of range and on a node of another network, since a test that
+// went on would measure something else than it says.
+type Network struct {
+	network *virtual.Network
+	fleet   *hosting.Fleet
+}
+
+// NewNetwork returns a network with no nodes. It panics if config is out of range.
+func NewNetwork(config NetworkConfig) *Network { return newNetwork(config, harness.Tuning{}) }
+
+func newNetwork(config NetworkConfig, tuning harness.Tuning) *Network {
+	network, err := virtual.New(config.Seed, virtual.Path{Delay: config.Delay, Jitter: config.Jitter, Loss: config.Loss})
+	panicIfInvalid("NewNetwork", err)
+	return &Network{network: network, fleet: hosting.New(network, config.Seed, tuning)}
+}
+
+// Join returns at once; the node connects as time advances. Seeds and Listen are not needed: the
+// first node of a world founds it, and later ones join through those that still run. Each node's
+// clock has its own offset and drift.
+func (w *Network) Join(config facade.Config) (*facade.Node, error) {
+	member, err := w.fleet.Join(config)
+	return member.Node, err
+}
+
+// Advance runs the network and all its nodes for d of virtual time.
+func (w *Network) Advance(d time.Duration) { w.network.Advance(d) }
+
+// Crash stops a node for good, with no goodbye. Calls on it reach nobody.
+func (w *Network) Crash(n *facade.Node) { w.network.Crash(w.memberOf(n).Host) }
+
+// Freeze stops a node for the next d, as a laptop's sleep does, and drops the packets that come for
+// it. The seed decides whether its clock runs on or stands still: real machines do either.
+func (w *Network) Freeze(n *facade.Node, d time.Duration) { w.network.Freeze(w.memberOf(n).Host, d) }
+
+// Readdress gives a node a new address, as from Wi-Fi to cellular. Its connections go silent.
+func (w *Network) Readdress(n *facade.Node) { w.network.Readdress(w.memberOf(n).Host) }
+
+// Partition cuts these nodes off from all the rest, until Heal. Each call makes one more side.
+func (w *Network) Partition(side ...*facade.Node) {
+	hosts := make([]*virtual.Host, len(side))
+	for i, n := range side {
+		hosts[i] = w.memberOf(n).Host
+	}
+	w.network.Partition(virtual.BothWays, hosts...)
+}
+
+// Heal ends every partition.
+func (w *Network) Heal() { w.network.Heal() }
+
+// SetLoss replaces NetworkConfig.Loss.
+func (w *Network) SetLoss(loss float64) { panicIfInvalid("SetLoss", w.network.SetLoss(loss)) }
+
+// SetLink replaces one node's delay, loss and bandwidth. The zero LinkConfig restores them.
+func (w *Network) SetLink(n *facade.Node, link LinkConfig) {
+	member := w.memberOf(n)
+	panicIfInvalid("SetLink", w.network.SetLink(member.Host, virtual.Link{
+		Path:       virtual.Path{Delay: link.Delay, Jitter: link.Jitter, Loss: link.Loss},
+		Upstream:   cmp.Or(link.Upstream, member.Link.Upstream),
+		Downstream: cmp.Or(link.Downstream, member.Link.Downstream),
+	}))
+}
+
+func (w *Network) memberOf(n *facade.Node) hosting.Member {
+	member, ok := w.fleet.Member(n)
+	if !ok {
+		panic("sim: the node did not come from this Network's Join")
+	}
+	return member
+}
+
+func panicIfInvalid(call string, err error) {
+	if err != nil {
+		panic(fmt.Errorf("sim: %s: %w", call, err))
+	}
+}
