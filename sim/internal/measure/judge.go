@@ -1,0 +1,58 @@
+package measure
+
+import "time"
+
+const (
+	// Unknown stands for a listed entity that no peer spawned.
+	Unknown = -1
+	// crashAftermath is how long after a crash newcomers have their first views reported apart.
+	crashAftermath = 10 * time.Second
+)
+
+// A Judge compares what nodes list with the truth. Times given to it never run backwards.
+type Judge struct {
+	span       Span
+	truth      truth
+	afterCrash *Span
+	sampling
+	waiting
+	buffer []int
+}
+
+// NewJudge measures over span. It must be told of spawns and of listings before the span too.
+func NewJudge(peers int, span Span) *Judge {
+	return &Judge{span: span, truth: newTruth(peers), sampling: newSampling(peers), waiting: newWaiting(peers)}
+}
+
+// Spawn puts a peer's entity in the world.
+func (j *Judge) Spawn(peer int, now time.Duration, entity Entity) {
+	j.truth.spawn(peer, now, entity)
+	if j.span.Contains(now) {
+		j.awaitFirstView(peer, now)
+	}
+}
+
+// Despawn takes a peer's entity out with a goodbye.
+func (j *Judge) Despawn(peer int, now time.Duration) { j.truth.remove(peer, now, vanishAfterGoodbye) }
+
+// Crash takes the peers' entities out with no goodbye.
+func (j *Judge) Crash(peers []int, now time.Duration) {
+	for _, peer := range peers {
+		j.truth.remove(peer, now, vanishAfterCrash)
+	}
+	j.afterCrash = &Span{now, now + crashAftermath}
+}
+
+// Cut parts these peers from the rest, and from those who join before Heal.
+func (j *Judge) Cut(side []int) {
+	for i := range j.truth.bodies {
+		j.truth.bodies[i].cutOff = false
+	}
+	for _, peer := range side {
+		j.truth.bodies[peer].cutOff = true
+	}
+	j.truth.healedAt = never
+}
+
+// Heal ends the cut.
+func (j *Judge) Heal(now time.Duration) { j.truth.healedAt = now }

@@ -1,0 +1,82 @@
+// Package measure judges a run from outside: it knows where every entity truly is, and is told
+// what each node lists and sends. docs/simulator.md defines the measures.
+//
+// Peers are numbered from zero, and each has at most one entity, which goes by its peer's number.
+package measure
+
+import (
+	"math"
+	"time"
+
+	"github.com/throng/throng/internal/seam"
+)
+
+// tailLength is the end of a run, which shows its steady state.
+const tailLength = 60 * time.Second
+
+// A Span of a run includes both its ends.
+type Span struct{ From, Until time.Duration }
+
+// Contains reports whether t is in the span.
+func (s Span) Contains(t time.Duration) bool { return t >= s.From && t <= s.Until }
+
+func (s Span) tail() Span { return Span{max(s.From, s.Until-tailLength), s.Until} }
+
+func (s Span) seconds() float64 { return (s.Until - s.From).Seconds() }
+
+// A Measure is one figure of a run. Its value is NaN if there was nothing to measure.
+type Measure struct {
+	Key   string
+	Value float64
+	Unit  string
+}
+
+// Report ends the waits that are still open, and returns every measure in a fixed order.
+func Report(j *Judge, m *Meter) []Measure {
+	j.abandonWaits()
+	const seconds, distance, rate = "s", "units", "B/s"
+	measures := []Measure{
+		{"awareness", j.aware.value(), ""},
+		{"full_awareness", j.fullyAware.value(), ""},
+		{"missing_peak", float64(j.missingPeak), "pairs"},
+		{"surplus", j.surplus.value(), ""},
+		{"visible_mean", j.visible.value(), "entities"},
+		{"first_view_p50_s", j.firstViews.quantile(0.5), seconds},
+		{"first_view_p99_s", j.firstViews.quantile(0.99), seconds},
+	}
+	if j.afterCrash != nil {
+		measures = append(measures,
+			Measure{"first_view_after_crash_p50_s", j.firstViewsAfterCrash.quantile(0.5), seconds},
+			Measure{"first_view_after_crash_max_s", j.firstViewsAfterCrash.quantile(1), seconds})
+	}
+	measures = append(measures, []Measure{
+		{"awareness_delay_p99_s", j.delays.quantile(0.99), seconds},
+		{"error_mean", j.meanError.value(), distance},
+		{"error_p99", j.errors.quantile(0.99), distance},
+		{"near_error_mean", j.nearError.value(), distance},
+		{"response_mean_s", m.response.value(), seconds},
+		{"up_mean", m.whole.perPeer(m.whole.sent), rate},
+		{"up_mean_last_60s", m.tail.perPeer(m.tail.sent), rate},
+		{"up_peak", m.upPeak, rate},
+	}...)
+	for class := range seam.Classes {
+		measures = append(measures, Measure{"up_by_class." + class.String(), m.whole.perPeer(m.whole.sentByClass[class]), rate})
+	}
+	return append(measures, []Measure{
+		{"interest_busiest", m.tail.perSecond(m.busiestInterest()), rate},
+		{"interest_per_neighbour", ratio(m.tail.perSecond(m.tail.sentByClass[seam.Interest]), j.tailPairs.value()), rate},
+		{"links_peak", float64(m.linksPeak), "links"},
+		{"cell_inserts_per_s", m.whole.perSecond(m.whole.inserts), "1/s"},
+		{"cell_inserts_per_s_last_60s", m.tail.perSecond(m.tail.inserts), "1/s"},
+		{"cell_queries_peak", float64(m.queriesPeak), "queries"},
+		{"rejected", float64(m.rejected), "messages"},
+	}...)
+}
+
+// ratio is NaN, never infinite, where there is nothing to divide by.
+func ratio(amount, per float64) float64 {
+	if per == 0 {
+		return math.NaN()
+	}
+	return amount / per
+}

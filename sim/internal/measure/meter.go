@@ -1,0 +1,112 @@
+package measure
+
+import (
+	"time"
+
+	"github.com/throng/throng/internal/inspect"
+	"github.com/throng/throng/internal/seam"
+)
+
+// A Reading is a node's counts since it started.
+type Reading struct {
+	At       time.Duration
+	Traffic  seam.Traffic
+	Counters inspect.Counters
+}
+
+// A Meter turns readings into rates and peaks. What a node did between two readings belongs to a
+// span if the earlier of them lies in it, short of its end.
+type Meter struct {
+	accounts    []account
+	whole, tail totals
+	response    mean
+	upPeak      float64
+	linksPeak   int
+	queriesPeak int
+	rejected    uint64
+}
+
+type account struct {
+	last         Reading
+	left         bool
+	tailInterest uint64
+	lastSecond   []sentBy // Oldest first, and reaching back a second if the span does.
+}
+
+type sentBy struct {
+	at    time.Duration
+	bytes uint64
+}
+
+type totals struct {
+	span        Span
+	peerTime    time.Duration
+	sent        uint64
+	sentByClass [seam.Classes]uint64
+	inserts     uint64
+}
+
+// NewMeter measures over span.
+func NewMeter(peers int, span Span) *Meter {
+	return &Meter{accounts: make([]account, peers), whole: totals{span: span}, tail: totals{span: span.tail()}}
+}
+
+// Join starts a peer's counts at zero.
+func (m *Meter) Join(peer int, now time.Duration) { m.accounts[peer].last.At = now }
+
+// Leave stops a peer's time at its last reading. The bytes of its goodbye still count.
+func (m *Meter) Leave(peer int) { m.accounts[peer].left = true }
+
+// Read takes a peer's next reading. Peaks are as fine as readings are frequent.
+func (m *Meter) Read(peer int, next Reading) {
+	a := &m.accounts[peer]
+	if m.whole.add(a, &next) {
+		m.response.sum += (next.Counters.ResponseTime - a.last.Counters.ResponseTime).Seconds()
+		m.response.count += float64(next.Counters.Responses - a.last.Counters.Responses)
+		m.rejected += next.Counters.Rejected - a.last.Counters.Rejected
+		m.upPeak = max(m.upPeak, a.slideSecond(&next))
+		m.linksPeak = max(m.linksPeak, next.Traffic.Connections)
+		m.queriesPeak = max(m.queriesPeak, next.Counters.CellQueriesPeak)
+	}
+	if m.tail.add(a, &next) {
+		a.tailInterest += next.Traffic.SentByClass[seam.Interest] - a.last.Traffic.SentByClass[seam.Interest]
+	}
+	a.last = next
+}
+
+// slideSecond returns the bytes sent in the second up to next. Windows that slide catch a burst
+// that fixed ones would cut in two.
+func (a *account) slideSecond(next *Reading) float64 {
+	a.lastSecond = append(a.lastSecond, sentBy{a.last.At, a.last.Traffic.Sent})
+	for len(a.lastSecond) > 1 && next.At-a.lastSecond[1].at >= time.Second {
+		a.lastSecond = a.lastSecond[1:]
+	}
+	oldest := a.lastSecond[0]
+	return float64(next.Traffic.Sent-oldest.bytes) / max(time.Second, next.At-oldest.at).Seconds()
+}
+
+func (m *Meter) busiestInterest() (bytes uint64) {
+	for i := range m.accounts {
+		bytes = max(bytes, m.accounts[i].tailInterest)
+	}
+	return bytes
+}
+
+func (t *totals) add(a *account, next *Reading) (inSpan bool) {
+	if a.last.At < t.span.From || a.last.At >= t.span.Until {
+		return false
+	}
+	if !a.left {
+		t.peerTime += next.At - a.last.At
+	}
+	t.sent += next.Traffic.Sent - a.last.Traffic.Sent
+	for class := range t.sentByClass {
+		t.sentByClass[class] += next.Traffic.SentByClass[class] - a.last.Traffic.SentByClass[class]
+	}
+	t.inserts += next.Counters.CellInserts - a.last.Counters.CellInserts
+	return true
+}
+
+func (t *totals) perPeer(amount uint64) float64 { return ratio(float64(amount), t.peerTime.Seconds()) }
+
+func (t *totals) perSecond(amount uint64) float64 { return ratio(float64(amount), t.span.seconds()) }

@@ -1,0 +1,132 @@
+package measure
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/throng/throng/sim/internal/course"
+)
+
+// nearCount is how many of an entity's neighbours are near.
+const nearCount = 16
+
+// A View is what one node listed at one instant.
+type View struct {
+	Peer     int
+	At       time.Duration
+	Replicas []Replica
+}
+
+// A Replica is an entity where a node would draw it.
+type Replica struct {
+	Entity   int
+	Position course.Vec
+}
+
+// sampling holds the measures that are read off views.
+type sampling struct {
+	aware, fullyAware, surplus mean
+	visible                    mean // Per entity.
+	tailPairs                  mean // Per sample, in the run's tail.
+	meanError, nearError       mean
+	errors                     histogram
+	missingPeak                int
+
+	inView  []*Replica // By entity, for the view being judged.
+	nearest []neighbour
+}
+
+type neighbour struct {
+	entity          int
+	distanceSquared float64
+}
+
+func newSampling(peers int) sampling { return sampling{inView: make([]*Replica, peers)} }
+
+// Sample judges the views of all running nodes, asked at about the instant at. Each is held to the
+// truth of its own instant, and is not kept.
+func (j *Judge) Sample(at time.Duration, views iter.Seq[View]) {
+	if !j.span.Contains(at) {
+		return
+	}
+	pairs, missing := 0, 0
+	for view := range views {
+		j.truth.place(view.At)
+		j.judgeSurplus(view)
+		if j.truth.settled(view.Peer) {
+			j.buffer = j.truth.counted(view.Peer, j.buffer)
+			pairs += len(j.buffer)
+			missing += j.judgeVisible(view, j.buffer)
+		}
+	}
+	j.missingPeak = max(j.missingPeak, missing)
+	if j.span.tail().Contains(at) {
+		j.tailPairs.add(float64(pairs))
+	}
+}
+
+func (j *Judge) judgeSurplus(view View) {
+	for _, replica := range view.Replicas {
+		if replica.Entity == Unknown || !j.truth.acrossCut(view.Peer, replica.Entity) {
+			j.surplus.addShare(j.truth.isSurplus(view.Peer, replica.Entity))
+		}
+	}
+}
+
+func (j *Judge) judgeVisible(view View, visible []int) (missing int) {
+	for i, replica := range view.Replicas {
+		if replica.Entity != Unknown {
+			j.inView[replica.Entity] = &view.Replicas[i]
+		}
+	}
+	here := j.truth.bodies[view.Peer].position
+	j.nearest = j.nearest[:0]
+	for _, entity := range visible {
+		j.keepIfNear(neighbour{entity, here.DistanceSquared(j.truth.bodies[entity].position)})
+		distance, listed := j.errorOf(entity)
+		j.aware.addShare(listed)
+		if !listed {
+			missing++
+			continue
+		}
+		j.meanError.add(distance)
+		j.errors.add(distance)
+	}
+	for _, near := range j.nearest {
+		if distance, listed := j.errorOf(near.entity); listed {
+			j.nearError.add(distance)
+		}
+	}
+	j.fullyAware.addShare(missing == 0)
+	j.visible.add(float64(len(visible)))
+	for _, replica := range view.Replicas {
+		if replica.Entity != Unknown {
+			j.inView[replica.Entity] = nil
+		}
+	}
+	return missing
+}
+
+func (j *Judge) errorOf(entity int) (distance float64, listed bool) {
+	replica := j.inView[entity]
+	if replica == nil {
+		return 0, false
+	}
+	return replica.Position.Distance(j.truth.bodies[entity].position), true
+}
+
+// keepIfNear keeps nearest sorted, and no longer than nearCount.
+func (s *sampling) keepIfNear(n neighbour) {
+	if len(s.nearest) == nearCount {
+		if n.distanceSquared >= s.nearest[nearCount-1].distanceSquared {
+			return
+		}
+		s.nearest = s.nearest[:nearCount-1]
+	}
+	at, _ := slices.BinarySearchFunc(s.nearest, n, func(a, b neighbour) int {
+		return cmp.Compare(a.distanceSquared, b.distanceSquared)
+	})
+	s.nearest = slices.Insert(s.nearest, at, n)
+}

@@ -1,0 +1,132 @@
+package measure
+
+import (
+	"math"
+	"time"
+
+	"github.com/throng/throng/sim/internal/course"
+)
+
+// These follow what the API promises a game.
+const (
+	// spawnGrace is how long both entities of a pair must have been there before it counts.
+	spawnGrace = 3 * time.Second
+	// healGrace is how long after a heal the pairs across the cut still do not count.
+	healGrace = 15 * time.Second
+	// A replica is overdue this long after its entity despawned or its node closed, or after a crash.
+	vanishAfterGoodbye = time.Second
+	vanishAfterCrash   = 8 * time.Second
+	// surplusFactor times the range is the farthest that a node may list.
+	surplusFactor = 1.5
+)
+
+const never = time.Duration(math.MaxInt64)
+
+// An Entity is what the judge must know to tell who sees whom.
+type Entity struct {
+	Path             *course.Path
+	Radius, Interest float64
+}
+
+type body struct {
+	Entity
+	position  course.Vec // At truth.now, or where it was last.
+	present   bool
+	cutOff    bool
+	spawned   time.Duration
+	overdueAt time.Duration // Before any time while it has not spawned.
+}
+
+// truth is the world as it is, placed at one instant at a time.
+type truth struct {
+	bodies   []body
+	now      time.Duration
+	stale    bool    // Entities have come or gone since they were placed.
+	reach    float64 // No entity sees another from farther.
+	grid     grid
+	healedAt time.Duration
+}
+
+func newTruth(peers int) truth {
+	t := truth{bodies: make([]body, peers), stale: true}
+	for i := range t.bodies {
+		t.bodies[i].overdueAt = -never
+	}
+	return t
+}
+
+func (t *truth) spawn(peer int, now time.Duration, entity Entity) {
+	t.bodies[peer] = body{Entity: entity, present: true, cutOff: t.bodies[peer].cutOff, spawned: now, overdueAt: never}
+	t.stale = true
+}
+
+func (t *truth) remove(peer int, now, vanishWithin time.Duration) {
+	if b := &t.bodies[peer]; b.present {
+		b.position, b.present, b.overdueAt = b.Path.At(now).Position, false, now+vanishWithin
+		t.stale = true
+	}
+}
+
+func (t *truth) place(now time.Duration) {
+	if now == t.now && !t.stale {
+		return
+	}
+	if t.stale {
+		interest, radius := 0.0, 0.0
+		for i := range t.bodies {
+			interest, radius = max(interest, t.bodies[i].Interest), max(radius, t.bodies[i].Radius)
+		}
+		t.reach = interest + radius
+	}
+	t.now, t.stale = now, false
+	t.grid.reset(t.reach)
+	for i := range t.bodies {
+		if b := &t.bodies[i]; b.present {
+			b.position = b.Path.At(now).Position
+			t.grid.add(i, b.position)
+		}
+	}
+}
+
+func (t *truth) within(factor float64, a, b int) bool {
+	observer, other := &t.bodies[a], &t.bodies[b]
+	reach := factor * (observer.Interest + other.Radius)
+	return observer.position.DistanceSquared(other.position) <= reach*reach
+}
+
+// sees reports whether b is visible to a.
+func (t *truth) sees(a, b int) bool {
+	return t.within(1, a, b) && a != b && t.bodies[a].present && t.bodies[b].present
+}
+
+func (t *truth) settled(peer int) bool {
+	return t.bodies[peer].present && t.now-t.bodies[peer].spawned >= spawnGrace
+}
+
+// acrossCut is false for an entity that came after the heal, which was on neither side.
+func (t *truth) acrossCut(a, b int) bool {
+	return t.bodies[a].cutOff != t.bodies[b].cutOff && t.now-healGrace < t.healedAt &&
+		max(t.bodies[a].spawned, t.bodies[b].spawned) < t.healedAt
+}
+
+// counted returns the entities visible to a in pairs that count. It writes over buffer.
+func (t *truth) counted(a int, buffer []int) []int {
+	visible := buffer[:0]
+	if !t.settled(a) {
+		return visible
+	}
+	candidates := t.grid.appendAround(visible, t.bodies[a].position)
+	visible = candidates[:0]
+	for _, b := range candidates {
+		if t.sees(a, b) && t.settled(b) && !t.acrossCut(a, b) {
+			visible = append(visible, b)
+		}
+	}
+	return visible
+}
+
+// isSurplus reports whether a's node should not list b. Once a's own entity is overdue, or before
+// it spawns, that node should list nothing.
+func (t *truth) isSurplus(a, b int) bool {
+	return b == Unknown || t.now > t.bodies[a].overdueAt || t.now > t.bodies[b].overdueAt || !t.within(surplusFactor, a, b)
+}

@@ -1,0 +1,161 @@
+package measure
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// firstViewPercent of a view must be listed for it to be full.
+const firstViewPercent = 99
+
+// waiting holds the measures of how long a node takes to list an entity.
+type waiting struct {
+	firstViews, firstViewsAfterCrash, delays histogram
+
+	listed     map[pair]struct{} // As the nodes' events tell.
+	openViews  []openView
+	openDelays []openDelay
+
+	// checks counts the checks within the span. wasVisible holds the pairs that counted at the last.
+	checks     int
+	wasVisible [][]int
+	marked     []bool // By entity; all false between uses.
+}
+
+type pair struct{ observer, entity int }
+
+type openView struct {
+	peer    int
+	since   time.Duration
+	visible []int // At its spawn.
+}
+
+type openDelay struct {
+	pair
+	since time.Duration
+}
+
+func newWaiting(peers int) waiting {
+	return waiting{listed: map[pair]struct{}{}, wasVisible: make([][]int, peers), marked: make([]bool, peers)}
+}
+
+// Appeared notes that a peer's node lists an entity.
+func (j *Judge) Appeared(peer, entity int) { j.listed[pair{peer, entity}] = struct{}{} }
+
+// Vanished notes that it no longer does.
+func (j *Judge) Vanished(peer, entity int) { delete(j.listed, pair{peer, entity}) }
+
+func (w *waiting) lists(p pair) bool {
+	_, listed := w.listed[p]
+	return listed
+}
+
+// Waiting reports whether checks after the span could still end a wait that began within it.
+func (j *Judge) Waiting() bool { return len(j.openViews)+len(j.openDelays) > 0 }
+
+// Check begins and ends waits. It is called at every step, once all nodes have been polled.
+func (j *Judge) Check(now time.Duration) {
+	if now < j.span.From {
+		return
+	}
+	j.truth.place(now)
+	j.openViews = slices.DeleteFunc(j.openViews, j.endView)
+	j.openDelays = slices.DeleteFunc(j.openDelays, j.endDelay)
+	if j.span.Contains(now) {
+		for peer := range j.wasVisible {
+			j.beginDelays(peer)
+		}
+		j.checks++
+	}
+}
+
+func (j *Judge) awaitFirstView(peer int, now time.Duration) {
+	j.truth.place(now)
+	view := openView{peer: peer, since: now}
+	for _, entity := range j.truth.grid.appendAround(nil, j.truth.bodies[peer].position) {
+		if j.truth.sees(peer, entity) && !j.truth.acrossCut(peer, entity) {
+			view.visible = append(view.visible, entity)
+		}
+	}
+	if len(view.visible) > 0 {
+		j.openViews = append(j.openViews, view)
+	}
+}
+
+func (j *Judge) endView(view openView) bool {
+	waited := j.truth.now - view.since
+	if !j.truth.bodies[view.peer].present {
+		// An entity that went before its view was even due says nothing about how long that takes.
+		if waited > spawnGrace {
+			j.recordView(view, math.Inf(1))
+		}
+		return true
+	}
+	due, listed := 0, 0
+	for _, entity := range view.visible {
+		if j.truth.sees(view.peer, entity) && !j.truth.acrossCut(view.peer, entity) {
+			if due++; j.lists(pair{view.peer, entity}) {
+				listed++
+			}
+		}
+	}
+	if 100*listed < firstViewPercent*due {
+		return false
+	}
+	j.recordView(view, waited.Seconds())
+	return true
+}
+
+func (j *Judge) recordView(view openView, seconds float64) {
+	j.firstViews.add(seconds)
+	if j.afterCrash != nil && j.afterCrash.Contains(view.since) {
+		j.firstViewsAfterCrash.add(seconds)
+	}
+}
+
+// beginDelays looks for the pairs that count now and did not at the last check. Those of the first
+// check became visible before the span.
+func (j *Judge) beginDelays(peer int) {
+	before := j.wasVisible[peer]
+	j.buffer = j.truth.counted(peer, j.buffer)
+	for _, entity := range before {
+		j.marked[entity] = true
+	}
+	for _, entity := range j.buffer {
+		switch p := (pair{peer, entity}); {
+		case j.marked[entity] || j.checks == 0:
+		case j.lists(p):
+			j.delays.add(0)
+		default:
+			j.openDelays = append(j.openDelays, openDelay{p, j.truth.now})
+		}
+	}
+	for _, entity := range before {
+		j.marked[entity] = false
+	}
+	j.wasVisible[peer] = append(before[:0], j.buffer...)
+}
+
+func (j *Judge) endDelay(delay openDelay) bool {
+	switch {
+	case j.truth.acrossCut(delay.observer, delay.entity):
+	case j.lists(delay.pair):
+		j.delays.add((j.truth.now - delay.since).Seconds())
+	case !j.truth.sees(delay.observer, delay.entity):
+		j.delays.add(math.Inf(1))
+	default:
+		return false
+	}
+	return true
+}
+
+func (j *Judge) abandonWaits() {
+	for _, view := range j.openViews {
+		j.recordView(view, math.Inf(1))
+	}
+	for range j.openDelays {
+		j.delays.add(math.Inf(1))
+	}
+	j.openViews, j.openDelays = nil, nil
+}

@@ -1,0 +1,105 @@
+// Package scenario turns a scenario's name and options into a script: who joins when, where each
+// entity goes, and what breaks. A script is data, and the same on either network.
+package scenario
+
+import (
+	"encoding/binary"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/throng/throng/sim/internal/course"
+)
+
+const (
+	// Never is the time of what does not happen.
+	Never = time.Duration(math.MaxInt64)
+	// Overtime is how long paths go on after the end, so that a wait which began just before it
+	// gets its true length. It is longer than any wait that a target allows.
+	Overtime = 20 * time.Second
+
+	// Peers that join beforehand come this far apart, and their entities then rest this long.
+	leadInJoinEvery = 100 * time.Millisecond
+	leadInRest      = 15 * time.Second
+)
+
+// A Script counts time from the start of what is measured. Its lead-in has negative times.
+type Script struct {
+	// Peers is how many the scenario is said to have: without the seed, or those who replace others.
+	Peers    int
+	Duration time.Duration
+	CellSize float64
+	// Loss is zero unless the scenario asks for its own.
+	Loss   float64
+	Entity Entity
+	Actors []Actor // In order of Join.
+	Faults []Fault // In order of At.
+}
+
+// Entity is what all of a script's entities have in common.
+type Entity struct {
+	Radius, Interest, Tolerance, MaxRate float64
+	// TurnBytes is the size of a property that is rewritten at each turn. Zero: there is none.
+	TurnBytes int
+}
+
+// An Actor is a peer and its one entity. The peer stays after Despawn.
+type Actor struct {
+	Join, Spawn, Despawn time.Duration
+	Path                 *course.Path
+}
+
+// A Fault strikes peers that are drawn when its time comes. It never strikes the seed.
+type Fault struct {
+	At    time.Duration
+	Kind  FaultKind
+	Share float64 // Of the peers present, for Crash and Cut.
+}
+
+// A FaultKind says what a Fault does.
+type FaultKind int
+
+// The kinds of fault.
+const (
+	Leave FaultKind = iota // One peer closes its node.
+	Crash                  // Peers stop with no goodbye, the server of the busiest cell among them.
+	Cut                    // Peers are cut off from the rest.
+	Heal                   // The cut ends.
+)
+
+// Start is when the seed founds the world.
+func (s *Script) Start() time.Duration {
+	if len(s.Actors) == 0 {
+		return 0
+	}
+	return min(0, s.Actors[0].Join)
+}
+
+// joinBeforehand moves the actors' joins into a lead-in, with the spawns of those present at the start.
+func joinBeforehand(actors []Actor) {
+	for i := range actors {
+		actors[i].Join = -leadInRest - time.Duration(len(actors)-i)*leadInJoinEvery
+		if actors[i].Spawn == 0 {
+			actors[i].Spawn = -leadInRest
+		}
+	}
+}
+
+// Random returns one of a seed's independent streams, so that what one part of a run draws does
+// not shift another's.
+func Random(seed uint64, purpose string, index int) *rand.Rand {
+	var key [32]byte
+	binary.BigEndian.PutUint64(key[:], seed)
+	binary.BigEndian.PutUint64(key[8:], uint64(index))
+	copy(key[16:], purpose)
+	return rand.New(rand.NewChaCha8(key))
+}
+
+func between(random *rand.Rand, low, high float64) float64 { return low + (high-low)*random.Float64() }
+
+func anyAngle(random *rand.Rand) float64 { return between(random, 0, 2*math.Pi) }
+
+// anyPlace is in the square from (low, low) to (high, high).
+func anyPlace(random *rand.Rand, low, high float64) course.Vec {
+	return course.Vec{X: between(random, low, high), Y: between(random, low, high)}
+}

@@ -1,0 +1,104 @@
+package trace
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/throng/throng/sim/internal/course"
+)
+
+// An entity gathers the rows of one id.
+type entity struct {
+	id      string
+	samples []sample
+}
+
+// A table takes the lines under a header.
+type table struct {
+	header   *header
+	numbers  numberReader
+	entities []*entity
+	byID     map[string]*entity // Keyed by looseID.
+	rows     int
+}
+
+func newTable(h *header) *table { return &table{header: h, byID: map[string]*entity{}} }
+
+func (t *table) add(number int, line string) error {
+	if _, comment := uncomment(line); comment {
+		return t.checkComment(line)
+	}
+	fields, err := split(line, t.header.separator)
+	if err != nil {
+		return err
+	}
+	// Files that were joined repeat their header.
+	if len(fields) == 0 || slices.Equal(fields, t.header.names) {
+		return nil
+	}
+	if t.rows++; t.rows > maxRows {
+		return fmt.Errorf("the limit is %d rows; thin the trace, or cut it into parts", maxRows)
+	}
+	id, s, err := t.header.readRow(fields, &t.numbers, number)
+	if err != nil {
+		return err
+	}
+	key := looseID(id)
+	e := t.byID[key]
+	switch {
+	case e == nil && len(t.entities) == maxEntities:
+		return fmt.Errorf("the limit is %d ids, as each becomes a peer; cut the trace into parts", maxEntities)
+	case e == nil:
+		e = &entity{id: id}
+		t.byID[key], t.entities = e, append(t.entities, e)
+	case e.id != id:
+		return fmt.Errorf("id %.40q may or may not be the %.40q of line %d; spell them alike, or rename one", id, e.id, e.samples[0].line)
+	}
+	e.samples = append(e.samples, s)
+	return nil
+}
+
+// checkComment refuses a comment that could as well be a row whose id starts with the mark.
+func (t *table) checkComment(line string) error {
+	fields, splitErr := split(line, t.header.separator)
+	id, _, readErr := t.header.readRow(fields, &numberReader{}, 0)
+	if splitErr == nil && readErr == nil {
+		return fmt.Errorf("this may be a comment, or a row of id %.40q; remove the line, or its first mark", id)
+	}
+	return nil
+}
+
+func (h *header) readRow(fields []string, numbers *numberReader, line int) (id string, s sample, err error) {
+	// With blanks between columns, an empty field leaves no mark, and shifts those after it.
+	if len(fields) > len(h.names) || len(fields) < len(h.names) && h.separator == blanks {
+		return "", s, fmt.Errorf("it has %d fields and the header has %d; look for a stray or missing separator, such as a decimal comma",
+			len(fields), len(h.names))
+	}
+	var values [columns]float64
+	for c := range columns {
+		i, wanted := h.field[c]
+		switch {
+		case !wanted:
+		case i >= len(fields) || fields[i] == "":
+			return "", s, errors.New("it has no " + c.String() + "; fill that in, remove the line, or start it with #")
+		case c == columnID:
+			id = fields[i]
+		default:
+			if values[c], err = numbers.read(fields[i], line); err != nil {
+				return "", s, fmt.Errorf("%v is %.40q, %w", c, fields[i], err)
+			}
+			if c != columnT && math.Abs(values[c]) > maxCoordinate {
+				return "", s, fmt.Errorf("%v is %g, and the limit is ±%g; move the origin closer", c, values[c], maxCoordinate)
+			}
+		}
+	}
+	return id, sample{line, values[columnT], course.Vec{X: values[columnX], Y: values[columnY], Z: values[columnZ]}}, nil
+}
+
+// looseID is the same for spellings that may mean one entity: Ann and ann, or 7, 07 and 7.0.
+func looseID(id string) string {
+	return strings.TrimSuffix(strings.TrimLeft(strings.ToLower(id), "0"), ".0")
+}

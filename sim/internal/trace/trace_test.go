@@ -1,0 +1,125 @@
+package trace
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/throng/throng/sim/internal/course"
+)
+
+const clean = "t,id,x,y\n0,1,1.5,-2\n0.5,2,1.234,0\n1,1,2.5,-2\n2,2,7,8\n"
+
+func inUTF16(text string) string {
+	wide := []byte{0xff, 0xfe}
+	for _, b := range []byte(text) {
+		wide = append(wide, b, 0)
+	}
+	return string(wide)
+}
+
+func TestVariationsReadAsTheCleanFile(t *testing.T) {
+	want := []Track{
+		{{Position: course.Vec{X: 1.5, Y: -2}}, {At: time.Second, Position: course.Vec{X: 2.5, Y: -2}}},
+		{{At: time.Second / 2, Position: course.Vec{X: 1.234}}, {At: 2 * time.Second, Position: course.Vec{X: 7, Y: 8}}},
+	}
+	for name, text := range map[string]string{
+		"clean":            clean,
+		"BOM and CRLF":     "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
+		"UTF-16 and tabs":  inUTF16(strings.ReplaceAll(clean, ",", "\t")),
+		"spaces":           strings.ReplaceAll(clean, ",", "   "),
+		"padding":          strings.ReplaceAll(clean, ",", " , "),
+		"decimal commas":   strings.NewReplacer(",", ";", ".", ",").Replace(clean),
+		"trailing commas":  strings.ReplaceAll(clean, "\n", ",,\n"),
+		"title":            "Match 7, 3 May\n\n# columns: t id x y\n" + clean + ",,,\n# the end",
+		"commented header": "# " + clean,
+		"joined twice":     clean + clean,
+		"units":            strings.Replace(clean, "t,id,x,y", "Time (s),ID,x/m,Y_m", 1),
+		"since 1970":       "t,id,x,y\n1700000000,1,1.5,-2\n1700000000.5,2,1.234,0\n1700000001,1,2.5,-2\n1700000002,2,7,8",
+		"unsorted words":   "Y,note,X,Id,T\n8,,7,\"Lee, Bo\",2\n-2,hi,2.5,ann,1\n0,,1.234,\"Lee, Bo\",.5\n\u22122,,15e-1,ann,0\n",
+	} {
+		if got, err := parse([]byte(text)); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %v, %v", name, got, err)
+		}
+	}
+}
+
+func TestHeightIsRead(t *testing.T) {
+	tracks, err := parse([]byte("t,id,z,x,y\n0,a,3,1,2\n1,a,4,1,2\n"))
+	if err != nil || tracks[0][1].Position != (course.Vec{X: 1, Y: 2, Z: 4}) {
+		t.Fatalf("got %v, %v", tracks, err)
+	}
+}
+
+func TestRefusalsNameTheLineAndTheCause(t *testing.T) {
+	var crowd strings.Builder
+	for id := range maxEntities {
+		fmt.Fprintf(&crowd, "0,p%d,0,0\n", id)
+	}
+	for _, c := range []struct{ text, want string }{
+		{"", "no header"},
+		{"PK\x03\x04\x00", "not plain text"},
+		{"t,id,x,y\n", "no rows"},
+		{"0,ann,2,3\n" + clean, "line 1: a row comes before any header"},
+		{"title\nframe,id,x,y\n0,1,2,3\n", "line 2: the header has no column t"},
+		{"t,id,x/cm,y/cm\n", `line 1: the column "y/cm" is in "cm"`},
+		{"# t_ms id x y\n0 1 2 3\n", `line 1: the column "t_ms"`},
+		{"t,time,id,x,y\n", "line 1: both"},
+		{clean + "3,1,1,5,2\n", "line 6: it has 5 fields"},
+		{"t id x y note\n0 1 2 3\n", "line 2: it has 4 fields"},
+		{clean + "3,1,,2\n", "line 6: it has no x"},
+		{clean + "3,1,NaN,2\n", `line 6: x is "NaN"`},
+		{clean + "0:03,1,1,2\n", `line 6: t is "0:03"`},
+		{clean + "3,1,2e9,2\n", "line 6: x is 2e+09"},
+		{clean + "3,\"1,2,2\n", "line 6: a quote"},
+		{clean + "3,1,\"1,234\",2\n", `line 6: x is "1,234", but line 2 has "1.5"`},
+		{"t;id;x;y\n0;1;1,234;0\n1;1;999;0\n", `line 2: the mark in "1,234"`},
+		{"t;id;x;y\n0;1;1.234;0\n1;1;999;0\n", `line 2: the mark in "1.234"`},
+		{clean + "1,1,9,9\n", `line 6: id "1" is somewhere else at the same time on line 4`},
+		{clean + "3,01,9,9\n", `line 6: id "01" may or may not be`},
+		{"id,t,x,y\n#4,0,1,2\n", "line 2: this may be a comment"},
+		{clean + "90000,1,0,0\n", "line 6: it is 90000 s after line 2"},
+		{"t,id,x,y\n0,1,0,0\n1,2,0,0\n", "no entity lives"},
+		{clean + strings.Repeat("9", maxLineBytes+1), "line 6: it is over the limit"},
+		{clean + crowd.String(), "the limit is 20000 ids"},
+	} {
+		if _, err := parse([]byte(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%.80q: got %v, want %q", c.text, err, c.want)
+		}
+	}
+}
+
+func TestAnOversizedFileIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "sparse.csv")
+	if err := os.WriteFile(path, []byte(clean), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Truncate(path, maxBytes+1); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := ReadFile(path); err == nil || !strings.Contains(err.Error(), "256 MiB") {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestPublicTraces(t *testing.T) {
+	data := os.Getenv("THRONG_DATA")
+	if data == "" {
+		t.Skip("THRONG_DATA is not set")
+	}
+	for name, want := range map[string]int{"fortnite-100.csv": 100, "juelich-corridor.csv": 402} {
+		if tracks, err := ReadFile(filepath.Join(data, "traces", name)); err != nil || len(tracks) != want {
+			t.Errorf("%s: got %d tracks, %v; want %d", name, len(tracks), err, want)
+		}
+	}
+	// Frames and centimetres must not pass for seconds and metres.
+	_, err := ReadFile(filepath.Join(data, "traces", "juelich-as-published.txt"))
+	if err == nil || !strings.Contains(err.Error(), "line 5: the header has no column t") {
+		t.Errorf("got %v", err)
+	}
+}
