@@ -1,0 +1,188 @@
+// Package discovery finds a node's first peers, and finds them again when it has lost them all. It is
+// an engine part, not public API.
+package discovery
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/failure"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/self"
+	"github.com/throng/throng/transport"
+)
+
+const (
+	// A node that is not in by now says why, and goes on trying. A seed that was started at the same
+	// moment has had time to come up.
+	joinPatience = 7 * time.Second
+	// A node that has lost a link and hears nobody for this long is taken to be cut off.
+	cutOffAfter = 2 * time.Second
+	// From the loss on, it tries this many of the servers that it remembers, this often.
+	rememberedTries = 3
+	rememberedEvery = 3 * time.Second
+)
+
+// A Listener hears how the node stands in its world.
+type Listener interface {
+	// Entered follows a hello with a seed, or the first with anyone after being cut off.
+	Entered(now seam.Time, through ident.PeerID, afterAbsence bool)
+	// StatusChanged gives the cause when the node is not online.
+	StatusChanged(online bool, cause error)
+	// Remembered returns some peers to try when the node is cut off.
+	Remembered(count int) []*contact.Contact
+}
+
+// Discovery is a node's dealings with its seeds.
+type Discovery struct {
+	node     *self.Node
+	links    *transport.Links
+	listener Listener
+	seeds    []*seed
+	list     publisher
+
+	startedAt seam.Time
+	// Whether the node is in the world now, ever was, and has said why it could not get in.
+	online, joined, failed bool
+	// When a link last failed, until the node has checked that it still hears others.
+	troubledAt, rememberedAt seam.Time
+}
+
+// New returns the discovery of a node that joins through seeds, or with none founds the world.
+func New(node *self.Node, links *transport.Links, listener Listener, seeds []string) *Discovery {
+	d := &Discovery{node: node, links: links, listener: listener}
+	for _, name := range seeds {
+		d.seeds = append(d.seeds, &seed{name: name})
+	}
+	return d
+}
+
+// Founder reports whether the node starts the world.
+func (d *Discovery) Founder() bool { return len(d.seeds) == 0 }
+
+// Joined reports whether the node has ever been in its world.
+func (d *Discovery) Joined() bool { return d.joined }
+
+// Tick runs the timers. A node that serves a cell stays in touch with its seeds: they then know whom
+// to send newcomers to, even after a restart, and it notices the end of a partition.
+func (d *Discovery) Tick(now seam.Time, servesCell bool) {
+	if d.startedAt == 0 {
+		d.startedAt = now
+		if d.Founder() {
+			d.setOnline()
+		}
+	}
+	d.checkIfCutOff(now)
+	for _, s := range d.seeds {
+		if !d.online || servesCell {
+			d.attend(now, s)
+		}
+	}
+	switch {
+	case d.online:
+		d.list.publish(now, d.node)
+	case !d.joined:
+		d.reportFailure(now)
+	default:
+		d.tryRemembered(now)
+	}
+}
+
+func (d *Discovery) tryRemembered(now seam.Time) {
+	if now.Sub(d.rememberedAt) >= rememberedEvery {
+		d.rememberedAt = now
+		for _, c := range d.listener.Remembered(rememberedTries) {
+			d.links.To(c).Check()
+		}
+	}
+}
+
+// Described takes a peer's hello.
+func (d *Discovery) Described(now seam.Time, link *transport.Link) {
+	d.list.remember(link.Contact())
+	throughSeed, afterAbsence := false, d.joined && !d.online
+	for _, s := range d.seeds {
+		if wasFailing := s.err != nil; s.reached(link.Peer()) {
+			throughSeed, afterAbsence = true, afterAbsence || wasFailing && d.joined
+		}
+	}
+	if throughSeed || !d.online {
+		d.listener.Entered(now, link.Peer(), afterAbsence)
+	}
+	d.setOnline()
+}
+
+// Ended takes the end of a link.
+func (d *Discovery) Ended(now seam.Time, link *transport.Link, why transport.Ending) {
+	if why != transport.Failed && why != transport.Left {
+		return
+	}
+	d.list.forget(link.Peer())
+	if d.troubledAt == 0 {
+		d.troubledAt = now
+	}
+	for _, s := range d.seeds {
+		s.lost(link)
+	}
+	d.reportFailure(now)
+}
+
+func (d *Discovery) setOnline() {
+	if !d.online {
+		d.online, d.joined, d.troubledAt = true, true, 0
+		d.listener.StatusChanged(true, nil)
+	}
+}
+
+// checkIfCutOff asks, after a link has failed, whether anyone is left. A founder is its own world.
+func (d *Discovery) checkIfCutOff(now seam.Time) {
+	if d.troubledAt == 0 || d.Founder() || !d.joined {
+		return
+	}
+	var quiet *transport.Link
+	for _, link := range d.links.All() {
+		if link.HeardAt() >= d.troubledAt {
+			if d.troubledAt = 0; !d.online {
+				d.Described(now, link)
+			}
+			return
+		}
+		if link.Open() && (quiet == nil || link.HeardAt() > quiet.HeardAt()) {
+			quiet = link
+		}
+	}
+	switch waited := now.Sub(d.troubledAt); {
+	case !d.online:
+	case waited >= cutOffAfter:
+		d.online = false
+		d.listener.StatusChanged(false, fmt.Errorf("%w: no peer of world %q answers", failure.ErrUnreachable, d.node.WorldName))
+	case quiet != nil && waited < cutOffAfter/2:
+		quiet.Check()
+	default:
+		d.tryRemembered(now)
+	}
+}
+
+// reportFailure says once why a node cannot get in: as soon as every seed has refused it, or when
+// patience runs out.
+func (d *Discovery) reportFailure(now seam.Time) {
+	if d.joined || d.failed {
+		return
+	}
+	var causes []error
+	for _, s := range d.seeds {
+		cause := s.err
+		if cause == nil {
+			cause = fmt.Errorf("%w: no answer", failure.ErrUnreachable)
+		}
+		if errors.Is(cause, failure.ErrUnreachable) && now.Sub(d.startedAt) < joinPatience {
+			return
+		}
+		causes = append(causes, fmt.Errorf("seed %s: %w", s.name, cause))
+	}
+	d.failed = true
+	d.listener.StatusChanged(false, fmt.Errorf("cannot join world %q: %w", d.node.WorldName, errors.Join(causes...)))
+}

@@ -1,0 +1,84 @@
+package discovery
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/failure"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/self"
+)
+
+// listFormat changes only if an older node could no longer read the list.
+const listFormat = 1
+
+const publishEvery = time.Second
+
+// A peerList is what a node tells over HTTP. A copy of it on any web server works as a seed too.
+type peerList struct {
+	Format int    `json:"format"`
+	World  string `json:"world"`
+	// Signed contacts: the publisher's, then those of its recent peers, newest first.
+	Peers [][]byte `json:"peers"`
+}
+
+// readList returns the contacts in a seed's list, but for this node's.
+func readList(node *self.Node, body []byte) ([]*contact.Contact, error) {
+	var list peerList
+	if json.Unmarshal(body, &list) != nil || list.Format == 0 {
+		return nil, fmt.Errorf("%w: its answer is not a Throng peer list", failure.ErrUnreachable)
+	}
+	if list.Format != listFormat {
+		return nil, fmt.Errorf("%w: its peer list has format %d, and this node reads %d", failure.ErrVersion, list.Format, listFormat)
+	}
+	if list.World != node.WorldName {
+		return nil, fmt.Errorf("%w: it is in world %.*q, not %q", failure.ErrWorld, limits.Name, list.World, node.WorldName)
+	}
+	var contacts []*contact.Contact
+	for _, signed := range list.Peers[:min(len(list.Peers), limits.ListedPeers)] {
+		if listed, ok := node.Contacts.Open(signed); ok && listed.Peer != node.Peer {
+			contacts = append(contacts, listed)
+		}
+	}
+	if len(contacts) == 0 {
+		return nil, fmt.Errorf("%w: its peer list names no other peer", failure.ErrUnreachable)
+	}
+	return contacts, nil
+}
+
+// A publisher keeps the node's own list.
+type publisher struct {
+	recent      []*contact.Contact
+	own         *contact.Contact
+	changed     bool
+	publishedAt seam.Time
+}
+
+func (p *publisher) remember(c *contact.Contact) {
+	p.forget(c.Peer)
+	p.recent, p.changed = slices.Insert(p.recent[:min(len(p.recent), limits.RecentPeers-1)], 0, c), true
+}
+
+func (p *publisher) forget(peer ident.PeerID) {
+	if i := slices.IndexFunc(p.recent, func(c *contact.Contact) bool { return c.Peer == peer }); i >= 0 {
+		p.recent, p.changed = slices.Delete(p.recent, i, i+1), true
+	}
+}
+
+func (p *publisher) publish(now seam.Time, node *self.Node) {
+	if p.own == node.Contact && (!p.changed || now.Sub(p.publishedAt) < publishEvery) {
+		return
+	}
+	p.own, p.changed, p.publishedAt = node.Contact, false, now
+	list := peerList{Format: listFormat, World: node.WorldName, Peers: [][]byte{p.own.Signed}}
+	for _, c := range p.recent {
+		list.Peers = append(list.Peers, c.Signed)
+	}
+	body, _ := json.Marshal(list) // Numbers, text and bytes cannot fail.
+	node.Out.Push(seam.Publish{Body: body})
+}

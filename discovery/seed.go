@@ -1,0 +1,133 @@
+package discovery
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/failure"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/transport"
+)
+
+const (
+	// The pause between fetches starts short, for a seed that is just coming up, and grows with the
+	// time that it has been away.
+	shortestFetchPause = 500 * time.Millisecond
+	longestFetchPause  = 30 * time.Second
+	fetchPauseShare    = 10
+	// The first peer of a list gets this head start, and then a few more are tried at a time.
+	nextPeersAfter = 700 * time.Millisecond
+	peersAtATime   = 3
+	checkInEvery   = 6 * time.Second
+)
+
+// A seed is one entry of Config.Seeds.
+type seed struct {
+	name     string
+	fetching bool
+	// When the next fetch may start, and when the present run of them began.
+	fetchAt, tryingSince seam.Time
+	// The peers that it listed: those being dialled, and those not yet, from when.
+	dialling []ident.PeerID
+	untried  []*contact.Contact
+	tryAt    seam.Time
+	// The peer that was reached through it. Zero: none, or no longer.
+	peer ident.PeerID
+	err  error
+}
+
+// attend takes the next step towards a live link with the seed.
+func (d *Discovery) attend(now seam.Time, s *seed) {
+	if link := d.links.Find(s.peer); link != nil {
+		if now.Sub(link.HeardAt()) >= checkInEvery || !d.online {
+			link.Check()
+		}
+		return
+	}
+	s.dialling = slices.DeleteFunc(s.dialling, func(p ident.PeerID) bool { return d.links.Find(p) == nil })
+	switch {
+	case len(s.untried) > 0 && now >= s.tryAt:
+		count := min(len(s.untried), peersAtATime)
+		for _, c := range s.untried[:count] {
+			d.try(now, s, d.links.To(c))
+		}
+		s.untried = s.untried[min(count, len(s.untried)):]
+	case len(s.untried) == 0 && len(s.dialling) == 0 && !s.fetching && now >= s.fetchAt:
+		if s.fetching = true; s.tryingSince == 0 {
+			s.tryingSince = now
+		}
+		d.node.Out.Push(seam.Fetch{Seed: s.name})
+	}
+}
+
+// Fetched takes a seed's answer.
+func (d *Discovery) Fetched(now seam.Time, in seam.Fetched) {
+	i := slices.IndexFunc(d.seeds, func(s *seed) bool { return s.fetching && s.name == in.Seed })
+	if i < 0 {
+		return
+	}
+	s := d.seeds[i]
+	s.fetching = false
+	s.fetchAt = now.Add(min(max(now.Sub(s.tryingSince)/fetchPauseShare, shortestFetchPause), longestFetchPause))
+	if err := d.follow(now, s, in); err != nil {
+		s.err = err
+		d.node.Log.Debug("seed failed", "seed", s.name, "error", err)
+		d.reportFailure(now)
+	}
+}
+
+func (d *Discovery) follow(now seam.Time, s *seed, in seam.Fetched) error {
+	switch {
+	case errors.Is(in.Err, failure.ErrUnreachable):
+		return in.Err
+	case in.Err != nil:
+		return fmt.Errorf("%w: %w", failure.ErrUnreachable, in.Err)
+	case in.Peer == d.node.Peer:
+		return fmt.Errorf("%w: it is this node itself", failure.ErrUnreachable)
+	case in.Peer != ident.PeerID{}:
+		d.try(now, s, d.links.At(in.Peer, in.Addrs))
+		return nil
+	}
+	listed, err := readList(d.node, in.Body)
+	if err != nil {
+		return err
+	}
+	first := d.links.To(listed[0])
+	if len(in.Addrs) > 0 {
+		first = d.links.At(first.Peer(), in.Addrs)
+	}
+	s.untried = listed[1:]
+	d.try(now, s, first)
+	return nil
+}
+
+func (d *Discovery) try(now seam.Time, s *seed, link *transport.Link) {
+	s.dialling, s.tryAt = append(s.dialling, link.Peer()), now.Add(nextPeersAfter)
+	link.Check()
+	if link.Open() {
+		d.Described(now, link)
+	}
+}
+
+// reached reports whether a peer that has said hello is one that the seed was waiting for.
+func (s *seed) reached(peer ident.PeerID) bool {
+	if !slices.Contains(s.dialling, peer) {
+		return false
+	}
+	*s = seed{name: s.name, fetching: s.fetching, peer: peer}
+	return true
+}
+
+func (s *seed) lost(link *transport.Link) {
+	if s.peer != link.Peer() && !slices.Contains(s.dialling, link.Peer()) {
+		return
+	}
+	s.peer = ident.PeerID{}
+	if s.err = link.Refusal(); s.err == nil {
+		s.err = fmt.Errorf("%w: its peers do not answer over UDP, which a firewall may be blocking", failure.ErrUnreachable)
+	}
+}

@@ -1,0 +1,93 @@
+package facade
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/throng/throng/internal/geom"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/property"
+	"github.com/throng/throng/internal/realnet"
+)
+
+const (
+	defaultCellSize = 1000
+	// A handshake takes a round trip and is given up after 3 s.
+	longestLag = time.Second
+)
+
+// Config says which world to join, and how. Only World is required.
+type Config struct {
+	// World names the world. Peers of different worlds never meet.
+	World string
+	// Version is the game's own. A peer with another is refused.
+	Version string
+	// Seeds are peers to join through, each a host:port, the URL of a peer list, or a multiaddr. Any
+	// running node's Addr will do, and one that answers is enough. None: start the world.
+	Seeds []string
+	// Listen is the host:port to listen on, for UDP and TCP. Empty: every interface, a free port.
+	// A node that listens on loopback talks only to loopback.
+	Listen string
+	// Key is the node's identity; see LoadOrCreateKey. Nil: a fresh one. Two running nodes must not
+	// share a key.
+	Key ed25519.PrivateKey
+	// CellSize is the edge of the cubes that the world is divided into, and the largest interest. About
+	// four times the usual interest serves best. The founder sets it (0: 1,000). Others leave it at 0 to
+	// adopt it, and a conflict is an error.
+	CellSize float64
+	// Upstream and Downstream are the capacity of the node's connection, in wire bytes a second
+	// (0: 125,000 and 1,250,000). A node does not yet hold itself to them.
+	Upstream, Downstream int
+	// DeclineServing keeps the node from serving cells and the DHT for others, as on a metered
+	// connection. A founder cannot decline.
+	DeclineServing bool
+	// Lag worsens a real network on purpose. Package sim ignores it.
+	Lag Lag
+	// Logger hears what the node does. It must not call the node. Nil: silent.
+	Logger *slog.Logger
+}
+
+// Lag is added to each packet that a node sends, so that a developer can feel a game on a poor
+// connection. Give it to both ends for a round trip of twice the delay.
+type Lag struct {
+	// Each packet is held for Delay, give or take up to Jitter. Delay is at most a second.
+	Delay, Jitter time.Duration
+	// Loss is the share of packets dropped, from 0 to less than 1.
+	Loss float64
+}
+
+func (c *Config) check() error {
+	switch {
+	case c.World == "":
+		return fmt.Errorf("%w: Config.World is empty; name the world to join or start", ErrInvalid)
+	case c.Key != nil && (len(c.Key) != ed25519.PrivateKeySize || !bytes.Equal(c.Key, ed25519.NewKeyFromSeed(c.Key.Seed()))):
+		return fmt.Errorf("%w: Config.Key is not an Ed25519 private key", ErrInvalid)
+	case c.CellSize != 0 && !geom.Between(c.CellSize, limits.MinCellSize, limits.MaxCellSize):
+		return fmt.Errorf("%w: Config.CellSize is %g, and must be 0 or from %g to %g", ErrInvalid, c.CellSize, limits.MinCellSize, limits.MaxCellSize)
+	case c.Upstream < 0 || c.Downstream < 0:
+		return fmt.Errorf("%w: Config.Upstream is %d and Config.Downstream %d, and neither may be negative", ErrInvalid, c.Upstream, c.Downstream)
+	case c.DeclineServing && len(c.Seeds) == 0:
+		return fmt.Errorf("%w: Config.DeclineServing needs Config.Seeds, since a founder must serve", ErrInvalid)
+	case c.Lag.Delay > longestLag || c.Lag.Jitter < 0 || c.Lag.Jitter > c.Lag.Delay || !(c.Lag.Loss >= 0 && c.Lag.Loss < 1):
+		return fmt.Errorf("%w: Config.Lag is %+v, and needs 0 <= Jitter <= Delay <= %v and 0 <= Loss < 1", ErrInvalid, c.Lag, longestLag)
+	}
+	for _, seed := range c.Seeds {
+		if err := realnet.CheckSeed(seed); err != nil {
+			return fmt.Errorf("in Config.Seeds: %w", err)
+		}
+	}
+	if err := property.CheckName("Config.World", c.World); err != nil {
+		return err
+	}
+	return property.CheckName("Config.Version", c.Version)
+}
+
+func (c *Config) logger() *slog.Logger {
+	if c.Logger == nil {
+		return slog.New(slog.DiscardHandler)
+	}
+	return c.Logger
+}

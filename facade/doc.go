@@ -1,0 +1,31 @@
+// Package facade is the API that a game links to keep a virtual world in step among its players'
+// machines, with no game server.
+//
+// A game calls [Join] to get a [Node], and spawns on it the entities that it owns. Each frame it
+// moves those, calls [Node.Poll] for what has happened, and draws [Node.Replicas]: the entities of
+// other peers that its own can see.
+//
+// Only Join and [Node.Close] wait for the network. Everything else returns at once, is safe from any
+// goroutine, inside a loop over replicas too, and copies the bytes that it is given. A call that
+// returns an error has changed nothing.
+//
+// # What a game may rely on
+//
+//  1. A node lists every unhidden remote entity of the same scene that is within the interest of one
+//     of its own, plus the remote's radius, and none beyond 1.5 times that. One that hovers at the edge
+//     appears once. Allow 3 s after a spawn or teleport, and 1 s for entities that close by more than a
+//     quarter of that range a second.
+//  2. Which replicas exist, and their properties, change only in Poll. Poses advance between calls.
+//  3. [Appeared] comes first, with every property, and nothing follows [Vanished] but another Appeared.
+//     These and [Changed] may be coalesced, and are never dropped. A game that stops polling costs
+//     bounded memory; the other events that it lost are counted in [Missed].
+//  4. Once an original rests, every replica comes to its exact pose and properties.
+//  5. Reliable events and messages from one sender arrive once and in order while both stay in touch.
+//     Earlier calls of [Entity.Set] show by then, and all arrive before a despawn that followed. A sender
+//     that is too far ahead gets [ErrBusy]; a message that cannot be delivered, [Undelivered].
+//  6. Those who see a node's entity see what it spawns close by within one trip.
+//  7. A replica vanishes within 1 s of a despawn or Close on a working path, and otherwise within 8 s.
+//  8. All of this holds at coordinates up to ±10⁹, at any uptime, whatever the peers' clocks say, and
+//     again within 10 s of a sleep, a restart or a change of address, and 15 s of a healed partition.
+//  9. NaN, infinity, a negative radius or an oversized value is an error.
+package facade

@@ -1,0 +1,164 @@
+package facade
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"sync"
+	"time"
+
+	"github.com/throng/throng/internal/property"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/replication"
+)
+
+// A time further than this from Node.Now is taken from the wrong clock.
+const furthestMove = time.Minute
+
+var errDespawned = fmt.Errorf("%w: the entity has despawned", ErrClosed)
+
+// sights lends Sees its lists, since a game may ask for hundreds in each frame.
+var sights = sync.Pool{New: func() any { return new([]Replica) }}
+
+// An Entity is an original: an entity that this node owns, and alone can change.
+type Entity struct {
+	node     *Node
+	original *replication.Original
+}
+
+// ID names the entity on every peer.
+func (e *Entity) ID() EntityID { return EntityID{e.original.ID()} }
+
+// Move gives the entity's pose. Call it every frame: Throng decides what to send.
+//
+// A velocity or angular velocity that is left at zero is estimated from the last few poses. One that
+// is given holds until the next Move, so a projectile need be given its course only once.
+func (e *Entity) Move(pose Pose) error {
+	now := e.node.begin()
+	defer e.node.end()
+	return e.move(now, pose, now)
+}
+
+// MoveAt is Move for a pose that held at a time on the clock of Node.Now. A game with fixed steps gives
+// each step's own time, so that the jitter of its frames is not taken for movement.
+func (e *Entity) MoveAt(pose Pose, at time.Time) error {
+	now := e.node.begin()
+	defer e.node.end()
+	ahead := at.Sub(e.node.epoch.Add(time.Duration(now)))
+	if ahead.Abs() > furthestMove {
+		return cmp.Or(e.usable(), fmt.Errorf("%w: the time of a move is %v from Node.Now", ErrInvalid, ahead))
+	}
+	return e.move(now, pose, now.Add(ahead))
+}
+
+func (e *Entity) move(now seam.Time, pose Pose, at seam.Time) error {
+	checked, err := pose.checked()
+	if err = cmp.Or(e.usable(), err); err == nil {
+		e.original.Move(now, checked, at)
+	}
+	return err
+}
+
+// Teleport puts the entity elsewhere, in the same scene or another, and its replicas show no path
+// between. It keeps its id and properties.
+func (e *Entity) Teleport(scene string, pose Pose) error {
+	now := e.node.begin()
+	defer e.node.end()
+	checked, err := pose.checked()
+	if err = cmp.Or(e.usable(), err, property.CheckName("the scene", scene)); err == nil {
+		e.node.engine.Teleport(now, e.original, scene, checked)
+	}
+	return err
+}
+
+// SetInterest changes how far the entity sees.
+func (e *Entity) SetInterest(radius float64) error {
+	now := e.node.begin()
+	defer e.node.end()
+	err := cmp.Or(e.usable(), checkRadius("the interest", radius, e.node.cellSize()))
+	if err == nil {
+		e.node.engine.SetInterest(now, e.original, radius)
+	}
+	return err
+}
+
+// Set changes a property: reliable state, of which the latest value wins. Nil deletes it, while an
+// empty slice is a value. Setting the value that it already has costs nothing.
+func (e *Entity) Set(name string, value []byte) error {
+	e.node.begin()
+	defer e.node.end()
+	if err := e.usable(); err != nil {
+		return err
+	}
+	return e.original.Set(name, value)
+}
+
+// Emit sends an event to all the peers that list the entity, as Emitted. If one of them is too far
+// behind for a reliable event, it goes to none, and the error is ErrBusy.
+func (e *Entity) Emit(name string, data []byte, delivery Delivery) error {
+	now := e.node.begin()
+	defer e.node.end()
+	if err := cmp.Or(e.usable(), delivery.check(name, data)); err != nil {
+		return err
+	}
+	return e.original.Emit(now, name, data, delivery == Reliable)
+}
+
+// Sees yields what is within this entity's interest now: those of the node's Replicas, and of its other
+// entities. A node with many entities asks it to learn which of them should react.
+func (e *Entity) Sees() iter.Seq[Replica] {
+	return func(yield func(Replica) bool) {
+		seen := sights.Get().(*[]Replica)
+		defer func() {
+			clear(*seen)
+			*seen = (*seen)[:0]
+			sights.Put(seen)
+		}()
+		now := e.node.begin()
+		e.original.Sees(now, func(snapshot replication.Snapshot) { *seen = append(*seen, replicaOf(&snapshot)) })
+		e.node.end()
+		for _, replica := range *seen {
+			if !yield(replica) {
+				return
+			}
+		}
+	}
+}
+
+// Replica returns the entity's own present state.
+func (e *Entity) Replica() Replica {
+	now := e.node.begin()
+	defer e.node.end()
+	snapshot := e.original.Snapshot(now)
+	return replicaOf(&snapshot)
+}
+
+// Ready reports whether the entity's view has filled since Spawn or Teleport: the moment to end a
+// loading screen.
+func (e *Entity) Ready() bool {
+	now := e.node.begin()
+	defer e.node.end()
+	return e.usable() == nil && e.original.Ready(now)
+}
+
+// Despawn removes the entity from the world. Its methods then return ErrClosed.
+func (e *Entity) Despawn() error {
+	now := e.node.begin()
+	defer e.node.end()
+	err := e.usable()
+	if err == nil {
+		e.node.engine.Despawn(now, e.original)
+		delete(e.node.entities, e.original.ID())
+	}
+	return err
+}
+
+func (e *Entity) usable() error {
+	switch {
+	case e.node.engine.Left():
+		return errNodeClosed
+	case e.original.Despawned():
+		return errDespawned
+	}
+	return nil
+}

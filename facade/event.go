@@ -1,0 +1,125 @@
+package facade
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/replication"
+)
+
+// An Event is something that Poll reports. Later releases add kinds, so a game ignores those that it
+// does not know.
+type Event interface{ event() }
+
+// Appeared says that a replica is now listed. It has all its properties.
+type Appeared struct{ Replica Replica }
+
+// Vanished says that a replica is no longer listed, and gives it as it last was.
+type Vanished struct {
+	Replica Replica
+	Reason  Reason
+}
+
+// Changed says that a property has been set, or with a nil Value deleted. Value is shared: do not
+// change it.
+type Changed struct {
+	Replica Replica
+	Name    string
+	Value   []byte
+}
+
+// Emitted carries what a replica's owner gave to Entity.Emit.
+type Emitted struct {
+	Replica Replica
+	Name    string
+	Data    []byte
+	// Age is the time from the Emit until this Poll.
+	Age time.Duration
+}
+
+// Received carries what a peer gave to Node.Send or Node.SendEntity.
+type Received struct {
+	From PeerID
+	// Entity is the one of this node's that it was sent to. Zero: it was sent to the node.
+	Entity EntityID
+	Name   string
+	Data   []byte
+	// Age is the time from the sending until this Poll.
+	Age time.Duration
+}
+
+// Undelivered says that a message was given up. If its peer was lost on the way, it may have arrived
+// all the same.
+type Undelivered struct {
+	To     PeerID
+	Entity EntityID
+	Name   string
+	// Err wraps ErrUnreachable or ErrNotOwner.
+	Err error
+}
+
+// Missed counts the Emitted, Received and Undelivered events that were dropped because the game did not
+// poll for too long.
+type Missed struct{ Count int }
+
+// StatusChanged says that the node has entered its world, or that it cannot reach any peer of it, and
+// why. It keeps trying by itself. A founder is always online.
+type StatusChanged struct {
+	Online bool
+	Err    error
+}
+
+func (Appeared) event()      {}
+func (Vanished) event()      {}
+func (Changed) event()       {}
+func (Emitted) event()       {}
+func (Received) event()      {}
+func (Undelivered) event()   {}
+func (Missed) event()        {}
+func (StatusChanged) event() {}
+
+// A Reason says why a replica vanished.
+type Reason int
+
+const (
+	// OutOfRange means that none of the node's entities sees it any more.
+	OutOfRange = Reason(replication.OutOfRange)
+	// Despawned means that its owner despawned it, or closed its node.
+	Despawned = Reason(replication.Despawned)
+	// OwnerLost means that its owner stopped answering. It appears again if the owner comes back.
+	OwnerLost = Reason(replication.OwnerLost)
+)
+
+func (r Reason) String() string {
+	switch r {
+	case OutOfRange:
+		return "out of range"
+	case Despawned:
+		return "despawned"
+	case OwnerLost:
+		return "owner lost"
+	}
+	return fmt.Sprintf("Reason(%d)", int(r))
+}
+
+func eventOf(now seam.Time, n *replication.Notice, about Replica) Event {
+	switch n.Kind {
+	case replication.Appeared:
+		return Appeared{Replica: about}
+	case replication.Vanished:
+		return Vanished{Replica: about, Reason: Reason(n.Reason)}
+	case replication.Changed:
+		return Changed{Replica: about, Name: n.Name, Value: n.Data}
+	case replication.Emitted:
+		return Emitted{Replica: about, Name: n.Name, Data: n.Data, Age: now.Sub(n.At)}
+	case replication.Received:
+		return Received{From: PeerID(n.Peer), Entity: EntityID{n.Entity}, Name: n.Name, Data: n.Data, Age: now.Sub(n.At)}
+	case replication.Undelivered:
+		return Undelivered{To: PeerID(n.Peer), Entity: EntityID{n.Entity}, Name: n.Name, Err: n.Err}
+	case replication.Missed:
+		return Missed{Count: n.Count}
+	default:
+		return StatusChanged{Online: n.Online, Err: n.Err}
+	}
+}

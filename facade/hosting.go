@@ -1,0 +1,55 @@
+package facade
+
+import (
+	"context"
+
+	"github.com/throng/throng/internal/harness"
+	"github.com/throng/throng/internal/inspect"
+	"github.com/throng/throng/internal/seam"
+)
+
+func init() {
+	harness.NewNode = func(c any, host harness.Host) (harness.Hosted, error) {
+		config := c.(Config)
+		if err := config.check(); err != nil {
+			return harness.Hosted{}, err
+		}
+		n := newNode(config, host)
+		return harness.Hosted{Node: n, Peer: n.engine.Peer(), Core: core{n}}, nil
+	}
+	harness.Join = func(ctx context.Context, config any, tuning harness.Tuning) (any, error) {
+		return join(ctx, config.(Config), tuning)
+	}
+	harness.Counters = func(node any) inspect.Counters {
+		n := node.(*Node)
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		return n.engine.Counters()
+	}
+	harness.Traffic = func(node any) seam.Traffic { return node.(*Node).driver.Traffic() }
+}
+
+// core is the engine as its driver sees it: behind the lock that the game's calls take too.
+type core struct{ node *Node }
+
+func (c core) Handle(now seam.Time, in seam.Input) {
+	c.node.mu.Lock()
+	defer c.node.mu.Unlock()
+	c.node.engine.Handle(now, in)
+}
+
+func (c core) Poll(now seam.Time) (seam.Output, bool) {
+	c.node.mu.Lock()
+	defer c.node.mu.Unlock()
+	out, ok := c.node.engine.Poll(now)
+	if !ok {
+		c.node.signalPending()
+	}
+	return out, ok
+}
+
+func (c core) Deadline() seam.Time {
+	c.node.mu.Lock()
+	defer c.node.mu.Unlock()
+	return c.node.engine.Deadline()
+}

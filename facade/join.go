@@ -1,0 +1,90 @@
+package facade
+
+import (
+	"cmp"
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/engine"
+	"github.com/throng/throng/internal/harness"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/realnet"
+	"github.com/throng/throng/internal/self"
+)
+
+// Join enters a world, or with no seeds starts one. It returns once a peer has let the node in, or
+// within 10 s with an error that says why none did. The context bounds Join alone: the node runs until
+// Close.
+func Join(ctx context.Context, config Config) (*Node, error) {
+	return join(ctx, config, harness.Tuning{})
+}
+
+func join(ctx context.Context, config Config, tuning harness.Tuning) (*Node, error) {
+	if err := cmp.Or(config.check(), ctx.Err()); err != nil {
+		return nil, err
+	}
+	host := harness.Host{Tuning: tuning}
+	_, _ = rand.Read(host.Entropy[:]) // It never fails.
+	config.Key = config.identity(host.Entropy)
+	driver, err := realnet.Listen(realnet.Config{
+		World: ident.WorldOf(config.World, nil), Key: config.Key, Listen: config.Listen,
+		Lag: realnet.Lag(config.Lag), ListenPacket: tuning.ListenPacket, Logger: config.logger(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	host.Driver, host.Epoch = driver, driver.Epoch()
+	node := newNode(config, host)
+	driver.Run(core{node})
+	select {
+	case err = <-node.joined:
+	case <-ctx.Done():
+		err = fmt.Errorf("joining world %q: %w", config.World, ctx.Err())
+	}
+	if err != nil {
+		return nil, errors.Join(err, node.Close())
+	}
+	return node, nil
+}
+
+// identity returns the configured key, or one drawn from the node's entropy.
+func (c *Config) identity(entropy [32]byte) ed25519.PrivateKey {
+	if c.Key != nil {
+		return slices.Clone(c.Key)
+	}
+	seed := ident.Hash("identity", entropy[:])
+	return ed25519.NewKeyFromSeed(seed[:])
+}
+
+// newNode makes a node from a config that has been checked.
+func newNode(config Config, host harness.Host) *Node {
+	n := &Node{
+		driver: host.Driver, epoch: host.Epoch, worldCellSize: cmp.Or(host.CellSize, defaultCellSize),
+		joined: make(chan error, 1), pending: make(chan struct{}, 1), entities: map[ident.EntityID]*Entity{},
+	}
+	settings := self.Settings{
+		WorldName: config.World, GameVersion: config.Version, Key: config.identity(host.Entropy),
+		CellSize: config.CellSize, Entropy: ident.Hash("random", host.Entropy[:]), Verify: contact.Ed25519, Log: config.logger(),
+	}
+	if len(config.Seeds) == 0 {
+		settings.CellSize = cmp.Or(config.CellSize, defaultCellSize)
+	}
+	if host.Tuning.Verify != nil {
+		settings.Verify = host.Tuning.Verify
+	}
+	n.engine = engine.New(engine.Config{
+		Settings: settings, Seeds: slices.Clone(config.Seeds), Willing: !config.DeclineServing,
+		OnStatus: func(_ bool, cause error) {
+			select {
+			case n.joined <- cause:
+			default:
+			}
+		},
+	})
+	return n
+}

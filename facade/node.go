@@ -1,0 +1,176 @@
+package facade
+
+import (
+	"fmt"
+	"iter"
+	"sync"
+	"time"
+
+	"github.com/throng/throng/internal/engine"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/replication"
+)
+
+var errNodeClosed = fmt.Errorf("%w: the node has left its world", ErrClosed)
+
+// A Node is this program's place in a world.
+type Node struct {
+	driver seam.Driver
+	epoch  time.Time
+	// What limits an interest until the engine has learnt the cell size.
+	worldCellSize float64
+	// The outcome of joining.
+	joined  chan error
+	pending chan struct{}
+
+	closing  sync.Once
+	closeErr error
+
+	mu       sync.Mutex
+	engine   *engine.Engine
+	entities map[ident.EntityID]*Entity
+}
+
+// Stats is what a node has counted since it started.
+type Stats struct {
+	// Bytes at the IP level, acknowledgements and handshakes included.
+	BytesSent, BytesReceived uint64
+	// Links counts the connections that are open now.
+	Links int
+	// Rejected counts other peers' messages that were dropped as malformed, oversized, out of range or
+	// not theirs to send.
+	Rejected uint64
+}
+
+// ID is the node's identity: the public half of Config.Key.
+func (n *Node) ID() PeerID { return PeerID(n.engine.Peer()) }
+
+// Addr is the host:port that another node puts in Config.Seeds to join through this one.
+func (n *Node) Addr() string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.engine.Addr().String()
+}
+
+// Now is the node's clock. It starts at the wall clock, and then never jumps. Under package sim it is
+// virtual.
+func (n *Node) Now() time.Time { return n.epoch.Add(time.Duration(n.driver.Now())) }
+
+// Poll returns what has happened since the last call, and brings Replicas up to date with it. The
+// slice is valid until the next Poll; the events in it may be kept.
+func (n *Node) Poll() []Event {
+	now := n.begin()
+	defer n.end()
+	select {
+	case <-n.pending:
+	default:
+	}
+	var events []Event
+	n.engine.Replicator().View().Poll(now, func(notice replication.Notice, about replication.Snapshot) {
+		events = append(events, eventOf(now, &notice, replicaOf(&about)))
+	})
+	return events
+}
+
+// Pending yields a value when Poll has something to return, for programs with no frame loop. It is
+// closed when the node is.
+func (n *Node) Pending() <-chan struct{} { return n.pending }
+
+// Replicas yields the remote entities that the node's own can see, as they should be drawn now.
+func (n *Node) Replicas() iter.Seq[Replica] {
+	return func(yield func(Replica) bool) {
+		now, listings := n.listings()
+		for _, listing := range listings {
+			if replica, ok := n.draw(now, listing); ok && !yield(replica) {
+				return
+			}
+		}
+	}
+}
+
+// Replica returns one of Replicas.
+func (n *Node) Replica(id EntityID) (Replica, bool) {
+	now := n.begin()
+	listing := n.engine.Replicator().View().Listing(id.id)
+	n.end()
+	return n.draw(now, listing)
+}
+
+// Entity returns one of the node's own entities.
+func (n *Node) Entity(id EntityID) (*Entity, bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	entity, ok := n.entities[id.id]
+	return entity, ok
+}
+
+// Stats returns the node's counts.
+func (n *Node) Stats() Stats {
+	traffic := n.driver.Traffic()
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return Stats{BytesSent: traffic.Sent, BytesReceived: traffic.Received, Links: traffic.Connections, Rejected: n.engine.Counters().Rejected}
+}
+
+// Close despawns the node's entities and leaves the world, within 2 s. What was sent before it gets
+// one of those seconds to arrive. It may be called again.
+func (n *Node) Close() error {
+	n.closing.Do(func() {
+		now := n.begin()
+		n.engine.Leave(now)
+		clear(n.entities)
+		close(n.pending)
+		n.mu.Unlock()
+		n.closeErr = n.driver.Close()
+	})
+	return n.closeErr
+}
+
+// begin takes the lock for a game's call, and returns its time.
+func (n *Node) begin() seam.Time {
+	n.mu.Lock()
+	return n.engine.BeginCall(n.driver.Now())
+}
+
+// end lets the driver and the game know of what the call has caused.
+func (n *Node) end() {
+	defer n.mu.Unlock()
+	if !n.engine.Left() && n.engine.EndCall() {
+		n.driver.Wake()
+	}
+	n.signalPending()
+}
+
+func (n *Node) signalPending() {
+	if !n.engine.Left() && n.engine.Replicator().View().Pending() {
+		select {
+		case n.pending <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (n *Node) listings() (seam.Time, []*replication.Listing) {
+	now := n.begin()
+	defer n.end()
+	return now, n.engine.Replicator().View().Listings()
+}
+
+// draw takes the lock for one replica at a time, so that the game may call the node in between.
+func (n *Node) draw(now seam.Time, listing *replication.Listing) (Replica, bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if listing == nil || !listing.Shown() {
+		return Replica{}, false
+	}
+	snapshot := listing.Snapshot(now)
+	return replicaOf(&snapshot), true
+}
+
+func (n *Node) cellSize() float64 {
+	if size := n.engine.CellSize(); size != 0 {
+		return size
+	}
+	return n.worldCellSize
+}

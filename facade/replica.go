@@ -1,0 +1,32 @@
+package facade
+
+import (
+	"iter"
+
+	"github.com/throng/throng/internal/property"
+	"github.com/throng/throng/replication"
+)
+
+// A Replica is a snapshot of an entity, and may be kept.
+type Replica struct {
+	ID          EntityID
+	Owner       PeerID
+	Scene, Kind string
+	Pose        Pose
+	Radius      float64
+
+	properties *property.Set
+}
+
+// Property returns a property's value, or nil if it is not set. The bytes are shared: do not change them.
+func (r Replica) Property(name string) []byte { return r.properties.Get(name) }
+
+// Properties yields every property, in the order of their names. The bytes are shared.
+func (r Replica) Properties() iter.Seq2[string, []byte] { return r.properties.All() }
+
+func replicaOf(s *replication.Snapshot) Replica {
+	return Replica{
+		ID: EntityID{s.ID}, Owner: PeerID(s.Owner), Scene: s.Scene, Kind: s.Kind,
+		Pose: poseOf(&s.Pose), Radius: s.Radius, properties: s.Properties,
+	}
+}

@@ -1,0 +1,110 @@
+package facade
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/geom"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/property"
+	"github.com/throng/throng/replication"
+)
+
+const (
+	defaultTolerance      = 0.1
+	defaultAngleTolerance = 0.05
+	defaultMaxRate        = 20
+	// A packed rotation is off by up to this many radians.
+	leastAngleTolerance = 0.002
+	// Keeps the time between two poses within a time.Duration.
+	leastMaxRate = 1e-3
+)
+
+// EntityConfig describes a new entity. Distances are in the game's own units.
+type EntityConfig struct {
+	// Scene is where it is. Entities see only their own scene.
+	Scene string
+	// Kind tells other peers what to make of it. Throng does not read it.
+	Kind string
+	Pose Pose
+	// Radius is that of its body, which can be seen from that much further. At most the cell size.
+	Radius float64
+	// Interest is how far it sees. 0: nothing. At most the cell size.
+	Interest float64
+	// Hidden makes it see but not be seen, as a spectator's camera.
+	Hidden bool
+	// Tolerance is how far a replica close by may stray before a new pose is sent. It doubles beyond
+	// 400 times that distance, and again beyond 1,600. 0: 0.1.
+	Tolerance float64
+	// AngleTolerance is the same for rotation, in radians. 0: 0.05.
+	AngleTolerance float64
+	// MaxRate bounds the poses sent a second. 0: 20.
+	MaxRate float64
+	// Properties are its first; see Entity.Set.
+	Properties map[string][]byte
+}
+
+// Spawn makes an entity that this node owns.
+func (n *Node) Spawn(config EntityConfig) (*Entity, error) {
+	now := n.begin()
+	defer n.end()
+	if n.engine.Left() {
+		return nil, errNodeClosed
+	}
+	blueprint, err := config.blueprint(n.cellSize())
+	if err != nil {
+		return nil, err
+	}
+	original, err := n.engine.Spawn(now, blueprint)
+	if err != nil {
+		return nil, err
+	}
+	entity := &Entity{node: n, original: original}
+	n.entities[original.ID()] = entity
+	return entity, nil
+}
+
+func (c *EntityConfig) blueprint(cellSize float64) (replication.Blueprint, error) {
+	var entries []property.Entry
+	for _, name := range slices.Sorted(maps.Keys(c.Properties)) {
+		entries = append(entries, property.Entry{Name: name, Value: bytes.Clone(c.Properties[name])})
+	}
+	properties, propertiesErr := new(property.Set).With(entries...)
+	pose, poseErr := c.Pose.checked()
+	return replication.Blueprint{
+			Scene: c.Scene, Kind: c.Kind, Pose: pose, Radius: c.Radius, Interest: c.Interest, Hidden: c.Hidden,
+			Tolerance:      max(cmp.Or(c.Tolerance, defaultTolerance), limits.MinTolerance),
+			AngleTolerance: max(cmp.Or(c.AngleTolerance, defaultAngleTolerance), leastAngleTolerance),
+			Interval:       time.Duration(float64(time.Second) / max(cmp.Or(c.MaxRate, defaultMaxRate), leastMaxRate)),
+			Properties:     properties,
+		}, cmp.Or(
+			property.CheckName("Scene", c.Scene), property.CheckName("Kind", c.Kind), poseErr, propertiesErr,
+			checkRadius("Radius", c.Radius, cellSize), checkRadius("Interest", c.Interest, cellSize),
+			checkAmount("Tolerance", c.Tolerance, limits.MaxTolerance), checkAmount("AngleTolerance", c.AngleTolerance, math.MaxFloat64),
+			checkAmount("MaxRate", c.MaxRate, math.MaxFloat64),
+		)
+}
+
+func checkAmount(what string, amount, limit float64) error {
+	switch {
+	case !geom.Between(amount, 0, math.MaxFloat64):
+		return fmt.Errorf("%w: %s is %g, and must be a finite number that is not negative", ErrInvalid, what, amount)
+	case amount > limit:
+		// Whether such a number is too large or makes no sense is a matter of taste, so it is both.
+		return fmt.Errorf("%w, %w: %s is %g, and the limit is %g", ErrInvalid, ErrTooLarge, what, amount, limit)
+	}
+	return nil
+}
+
+func checkRadius(what string, radius, cellSize float64) error {
+	err := checkAmount(what, radius, cellSize)
+	if err != nil && geom.Between(radius, 0, math.MaxFloat64) {
+		return fmt.Errorf("%w, the world's cell size", err)
+	}
+	return err
+}

@@ -1,0 +1,157 @@
+package im
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/interest"
+	"github.com/throng/throng/internal/seam"
+)
+
+const (
+	// Entities share a subscription while they lie within this share of a cell of its centre. One is
+	// taken in only if they would then lie within less, so that it does not leave again at once.
+	spreadInCells = 1.0 / 8
+	joiningShare  = 0.7
+	// Bounds change no more often than this, whatever the game does.
+	refitPause = 200 * time.Millisecond
+	// Bounds that are this many times too large, for an entity that has slowed down, are refitted
+	// after a while.
+	oversize    = 1.3
+	shrinkAfter = 6 * time.Second
+	// Whoever sees a node's entity gets what it spawns close by without any introduction. So a blind
+	// entity that starts inside a group's bounds waits this long for its own, and a projectile is gone
+	// by then.
+	fledgeTime = 700 * time.Millisecond
+)
+
+// A member is one of the node's entities.
+type member struct {
+	scene string
+	need  need
+	group *group
+	// Until when it may go without a group.
+	fledgesAt seam.Time
+}
+
+// A group is the entities that share one subscription.
+type group struct {
+	number  uint64
+	scene   string
+	members []*member
+	bounds  interest.Bounds
+	// When the bounds were last set, and whether they need to be again.
+	fittedAt seam.Time
+	outgrown bool
+}
+
+// Place takes an entity's present state, and returns the number of its subscription, or zero if it
+// has none. Commit then acts on it.
+func (m *Manager) Place(now seam.Time, entity uint64, presence *interest.Presence) uint64 {
+	e := m.members[entity]
+	fresh := e == nil
+	if fresh {
+		e = &member{scene: presence.Scene}
+		m.members[entity] = e
+	}
+	e.need = needOf(presence, m.node.CellSize)
+	if fresh && e.need.view == 0 && m.nests(e) {
+		e.fledgesAt = now.Add(fledgeTime)
+	}
+	if g := e.group; g != nil && !e.need.within(g.bounds) {
+		g.outgrown = true
+	}
+	switch {
+	case e.need.empty():
+		e.leaveGroup()
+	case e.group == nil && now >= e.fledgesAt:
+		m.join(e)
+	}
+	if e.group == nil {
+		return 0
+	}
+	return e.group.number
+}
+
+// Remove forgets an entity that has despawned, or that will be placed afresh after a teleport.
+func (m *Manager) Remove(entity uint64) {
+	if e := m.members[entity]; e != nil {
+		e.leaveGroup()
+		delete(m.members, entity)
+	}
+}
+
+// Commit brings the subscriptions in line with the entities.
+func (m *Manager) Commit(now seam.Time) {
+	for number, g := range m.groups.All() {
+		age := now.Sub(g.fittedAt)
+		switch {
+		case len(g.members) == 0:
+			m.groups.Delete(number)
+			m.unsubscribe(now, g)
+		case g.fittedAt == 0, g.outgrown && age >= refitPause:
+			m.refit(now, g)
+		case age >= shrinkAfter:
+			if snug, _ := fit(g.members); g.bounds.Body > oversize*snug.Body || g.bounds.View > oversize*snug.View {
+				m.refit(now, g)
+			}
+		}
+	}
+}
+
+func (m *Manager) refit(now seam.Time, g *group) {
+	bounds, spread := fit(g.members)
+	// Those that have strayed furthest find other groups at the next Place.
+	for spread > spreadInCells*m.node.CellSize {
+		slices.MaxFunc(g.members, func(a, b *member) int {
+			return cmp.Compare(a.need.roamCentre.Distance(g.bounds.Centre), b.need.roamCentre.Distance(g.bounds.Centre))
+		}).leaveGroup()
+		bounds, spread = fit(g.members)
+	}
+	g.bounds, g.fittedAt, g.outgrown = bounds, now, false
+	m.subscribe(now, g)
+}
+
+func (m *Manager) nests(e *member) bool {
+	for _, g := range m.groups.All() {
+		if g.scene == e.scene && g.bounds.Centre.Near(e.need.here, g.bounds.Body) {
+			return true
+		}
+	}
+	return false
+}
+
+// join puts an entity in a group that already covers it, or else in one that can grow to, or else in
+// a new one.
+func (m *Manager) join(e *member) {
+	limit := joiningShare * spreadInCells * m.node.CellSize
+	var chosen *group
+	for _, g := range m.groups.All() {
+		if g.scene != e.scene || len(g.members) == 0 || !g.members[0].need.roamCentre.Near(e.need.roamCentre, 2*limit) {
+			continue
+		}
+		if e.need.within(g.bounds) && e.need.roamCentre.Near(g.bounds.Centre, limit) {
+			chosen = g
+			break
+		}
+		if chosen == nil {
+			if _, spread := fit(append(slices.Clip(g.members), e)); spread <= limit {
+				chosen = g
+			}
+		}
+	}
+	if chosen == nil {
+		m.lastNumber++
+		chosen = &group{number: m.lastNumber, scene: e.scene}
+		m.groups.Set(chosen.number, chosen)
+	}
+	e.group, chosen.members = chosen, append(chosen.members, e)
+	chosen.outgrown = chosen.outgrown || !e.need.within(chosen.bounds)
+}
+
+func (e *member) leaveGroup() {
+	if g := e.group; g != nil {
+		g.members, e.group = slices.DeleteFunc(g.members, func(other *member) bool { return other == e }), nil
+	}
+}

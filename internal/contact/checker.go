@@ -1,0 +1,72 @@
+package contact
+
+import (
+	"bytes"
+	"crypto/ed25519"
+
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/proto"
+)
+
+// Verify checks an Ed25519 signature.
+type Verify func(signer ident.PeerID, message, signature []byte) bool
+
+// Ed25519 is the Verify of every node outside a simulator.
+func Ed25519(signer ident.PeerID, message, signature []byte) bool {
+	return ed25519.Verify(signer[:], message, signature)
+}
+
+// A Checker opens the signed contacts of one world. The same ones come again and again, and a
+// signature costs as much as a hundred lookups, so it remembers the recent ones.
+type Checker struct {
+	world         ident.WorldID
+	verify        Verify
+	recent, older map[string]*Contact
+}
+
+// NewChecker returns a checker that remembers nothing yet.
+func NewChecker(world ident.WorldID, verify Verify) *Checker {
+	return &Checker{world: world, verify: verify, recent: map[string]*Contact{}}
+}
+
+// Open reports false if signed is malformed, forged or of another world.
+func (c *Checker) Open(signed []byte) (*Contact, bool) {
+	if known, ok := c.recent[string(signed)]; ok {
+		return known, true
+	}
+	opened, ok := c.older[string(signed)]
+	if !ok {
+		if opened, ok = c.check(signed); !ok {
+			return nil, false
+		}
+	}
+	if len(c.recent) == limits.CheckedContacts {
+		c.recent, c.older = map[string]*Contact{}, c.recent
+	}
+	c.recent[string(signed)] = opened
+	return opened, true
+}
+
+func (c *Checker) check(signed []byte) (*Contact, bool) {
+	if len(signed) <= ed25519.SignatureSize || len(signed) > limits.Contact {
+		return nil, false
+	}
+	signature, body := signed[:ed25519.SignatureSize], signed[ed25519.SignatureSize:]
+	var message proto.Contact
+	if !proto.Decode(body, &message) || len(message.GetAddrs()) > limits.Addrs || len(message.GetRelays()) > limits.Relays {
+		return nil, false
+	}
+	peer, ok := ident.PeerFromBytes(message.GetKey())
+	if !ok || !c.verify(peer, proto.ContactTranscript(c.world, body), signature) {
+		return nil, false
+	}
+	opened := &Contact{Peer: peer, Run: ident.Run(message.GetRun()), Sequence: message.GetSequence(), Signed: bytes.Clone(signed)}
+	for _, encoded := range message.GetAddrs() {
+		// A later version may list addresses of kinds that this one cannot dial.
+		if addr, ok := DecodeAddr(encoded); ok {
+			opened.Addrs = append(opened.Addrs, addr)
+		}
+	}
+	return opened, true
+}

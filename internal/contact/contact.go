@@ -1,0 +1,60 @@
+// Package contact signs and checks the records that say where a peer can be dialled.
+package contact
+
+import (
+	"crypto/ed25519"
+	"net/netip"
+	"slices"
+
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/proto"
+)
+
+// A Contact has a good signature, and never changes.
+type Contact struct {
+	Peer     ident.PeerID
+	Run      ident.Run
+	Sequence uint64
+	Addrs    []netip.AddrPort
+	// Signed is the contact as it travels.
+	Signed []byte
+}
+
+// Sign makes a node's own contact.
+func Sign(world ident.WorldID, key ed25519.PrivateKey, run ident.Run, sequence uint64, addrs []netip.AddrPort) *Contact {
+	c := &Contact{Peer: ident.PeerOf(key), Run: run, Sequence: sequence, Addrs: addrs[:min(len(addrs), limits.Addrs)]}
+	message := &proto.Contact{Key: c.Peer[:], Run: uint64(run), Sequence: sequence}
+	for _, addr := range c.Addrs {
+		message.Addrs = append(message.Addrs, EncodeAddr(addr))
+	}
+	body := proto.Encode(message)
+	c.Signed = append(ed25519.Sign(key, proto.ContactTranscript(world, body)), body...)
+	return c
+}
+
+// Supersedes reports whether c is a later contact of old's run. Runs themselves have no order.
+func (c *Contact) Supersedes(old *Contact) bool {
+	return c.Run == old.Run && c.Sequence > old.Sequence
+}
+
+// Among reports whether a peer is one of some contacts.
+func Among(contacts []*Contact, peer ident.PeerID) bool {
+	return slices.ContainsFunc(contacts, func(c *Contact) bool { return c.Peer == peer })
+}
+
+// EncodeAddr is the wire form of an address.
+func EncodeAddr(addr netip.AddrPort) []byte {
+	b, _ := netip.AddrPortFrom(addr.Addr().Unmap().WithZone(""), addr.Port()).MarshalBinary()
+	return b
+}
+
+// DecodeAddr reports false unless b names one port of one host.
+func DecodeAddr(b []byte) (netip.AddrPort, bool) {
+	var addr netip.AddrPort
+	if len(b) != 4+2 && len(b) != 16+2 || addr.UnmarshalBinary(b) != nil {
+		return addr, false
+	}
+	ip := addr.Addr()
+	return addr, addr.Port() != 0 && !ip.Is4In6() && (ip.IsGlobalUnicast() || ip.IsLoopback() || ip.IsLinkLocalUnicast())
+}

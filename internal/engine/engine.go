@@ -1,0 +1,213 @@
+// Package engine is one peer: it wires the parts together and routes what happens among them.
+package engine
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/throng/throng/discovery"
+	"github.com/throng/throng/im"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/self"
+	"github.com/throng/throng/nat"
+	"github.com/throng/throng/overlay"
+	"github.com/throng/throng/replication"
+	"github.com/throng/throng/transport"
+)
+
+const (
+	// All timers run on one tick. Poses and messages do not wait for it.
+	tickEvery = 100 * time.Millisecond
+	// What a game does waits this long to be sent, so that one frame's calls share datagrams.
+	gatherTime = time.Millisecond
+	// A tick that comes this late means that the node was asleep.
+	sleepGap = 1500 * time.Millisecond
+)
+
+// Config is what an engine is made from.
+type Config struct {
+	self.Settings
+	Seeds []string
+	// Whether the node may serve cells, the directory and the DHT.
+	Willing bool
+	// OnStatus hears each change of status at once, before the game polls. It must not call back.
+	OnStatus func(online bool, cause error)
+}
+
+// An Engine is a seam.Core, with the calls of a game beside. It is not safe for concurrent use.
+type Engine struct {
+	node         *self.Node
+	links        *transport.Links
+	reachability *nat.Reachability
+	discovery    *discovery.Discovery
+	overlay      *overlay.Overlay
+	directory    *overlay.Directory
+	interest     *im.Manager
+	replicator   *replication.Replicator
+	onStatus     func(bool, error)
+	// The addresses that the contact was last made from.
+	advertised []netip.AddrPort
+
+	// The latest time that the engine has been given. Callers read the clock before they get their
+	// turn, so theirs may be earlier.
+	now seam.Time
+	// Never, until the socket is listening and once the node has left.
+	tickAt  seam.Time
+	flushAt seam.Time
+	// An entity has come, gone or jumped since the subscriptions were last brought in line.
+	placementDue bool
+	left         bool
+}
+
+// New returns an engine that starts at its first seam.Listening.
+func New(config Config) *Engine {
+	e := &Engine{node: self.New(config.Settings), onStatus: config.OnStatus, tickAt: seam.Never, flushAt: seam.Never}
+	e.links = transport.New(e.node, linkRouter{e})
+	e.reachability = nat.New(e.node)
+	e.discovery = discovery.New(e.node, e.links, discoveryRouter{e}, config.Seeds)
+	e.overlay = overlay.New(e.node, e.links, config.Willing)
+	e.directory = overlay.NewDirectory(e.overlay)
+	e.replicator = replication.New(e.node, e.links, e.directory)
+	e.interest = im.New(e.node, e.links, e.overlay, introductionRouter{e})
+	return e
+}
+
+// Handle implements seam.Core.
+func (e *Engine) Handle(now seam.Time, in seam.Input) {
+	if e.left {
+		return
+	}
+	now = e.advance(now)
+	switch in := in.(type) {
+	case seam.Received:
+		e.links.Received(now, in)
+	case seam.Lost:
+		e.links.Lost(now, in.Conn)
+	case seam.Connected:
+		e.links.Connected(now, in)
+	case seam.DialFailed:
+		e.links.DialFailed(now, in)
+	case seam.Disconnected:
+		e.links.Disconnected(now, in.Conn)
+	case seam.Oversized:
+		e.links.Oversized(in.Conn)
+	case seam.Found:
+		e.overlay.Found(now, in)
+	case seam.Fetched:
+		e.discovery.Fetched(now, in)
+	case seam.Probed:
+		e.reachability.Probed(in.Data)
+		e.advertise()
+	case seam.Listening:
+		e.listen(now, in)
+	}
+	e.flushAt = now
+}
+
+// Poll implements seam.Core.
+func (e *Engine) Poll(now seam.Time) (seam.Output, bool) {
+	if e.node.Out.Empty() && !e.left {
+		now = e.advance(now)
+		if now >= e.tickAt {
+			e.tick(now)
+			e.flushAt = now
+		}
+		if now >= e.flushAt {
+			e.flush(now)
+		}
+	}
+	return e.node.Out.Pop()
+}
+
+// Deadline implements seam.Core.
+func (e *Engine) Deadline() seam.Time {
+	switch {
+	case !e.node.Out.Empty():
+		return e.now
+	case e.left:
+		return seam.Never
+	}
+	return min(e.tickAt, e.flushAt)
+}
+
+// advance moves the engine's time on, and notices a sleep before anything acts on stale timers.
+func (e *Engine) advance(now seam.Time) seam.Time {
+	e.now = max(e.now, now)
+	if e.tickAt != seam.Never && e.now.Sub(e.tickAt) >= sleepGap {
+		e.tickAt = e.now
+		e.links.Resume(e.now)
+	}
+	return e.now
+}
+
+func (e *Engine) listen(now seam.Time, in seam.Listening) {
+	if e.reachability.Listening(in.Addrs) {
+		e.links.Readdress(now)
+	}
+	e.advertise()
+	if e.tickAt == seam.Never {
+		e.tickAt = now
+		if e.discovery.Founder() {
+			e.overlay.Founded(now)
+		}
+	}
+}
+
+func (e *Engine) advertise() {
+	if addrs := e.reachability.Addrs(); !slices.Equal(addrs, e.advertised) {
+		e.advertised = addrs
+		e.node.Advertise(addrs)
+		e.overlay.Readvertised()
+		e.links.Announce()
+	}
+}
+
+func (e *Engine) tick(now seam.Time) {
+	e.tickAt = now.Add(tickEvery)
+	e.links.Tick(now)
+	e.discovery.Tick(now, e.interest.ServesCell())
+	e.askForDialBack(now)
+	e.overlay.Tick(now, e.reachability.Reachable())
+	e.directory.Tick(now)
+	e.replicator.Tick(now)
+	e.place(now)
+	e.interest.Tick(now)
+	e.replicator.ReviewReadiness(now, func(o *replication.Original) bool { return e.interest.Settled(o.ID().Counter) })
+}
+
+func (e *Engine) flush(now seam.Time) {
+	if e.placementDue {
+		e.place(now)
+	}
+	// A link that fails as it is flushed may give replication more to do, and the reverse.
+	for e.replicator.Busy() || e.links.Busy() {
+		e.replicator.Flush(now)
+		e.links.Flush(now)
+	}
+	e.flushAt = seam.Never
+}
+
+// place brings the subscriptions in line with the entities.
+func (e *Engine) place(now seam.Time) {
+	if e.placementDue = false; !e.discovery.Joined() {
+		return // The cell size is not known yet.
+	}
+	for _, o := range e.replicator.Originals() {
+		o.Subscription = e.interest.Place(now, o.ID().Counter, o.Presence())
+	}
+	e.interest.Commit(now)
+}
+
+// askForDialBack asks the peer that was heard last, which is the likeliest to answer.
+func (e *Engine) askForDialBack(now seam.Time) {
+	var witness *transport.Link
+	for _, link := range e.links.All() {
+		if link.Open() && e.reachability.Wants(now, link.Observed()) && (witness == nil || link.HeardAt() > witness.HeardAt()) {
+			witness = link
+		}
+	}
+	if witness != nil {
+		e.reachability.Ask(now, witness)
+	}
+}

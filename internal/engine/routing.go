@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/interest"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/transport"
+)
+
+// linkRouter passes what happens on links to the parts that use them.
+type linkRouter struct{ *Engine }
+
+func (r linkRouter) Described(now seam.Time, link *transport.Link) {
+	r.overlay.Described(now, link)
+	r.discovery.Described(now, link)
+	r.replicator.Described(now, link)
+}
+
+func (r linkRouter) Ended(now seam.Time, link *transport.Link, why transport.Ending) {
+	r.node.Log.Debug("link ended", "peer", link.Peer(), "why", why)
+	r.overlay.Ended(now, link, why)
+	r.directory.Ended(link, why)
+	r.discovery.Ended(now, link, why)
+	r.interest.Ended(link, why)
+	r.replicator.Ended(now, link, why)
+}
+
+func (r linkRouter) Message(now seam.Time, link *transport.Link, message *proto.Message) {
+	r.overlay.Heard(now, link)
+	switch {
+	case r.replicator.Message(now, link, message):
+	case r.interest.Message(now, link, message):
+	case r.directory.Message(now, link, message):
+	case r.overlay.Message(now, link, message):
+		r.interest.Pursue(now)
+	case message.GetDialBack() != nil && link.Open():
+		r.reachability.Answer(now, link.Remote(), message.GetDialBack())
+	}
+}
+
+func (r linkRouter) Datagram(now seam.Time, link *transport.Link, sentAt seam.Time, payload []byte) bool {
+	return r.replicator.Datagram(now, link, sentAt, payload)
+}
+
+func (r linkRouter) Receipt(now seam.Time, link *transport.Link, receipt transport.Receipt) {
+	r.replicator.Receipt(now, link, receipt)
+}
+
+func (r linkRouter) Lost(now seam.Time, link *transport.Link) { r.replicator.Lost(now, link) }
+
+// discoveryRouter passes on how the node stands in its world.
+type discoveryRouter struct{ *Engine }
+
+func (r discoveryRouter) Entered(now seam.Time, through ident.PeerID, afterAbsence bool) {
+	r.overlay.Entered(now, through)
+	if r.placementDue = true; afterAbsence {
+		r.overlay.Reconsider(now)
+	}
+}
+
+func (r discoveryRouter) StatusChanged(online bool, cause error) {
+	if online {
+		r.node.Log.Info("online", "world", r.node.WorldName)
+	} else {
+		r.node.Log.Warn("offline", "world", r.node.WorldName, "error", cause)
+	}
+	r.replicator.View().Status(online, cause)
+	r.onStatus(online, cause)
+}
+
+func (r discoveryRouter) Remembered(count int) []*contact.Contact { return r.overlay.Sample(count) }
+
+// introductionRouter passes interest management's findings to replication.
+type introductionRouter struct{ *Engine }
+
+func (r introductionRouter) Met(subscription uint64, with *interest.Introduction) {
+	r.replicator.Met(subscription, with.Contact)
+}
+
+func (r introductionRouter) Parted(subscription uint64, from *interest.Introduction) {
+	r.replicator.Parted(subscription, from.Contact.Peer)
+}

@@ -1,0 +1,82 @@
+// Package interest holds what the tiers of interest management share: bounds, the table that
+// intersects them, and a subscriber's record of what it has been told.
+package interest
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/geom"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/proto"
+)
+
+// A Presence is what interest management needs to know of an entity.
+type Presence struct {
+	Scene              string
+	Position, Velocity geom.Vec
+	Radius, Interest   float64
+	Hidden             bool
+}
+
+// Bounds is two spheres about one centre. Body holds some entities' bodies, and View their
+// interests, with margins. Zero means that none is seen, or that none sees.
+type Bounds struct {
+	Centre     geom.Vec
+	Body, View float64
+}
+
+// Reach is the radius of the larger sphere.
+func (b Bounds) Reach() float64 { return max(b.Body, b.View) }
+
+// Range is the greatest distance between centres at which either might see the other, or -1.
+func (b Bounds) Range(other Bounds) float64 {
+	reach := -1.0
+	if b.View > 0 && other.Body > 0 {
+		reach = b.View + other.Body
+	}
+	if b.Body > 0 && other.View > 0 {
+		reach = max(reach, b.Body+other.View)
+	}
+	return reach
+}
+
+// Meets reports whether either might see the other.
+func (b Bounds) Meets(other Bounds) bool {
+	reach := b.Range(other)
+	return reach >= 0 && b.Centre.Near(other.Centre, reach)
+}
+
+// Rounded returns bounds that travel unchanged and are no smaller.
+func (b Bounds) Rounded() Bounds {
+	up := func(radius float64) float64 {
+		if radius == 0 {
+			return 0
+		}
+		return float64(math.Nextafter32(float32(radius), math.MaxFloat32))
+	}
+	return Bounds{Centre: b.Centre, Body: up(b.Body), View: up(b.View)}
+}
+
+// Proto converts bounds for the wire.
+func (b Bounds) Proto() *proto.Bounds {
+	return &proto.Bounds{Centre: proto.VecOf(b.Centre), Body: float32(b.Body), View: float32(b.View)}
+}
+
+// ReadBounds reports false for bounds that no peer of a world with this cell size could have.
+func ReadBounds(m *proto.Bounds, cellSize float64) (Bounds, bool) {
+	b := Bounds{Centre: m.GetCentre().Geom(), Body: float64(m.GetBody()), View: float64(m.GetView())}
+	limit := limits.ReachInCells * cellSize
+	return b, m != nil && b.Centre.Within(2*limits.Coordinate) && geom.Between(b.Body, 0, limit) && geom.Between(b.View, 0, limit)
+}
+
+// An ID names a subscription in a few bytes.
+type ID uint64
+
+// IDOf returns the id of one of a run's subscriptions.
+func IDOf(of *contact.Contact, number uint64) ID {
+	sum := ident.Hash("subscription", of.Peer[:], ident.Uint64(uint64(of.Run)), ident.Uint64(number))
+	return ID(binary.BigEndian.Uint64(sum[:]))
+}

@@ -1,0 +1,102 @@
+// Package limits names every bound on what a game or a remote peer can make a node hold.
+package limits
+
+// What a game may give. A receiver drops whatever goes beyond these.
+const (
+	// Name bounds a world, version, scene, kind, property, event or message name, in bytes.
+	Name = 128
+	// Value bounds one property.
+	Value = 16 << 10
+	// Properties and PropertyBytes, names included, keep an entity's snapshot within one frame.
+	Properties    = 256
+	PropertyBytes = 64 << 10
+	// Reliable keeps an event or a message within one frame.
+	Reliable = 64 << 10
+	// Unreliable keeps one within a datagram, beside its name and address.
+	Unreliable = 850
+	// Entities bounds a node's originals, and so one peer's replicas: a handle takes two bytes.
+	Entities = 16_000
+
+	// Coordinate leaves float64 a precision of 0.0001.
+	Coordinate = 1e12
+	// Rate bounds velocity and angular velocity along each axis, as a packed pose does.
+	Rate = 1e7
+	// MinCellSize keeps a cell's index within an int64.
+	MinCellSize = 1e-3
+	MaxCellSize = 1e9
+	// MinTolerance keeps the step of a packed position above float64's at ordinary coordinates.
+	MinTolerance = 1e-6
+	MaxTolerance = 1e9
+)
+
+// Links.
+const (
+	// Links bounds the peers that a node keeps state for, and Strangers its connections that have
+	// yet to say hello.
+	Links     = 2048
+	Strangers = 512
+	// WarmLinks bounds the links that stay open only in case they are needed again.
+	WarmLinks = 128
+	// Backlog is the unacknowledged bytes on a link at which a game gets ErrBusy: two seconds of
+	// a home connection.
+	Backlog = 256 << 10
+	// HardBacklog is where a link is cut, since the engine's own messages cannot wait.
+	HardBacklog = 4 << 20
+	// WaitingDatagrams bounds those that wait for a link to open, or for the next flush.
+	WaitingDatagrams = 64
+	// Addrs and Relays bound a contact's lists, and Contact its signed size.
+	Addrs   = 8
+	Relays  = 4
+	Contact = 1024
+	// CheckedContacts bounds each of the two generations of contacts whose signatures are known.
+	CheckedContacts = 1024
+	// DialBacksPerSecond bounds the probes that a node sends for others.
+	DialBacksPerSecond = 50
+)
+
+// The overlay and discovery.
+const (
+	// Roster bounds the serving peers that a node remembers.
+	Roster = 1024
+	// CachedKeys bounds the keys whose servers it remembers.
+	CachedKeys = 8192
+	// WaitingLookups bounds the lookups that wait their turn.
+	WaitingLookups = 32
+	// DirectoryRecords bounds the contacts that a server holds for others.
+	DirectoryRecords = 4096
+	// Searches bounds the peers that a node looks for at once.
+	Searches = 256
+	// RecentPeers is the length of the peer list that a node publishes, and ListedPeers of one
+	// that it reads.
+	RecentPeers = 16
+	ListedPeers = 64
+)
+
+// Interest management.
+const (
+	// ReachInCells bounds a subscription's radius: an interest, a group's spread and a margin.
+	ReachInCells = 2.0
+	// CellEntries bounds the subscriptions in one cell, and ServedEntries those in all the cells
+	// of one server.
+	CellEntries   = 4096
+	ServedEntries = 1 << 16
+	// EntriesPerPeer keeps one peer from filling a cell.
+	EntriesPerPeer = 1024
+	// Introductions bounds those that a subscription keeps from one server.
+	Introductions = CellEntries
+	// Unreachable bounds the servers that a subscriber can ask to have passed over.
+	Unreachable = 16
+)
+
+// Replication.
+const (
+	// Replicas bounds the remote entities that a node follows, outlines included.
+	Replicas = 1 << 16
+	// PeerPropertyBytes bounds the properties of one peer's replicas, and AllPropertyBytes those
+	// of all.
+	PeerPropertyBytes = 32 << 20
+	AllPropertyBytes  = 256 << 20
+	// QueuedEvents and QueuedBytes bound what waits for a game that has stopped polling.
+	QueuedEvents = 1 << 15
+	QueuedBytes  = 16 << 20
+)

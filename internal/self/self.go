@@ -1,0 +1,67 @@
+// Package self holds what all the parts of one node's core share.
+package self
+
+import (
+	"crypto/ed25519"
+	"log/slog"
+	"math/rand/v2"
+	"net/netip"
+
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/inspect"
+	"github.com/throng/throng/internal/seam"
+)
+
+// Settings is who a node is and what it was told.
+type Settings struct {
+	WorldName   string
+	GameVersion string
+	Key         ed25519.PrivateKey
+	// CellSize is zero until it is learnt from the world.
+	CellSize float64
+	Entropy  [32]byte
+	Verify   contact.Verify
+	Log      *slog.Logger
+}
+
+// A Node is the local peer.
+type Node struct {
+	Settings
+	World ident.WorldID
+	Peer  ident.PeerID
+	Run   ident.Run
+	// Contact and Serving are what the node tells others about itself.
+	Contact *contact.Contact
+	Serving bool
+
+	Contacts *contact.Checker
+	Random   *rand.Rand
+	Out      seam.Outbox
+	Counters inspect.Counters
+}
+
+// New starts a run, with no address yet.
+func New(settings Settings) *Node {
+	n := &Node{
+		Settings: settings,
+		World:    ident.WorldOf(settings.WorldName, nil),
+		Peer:     ident.PeerOf(settings.Key),
+		Random:   rand.New(rand.NewChaCha8(settings.Entropy)),
+	}
+	n.Run = ident.Run(n.Random.Uint64())
+	n.Contacts = contact.NewChecker(n.World, n.Verify)
+	n.Contact = contact.Sign(n.World, n.Key, n.Run, 0, nil)
+	return n
+}
+
+// Advertise replaces the node's contact.
+func (n *Node) Advertise(addrs []netip.AddrPort) {
+	n.Contact = contact.Sign(n.World, n.Key, n.Run, n.Contact.Sequence+1, addrs)
+}
+
+// Reject counts a message that was dropped for a fault of its sender's.
+func (n *Node) Reject(from ident.PeerID, why string) {
+	n.Counters.Rejected++
+	n.Log.Debug("message rejected", "peer", from, "why", why)
+}

@@ -1,0 +1,188 @@
+package overlay
+
+import (
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/transport"
+)
+
+const (
+	// A hint or a lookup stands this long before another is asked for. A stale one costs only a redirect.
+	answerLife = 3 * time.Minute
+	// A hint is waited for this long beyond a round trip, since a wrong guess costs a handshake.
+	hintPatience = 200 * time.Millisecond
+)
+
+// An answer caches what is known of one key.
+type answer struct {
+	position ident.Position
+	version  uint64
+	servers  []*contact.Contact
+	// The dead that are closer than the first of the servers.
+	passedOver []*server
+
+	usedAt seam.Time
+	// When a hint was asked for and how long to wait for it; when a lookup last began.
+	askedAt, waitUntil, lookedUpAt seam.Time
+	// How often other peers have asked for it.
+	askedFor int
+}
+
+// Servers returns up to Holders live servers of a key, closest first. This node may be among them.
+// The slice is shared, and the same for as long as the answer is.
+func (o *Overlay) Servers(now seam.Time, key ident.Key) []*contact.Contact {
+	return o.answer(now, key).servers
+}
+
+// PassedOver returns the positions of the servers that would serve a key if this node could reach
+// them, and tries them again from time to time.
+func (o *Overlay) PassedOver(now seam.Time, key ident.Key) []uint64 {
+	var positions []uint64
+	for _, s := range o.answer(now, key).passedOver {
+		o.probe(now, s, subscriberPatience*s.probePause(now))
+		positions = append(positions, uint64(s.position))
+	}
+	return positions
+}
+
+// Prefetch asks a guide who serves a key, unless that is known well enough. Any peer will do as a
+// guide, but the server of a nearby cell has been asked before. It reports whether Servers is now
+// worth acting on.
+func (o *Overlay) Prefetch(now seam.Time, key ident.Key, guide ident.PeerID) bool {
+	a := o.answer(now, key)
+	if a.askedAt != 0 && now.Sub(a.askedAt) < answerLife {
+		return now >= a.waitUntil
+	}
+	if guide == o.node.Peer {
+		a.askedAt = now
+		o.lookUpIfStale(now, key, a, answerLife)
+		return true
+	}
+	link := o.guide(guide, a)
+	if link == nil {
+		return true
+	}
+	a.askedAt = now
+	// Asking the closest server itself is no quicker than subscribing and being redirected.
+	if len(a.servers) > 0 && a.servers[0].Peer == link.Peer() {
+		return true
+	}
+	a.waitUntil = now.Add(link.RoundTrip() + hintPatience)
+	link.Send(seam.DHT, &proto.Message{Body: &proto.Message_Locate{Locate: &proto.Locate{Key: key[:]}}})
+	return false
+}
+
+// guide picks an open link to ask: the preferred peer, the entry, or the closest server that has one.
+func (o *Overlay) guide(preferred ident.PeerID, a *answer) *transport.Link {
+	for _, peer := range [...]ident.PeerID{preferred, o.entry} {
+		if link := o.links.Find(peer); link != nil && link.Open() && !o.suspected(peer) {
+			return link
+		}
+	}
+	var best *transport.Link
+	var bestDistance uint64
+	for peer, link := range o.links.All() {
+		if s := o.roster.Get(peer); s != nil && s.deadSince == 0 && link.Open() {
+			if distance := s.position.Distance(a.position); best == nil || distance < bestDistance {
+				best, bestDistance = link, distance
+			}
+		}
+	}
+	return best
+}
+
+func (o *Overlay) suspected(peer ident.PeerID) bool {
+	s := o.roster.Get(peer)
+	return s != nil && s.deadSince != 0
+}
+
+func (o *Overlay) answerLocate(now seam.Time, link *transport.Link, request *proto.Locate) {
+	if len(request.GetKey()) != len(ident.Key{}) {
+		o.node.Reject(link.Peer(), "malformed key")
+		return
+	}
+	key := ident.Key(request.GetKey())
+	a := o.answer(now, key)
+	link.Send(seam.DHT, &proto.Message{Body: &proto.Message_Located{Located: &proto.Located{Key: key[:], Servers: o.Hints(now, a.servers)}}})
+	// A key that is asked for twice will be asked for again, and one lookup here saves all those
+	// peers a redirect.
+	if a.askedFor++; a.askedFor > 1 && o.node.Serving {
+		o.lookUpIfStale(now, key, a, answerLife)
+	}
+}
+
+func (o *Overlay) readLocated(now seam.Time, link *transport.Link, located *proto.Located) {
+	if len(located.GetKey()) != len(ident.Key{}) {
+		o.node.Reject(link.Peer(), "malformed key")
+		return
+	}
+	o.Learn(now, link.Peer(), located.GetServers())
+	if a := o.answers.Get(ident.Key(located.GetKey())); a != nil {
+		a.waitUntil = 0
+	}
+}
+
+func (o *Overlay) answer(now seam.Time, key ident.Key) *answer {
+	a := o.answers.Get(key)
+	if a == nil {
+		a = &answer{position: key.Position()}
+		if o.answers.Len() < limits.CachedKeys {
+			o.answers.Set(key, a)
+		}
+	}
+	if a.usedAt = now; a.version != o.version {
+		o.rank(a)
+	}
+	return a
+}
+
+func (o *Overlay) rank(a *answer) {
+	var live, dead []*server
+	if o.node.Serving {
+		live = append(live, &server{contact: o.node.Contact, position: o.position})
+	}
+	for _, s := range o.roster.All() {
+		if s.deadSince == 0 {
+			live = keepClosest(live, s, a.position, Holders)
+		} else {
+			dead = keepClosest(dead, s, a.position, limits.Unreachable)
+		}
+	}
+	servers := make([]*contact.Contact, len(live))
+	for i, s := range live {
+		servers[i] = s.contact
+	}
+	if !slices.Equal(servers, a.servers) {
+		a.servers = servers
+	}
+	a.version = o.version
+	a.passedOver = slices.DeleteFunc(dead, func(s *server) bool {
+		return len(live) > 0 && s.position.Distance(a.position) > live[0].position.Distance(a.position)
+	})
+}
+
+// keepClosest puts s into a list that is sorted by distance and at most count long.
+func keepClosest(list []*server, s *server, to ident.Position, count int) []*server {
+	i := len(list)
+	for i > 0 && s.position.Distance(to) < list[i-1].position.Distance(to) {
+		i--
+	}
+	if i == count {
+		return list
+	}
+	return slices.Insert(list[:min(len(list), count-1)], i, s)
+}
+
+func (o *Overlay) forgetAnswers(now seam.Time) {
+	for key, a := range o.answers.All() {
+		if now.Sub(a.usedAt) > answerLife {
+			o.answers.Delete(key)
+		}
+	}
+}

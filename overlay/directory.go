@@ -1,0 +1,177 @@
+package overlay
+
+import (
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/ordered"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/transport"
+)
+
+const (
+	// A renewal costs three handshakes, so the lease is long. It outlasts one missed renewal.
+	directoryLease = 5 * time.Minute
+	renewEvery     = 2 * time.Minute
+	// The lookup of the node's own key waits until the first view has had the upstream.
+	ownLookupDelay = 3 * time.Second
+	handOverEvery  = time.Second
+)
+
+// A Directory finds a peer's contact by its id. Each peer leases a record at the servers of a key
+// made from that id.
+type Directory struct {
+	overlay *Overlay
+	key     ident.Key
+
+	// The node's own record: what was registered, when and with whom.
+	registered *contact.Contact
+	renewedAt  seam.Time
+	holders    []ident.PeerID
+
+	records ordered.Map[ident.PeerID, *record]
+	// The roster's version, and the time, at the last look for records to hand over.
+	handedOverVersion uint64
+	handedOverAt      seam.Time
+
+	searches ordered.Map[ident.PeerID, *search]
+}
+
+// A record is held for another peer.
+type record struct {
+	contact *contact.Contact
+	key     ident.Key
+	expires seam.Time
+	// The servers that are taken to hold it too.
+	holders []*contact.Contact
+}
+
+// NewDirectory returns a directory that registers the node as soon as it has joined.
+func NewDirectory(overlay *Overlay) *Directory {
+	d := &Directory{overlay: overlay}
+	d.key = d.keyOf(overlay.node.Peer)
+	return d
+}
+
+// Tick runs the directory's timers.
+func (d *Directory) Tick(now seam.Time) {
+	if d.overlay.duty.joinedAt != 0 {
+		d.register(now)
+	}
+	if now.Sub(d.handedOverAt) >= handOverEvery {
+		d.handedOverAt = now
+		d.handOver(now)
+	}
+	for _, s := range d.searches.All() {
+		d.pursue(now, s)
+	}
+}
+
+// Message takes a message, and reports whether it was the directory's.
+func (d *Directory) Message(now seam.Time, link *transport.Link, message *proto.Message) bool {
+	switch body := message.GetBody().(type) {
+	case *proto.Message_Register:
+		d.readRegister(now, link, body.Register)
+	case *proto.Message_Find:
+		d.answerFind(now, link, body.Find)
+	case *proto.Message_Listing:
+		d.readListing(now, link, body.Listing)
+	default:
+		return false
+	}
+	return true
+}
+
+// Ended has the node register again with a holder that may have lost its record.
+func (d *Directory) Ended(link *transport.Link, why transport.Ending) {
+	if why != transport.Idle {
+		d.holders = slices.DeleteFunc(d.holders, func(p ident.PeerID) bool { return p == link.Peer() })
+	}
+}
+
+func (d *Directory) keyOf(peer ident.PeerID) ident.Key {
+	return ident.Hash("directory", d.overlay.node.World[:], peer[:])
+}
+
+func (d *Directory) register(now seam.Time) {
+	o := d.overlay
+	if !o.Prefetch(now, d.key, ident.PeerID{}) {
+		return
+	}
+	if now.Sub(o.duty.joinedAt) >= ownLookupDelay {
+		o.LookUp(now, d.key, refreshEvery)
+	}
+	if d.registered != o.node.Contact || now.Sub(d.renewedAt) >= renewEvery {
+		d.registered, d.renewedAt, d.holders = o.node.Contact, now, nil
+	}
+	for _, server := range o.Servers(now, d.key) {
+		if slices.Contains(d.holders, server.Peer) {
+			continue
+		}
+		d.holders = append(d.holders, server.Peer)
+		if server.Peer != o.node.Peer {
+			d.offer(server, d.registered, directoryLease)
+		}
+	}
+}
+
+func (d *Directory) offer(to, record *contact.Contact, lease time.Duration) {
+	register := &proto.Register{Contact: record.Signed, LeaseMs: uint32(lease.Milliseconds())}
+	d.overlay.links.To(to).Send(seam.DHT, &proto.Message{Body: &proto.Message_Register{Register: register}})
+}
+
+func (d *Directory) readRegister(now seam.Time, link *transport.Link, register *proto.Register) {
+	node := d.overlay.node
+	offered, ok := node.Contacts.Open(register.GetContact())
+	if !ok {
+		node.Reject(link.Peer(), "record without a good contact")
+		return
+	}
+	held, firstHand := d.records.Get(offered.Peer), offered.Peer == link.Peer()
+	switch {
+	case held == nil && d.records.Len() >= limits.DirectoryRecords:
+		node.Reject(link.Peer(), "directory full")
+		return
+	case held != nil && !firstHand && !offered.Supersedes(held.contact):
+		return // Runs have no order, so only the peer itself can say which is the present one.
+	}
+	key := d.keyOf(offered.Peer)
+	lease := min(time.Duration(register.GetLeaseMs())*time.Millisecond, directoryLease)
+	held = &record{contact: offered, key: key, expires: now.Add(lease), holders: d.overlay.Servers(now, key)}
+	d.records.Set(offered.Peer, held)
+	if firstHand && len(held.holders) > 0 && held.holders[0].Peer != node.Peer {
+		located := &proto.Located{Key: key[:], Servers: d.overlay.Hints(now, held.holders)}
+		link.Send(seam.DHT, &proto.Message{Body: &proto.Message_Located{Located: located}})
+	}
+}
+
+// handOver drops the records that have expired, and passes the rest to servers that have come
+// closer to them, so that a growing world does not leave them behind.
+func (d *Directory) handOver(now seam.Time) {
+	o := d.overlay
+	changed := d.handedOverVersion != o.version
+	d.handedOverVersion = o.version
+	for peer, r := range d.records.All() {
+		if now >= r.expires {
+			d.records.Delete(peer)
+			continue
+		}
+		if !changed {
+			continue
+		}
+		servers := o.Servers(now, r.key)
+		if !contact.Among(r.holders, o.node.Peer) {
+			continue // It has been handed over already.
+		}
+		for _, server := range servers {
+			if !contact.Among(r.holders, server.Peer) && server.Peer != peer && server.Peer != o.node.Peer {
+				d.offer(server, r.contact, r.expires.Sub(now))
+			}
+		}
+		r.holders = servers
+	}
+}

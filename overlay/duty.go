@@ -1,0 +1,88 @@
+package overlay
+
+import (
+	"time"
+
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/seam"
+)
+
+const (
+	// A peer serves only once it has stayed this long, since each arrival and departure of a server
+	// moves cells.
+	warmUp = 8 * time.Second
+	// With no other server alive, even an unproven peer is better than none. It first gives hints
+	// this long to arrive.
+	lastResortAfter = time.Second
+	// A server walks the DHT to its own position this often, which refreshes its routing table and
+	// its place in its neighbours'.
+	refreshEvery = 10 * time.Minute
+)
+
+// duty decides whether the node serves.
+type duty struct {
+	willing, founder, lastResort bool
+	joinedAt, aloneSince         seam.Time
+	refreshedAt                  seam.Time
+	// Live servers on the roster, as of a version of it.
+	others        int
+	othersVersion uint64
+}
+
+// Founded makes the node the first of its world, which serves at once.
+func (o *Overlay) Founded(now seam.Time) {
+	o.duty.founder, o.duty.joinedAt = true, now
+	o.reviewDuty(now, false)
+}
+
+// Entered tells the overlay which peer let the node in, at first or after it was cut off.
+func (o *Overlay) Entered(now seam.Time, through ident.PeerID) {
+	o.entry = through
+	if o.duty.joinedAt == 0 {
+		o.duty.joinedAt = now
+	}
+}
+
+// Readvertised follows a change of the node's contact, which answers hold.
+func (o *Overlay) Readvertised() { o.version++ }
+
+func (o *Overlay) reviewDuty(now seam.Time, reachable bool) {
+	d := &o.duty
+	if d.joinedAt == 0 || !d.willing {
+		return
+	}
+	switch others := o.liveOthers(); {
+	case others == 0 && d.aloneSince == 0:
+		d.aloneSince = now
+	case others == 0:
+		d.lastResort = d.lastResort || now.Sub(d.aloneSince) >= lastResortAfter
+	default:
+		// Two last resorts that each gave way to the other would leave nobody.
+		d.aloneSince, d.lastResort = 0, d.lastResort && others < Holders
+	}
+	serving := d.founder || d.lastResort || reachable && now.Sub(d.joinedAt) >= warmUp
+	if serving != o.node.Serving {
+		o.node.Serving, d.refreshedAt = serving, 0
+		o.version++
+		o.node.Log.Info("serving changed", "serving", serving)
+		o.node.Out.Push(seam.Serve{On: serving})
+		o.links.Announce()
+	}
+	due := d.refreshedAt == 0 || now.Sub(d.refreshedAt) >= refreshEvery
+	if serving && due && o.queueLookup(seam.Lookup{Key: ident.Key(o.node.Peer), Self: true}) {
+		d.refreshedAt = now
+	}
+}
+
+func (o *Overlay) liveOthers() int {
+	d := &o.duty
+	if d.othersVersion != o.version {
+		d.others, d.othersVersion = 0, o.version
+		for _, s := range o.roster.All() {
+			if s.deadSince == 0 {
+				d.others++
+			}
+		}
+	}
+	return d.others
+}

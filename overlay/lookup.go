@@ -1,0 +1,82 @@
+package overlay
+
+import (
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
+)
+
+const (
+	// Lookups open connections, and two at once already fill a home upstream for a moment.
+	concurrentLookups = 2
+	// A key's server looks it up this often, in case a closer one has come that nobody told it of.
+	confirmEvery = 90 * time.Second
+	// It does so sooner while it stands in for the dead, because others may be standing in too.
+	confirmStandInEvery = 10 * time.Second
+	standInTime         = 30 * time.Second
+)
+
+// lookups are the DHT lookups under way, and those that wait their turn. A lookup's fruit is the
+// links that it opens: each hello puts a server on the roster.
+type lookups struct {
+	running, waiting []seam.Lookup
+}
+
+// Confirm is called, again and again, by the node that acts as a key's server. It looks for a closer
+// one, among the dead and in the DHT.
+func (o *Overlay) Confirm(now seam.Time, key ident.Key) {
+	a := o.answer(now, key)
+	every := confirmEvery
+	for _, s := range a.passedOver {
+		if now.Sub(s.deadSince) < standInTime {
+			every = confirmStandInEvery
+		}
+		o.probe(now, s, s.probePause(now))
+	}
+	o.lookUpIfStale(now, key, a, every)
+}
+
+// LookUp looks a key up in the DHT, unless that was done within the given time.
+func (o *Overlay) LookUp(now seam.Time, key ident.Key, within time.Duration) {
+	o.lookUpIfStale(now, key, o.answer(now, key), within)
+}
+
+// Found takes the end of a lookup.
+func (o *Overlay) Found(now seam.Time, found seam.Found) {
+	o.node.Counters.Lookups++
+	o.node.Counters.LookupBytes += uint64(found.Bytes)
+	o.lookups.running = slices.DeleteFunc(o.lookups.running, func(l seam.Lookup) bool { return l.Key == found.Key })
+	for _, peer := range found.Peers {
+		if link := o.links.Find(peer); link != nil && link.Open() && o.suspected(peer) {
+			o.Described(now, link)
+		}
+	}
+	o.startLookups()
+}
+
+func (o *Overlay) lookUpIfStale(now seam.Time, key ident.Key, a *answer, within time.Duration) {
+	if (a.lookedUpAt == 0 || now.Sub(a.lookedUpAt) >= within) && o.queueLookup(seam.Lookup{Key: key}) {
+		a.lookedUpAt = now
+	}
+}
+
+func (o *Overlay) queueLookup(lookup seam.Lookup) bool {
+	l := &o.lookups
+	if o.roster.Len() == 0 || len(l.waiting) >= limits.WaitingLookups {
+		return false
+	}
+	if !slices.Contains(l.waiting, lookup) && !slices.Contains(l.running, lookup) {
+		l.waiting = append(l.waiting, lookup)
+	}
+	return true
+}
+
+func (o *Overlay) startLookups() {
+	for l := &o.lookups; len(l.waiting) > 0 && len(l.running) < concurrentLookups; {
+		o.node.Out.Push(l.waiting[0])
+		l.running, l.waiting = append(l.running, l.waiting[0]), l.waiting[1:]
+	}
+}

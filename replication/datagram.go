@@ -1,0 +1,152 @@
+package replication
+
+import (
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/throng/throng/internal/motion"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/transport"
+)
+
+// A datagram's payload is a run of items. Each starts with a varint: a pose's handle, or this for a
+// message.
+const messageItem = 0
+
+const (
+	// A pose's age fits three bytes. Only that of an entity at rest is ever older.
+	oldestPose = (1<<21 - 1) * time.Millisecond
+	// A pose is repeated after this long with no receipt. Receipts wait for a ride, so most losses are
+	// mended sooner, by the driver's hint or by the gap that the next datagram shows.
+	repeatAfter = 2500 * time.Millisecond
+	// The driver notices a loss within a few round trips and this long.
+	lossNoticeTime = 200 * time.Millisecond
+)
+
+// sendPose posts the band's keyframe if the neighbour has not been sent it.
+func (f *feed) sendPose(now seam.Time) {
+	k, n := &f.original.reckoning, f.neighbour
+	frame := &k.keyframes[f.band]
+	if frame.serial <= f.keyframe || f.sent == nothing || f.anchor != k.anchors || !n.link.Open() {
+		return
+	}
+	var buffer [2 + 3 + motion.MaxPacked]byte
+	item := binary.AppendUvarint(buffer[:0], uint64(f.handle))
+	item = binary.AppendUvarint(item, uint64(min(transport.OnClock(now).Sub(frame.state.At), oldestPose).Milliseconds()))
+	number := n.link.Post(seam.Updates, append(item, frame.packed.Bytes()...))
+	if number == 0 {
+		return // The next tick tries again.
+	}
+	f.keyframe, f.datagram, f.sentAt = frame.serial, number, now
+	if !f.awaited {
+		f.awaited, n.unconfirmed = true, append(n.unconfirmed, f)
+	}
+}
+
+func post(link *transport.Link, message *proto.Message) {
+	link.Post(seam.Updates, protowire.AppendBytes([]byte{messageItem}, proto.Encode(message)))
+}
+
+// Receipt confirms the poses that have arrived, and repeats those that have not.
+func (r *Replicator) Receipt(now seam.Time, link *transport.Link, receipt transport.Receipt) {
+	n := r.neighbours.Get(link.Peer())
+	if n == nil {
+		return
+	}
+	n.repeat(now, func(f *feed) bool {
+		if receipt.Covers(f.datagram) && receipt.Arrived(f.datagram) {
+			f.datagram = 0
+		}
+		return f.datagram != 0 && receipt.Covers(f.datagram)
+	})
+}
+
+// Lost repeats the poses that may have been in a packet that the driver has given up.
+func (r *Replicator) Lost(now seam.Time, link *transport.Link) {
+	if n := r.neighbours.Get(link.Peer()); n != nil {
+		trip := link.RoundTrip()
+		n.repeat(now, func(f *feed) bool {
+			age := now.Sub(f.sentAt)
+			return age >= trip && age <= 4*trip+lossNoticeTime
+		})
+	}
+}
+
+func (n *neighbour) repeatOverdue(now seam.Time) {
+	n.repeat(now, func(f *feed) bool { return now.Sub(f.sentAt) >= repeatAfter })
+}
+
+// repeat sends the newest pose of each unconfirmed feed that lost picks.
+func (n *neighbour) repeat(now seam.Time, lost func(*feed) bool) {
+	n.unconfirmed = slices.DeleteFunc(n.unconfirmed, func(f *feed) bool {
+		if f.datagram != 0 && lost(f) {
+			f.keyframe, f.datagram = 0, 0
+			f.sendPose(now)
+		}
+		f.awaited = f.datagram != 0
+		return !f.awaited
+	})
+}
+
+// Datagram takes a payload, and reports false if a pose in it has overtaken its entity or anchor.
+func (r *Replicator) Datagram(now seam.Time, link *transport.Link, sentAt seam.Time, payload []byte) bool {
+	n, used := r.neighbours.Get(link.Peer()), true
+	for len(payload) > 0 {
+		head, size := protowire.ConsumeVarint(payload)
+		switch {
+		case size <= 0 || head > maxHandle:
+			size = 0
+		case head == messageItem:
+			payload = payload[size:]
+			size = r.readMessageItem(now, link, payload)
+		default:
+			payload = payload[size:]
+			var t *replica
+			if n != nil {
+				t = n.byHandle[uint32(head)]
+			}
+			var placed bool
+			size, placed = readPoseItem(now, t, sentAt, payload)
+			used = used && placed
+		}
+		if size == 0 {
+			r.node.Reject(link.Peer(), "malformed datagram item")
+			return true
+		}
+		payload = payload[size:]
+	}
+	return used
+}
+
+// readPoseItem returns the item's size, or zero if it is malformed.
+func readPoseItem(now seam.Time, t *replica, sentAt seam.Time, item []byte) (size int, placed bool) {
+	age, ageSize := protowire.ConsumeVarint(item)
+	if ageSize <= 0 || age > uint64(oldestPose.Milliseconds()) {
+		return 0, false
+	}
+	pose, poseSize := motion.Unpack(item[ageSize:])
+	if poseSize == 0 {
+		return 0, false
+	}
+	return ageSize + poseSize, t != nil && t.follow(now, &pose, sentAt.Add(-time.Duration(age)*time.Millisecond))
+}
+
+// readMessageItem returns the item's size, or zero if it is malformed.
+func (r *Replicator) readMessageItem(now seam.Time, link *transport.Link, item []byte) int {
+	data, size := protowire.ConsumeBytes(item)
+	var message proto.Message
+	if size <= 0 || !proto.Decode(data, &message) {
+		return 0
+	}
+	switch body := message.GetBody().(type) {
+	case *proto.Message_Update:
+		r.readUpdate(now, link, body.Update, false)
+	case *proto.Message_Letter:
+		r.readLetter(now, link, body.Letter, false)
+	}
+	return size
+}

@@ -1,0 +1,181 @@
+package replication
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/throng/throng/internal/failure"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/transport"
+)
+
+// What a waiting letter costs beside its bytes, so that empty ones count too.
+const letterOverhead = 128
+
+var (
+	errNotFound = fmt.Errorf("%w: the peer is not in the world, or cannot be reached", failure.ErrUnreachable)
+	errLinkLost = fmt.Errorf("%w: the peer was lost before it confirmed the message", failure.ErrUnreachable)
+	errNoEntity = fmt.Errorf("%w: the entity has despawned, or its peer has restarted", failure.ErrNotOwner)
+)
+
+// A Letter is a game's message to a peer. Its values have been checked.
+type Letter struct {
+	To ident.PeerID
+	// Zero unless it is for one of the peer's entities.
+	Entity   ident.EntityID
+	Name     string
+	Data     []byte
+	Reliable bool
+
+	at seam.Time
+	// Its number on the link.
+	number uint64
+}
+
+// A mailbox holds the letters to one peer that wait for a link, and those not yet confirmed.
+type mailbox struct {
+	waiting      []Letter
+	waitingBytes int
+	link         *transport.Link
+	unconfirmed  []Letter
+}
+
+// OwnerOf returns the peer that owns an entity, as far as this node knows.
+func (r *Replicator) OwnerOf(id ident.EntityID) ident.PeerID {
+	if t := r.replicas[id]; t != nil {
+		return t.neighbour.contact.Peer
+	}
+	return id.Creator
+}
+
+// Send sends a letter, first looking for its peer if there is no link. It copies the data.
+func (r *Replicator) Send(now seam.Time, letter Letter) error {
+	letter.at = now
+	if letter.To == r.node.Peer {
+		letter.Data = bytes.Clone(letter.Data)
+		if !r.receive(r.node.Peer, letter) {
+			r.undelivered(letter, errNoEntity)
+		}
+		return nil
+	}
+	link, box := r.links.Find(letter.To), r.mailboxes.Get(letter.To)
+	if box == nil {
+		box = &mailbox{}
+	}
+	n := r.neighbours.Get(letter.To)
+	inTouch := n != nil && n.link != nil && len(n.feeds)+len(n.replicas) > 0
+	switch {
+	case len(box.waiting) == 0 && link != nil && (link.Open() || inTouch):
+		if letter.Reliable && (link.Congested() || inTouch && !r.catchUp(now, n)) {
+			return errBehind(letter.To)
+		}
+		box.dispatch(link, letter)
+	case box.waitingBytes >= limits.Backlog:
+		return errBehind(letter.To)
+	case len(box.waiting) == 0 && !r.directory.Reach(now, letter.To):
+		return fmt.Errorf("%w: the node is already looking for %d peers; try again later", failure.ErrBusy, limits.Searches)
+	default:
+		if link != nil {
+			link.Check()
+		}
+		letter.Data = bytes.Clone(letter.Data)
+		box.waiting = append(box.waiting, letter)
+		box.waitingBytes += len(letter.Data) + letterOverhead
+	}
+	r.mailboxes.Set(letter.To, box)
+	return nil
+}
+
+func (box *mailbox) dispatch(link *transport.Link, letter Letter) {
+	body := &proto.Letter{Name: letter.Name, Data: letter.Data, ClockMs: transport.Clock(letter.at)}
+	if letter.Entity != (ident.EntityID{}) {
+		body.Entity = letter.Entity.Bytes()
+	}
+	message := &proto.Message{Body: &proto.Message_Letter{Letter: body}}
+	if !letter.Reliable {
+		post(link, message)
+		return
+	}
+	letter.number, letter.Data = link.Send(seam.Updates, message), nil
+	box.link, box.unconfirmed = link, append(box.unconfirmed, letter)
+}
+
+// postWaiting sends the letters that waited for a link to open.
+func (r *Replicator) postWaiting(now seam.Time, link *transport.Link) {
+	box := r.mailboxes.Get(link.Peer())
+	if box == nil {
+		return
+	}
+	r.sendChanges(now)
+	for _, letter := range box.waiting {
+		box.dispatch(link, letter)
+	}
+	box.waiting, box.waitingBytes = nil, 0
+}
+
+func (r *Replicator) tendMailbox(peer ident.PeerID, box *mailbox) {
+	box.confirm()
+	if len(box.waiting) > 0 && !r.directory.Reaching(peer) {
+		for _, letter := range box.waiting {
+			r.undelivered(letter, errNotFound)
+		}
+		box.waiting, box.waitingBytes = nil, 0
+	}
+	if len(box.waiting)+len(box.unconfirmed) == 0 {
+		r.mailboxes.Delete(peer)
+	}
+}
+
+func (box *mailbox) confirm() {
+	for len(box.unconfirmed) > 0 && box.unconfirmed[0].number <= box.link.Delivered() {
+		box.unconfirmed = box.unconfirmed[1:]
+	}
+}
+
+// returnLetters reports those that a link's peer had not confirmed when it ended.
+func (r *Replicator) returnLetters(link *transport.Link) {
+	if box := r.mailboxes.Get(link.Peer()); box != nil && box.link == link {
+		box.confirm()
+		for _, letter := range box.unconfirmed {
+			r.undelivered(letter, errLinkLost)
+		}
+		box.link, box.unconfirmed = nil, nil
+	}
+}
+
+func (r *Replicator) undelivered(letter Letter, why error) {
+	r.view.tell(Notice{Kind: Undelivered, Peer: letter.To, Entity: letter.Entity, Name: letter.Name, Err: why})
+}
+
+// receive gives a letter to the game, and reports false if it is for an entity that is not here.
+func (r *Replicator) receive(from ident.PeerID, letter Letter) bool {
+	if letter.Entity != (ident.EntityID{}) && r.Original(letter.Entity) == nil {
+		return false
+	}
+	r.view.tell(Notice{Kind: Received, Peer: from, Entity: letter.Entity, Name: letter.Name, Data: letter.Data, At: letter.at})
+	return true
+}
+
+func (r *Replicator) readLetter(now seam.Time, link *transport.Link, m *proto.Letter, reliable bool) {
+	entity, ok := ident.EntityFromBytes(m.GetEntity())
+	if !ok && len(m.GetEntity()) > 0 || len(m.GetName()) > limits.Name || len(m.GetData()) > limits.Reliable {
+		r.node.Reject(link.Peer(), "letter out of range")
+		return
+	}
+	letter := Letter{Entity: entity, Name: m.GetName(), Data: m.GetData(), at: link.LocalTime(now, m.GetClockMs())}
+	if !r.receive(link.Peer(), letter) && reliable {
+		link.Send(seam.Updates, &proto.Message{Body: &proto.Message_Bounce{Bounce: &proto.Bounce{Entity: m.GetEntity(), Name: m.GetName()}}})
+	}
+}
+
+func (r *Replicator) readBounce(link *transport.Link, m *proto.Bounce) {
+	entity, ok := ident.EntityFromBytes(m.GetEntity())
+	if !ok || len(m.GetName()) > limits.Name || r.OwnerOf(entity) != link.Peer() {
+		r.node.Reject(link.Peer(), "bounce out of range")
+		return
+	}
+	r.undelivered(Letter{To: link.Peer(), Entity: entity, Name: m.GetName()}, errNoEntity)
+}

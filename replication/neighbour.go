@@ -1,0 +1,133 @@
+package replication
+
+import (
+	"time"
+
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/transport"
+)
+
+const (
+	// A neighbour that could not be reached is tried again for as long as it stays introduced, with a
+	// pause that grows to this.
+	redialStep         = 500 * time.Millisecond
+	longestRedialPause = 3 * time.Second
+)
+
+// A neighbour is a peer that has been introduced, or has entities near this node's.
+type neighbour struct {
+	contact *contact.Contact
+	// Nil while there is no need of one, or between attempts.
+	link     *transport.Link
+	redialAt seam.Time
+	failures int
+	// That run has said goodbye, and its introductions are only stale.
+	left bool
+	// How many introductions to the peer each of the node's subscriptions holds.
+	introduced map[uint64]int
+	unsettled  bool
+
+	feeds      map[*Original]*feed
+	handles    map[uint32]bool
+	lastHandle uint32
+	// Some feeds were held back because the link was congested.
+	behind bool
+	// The feeds whose last pose is not known to have arrived.
+	unconfirmed []*feed
+
+	replicas      []*replica
+	byHandle      map[uint32]*replica
+	propertyBytes int
+	locatedAt     seam.Time
+
+	syncAsked, syncAnswered uint64
+}
+
+// Met takes an introduction of one of the node's subscriptions to a peer.
+func (r *Replicator) Met(subscription uint64, with *contact.Contact) {
+	n := r.neighbour(with)
+	n.introduced[subscription]++
+	if n.link == nil && (with.Run != n.contact.Run || with.Supersedes(n.contact)) {
+		n.contact, n.redialAt, n.left = with, 0, false
+	}
+	if n.introduced[subscription] == 1 {
+		r.unsettle(n)
+	}
+}
+
+// Parted undoes one Met.
+func (r *Replicator) Parted(subscription uint64, from ident.PeerID) {
+	n := r.neighbours.Get(from)
+	if n.introduced[subscription]--; n.introduced[subscription] == 0 {
+		delete(n.introduced, subscription)
+	}
+}
+
+func (r *Replicator) neighbour(c *contact.Contact) *neighbour {
+	n := r.neighbours.Get(c.Peer)
+	if n == nil {
+		n = &neighbour{
+			contact: c, introduced: map[uint64]int{},
+			feeds: map[*Original]*feed{}, handles: map[uint32]bool{}, byHandle: map[uint32]*replica{},
+		}
+		r.neighbours.Set(c.Peer, n)
+	}
+	return n
+}
+
+func (r *Replicator) unsettle(n *neighbour) {
+	if !n.unsettled {
+		n.unsettled, r.unsettled = true, append(r.unsettled, n)
+	}
+}
+
+// review brings all that is sent to a neighbour up to date. The originals have been located.
+func (r *Replicator) review(now seam.Time, n *neighbour) {
+	if n.link == nil && len(n.introduced) > 0 && !n.left && now >= n.redialAt {
+		n.link = r.links.To(n.contact)
+	}
+	if n.link != nil {
+		n.locateReplicas(now)
+		n.behind = false
+		for _, o := range r.originals {
+			n.reviewFeed(now, o)
+		}
+		n.link.Tend(len(n.feeds)+len(n.replicas) > 0)
+	}
+	if len(n.introduced)+len(n.feeds)+len(n.replicas) == 0 {
+		r.neighbours.Delete(n.contact.Peer)
+	}
+}
+
+func (n *neighbour) locateReplicas(now seam.Time) {
+	if n.locatedAt != now {
+		n.locatedAt = now
+		for _, t := range n.replicas {
+			t.locate(now)
+		}
+	}
+}
+
+// lose forgets all that went over a link that has ended.
+func (r *Replicator) lose(now seam.Time, n *neighbour, why transport.Ending) {
+	reason := OwnerLost
+	switch why {
+	case transport.Left:
+		reason, n.left = Despawned, true
+	case transport.Failed:
+		n.redialAt = now.Add(min(time.Duration(n.failures)*redialStep, longestRedialPause))
+		n.failures++
+	case transport.Idle, transport.Renewed:
+	}
+	for len(n.replicas) > 0 {
+		r.drop(now, n.replicas[len(n.replicas)-1], reason)
+	}
+	for _, o := range r.originals {
+		if f := n.feeds[o]; f != nil {
+			f.detach()
+		}
+	}
+	n.link, n.unconfirmed, n.syncAnswered = nil, nil, n.syncAsked
+}

@@ -1,0 +1,64 @@
+package replication
+
+import (
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/motion"
+	"github.com/throng/throng/internal/property"
+	"github.com/throng/throng/internal/seam"
+)
+
+// A Snapshot is an entity at one moment.
+type Snapshot struct {
+	ID          ident.EntityID
+	Owner       ident.PeerID
+	Scene, Kind string
+	Pose        motion.Pose
+	Radius      float64
+	Properties  *property.Set
+}
+
+// A Kind says which of package facade's events a Notice becomes.
+type Kind uint8
+
+// The kinds of notice.
+const (
+	Appeared Kind = iota
+	Vanished
+	Changed
+	Emitted
+	Received
+	Undelivered
+	Missed
+	StatusChanged
+)
+
+// A Reason says why a replica vanished.
+type Reason uint8
+
+// The reasons.
+const (
+	OutOfRange Reason = iota
+	Despawned
+	OwnerLost
+)
+
+// A Notice is something to tell the game. Its Kind says which fields are set.
+type Notice struct {
+	Kind   Kind
+	Reason Reason
+	Online bool
+	Name   string
+	Data   []byte
+	// When it happened at its sender.
+	At     seam.Time
+	Peer   ident.PeerID
+	Entity ident.EntityID
+	Err    error
+	Count  int
+
+	listing    *Listing
+	properties *property.Set
+}
+
+// size is an upper bound on the memory that the notice keeps alive beyond itself.
+func (n *Notice) size() int { return len(n.Name) + len(n.Data) + n.properties.Size() }

@@ -1,0 +1,211 @@
+package replication
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/failure"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/interest"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/motion"
+	"github.com/throng/throng/internal/property"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+)
+
+// A Blueprint describes a new entity. Its values have been checked.
+type Blueprint struct {
+	Scene, Kind               string
+	Pose                      motion.Pose
+	Radius, Interest          float64
+	Hidden                    bool
+	Tolerance, AngleTolerance float64
+	// The least time between two poses.
+	Interval   time.Duration
+	Properties *property.Set
+}
+
+// An Original is an entity that this node owns.
+type Original struct {
+	// Subscription is the number under which the entity is introduced. Zero: it has none.
+	Subscription uint64
+
+	owner *Replicator
+	id    ident.EntityID
+	kind  string
+	// Its position and velocity are as of the last locate.
+	presence   interest.Presence
+	speed      float64
+	history    motion.History
+	reckoning  reckoning
+	properties *property.Set
+	// Numbers its reliable changes.
+	sequence uint64
+	// The last change of properties that was encoded, which most feeds need alike.
+	lastDiff encodedDiff
+
+	feeds                     []*feed
+	moved, changed, despawned bool
+	readiness                 readiness
+}
+
+// Spawn makes an entity, and sends it at once to the neighbours that can see it.
+func (r *Replicator) Spawn(now seam.Time, b Blueprint) (*Original, error) {
+	if len(r.originals) >= limits.Entities {
+		return nil, fmt.Errorf("%w: a node holds at most %d entities", failure.ErrTooLarge, limits.Entities)
+	}
+	r.lastCounter++
+	o := &Original{
+		owner:      r,
+		id:         ident.EntityID{Creator: r.node.Peer, Run: r.node.Run, Counter: r.lastCounter},
+		kind:       b.Kind,
+		presence:   interest.Presence{Scene: b.Scene, Radius: b.Radius, Interest: b.Interest, Hidden: b.Hidden},
+		reckoning:  reckoning{anchor: motion.Anchor{Tolerance: b.Tolerance}, angleTolerance: b.AngleTolerance, interval: b.Interval},
+		properties: b.Properties,
+	}
+	r.originals, r.byCounter[o.id.Counter] = append(r.originals, o), o
+	o.history.Reset(b.Pose, now)
+	o.reanchor(now)
+	o.reviewFeeds(now)
+	return o, nil
+}
+
+// ID names the entity.
+func (o *Original) ID() ident.EntityID { return o.id }
+
+// Despawned reports whether the entity is gone. Nothing else may then change it.
+func (o *Original) Despawned() bool { return o.despawned }
+
+// Presence is the entity as of the last tick or change of place.
+func (o *Original) Presence() *interest.Presence { return &o.presence }
+
+// Snapshot is the entity as it is now.
+func (o *Original) Snapshot(now seam.Time) Snapshot {
+	return Snapshot{
+		ID: o.id, Owner: o.owner.node.Peer, Scene: o.presence.Scene, Kind: o.kind,
+		Pose: o.history.State().Predict(now), Radius: o.presence.Radius, Properties: o.properties,
+	}
+}
+
+// Move takes the pose that held at a time.
+func (o *Original) Move(now seam.Time, pose motion.Pose, at seam.Time) {
+	if at < o.history.State().At {
+		o.history.Reset(pose, at)
+	} else {
+		o.history.Record(pose, at)
+	}
+	o.reckon(now)
+}
+
+// Teleport moves the entity with no path between. It loses its subscription.
+func (o *Original) Teleport(now seam.Time, scene string, pose motion.Pose) {
+	o.presence.Scene, o.Subscription, o.readiness = scene, 0, readiness{}
+	o.history.Reset(pose, now)
+	o.reckoning.teleports++
+	o.reanchor(now)
+	o.reviewFeeds(now)
+	o.owner.relistAll(now)
+}
+
+// SetInterest changes how far the entity sees.
+func (o *Original) SetInterest(now seam.Time, radius float64) {
+	if radius != o.presence.Interest {
+		o.presence.Interest = radius
+		o.reanchor(now)
+		o.reviewFeeds(now)
+		o.owner.relistAll(now)
+	}
+}
+
+// Set changes a property, or with a nil value deletes it.
+func (o *Original) Set(name string, value []byte) error {
+	if err := property.CheckName("a property's name", name); err != nil || o.properties.Holds(property.Entry{Name: name, Value: value}) {
+		return err
+	}
+	next, err := o.properties.With(property.Entry{Name: name, Value: bytes.Clone(value)})
+	if err != nil {
+		return err
+	}
+	o.properties = next
+	o.markChanged()
+	return nil
+}
+
+// Emit sends an event to every neighbour that has the entity in full, or to none.
+func (o *Original) Emit(now seam.Time, name string, data []byte, reliable bool) error {
+	if reliable {
+		for _, f := range o.feeds {
+			if f.wanted == full && !o.owner.catchUp(now, f.neighbour) {
+				return errBehind(f.neighbour.contact.Peer)
+			}
+		}
+	}
+	change := o.encode(&proto.Change{Body: &proto.Change_Event{Event: &proto.Event{Name: name, Data: data}}})
+	for _, f := range o.feeds {
+		switch {
+		case f.sent != full:
+		case reliable:
+			f.send(change, now)
+		case f.neighbour.link.Open():
+			post(f.neighbour.link, f.update(change, now))
+		}
+	}
+	return nil
+}
+
+// Despawn removes the entity, after all that it has set and emitted.
+func (o *Original) Despawn(now seam.Time) {
+	r := o.owner
+	r.sendChanges(now)
+	o.locate(now)
+	for len(o.feeds) > 0 {
+		f := o.feeds[len(o.feeds)-1]
+		if f.sent == full {
+			f.sendProperties(now)
+		}
+		f.close(now, &proto.Removal{DespawnedAt: proto.VecOf(o.presence.Position)})
+	}
+	o.despawned = true
+	o.history.Reset(motion.Pose{Position: o.presence.Position, Rotation: o.Snapshot(now).Pose.Rotation}, now)
+	r.originals = slices.DeleteFunc(r.originals, func(other *Original) bool { return other == o })
+	delete(r.byCounter, o.id.Counter)
+	if o.presence.Interest > 0 {
+		r.relistAll(now)
+	}
+}
+
+func (o *Original) locate(now seam.Time) {
+	o.presence.Position, o.presence.Velocity = o.history.State().Course(now)
+	o.speed = o.presence.Velocity.Length()
+}
+
+// reviewFeeds settles at once who is sent the entity, so that whatever the game does with it next
+// reaches the right peers.
+func (o *Original) reviewFeeds(now seam.Time) {
+	o.locate(now)
+	for _, n := range o.owner.neighbours.All() {
+		if n.link != nil {
+			n.locateReplicas(now)
+			n.reviewFeed(now, o)
+		}
+	}
+}
+
+func (o *Original) markChanged() {
+	if !o.changed && len(o.feeds) > 0 {
+		o.changed, o.owner.changed = true, append(o.owner.changed, o)
+	}
+}
+
+func (o *Original) encode(change *proto.Change) []byte {
+	o.sequence++
+	change.Sequence = o.sequence
+	return proto.Encode(change)
+}
+
+func errBehind(peer ident.PeerID) error {
+	return fmt.Errorf("%w: %d kB are still on their way to peer %s; try again later", failure.ErrBusy, limits.Backlog>>10, peer)
+}

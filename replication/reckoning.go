@@ -1,0 +1,168 @@
+package replication
+
+import (
+	"time"
+
+	"github.com/throng/throng/internal/motion"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/transport"
+)
+
+// Receivers fall into bands by distance, each with twice the tolerance of the last, and then those
+// with only an outline. All in a band predict from the same keyframe, so a move is checked once for
+// each band and not once for each receiver.
+const (
+	bands       = 4
+	outlineBand = bands - 1
+	// The first band ends at this many tolerances from the watcher, and each next at four times that.
+	firstBandTolerances = 400
+	// An outline may be off by this share of the entity's interest.
+	outlineShare = 0.04
+)
+
+const (
+	// The error is judged this far ahead, when the correction would arrive.
+	foresight = 80 * time.Millisecond
+	// A moving entity is sent this often in any case, which costs no more than the heartbeat that it
+	// replaces, and ends any drift below the tolerance.
+	keyframeLife = 1900 * time.Millisecond
+	// After resting this long, an entity's exact pose is sent reliably.
+	settleAfter = 300 * time.Millisecond
+	// A pose may come this share of the interval early, so that a game whose frame rate equals the
+	// limit does not lose every other frame to jitter. The mean rate still holds.
+	earlyShare = 4
+)
+
+// reckoning is what an entity's receivers have been given to predict from.
+type reckoning struct {
+	anchor         motion.Anchor
+	angleTolerance float64
+	interval       time.Duration
+	// Counts anchors; its low byte is the generation in a packed pose.
+	anchors   uint64
+	teleports uint32
+	// The pose at the anchor, if the entity was at rest there.
+	rest    motion.Pose
+	resting bool
+
+	// The first is always the newest.
+	keyframes [bands]keyframe
+	adoptedAt [bands]seam.Time
+	sequence  uint16
+	allowedAt seam.Time
+	// The pose in which the entity has lately been still, and since when.
+	stillIn    motion.Pose
+	stillSince seam.Time
+}
+
+type keyframe struct {
+	// Orders the keyframes of all anchors.
+	serial uint64
+	packed motion.Packed
+	// As a receiver unpacks it.
+	state motion.State
+}
+
+// reckon gives a new keyframe to each band whose prediction has gone too far wrong.
+func (o *Original) reckon(now seam.Time) {
+	k, truth := &o.reckoning, o.history.State()
+	if k.settles(now, truth) {
+		o.reanchor(now)
+		return
+	}
+	ahead := now.Add(foresight)
+	expected := truth.Predict(ahead)
+	if k.stale(now, 0, k.anchor.Tolerance, truth, &expected) {
+		if now < k.allowedAt {
+			return
+		}
+		k.allowedAt = max(k.allowedAt, now.Add(-k.interval/earlyShare)).Add(k.interval)
+		state := stateAt(now, truth)
+		if k.sequence == motion.MaxSequence || !k.anchor.Reaches(state.Position) {
+			o.reanchor(now)
+			return
+		}
+		k.sequence++
+		k.pack(now, &state)
+		o.markMoved()
+	}
+	for band := 1; band < bands; band++ {
+		tolerance := bandTolerance(band, k.anchor.Tolerance, o.presence.Interest)
+		if k.keyframes[band].serial != k.keyframes[0].serial && k.stale(now, band, tolerance, truth, &expected) {
+			k.keyframes[band], k.adoptedAt[band] = k.keyframes[0], now
+			o.markMoved()
+		}
+	}
+}
+
+func (k *reckoning) stale(now seam.Time, band int, tolerance float64, truth *motion.State, expected *motion.Pose) bool {
+	held := &k.keyframes[band].state
+	if !held.Still() && (now.Sub(k.adoptedAt[band]) >= keyframeLife || truth.Still() && band != outlineBand) {
+		return true
+	}
+	predicted := held.Predict(now.Add(foresight))
+	return !predicted.Position.Near(expected.Position, tolerance) ||
+		band != outlineBand && predicted.Rotation.To(expected.Rotation).Length() > k.angleTolerance
+}
+
+// settles reports whether the entity has come to rest somewhere other than its anchor says.
+func (k *reckoning) settles(now seam.Time, truth *motion.State) bool {
+	switch {
+	case !truth.Still():
+		k.stillSince = 0
+	case k.stillSince == 0 || truth.Pose != k.stillIn:
+		k.stillIn, k.stillSince = truth.Pose, now
+	case now.Sub(k.stillSince) >= settleAfter:
+		return !k.resting || k.sequence != 0 || k.rest != truth.Pose
+	}
+	return false
+}
+
+// reanchor starts a new generation of poses from the entity's exact position.
+func (o *Original) reanchor(now seam.Time) {
+	k, state := &o.reckoning, stateAt(now, o.history.State())
+	k.anchors++
+	k.anchor.Origin, k.sequence, k.rest, k.resting = state.Position, 0, state.Pose, state.Still()
+	k.pack(now, &state)
+	for band := range k.keyframes {
+		k.keyframes[band], k.adoptedAt[band] = k.keyframes[0], now
+	}
+	o.markChanged()
+}
+
+func (k *reckoning) pack(now seam.Time, state *motion.State) {
+	frame := &k.keyframes[0]
+	frame.serial++
+	frame.packed = k.anchor.Pack(uint8(k.anchors), k.sequence, state)
+	unpacked, _ := motion.Unpack(frame.packed.Bytes())
+	frame.state = k.anchor.Place(&unpacked)
+	frame.state.At, k.adoptedAt[0] = state.At, now
+}
+
+// stateAt moves a state to the present, on the grain of the clock that travels.
+func stateAt(now seam.Time, from *motion.State) motion.State {
+	at := transport.OnClock(now)
+	return motion.State{Pose: from.Predict(at), Acceleration: from.Acceleration, At: at}
+}
+
+func (o *Original) markMoved() {
+	if !o.moved && len(o.feeds) > 0 {
+		o.moved, o.owner.moved = true, append(o.owner.moved, o)
+	}
+}
+
+func bandTolerance(band int, tolerance, interest float64) float64 {
+	if band == outlineBand {
+		return max(bandTolerance(outlineBand-1, tolerance, interest), outlineShare*interest)
+	}
+	return tolerance * float64(int(1)<<band)
+}
+
+// bandAt returns the band of a watcher at some distance.
+func bandAt(distance, tolerance float64) int {
+	band := 0
+	for limit := firstBandTolerances * tolerance; distance > limit && band < outlineBand-1; limit *= 4 {
+		band++
+	}
+	return band
+}

@@ -1,0 +1,153 @@
+// Package replication keeps replicas in step with their originals. It is an engine part, not public API.
+//
+// Two peers that have been introduced send each other outlines of the entities concerned: where each
+// is, roughly, and how far it sees. From those an owner works out which of its entities the other can
+// see, and sends them in full. The receiver decides at the last which of them its game is shown.
+// Once near each other, two peers stay in touch by their outlines alone.
+package replication
+
+import (
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/ordered"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/self"
+	"github.com/throng/throng/overlay"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/transport"
+)
+
+// A Replicator holds one node's originals and replicas.
+type Replicator struct {
+	node      *self.Node
+	links     *transport.Links
+	directory *overlay.Directory
+
+	originals   []*Original
+	byCounter   map[uint64]*Original
+	lastCounter uint64
+	// Originals with a new pose to send, and with something reliable.
+	moved, changed []*Original
+
+	neighbours ordered.Map[ident.PeerID, *neighbour]
+	// Neighbours whose feeds are to be reviewed before the next tick.
+	unsettled     []*neighbour
+	replicas      map[ident.EntityID]*replica
+	propertyBytes int
+
+	mailboxes ordered.Map[ident.PeerID, *mailbox]
+	view      View
+	lastSync  uint64
+}
+
+// New returns a replicator with no entities.
+func New(node *self.Node, links *transport.Links, directory *overlay.Directory) *Replicator {
+	r := &Replicator{
+		node: node, links: links, directory: directory,
+		byCounter: map[uint64]*Original{}, replicas: map[ident.EntityID]*replica{},
+	}
+	r.view = View{replicator: r, byID: map[ident.EntityID]*Listing{}}
+	return r
+}
+
+// View is what the game is shown.
+func (r *Replicator) View() *View { return &r.view }
+
+// Originals returns the node's entities. It is valid until one spawns or despawns.
+func (r *Replicator) Originals() []*Original { return r.originals }
+
+// Original returns nil unless the entity is one of the node's own.
+func (r *Replicator) Original(id ident.EntityID) *Original {
+	if o := r.byCounter[id.Counter]; o != nil && o.id == id {
+		return o
+	}
+	return nil
+}
+
+// Tick reviews who sees what.
+func (r *Replicator) Tick(now seam.Time) {
+	for _, o := range r.originals {
+		o.history.Lapse(now)
+		o.reckon(now)
+		o.locate(now)
+	}
+	for _, n := range r.neighbours.All() {
+		r.review(now, n)
+		for _, t := range n.replicas {
+			r.relist(now, t)
+		}
+		n.repeatOverdue(now)
+	}
+	for peer, box := range r.mailboxes.All() {
+		r.tendMailbox(peer, box)
+	}
+}
+
+// Busy reports whether Flush has anything to do.
+func (r *Replicator) Busy() bool { return len(r.moved)+len(r.changed)+len(r.unsettled) > 0 }
+
+// Flush gives the links all that has become due.
+func (r *Replicator) Flush(now seam.Time) {
+	if len(r.unsettled) > 0 {
+		r.locateAll(now)
+		for _, n := range r.unsettled {
+			if n.unsettled = false; r.neighbours.Get(n.contact.Peer) == n {
+				r.review(now, n)
+			}
+		}
+		r.unsettled = empty(r.unsettled)
+	}
+	r.sendChanges(now)
+	for _, o := range r.moved {
+		o.moved = false
+		for _, f := range o.feeds {
+			f.sendPose(now)
+		}
+	}
+	r.moved = empty(r.moved)
+}
+
+// Message takes a reliable message, and reports whether it was replication's.
+func (r *Replicator) Message(now seam.Time, link *transport.Link, message *proto.Message) bool {
+	switch body := message.GetBody().(type) {
+	case *proto.Message_Update:
+		r.readUpdate(now, link, body.Update, true)
+	case *proto.Message_Letter:
+		r.readLetter(now, link, body.Letter, true)
+	case *proto.Message_Bounce:
+		r.readBounce(link, body.Bounce)
+	case *proto.Message_Sync:
+		r.readSync(now, link, body.Sync)
+	default:
+		return false
+	}
+	return true
+}
+
+// Described takes a peer's hello.
+func (r *Replicator) Described(now seam.Time, link *transport.Link) {
+	if n := r.neighbours.Get(link.Peer()); n != nil {
+		n.contact, n.failures, n.redialAt, n.left = link.Contact(), 0, 0, false
+		r.unsettle(n)
+	}
+	r.postWaiting(now, link)
+}
+
+// Ended takes the end of a link.
+func (r *Replicator) Ended(now seam.Time, link *transport.Link, why transport.Ending) {
+	if n := r.neighbours.Get(link.Peer()); n != nil && n.link == link {
+		r.lose(now, n, why)
+	}
+	r.returnLetters(link)
+}
+
+func (r *Replicator) locateAll(now seam.Time) {
+	for _, o := range r.originals {
+		o.locate(now)
+	}
+}
+
+// empty returns a list with its room and none of its pointers.
+func empty[T any](list []*T) []*T {
+	clear(list)
+	return list[:0]
+}

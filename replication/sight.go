@@ -1,0 +1,150 @@
+package replication
+
+import (
+	"math"
+
+	"github.com/throng/throng/internal/interest"
+	"github.com/throng/throng/internal/seam"
+)
+
+// A threshold is a distance: a multiple of the range at which one entity sees another, plus some
+// seconds of their movement. Each step from outline to listing comes early enough for the next, and
+// is undone further out than it was taken, so that hovering changes nothing.
+type threshold struct{ ranges, seconds float64 }
+
+var (
+	startOutline = threshold{1.15, 0.8}
+	keepOutline  = threshold{1.3, 1.0}
+	startFull    = threshold{1.08, 0.6}
+	keepFull     = threshold{1.25, 0.6}
+	startListing = threshold{1.05, 0.25}
+	// A listing ends when the entity will soon be this far, well within the promised 1.5 ranges.
+	endListing = threshold{1.35, 0.2}
+)
+
+// No listing starts beyond this many ranges, and none ends within it.
+const listingEdge = 1.2
+
+func (t threshold) at(reach, speed float64) float64 { return t.ranges*reach + t.seconds*speed }
+
+// A level is how much of an entity a neighbour is sent.
+type level uint8
+
+const (
+	nothing level = iota
+	outline
+	full
+)
+
+// rangeOf is how far a watcher sees an entity. It reports false if it never does.
+func rangeOf(watcher, entity *interest.Presence) (float64, bool) {
+	return watcher.Interest + entity.Radius, watcher.Interest > 0 && !entity.Hidden
+}
+
+// approach returns the distance between two entities, and the speed at which it shrinks.
+func approach(a, b *interest.Presence) (distance, closing float64) {
+	offset := b.Position.Sub(a.Position)
+	if distance = offset.Length(); distance == 0 {
+		return 0, 0
+	}
+	return distance, offset.Dot(a.Velocity.Sub(b.Velocity)) / distance
+}
+
+// levelFor works out what a neighbour needs of an original, given what it has, and how near its
+// nearest watcher is.
+func (n *neighbour) levelFor(o *Original, has level) (needs level, nearest float64) {
+	nearest = math.Inf(1)
+	if o.Subscription != 0 && n.introduced[o.Subscription] > 0 {
+		needs = outline
+	}
+	for _, t := range n.replicas {
+		if t.presence.Scene != o.presence.Scene {
+			continue
+		}
+		distance, closing := approach(&o.presence, &t.presence)
+		least, speeds := distance-t.slack, o.speed+t.speed
+		if reach, seen := rangeOf(&t.presence, &o.presence); seen {
+			switch {
+			case least <= startFull.at(reach, max(closing, 0)), has == full && least <= keepFull.at(reach, speeds):
+				needs, nearest = full, min(nearest, distance)
+			case has != nothing && least <= keepOutline.at(reach, speeds):
+				needs = max(needs, outline)
+			}
+		}
+		if reach, sees := rangeOf(&o.presence, &t.presence); sees {
+			if least <= startOutline.at(reach, speeds) || has != nothing && least <= keepOutline.at(reach, speeds) {
+				needs = max(needs, outline)
+			}
+		}
+	}
+	return needs, nearest
+}
+
+// relist shows a replica to the game, or takes it away. It and the originals have been located.
+func (r *Replicator) relist(now seam.Time, t *replica) {
+	switch seen := !t.outline && r.watched(t); {
+	case seen && t.listing == nil:
+		r.view.list(t)
+	case !seen && t.listing != nil:
+		r.view.unlist(now, t, OutOfRange)
+	}
+}
+
+func (r *Replicator) relistAll(now seam.Time) {
+	r.locateAll(now)
+	for _, n := range r.neighbours.All() {
+		n.locateReplicas(now)
+		for _, t := range n.replicas {
+			r.relist(now, t)
+		}
+	}
+}
+
+func (r *Replicator) watched(t *replica) bool {
+	if o := t.watcher; o != nil && !o.despawned && o.watches(t) {
+		return true
+	}
+	for _, o := range r.originals {
+		if o.watches(t) {
+			t.watcher = o
+			return true
+		}
+	}
+	return false
+}
+
+func (o *Original) watches(t *replica) bool {
+	reach, sees := rangeOf(&o.presence, &t.presence)
+	if !sees || o.presence.Scene != t.presence.Scene {
+		return false
+	}
+	distance, closing := approach(&o.presence, &t.presence)
+	if t.listing != nil {
+		return distance <= listingEdge*reach || distance <= endListing.at(reach, min(closing, 0))
+	}
+	return distance <= min(startListing.at(reach, max(closing, 0))+t.anchor.Tolerance, listingEdge*reach)
+}
+
+// Sees visits what the entity has within its range: the replicas that the game is shown, and the
+// node's other entities.
+func (o *Original) Sees(now seam.Time, visit func(Snapshot)) {
+	if o.despawned || o.presence.Interest == 0 {
+		return
+	}
+	eye, _ := o.history.State().Course(now)
+	for _, l := range o.owner.view.shown {
+		// The tolerance keeps an entity that is truly in range from being missed for its replica's error.
+		if t := l.replica; t.presence.Scene == o.presence.Scene {
+			if at, _ := t.blend.Course(now); at.Near(eye, o.presence.Interest+t.presence.Radius+t.anchor.Tolerance) {
+				visit(l.Snapshot(now))
+			}
+		}
+	}
+	for _, other := range o.owner.originals {
+		if reach, sees := rangeOf(&o.presence, &other.presence); sees && other != o && other.presence.Scene == o.presence.Scene {
+			if at, _ := other.history.State().Course(now); at.Near(eye, reach) {
+				visit(other.Snapshot(now))
+			}
+		}
+	}
+}

@@ -1,0 +1,184 @@
+package replication
+
+import (
+	"slices"
+
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/property"
+	"github.com/throng/throng/internal/seam"
+)
+
+// A View is the replicas that the game is shown. It changes only in Poll, by the notices that have
+// queued since the last.
+//
+// When the queue is full, nothing more joins it. Poll then makes up for the lost changes of state by
+// comparing what is shown with what is, and counts the other notices as missed.
+type View struct {
+	replicator *Replicator
+	// Replaced, never changed, so that a game can go through it while calling Poll.
+	shown []*Listing
+	byID  map[ident.EntityID]*Listing
+
+	queue      []Notice
+	queueBytes int
+	overflowed bool
+	missed     int
+	lostStatus *Notice
+	polls      uint64
+}
+
+// A Listing is one stay of a replica in the view, from Appeared to Vanished.
+type Listing struct {
+	// Once the stay has ended, a copy of the replica that stands still.
+	replica *replica
+	owner   ident.PeerID
+	// As the game has been told of them.
+	properties *property.Set
+	shown      bool
+	ended      bool
+	reason     Reason
+}
+
+// Shown reports whether the listing is in the view.
+func (l *Listing) Shown() bool { return l.shown }
+
+// Snapshot is the replica as it should be drawn.
+func (l *Listing) Snapshot(now seam.Time) Snapshot {
+	t := l.replica
+	if l.ended {
+		now = t.blend.At
+	}
+	return Snapshot{
+		ID: t.id, Owner: l.owner, Scene: t.presence.Scene, Kind: t.kind,
+		Pose: t.blend.Draw(now), Radius: t.presence.Radius, Properties: l.properties,
+	}
+}
+
+// Listings returns the view's listings. The slice never changes.
+func (v *View) Listings() []*Listing { return v.shown }
+
+// Listing returns nil for an entity that is not shown.
+func (v *View) Listing(id ident.EntityID) *Listing { return v.byID[id] }
+
+// Pending reports whether Poll has anything to tell.
+func (v *View) Pending() bool { return len(v.queue) > 0 }
+
+// Status queues a change of the node's standing in its world.
+func (v *View) Status(online bool, cause error) {
+	v.tell(Notice{Kind: StatusChanged, Online: online, Err: cause})
+}
+
+// Poll applies the queued notices, and visits each with the replica that it is about, if any.
+func (v *View) Poll(now seam.Time, visit func(Notice, Snapshot)) {
+	v.polls++
+	for len(v.queue) > 0 {
+		var appeared []*Listing
+		vanished := false
+		for i := range v.queue {
+			notice := &v.queue[i]
+			if vanished = vanished || notice.Kind == Vanished; notice.Kind == Appeared {
+				appeared = append(appeared, notice.listing)
+			}
+			visit(*notice, v.apply(now, notice))
+		}
+		clear(v.queue)
+		v.queue, v.queueBytes = v.queue[:0], 0
+		if vanished || len(appeared) > 0 {
+			v.shown = slices.DeleteFunc(slices.Concat(v.shown, appeared), func(l *Listing) bool { return !l.shown })
+		}
+		if v.overflowed {
+			v.makeUp()
+		}
+	}
+}
+
+func (v *View) apply(now seam.Time, notice *Notice) Snapshot {
+	l := notice.listing
+	switch notice.Kind {
+	case Appeared:
+		l.shown, l.properties, v.byID[l.replica.id] = true, notice.properties, l
+	case Changed:
+		l.properties = notice.properties
+	case Vanished:
+		l.shown = false
+		delete(v.byID, l.replica.id)
+	default:
+	}
+	if l == nil {
+		return Snapshot{}
+	}
+	return l.Snapshot(now)
+}
+
+// makeUp queues, past the limit, what brings the view from where the queue left it to the present.
+func (v *View) makeUp() {
+	for _, l := range v.shown {
+		if l.ended {
+			v.queue = append(v.queue, Notice{Kind: Vanished, listing: l, Reason: l.reason})
+		} else {
+			v.queue = append(v.queue, changes(l, l.properties, l.replica.properties)...)
+		}
+	}
+	for _, n := range v.replicator.neighbours.All() {
+		for _, t := range n.replicas {
+			if t.listing != nil && !t.listing.shown {
+				v.queue = append(v.queue, Notice{Kind: Appeared, listing: t.listing, properties: t.properties})
+			}
+		}
+	}
+	if v.lostStatus != nil {
+		v.queue = append(v.queue, *v.lostStatus)
+	}
+	if v.missed > 0 {
+		v.queue = append(v.queue, Notice{Kind: Missed, Count: v.missed})
+	}
+	v.overflowed, v.missed, v.lostStatus = false, 0, nil
+}
+
+func (v *View) tell(notice Notice) {
+	if v.overflowed = v.overflowed || len(v.queue) >= limits.QueuedEvents || v.queueBytes >= limits.QueuedBytes; !v.overflowed {
+		v.queue = append(v.queue, notice)
+		v.queueBytes += notice.size()
+		return
+	}
+	switch notice.Kind {
+	case Emitted, Received, Undelivered:
+		v.missed++
+	case StatusChanged:
+		status := notice
+		v.lostStatus = &status
+	default:
+	}
+}
+
+func (v *View) list(t *replica) {
+	t.listing = &Listing{replica: t, owner: t.neighbour.contact.Peer}
+	v.tell(Notice{Kind: Appeared, listing: t.listing, properties: t.properties})
+}
+
+func (v *View) unlist(now seam.Time, t *replica, why Reason) {
+	l := t.listing
+	last := &replica{id: t.id, kind: t.kind, presence: t.presence}
+	last.blend.Pose, last.blend.At = t.blend.Draw(now), now
+	l.replica, l.ended, l.reason, t.listing = last, true, why, nil
+	v.tell(Notice{Kind: Vanished, listing: l, Reason: l.reason})
+}
+
+func (v *View) changed(l *Listing, old, properties *property.Set) {
+	// If only some of these fitted the queue, the rest could not be made up for: the first of them
+	// already shows the whole new set.
+	if notices := changes(l, old, properties); len(notices) > 0 {
+		if v.tell(notices[0]); !v.overflowed {
+			v.queue = append(v.queue, notices[1:]...)
+		}
+	}
+}
+
+func changes(l *Listing, old, properties *property.Set) []Notice {
+	var notices []Notice
+	for _, entry := range properties.Since(old) {
+		notices = append(notices, Notice{Kind: Changed, listing: l, properties: properties, Name: entry.Name, Data: entry.Value})
+	}
+	return notices
+}

@@ -1,0 +1,183 @@
+package transport
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
+)
+
+const (
+	// Connections that two peers open to each other within this time have crossed. One that comes
+	// later means that its dialler has given up on the first.
+	crossingTime = 2 * time.Second
+	// A pause between dials, for failures that come at once.
+	redialPause = 300 * time.Millisecond
+)
+
+// A conn is one of the driver's connections.
+type conn struct {
+	id        seam.ConnID
+	peer      ident.PeerID
+	remote    netip.AddrPort
+	dialled   bool
+	datagrams bool
+	roundTrip time.Duration
+	openedAt  seam.Time
+	// Nil while the connection is a stranger: opened by the peer, with no hello yet.
+	link     *Link
+	admitted bool
+}
+
+// Connected takes a new connection, and says hello if this end opened it.
+func (ls *Links) Connected(now seam.Time, in seam.Connected) {
+	full := ls.strangers >= limits.Strangers || ls.links.Len() >= limits.Links && !ls.links.Has(in.Peer)
+	if in.Peer == ls.node.Peer || full && !in.Dialed {
+		ls.node.Out.Push(seam.HangUp{Conn: in.Conn})
+		return
+	}
+	c := &conn{
+		id: in.Conn, peer: in.Peer, remote: in.Remote, dialled: in.Dialed,
+		datagrams: in.Datagrams, roundTrip: in.RoundTrip, openedAt: now,
+	}
+	ls.conns.Set(c.id, c)
+	if !c.dialled {
+		ls.strangers++
+		return
+	}
+	link := ls.obtain(c.peer)
+	link.dialledAt = 0
+	ls.sayHello(now, c, link)
+	// A new link's messages follow the hello at once. An old link's must wait to learn whether the
+	// peer still has its half.
+	if !link.greeted() && link.conn == nil {
+		link.use(c)
+	}
+}
+
+// DialFailed ends a link that never opened. One that did is dialled until its silence ends it.
+func (ls *Links) DialFailed(now seam.Time, in seam.DialFailed) {
+	link := ls.links.Get(in.Peer)
+	if link == nil || link.dialledAt == 0 {
+		return
+	}
+	ls.node.Log.Debug("dial failed", "peer", in.Peer, "error", in.Err)
+	link.dialledAt, link.redialAt = 0, now.Add(redialPause)
+	if len(link.conns) == 0 && (!link.greeted() || link.dormantSince != 0) {
+		ls.end(now, link, Failed)
+	}
+}
+
+// Disconnected forgets a connection. Its link takes another, or is dialled again if needed.
+func (ls *Links) Disconnected(now seam.Time, id seam.ConnID) {
+	c := ls.conns.Get(id)
+	if c == nil {
+		return
+	}
+	ls.forget(c)
+	if link := c.link; link != nil && len(link.conns) == 0 {
+		if !c.admitted {
+			link.redialAt = now.Add(redialPause)
+		}
+		link.rest(now)
+	}
+}
+
+// Oversized counts a frame that the driver would not read.
+func (ls *Links) Oversized(id seam.ConnID) {
+	if c := ls.conns.Get(id); c != nil {
+		ls.node.Reject(c.peer, "oversized frame")
+	}
+}
+
+// Readdress gives up every connection, since they belong to an address that the node has lost.
+func (ls *Links) Readdress(now seam.Time) {
+	for _, c := range ls.conns.All() {
+		ls.hangUp(c, false)
+	}
+	for _, link := range ls.links.All() {
+		link.rest(now)
+	}
+}
+
+func (ls *Links) dial(now seam.Time, link *Link) {
+	if !link.needed() || len(link.conns) > 0 || link.dialledAt != 0 || now < link.redialAt {
+		return
+	}
+	addrs := link.rumoured
+	if link.contact != nil {
+		addrs = slices.Concat(link.contact.Addrs, addrs)
+	}
+	if addrs = Dialable(ls.node.Contact.Addrs, addrs); len(addrs) == 0 {
+		if !link.greeted() {
+			ls.end(now, link, Failed)
+		}
+		return
+	}
+	link.dialledAt = now
+	ls.node.Out.Push(seam.Dial{Peer: link.peer, Addrs: addrs})
+}
+
+// adopt makes an admitted connection the link's own, unless it has a better one.
+func (ls *Links) adopt(link *Link, c *conn) {
+	old := link.conn
+	switch {
+	case old == c:
+		link.markBusy()
+	case old == nil || !old.admitted:
+		link.use(c)
+	case ls.survivor(old, c) == old:
+		ls.hangUp(c, true)
+	default:
+		link.use(c)
+		ls.hangUp(old, true)
+	}
+}
+
+// survivor picks between two connections to one peer, as that peer will.
+func (ls *Links) survivor(a, b *conn) *conn {
+	if a.openedAt > b.openedAt {
+		a, b = b, a
+	}
+	crossed := a.dialled != b.dialled && b.openedAt.Sub(a.openedAt) < crossingTime
+	if crossed && a.dialled == (ls.node.Peer.Compare(a.peer) < 0) {
+		return a
+	}
+	return b
+}
+
+func (ls *Links) hangUp(c *conn, flush bool) {
+	ls.node.Out.Push(seam.HangUp{Conn: c.id, Flush: flush})
+	ls.forget(c)
+}
+
+func (ls *Links) forget(c *conn) {
+	ls.conns.Delete(c.id)
+	link := c.link
+	if link == nil {
+		ls.strangers--
+		return
+	}
+	link.conns = slices.DeleteFunc(link.conns, func(other *conn) bool { return other == c })
+	if link.conn == c {
+		link.conn = nil
+	}
+	link.markBusy()
+}
+
+// use sends on c from now on, starting with whatever the last connection may have lost.
+func (l *Link) use(c *conn) {
+	l.conn, l.stream.written = c, 0
+	l.markBusy()
+}
+
+// rest lets a link that has lost its connection lie dormant if nothing depends on it. It is kept a
+// while, in case the peer sent something just as the connection closed.
+func (l *Link) rest(now seam.Time) {
+	if !l.needed() && l.dormantSince == 0 {
+		l.dormantSince = now
+	}
+}

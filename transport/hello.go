@@ -1,0 +1,176 @@
+package transport
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/failure"
+	"github.com/throng/throng/internal/geom"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+)
+
+// A peer seldom has more than two connections, one from each end. More are not worth holding.
+const connsPerLink = 4
+
+func (ls *Links) sayHello(now seam.Time, c *conn, link *Link) {
+	c.link, link.conns = link, append(link.conns, c)
+	hello := ls.terms()
+	hello.Status, hello.Session = ls.status(), link.session
+	hello.Observed, hello.ClockMs = contact.EncodeAddr(c.remote), Clock(now)
+	ls.sendHello(c, hello)
+	if len(link.conns) > connsPerLink {
+		ls.hangUp(link.conns[0], false)
+	}
+}
+
+func (ls *Links) terms() *proto.Hello {
+	return &proto.Hello{Protocol: proto.Version, World: ls.node.World[:], GameVersion: ls.node.GameVersion, CellSize: ls.node.CellSize}
+}
+
+func (ls *Links) sendHello(c *conn, hello *proto.Hello) {
+	ls.node.Out.Push(seam.Send{Conn: c.id, Data: append([]byte{helloFrame}, proto.Encode(hello)...), Class: seam.Links})
+}
+
+func (ls *Links) readHello(now seam.Time, c *conn, frame []byte) {
+	var hello proto.Hello
+	if len(frame) == 0 || frame[0] != helloFrame || !proto.Decode(frame[1:], &hello) {
+		ls.node.Reject(c.peer, "malformed hello")
+		ls.refuse(now, c, fmt.Errorf("%w: its hello is not of this protocol", failure.ErrVersion))
+		return
+	}
+	if err := ls.compareTerms(&hello); err != nil {
+		ls.refuse(now, c, err)
+		return
+	}
+	theirs, ok := ls.node.Contacts.Open(hello.GetStatus().GetContact())
+	if !ok || theirs.Peer != c.peer || hello.GetSession() == 0 {
+		ls.node.Reject(c.peer, "hello without a good contact")
+		ls.refuse(now, c, fmt.Errorf("%w: its hello has no good contact", failure.ErrInvalid))
+		return
+	}
+	ls.admit(now, c, &hello, theirs)
+}
+
+// compareTerms says why this node cannot play with the sender of a hello.
+func (ls *Links) compareTerms(hello *proto.Hello) error {
+	node, size := ls.node, hello.GetCellSize()
+	switch {
+	case hello.GetProtocol() != proto.Version:
+		return fmt.Errorf("%w: it speaks Throng protocol %d, and this node %d", failure.ErrVersion, hello.GetProtocol(), proto.Version)
+	case !bytes.Equal(hello.GetWorld(), node.World[:]):
+		return fmt.Errorf("%w: it is not in world %q", failure.ErrWorld, node.WorldName)
+	case hello.GetGameVersion() != node.GameVersion:
+		return fmt.Errorf("%w: it runs game version %.40q, and this node %q", failure.ErrVersion, hello.GetGameVersion(), node.GameVersion)
+	case size != 0 && !geom.Between(size, limits.MinCellSize, limits.MaxCellSize):
+		return fmt.Errorf("%w: its cell size is %g", failure.ErrInvalid, size)
+	case size != 0 && node.CellSize != 0 && size != node.CellSize:
+		return fmt.Errorf("%w: the world's cell size is %g, and this node's %g; leave it at 0 to adopt the world's",
+			failure.ErrInvalid, size, node.CellSize)
+	case size == 0 && node.CellSize == 0:
+		return fmt.Errorf("%w: it has yet to join the world itself", failure.ErrUnreachable)
+	case hello.GetRefused():
+		return fmt.Errorf("%w: it refused this node", failure.ErrUnreachable)
+	}
+	return nil
+}
+
+// refuse hangs up on a hello. A peer that dialled is first shown this node's terms.
+func (ls *Links) refuse(now seam.Time, c *conn, why error) {
+	ls.node.Log.Debug("hello refused", "peer", c.peer, "why", why)
+	link := c.link
+	if link == nil {
+		refusal := ls.terms()
+		refusal.Refused = true
+		ls.sendHello(c, refusal)
+	}
+	ls.hangUp(c, true)
+	if link != nil && len(link.conns) == 0 {
+		link.refusal = why
+		ls.end(now, link, Failed)
+	}
+}
+
+func (ls *Links) admit(now seam.Time, c *conn, hello *proto.Hello, theirs *contact.Contact) {
+	link := ls.obtain(c.peer)
+	var replaced *Link
+	if link.greeted() {
+		sameRun := theirs.Run == link.contact.Run
+		switch {
+		case sameRun && hello.GetSession() < link.peerSession:
+			ls.hangUp(c, false) // Overtaken by a later connection.
+			return
+		case sameRun && hello.GetSession() == link.peerSession:
+		case link.dormantSince != 0:
+			link.restart()
+		default:
+			replaced, link = link, ls.replace(link)
+		}
+	}
+	if ls.node.CellSize == 0 {
+		ls.node.CellSize = hello.GetCellSize()
+	}
+	if c.link == nil {
+		ls.strangers--
+		ls.sayHello(now, c, link)
+	}
+	if !link.greeted() {
+		link.contact, link.clock.oneWay = theirs, c.roundTrip/2
+	}
+	link.describe(theirs, hello.GetStatus().GetServing())
+	link.observed, _ = contact.DecodeAddr(hello.GetObserved())
+	link.peerSession, link.dormantSince, link.dialledAt = hello.GetSession(), 0, 0
+	link.hear(now)
+	link.clock.sample(now, hello.GetClockMs())
+	c.admitted = true
+	ls.node.Out.Push(seam.Admit{Conn: c.id})
+	ls.adopt(link, c)
+	if replaced != nil {
+		ls.listener.Ended(now, replaced, Renewed)
+	}
+	ls.listener.Described(now, link)
+}
+
+// replace starts a link afresh because the peer has. It keeps this node's session: a new one would
+// make the peer start afresh in turn, and so on.
+func (ls *Links) replace(old *Link) *Link {
+	for i := len(old.conns) - 1; i >= 0; i-- {
+		if old.conns[i].admitted {
+			ls.hangUp(old.conns[i], false)
+		}
+	}
+	link := &Link{owner: ls, peer: old.peer, session: old.session, conns: old.conns}
+	for _, c := range link.conns {
+		c.link = link
+	}
+	old.conns, old.conn, old.ended = nil, nil, true
+	ls.links.Set(link.peer, link)
+	return link
+}
+
+// restart is replace for a dormant link. Nothing of the old one was outstanding, so its users need
+// not know, and what they have queued since is kept.
+func (l *Link) restart() {
+	l.peerSession, l.clock = 0, clock{}
+	l.stream.restart()
+	l.datagrams = datagrams{waiting: l.datagrams.waiting, sent: l.datagrams.sent}
+}
+
+func (l *Link) describe(theirs *contact.Contact, serving bool) {
+	if theirs.Supersedes(l.contact) {
+		l.contact = theirs
+	}
+	l.serving = serving
+}
+
+func (ls *Links) readStatus(now seam.Time, link *Link, status *proto.Status) {
+	theirs, ok := ls.node.Contacts.Open(status.GetContact())
+	if !ok || theirs.Peer != link.peer || theirs.Run != link.contact.Run {
+		ls.node.Reject(link.peer, "status without the sender's contact")
+		return
+	}
+	link.describe(theirs, status.GetServing())
+	ls.listener.Described(now, link)
+}

@@ -1,0 +1,167 @@
+// Package transport opens, keeps and closes a node's links. It is an engine part, not public API.
+//
+// A link is to one peer, and outlives its connections: when one fails or two collide, the link
+// carries on over another, with no message lost or repeated. The parts above may send as soon as
+// they have asked for a link, and learn through a Listener if it comes to nothing.
+package transport
+
+import (
+	"iter"
+	"net/netip"
+
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/ordered"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/self"
+	"github.com/throng/throng/proto"
+)
+
+// A Listener hears what happens on links. It is never called from a method of Link or from To, so
+// it may call those freely.
+type Listener interface {
+	// Described follows each hello, and each change of the peer's contact or serving.
+	Described(now seam.Time, link *Link)
+	// Ended is the last word on a link. What the peer held for this node is gone with it.
+	Ended(now seam.Time, link *Link, why Ending)
+	Message(now seam.Time, link *Link, message *proto.Message)
+	// Datagram returns false if some of the payload could not be used yet. The sender then takes
+	// the datagram for lost.
+	Datagram(now seam.Time, link *Link, sentAt seam.Time, payload []byte) bool
+	Receipt(now seam.Time, link *Link, receipt Receipt)
+	// Lost warns that a recent datagram may not have arrived.
+	Lost(now seam.Time, link *Link)
+}
+
+// An Ending says why a link ended.
+type Ending uint8
+
+// The ways for a link to end.
+const (
+	Idle    Ending = iota // Nothing was outstanding.
+	Failed                // The peer could not be reached, was refused, or fell silent.
+	Left                  // The peer said goodbye.
+	Renewed               // The peer lost its half of the link, and a new link follows at once.
+)
+
+func (e Ending) String() string { return [...]string{"idle", "failed", "left", "renewed"}[e] }
+
+// Links is all of a node's links.
+type Links struct {
+	node     *self.Node
+	listener Listener
+	links    ordered.Map[ident.PeerID, *Link]
+	conns    ordered.Map[seam.ConnID, *conn]
+	// Links with something to send, or a dial to start.
+	busy        []*Link
+	strangers   int
+	lastSession uint64
+}
+
+// New returns a node's links, of which there are none yet.
+func New(node *self.Node, listener Listener) *Links {
+	return &Links{node: node, listener: listener}
+}
+
+// Find returns nil if there is no link to a peer.
+func (ls *Links) Find(peer ident.PeerID) *Link { return ls.links.Get(peer) }
+
+// All yields the links, open or not.
+func (ls *Links) All() iter.Seq2[ident.PeerID, *Link] { return ls.links.All() }
+
+// To returns the link to another peer. It is dialled once it has something to do.
+func (ls *Links) To(to *contact.Contact) *Link {
+	link := ls.At(to.Peer, to.Addrs)
+	if !link.greeted() || to.Supersedes(link.contact) {
+		link.contact = to
+	}
+	return link
+}
+
+// At is To for a seed, whose contact is not known yet.
+func (ls *Links) At(peer ident.PeerID, addrs []netip.AddrPort) *Link {
+	link := ls.obtain(peer)
+	link.rumoured = addrs
+	return link
+}
+
+// Announce tells the linked peers of a change in the node's contact or serving.
+func (ls *Links) Announce() {
+	message := proto.Encode(&proto.Message{Body: &proto.Message_Status{Status: ls.status()}})
+	for _, link := range ls.links.All() {
+		if len(link.conns) > 0 {
+			link.SendEncoded(seam.Links, message)
+		}
+	}
+}
+
+// Busy reports whether Flush has anything to do.
+func (ls *Links) Busy() bool { return len(ls.busy) > 0 }
+
+// Flush turns what the links were given into outputs.
+func (ls *Links) Flush(now seam.Time) {
+	// A link that ends here may make its users turn to others, which lengthens the list.
+	for i := 0; i < len(ls.busy); i++ {
+		link := ls.busy[i]
+		link.busy = false
+		ls.flush(now, link)
+	}
+	clear(ls.busy)
+	ls.busy = ls.busy[:0]
+}
+
+func (ls *Links) flush(now seam.Time, link *Link) {
+	switch {
+	case link.ended:
+		return
+	case link.stream.backlog > limits.HardBacklog, link.conn == nil && ls.links.Len() > limits.Links:
+		ls.end(now, link, Failed)
+		return
+	}
+	link.noteWaiting(now)
+	if link.conn == nil {
+		ls.dial(now, link)
+		return
+	}
+	link.writeFrames(now)
+	if link.Open() {
+		link.writeDatagrams(now)
+	}
+}
+
+// Leave says goodbye on every link, and closes them all.
+func (ls *Links) Leave(now seam.Time) {
+	for _, link := range ls.links.All() {
+		if link.conn != nil {
+			link.Send(seam.Links, &proto.Message{Body: &proto.Message_Goodbye{Goodbye: &proto.Goodbye{}}})
+			link.writeFrames(now)
+		}
+	}
+	for _, c := range ls.conns.All() {
+		ls.hangUp(c, true)
+	}
+}
+
+func (ls *Links) obtain(peer ident.PeerID) *Link {
+	link := ls.links.Get(peer)
+	if link == nil {
+		ls.lastSession++
+		link = &Link{owner: ls, peer: peer, session: ls.lastSession}
+		ls.links.Set(peer, link)
+	}
+	return link
+}
+
+func (ls *Links) end(now seam.Time, link *Link, why Ending) {
+	for len(link.conns) > 0 {
+		ls.hangUp(link.conns[0], false)
+	}
+	link.ended = true
+	ls.links.Delete(link.peer)
+	ls.listener.Ended(now, link, why)
+}
+
+func (ls *Links) status() *proto.Status {
+	return &proto.Status{Contact: ls.node.Contact.Signed, Serving: ls.node.Serving}
+}

@@ -1,0 +1,178 @@
+package transport
+
+import (
+	"encoding/binary"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+)
+
+// The first byte of a frame.
+const (
+	helloFrame = iota + 1
+	messagesFrame
+	datagramFrame // Where the connection has no datagrams.
+)
+
+const (
+	// An acknowledgement waits this long for something to ride on: alone, it costs as much as the
+	// message did.
+	acknowledgeWithin = 1900 * time.Millisecond
+	// It goes at once after this many bytes, so that a fast sender is not held up by its backlog.
+	acknowledgeBytes = limits.Backlog / 16
+	// A frame is closed at this size, which leaves room for the largest message.
+	fullFrame = 32 << 10
+	// What a queued message costs beside its bytes, so that tiny ones count too.
+	queueOverhead = 48
+)
+
+// A stream numbers a link's reliable messages. The sender keeps each until the peer has counted it,
+// so that it can be sent again on another connection.
+type stream struct {
+	unacknowledged []queued
+	// How many of those have been written to the present connection.
+	written int
+	backlog int
+	// Messages acknowledged in this session, and in the link's earlier ones.
+	acknowledged, earlier uint64
+
+	received  uint64
+	owedBytes int
+	owedSince seam.Time
+}
+
+type queued struct {
+	data  []byte
+	class seam.Class
+	at    seam.Time // When it was first written.
+}
+
+// Send queues a reliable message, and returns its number for Delivered.
+func (l *Link) Send(class seam.Class, message *proto.Message) uint64 {
+	return l.SendEncoded(class, proto.Encode(message))
+}
+
+// SendEncoded is Send for a message that goes to many. It keeps the bytes.
+func (l *Link) SendEncoded(class seam.Class, message []byte) uint64 {
+	s := &l.stream
+	s.unacknowledged = append(s.unacknowledged, queued{data: message, class: class})
+	s.backlog += len(message) + queueOverhead
+	l.markBusy()
+	return l.Delivered() + uint64(len(s.unacknowledged))
+}
+
+// Delivered is the number of the last message that is known to have arrived.
+func (l *Link) Delivered() uint64 { return l.stream.earlier + l.stream.acknowledged }
+
+// Congested reports whether what can wait should.
+func (l *Link) Congested() bool { return l.stream.backlog >= limits.Backlog }
+
+func (s *stream) restart() {
+	*s = stream{unacknowledged: s.unacknowledged, backlog: s.backlog, earlier: s.earlier + s.acknowledged}
+}
+
+func (l *Link) writeFrames(now seam.Time) {
+	s := &l.stream
+	for s.written < len(s.unacknowledged) {
+		class := s.unacknowledged[s.written].class
+		frame := append(make([]byte, 0, 32+len(s.unacknowledged[s.written].data)), messagesFrame)
+		frame = binary.AppendUvarint(frame, s.acknowledged+uint64(s.written))
+		frame = binary.AppendUvarint(frame, s.received)
+		for ; s.written < len(s.unacknowledged) && len(frame) < fullFrame; s.written++ {
+			next := &s.unacknowledged[s.written]
+			if next.class != class {
+				break
+			}
+			if next.at == 0 {
+				next.at = now
+			}
+			frame = protowire.AppendBytes(frame, next.data)
+		}
+		l.owner.node.Out.Push(seam.Send{Conn: l.conn.id, Data: frame, Class: class})
+		s.owedBytes, s.owedSince, l.usedAt = 0, 0, now
+	}
+}
+
+// Received takes a frame or a datagram.
+func (ls *Links) Received(now seam.Time, in seam.Received) {
+	c := ls.conns.Get(in.Conn)
+	switch {
+	case c == nil, in.Datagram && !c.admitted: // A datagram may overtake the hello.
+	case in.Datagram:
+		ls.readDatagram(now, c.link, in.Data)
+	case !c.admitted:
+		ls.readHello(now, c, in.Data)
+	case len(in.Data) > 0 && in.Data[0] == messagesFrame:
+		ls.readMessages(now, c.link, in.Data[1:])
+	case len(in.Data) > 0 && in.Data[0] == datagramFrame:
+		ls.readDatagram(now, c.link, in.Data[1:])
+	default:
+		ls.node.Reject(c.peer, "unknown frame")
+	}
+}
+
+func (ls *Links) readMessages(now seam.Time, link *Link, frame []byte) {
+	s, r := &link.stream, reader{rest: frame}
+	number, received := r.varint(), r.varint()
+	if r.short || number > s.received || !s.acknowledge(received) {
+		ls.node.Reject(link.peer, "frame out of step")
+		return
+	}
+	link.hear(now)
+	for ; len(r.rest) > 0 && !link.ended; number++ {
+		data := r.bytes()
+		if r.short {
+			ls.node.Reject(link.peer, "frame cut short")
+			return
+		}
+		if number < s.received {
+			continue // It came on the last connection too.
+		}
+		s.received++
+		s.owedBytes += len(data) + queueOverhead
+		ls.readMessage(now, link, data)
+	}
+	if s.owedSince == 0 {
+		s.owedSince = now
+	}
+	if s.owedBytes >= acknowledgeBytes {
+		link.answer()
+	}
+}
+
+func (ls *Links) readMessage(now seam.Time, link *Link, data []byte) {
+	message := &proto.Message{}
+	if !proto.Decode(data, message) {
+		ls.node.Reject(link.peer, "malformed message")
+		return
+	}
+	switch body := message.GetBody().(type) {
+	case *proto.Message_Status:
+		ls.readStatus(now, link, body.Status)
+	case *proto.Message_Goodbye:
+		ls.end(now, link, Left)
+	default:
+		ls.listener.Message(now, link, message)
+	}
+}
+
+// acknowledge takes the peer's count of messages, and reports false if so many were never sent.
+func (s *stream) acknowledge(count uint64) bool {
+	if count <= s.acknowledged {
+		return true
+	}
+	if count-s.acknowledged > uint64(len(s.unacknowledged)) {
+		return false
+	}
+	done := int(count - s.acknowledged)
+	for _, message := range s.unacknowledged[:done] {
+		s.backlog -= len(message.data) + queueOverhead
+	}
+	clear(s.unacknowledged[:done])
+	s.unacknowledged, s.acknowledged, s.written = s.unacknowledged[done:], count, max(s.written-done, 0)
+	return true
+}
