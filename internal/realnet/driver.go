@@ -1,0 +1,170 @@
+// Package realnet is the driver that runs a core on real sockets.
+//
+// It joins a libp2p swarm, QUIC and the Kademlia DHT by hand, without identify: the core's hello
+// says all that identify would. One goroutine, the loop, calls the core. Whatever may block runs
+// on another goroutine and posts its outcome to the loop.
+package realnet
+
+import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/netip"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/libp2p/go-libp2p/p2p/net/swarm"
+
+	"github.com/throng/throng/internal/failure"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/seam"
+)
+
+// Config describes one node's place on the network.
+type Config struct {
+	World ident.WorldID
+	Key   ed25519.PrivateKey
+	// Listen is host:port. Empty: every interface, a free port.
+	Listen string
+	Lag    Lag
+	// ListenPacket replaces the UDP sockets, those of probes too. The node then uses neither TCP
+	// nor DNS, so its seeds must be multiaddrs.
+	ListenPacket func(addr netip.AddrPort) (net.PacketConn, error)
+	// Logger is never nil.
+	Logger *slog.Logger
+}
+
+// clockStart is the first reading of a node's clock, because seam.Time zero means "not yet".
+const clockStart = time.Second
+
+// A Driver runs one core. It implements seam.Driver.
+type Driver struct {
+	config     Config
+	epoch      time.Time
+	local      netip.AddrPort // As bound, so perhaps unspecified.
+	interfaces func() ([]netip.Addr, error)
+
+	meter      meter
+	endpoint   *endpoint
+	book       *addressBook
+	swarm      *swarm.Swarm
+	kademlia   *kademlia
+	peerList   atomic.Pointer[[]byte]
+	lastConn   atomic.Uint64
+	admissions broadcast // Fires when a link is admitted, is hung up or ends.
+
+	inbox   chan event
+	wake    chan struct{}
+	closing chan struct{} // Closed to ask the loop for its last round.
+	stopped chan struct{} // Closed once nobody reads the inbox.
+
+	ctx     context.Context // Ends after the last links have been flushed.
+	cancel  context.CancelFunc
+	flushes sync.WaitGroup
+	tasks   sync.WaitGroup
+	parts   []io.Closer // In the order of their making.
+
+	claim sync.Once // Taken by Run, or by a Close that comes first.
+	close func() error
+}
+
+var _ seam.Driver = (*Driver)(nil)
+
+// Listen binds the node's sockets. Connections wait for Run.
+func Listen(config Config) (*Driver, error) {
+	if len(config.Key) != ed25519.PrivateKeySize {
+		return nil, fmt.Errorf("%w key: it has %d bytes, and an Ed25519 private key has %d",
+			failure.ErrInvalid, len(config.Key), ed25519.PrivateKeySize)
+	}
+	if err := config.Lag.check(); err != nil {
+		return nil, err
+	}
+	d := &Driver{
+		config:     config,
+		epoch:      time.Now().Add(-clockStart),
+		interfaces: interfaceAddrs,
+		inbox:      make(chan event, inboxSize),
+		wake:       make(chan struct{}, 1),
+		closing:    make(chan struct{}),
+		stopped:    make(chan struct{}),
+	}
+	d.ctx, d.cancel = context.WithCancel(context.Background())
+	d.close = sync.OnceValue(d.shutDown)
+	if err := d.assemble(); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+func (d *Driver) assemble() error {
+	udp, tcp, err := bind(d.config)
+	if err != nil {
+		return err
+	}
+	d.local = addrPortOf(udp.LocalAddr())
+	socket := d.wrapSocket(udp)
+	d.endpoint = newEndpoint(socket, d.config.Key)
+	d.parts = append(d.parts, socket, d.endpoint)
+	if tcp != nil {
+		d.servePeerList(tcp)
+	}
+	if err := d.receiveProbes(); err != nil {
+		return err
+	}
+	return d.startHost()
+}
+
+// Run hands core its first input, starts the loop and returns. It does nothing after an earlier
+// Run or Close.
+func (d *Driver) Run(core seam.Core) {
+	d.claim.Do(func() {
+		addrs := d.listeningAddrs()
+		core.Handle(d.Now(), seam.Listening{Addrs: addrs})
+		if d.local.Addr().IsUnspecified() {
+			d.tasks.Go(func() { d.watchInterfaces(addrs) })
+		}
+		d.tasks.Go(newLoop(d, core).run)
+	})
+}
+
+// Epoch returns the wall clock at seam.Time zero.
+func (d *Driver) Epoch() time.Time { return d.epoch }
+
+// Now reads the node's monotonic clock.
+func (d *Driver) Now() seam.Time { return seam.Time(time.Since(d.epoch)) }
+
+// Wake makes the loop poll the core.
+func (d *Driver) Wake() {
+	select {
+	case d.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Traffic returns what has passed through the node's sockets.
+func (d *Driver) Traffic() seam.Traffic { return d.meter.read() }
+
+// Close carries out the core's last outputs, gives the frames in flight seam.FlushTimeout to
+// arrive, and releases everything. It may be called again, but not by the core.
+func (d *Driver) Close() error { return d.close() }
+
+func (d *Driver) shutDown() error {
+	d.claim.Do(func() { close(d.stopped) })
+	close(d.closing)
+	<-d.stopped
+	d.flushes.Wait()
+
+	d.cancel()
+	var errs []error
+	for _, part := range slices.Backward(d.parts) {
+		errs = append(errs, part.Close())
+	}
+	d.tasks.Wait()
+	return errors.Join(errs...)
+}

@@ -1,0 +1,174 @@
+package realnet
+
+import (
+	"time"
+
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/seam"
+)
+
+// inboxSize is how many inputs may wait for the loop. Beyond it readers wait, so that QUIC's flow
+// control holds frames back and its own queue drops datagrams.
+const inboxSize = 256
+
+// An event is an input on its way to the loop, which decides whether the core still wants it.
+type event struct {
+	input seam.Input
+	link  *link  // Set if the input is about a connection.
+	dial  uint64 // With DialFailed, which Dial it ends.
+}
+
+// post waits for room in the inbox. Once the loop has stopped, it discards.
+func (d *Driver) post(e event) {
+	select {
+	case d.inbox <- e:
+	case <-d.stopped:
+	}
+}
+
+// A loop owns the core and the state that must change in step with what the core has heard.
+type loop struct {
+	*Driver
+	core seam.Core
+
+	links    map[seam.ConnID]*link // Reported as Connected, and neither hung up nor Disconnected.
+	linksTo  map[ident.PeerID]int
+	dials    map[ident.PeerID][]uint64 // The Dials that no input has ended yet.
+	lastDial uint64
+	written  []*link // Sent on in this round.
+}
+
+func newLoop(d *Driver, core seam.Core) *loop {
+	return &loop{
+		Driver:  d,
+		core:    core,
+		links:   map[seam.ConnID]*link{},
+		linksTo: map[ident.PeerID]int{},
+		dials:   map[ident.PeerID][]uint64{},
+	}
+}
+
+func (p *loop) run() {
+	defer close(p.stopped)
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	armedFor := seam.Never
+	for {
+		select {
+		case e := <-p.inbox:
+			now := p.Now()
+			p.handle(now, e)
+			// Only what is here already, so that a flood cannot keep the core from being polled.
+			for range len(p.inbox) {
+				p.handle(now, <-p.inbox)
+			}
+		case <-timer.C:
+			armedFor = seam.Never
+		case <-p.wake:
+		case <-p.closing:
+			p.poll()
+			for _, l := range p.links {
+				p.hangUp(l, true)
+			}
+			return
+		}
+		p.poll()
+
+		if deadline := p.core.Deadline(); deadline != armedFor {
+			if armedFor = deadline; deadline == seam.Never {
+				timer.Stop()
+			} else {
+				timer.Reset(deadline.Sub(p.Now()))
+			}
+		}
+	}
+}
+
+func (p *loop) handle(now seam.Time, e event) {
+	l := e.link
+	if _, opens := e.input.(seam.Connected); opens {
+		p.links[l.id] = l
+		p.linksTo[l.peer]++
+		delete(p.dials, l.peer)
+	} else if l != nil && p.links[l.id] == nil {
+		return
+	}
+	switch in := e.input.(type) {
+	case seam.Disconnected:
+		p.forget(l)
+	case seam.DialFailed:
+		if !p.endDial(in.Peer, e.dial) {
+			return
+		}
+	case seam.Lost:
+		if !l.datagrams.takeLoss(now) {
+			return
+		}
+	}
+	p.core.Handle(now, e.input)
+}
+
+func (p *loop) forget(l *link) {
+	delete(p.links, l.id)
+	if p.linksTo[l.peer]--; p.linksTo[l.peer] == 0 {
+		delete(p.linksTo, l.peer)
+	}
+}
+
+// poll runs one round. The writers start only at its end, so that its frames share packets.
+func (p *loop) poll() {
+	now := p.Now()
+	for out, ok := p.core.Poll(now); ok; out, ok = p.core.Poll(now) {
+		p.carryOut(now, out)
+	}
+	for _, l := range p.written {
+		l.writtenInRound = false
+		p.startFrameWriter(l)
+		p.startDatagramSender(l)
+	}
+	clear(p.written)
+	p.written = p.written[:0]
+}
+
+func (p *loop) carryOut(now seam.Time, out seam.Output) {
+	switch out := out.(type) {
+	case seam.Send:
+		if l := p.links[out.Conn]; l != nil {
+			p.send(now, l, out)
+		}
+	case seam.Admit:
+		if l := p.links[out.Conn]; l != nil {
+			p.admit(l)
+		}
+	case seam.HangUp:
+		if l := p.links[out.Conn]; l != nil {
+			p.hangUp(l, out.Flush)
+		}
+	case seam.Dial:
+		p.dial(out)
+	case seam.Route:
+		p.kademlia.route(peerIDOf(out.Peer), out.Addrs)
+	case seam.Serve:
+		p.kademlia.serving.Store(out.On)
+	case seam.Publish:
+		p.peerList.Store(&out.Body)
+	case seam.Lookup:
+		p.tasks.Go(func() { p.post(event{input: p.kademlia.lookUp(out)}) })
+	case seam.Fetch:
+		p.tasks.Go(func() { p.post(event{input: p.fetch(out.Seed)}) })
+	case seam.Probe:
+		p.tasks.Go(func() { p.probe(out) })
+	}
+}
+
+func (p *loop) send(now seam.Time, l *link, out seam.Send) {
+	if out.Datagram {
+		p.queueDatagram(now, l, out)
+	} else {
+		p.queueFrame(l, out)
+	}
+	if !l.writtenInRound {
+		l.writtenInRound = true
+		p.written = append(p.written, l)
+	}
+}
