@@ -4,11 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/throng/throng/sim/internal/course"
 )
+
+// errorCell matches a row that starts with a spreadsheet's #DIV/0! or #N/A, and is no comment.
+var errorCell = regexp.MustCompile(`^#([A-Z/0]+[!?]|N/A)[,;\t|]`)
 
 // An entity gathers the rows of one id.
 type entity struct {
@@ -28,7 +34,7 @@ type table struct {
 func newTable(h *header) *table { return &table{header: h, byID: map[string]*entity{}} }
 
 func (t *table) add(number int, line string) error {
-	if _, comment := uncomment(line); comment {
+	if _, comment := uncomment(line); comment && !errorCell.MatchString(line) {
 		return t.checkComment(line)
 	}
 	fields, err := split(line, t.header.separator)
@@ -98,7 +104,9 @@ func (h *header) readRow(fields []string, numbers *numberReader, line int) (id s
 	return id, sample{line, values[columnT], course.Vec{X: values[columnX], Y: values[columnY], Z: values[columnZ]}}, nil
 }
 
-// looseID is the same for spellings that may mean one entity: Ann and ann, or 7, 07 and 7.0.
+// looseID is the same for spellings that may mean one entity: Ann and ann, 7, 07 and 7.0, or a
+// letter with its accent in one code point and in two.
 func looseID(id string) string {
-	return strings.TrimSuffix(strings.TrimLeft(strings.ToLower(id), "0"), ".0")
+	id = strings.TrimLeft(strings.ToLower(norm.NFKC.String(id)), "0")
+	return strings.TrimSuffix(strings.TrimSuffix(id, ".0"), ".")
 }

@@ -82,6 +82,8 @@ func TestRefusalsNameTheLineAndTheCause(t *testing.T) {
 		{"t;id;x;y\n0;1;1.234;0\n1;1;999;0\n", `line 2: the mark in "1.234"`},
 		{clean + "1,1,9,9\n", `line 6: id "1" is somewhere else at the same time on line 4`},
 		{clean + "3,01,9,9\n", `line 6: id "01" may or may not be`},
+		{clean + "3,zo\u00eb,9,9\n4,zoe\u0308,9,9\n", "line 7: id"},
+		{clean + "#DIV/0!,1,9,9\n", `line 6: t is "#DIV/0!"`},
 		{"id,t,x,y\n#4,0,1,2\n", "line 2: this may be a comment"},
 		{clean + "90000,1,0,0\n", "line 6: it is 90000 s after line 2"},
 		{"t,id,x,y\n0,1,0,0\n1,2,0,0\n", "no entity lives"},

@@ -1,0 +1,49 @@
+// Throng runs a seed for a world, and simulates worlds on a virtual network or on loopback.
+//
+// Results go to standard output, and progress and logs to standard error. The exit status is 0,
+// 1 for a failure, or 2 for a wrong call.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal leaves the world cleanly, and a second one ends the process at once.
+	context.AfterFunc(ctx, stop)
+	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// execute runs a command line, and returns its exit status.
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:   "throng",
+		Short: "Keep a shared virtual world in step among its players, with no game server",
+		Example: `  throng sim walk --net real
+  throng seed --world meadow`,
+		Args: cobra.ArbitraryArgs,
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("name a command, such as seed or sim")
+			}
+			return fmt.Errorf("there is no command %.40q", args[0])
+		},
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(seedCommand(), simCommand())
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	command, err := root.ExecuteContextC(ctx)
+	return report(stderr, command, err)
+}

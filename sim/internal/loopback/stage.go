@@ -1,0 +1,146 @@
+// Package loopback is a stage of real nodes, with real sockets on 127.0.0.1 and the wall clock.
+package loopback
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/harness"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/realnet"
+)
+
+// clockReadings are taken to tie a node's clock to the stage's, as any one may be interrupted.
+const clockReadings = 5
+
+// Config describes what stands between the nodes.
+type Config struct {
+	Lag    facade.Lag
+	Tuning harness.Tuning
+	// Faults must be set for Crash and Cut. It costs the sockets their batched reads and writes.
+	Faults bool
+}
+
+// A Stage implements play.Stage.
+type Stage struct {
+	config  Config
+	started time.Time
+	board   switchboard
+	tasks   sync.WaitGroup // Joins and closes.
+
+	mu      sync.Mutex
+	seeds   []string
+	members map[*facade.Node]member
+}
+
+type member struct {
+	epoch time.Time // The node's clock when the stage started.
+	line  *line
+}
+
+// New starts the stage's clock.
+func New(config Config) *Stage {
+	return &Stage{config: config, started: time.Now(), members: map[*facade.Node]member{}}
+}
+
+// Now reads the stage's clock.
+func (s *Stage) Now() time.Duration { return time.Since(s.started) }
+
+// Wait sleeps until the stage's clock reads until, or ctx is done.
+func (s *Stage) Wait(ctx context.Context, until time.Duration) {
+	select {
+	case <-time.After(until - s.Now()):
+	case <-ctx.Done():
+	}
+}
+
+// Join founds the world, or joins through its founder if that has been reported done.
+func (s *Stage) Join(ctx context.Context, config facade.Config, done func(*facade.Node, error)) {
+	s.tasks.Go(func() { done(s.join(ctx, config)) })
+}
+
+func (s *Stage) join(ctx context.Context, config facade.Config) (*facade.Node, error) {
+	s.mu.Lock()
+	config.Seeds, config.Listen, config.Lag = s.seeds, "127.0.0.1:0", s.config.Lag
+	s.mu.Unlock()
+	tuning, line := s.config.Tuning, &line{board: &s.board}
+	if s.config.Faults {
+		tuning.ListenPacket = line.listen
+	}
+	joined, err := harness.Join(ctx, config, tuning)
+	if err != nil {
+		return nil, err
+	}
+	node := joined.(*facade.Node)
+	epoch := s.epochOf(node)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.members[node] = member{epoch, line}
+	if s.seeds == nil {
+		seed := node.Addr()
+		if s.config.Faults {
+			// Nodes whose sockets are replaced have no TCP to fetch a peer list with.
+			seed = realnet.Multiaddr(ident.PeerID(node.ID()), line.first())
+		}
+		s.seeds = []string{seed}
+	}
+	return node, nil
+}
+
+// epochOf errs early by the pause between two readings, so it keeps the latest of several.
+func (s *Stage) epochOf(node *facade.Node) (epoch time.Time) {
+	for range clockReadings {
+		reading := node.Now()
+		if reading = reading.Add(-s.Now()); reading.After(epoch) {
+			epoch = reading
+		}
+	}
+	return epoch
+}
+
+func (s *Stage) member(node *facade.Node) member {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.members[node]
+}
+
+// TimeAt adds no jitter of its own: each node's clock is tied to the stage's once.
+func (s *Stage) TimeAt(node *facade.Node, t time.Duration) time.Time {
+	return s.member(node).epoch.Add(t)
+}
+
+// Leave closes a node in the background.
+func (s *Stage) Leave(node *facade.Node) {
+	// A node that closes badly shows in the measures of those it leaves behind.
+	s.tasks.Go(func() { _ = node.Close() })
+}
+
+// Crash silences a node's sockets before it closes, so that its goodbye reaches nobody.
+func (s *Stage) Crash(node *facade.Node) {
+	s.member(node).line.dead.Store(true)
+	s.Leave(node)
+}
+
+// Cut drops all packets between these nodes and the rest.
+func (s *Stage) Cut(side []*facade.Node) {
+	lines := make([]*line, len(side))
+	for i, node := range side {
+		lines[i] = s.member(node).line
+	}
+	s.board.cut(lines)
+}
+
+// Heal ends the cut.
+func (s *Stage) Heal() { s.board.cut(nil) }
+
+// Close waits for the joins under way, whose context the caller has ended, and closes all nodes.
+func (s *Stage) Close() {
+	s.tasks.Wait()
+	for node := range s.members {
+		s.Leave(node)
+	}
+	s.tasks.Wait()
+}

@@ -1,0 +1,124 @@
+package play
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/harness"
+	"github.com/throng/throng/sim/internal/scenario"
+)
+
+const (
+	// busiestOver is how long before a crash the cell servers are compared. It holds a lease's renewal.
+	busiestOver = 10 * time.Second
+	// goodbyeWithin is how long Close may go on sending.
+	goodbyeWithin = 2 * time.Second
+)
+
+// A cue is something that the script does at one time.
+type cue struct {
+	at time.Duration
+	do func(context.Context) error
+}
+
+// layOutCues puts the cues in order of time. Of those at one instant, faults come first.
+func (r *run) layOutCues() []cue {
+	var cues []cue
+	for _, fault := range r.Script.Faults {
+		if fault.Kind == scenario.Crash {
+			cues = append(cues, cue{fault.At - busiestOver, func(context.Context) error { r.markInserts(); return nil }})
+		}
+		cues = append(cues, cue{fault.At, func(context.Context) error { r.strike(fault); return nil }})
+	}
+	for _, p := range r.peers[1:] {
+		cues = append(cues,
+			cue{p.Join, func(ctx context.Context) error { r.join(ctx, p, facade.Config{World: world}); return nil }},
+			cue{p.Spawn, func(context.Context) error { return r.want(p, true) }},
+			cue{p.Despawn, func(context.Context) error { return r.want(p, false) }})
+	}
+	cues = slices.DeleteFunc(cues, func(c cue) bool { return c.at == scenario.Never })
+	slices.SortStableFunc(cues, func(a, b cue) int { return cmp.Compare(a.at, b.at) })
+	return cues
+}
+
+func (r *run) followCues(ctx context.Context, now time.Duration) error {
+	for ; len(r.cues) > 0 && r.cues[0].at <= now; r.cues = r.cues[1:] {
+		if err := r.cues[0].do(ctx); err != nil {
+			return err
+		}
+	}
+	return r.welcomeArrivals()
+}
+
+// present returns the peers that have joined and are not gone, without the seed.
+func (r *run) present() []*peer {
+	return slices.DeleteFunc(slices.Clone(r.running), func(p *peer) bool { return p.gone || p.number == 0 })
+}
+
+func (r *run) markInserts() {
+	for _, p := range r.present() {
+		p.insertsAtMark = harness.Counters(p.node).CellInserts
+	}
+}
+
+func (r *run) strike(fault scenario.Fault) {
+	peers := r.present()
+	r.victims.Shuffle(len(peers), func(i, j int) { peers[i], peers[j] = peers[j], peers[i] })
+	count := min(len(peers), max(1, int(math.Round(fault.Share*float64(len(peers))))))
+	switch fault.Kind {
+	case scenario.Leave:
+		for _, p := range peers[:count] {
+			r.judge.Despawn(p.number, r.now())
+			r.retire(p, goodbyeWithin)
+			r.stage.Leave(p.node)
+		}
+	case scenario.Crash:
+		putBusiestFirst(peers)
+		r.judge.Crash(numbersOf(peers[:count]), r.now())
+		for _, p := range peers[:count] {
+			r.retire(p, 0)
+			r.stage.Crash(p.node)
+		}
+		// What a crashed node still offers to the network is not traffic.
+		r.running = slices.DeleteFunc(r.running, func(p *peer) bool { return slices.Contains(peers[:count], p) })
+	case scenario.Cut:
+		r.judge.Cut(numbersOf(peers[:count]))
+		side := make([]*facade.Node, count)
+		for i := range side {
+			side[i] = peers[i].node
+		}
+		r.stage.Cut(side)
+	case scenario.Heal:
+		r.judge.Heal(r.now())
+		r.stage.Heal()
+	}
+}
+
+func (r *run) retire(p *peer, sendsFor time.Duration) {
+	r.read(p)
+	r.meter.Leave(p.number)
+	p.entity, p.gone, p.silentAt = nil, true, r.now()+sendsFor
+}
+
+// putBusiestFirst takes for the server of the busiest cell the peer that stored the most
+// subscriptions since the mark.
+func putBusiestFirst(peers []*peer) {
+	var most uint64
+	for i, p := range peers {
+		if inserts := harness.Counters(p.node).CellInserts - p.insertsAtMark; inserts > most {
+			most, peers[0], peers[i] = inserts, p, peers[0]
+		}
+	}
+}
+
+func numbersOf(peers []*peer) []int {
+	numbers := make([]int, len(peers))
+	for i, p := range peers {
+		numbers[i] = p.number
+	}
+	return numbers
+}

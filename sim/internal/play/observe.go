@@ -1,0 +1,65 @@
+package play
+
+import (
+	"time"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/harness"
+	"github.com/throng/throng/sim/internal/course"
+	"github.com/throng/throng/sim/internal/measure"
+)
+
+const (
+	// A node that took longer than sharpWithin to list its replicas is asked again, up to lookTries
+	// times: on a busy machine, a pause in the asking would pass for an error in position.
+	sharpWithin = time.Millisecond
+	lookTries   = 3
+)
+
+func (r *run) poll(p *peer) {
+	for _, event := range p.node.Poll() {
+		switch event := event.(type) {
+		case facade.Appeared:
+			r.judge.Appeared(p.number, r.ownerOf(event.Replica.ID))
+		case facade.Vanished:
+			r.judge.Vanished(p.number, r.ownerOf(event.Replica.ID))
+		}
+	}
+}
+
+func (r *run) ownerOf(id facade.EntityID) int {
+	if number, known := r.owners[id]; known {
+		return number
+	}
+	return measure.Unknown
+}
+
+func (r *run) read(p *peer) {
+	r.meter.Read(p.number, measure.Reading{At: r.now(), Traffic: harness.Traffic(p.node), Counters: harness.Counters(p.node)})
+}
+
+// views asks each node in turn what a game would draw.
+func (r *run) views(yield func(measure.View) bool) {
+	for _, p := range r.running {
+		if p.gone {
+			continue
+		}
+		r.poll(p)
+		if !yield(r.look(p)) {
+			return
+		}
+	}
+}
+
+func (r *run) look(p *peer) measure.View {
+	for try := 1; ; try++ {
+		r.replicas = r.replicas[:0]
+		before := r.now()
+		for replica := range p.node.Replicas() {
+			r.replicas = append(r.replicas, measure.Replica{Entity: r.ownerOf(replica.ID), Position: course.Vec(replica.Pose.Position)})
+		}
+		if took := r.now() - before; took <= sharpWithin || try == lookTries {
+			return measure.View{Peer: p.number, At: before + took/2, Replicas: r.replicas}
+		}
+	}
+}

@@ -1,0 +1,139 @@
+package play
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/sim/internal/course"
+	"github.com/throng/throng/sim/internal/measure"
+	"github.com/throng/throng/sim/internal/scenario"
+)
+
+const (
+	world        = "throng-sim"
+	entityKind   = "walker"
+	turnProperty = "state"
+)
+
+// A peer is one node and the game on it. The seed is number 0, and has no Actor.
+type peer struct {
+	scenario.Actor
+	number int
+	node   *facade.Node   // Nil until it has joined.
+	entity *facade.Entity // Nil unless it is in the world.
+	// wanted says that the script has its entity in the world, which a slow join may hold up.
+	wanted bool
+	// posedAt is the time of the latest pose given, which a spawn may put after the step under way.
+	posedAt time.Duration
+	turns   int
+
+	gone     bool
+	silentAt time.Duration // When the last bytes of a peer that is gone have been sent.
+
+	insertsAtMark uint64
+}
+
+// An arrival is the outcome of a join.
+type arrival struct {
+	peer *peer
+	node *facade.Node
+	err  error
+}
+
+// found waits for the seed, since all others join through it.
+func (r *run) found(ctx context.Context) error {
+	r.join(ctx, r.peers[0], facade.Config{World: world, CellSize: r.Script.CellSize})
+	return r.welcome(<-r.joined)
+}
+
+func (r *run) join(ctx context.Context, p *peer, config facade.Config) {
+	r.meter.Join(p.number, r.now())
+	r.stage.Join(ctx, config, func(node *facade.Node, err error) { r.joined <- arrival{p, node, err} })
+}
+
+func (r *run) welcomeArrivals() error {
+	for len(r.joined) > 0 {
+		if err := r.welcome(<-r.joined); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) welcome(a arrival) error {
+	if a.err != nil {
+		return fmt.Errorf("peer %d cannot join: %w", a.peer.number, a.err)
+	}
+	a.peer.node = a.node
+	r.running = append(r.running, a.peer)
+	return r.want(a.peer, a.peer.wanted)
+}
+
+// want spawns or despawns a peer's entity, now or as soon as the peer has joined.
+func (r *run) want(p *peer, wanted bool) error {
+	p.wanted = wanted
+	switch {
+	case p.node == nil || p.gone:
+	case wanted && p.entity == nil:
+		if err := r.spawn(p); err != nil {
+			return fmt.Errorf("peer %d cannot spawn its entity: %w", p.number, err)
+		}
+	case !wanted && p.entity != nil:
+		r.judge.Despawn(p.number, r.now())
+		if err := p.entity.Despawn(); err != nil {
+			return fmt.Errorf("peer %d cannot despawn its entity: %w", p.number, err)
+		}
+		p.entity = nil
+	}
+	return nil
+}
+
+func (r *run) spawn(p *peer) (err error) {
+	now, kind := r.now(), r.Script.Entity
+	state := p.Path.At(now)
+	config := facade.EntityConfig{
+		Kind: entityKind, Pose: poseOf(state),
+		Radius: kind.Radius, Interest: kind.Interest, Tolerance: kind.Tolerance, MaxRate: kind.MaxRate,
+	}
+	if kind.TurnBytes > 0 {
+		config.Properties = map[string][]byte{turnProperty: r.freshProperty()}
+	}
+	if p.entity, err = p.node.Spawn(config); err != nil {
+		return err
+	}
+	p.turns, r.owners[p.entity.ID()] = state.Turns, p.number
+	p.posedAt = now
+	r.judge.Spawn(p.number, now, measure.Entity{Path: p.Path, Radius: kind.Radius, Interest: kind.Interest})
+	return nil
+}
+
+func (r *run) move(p *peer, at time.Duration) error {
+	if at <= p.posedAt {
+		return nil
+	}
+	p.posedAt = at
+	state := p.Path.At(at)
+	if err := p.entity.MoveAt(poseOf(state), r.stage.TimeAt(p.node, at-r.start)); err != nil {
+		return err
+	}
+	if state.Turns == p.turns || r.Script.Entity.TurnBytes == 0 {
+		return nil
+	}
+	p.turns = state.Turns
+	return p.entity.Set(turnProperty, r.freshProperty())
+}
+
+// freshProperty is random throughout, so that neither a difference nor compression makes it smaller.
+func (r *run) freshProperty() []byte {
+	value := make([]byte, r.Script.Entity.TurnBytes)
+	for i := range value {
+		value[i] = byte(r.contents.Uint32())
+	}
+	return value
+}
+
+func poseOf(state course.State) facade.Pose {
+	return facade.Pose{Position: facade.Vec(state.Position), Velocity: facade.Vec(state.Velocity)}
+}

@@ -1,0 +1,129 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/harness"
+	"github.com/throng/throng/sim/internal/loopback"
+	"github.com/throng/throng/sim/internal/play"
+	"github.com/throng/throng/sim/internal/scenario"
+)
+
+// The default network is a fair home connection to someone on the same continent.
+const (
+	defaultDelay  = 50 * time.Millisecond
+	defaultJitter = 10 * time.Millisecond
+	defaultLoss   = 0.01
+	// maxRunDelay is a satellite link and more. Beyond it, handshakes time out and no world forms.
+	maxRunDelay = time.Second
+)
+
+// RunConfig chooses a scenario and varies it. A zero value stands for the scenario's own, and a
+// field that does not apply to the scenario must be zero. docs/simulator.md has the scenarios.
+type RunConfig struct {
+	// Scenario is walk, badumna, badumna-dense, rueda, churn or trace.
+	Scenario string
+	// Seed decides the movement, the faults and the samples, and all else on the virtual network.
+	Seed uint64
+	// Real runs real nodes on loopback sockets, in real time.
+	Real bool
+	// Delay, Jitter and Loss are as in NetworkConfig. Nil is 50 ms, 10 ms and 0.01 on the virtual
+	// network, and none on the real one, unless the scenario has a loss of its own.
+	Delay, Jitter *time.Duration
+	Loss          *float64
+
+	Peers    int
+	Duration time.Duration
+	// MeasureFrom leaves the start of the run unmeasured.
+	MeasureFrom time.Duration
+	// JoinEvery is the time between arrivals in walk, badumna and badumna-dense.
+	JoinEvery time.Duration
+	// Start (uniform, skewed or clustered) and Move (ccp, hpa or hpn) vary rueda.
+	Start, Move string
+	// TraceFile and Interest, in metres, are required by trace.
+	TraceFile string
+	Interest  float64
+
+	// Progress is given a line every few seconds. Nil: silent.
+	Progress io.Writer
+}
+
+// Run plays a scenario and measures it. On the virtual network, the same config gives the same
+// result. An error wraps [facade.ErrInvalid] if config is at fault.
+func Run(ctx context.Context, config RunConfig) (Result, error) {
+	return run(ctx, config, harness.Tuning{})
+}
+
+func run(ctx context.Context, config RunConfig, tuning harness.Tuning) (Result, error) {
+	script, err := scenario.Build(config.Scenario, scenario.Options{
+		Seed: config.Seed, Peers: config.Peers, Duration: config.Duration, JoinEvery: config.JoinEvery,
+		Start: config.Start, Move: config.Move, TraceFile: config.TraceFile, Interest: config.Interest,
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	if config.MeasureFrom < 0 || config.MeasureFrom >= script.Duration {
+		return Result{}, fmt.Errorf("%w start of measuring %v: give a time from 0 to before the run's end at %v",
+			facade.ErrInvalid, config.MeasureFrom, script.Duration)
+	}
+	network, err := config.network(script)
+	if err != nil {
+		return Result{}, err
+	}
+
+	var stage play.Stage
+	if config.Real {
+		lag := facade.Lag{Delay: network.Delay, Jitter: network.Jitter, Loss: network.Loss}
+		stage = loopback.New(loopback.Config{Lag: lag, Tuning: tuning, Faults: len(script.Faults) > 0})
+	} else {
+		stage = &virtualStage{network: newNetwork(network, tuning)}
+	}
+	measures, err := play.Run(ctx, stage, play.Config{
+		Script: script, Seed: config.Seed, MeasureFrom: config.MeasureFrom, Progress: config.Progress,
+	})
+	if err != nil {
+		return Result{}, err
+	}
+
+	result := Result{
+		Scenario: config.Scenario, Real: config.Real, Network: network,
+		Peers: script.Peers, Duration: script.Duration, MeasureFrom: config.MeasureFrom,
+	}
+	for _, m := range measures {
+		result.Measures = append(result.Measures, Measure(m))
+	}
+	return result, nil
+}
+
+// network holds both networks to the same range, so that any run can be repeated on the other.
+func (c RunConfig) network(script *scenario.Script) (NetworkConfig, error) {
+	network := NetworkConfig{Seed: c.Seed}
+	if !c.Real {
+		network.Delay, network.Jitter, network.Loss = defaultDelay, defaultJitter, defaultLoss
+	}
+	if script.Loss > 0 {
+		network.Loss = script.Loss
+	}
+	if c.Delay != nil {
+		network.Delay, network.Jitter = *c.Delay, min(network.Jitter, *c.Delay)
+	}
+	if c.Jitter != nil {
+		network.Jitter = *c.Jitter
+	}
+	if c.Loss != nil {
+		network.Loss = *c.Loss
+	}
+	switch {
+	case network.Delay < 0 || network.Delay > maxRunDelay:
+		return network, fmt.Errorf("%w delay %v: give one from 0 to %v", facade.ErrInvalid, network.Delay, maxRunDelay)
+	case network.Jitter < 0 || network.Jitter > network.Delay:
+		return network, fmt.Errorf("%w jitter %v: give one from 0 to the delay, which is %v", facade.ErrInvalid, network.Jitter, network.Delay)
+	case network.Loss >= 0 && network.Loss <= 1:
+		return network, nil
+	}
+	return network, fmt.Errorf("%w loss %g: give a share from 0 to 1, such as 0.05 for 5%%", facade.ErrInvalid, network.Loss)
+}
