@@ -14,7 +14,7 @@ import (
 // NetworkConfig describes the path between any two nodes. The zero value is a perfect network.
 type NetworkConfig struct {
 	Seed uint64
-	// A packet takes Delay ± Jitter one way, uniformly. Jitter is at most Delay.
+	// A packet takes Delay ± Jitter one way, uniformly, but never less than no time.
 	Delay, Jitter time.Duration
 	// Loss is the share of packets lost, from 0 to 1.
 	Loss float64
@@ -22,7 +22,7 @@ type NetworkConfig struct {
 
 // LinkConfig describes one node's connection to the network.
 type LinkConfig struct {
-	// Delay, Jitter and Loss add to the network's, in both directions. Jitter is at most Delay.
+	// Delay, Jitter and Loss add to the network's, in both directions.
 	Delay, Jitter time.Duration
 	Loss          float64
 	// Upstream and Downstream are wire bytes a second. 0 is the rate that the node joined with:

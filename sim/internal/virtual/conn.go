@@ -1,22 +1,27 @@
 package virtual
 
 import (
+	"slices"
 	"time"
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
 )
 
-// closeRepeatPeriod is how long a closed end answers any packet by repeating its close: about
-// three probe time-outs.
-const closeRepeatPeriod = 600 * time.Millisecond
+const (
+	// closeRepeatPeriod is how long a closed end answers any packet by repeating its close: about
+	// three probe time-outs.
+	closeRepeatPeriod = 600 * time.Millisecond
+	// maxHeldDatagrams is quic-go's receive queue, which nobody reads until Admit.
+	maxHeldDatagrams = 128
+)
 
 type connState uint8
 
 const (
 	halfOpen connState = iota
 	open
-	flushing // Hung up, with frames still unacknowledged.
+	flushing // Hung up, and waiting for the peer to read the last frames.
 	closed
 )
 
@@ -34,10 +39,16 @@ type conn struct {
 	idle timer // While flushing, it is the deadline for that.
 
 	lanes    [laneCount]lane
-	held     []*query // The DHT requests that wait for Admit.
+	held     backlog
 	id       seam.ConnID
 	peer     ident.PeerID
 	closedAt seam.Time
+}
+
+// A backlog is what has arrived on a connection and waits for Admit.
+type backlog struct {
+	requests  []*query
+	datagrams [][]byte
 }
 
 func (h *Host) newConn(peer ident.PeerID, remote *socket) *conn {
@@ -56,6 +67,13 @@ func (c *conn) open(dialed bool) {
 	h.conns[c.id] = c
 	h.byPeer[c.peer] = append(h.byPeer[c.peer], c)
 	h.connections.Add(1)
+	// The real driver cancels a peer's other dials when one succeeds, and reports no failure of a
+	// dial that the peer's own has overtaken.
+	for _, d := range slices.Clone(h.dials[c.peer]) {
+		if d.askedByCore = 0; dialed {
+			d.end()
+		}
+	}
 	h.tell(seam.Connected{
 		Conn: c.id, Peer: c.peer, Remote: c.remote.addr,
 		Dialed: dialed, Datagrams: true, RoundTrip: c.roundTrip.smoothed,
@@ -67,10 +85,13 @@ func (c *conn) admit() {
 		return
 	}
 	c.admitted = true
-	for _, q := range c.held {
+	for _, q := range c.held.requests {
 		c.answer(q)
 	}
-	c.held = nil
+	for _, data := range c.held.datagrams {
+		c.receiveDatagram(data)
+	}
+	c.held = backlog{}
 	c.host.peerAdmitted(c)
 }
 
@@ -118,30 +139,33 @@ func (c *conn) receive(p *packet) {
 	if p.ack.largest != 0 {
 		c.acknowledged(p.ack)
 	}
-	switch {
-	case p.kind == segmentPacket:
+	switch p.kind {
+	case segmentPacket:
 		c.reassemble(p.segment)
-	case p.kind == datagramPacket && c.admitted && c.state == open:
-		c.host.tell(seam.Received{Conn: c.id, Data: p.data, Datagram: true})
+	case datagramPacket:
+		c.receiveDatagram(p.data)
 	}
-	c.closeIfFlushed()
 }
 
+func (c *conn) receiveDatagram(data []byte) {
+	switch {
+	case c.admitted && c.state == open:
+		c.host.tell(seam.Received{Conn: c.id, Data: data, Datagram: true})
+	case !c.admitted && len(c.held.datagrams) < maxHeldDatagrams:
+		c.held.datagrams = append(c.held.datagrams, data)
+	}
+}
+
+// hangUp flushes as the real driver does: it ends the stream, and the peer closes on reading that.
 func (c *conn) hangUp(flush bool) {
 	c.forget()
 	c.state = flushing
-	if !flush {
+	if !flush || !c.lanes[frameLane].begun {
 		c.close()
 		return
 	}
 	c.idle.setAfter(seam.FlushTimeout)
-	c.closeIfFlushed()
-}
-
-func (c *conn) closeIfFlushed() {
-	if c.state == flushing && c.lanes[frameLane].flushed() {
-		c.close()
-	}
+	c.queueFrame(frameLane, frame{last: true, class: seam.Links})
 }
 
 // timeOut is silent for an idle connection, as QUIC is.
@@ -173,7 +197,7 @@ func (c *conn) drop() {
 	c.idle.stop()
 	c.acks.delay.stop()
 	c.lossTimer.stop()
-	c.lanes, c.inFlight, c.held = [laneCount]lane{}, nil, nil
+	c.lanes, c.inFlight, c.held = [laneCount]lane{}, nil, backlog{}
 }
 
 // forget takes an open connection away from the core and the DHT.

@@ -76,6 +76,18 @@ func TestDatagramsAreNeitherRepeatedNorDuplicated(t *testing.T) {
 	about(t, "the hint", only[seam.Lost](t, p.a).at-p.began, 2*oneWay*9/8)
 }
 
+func TestLastDatagramLostIsHintedAtTheProbeTimeout(t *testing.T) {
+	p := connectedPair(t)
+	p.Partition(Outbound, p.a.Host)
+	p.a.do(p.datagram(1))
+	p.Advance(0)
+	p.Heal()
+	p.Advance(time.Second)
+	if after := only[seam.Lost](t, p.a).at - p.began; after < 2*oneWay+maxAckDelay || after > 8*oneWay {
+		t.Errorf("hinted after %v", after)
+	}
+}
+
 func TestOnlyFramesTravelBeforeAdmit(t *testing.T) {
 	n, a, b := twoHosts(t)
 	b.wary = true
@@ -86,6 +98,12 @@ func TestOnlyFramesTravelBeforeAdmit(t *testing.T) {
 	n.Advance(time.Second)
 	if only[seam.Received](t, b).input.Datagram {
 		t.Error("the datagram arrived")
+	}
+	b.heard = b.heard[:2]
+	b.do(seam.Admit{Conn: only[seam.Connected](t, b).input.Conn})
+	n.Advance(0)
+	if !only[seam.Received](t, b).input.Datagram {
+		t.Error("the datagram did not wait for Admit")
 	}
 }
 

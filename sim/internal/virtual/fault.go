@@ -65,6 +65,10 @@ const (
 	BothWays = Outbound | Inbound
 )
 
+func (d Direction) String() string {
+	return map[Direction]string{Outbound: "outbound", Inbound: "inbound", BothWays: "both ways"}[d]
+}
+
 // sides numbers the last partition that cut a host off in each direction, or is zero.
 type sides struct{ outbound, inbound int }
 

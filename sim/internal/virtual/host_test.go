@@ -79,9 +79,8 @@ func TestReaddressSilencesOldConnections(t *testing.T) {
 	p.b.do(seam.Send{Conn: p.atB, Data: []byte{1}})
 	p.Advance(5 * time.Second)
 	never[seam.Received](t, p.b)
-	if len(p.a.heard) > 0 {
-		t.Errorf("the other end heard %v", p.a.heard)
-	}
+	never[seam.Received](t, p.a)
+	never[seam.Disconnected](t, p.a)
 	p.b.do(seam.HangUp{Conn: p.atB}, seam.Dial{Peer: p.a.peer, Addrs: p.a.addrs()})
 	p.Advance(time.Second)
 	if got := only[seam.Connected](t, p.a).input.Remote; got != p.b.Addr() {
@@ -114,7 +113,7 @@ func TestStuckCorePanics(t *testing.T) {
 func TestBadValuesAreNamed(t *testing.T) {
 	n, a, _ := twoHosts(t)
 	_, negative := New(1, Path{Delay: -1})
-	_, wide := New(1, Path{Delay: 1, Jitter: 2})
+	_, wide := New(1, Path{Jitter: 2 * maxDelay})
 	for field, err := range map[string]error{
 		"Delay":      negative,
 		"Jitter":     wide,

@@ -20,7 +20,7 @@ const (
 
 // A Path is what a stretch of the network does to each packet, one way.
 type Path struct {
-	Delay, Jitter time.Duration // A packet takes Delay ± Jitter, uniformly.
+	Delay, Jitter time.Duration // A packet takes Delay ± Jitter, uniformly, but never less than no time.
 	Loss          float64
 }
 
@@ -28,8 +28,8 @@ func (p Path) check() error {
 	switch {
 	case p.Delay < 0 || p.Delay > maxDelay:
 		return fmt.Errorf("%w: Delay is %v, and must be from 0 to %v", failure.ErrInvalid, p.Delay, maxDelay)
-	case p.Jitter < 0 || p.Jitter > p.Delay:
-		return fmt.Errorf("%w: Jitter is %v, and must be from 0 to Delay (%v)", failure.ErrInvalid, p.Jitter, p.Delay)
+	case p.Jitter < 0 || p.Jitter > maxDelay:
+		return fmt.Errorf("%w: Jitter is %v, and must be from 0 to %v", failure.ErrInvalid, p.Jitter, maxDelay)
 	case !(p.Loss >= 0 && p.Loss <= 1):
 		return fmt.Errorf("%w: Loss is %v, and must be from 0 to 1", failure.ErrInvalid, p.Loss)
 	}
@@ -95,18 +95,18 @@ func (h *Host) transmit(p *packet) {
 
 // carry takes a packet from the end of one host's uplink to the start of another's downlink.
 func (n *Network) carry(p *packet, from, to *Host) {
-	at := from.upFree.add(timeOnWire(p.size, to.link.Downstream))
+	var delay time.Duration
 	for _, path := range [...]*Path{&from.link.Path, &n.path, &to.link.Path} {
 		if n.happens(path.Loss) {
 			n.recycle(p)
 			return
 		}
-		at = at.add(path.Delay + within(n.pathRandom, path.Jitter))
+		delay += path.Delay + within(n.pathRandom, path.Jitter)
 	}
 	if n.happens(n.mischief.Reorder) {
-		at = at.add(within(n.pathRandom, n.mischief.ReorderBy).Abs())
+		delay += within(n.pathRandom, n.mischief.ReorderBy).Abs()
 	}
-	n.queue.push(at, p)
+	n.queue.push(from.upFree.add(max(delay, 0)+timeOnWire(p.size, to.link.Downstream)), p)
 }
 
 func (n *Network) happens(chance float64) bool {

@@ -14,6 +14,8 @@ const (
 	// Each route in an answer is a peer's id and its state, and a QUIC multiaddr for each address.
 	routeSize   = 44
 	addressSize = 13
+	// Each request has a stream of its own, so both ends name the protocol every time.
+	dhtStreamOverhead = 56
 )
 
 type queryState uint8
@@ -53,7 +55,7 @@ func (m *dhtMessage) size() int {
 }
 
 func (c *conn) sendDHT(m *dhtMessage) {
-	c.queueFrame(dhtLane, frame{message: m, size: m.size(), class: seam.DHT})
+	c.queueFrame(dhtLane, frame{message: m, size: dhtStreamOverhead + m.size(), class: seam.DHT})
 }
 
 func (q *query) start() {
@@ -86,7 +88,7 @@ func (c *conn) receiveDHT(m *dhtMessage) {
 	case m.request && c.admitted:
 		c.answer(q)
 	case m.request:
-		c.held = append(c.held, q)
+		c.held.requests = append(c.held.requests, q)
 	case q.state != waiting || q.lookup.over:
 	case m.refusal:
 		q.fail()
@@ -94,7 +96,7 @@ func (c *conn) receiveDHT(m *dhtMessage) {
 		q.state = answered
 		q.timeout.stop()
 		q.lookup.bytes += m.size()
-		c.host.table.add(q.route)
+		c.host.table.learn(q.route)
 		q.lookup.hear(m.closer)
 		q.lookup.step()
 	}

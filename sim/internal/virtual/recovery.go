@@ -1,6 +1,7 @@
 package virtual
 
 import (
+	"slices"
 	"time"
 
 	"github.com/throng/throng/internal/seam"
@@ -15,6 +16,9 @@ const (
 	// maxBackoff doubles the shortest probe time-out to beyond the idle time-out.
 	maxBackoff = 11
 )
+
+// lossHintWindow is how long after a datagram the real driver passes on QUIC's losses.
+const lossHintWindow = 2 * time.Second
 
 // A roundTrip is QUIC's estimate of the round-trip time.
 type roundTrip struct {
@@ -41,11 +45,10 @@ func (r *roundTrip) lossDelay() time.Duration {
 }
 
 type sentPacket struct {
-	number   uint64
-	at       seam.Time
-	segment  *segment
-	class    seam.Class
-	datagram bool
+	number  uint64
+	at      seam.Time
+	segment *segment
+	class   seam.Class
 }
 
 // recovery is what one end knows of the packets that it has sent.
@@ -55,6 +58,7 @@ type recovery struct {
 	inFlight     []sentPacket // By number.
 	roundTrip    roundTrip
 	backoff      uint8
+	lastDatagram seam.Time
 	lossTimer    timer
 }
 
@@ -64,9 +68,10 @@ func (c *conn) transmit(p *packet) {
 	c.attachAck(p, now)
 	c.lastNumber++
 	p.number = c.lastNumber
-	c.inFlight = append(c.inFlight, sentPacket{
-		number: p.number, at: now, segment: p.segment, class: p.class, datagram: p.kind == datagramPacket,
-	})
+	c.inFlight = append(c.inFlight, sentPacket{number: p.number, at: now, segment: p.segment, class: p.class})
+	if p.kind == datagramPacket {
+		c.lastDatagram = now
+	}
 	c.armLossTimer()
 	c.host.transmit(p)
 }
@@ -107,27 +112,31 @@ func (c *conn) acknowledged(ack acknowledgement) {
 }
 
 func (c *conn) detectLosses(now seam.Time) {
-	datagramLost := false
+	before := len(c.inFlight)
 	for len(c.inFlight) > 0 && c.overtaken() {
 		oldest := c.inFlight[0]
 		if c.largestAcked-oldest.number < reorderThreshold && now.Sub(oldest.at) < c.roundTrip.lossDelay() {
 			break
 		}
 		c.giveUpOldest()
-		datagramLost = datagramLost || oldest.datagram
 		if oldest.segment != nil {
 			c.segmentLost(oldest.segment)
 		}
 	}
-	if datagramLost && c.state == open {
-		c.host.tell(seam.Lost{Conn: c.id})
+	if len(c.inFlight) < before {
+		c.hintLoss()
 	}
 	c.armLossTimer()
 }
 
+func (c *conn) hintLoss() {
+	if c.state == open && c.lastDatagram != 0 && c.host.Now().Sub(c.lastDatagram) <= lossHintWindow {
+		c.host.tell(seam.Lost{Conn: c.id})
+	}
+}
+
 func (c *conn) giveUpOldest() {
-	c.inFlight[0] = sentPacket{}
-	c.inFlight = c.inFlight[1:]
+	c.inFlight = slices.Delete(c.inFlight, 0, 1)
 }
 
 func (c *conn) onLossTimer() {
@@ -135,6 +144,7 @@ func (c *conn) onLossTimer() {
 		c.detectLosses(c.host.Now())
 		return
 	}
+	c.hintLoss()
 	c.backoff = min(c.backoff+1, maxBackoff)
 	for range probesPerTimeout {
 		c.sendProbe()
@@ -142,8 +152,7 @@ func (c *conn) onLossTimer() {
 }
 
 // sendProbe repeats the oldest segment in flight, or pings if there is none. Like quic-go, it
-// forgets the packets before that segment without counting them as lost, so the last datagram
-// before a silence brings no hint.
+// forgets the packets before that segment.
 func (c *conn) sendProbe() {
 	class := seam.Links
 	for len(c.inFlight) > 0 {

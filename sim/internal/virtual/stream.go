@@ -16,8 +16,8 @@ const (
 	// maxStreamBacklog is how much of the uplink's queue streams may fill before they wait. It
 	// stands for congestion control, and leaves the rest of the queue to datagrams.
 	maxStreamBacklog = 20 * time.Millisecond
-	// streamPreamble is the negotiation of a stream's protocol, which each end sends once.
-	streamPreamble = 45
+	// streamPreamble is the negotiation of the two streams of frames, one each way.
+	streamPreamble = 2 * 34
 )
 
 // The DHT has streams of its own, so its losses do not hold up the core's frames.
@@ -33,6 +33,7 @@ type frame struct {
 	message *dhtMessage
 	size    int // With its length.
 	class   seam.Class
+	last    bool // It is the end of the stream, and holds nothing.
 }
 
 func framedSize(length int) int { return (bits.Len(uint(length|1))+6)/7 + length }
@@ -60,8 +61,6 @@ type lane struct {
 	delivered uint64
 	early     []*segment // Those that wait for an earlier one.
 }
-
-func (l *lane) flushed() bool { return len(l.unsent) == 0 && l.unacked == 0 }
 
 func (l *lane) number(s *segment) *segment {
 	s.lane, s.index = l.id, l.numbered
@@ -103,7 +102,7 @@ func (l *lane) sendable() bool {
 // queueFrame leaves the sending to settle, so that the frames of one round share packets.
 func (c *conn) queueFrame(lane int, f frame) {
 	l := &c.lanes[lane]
-	if !l.begun {
+	if lane == frameLane && !l.begun {
 		l.begun = true
 		f.size += streamPreamble
 	}
@@ -192,6 +191,8 @@ func (c *conn) deliver(s *segment) {
 		switch {
 		case f.message != nil:
 			c.receiveDHT(f.message)
+		case f.last && c.state != closed:
+			c.close()
 		case c.state != open:
 		case len(f.data) > seam.MaxFrame:
 			c.host.tell(seam.Oversized{Conn: c.id})
