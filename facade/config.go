@@ -15,6 +15,7 @@ import (
 
 const (
 	defaultCellSize = 1000
+	defaultUpstream = 125_000
 	// A handshake takes a round trip and is given up after 3 s.
 	longestLag = time.Second
 )
@@ -39,7 +40,8 @@ type Config struct {
 	// adopt it, and a conflict is an error.
 	CellSize float64
 	// Upstream and Downstream are the capacity of the node's connection, in wire bytes a second
-	// (0: 125,000 and 1,250,000). A node does not yet hold itself to them.
+	// (0: 125,000 and 1,250,000). Poses are sent less often when the upstream runs short. Nothing
+	// else is held back, and senders are not told of the downstream.
 	Upstream, Downstream int
 	// DeclineServing keeps the node from serving cells and the DHT for others, as on a metered
 	// connection. A founder cannot decline.

@@ -78,7 +78,7 @@ func newNode(config Config, host harness.Host) *Node {
 		settings.Verify = host.Tuning.Verify
 	}
 	n.engine = engine.New(engine.Config{
-		Settings: settings, Seeds: slices.Clone(config.Seeds), Willing: !config.DeclineServing,
+		Settings: settings, Seeds: slices.Clone(config.Seeds), Upstream: cmp.Or(config.Upstream, defaultUpstream), Willing: !config.DeclineServing,
 		OnStatus: func(_ bool, cause error) {
 			select {
 			case n.joined <- cause:

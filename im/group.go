@@ -14,6 +14,8 @@ const (
 	// taken in only if they would then lie within less, so that it does not leave again at once.
 	spreadInCells = 1.0 / 8
 	joiningShare  = 0.7
+	// A group of more than this is large, until it has shrunk to half.
+	largeGroup = 4
 	// Bounds change no more often than this, whatever the game does.
 	refitPause = 200 * time.Millisecond
 	// Bounds that are this many times too large, for an entity that has slowed down, are refitted
@@ -37,18 +39,18 @@ type member struct {
 
 // A group is the entities that share one subscription.
 type group struct {
-	number  uint64
-	scene   string
-	members []*member
-	bounds  interest.Bounds
+	number     uint64
+	numberedAt seam.Time
+	scene      string
+	members    []*member
+	bounds     interest.Bounds
 	// When the bounds were last set, and whether they need to be again.
 	fittedAt seam.Time
 	outgrown bool
 }
 
-// Place takes an entity's present state, and returns the number of its subscription, or zero if it
-// has none. Commit then acts on it.
-func (m *Manager) Place(now seam.Time, entity uint64, presence *interest.Presence) uint64 {
+// Place takes an entity's present state. Commit then acts on it.
+func (m *Manager) Place(now seam.Time, entity uint64, presence *interest.Presence) {
 	e := m.members[entity]
 	fresh := e == nil
 	if fresh {
@@ -68,10 +70,14 @@ func (m *Manager) Place(now seam.Time, entity uint64, presence *interest.Presenc
 	case e.group == nil && now >= e.fledgesAt:
 		m.join(e)
 	}
-	if e.group == nil {
-		return 0
+}
+
+// Subscription returns the number under which an entity is introduced, or zero if it has none.
+func (m *Manager) Subscription(entity uint64) uint64 {
+	if e := m.members[entity]; e != nil && e.group != nil {
+		return e.group.number
 	}
-	return e.group.number
+	return 0
 }
 
 // Remove forgets an entity that has despawned, or that will be placed afresh after a teleport.
@@ -84,13 +90,13 @@ func (m *Manager) Remove(entity uint64) {
 
 // Commit brings the subscriptions in line with the entities.
 func (m *Manager) Commit(now seam.Time) {
-	for number, g := range m.groups.All() {
+	for g := range m.groups.All() {
 		age := now.Sub(g.fittedAt)
 		switch {
 		case len(g.members) == 0:
-			m.groups.Delete(number)
+			m.groups.Delete(g)
 			m.unsubscribe(now, g)
-		case g.fittedAt == 0, g.outgrown && age >= refitPause:
+		case g.fittedAt == 0, (g.outgrown || g.misnumbered()) && age >= refitPause:
 			m.refit(now, g)
 		case age >= shrinkAfter:
 			if snug, _ := fit(g.members); g.bounds.Body > oversize*snug.Body || g.bounds.View > oversize*snug.View {
@@ -110,11 +116,26 @@ func (m *Manager) refit(now seam.Time, g *group) {
 		bounds, spread = fit(g.members)
 	}
 	g.bounds, g.fittedAt, g.outgrown = bounds, now, false
+	if g.misnumbered() {
+		m.unsubscribe(now, g)
+		m.lastNumber += 2
+		if g.number, g.numberedAt = m.lastNumber, now; len(g.members) > largeGroup {
+			g.number++
+		}
+	}
 	m.subscribe(now, g)
 }
 
+// misnumbered reports whether the group needs a new subscription, to be introduced as large or small.
+func (g *group) misnumbered() bool {
+	if interest.Large(g.number) {
+		return len(g.members) <= largeGroup/2
+	}
+	return g.number == 0 || len(g.members) > largeGroup
+}
+
 func (m *Manager) nests(e *member) bool {
-	for _, g := range m.groups.All() {
+	for g := range m.groups.All() {
 		if g.scene == e.scene && g.bounds.Centre.Near(e.need.here, g.bounds.Body) {
 			return true
 		}
@@ -127,7 +148,7 @@ func (m *Manager) nests(e *member) bool {
 func (m *Manager) join(e *member) {
 	limit := joiningShare * spreadInCells * m.node.CellSize
 	var chosen *group
-	for _, g := range m.groups.All() {
+	for g := range m.groups.All() {
 		if g.scene != e.scene || len(g.members) == 0 || !g.members[0].need.roamCentre.Near(e.need.roamCentre, 2*limit) {
 			continue
 		}
@@ -142,9 +163,8 @@ func (m *Manager) join(e *member) {
 		}
 	}
 	if chosen == nil {
-		m.lastNumber++
-		chosen = &group{number: m.lastNumber, scene: e.scene}
-		m.groups.Set(chosen.number, chosen)
+		chosen = &group{scene: e.scene}
+		m.groups.Set(chosen, struct{}{})
 	}
 	e.group, chosen.members = chosen, append(chosen.members, e)
 	chosen.outgrown = chosen.outgrown || !e.need.within(chosen.bounds)

@@ -7,6 +7,8 @@
 package im
 
 import (
+	"time"
+
 	"github.com/throng/throng/im/cell"
 	"github.com/throng/throng/internal/interest"
 	"github.com/throng/throng/internal/ordered"
@@ -17,13 +19,16 @@ import (
 	"github.com/throng/throng/transport"
 )
 
+// A large group waits for its small neighbours to call, which takes them this long.
+const callersTime = 1500 * time.Millisecond
+
 // A Manager is one node's interest management.
 type Manager struct {
 	node  *self.Node
 	cells *cell.Tier
 
 	members    map[uint64]*member
-	groups     ordered.Map[uint64, *group]
+	groups     ordered.Map[*group, struct{}]
 	lastNumber uint64
 }
 
@@ -33,10 +38,13 @@ func New(node *self.Node, links *transport.Links, servers *overlay.Overlay, sink
 }
 
 // Settled reports whether an entity has had all its introductions.
-func (m *Manager) Settled(entity uint64) bool {
+func (m *Manager) Settled(now seam.Time, entity uint64) bool {
 	e := m.members[entity]
 	if e == nil || e.group == nil {
 		return e != nil && e.need.empty()
+	}
+	if interest.Large(e.group.number) && now.Sub(e.group.numberedAt) < callersTime {
+		return false
 	}
 	return !e.group.outgrown && m.cells.Settled(e.group.number)
 }

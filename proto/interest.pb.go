@@ -155,8 +155,9 @@ func (x *Bounds) GetView() float32 {
 
 // Subscription stands for some of one peer's entities. Its id is a hash of peer, run and number.
 type Subscription struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Number uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Odd if it stands for many entities. Such a one leaves it to an even one to send outlines first.
+	Number uint64 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
 	// Orders all that the subscriber says of it, to whichever server.
 	Sequence      uint64  `protobuf:"varint,2,opt,name=sequence,proto3" json:"sequence,omitempty"`
 	Bounds        *Bounds `protobuf:"bytes,3,opt,name=bounds,proto3" json:"bounds,omitempty"`

@@ -27,24 +27,27 @@ const (
 	lossNoticeTime = 200 * time.Millisecond
 )
 
-// sendPose posts the band's keyframe if the neighbour has not been sent it.
-func (f *feed) sendPose(now seam.Time) {
+// sendPose posts the band's keyframe if the neighbour has not been sent it, and returns its size. One
+// that cannot go now is queued again at the next tick.
+func (f *feed) sendPose(now seam.Time) int {
 	k, n := &f.original.reckoning, f.neighbour
 	frame := &k.keyframes[f.band]
 	if frame.serial <= f.keyframe || f.sent == nothing || f.anchor != k.anchors || !n.link.Open() {
-		return
+		return 0
 	}
 	var buffer [2 + 3 + motion.MaxPacked]byte
 	item := binary.AppendUvarint(buffer[:0], uint64(f.handle))
 	item = binary.AppendUvarint(item, uint64(min(transport.OnClock(now).Sub(frame.state.At), oldestPose).Milliseconds()))
-	number := n.link.Post(seam.Updates, append(item, frame.packed.Bytes()...))
+	item = append(item, frame.packed.Bytes()...)
+	number := n.link.Post(seam.Updates, item)
 	if number == 0 {
-		return // The next tick tries again.
+		return 0
 	}
 	f.keyframe, f.datagram, f.sentAt = frame.serial, number, now
 	if !f.awaited {
 		f.awaited, n.unconfirmed = true, append(n.unconfirmed, f)
 	}
+	return len(item)
 }
 
 func post(link *transport.Link, message *proto.Message) {
@@ -85,7 +88,7 @@ func (n *neighbour) repeat(now seam.Time, lost func(*feed) bool) {
 	n.unconfirmed = slices.DeleteFunc(n.unconfirmed, func(f *feed) bool {
 		if f.datagram != 0 && lost(f) {
 			f.keyframe, f.datagram = 0, 0
-			f.sendPose(now)
+			f.queuePose(now)
 		}
 		f.awaited = f.datagram != 0
 		return !f.awaited

@@ -29,8 +29,8 @@ type feed struct {
 	keyframe uint64
 	datagram uint64
 	sentAt   seam.Time
-	// The feed is in its neighbour's list of the unconfirmed.
-	awaited bool
+	// The feed is in its neighbour's list of the queued, and of the unconfirmed.
+	queued, awaited bool
 }
 
 type encodedDiff struct {
@@ -68,7 +68,7 @@ func (n *neighbour) reviewFeed(now seam.Time, o *Original) {
 		f.band = 0
 	}
 	f.catchUp(now)
-	f.sendPose(now)
+	f.queuePose(now)
 }
 
 func (n *neighbour) newHandle() uint32 {

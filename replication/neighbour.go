@@ -34,6 +34,9 @@ type neighbour struct {
 	lastHandle uint32
 	// Some feeds were held back because the link was congested.
 	behind bool
+	// The feeds with a pose to send, when they are due, and when poses last went.
+	queued         []*feed
+	dueAt, posedAt seam.Time
 	// The feeds whose last pose is not known to have arrived.
 	unconfirmed []*feed
 

@@ -21,8 +21,8 @@ const (
 )
 
 const (
-	// The error is judged this far ahead, when the correction would arrive.
-	foresight = 80 * time.Millisecond
+	// The error is judged this far ahead, when a correction would have arrived and be half blended in.
+	foresight = 120 * time.Millisecond
 	// A moving entity is sent this often in any case, which costs no more than the heartbeat that it
 	// replaces, and ends any drift below the tolerance.
 	keyframeLife = 1900 * time.Millisecond
@@ -48,8 +48,10 @@ type reckoning struct {
 	// The first is always the newest.
 	keyframes [bands]keyframe
 	adoptedAt [bands]seam.Time
-	sequence  uint16
-	allowedAt seam.Time
+	// The serial of each band's last keyframe that mended an error.
+	corrections [bands]uint64
+	sequence    uint16
+	allowedAt   seam.Time
 	// The pose in which the entity has lately been still, and since when.
 	stillIn    motion.Pose
 	stillSince seam.Time
@@ -72,7 +74,7 @@ func (o *Original) reckon(now seam.Time) {
 	}
 	ahead := now.Add(foresight)
 	expected := truth.Predict(ahead)
-	if k.stale(now, 0, k.anchor.Tolerance, truth, &expected) {
+	if wrong := k.wrong(ahead, 0, k.anchor.Tolerance, truth, &expected); wrong || k.old(now, 0) {
 		if now < k.allowedAt {
 			return
 		}
@@ -83,24 +85,42 @@ func (o *Original) reckon(now seam.Time) {
 			return
 		}
 		k.sequence++
-		k.pack(now, &state)
-		o.markMoved()
+		k.pack(&state)
+		o.adopt(now, 0, wrong)
 	}
 	for band := 1; band < bands; band++ {
+		if k.keyframes[band].serial == k.keyframes[0].serial {
+			continue
+		}
 		tolerance := bandTolerance(band, k.anchor.Tolerance, o.presence.Interest)
-		if k.keyframes[band].serial != k.keyframes[0].serial && k.stale(now, band, tolerance, truth, &expected) {
-			k.keyframes[band], k.adoptedAt[band] = k.keyframes[0], now
-			o.markMoved()
+		if wrong := k.wrong(ahead, band, tolerance, truth, &expected); wrong || k.old(now, band) {
+			o.adopt(now, band, wrong)
 		}
 	}
 }
 
-func (k *reckoning) stale(now seam.Time, band int, tolerance float64, truth *motion.State, expected *motion.Pose) bool {
+// adopt gives a band the newest keyframe.
+func (o *Original) adopt(now seam.Time, band int, corrects bool) {
+	k := &o.reckoning
+	if k.keyframes[band], k.adoptedAt[band] = k.keyframes[0], now; corrects {
+		k.corrections[band] = k.keyframes[0].serial
+	}
+	if !o.moved && len(o.feeds) > 0 {
+		o.moved, o.owner.moved = true, append(o.owner.moved, o)
+	}
+}
+
+func (k *reckoning) old(now seam.Time, band int) bool {
+	return now.Sub(k.adoptedAt[band]) >= keyframeLife && !k.keyframes[band].state.Still()
+}
+
+// wrong reports whether a band's keyframe misses the pose expected a little ahead, or has yet to stop.
+func (k *reckoning) wrong(ahead seam.Time, band int, tolerance float64, truth *motion.State, expected *motion.Pose) bool {
 	held := &k.keyframes[band].state
-	if !held.Still() && (now.Sub(k.adoptedAt[band]) >= keyframeLife || truth.Still() && band != outlineBand) {
+	if truth.Still() && !held.Still() && band != outlineBand {
 		return true
 	}
-	predicted := held.Predict(now.Add(foresight))
+	predicted := held.Predict(ahead)
 	return !predicted.Position.Near(expected.Position, tolerance) ||
 		band != outlineBand && predicted.Rotation.To(expected.Rotation).Length() > k.angleTolerance
 }
@@ -123,32 +143,26 @@ func (o *Original) reanchor(now seam.Time) {
 	k, state := &o.reckoning, stateAt(now, o.history.State())
 	k.anchors++
 	k.anchor.Origin, k.sequence, k.rest, k.resting = state.Position, 0, state.Pose, state.Still()
-	k.pack(now, &state)
+	k.pack(&state)
 	for band := range k.keyframes {
 		k.keyframes[band], k.adoptedAt[band] = k.keyframes[0], now
 	}
 	o.markChanged()
 }
 
-func (k *reckoning) pack(now seam.Time, state *motion.State) {
+func (k *reckoning) pack(state *motion.State) {
 	frame := &k.keyframes[0]
 	frame.serial++
 	frame.packed = k.anchor.Pack(uint8(k.anchors), k.sequence, state)
 	unpacked, _ := motion.Unpack(frame.packed.Bytes())
 	frame.state = k.anchor.Place(&unpacked)
-	frame.state.At, k.adoptedAt[0] = state.At, now
+	frame.state.At = state.At
 }
 
 // stateAt moves a state to the present, on the grain of the clock that travels.
 func stateAt(now seam.Time, from *motion.State) motion.State {
 	at := transport.OnClock(now)
 	return motion.State{Pose: from.Predict(at), Acceleration: from.Acceleration, At: at}
-}
-
-func (o *Original) markMoved() {
-	if !o.moved && len(o.feeds) > 0 {
-		o.moved, o.owner.moved = true, append(o.owner.moved, o)
-	}
 }
 
 func bandTolerance(band int, tolerance, interest float64) float64 {

@@ -12,6 +12,7 @@ import (
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/internal/self"
 	"github.com/throng/throng/overlay"
+	"github.com/throng/throng/priority"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/transport"
 )
@@ -21,6 +22,7 @@ type Replicator struct {
 	node      *self.Node
 	links     *transport.Links
 	directory *overlay.Directory
+	budget    *priority.Budget
 
 	originals   []*Original
 	byCounter   map[uint64]*Original
@@ -29,10 +31,10 @@ type Replicator struct {
 	moved, changed []*Original
 
 	neighbours ordered.Map[ident.PeerID, *neighbour]
-	// Neighbours whose feeds are to be reviewed before the next tick.
-	unsettled     []*neighbour
-	replicas      map[ident.EntityID]*replica
-	propertyBytes int
+	// Neighbours whose feeds are to be reviewed before the next tick, and those with poses queued.
+	unsettled, waiting []*neighbour
+	replicas           map[ident.EntityID]*replica
+	propertyBytes      int
 
 	mailboxes ordered.Map[ident.PeerID, *mailbox]
 	view      View
@@ -40,9 +42,9 @@ type Replicator struct {
 }
 
 // New returns a replicator with no entities.
-func New(node *self.Node, links *transport.Links, directory *overlay.Directory) *Replicator {
+func New(node *self.Node, links *transport.Links, directory *overlay.Directory, budget *priority.Budget) *Replicator {
 	r := &Replicator{
-		node: node, links: links, directory: directory,
+		node: node, links: links, directory: directory, budget: budget,
 		byCounter: map[uint64]*Original{}, replicas: map[ident.EntityID]*replica{},
 	}
 	r.view = View{replicator: r, byID: map[ident.EntityID]*Listing{}}
@@ -82,7 +84,7 @@ func (r *Replicator) Tick(now seam.Time) {
 	}
 }
 
-// Busy reports whether Flush has anything to do.
+// Busy reports whether Flush has anything to do that cannot wait for the next tick.
 func (r *Replicator) Busy() bool { return len(r.moved)+len(r.changed)+len(r.unsettled) > 0 }
 
 // Flush gives the links all that has become due.
@@ -100,10 +102,11 @@ func (r *Replicator) Flush(now seam.Time) {
 	for _, o := range r.moved {
 		o.moved = false
 		for _, f := range o.feeds {
-			f.sendPose(now)
+			f.queuePose(now)
 		}
 	}
 	r.moved = empty(r.moved)
+	r.sendPoses(now)
 }
 
 // Message takes a reliable message, and reports whether it was replication's.

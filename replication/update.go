@@ -14,9 +14,8 @@ import (
 	"github.com/throng/throng/transport"
 )
 
-// A snapshot that was held up on the way is listed if the entity was in range when it left, so that
-// a projectile is not missed for one lost packet.
-const lateSnapshot = 2 * time.Second
+// News that was held up for longer than this is no reason to list an entity that has since left.
+const lateNews = 2 * time.Second
 
 var (
 	errMalformed  = errors.New("malformed update")
@@ -62,7 +61,7 @@ func (r *Replicator) applyUpdate(now seam.Time, link *transport.Link, update *pr
 	case *proto.Change_Properties:
 		return r.applyProperties(t, body.Properties)
 	case *proto.Change_Event:
-		return r.applyEvent(t, body.Event, at)
+		return r.applyEvent(now, t, body.Event, at)
 	case *proto.Change_Removal:
 		r.applyRemoval(now, t, body.Removal)
 	}
@@ -116,12 +115,18 @@ func (r *Replicator) applySpawn(now seam.Time, link *transport.Link, update *pro
 	r.setProperties(t, properties)
 	t.place(now, &p)
 	r.reconsider(now, t)
-	if t.listing == nil && now.Sub(at) < lateSnapshot && !t.blend.Still() {
+	r.listAsOf(now, t, at)
+	return nil
+}
+
+// listAsOf lists a replica that was in range when its news left. Otherwise one lost packet would let
+// the prediction carry a projectile out of sight before it, or its last event, had been seen.
+func (r *Replicator) listAsOf(now seam.Time, t *replica, at seam.Time) {
+	if t.listing == nil && now.Sub(at) < lateNews {
 		t.locate(at)
 		r.relist(now, t)
 		t.locate(now)
 	}
-	return nil
 }
 
 // replicaFor returns the replica of an entity under a handle, in place of any other with either.
@@ -210,11 +215,11 @@ func (r *Replicator) applyProperties(t *replica, properties *proto.Properties) e
 	return err
 }
 
-func (r *Replicator) applyEvent(t *replica, event *proto.Event, at seam.Time) error {
+func (r *Replicator) applyEvent(now seam.Time, t *replica, event *proto.Event, at seam.Time) error {
 	if len(event.GetName()) > limits.Name || len(event.GetData()) > limits.Reliable {
 		return errOutOfRange
 	}
-	if t.listing != nil {
+	if r.listAsOf(now, t, at); t.listing != nil {
 		r.view.tell(Notice{Kind: Emitted, listing: t.listing, Name: event.GetName(), Data: event.GetData(), At: at})
 	}
 	return nil

@@ -31,7 +31,10 @@ type clock struct {
 	current, previous uint32
 	windowStart       seam.Time
 	lateSince         seam.Time
-	oneWay            time.Duration
+	// The peer's lowest leg, once it has told it, and the last of this end's that it was told.
+	theirs, told uint32
+	calibrated   bool
+	oneWay       time.Duration
 }
 
 // LocalTime converts a time on the peer's clock. It is never after now.
@@ -59,10 +62,14 @@ func (c *clock) sample(now seam.Time, theirs uint32) {
 	default:
 		c.current = lower(c.current, leg)
 	}
+	if c.calibrated {
+		c.calibrate(c.theirs)
+	}
 }
 
 // calibrate takes the peer's lowest leg.
 func (c *clock) calibrate(theirs uint32) {
+	c.theirs, c.calibrated = theirs, true
 	if roundTrip := c.leg() + theirs; roundTrip <= longestRoundTripMillis {
 		c.oneWay = time.Duration(roundTrip) * time.Millisecond / 2
 	}

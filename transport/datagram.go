@@ -106,8 +106,8 @@ func (l *Link) writeDatagram(now seam.Time, next payload) {
 	if d.pingDue {
 		flags, d.pingedAt = pingFlag, now
 	}
-	if (d.pingDue || d.answerDue) && d.heardAny {
-		flags |= legFlag
+	if d.pingDue || d.answerDue || l.clock.leg() != l.clock.told {
+		flags, l.clock.told = flags|legFlag, l.clock.leg()
 	}
 	d.sent++
 	out := make([]byte, 0, 1+maxHeader+len(next.data))

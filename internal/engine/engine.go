@@ -12,6 +12,7 @@ import (
 	"github.com/throng/throng/internal/self"
 	"github.com/throng/throng/nat"
 	"github.com/throng/throng/overlay"
+	"github.com/throng/throng/priority"
 	"github.com/throng/throng/replication"
 	"github.com/throng/throng/transport"
 )
@@ -29,6 +30,8 @@ const (
 type Config struct {
 	self.Settings
 	Seeds []string
+	// Wire bytes a second.
+	Upstream int
 	// Whether the node may serve cells, the directory and the DHT.
 	Willing bool
 	// OnStatus hears each change of status at once, before the game polls. It must not call back.
@@ -39,6 +42,7 @@ type Config struct {
 type Engine struct {
 	node         *self.Node
 	links        *transport.Links
+	budget       *priority.Budget
 	reachability *nat.Reachability
 	discovery    *discovery.Discovery
 	overlay      *overlay.Overlay
@@ -64,11 +68,12 @@ type Engine struct {
 func New(config Config) *Engine {
 	e := &Engine{node: self.New(config.Settings), onStatus: config.OnStatus, tickAt: seam.Never, flushAt: seam.Never}
 	e.links = transport.New(e.node, linkRouter{e})
+	e.budget = priority.NewBudget(config.Upstream)
 	e.reachability = nat.New(e.node)
 	e.discovery = discovery.New(e.node, e.links, discoveryRouter{e}, config.Seeds)
 	e.overlay = overlay.New(e.node, e.links, config.Willing)
 	e.directory = overlay.NewDirectory(e.overlay)
-	e.replicator = replication.New(e.node, e.links, e.directory)
+	e.replicator = replication.New(e.node, e.links, e.directory, e.budget)
 	e.interest = im.New(e.node, e.links, e.overlay, introductionRouter{e})
 	return e
 }
@@ -79,6 +84,7 @@ func (e *Engine) Handle(now seam.Time, in seam.Input) {
 		return
 	}
 	now = e.advance(now)
+	e.budget.Caused(now, in)
 	switch in := in.(type) {
 	case seam.Received:
 		e.links.Received(now, in)
@@ -117,7 +123,9 @@ func (e *Engine) Poll(now seam.Time) (seam.Output, bool) {
 			e.flush(now)
 		}
 	}
-	return e.node.Out.Pop()
+	out, ok := e.node.Out.Pop()
+	e.budget.Sent(e.now, out)
+	return out, ok
 }
 
 // Deadline implements seam.Core.
@@ -173,7 +181,7 @@ func (e *Engine) tick(now seam.Time) {
 	e.replicator.Tick(now)
 	e.place(now)
 	e.interest.Tick(now)
-	e.replicator.ReviewReadiness(now, func(o *replication.Original) bool { return e.interest.Settled(o.ID().Counter) })
+	e.replicator.ReviewReadiness(now, func(o *replication.Original) bool { return e.interest.Settled(now, o.ID().Counter) })
 }
 
 func (e *Engine) flush(now seam.Time) {
@@ -181,7 +189,7 @@ func (e *Engine) flush(now seam.Time) {
 		e.place(now)
 	}
 	// A link that fails as it is flushed may give replication more to do, and the reverse.
-	for e.replicator.Busy() || e.links.Busy() {
+	for busy := true; busy; busy = e.replicator.Busy() || e.links.Busy() {
 		e.replicator.Flush(now)
 		e.links.Flush(now)
 	}
@@ -194,9 +202,12 @@ func (e *Engine) place(now seam.Time) {
 		return // The cell size is not known yet.
 	}
 	for _, o := range e.replicator.Originals() {
-		o.Subscription = e.interest.Place(now, o.ID().Counter, o.Presence())
+		e.interest.Place(now, o.ID().Counter, o.Presence())
 	}
 	e.interest.Commit(now)
+	for _, o := range e.replicator.Originals() {
+		o.Subscription = e.interest.Subscription(o.ID().Counter)
+	}
 }
 
 // askForDialBack asks the peer that was heard last, which is the likeliest to answer.

@@ -76,9 +76,17 @@ func (r discoveryRouter) Remembered(count int) []*contact.Contact { return r.ove
 type introductionRouter struct{ *Engine }
 
 func (r introductionRouter) Met(subscription uint64, with *interest.Introduction) {
-	r.replicator.Met(subscription, with.Contact)
+	if speaksFirst(subscription, with) {
+		r.replicator.Met(subscription, with.Contact)
+	}
 }
 
 func (r introductionRouter) Parted(subscription uint64, from *interest.Introduction) {
-	r.replicator.Parted(subscription, from.Contact.Peer)
+	if speaksFirst(subscription, from) {
+		r.replicator.Parted(subscription, from.Contact.Peer)
+	}
+}
+
+func speaksFirst(subscription uint64, to *interest.Introduction) bool {
+	return !interest.Large(subscription) || interest.Large(to.Number)
 }

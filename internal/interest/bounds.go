@@ -72,6 +72,11 @@ func ReadBounds(m *proto.Bounds, cellSize float64) (Bounds, bool) {
 	return b, m != nil && b.Centre.Within(2*limits.Coordinate) && geom.Between(b.Body, 0, limit) && geom.Between(b.View, 0, limit)
 }
 
+// Large reports whether a subscription stands for many entities, which its number says by being odd.
+// Of a large and a small one that meet, only the small one's peer need tell the other where its
+// entities are.
+func Large(number uint64) bool { return number%2 == 1 }
+
 // An ID names a subscription in a few bytes.
 type ID uint64
 

@@ -9,7 +9,7 @@ import (
 
 // A correction is spread over this long: several frames, yet short, since the replica is known to
 // be in the wrong place until it ends.
-const blendTime = 150 * time.Millisecond
+const blendTime = 120 * time.Millisecond
 
 // A Blend draws a replica. It follows the newest state, plus what remains of the gap between that
 // state and the drawing when it came. The gap closes along a cubic Hermite curve, so that neither

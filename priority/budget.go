@@ -1,0 +1,68 @@
+// Package priority keeps account of a node's upstream. It is an engine part, not public API.
+//
+// Poses are what gives way when it runs short: they wait, later ones replace them, and more of them
+// share each datagram. Everything else is charged, and sent regardless.
+package priority
+
+import (
+	"time"
+
+	"github.com/throng/throng/internal/seam"
+)
+
+// What the wire adds to the core's bytes.
+const (
+	// PacketOverhead is the headers of IP, UDP and QUIC, and the seal.
+	PacketOverhead = 56
+	// A packet that comes is acknowledged by one of about this size, or half of one in a burst.
+	acknowledgementCost = 45
+	// One end's share of a handshake.
+	handshakeCost = 2600
+)
+
+const (
+	// The rest is left for retransmissions and the DHT, which the core does not see.
+	usableShare = 0.85
+	// Unspent upstream is kept this long, which lets one frame's poses go together.
+	savingTime = 200 * time.Millisecond
+	// A debt is forgiven beyond this, so that a burst of snapshots does not silence poses for long.
+	debtTime = 300 * time.Millisecond
+)
+
+// A Budget is a token bucket of wire bytes.
+type Budget struct {
+	rate, balance float64
+	at            seam.Time
+}
+
+// NewBudget returns the budget of an upstream of so many bytes a second.
+func NewBudget(upstream int) *Budget { return &Budget{rate: usableShare * float64(upstream)} }
+
+// Spare returns the bytes that may be sent now. It is negative while the node is in debt.
+func (b *Budget) Spare(now seam.Time) int {
+	b.balance = min(b.balance+b.rate*now.Sub(b.at).Seconds(), b.rate*savingTime.Seconds())
+	b.at = now
+	return int(b.balance)
+}
+
+// Sent charges an output.
+func (b *Budget) Sent(now seam.Time, out seam.Output) {
+	if send, ok := out.(seam.Send); ok {
+		b.charge(now, len(send.Data)+PacketOverhead*(1+len(send.Data)/seam.MaxDatagram))
+	}
+}
+
+// Caused charges what the driver sent by itself because of an input.
+func (b *Budget) Caused(now seam.Time, in seam.Input) {
+	switch in.(type) {
+	case seam.Received:
+		b.charge(now, acknowledgementCost)
+	case seam.Connected:
+		b.charge(now, handshakeCost)
+	}
+}
+
+func (b *Budget) charge(now seam.Time, bytes int) {
+	b.Spare(now)
+	b.balance = max(b.balance-float64(bytes), -b.rate*debtTime.Seconds())
+}
