@@ -1,0 +1,89 @@
+package faultrun
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/throng/throng/facade"
+)
+
+// A parcel is an event or a message. Its name is its own, since Undelivered tells nothing else.
+type parcel struct {
+	name     string
+	serial   int
+	from     *player
+	delivery facade.Delivery
+	data     []byte
+	sentAt   time.Duration
+	// earlierSets is how far the properties of the sender's entities had got.
+	earlierSets map[*entity]revision
+	receivers   []*player
+}
+
+func (c *parcel) String() string {
+	return fmt.Sprintf("%s (sent by %v at %v)", c.name, c.from, c.sentAt)
+}
+
+// send makes a parcel and gives it to call. It returns nil if the node was busy.
+func (r *run) send(from *player, what string, call func(name string, data []byte, delivery facade.Delivery) error) *parcel {
+	c := &parcel{
+		name:        fmt.Sprintf("%s-%d", what, len(r.parcels)),
+		serial:      len(r.parcels),
+		from:        from,
+		delivery:    pick(r.random, facade.Reliable, facade.Reliable, facade.Unreliable),
+		data:        r.randomBytes(pick(r.random, 0, 1, 1, 4, 40)),
+		sentAt:      r.now,
+		earlierSets: map[*entity]revision{},
+	}
+	if c.delivery == facade.Reliable && r.oneIn(40) {
+		c.data = r.randomBytes(500)
+	}
+	for _, e := range from.entities {
+		c.earlierSets[e] = e.history.latest()
+	}
+	lent := bytes.Clone(c.data)
+	defer clear(lent)
+	if !r.sent(from, what, call(c.name, lent, c.delivery)) {
+		return nil
+	}
+	r.parcels[c.name] = c
+	return c
+}
+
+// deliveries checks what events and messages have in common: they arrive intact, at most once, and
+// the reliable ones in the order in which their sender gave them.
+func deliveries(r *run) feature {
+	type route struct{ from, to *player }
+	last := map[route]*parcel{}
+	arrivals := 0
+	arrive := func(p *player, name string, data []byte) {
+		c := r.parcels[name]
+		switch {
+		case c == nil || !bytes.Equal(data, c.data):
+			r.fail(deliversInOrder, "%v got %q with data that nobody sent", p, name)
+			return
+		case slices.Contains(c.receivers, p):
+			r.fail(deliversInOrder, "%v got %v twice", p, c)
+		case c.delivery == facade.Reliable:
+			if before := last[route{c.from, p}]; before != nil && before.serial > c.serial && r.inTouchSince(c.from, p, c.sentAt) {
+				r.fail(deliversInOrder, "%v got %v after %v", p, c, before)
+			}
+			last[route{c.from, p}] = c
+		}
+		c.receivers = append(c.receivers, p)
+		arrivals++
+	}
+	return feature{
+		observe: func(p *player, _ *listing, event facade.Event) {
+			switch event := event.(type) {
+			case facade.Emitted:
+				arrive(p, event.Name, event.Data)
+			case facade.Received:
+				arrive(p, event.Name, event.Data)
+			}
+		},
+		finish: func() { r.tell("%d events and messages were sent, and arrived %d times", len(r.parcels), arrivals) },
+	}
+}

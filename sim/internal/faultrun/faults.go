@@ -1,0 +1,201 @@
+package faultrun
+
+import (
+	"slices"
+	"time"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/sim/internal/virtual"
+	"github.com/throng/throng/sim/internal/virtual/hosting"
+)
+
+const (
+	// Faults come this far apart at most, so that most of them overlap.
+	maxFaultGap = 5 * time.Second
+	// Most outages are about as long as the engine's time-outs, and some outlast QUIC's.
+	shortOutage, usualOutage, longOutage = 2 * time.Second, 15 * time.Second, 50 * time.Second
+	// survivors is how many players the faults leave running.
+	survivors = 4
+	// backoffsEnd is how long after a spell of loss a sender may still be waiting to repeat itself.
+	backoffsEnd = 5 * time.Second
+)
+
+var faults = []func(*run){
+	(*run).spoilPackets, (*run).spoilPackets, (*run).partition, (*run).partition,
+	(*run).crash, (*run).closeNode, (*run).restart, (*run).sleep, (*run).readdress, (*run).leapClock,
+	(*run).stopPolling, (*run).arriveLate,
+}
+
+// planFaults returns when the last one strikes. Some runs have only one, and so hold the engine to
+// the shorter recovery that is promised for it.
+func (r *run) planFaults(from time.Duration) time.Duration {
+	at := from
+	for range pick(r.random, 1, 3, 6, 10) {
+		at += r.upTo(maxFaultGap)
+		strike := pick(r.random, faults...)
+		r.after(at, func() { strike(r) })
+	}
+	return at
+}
+
+func (r *run) outage() time.Duration {
+	return r.upTo(pick(r.random, shortOutage, usualOutage, usualOutage, usualOutage, longOutage))
+}
+
+// victim picks a player that is awake, or returns nil.
+func (r *run) victim() *player {
+	awake := slices.DeleteFunc(r.running(), func(p *player) bool { return !r.awake(p) })
+	if len(awake) == 0 {
+		return nil
+	}
+	return pick(r.random, awake...)
+}
+
+// leaver picks a player whose address the world can do without, or returns nil. A newcomer that may
+// not have got in yet has nothing but its seeds, of which the oldest player is one.
+func (r *run) leaver() *player {
+	p, running := r.victim(), r.running()
+	newest := running[len(running)-1]
+	if r.oneIn(4) && r.awake(running[0]) {
+		p = running[0]
+	}
+	newcomerWaits := newest.joinedAt > arrivalPeriod && (!r.calmSince(r.now) || r.now-newest.joinedAt < recoverAlone)
+	founders := slices.DeleteFunc(slices.Clone(running), func(p *player) bool { return p.joinedAt > arrivalPeriod })
+	if len(founders) <= survivors || p == running[0] && newcomerWaits {
+		return nil
+	}
+	return p
+}
+
+func (r *run) spoilPackets() {
+	if r.now < r.clearFrom {
+		return
+	}
+	lasts, loss := r.upTo(usualOutage), pick(r.random, r.world.path.Loss, 0.05, 0.2)
+	mischief := virtual.Mischief{
+		Duplicate: pick(r.random, 0, 0.05, 0.5),
+		Reorder:   pick(r.random, 0, 0.05, 0.3), ReorderBy: r.upTo(time.Second),
+		Burst: pick(r.random, 0, 0.002, 0.01), BurstLength: r.upTo(time.Second),
+	}
+	r.tell("FAULT: for %v, loss is %g, with %+v", lasts, loss, mischief)
+	r.setPackets(loss, mischief)
+	r.after(lasts, func() {
+		r.tell("packets flow as usual")
+		r.setPackets(r.world.path.Loss, virtual.Mischief{})
+	})
+	r.disturb(lasts, recoverAny)
+	r.clearFrom = r.now + lasts + backoffsEnd
+}
+
+func (r *run) setPackets(loss float64, mischief virtual.Mischief) {
+	r.succeeded(r.world, "SetLoss", r.network.SetLoss(loss))
+	r.network.SetMischief(mischief)
+}
+
+// partition may add to one that is in force, and then the first heal ends both.
+func (r *run) partition() {
+	side := r.running()
+	r.random.Shuffle(len(side), func(i, j int) { side[i], side[j] = side[j], side[i] })
+	side = side[:1+r.random.IntN(len(side)/2)]
+	var hosts []*virtual.Host
+	for _, p := range side {
+		hosts = append(hosts, p.Host)
+	}
+	direction, lasts := pick(r.random, virtual.BothWays, virtual.BothWays, virtual.Inbound, virtual.Outbound), r.outage()
+	r.tell("FAULT: %v are cut off %v, for up to %v", side, direction, lasts)
+	r.network.Partition(direction, hosts...)
+	r.after(lasts, func() {
+		r.tell("partitions heal")
+		r.network.Heal()
+	})
+	r.disturb(lasts, recoverHeal)
+	r.cut(side...)
+}
+
+func (r *run) crash() {
+	if p := r.leaver(); p != nil {
+		r.tell("FAULT: %v crashes", p)
+		r.network.Crash(p.Host)
+		r.stop(p, false)
+		r.disturb(0, recoverAny)
+	}
+}
+
+func (r *run) closeNode() {
+	if p := r.leaver(); p != nil {
+		r.tell("FAULT: %v closes", p)
+		r.succeeded(p, "Close", p.Node.Close())
+		r.stop(p, true)
+		r.disturb(0, recoverAny)
+	}
+}
+
+// restart brings a player back with its key, and half of the time at its address.
+func (r *run) restart() {
+	old := r.leaver()
+	if old == nil {
+		return
+	}
+	down, start := r.upTo(pick(r.random, frame, shortOutage, usualOutage)), r.fleet.Join
+	if r.oneIn(2) {
+		start = func(config facade.Config) (hosting.Member, error) { return r.fleet.Restart(old.Member, config) }
+	}
+	r.tell("FAULT: %v crashes, to restart in %v", old, down)
+	r.network.Crash(old.Host)
+	r.stop(old, false)
+	r.disturb(down, recoverAlone)
+	r.after(down, func() {
+		r.join(old.name+"'", old.key, start)
+		r.cut(r.players[len(r.players)-1])
+	})
+}
+
+func (r *run) sleep() {
+	if p := r.victim(); p != nil {
+		lasts := r.outage()
+		r.tell("FAULT: %v sleeps for %v", p, lasts)
+		r.network.Freeze(p.Host, lasts)
+		p.wakesAt = r.now + lasts
+		r.disturb(lasts, recoverAlone)
+		r.cut(p)
+	}
+}
+
+func (r *run) readdress() {
+	if p := r.leaver(); p != nil {
+		r.network.Readdress(p.Host)
+		r.tell("FAULT: %v moves to %v", p, p.Host.Addr())
+		r.disturb(0, recoverAlone)
+		r.cut(p)
+	}
+}
+
+// leapClock looks to the node like a sleep that nobody else noticed.
+func (r *run) leapClock() {
+	if p := r.victim(); p != nil {
+		leap := r.upTo(pick(r.random, shortOutage, longOutage, 30*24*time.Hour))
+		r.tell("FAULT: the clock of %v leaps by %v", p, leap)
+		r.network.LeapClock(p.Host, leap)
+		r.disturb(0, recoverAlone)
+		r.cut(p)
+	}
+}
+
+// stopPolling harms nobody else. Its own game may find a Vanished and an Appeared coalesced, and
+// so miss the events between them.
+func (r *run) stopPolling() {
+	if p := r.victim(); p != nil {
+		lasts := r.upTo(calmPlay)
+		r.tell("FAULT: %v does not poll for %v", p, lasts)
+		p.pollsFrom = r.now + lasts
+		p.inTouchFrom = max(p.inTouchFrom, p.pollsFrom)
+	}
+}
+
+// arriveLate is no fault, but joining amid them takes other paths than joining a calm world.
+func (r *run) arriveLate() {
+	r.arrive()
+	if !r.calmSince(r.now) {
+		r.cut(r.players[len(r.players)-1])
+	}
+}

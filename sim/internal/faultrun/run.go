@@ -1,0 +1,192 @@
+// Package faultrun plays a random small world through random faults, and checks from outside
+// what package facade promises to a game.
+//
+// The run knows the truth: where every entity is, what was set and sent, and which faults are in
+// force. It asks the nodes only what a game could ask. Each feature of the engine has a file that
+// plays it and checks it, and a line in features; each kind of fault has a line in faults.
+package faultrun
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"runtime/debug"
+	"time"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/harness"
+	"github.com/throng/throng/sim/internal/virtual"
+	"github.com/throng/throng/sim/internal/virtual/hosting"
+)
+
+const (
+	frame = 50 * time.Millisecond
+	// calmPlay is how long the games play with every promise in force, before the faults and after.
+	calmPlay = 8 * time.Second
+	// finalRest outlasts every promised delay, so that whatever is still owed at its end is lost.
+	finalRest = 20 * time.Second
+)
+
+// A feature is one part of the API: how games use it, and what they may expect. Any hook may be nil.
+type feature struct {
+	// play makes one frame's calls, unless the world is at rest.
+	play func(*player)
+	// observe sees each event, with the listing that it is about, if any.
+	observe func(*player, *listing, facade.Event)
+	// check follows each Poll.
+	check func(*player)
+	// finish ends the run, after the final rest.
+	finish func()
+}
+
+var features = []func(*run) feature{
+	movement, lifecycle, badInput, clocks, awareness, vanishing, properties, deliveries, events, messages, fingerprint,
+}
+
+type run struct {
+	log     io.Writer
+	random  *rand.Rand
+	world   world
+	network *virtual.Network
+	fleet   *hosting.Fleet
+
+	now      time.Duration
+	agenda   []appointment
+	features []feature
+	players  []*player // Those that have stopped too.
+	entities map[facade.EntityID]*entity
+	parcels  map[string]*parcel
+	resting  bool
+	weather
+	broken error
+}
+
+type appointment struct {
+	at time.Duration
+	do func()
+}
+
+// Run plays the world of one seed, and tells its story to log, which may be nil. The error names
+// the first promise that was broken.
+func Run(ctx context.Context, seed uint64, log io.Writer) error {
+	r, err := newRun(seed, log)
+	if err == nil {
+		err = r.play(ctx)
+	}
+	if err != nil && ctx.Err() == nil {
+		return fmt.Errorf("%w\nreplay it with: throng sim faults --seed %d", err, seed)
+	}
+	return err
+}
+
+func newRun(seed uint64, log io.Writer) (*run, error) {
+	r := &run{
+		log:      log,
+		random:   rand.New(rand.NewPCG(seed, 0)),
+		entities: map[facade.EntityID]*entity{},
+		parcels:  map[string]*parcel{},
+	}
+	r.world = randomWorld(r.random)
+	var err error
+	if r.network, err = virtual.New(seed, r.world.path); err != nil {
+		return nil, err
+	}
+	r.fleet = hosting.New(r.network, seed, harness.Tuning{})
+	for _, makeFeature := range features {
+		r.features = append(r.features, makeFeature(r))
+	}
+	r.tell("seed %d: %v", seed, r.world)
+	return r, nil
+}
+
+func (r *run) play(ctx context.Context) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic at %v: %v\n%s", r.now, cause, debug.Stack())
+		}
+	}()
+	r.planArrivals()
+	lastFault := r.planFaults(arrivalPeriod + calmPlay)
+	r.playWhile(ctx, func() bool { return r.now <= lastFault || !r.calmSince(r.now-calmPlay) })
+
+	r.tell("everything comes to rest")
+	r.resting = true
+	for _, p := range r.players {
+		for _, e := range p.entities {
+			r.halt(e)
+		}
+	}
+	end := r.now + finalRest
+	r.playWhile(ctx, func() bool { return r.now < end })
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	for _, f := range r.features {
+		if f.finish != nil && r.broken == nil {
+			f.finish()
+		}
+	}
+	return r.broken
+}
+
+func (r *run) playWhile(ctx context.Context, more func() bool) {
+	for more() && r.broken == nil && ctx.Err() == nil {
+		r.keepAppointments()
+		for _, p := range r.players {
+			if r.awake(p) {
+				r.playFrame(p)
+			}
+		}
+		r.network.Advance(frame)
+		r.now += frame
+	}
+}
+
+func (r *run) playFrame(p *player) {
+	if r.now >= p.pollsFrom {
+		r.poll(p)
+	}
+	for _, f := range r.features {
+		if f.play != nil && !r.resting {
+			f.play(p)
+		}
+	}
+}
+
+func (r *run) after(d time.Duration, do func()) {
+	r.agenda = append(r.agenda, appointment{r.now + d, do})
+}
+
+func (r *run) keepAppointments() {
+	agenda := r.agenda
+	r.agenda = nil
+	for _, a := range agenda {
+		if a.at <= r.now {
+			a.do()
+		} else {
+			r.agenda = append(r.agenda, a)
+		}
+	}
+}
+
+// tell adds a line to the story. A log that cannot be written does not change the verdict.
+func (r *run) tell(format string, args ...any) {
+	if r.log != nil && r.broken == nil {
+		_, _ = fmt.Fprintf(r.log, "%7.2fs  %s\n", r.now.Seconds(), fmt.Sprintf(format, args...))
+	}
+}
+
+// every reports true about once a period, when it is asked in each frame.
+func (r *run) every(period time.Duration) bool { return r.random.Int64N(int64(period)) < int64(frame) }
+
+func (r *run) oneIn(n int) bool { return r.random.IntN(n) == 0 }
+
+// upTo draws a whole number of frames, at least one.
+func (r *run) upTo(most time.Duration) time.Duration {
+	return frame * time.Duration(1+r.random.Int64N(int64(most/frame)))
+}
+
+func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
+
+func between(random *rand.Rand, low, high float64) float64 { return low + (high-low)*random.Float64() }
