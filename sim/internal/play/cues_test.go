@@ -1,0 +1,46 @@
+package play
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/harness"
+	"github.com/throng/throng/internal/inspect"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/sim/internal/scenario"
+)
+
+// crashLog is a stage on which nodes can only crash.
+type crashLog struct {
+	Stage
+	crashed []*facade.Node
+}
+
+func (*crashLog) Now() time.Duration        { return 0 }
+func (c *crashLog) Crash(node *facade.Node) { c.crashed = append(c.crashed, node) }
+
+func TestACrashTakesTheServerThatWasBusiestLatelyButNeverTheSeed(t *testing.T) {
+	var inserts map[any]uint64
+	counters, traffic := harness.Counters, harness.Traffic
+	t.Cleanup(func() { harness.Counters, harness.Traffic = counters, traffic })
+	harness.Counters = func(node any) inspect.Counters { return inspect.Counters{CellInserts: inserts[node]} }
+	harness.Traffic = func(any) seam.Traffic { return seam.Traffic{} }
+
+	for seed := range uint64(20) {
+		stage := &crashLog{}
+		r := newRun(stage, Config{Seed: seed, Script: &scenario.Script{Actors: make([]scenario.Actor, 10)}})
+		for _, p := range r.peers {
+			p.node, r.running = new(facade.Node), append(r.running, p)
+		}
+		founder, formerly, lately := r.peers[0].node, r.peers[1].node, r.peers[2].node
+		inserts = map[any]uint64{formerly: 1000}
+		r.markInserts()
+		inserts = map[any]uint64{founder: 500, formerly: 1010, lately: 20}
+		r.strike(scenario.Fault{Kind: scenario.Crash, Share: 0.3})
+		if len(stage.crashed) != 3 || len(r.present()) != 7 || !slices.Contains(stage.crashed, lately) || slices.Contains(stage.crashed, founder) {
+			t.Fatalf("seed %d: peers %v are left", seed, numbersOf(r.running))
+		}
+	}
+}
