@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,7 +77,7 @@ func runSeed(command *cobra.Command, config facade.Config, keyFile string) error
 		}
 		return err
 	}
-	log.Info("seeding", "world", config.World, "addr", node.Addr(), "peer", node.ID().String(), "key_file", keyFile)
+	log.Info("seeding", "world", config.World, "addr", node.Addr(), "peer", node.ID().String(), "key_file", cmp.Or(keyFile, "none"))
 	if _, err = fmt.Fprintln(command.OutOrStdout(), node.Addr()); err == nil {
 		attend(ctx, node, log)
 	}
@@ -96,14 +97,7 @@ func attend(ctx context.Context, node *facade.Node, log *slog.Logger) {
 			stats := node.Stats()
 			log.Info("status", "links", stats.Links, "bytes_sent", stats.BytesSent, "bytes_received", stats.BytesReceived, "rejected", stats.Rejected)
 		case <-node.Pending():
-			for _, event := range node.Poll() {
-				switch change, changed := event.(facade.StatusChanged); {
-				case changed && change.Online:
-					log.Info("online")
-				case changed:
-					log.Warn("offline", "cause", change.Err)
-				}
-			}
+			node.Poll() // The node logs its own changes of status, and no other event concerns a seed.
 		}
 	}
 }

@@ -33,7 +33,7 @@ docs/simulator.md defines the scenarios and the measures.`,
 	flags.addCommon(command)
 	flags.addRepeats(command)
 	flags.addVariations(command)
-	command.AddCommand(traceCommand(), compareCommand())
+	command.AddCommand(traceCommand(), compareCommand(), faultsCommand())
 	return command
 }
 
