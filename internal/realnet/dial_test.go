@@ -36,6 +36,21 @@ func TestDialFailuresNameTheirCause(t *testing.T) {
 	})
 }
 
+func TestDialOfADeadPeerStopsAtItsTimeout(t *testing.T) {
+	inLab(t, func(t *testing.T, lab lab) {
+		a := lab.start()
+		a.do(dialAt(ident.PeerOf(keyOf("dead")), nowhere))
+		await[seam.DialFailed](a)
+		advance(0)
+		cost := a.driver.Traffic().Sent
+		t.Logf("a dial that nobody answers costs %d bytes", cost)
+		advance(time.Minute)
+		if later := a.driver.Traffic().Sent - cost; later != 0 {
+			t.Errorf("%d more were sent after DialFailed", later)
+		}
+	})
+}
+
 func TestLoopbackNodeContactsLoopbackOnly(t *testing.T) {
 	inLab(t, func(t *testing.T, lab lab) {
 		a, b := lab.startWith(Config{Listen: "127.0.0.1:0"}), lab.start()
