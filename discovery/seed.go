@@ -128,6 +128,6 @@ func (s *seed) lost(link *transport.Link) {
 	}
 	s.peer = ident.PeerID{}
 	if s.err = link.Refusal(); s.err == nil {
-		s.err = fmt.Errorf("%w: its peers do not answer over UDP, which a firewall may be blocking", failure.ErrUnreachable)
+		s.err = fmt.Errorf("%w: its peers did not say hello, or have no address that this node may dial", failure.ErrUnreachable)
 	}
 }

@@ -43,7 +43,8 @@ func TestOneNodeHostsFiveHundredMonsters(t *testing.T) {
 		host.drive(monster, path)
 		monsters = append(monsters, monster)
 	}
-	s.run(10 * time.Second)
+	// A hundred handshakes and some thousands of snapshots have to pass through 1 Mbit/s.
+	s.run(15 * time.Second)
 
 	type encounter struct {
 		game    *game

@@ -49,6 +49,16 @@ func (m *Manager) Settled(now seam.Time, entity uint64) bool {
 	return !e.group.outgrown && m.cells.Settled(e.group.number)
 }
 
+// Distance is how far some bounds are from one of the node's subscriptions.
+func (m *Manager) Distance(subscription uint64, to interest.Bounds) float64 {
+	for g := range m.groups.All() {
+		if g.number == subscription {
+			return g.bounds.Centre.Distance(to.Centre)
+		}
+	}
+	return 0
+}
+
 // ServesCell reports whether other peers' subscriptions depend on this node.
 func (m *Manager) ServesCell() bool { return m.cells.ServesCell() }
 

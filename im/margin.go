@@ -17,6 +17,10 @@ const (
 	// New bounds hold its course for this long, and a little sway beside.
 	courseSeconds = 5.0
 	swayShare     = 0.03
+	// Wide margins bring links to peers that never become visible, so a course longer than this share
+	// of the interest is cut, though not below this long.
+	courseShare        = 0.25
+	shortCourseSeconds = 2.0
 	// Neither the guard nor half the course exceeds this share of a cell, which bounds the cells that
 	// a fast entity touches.
 	marginInCells = 0.25
@@ -38,7 +42,8 @@ type need struct {
 func needOf(p *interest.Presence, cellSize float64) need {
 	limit := marginInCells * cellSize
 	guard := min(max(guardSeconds*p.Velocity.Length(), guardShare*p.Interest, leastInCells*cellSize), limit)
-	half := p.Velocity.Scale(courseSeconds / 2).Clamp(limit)
+	course := max(courseShare*p.Interest, shortCourseSeconds*p.Velocity.Length())
+	half := p.Velocity.Scale(courseSeconds / 2).Clamp(min(course/2, limit))
 	n := need{
 		here:       p.Position,
 		soon:       p.Position.Add(p.Velocity.Scale(leadSeconds).Clamp(limit)),

@@ -81,7 +81,7 @@ func (o *Overlay) Prefetch(now seam.Time, key ident.Key, guide ident.PeerID) boo
 // guide picks an open link to ask: the preferred peer, the entry, or the closest server that has one.
 func (o *Overlay) guide(preferred ident.PeerID, a *answer) *transport.Link {
 	for _, peer := range [...]ident.PeerID{preferred, o.entry} {
-		if link := o.links.Find(peer); link != nil && link.Open() && !o.suspected(peer) {
+		if link := o.links.Find(peer); link != nil && link.Open() && !o.Suspected(peer) {
 			return link
 		}
 	}
@@ -97,7 +97,8 @@ func (o *Overlay) guide(preferred ident.PeerID, a *answer) *transport.Link {
 	return best
 }
 
-func (o *Overlay) suspected(peer ident.PeerID) bool {
+// Suspected reports whether a server is taken for dead.
+func (o *Overlay) Suspected(peer ident.PeerID) bool {
 	s := o.roster.Get(peer)
 	return s != nil && s.deadSince != 0
 }

@@ -17,8 +17,9 @@ const (
 	// A renewal costs three handshakes, so the lease is long. It outlasts one missed renewal.
 	directoryLease = 5 * time.Minute
 	renewEvery     = 2 * time.Minute
-	// The lookup of the node's own key waits until the first view has had the upstream.
-	ownLookupDelay = 3 * time.Second
+	// New links for the node's own record wait until its first view has had the upstream.
+	registerDelay  = 2 * time.Second
+	ownLookupDelay = 4 * time.Second
 	handOverEvery  = time.Second
 )
 
@@ -102,14 +103,15 @@ func (d *Directory) register(now seam.Time) {
 	if !o.Prefetch(now, d.key, ident.PeerID{}) {
 		return
 	}
-	if now.Sub(o.duty.joinedAt) >= ownLookupDelay {
+	age := now.Sub(o.duty.joinedAt)
+	if age >= ownLookupDelay {
 		o.LookUp(now, d.key, refreshEvery)
 	}
 	if d.registered != o.node.Contact || now.Sub(d.renewedAt) >= renewEvery {
 		d.registered, d.renewedAt, d.holders = o.node.Contact, now, nil
 	}
 	for _, server := range o.Servers(now, d.key) {
-		if slices.Contains(d.holders, server.Peer) {
+		if slices.Contains(d.holders, server.Peer) || age < registerDelay && !o.Live(now, server.Peer) {
 			continue
 		}
 		d.holders = append(d.holders, server.Peer)

@@ -50,7 +50,7 @@ func (o *Overlay) Found(now seam.Time, found seam.Found) {
 	o.node.Counters.LookupBytes += uint64(found.Bytes)
 	o.lookups.running = slices.DeleteFunc(o.lookups.running, func(l seam.Lookup) bool { return l.Key == found.Key })
 	for _, peer := range found.Peers {
-		if link := o.links.Find(peer); link != nil && link.Open() && o.suspected(peer) {
+		if link := o.links.Find(peer); link != nil && link.Open() && o.Suspected(peer) {
 			o.Described(now, link)
 		}
 	}

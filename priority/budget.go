@@ -16,8 +16,9 @@ const (
 	PacketOverhead = 56
 	// A packet that comes is acknowledged by one of about this size, or half of one in a burst.
 	acknowledgementCost = 45
-	// One end's share of a handshake.
-	handshakeCost = 2600
+	// DialCost and answerCost are the two ends' shares of a handshake.
+	DialCost   = 3000
+	answerCost = 2000
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 	// Unspent upstream is kept this long, which lets one frame's poses go together.
 	savingTime = 200 * time.Millisecond
 	// A debt is forgiven beyond this, so that a burst of snapshots does not silence poses for long.
-	debtTime = 300 * time.Millisecond
+	debtTime = 2 * time.Second
 )
 
 // A Budget is a token bucket of wire bytes.
@@ -47,18 +48,23 @@ func (b *Budget) Spare(now seam.Time) int {
 
 // Sent charges an output.
 func (b *Budget) Sent(now seam.Time, out seam.Output) {
-	if send, ok := out.(seam.Send); ok {
-		b.charge(now, len(send.Data)+PacketOverhead*(1+len(send.Data)/seam.MaxDatagram))
+	switch out := out.(type) {
+	case seam.Send:
+		b.charge(now, len(out.Data)+PacketOverhead*(1+len(out.Data)/seam.MaxDatagram))
+	case seam.Dial:
+		b.charge(now, DialCost)
 	}
 }
 
 // Caused charges what the driver sent by itself because of an input.
 func (b *Budget) Caused(now seam.Time, in seam.Input) {
-	switch in.(type) {
+	switch in := in.(type) {
 	case seam.Received:
 		b.charge(now, acknowledgementCost)
 	case seam.Connected:
-		b.charge(now, handshakeCost)
+		if !in.Dialed {
+			b.charge(now, answerCost)
+		}
 	}
 }
 

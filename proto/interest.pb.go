@@ -229,8 +229,9 @@ type Subscribe struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
 	Cell         *Cell                  `protobuf:"bytes,1,opt,name=cell,proto3" json:"cell,omitempty"`
 	Subscription *Subscription          `protobuf:"bytes,2,opt,name=subscription,proto3" json:"subscription,omitempty"`
-	// The subscriber holds no earlier report, and needs a whole one.
-	Fresh bool `protobuf:"varint,3,opt,name=fresh,proto3" json:"fresh,omitempty"`
+	// Reports start again, as changes to the ids in known, which the subscriber has from other servers.
+	Fresh bool     `protobuf:"varint,3,opt,name=fresh,proto3" json:"fresh,omitempty"`
+	Known []uint64 `protobuf:"fixed64,5,rep,packed,name=known,proto3" json:"known,omitempty"`
 	// Closer servers that the subscriber could not reach, by their DHT positions.
 	Unreachable   []uint64 `protobuf:"fixed64,4,rep,packed,name=unreachable,proto3" json:"unreachable,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -286,6 +287,13 @@ func (x *Subscribe) GetFresh() bool {
 		return x.Fresh
 	}
 	return false
+}
+
+func (x *Subscribe) GetKnown() []uint64 {
+	if x != nil {
+		return x.Known
+	}
+	return nil
 }
 
 func (x *Subscribe) GetUnreachable() []uint64 {
@@ -422,7 +430,7 @@ type Report struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Cell   *Cell                  `protobuf:"bytes,1,opt,name=cell,proto3" json:"cell,omitempty"`
 	Number uint64                 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
-	// The sequence of the Subscribe that this completes the answer to. Zero: nothing was asked.
+	// The sequence of the Subscribe that this answers. Zero: nothing was asked.
 	Answers uint64 `protobuf:"varint,3,opt,name=answers,proto3" json:"answers,omitempty"`
 	// Forget the earlier reports.
 	Whole   bool            `protobuf:"varint,4,opt,name=whole,proto3" json:"whole,omitempty"`
@@ -524,10 +532,16 @@ func (x *Report) GetDeclined() bool {
 
 // Copy gives a subscription to another of its cell's servers. One without bounds removes it.
 type Copy struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Cell          *Cell                  `protobuf:"bytes,1,opt,name=cell,proto3" json:"cell,omitempty"`
-	Contact       []byte                 `protobuf:"bytes,2,opt,name=contact,proto3" json:"contact,omitempty"`
-	Subscription  *Subscription          `protobuf:"bytes,3,opt,name=subscription,proto3" json:"subscription,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Cell  *Cell                  `protobuf:"bytes,1,opt,name=cell,proto3" json:"cell,omitempty"`
+	// The contact is sent once in a while, and otherwise the subscription's id.
+	//
+	// Types that are valid to be assigned to Subscriber:
+	//
+	//	*Copy_Contact
+	//	*Copy_Id
+	Subscriber    isCopy_Subscriber `protobuf_oneof:"subscriber"`
+	Subscription  *Subscription     `protobuf:"bytes,3,opt,name=subscription,proto3" json:"subscription,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -569,11 +583,29 @@ func (x *Copy) GetCell() *Cell {
 	return nil
 }
 
-func (x *Copy) GetContact() []byte {
+func (x *Copy) GetSubscriber() isCopy_Subscriber {
 	if x != nil {
-		return x.Contact
+		return x.Subscriber
 	}
 	return nil
+}
+
+func (x *Copy) GetContact() []byte {
+	if x != nil {
+		if x, ok := x.Subscriber.(*Copy_Contact); ok {
+			return x.Contact
+		}
+	}
+	return nil
+}
+
+func (x *Copy) GetId() uint64 {
+	if x != nil {
+		if x, ok := x.Subscriber.(*Copy_Id); ok {
+			return x.Id
+		}
+	}
+	return 0
 }
 
 func (x *Copy) GetSubscription() *Subscription {
@@ -582,6 +614,22 @@ func (x *Copy) GetSubscription() *Subscription {
 	}
 	return nil
 }
+
+type isCopy_Subscriber interface {
+	isCopy_Subscriber()
+}
+
+type Copy_Contact struct {
+	Contact []byte `protobuf:"bytes,2,opt,name=contact,proto3,oneof"`
+}
+
+type Copy_Id struct {
+	Id uint64 `protobuf:"fixed64,4,opt,name=id,proto3,oneof"`
+}
+
+func (*Copy_Contact) isCopy_Subscriber() {}
+
+func (*Copy_Id) isCopy_Subscriber() {}
 
 var File_throng_interest_proto protoreflect.FileDescriptor
 
@@ -601,11 +649,12 @@ const file_throng_interest_proto_rawDesc = "" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12&\n" +
 	"\x06bounds\x18\x03 \x01(\v2\x0e.throng.BoundsR\x06bounds\x12\x19\n" +
-	"\blease_ms\x18\x04 \x01(\rR\aleaseMs\"\x9f\x01\n" +
+	"\blease_ms\x18\x04 \x01(\rR\aleaseMs\"\xb5\x01\n" +
 	"\tSubscribe\x12 \n" +
 	"\x04cell\x18\x01 \x01(\v2\f.throng.CellR\x04cell\x128\n" +
 	"\fsubscription\x18\x02 \x01(\v2\x14.throng.SubscriptionR\fsubscription\x12\x14\n" +
-	"\x05fresh\x18\x03 \x01(\bR\x05fresh\x12 \n" +
+	"\x05fresh\x18\x03 \x01(\bR\x05fresh\x12\x14\n" +
+	"\x05known\x18\x05 \x03(\x06R\x05known\x12 \n" +
 	"\vunreachable\x18\x04 \x03(\x06R\vunreachable\"c\n" +
 	"\vUnsubscribe\x12 \n" +
 	"\x04cell\x18\x01 \x01(\v2\f.throng.CellR\x04cell\x12\x16\n" +
@@ -623,11 +672,14 @@ const file_throng_interest_proto_rawDesc = "" +
 	"\x05added\x18\x05 \x03(\v2\x14.throng.IntroductionR\x05added\x12\x18\n" +
 	"\aremoved\x18\x06 \x03(\x06R\aremoved\x12(\n" +
 	"\aservers\x18\a \x03(\v2\x0e.throng.ServerR\aservers\x12\x1a\n" +
-	"\bdeclined\x18\b \x01(\bR\bdeclined\"|\n" +
+	"\bdeclined\x18\b \x01(\bR\bdeclined\"\x9e\x01\n" +
 	"\x04Copy\x12 \n" +
-	"\x04cell\x18\x01 \x01(\v2\f.throng.CellR\x04cell\x12\x18\n" +
-	"\acontact\x18\x02 \x01(\fR\acontact\x128\n" +
-	"\fsubscription\x18\x03 \x01(\v2\x14.throng.SubscriptionR\fsubscriptionB'Z%github.com/throng/throng/protob\x06proto3"
+	"\x04cell\x18\x01 \x01(\v2\f.throng.CellR\x04cell\x12\x1a\n" +
+	"\acontact\x18\x02 \x01(\fH\x00R\acontact\x12\x10\n" +
+	"\x02id\x18\x04 \x01(\x06H\x00R\x02id\x128\n" +
+	"\fsubscription\x18\x03 \x01(\v2\x14.throng.SubscriptionR\fsubscriptionB\f\n" +
+	"\n" +
+	"subscriberB'Z%github.com/throng/throng/protob\x06proto3"
 
 var (
 	file_throng_interest_proto_rawDescOnce sync.Once
@@ -680,6 +732,10 @@ func file_throng_interest_proto_init() {
 	}
 	file_throng_geometry_proto_init()
 	file_throng_overlay_proto_init()
+	file_throng_interest_proto_msgTypes[7].OneofWrappers = []any{
+		(*Copy_Contact)(nil),
+		(*Copy_Id)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

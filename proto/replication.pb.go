@@ -238,8 +238,13 @@ func (*Change_Removal) isChange_Body() {}
 // Spawn is a whole snapshot of an entity. It may be sent again under the same handle.
 type Spawn struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The creator's key, its run and a counter.
-	Entity []byte `protobuf:"bytes,1,opt,name=entity,proto3" json:"entity,omitempty"`
+	// The creator's key, its run and a counter. The creator itself sends only the counter.
+	//
+	// Types that are valid to be assigned to Id:
+	//
+	//	*Spawn_Entity
+	//	*Spawn_Counter
+	Id isSpawn_Id `protobuf_oneof:"id"`
 	// Counts hand-overs. In epoch zero the creator owns the entity.
 	Epoch uint64 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	// In a later epoch, the custodian's signature over the world, entity, epoch and owner.
@@ -287,11 +292,29 @@ func (*Spawn) Descriptor() ([]byte, []int) {
 	return file_throng_replication_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *Spawn) GetEntity() []byte {
+func (x *Spawn) GetId() isSpawn_Id {
 	if x != nil {
-		return x.Entity
+		return x.Id
 	}
 	return nil
+}
+
+func (x *Spawn) GetEntity() []byte {
+	if x != nil {
+		if x, ok := x.Id.(*Spawn_Entity); ok {
+			return x.Entity
+		}
+	}
+	return nil
+}
+
+func (x *Spawn) GetCounter() uint64 {
+	if x != nil {
+		if x, ok := x.Id.(*Spawn_Counter); ok {
+			return x.Counter
+		}
+	}
+	return 0
 }
 
 func (x *Spawn) GetEpoch() uint64 {
@@ -356,6 +379,22 @@ func (x *Spawn) GetProperties() []*Property {
 	}
 	return nil
 }
+
+type isSpawn_Id interface {
+	isSpawn_Id()
+}
+
+type Spawn_Entity struct {
+	Entity []byte `protobuf:"bytes,1,opt,name=entity,proto3,oneof"`
+}
+
+type Spawn_Counter struct {
+	Counter uint64 `protobuf:"varint,11,opt,name=counter,proto3,oneof"`
+}
+
+func (*Spawn_Entity) isSpawn_Id() {}
+
+func (*Spawn_Counter) isSpawn_Id() {}
 
 // Anchor is the exact place that the poses after it are packed against.
 type Anchor struct {
@@ -842,9 +881,10 @@ const file_throng_replication_proto_rawDesc = "" +
 	"properties\x12%\n" +
 	"\x05event\x18\x05 \x01(\v2\r.throng.EventH\x00R\x05event\x12+\n" +
 	"\aremoval\x18\x06 \x01(\v2\x0f.throng.RemovalH\x00R\aremovalB\x06\n" +
-	"\x04body\"\xa1\x02\n" +
-	"\x05Spawn\x12\x16\n" +
-	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x14\n" +
+	"\x04body\"\xc5\x02\n" +
+	"\x05Spawn\x12\x18\n" +
+	"\x06entity\x18\x01 \x01(\fH\x00R\x06entity\x12\x1a\n" +
+	"\acounter\x18\v \x01(\x04H\x00R\acounter\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x14\n" +
 	"\x05grant\x18\x03 \x01(\fR\x05grant\x12\x18\n" +
 	"\aoutline\x18\x04 \x01(\bR\aoutline\x12\x16\n" +
@@ -856,7 +896,8 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\n" +
 	"properties\x18\n" +
 	" \x03(\v2\x10.throng.PropertyR\n" +
-	"properties\"\xbb\x01\n" +
+	"propertiesB\x04\n" +
+	"\x02id\"\xbb\x01\n" +
 	"\x06Anchor\x12\x14\n" +
 	"\x05scene\x18\x01 \x01(\tR\x05scene\x12\x1a\n" +
 	"\binterest\x18\x02 \x01(\x01R\binterest\x12#\n" +
@@ -947,6 +988,10 @@ func file_throng_replication_proto_init() {
 		(*Change_Properties)(nil),
 		(*Change_Event)(nil),
 		(*Change_Removal)(nil),
+	}
+	file_throng_replication_proto_msgTypes[2].OneofWrappers = []any{
+		(*Spawn_Entity)(nil),
+		(*Spawn_Counter)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

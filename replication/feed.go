@@ -129,7 +129,7 @@ func (f *feed) sendSpawn(now seam.Time) {
 	o := f.original
 	anchor, at := f.takeAnchor(now)
 	spawn := &proto.Spawn{
-		Entity: o.id.Bytes(), Outline: f.wanted == outline, Hidden: o.presence.Hidden,
+		Id: &proto.Spawn_Counter{Counter: o.id.Counter}, Outline: f.wanted == outline, Hidden: o.presence.Hidden,
 		Radius: o.presence.Radius, Tolerance: o.reckoning.anchor.Tolerance, Anchor: anchor,
 	}
 	if f.sent, f.properties = f.wanted, nil; f.sent == full {

@@ -1,27 +1,21 @@
 package replication
 
 import (
-	"time"
-
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/transport"
 )
 
-const (
-	// A neighbour that could not be reached is tried again for as long as it stays introduced, with a
-	// pause that grows to this.
-	redialStep         = 500 * time.Millisecond
-	longestRedialPause = 3 * time.Second
-)
-
 // A neighbour is a peer that has been introduced, or has entities near this node's.
 type neighbour struct {
 	contact *contact.Contact
 	// Nil while there is no need of one, or between attempts.
-	link     *transport.Link
-	redialAt seam.Time
+	link               *transport.Link
+	calledAt, redialAt seam.Time
+	inLine             bool
+	// How far away it was when last introduced.
+	distance float64
 	failures int
 	// That run has said goodbye, and its introductions are only stale.
 	left bool
@@ -49,9 +43,10 @@ type neighbour struct {
 }
 
 // Met takes an introduction of one of the node's subscriptions to a peer.
-func (r *Replicator) Met(subscription uint64, with *contact.Contact) {
+func (r *Replicator) Met(subscription uint64, with *contact.Contact, distance float64) {
 	n := r.neighbour(with)
 	n.introduced[subscription]++
+	n.distance = distance
 	if n.link == nil && (with.Run != n.contact.Run || with.Supersedes(n.contact)) {
 		n.contact, n.redialAt, n.left = with, 0, false
 	}
@@ -88,10 +83,7 @@ func (r *Replicator) unsettle(n *neighbour) {
 
 // review brings all that is sent to a neighbour up to date. The originals have been located.
 func (r *Replicator) review(now seam.Time, n *neighbour) {
-	if n.link == nil && len(n.introduced) > 0 && !n.left && now >= n.redialAt {
-		n.link = r.links.To(n.contact)
-	}
-	if n.link != nil {
+	if r.connect(now, n); n.link != nil {
 		n.locateReplicas(now)
 		n.behind = false
 		for _, o := range r.originals {
@@ -120,8 +112,7 @@ func (r *Replicator) lose(now seam.Time, n *neighbour, why transport.Ending) {
 	case transport.Left:
 		reason, n.left = Despawned, true
 	case transport.Failed:
-		n.redialAt = now.Add(min(time.Duration(n.failures)*redialStep, longestRedialPause))
-		n.failures++
+		n.backOff(now)
 	case transport.Idle, transport.Renewed:
 	}
 	for len(n.replicas) > 0 {

@@ -42,7 +42,7 @@ func (r *Replicator) ReviewReadiness(now seam.Time, introduced func(*Original) b
 	token := r.lastSync + 1
 	for _, o := range r.originals {
 		s := &o.readiness
-		if s.token == 0 && introduced(o) {
+		if s.token == 0 && introduced(o) && !slices.ContainsFunc(r.toCall, o.awaitsCall) {
 			s.token, s.askedAt, r.lastSync = token, now, token
 			for _, f := range o.feeds {
 				if n := f.neighbour; o.presence.Interest > 0 && n.syncAsked != token {
@@ -55,6 +55,10 @@ func (r *Replicator) ReviewReadiness(now seam.Time, introduced func(*Original) b
 			s.filledAt, s.polls = now, r.view.polls
 		}
 	}
+}
+
+func (o *Original) awaitsCall(n *neighbour) bool {
+	return n.failures == 0 && n.introduced[o.Subscription] > 0
 }
 
 func (s *readiness) awaits(f *feed) bool {

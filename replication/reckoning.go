@@ -26,6 +26,9 @@ const (
 	// A moving entity is sent this often in any case, which costs no more than the heartbeat that it
 	// replaces, and ends any drift below the tolerance.
 	keyframeLife = 1900 * time.Millisecond
+	// A node with many entities has heartbeats enough, and waits one life more for each so many.
+	entitiesPerLife = 16
+	mostLives       = 5
 	// After resting this long, an entity's exact pose is sent reliably.
 	settleAfter = 300 * time.Millisecond
 	// A pose may come this share of the interval early, so that a game whose frame rate equals the
@@ -74,7 +77,7 @@ func (o *Original) reckon(now seam.Time) {
 	}
 	ahead := now.Add(foresight)
 	expected := truth.Predict(ahead)
-	if wrong := k.wrong(ahead, 0, k.anchor.Tolerance, truth, &expected); wrong || k.old(now, 0) {
+	if wrong := k.wrong(ahead, 0, k.anchor.Tolerance, truth, &expected); wrong || o.old(now, 0) {
 		if now < k.allowedAt {
 			return
 		}
@@ -93,7 +96,7 @@ func (o *Original) reckon(now seam.Time) {
 			continue
 		}
 		tolerance := bandTolerance(band, k.anchor.Tolerance, o.presence.Interest)
-		if wrong := k.wrong(ahead, band, tolerance, truth, &expected); wrong || k.old(now, band) {
+		if wrong := k.wrong(ahead, band, tolerance, truth, &expected); wrong || o.old(now, band) {
 			o.adopt(now, band, wrong)
 		}
 	}
@@ -110,8 +113,9 @@ func (o *Original) adopt(now seam.Time, band int, corrects bool) {
 	}
 }
 
-func (k *reckoning) old(now seam.Time, band int) bool {
-	return now.Sub(k.adoptedAt[band]) >= keyframeLife && !k.keyframes[band].state.Still()
+func (o *Original) old(now seam.Time, band int) bool {
+	k, lives := &o.reckoning, min(1+len(o.owner.originals)/entitiesPerLife, mostLives)
+	return now.Sub(k.adoptedAt[band]) >= time.Duration(lives)*keyframeLife && !k.keyframes[band].state.Still()
 }
 
 // wrong reports whether a band's keyframe misses the pose expected a little ahead, or has yet to stop.

@@ -33,8 +33,10 @@ type Replicator struct {
 	neighbours ordered.Map[ident.PeerID, *neighbour]
 	// Neighbours whose feeds are to be reviewed before the next tick, and those with poses queued.
 	unsettled, waiting []*neighbour
-	replicas           map[ident.EntityID]*replica
-	propertyBytes      int
+	// Those in line to be dialled, and those being dialled.
+	toCall, calling []*neighbour
+	replicas        map[ident.EntityID]*replica
+	propertyBytes   int
 
 	mailboxes ordered.Map[ident.PeerID, *mailbox]
 	view      View
@@ -98,6 +100,7 @@ func (r *Replicator) Flush(now seam.Time) {
 		}
 		r.unsettled = empty(r.unsettled)
 	}
+	r.call(now)
 	r.sendChanges(now)
 	for _, o := range r.moved {
 		o.moved = false

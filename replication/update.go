@@ -89,6 +89,9 @@ func (r *Replicator) owns(link *transport.Link, id ident.EntityID, spawn *proto.
 func (r *Replicator) applySpawn(now seam.Time, link *transport.Link, update *proto.Update, change *proto.Change, at seam.Time) error {
 	spawn, handle := change.GetSpawn(), update.GetHandle()
 	id, ok := ident.EntityFromBytes(spawn.GetEntity())
+	if counter := spawn.GetCounter(); counter != 0 {
+		id, ok = ident.EntityID{Creator: link.Peer(), Run: link.Contact().Run, Counter: counter}, true
+	}
 	if !ok || !r.owns(link, id, spawn) || !r.signedBy(link.Peer(), id, spawn.GetEpoch(), update) {
 		return errNotOwner
 	}

@@ -1,10 +1,12 @@
 package transport
 
 import (
+	"fmt"
 	"net/netip"
 	"slices"
 	"time"
 
+	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
@@ -67,6 +69,7 @@ func (ls *Links) DialFailed(now seam.Time, in seam.DialFailed) {
 	ls.node.Log.Debug("dial failed", "peer", in.Peer, "error", in.Err)
 	link.dialledAt, link.redialAt = 0, now.Add(redialPause)
 	if len(link.conns) == 0 && (!link.greeted() || link.dormantSince != 0) {
+		link.refusal = fmt.Errorf("%w over UDP, which a firewall may be blocking: %w", failure.ErrUnreachable, in.Err)
 		ls.end(now, link, Failed)
 	}
 }

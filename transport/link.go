@@ -54,7 +54,7 @@ func (l *Link) Serving() bool { return l.serving }
 // Open reports whether the link has a connection on which hellos have been exchanged.
 func (l *Link) Open() bool { return l.conn != nil && l.conn.admitted }
 
-// Refusal says why the hello failed, if it did.
+// Refusal says why the dial or the hello failed, if one did.
 func (l *Link) Refusal() error { return l.refusal }
 
 // Remote is the address that the peer's packets come from, while the link is Open.

@@ -2,7 +2,6 @@ package cell
 
 import (
 	"slices"
-	"time"
 
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/ident"
@@ -22,7 +21,7 @@ func (t *Tier) followServers(now seam.Time, c *served) {
 		c.holders = servers
 		for _, e := range c.table.Entries() {
 			if e.Client != nil {
-				t.copyTo(added, c, e, e.Expires.Sub(now))
+				t.copyTo(added, c, copyOf(now, e, true))
 			}
 		}
 	}
@@ -41,50 +40,71 @@ func (t *Tier) followServers(now seam.Time, c *served) {
 	}
 }
 
-// copyTo gives an entry to other servers for the rest of its lease, or with none takes it back.
-func (t *Tier) copyTo(servers []*contact.Contact, c *served, e *interest.Entry, rest time.Duration) {
-	subscription := &proto.Subscription{Number: e.Number, Sequence: e.Sequence}
-	if rest > 0 {
-		subscription.Bounds, subscription.LeaseMs = e.Bounds.Proto(), uint32(rest.Milliseconds())
+// sendCopies passes on what clients have changed. A holder that has missed an entry gets its contact
+// again with the next renewal.
+func (t *Tier) sendCopies(now seam.Time, c *served) {
+	for _, e := range c.uncopied {
+		if e.Client == nil {
+			continue
+		}
+		inFull := e.Client.CopiedAt == 0 || now.Sub(e.Client.CopiedAt) >= renewEvery
+		if inFull {
+			e.Client.CopiedAt = now
+		}
+		t.copyTo(c.holders, c, copyOf(now, e, inFull))
 	}
-	message := proto.Encode(&proto.Message{Body: &proto.Message_Copy{Copy: &proto.Copy{
-		Cell: c.index.proto(), Contact: e.Contact.Signed, Subscription: subscription,
-	}}})
+	c.uncopied = nil
+}
+
+func copyOf(now seam.Time, e *interest.Entry, inFull bool) *proto.Copy {
+	message := &proto.Copy{Subscriber: &proto.Copy_Id{Id: uint64(e.ID)}, Subscription: &proto.Subscription{
+		Number: e.Number, Sequence: e.Sequence, Bounds: e.Bounds.Proto(), LeaseMs: uint32(max(e.Expires.Sub(now), 0).Milliseconds()),
+	}}
+	if inFull {
+		message.Subscriber = &proto.Copy_Contact{Contact: e.Contact.Signed}
+	}
+	return message
+}
+
+func (t *Tier) copyTo(servers []*contact.Contact, c *served, message *proto.Copy) {
+	message.Cell = c.index.proto()
+	encoded := proto.Encode(&proto.Message{Body: &proto.Message_Copy{Copy: message}})
 	for _, server := range servers {
 		if server.Peer == t.node.Peer {
 			continue
 		}
-		// A holder that falls behind misses a copy, and gets the next renewal.
 		if link := t.links.To(server); !link.Congested() {
-			link.SendEncoded(seam.Interest, message)
+			link.SendEncoded(seam.Interest, encoded)
 		}
 	}
 }
 
 func (t *Tier) readCopy(now seam.Time, from *contact.Contact, message *proto.Copy) {
-	at, copied := readIndex(message.GetCell()), message.GetSubscription()
-	subscriber, ok := t.node.Contacts.Open(message.GetContact())
-	if !ok {
-		t.node.Reject(from.Peer, "copy without a good contact")
-		return
-	}
-	if copied.GetBounds() == nil {
-		if c := t.served.Get(at); c != nil {
-			id := interest.IDOf(subscriber, copied.GetNumber())
-			t.entries -= c.table.DeleteFunc(func(e *interest.Entry) bool {
-				return e.ID == id && e.Client == nil && e.Sequence <= copied.GetSequence()
-			})
+	c, copied := t.cellAt(now, readIndex(message.GetCell())), message.GetSubscription()
+	id := interest.ID(message.GetId())
+	var subscriber *contact.Contact
+	if signed := message.GetContact(); signed != nil {
+		var ok bool
+		if subscriber, ok = t.node.Contacts.Open(signed); !ok {
+			t.node.Reject(from.Peer, "copy without a good contact")
+			return
 		}
-		return
+		id = interest.IDOf(subscriber, copied.GetNumber())
 	}
-	subscription, ok := t.readSubscription(at, subscriber, copied)
-	if !ok {
-		t.node.Reject(from.Peer, "copy out of range")
+	held := c.table.Get(id)
+	switch {
+	// A client speaks for itself: no third peer moves or removes its entry.
+	case !t.node.Serving, held == nil && subscriber == nil, held != nil && (held.Client != nil || held.Sequence > copied.GetSequence()):
 		return
+	case copied.GetBounds() == nil:
+		t.entries -= c.table.DeleteFunc(func(e *interest.Entry) bool { return e == held })
+		return
+	case subscriber == nil:
+		subscriber = held.Contact
 	}
-	c := t.cellAt(now, at)
-	// A client speaks for itself: no third peer moves its entry.
-	if e := c.table.Get(subscription.ID); t.node.Serving && (e == nil || e.Client == nil) {
+	if subscription, ok := t.readSubscription(c.index, subscriber, copied); ok && subscription.ID == id {
 		t.store(now, c, subscription, copied)
+	} else {
+		t.node.Reject(from.Peer, "copy out of range")
 	}
 }

@@ -15,6 +15,10 @@ const (
 	// A server that has not answered within this, and two round trips, is passed over for the next.
 	// A mistake costs little, since its answer is still taken when it comes.
 	answerPatience = 900 * time.Millisecond
+	// One that is heard meanwhile is only busy, or this node is, and turning to another would add to that.
+	busyPatience = 6 * time.Second
+	// Subscribers move to a closer server within this time. Copies keep them in view meanwhile.
+	movingTime = 10 * time.Second
 	// A server that declined, and still seems the closest, is asked again after this long.
 	declinedPause = time.Second
 )
@@ -28,6 +32,9 @@ type lodging struct {
 	renewAt           seam.Time
 	// Since when an answer has been awaited. Zero: none is.
 	askedAt seam.Time
+	// The sequence that started the server's reports, before which none counts. Zero: none has.
+	since     uint64
+	reporting bool
 	// The version of the bounds that the server is known to hold. Zero: it holds none.
 	heldVersion uint64
 }
@@ -35,7 +42,7 @@ type lodging struct {
 // pursue keeps a place lodged with its cell's closest live server.
 func (t *Tier) pursue(now seam.Time, s *subscription, p *place) {
 	for _, l := range p.lodgings {
-		if l.askedAt != 0 && now.Sub(l.askedAt) >= t.patience(l.server.Peer) {
+		if l.askedAt != 0 && t.overdue(now, l) {
 			l.askedAt = 0
 			t.overlay.Suspect(now, l.server.Peer)
 		}
@@ -48,12 +55,7 @@ func (t *Tier) pursue(now seam.Time, s *subscription, p *place) {
 		t.overlay.PassedOver(now, p.key)
 		return
 	}
-	closest := p.lodgingAt(servers[0].Peer)
-	if closest == nil {
-		closest = &lodging{server: servers[0]}
-		p.lodgings = append(p.lodgings, closest)
-	}
-	closest.server = servers[0]
+	closest := t.choose(now, p, servers[0])
 	p.lodgings = slices.DeleteFunc(p.lodgings, func(l *lodging) bool {
 		// Another server is of use only while it holds the subscription and the closest does not.
 		spare := l != closest && (closest.heldVersion != 0 || l.heldVersion == 0 && l.askedAt == 0)
@@ -69,11 +71,32 @@ func (t *Tier) pursue(now seam.Time, s *subscription, p *place) {
 	}
 }
 
-func (t *Tier) patience(server ident.PeerID) time.Duration {
-	if link := t.links.Find(server); link != nil {
-		return answerPatience + 2*link.RoundTrip()
+// choose returns the lodging that a place should have. All of a cell's subscribers learn of a closer
+// server at about the same time, so those that have a working one move at a random time after.
+func (t *Tier) choose(now seam.Time, p *place, closest *contact.Contact) *lodging {
+	if l := p.lodgingAt(closest.Peer); l != nil {
+		l.server, p.moveAt = closest, 0
+		return l
 	}
-	return answerPatience
+	if len(p.lodgings) == 1 && p.lodgings[0].heldVersion != 0 && !t.overlay.Suspected(p.lodgings[0].server.Peer) {
+		if p.moveAt == 0 {
+			p.moveAt = now.Add(time.Duration(t.node.Random.Int64N(int64(movingTime))))
+		}
+		if now < p.moveAt {
+			return p.lodgings[0]
+		}
+	}
+	l := &lodging{server: closest}
+	p.lodgings, p.moveAt = append(p.lodgings, l), 0
+	return l
+}
+
+func (t *Tier) overdue(now seam.Time, l *lodging) bool {
+	link := t.links.Find(l.server.Peer)
+	if link == nil {
+		return now.Sub(l.askedAt) >= answerPatience
+	}
+	return now.Sub(max(l.askedAt, link.HeardAt())) >= answerPatience+2*link.RoundTrip() || now.Sub(l.askedAt) >= busyPatience
 }
 
 func (t *Tier) ask(now seam.Time, s *subscription, p *place, l *lodging) {
@@ -82,14 +105,23 @@ func (t *Tier) ask(now seam.Time, s *subscription, p *place, l *lodging) {
 	if l.askedAt == 0 {
 		l.askedAt = now
 	}
-	t.send(l.server, &proto.Message{Body: &proto.Message_Subscribe{Subscribe: &proto.Subscribe{
+	request := &proto.Subscribe{
 		Cell: p.index.proto(),
 		Subscription: &proto.Subscription{
 			Number: s.number, Sequence: l.sequence, Bounds: s.bounds.Proto(), LeaseMs: uint32(lease.Milliseconds()),
 		},
-		Fresh:       l.heldVersion == 0,
 		Unreachable: t.overlay.PassedOver(now, p.key),
-	}}})
+	}
+	if l.since == 0 {
+		// Most of what this server would tell, the others have told already.
+		for _, other := range s.places {
+			for _, source := range other.lodgings {
+				l.known.Borrow(&source.known, s.number, t.sink)
+			}
+		}
+		l.since, l.reporting, request.Fresh, request.Known = l.sequence, false, true, l.known.IDs()
+	}
+	t.send(l.server, &proto.Message{Body: &proto.Message_Subscribe{Subscribe: request}})
 }
 
 func (t *Tier) readReport(now seam.Time, from *contact.Contact, report *proto.Report) {
@@ -107,11 +139,14 @@ func (t *Tier) readReport(now seam.Time, from *contact.Contact, report *proto.Re
 	if l == nil {
 		return
 	}
+	if l.reporting = l.reporting || l.since != 0 && report.GetAnswers() >= l.since; !l.reporting {
+		return
+	}
 	t.overlay.Learn(now, from.Peer, report.GetServers())
 	l.known.Apply(t.node, from.Peer, report, t.sink)
 	switch answers := report.GetAnswers(); {
 	case answers == l.sequence && report.GetDeclined():
-		l.askedAt, l.heldVersion, l.renewAt = 0, 0, now.Add(declinedPause)
+		l.askedAt, l.heldVersion, l.since, l.renewAt = 0, 0, 0, now.Add(declinedPause)
 	case answers == l.sequence:
 		l.askedAt, l.heldVersion = 0, l.version
 	case answers != 0:
@@ -125,7 +160,7 @@ func (t *Tier) serverLost(server ident.PeerID) {
 	for _, s := range t.subscriptions.All() {
 		for _, p := range s.places {
 			if l := p.lodgingAt(server); l != nil {
-				l.askedAt, l.heldVersion, l.renewAt = 0, 0, 0
+				l.askedAt, l.heldVersion, l.since, l.renewAt = 0, 0, 0, 0
 			}
 		}
 	}

@@ -15,7 +15,7 @@ import (
 // Two subscriptions come to meet when one of them asks, and that one is answered at once and dials
 // the other. The other is told this much later, so that the two do not both dial, and so that its
 // news can share a packet.
-const pushDelay = 500 * time.Millisecond
+const pushDelay = 1000 * time.Millisecond
 
 // served is a cell that this node holds, as its server or as a copy.
 type served struct {
@@ -26,6 +26,8 @@ type served struct {
 	holders    []*contact.Contact
 	redirected ident.PeerID
 	hasClients bool
+	// Entries that have changed since the last tick. Their copies share packets.
+	uncopied []*interest.Entry
 }
 
 // queryCount counts subscriptions and renewals by the second.
@@ -47,7 +49,7 @@ func (t *Tier) ServesCell() bool {
 func (t *Tier) readSubscribe(now seam.Time, from *contact.Contact, request *proto.Subscribe) {
 	at, asked := readIndex(request.GetCell()), request.GetSubscription()
 	subscription, ok := t.readSubscription(at, from, asked)
-	if !ok || len(request.GetUnreachable()) > limits.Unreachable {
+	if !ok || len(request.GetUnreachable()) > limits.Unreachable || len(request.GetKnown()) > limits.Introductions {
 		t.node.Reject(from.Peer, "subscription out of range")
 		return
 	}
@@ -67,19 +69,20 @@ func (t *Tier) readSubscribe(now seam.Time, from *contact.Contact, request *prot
 		}))
 		return
 	}
-	whole := e.Client == nil || request.GetFresh()
-	if whole {
-		e.Client = &interest.Client{}
+	restarts := e.Client == nil || request.GetFresh()
+	if restarts {
+		e.Client = interest.NewClient(request.GetKnown())
 	}
 	c.hasClients = true
 	reports := c.table.Reports(e)
-	first, last := reports[0], reports[len(reports)-1]
-	first.Whole, last.Answers = whole, asked.GetSequence()
-	if whole || servers[0].Peer != t.node.Peer {
-		last.Servers = t.overlay.Hints(now, servers)
+	for _, report := range reports {
+		report.Answers = asked.GetSequence()
+	}
+	if reports[0].Whole = restarts && !request.GetFresh(); restarts {
+		reports[0].Servers = t.overlay.Hints(now, servers)
 	}
 	t.report(c, e, reports...)
-	t.copyTo(c.holders, c, e, e.Expires.Sub(now))
+	c.uncopied = append(c.uncopied, e)
 }
 
 func (t *Tier) readSubscription(at index, of *contact.Contact, m *proto.Subscription) (interest.Introduction, bool) {
@@ -158,7 +161,7 @@ func (t *Tier) subscriberLost(peer ident.PeerID, left bool) {
 
 func (t *Tier) withdraw(c *served, e *interest.Entry) {
 	t.entries -= c.table.DeleteFunc(func(other *interest.Entry) bool { return other == e })
-	t.copyTo(c.holders, c, e, 0)
+	t.copyTo(c.holders, c, &proto.Copy{Subscriber: &proto.Copy_Id{Id: uint64(e.ID)}, Subscription: &proto.Subscription{Sequence: e.Sequence}})
 }
 
 // tend ends a cell's leases, pushes its news, and keeps it with the right servers.
@@ -168,6 +171,7 @@ func (t *Tier) tend(now seam.Time, c *served) {
 		t.served.Delete(c.index)
 		return
 	}
+	t.sendCopies(now, c)
 	c.hasClients = false
 	for _, e := range c.table.Entries() {
 		if e.Client == nil {

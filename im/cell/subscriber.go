@@ -27,6 +27,8 @@ type place struct {
 	// The servers that it is lodged with. There are two while it moves from one to another: the old
 	// is kept until the new has answered.
 	lodgings []*lodging
+	// When it will move to a closer server. Zero: none is known.
+	moveAt seam.Time
 }
 
 // Subscribe enters a subscription in the cells that it touches, or moves it.

@@ -35,7 +35,7 @@ func ReadIntroduction(node *self.Node, m *proto.Introduction) (Introduction, boo
 	return Introduction{ID: IDOf(theirs, m.GetNumber()), Contact: theirs, Number: m.GetNumber(), Bounds: bounds}, true
 }
 
-// Reports writes a client's changes as one report or more. The caller completes the first and last.
+// Reports writes a client's changes as one report or more. The caller completes them.
 func (t *Table) Reports(e *Entry) []*proto.Report {
 	added, removed := t.Changes(e)
 	last := &proto.Report{Number: e.Number}
@@ -88,6 +88,25 @@ func (k *Known) Apply(node *self.Node, from ident.PeerID, report *proto.Report, 
 	}
 	// The old go last, so that those named again are never without an introduction.
 	old.Clear(report.GetNumber(), sink)
+}
+
+// Borrow takes in what another source has told the same subscription.
+func (k *Known) Borrow(from *Known, subscription uint64, sink Sink) {
+	for id, met := range from.introductions.All() {
+		if !k.introductions.Has(id) && k.introductions.Len() < limits.Introductions {
+			k.introductions.Set(id, met)
+			sink.Met(subscription, met)
+		}
+	}
+}
+
+// IDs lists what is known, for a server to report the changes to.
+func (k *Known) IDs() []uint64 {
+	ids := make([]uint64, 0, k.introductions.Len())
+	for id := range k.introductions.All() {
+		ids = append(ids, uint64(id))
+	}
+	return ids
 }
 
 // Clear forgets everything.

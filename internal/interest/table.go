@@ -3,10 +3,15 @@ package interest
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
 )
+
+// Those who are told of a new large subscription all dial its peer. They are told this far apart, or
+// the handshakes would choke its upstream.
+const callPause = 150 * time.Millisecond
 
 // An Entry is a subscription as a server holds it.
 type Entry struct {
@@ -21,14 +26,30 @@ type Entry struct {
 type Client struct {
 	// NewsSince is when something came that the subscriber has not been told of. Zero: nothing has.
 	NewsSince seam.Time
-	told      []ID // Sorted.
+	// CopiedAt is when the entry was last copied to other servers in full.
+	CopiedAt seam.Time
+	told     []ID // Sorted.
+}
+
+// NewClient returns a client that has been told of some ids already.
+func NewClient(known []uint64) *Client {
+	c := &Client{told: make([]ID, len(known))}
+	for i, id := range known {
+		c.told[i] = ID(id)
+	}
+	slices.Sort(c.told)
+	c.told = slices.Compact(c.told)
+	return c
 }
 
 // A Table holds the subscriptions of one place, and finds the changes in their intersections.
 //
 // It is a list sorted by id, and each change scans it. A place is about the size of an interest, so
 // a tree would prune little, and the order lets a report be merged with the last in one pass.
-type Table struct{ entries []*Entry }
+type Table struct {
+	entries  []*Entry
+	lastCall seam.Time
+}
 
 // Entries is valid until the table changes.
 func (t *Table) Entries() []*Entry { return t.entries }
@@ -68,7 +89,10 @@ func (t *Table) Put(now seam.Time, subscription Introduction, sequence uint64, e
 	if moved {
 		for _, other := range t.entries {
 			if c := other.Client; c != nil && c.NewsSince == 0 && meet(e, other) && !c.knows(e.ID) {
-				c.NewsSince = now
+				if c.NewsSince = now; !held && Large(e.Number) {
+					t.lastCall = max(t.lastCall.Add(callPause), now)
+					c.NewsSince = t.lastCall
+				}
 			}
 		}
 	}
