@@ -366,10 +366,12 @@ func (x *Unsubscribe) GetSequence() uint64 {
 
 // Introduction names a subscription that intersects the receiver's.
 type Introduction struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Contact       []byte                 `protobuf:"bytes,1,opt,name=contact,proto3" json:"contact,omitempty"`
-	Number        uint64                 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
-	Bounds        *Bounds                `protobuf:"bytes,3,opt,name=bounds,proto3" json:"bounds,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Contact []byte                 `protobuf:"bytes,1,opt,name=contact,proto3" json:"contact,omitempty"`
+	Number  uint64                 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	Bounds  *Bounds                `protobuf:"bytes,3,opt,name=bounds,proto3" json:"bounds,omitempty"`
+	// It has only just arrived, and is dialling its neighbours in its own order. Wait to be called.
+	Calling       bool `protobuf:"varint,4,opt,name=calling,proto3" json:"calling,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -423,6 +425,13 @@ func (x *Introduction) GetBounds() *Bounds {
 		return x.Bounds
 	}
 	return nil
+}
+
+func (x *Introduction) GetCalling() bool {
+	if x != nil {
+		return x.Calling
+	}
+	return false
 }
 
 // Report gives the changes to one subscription's intersections in one cell.
@@ -659,11 +668,12 @@ const file_throng_interest_proto_rawDesc = "" +
 	"\vUnsubscribe\x12 \n" +
 	"\x04cell\x18\x01 \x01(\v2\f.throng.CellR\x04cell\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x1a\n" +
-	"\bsequence\x18\x03 \x01(\x04R\bsequence\"h\n" +
+	"\bsequence\x18\x03 \x01(\x04R\bsequence\"\x82\x01\n" +
 	"\fIntroduction\x12\x18\n" +
 	"\acontact\x18\x01 \x01(\fR\acontact\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12&\n" +
-	"\x06bounds\x18\x03 \x01(\v2\x0e.throng.BoundsR\x06bounds\"\xfe\x01\n" +
+	"\x06bounds\x18\x03 \x01(\v2\x0e.throng.BoundsR\x06bounds\x12\x18\n" +
+	"\acalling\x18\x04 \x01(\bR\acalling\"\xfe\x01\n" +
 	"\x06Report\x12 \n" +
 	"\x04cell\x18\x01 \x01(\v2\f.throng.CellR\x04cell\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x18\n" +

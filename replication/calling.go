@@ -26,12 +26,12 @@ const (
 
 // connect gives an introduced neighbour its link, or puts it in line for one.
 func (r *Replicator) connect(now seam.Time, n *neighbour) {
-	if n.link != nil || !n.wanted() || now < n.redialAt {
+	if n.link != nil || !n.wanted() {
 		return
 	}
 	if link := r.links.Find(n.contact.Peer); link != nil && link.Open() {
 		n.link = link
-	} else if !n.inLine {
+	} else if !n.inLine && now >= n.redialAt {
 		n.inLine, r.toCall = true, append(r.toCall, n)
 	}
 }

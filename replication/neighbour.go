@@ -3,6 +3,7 @@ package replication
 import (
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/interest"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/transport"
 )
@@ -43,12 +44,17 @@ type neighbour struct {
 }
 
 // Met takes an introduction of one of the node's subscriptions to a peer.
-func (r *Replicator) Met(subscription uint64, with *contact.Contact, distance float64) {
+func (r *Replicator) Met(now seam.Time, subscription uint64, met *interest.Introduction, distance float64) {
+	with := met.Contact
+	stranger := !r.neighbours.Has(with.Peer)
 	n := r.neighbour(with)
 	n.introduced[subscription]++
 	n.distance = distance
 	if n.link == nil && (with.Run != n.contact.Run || with.Supersedes(n.contact)) {
 		n.contact, n.redialAt, n.left = with, 0, false
+	}
+	if stranger && met.Calling {
+		n.redialAt = now.Add(interest.CallingTime)
 	}
 	if n.introduced[subscription] == 1 {
 		r.unsettle(n)

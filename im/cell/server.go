@@ -14,7 +14,7 @@ import (
 
 // Two subscriptions come to meet when one of them asks, and that one is answered at once and dials
 // the other. The other is told this much later, so that the two do not both dial, and so that its
-// news can share a packet.
+// news can share a packet or ride on an answer.
 const pushDelay = 1000 * time.Millisecond
 
 // served is a cell that this node holds, as its server or as a copy.
@@ -74,7 +74,7 @@ func (t *Tier) readSubscribe(now seam.Time, from *contact.Contact, request *prot
 		e.Client = interest.NewClient(request.GetKnown())
 	}
 	c.hasClients = true
-	reports := c.table.Reports(e)
+	reports := c.table.Reports(now, e)
 	for _, report := range reports {
 		report.Answers = asked.GetSequence()
 	}
@@ -179,7 +179,7 @@ func (t *Tier) tend(now seam.Time, c *served) {
 		}
 		c.hasClients = true
 		if since := e.Client.NewsSince; since != 0 && now.Sub(since) >= pushDelay {
-			t.report(c, e, c.table.Reports(e)...)
+			t.report(c, e, c.table.Reports(now, e)...)
 		}
 	}
 	if c.hasClients {

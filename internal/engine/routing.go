@@ -77,7 +77,7 @@ type introductionRouter struct{ *Engine }
 
 func (r introductionRouter) Met(subscription uint64, with *interest.Introduction) {
 	if speaksFirst(subscription, with) {
-		r.replicator.Met(subscription, with.Contact, r.interest.Distance(subscription, with.Bounds))
+		r.replicator.Met(r.now, subscription, with, r.interest.Distance(subscription, with.Bounds))
 	}
 }
 

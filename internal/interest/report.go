@@ -1,10 +1,13 @@
 package interest
 
 import (
+	"time"
+
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/ordered"
+	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/internal/self"
 	"github.com/throng/throng/proto"
 )
@@ -12,17 +15,23 @@ import (
 // With the largest contacts, this many introductions still fit a frame.
 const introductionsPerReport = 48
 
+// CallingTime is how long a newcomer is left to dial its neighbours before they dial it. If they all
+// did so at once, their handshakes would hold up its first view.
+const CallingTime = 2 * time.Second
+
 // An Introduction names another peer's subscription.
 type Introduction struct {
 	ID      ID
 	Contact *contact.Contact
 	Number  uint64
 	Bounds  Bounds
+	// Calling says that its peer is about to dial this one.
+	Calling bool
 }
 
 // Proto converts an introduction for the wire.
 func (i *Introduction) Proto() *proto.Introduction {
-	return &proto.Introduction{Contact: i.Contact.Signed, Number: i.Number, Bounds: i.Bounds.Proto()}
+	return &proto.Introduction{Contact: i.Contact.Signed, Number: i.Number, Bounds: i.Bounds.Proto(), Calling: i.Calling}
 }
 
 // ReadIntroduction reports false for one that is malformed or forged.
@@ -32,11 +41,11 @@ func ReadIntroduction(node *self.Node, m *proto.Introduction) (Introduction, boo
 	if !boundsOK || !contactOK {
 		return Introduction{}, false
 	}
-	return Introduction{ID: IDOf(theirs, m.GetNumber()), Contact: theirs, Number: m.GetNumber(), Bounds: bounds}, true
+	return Introduction{ID: IDOf(theirs, m.GetNumber()), Contact: theirs, Number: m.GetNumber(), Bounds: bounds, Calling: m.GetCalling()}, true
 }
 
 // Reports writes a client's changes as one report or more. The caller completes them.
-func (t *Table) Reports(e *Entry) []*proto.Report {
+func (t *Table) Reports(now seam.Time, e *Entry) []*proto.Report {
 	added, removed := t.Changes(e)
 	last := &proto.Report{Number: e.Number}
 	reports := []*proto.Report{last}
@@ -45,7 +54,9 @@ func (t *Table) Reports(e *Entry) []*proto.Report {
 			last = &proto.Report{Number: e.Number}
 			reports = append(reports, last)
 		}
-		last.Added = append(last.Added, other.Proto())
+		introduction := other.Introduction
+		introduction.Calling = other.since > e.since && now.Sub(other.since) < CallingTime && !Large(other.Number)
+		last.Added = append(last.Added, introduction.Proto())
 	}
 	for _, id := range removed {
 		last.Removed = append(last.Removed, uint64(id))

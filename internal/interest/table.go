@@ -20,6 +20,7 @@ type Entry struct {
 	Expires  seam.Time
 	// Client is nil for a copy, whose subscriber hears from another server.
 	Client *Client
+	since  seam.Time
 }
 
 // A Client is what a server remembers of a subscriber that it reports to.
@@ -78,7 +79,7 @@ func (t *Table) CountOf(peer ident.PeerID) int {
 func (t *Table) Put(now seam.Time, subscription Introduction, sequence uint64, expires seam.Time) *Entry {
 	i, held := t.find(subscription.ID)
 	if !held {
-		t.entries = slices.Insert(t.entries, i, &Entry{})
+		t.entries = slices.Insert(t.entries, i, &Entry{since: now})
 	}
 	e := t.entries[i]
 	if held && sequence < e.Sequence {
