@@ -123,6 +123,19 @@ func TestStreamWaitsForTheUplinkAndLetsDatagramsBy(t *testing.T) {
 	}
 }
 
+func TestProbesBackOffOnAPathThatHasSlowed(t *testing.T) {
+	p := connectedPair(t)
+	slow := fastLink
+	slow.Delay = time.Second
+	must(t, p.SetLink(p.a.Host, slow))
+	p.a.do(seam.Send{Conn: p.atA, Data: make([]byte, 1000)})
+	p.Advance(30 * time.Second)
+	only[seam.Received](t, p.b)
+	if sent := p.a.Traffic().SentByClass[seam.Updates]; sent > 12_000 {
+		t.Errorf("a frame of 1,000 bytes cost %d", sent)
+	}
+}
+
 func TestQueuesDropWhatTheyCannotHold(t *testing.T) {
 	for _, narrow := range []Link{{Upstream: 100_000, Downstream: 1e9}, {Upstream: 1e9, Downstream: 100_000}} {
 		p := connectedPair(t)

@@ -91,8 +91,6 @@ func (c *conn) overtaken() bool { return c.inFlight[0].number < c.largestAcked }
 
 func (c *conn) acknowledged(ack acknowledgement) {
 	now := c.host.Now()
-	c.largestAcked = max(c.largestAcked, ack.largest)
-	c.backoff = 0
 	waiting := c.inFlight[:0]
 	for _, sent := range c.inFlight {
 		if !ack.covers(sent.number) {
@@ -106,6 +104,12 @@ func (c *conn) acknowledged(ack acknowledgement) {
 			c.segmentArrived(sent.segment)
 		}
 	}
+	// An ACK of packets already given up must not end the back-off: on a path that has suddenly
+	// slowed, the probes would then fill the queue that delays their own ACKs.
+	if len(waiting) == len(c.inFlight) {
+		return
+	}
+	c.largestAcked, c.backoff = max(c.largestAcked, ack.largest), 0
 	clear(c.inFlight[len(waiting):])
 	c.inFlight = waiting
 	c.detectLosses(now)
