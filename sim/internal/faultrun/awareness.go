@@ -112,15 +112,15 @@ func (c *awarenessCheck) checkSight(watcher, seen *entity) {
 	}
 }
 
-// introducedBySibling reports whether seen was spawned, at least a trip ago, beside an entity that
-// the watcher has had in view ever since.
+// introducedBySibling reports whether seen was spawned beside an entity that the watcher has had in
+// view ever since, and its bytes have had time for the uplink and one trip.
 func (c *awarenessCheck) introducedBySibling(watcher, seen *entity, inRangeFor time.Duration) bool {
 	trip := c.world.path.Delay + c.world.path.Jitter + tripSlack
 	if c.world.path.Loss > 0 {
 		trip = lossyTrip
 	}
 	age, sibling := c.now-seen.spawnedAt, seen.beside
-	if sibling == nil || sibling.gone || seen.placedAt != seen.spawnedAt || age < trip || inRangeFor < age-frame {
+	if sibling == nil || sibling.gone || seen.placedAt != seen.spawnedAt || c.now-seen.sentAt < trip || inRangeFor < age-frame {
 		return false
 	}
 	l := watcher.owner.listed[sibling.original.ID()]

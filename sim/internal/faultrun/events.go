@@ -53,6 +53,7 @@ func (c *eventCheck) emitOne(e *entity) {
 	if sent == nil {
 		return
 	}
+	c.load(e.owner, len(sent.data))
 	c.emitter[sent] = e
 	if sent.delivery == facade.Reliable {
 		c.reliable[e] = append(c.reliable[e], sent)

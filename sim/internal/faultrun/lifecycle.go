@@ -33,6 +33,7 @@ type entity struct {
 	history propertyHistory
 
 	spawnedAt time.Duration
+	sentAt    time.Duration // When its owner's uplink can have carried its first snapshot.
 	placedAt  time.Duration // Its spawn or last teleport.
 	lookedAt  time.Duration // That, or its last change of interest.
 	gone      bool
@@ -92,7 +93,7 @@ func (r *run) spawn(p *player, beside *entity) {
 	if w.cellSize != 1000 || r.oneIn(2) {
 		config.Tolerance = w.cellSize * pick(r.random, 1e-4, 1e-3)
 	}
-	e.tolerance = cmp.Or(config.Tolerance, defaultTolerance)
+	e.tolerance, e.sentAt = cmp.Or(config.Tolerance, defaultTolerance), p.drainsAt
 
 	var err error
 	if e.original, err = p.Node.Spawn(config); !r.succeeded(e, "Spawn", err) {

@@ -23,6 +23,8 @@ type player struct {
 	wakesAt, pollsFrom time.Duration
 	// inTouchFrom is when it will have got over the last fault that could cut its links.
 	inTouchFrom time.Duration
+	// drainsAt is when its uplink can have carried what its game has given it.
+	drainsAt time.Duration
 
 	entities []*entity // Those that exist.
 	// narrowedAt is when one of them last teleported, despawned or changed its interest.
@@ -34,6 +36,11 @@ type player struct {
 func (p *player) String() string { return p.name }
 
 func (r *run) awake(p *player) bool { return !p.stopped && r.now >= p.wakesAt }
+
+// load records that a game has given its node bytes which every other player may be sent.
+func (r *run) load(p *player, bytes int) {
+	p.drainsAt = max(p.drainsAt, r.now) + time.Duration(bytes*len(r.players))*time.Second/time.Duration(p.Link.Upstream)
+}
 
 func (r *run) planArrivals() {
 	r.arrive()

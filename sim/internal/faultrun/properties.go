@@ -69,6 +69,7 @@ func (r *run) firstProperties(e *entity) map[string][]byte {
 			first[name] = bytes.Clone(value)
 		}
 		e.history[i] = []setting{{value, r.now}}
+		r.load(e.owner, len(value))
 	}
 	return first
 }
@@ -94,6 +95,7 @@ func (r *run) setProperty(e *entity) {
 	lent := bytes.Clone(value)
 	if r.sent(e, "Set", e.original.Set(propertyNames[i], lent)) {
 		e.history[i] = append(e.history[i], setting{value, r.now})
+		r.load(e.owner, len(value))
 	}
 	// The node has promised to copy what it is given.
 	clear(lent)
