@@ -26,6 +26,12 @@ func init() {
 		defer n.mu.Unlock()
 		return n.engine.Counters()
 	}
+	harness.Interest = func(node any) inspect.Interest {
+		n := node.(*Node)
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		return n.engine.Interest()
+	}
 	harness.Traffic = func(node any) seam.Traffic { return node.(*Node).driver.Traffic() }
 }
 

@@ -79,6 +79,7 @@ func newNode(config Config, host harness.Host) *Node {
 	}
 	n.engine = engine.New(engine.Config{
 		Settings: settings, Seeds: slices.Clone(config.Seeds), Upstream: cmp.Or(config.Upstream, defaultUpstream), Willing: !config.DeclineServing,
+		Tier: host.Tuning.Tier,
 		OnStatus: func(_ bool, cause error) {
 			select {
 			case n.joined <- cause:

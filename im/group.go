@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/throng/throng/internal/inspect"
 	"github.com/throng/throng/internal/interest"
 	"github.com/throng/throng/internal/seam"
 )
@@ -31,7 +32,9 @@ const (
 // A member is one of the node's entities.
 type member struct {
 	scene string
-	need  need
+	need  interest.Need
+	// Its own spheres, with no margin.
+	place interest.Bounds
 	group *group
 	// Until when it may go without a group.
 	fledgesAt seam.Time
@@ -39,14 +42,17 @@ type member struct {
 
 // A group is the entities that share one subscription.
 type group struct {
-	number     uint64
-	numberedAt seam.Time
-	scene      string
-	members    []*member
-	bounds     interest.Bounds
-	// When the bounds were last set, and whether they need to be again.
-	fittedAt seam.Time
-	outgrown bool
+	interest.Subscription
+	members []*member
+	// When it got its number, when its bounds were last set, and whether they need to be again.
+	numberedAt, fittedAt seam.Time
+	outgrown             bool
+
+	// The tier that it is in, and the one that it is on its way to.
+	tier, chosen        inspect.Tier
+	chosenAt, countedAt seam.Time
+	// It has been settled in the cells.
+	started bool
 }
 
 // Place takes an entity's present state. Commit then acts on it.
@@ -57,15 +63,15 @@ func (m *Manager) Place(now seam.Time, entity uint64, presence *interest.Presenc
 		e = &member{scene: presence.Scene}
 		m.members[entity] = e
 	}
-	e.need = needOf(presence, m.node.CellSize)
-	if fresh && e.need.view == 0 && m.nests(e) {
+	e.need, e.place = interest.NeedOf(presence, m.node.CellSize), presence.Bounds()
+	if fresh && e.need.Blind() && m.nests(e) {
 		e.fledgesAt = now.Add(fledgeTime)
 	}
-	if g := e.group; g != nil && !e.need.within(g.bounds) {
+	if g := e.group; g != nil && !e.need.Within(g.Bounds) {
 		g.outgrown = true
 	}
 	switch {
-	case e.need.empty():
+	case e.need.Empty():
 		e.leaveGroup()
 	case e.group == nil && now >= e.fledgesAt:
 		m.join(e)
@@ -75,7 +81,7 @@ func (m *Manager) Place(now seam.Time, entity uint64, presence *interest.Presenc
 // Subscription returns the number under which an entity is introduced, or zero if it has none.
 func (m *Manager) Subscription(entity uint64) uint64 {
 	if e := m.members[entity]; e != nil && e.group != nil {
-		return e.group.number
+		return e.group.Number
 	}
 	return 0
 }
@@ -95,15 +101,16 @@ func (m *Manager) Commit(now seam.Time) {
 		switch {
 		case len(g.members) == 0:
 			m.groups.Delete(g)
-			m.unsubscribe(now, g)
+			m.unsubscribe(g)
 		case g.fittedAt == 0, (g.outgrown || g.misnumbered()) && age >= refitPause:
 			m.refit(now, g)
 		case age >= shrinkAfter:
-			if snug, _ := fit(g.members); g.bounds.Body > oversize*snug.Body || g.bounds.View > oversize*snug.View {
+			if snug, _ := fit(g.members); g.Bounds.Body > oversize*snug.Body || g.Bounds.View > oversize*snug.View {
 				m.refit(now, g)
 			}
 		}
 	}
+	m.settle(now)
 }
 
 func (m *Manager) refit(now seam.Time, g *group) {
@@ -111,32 +118,57 @@ func (m *Manager) refit(now seam.Time, g *group) {
 	// Those that have strayed furthest find other groups at the next Place.
 	for spread > spreadInCells*m.node.CellSize {
 		slices.MaxFunc(g.members, func(a, b *member) int {
-			return cmp.Compare(a.need.roamCentre.Distance(g.bounds.Centre), b.need.roamCentre.Distance(g.bounds.Centre))
+			return cmp.Compare(a.need.Centre().Distance(g.Bounds.Centre), b.need.Centre().Distance(g.Bounds.Centre))
 		}).leaveGroup()
 		bounds, spread = fit(g.members)
 	}
-	g.bounds, g.fittedAt, g.outgrown = bounds, now, false
 	if g.misnumbered() {
-		m.unsubscribe(now, g)
-		m.lastNumber += 2
-		if g.number, g.numberedAt = m.lastNumber, now; len(g.members) > largeGroup {
-			g.number++
-		}
+		m.renumber(now, g)
 	}
-	m.subscribe(now, g)
+	g.Move(bounds)
+	if g.fittedAt, g.outgrown = now, false; g.tier == inspect.InCell || m.cells.Holds(g.Number) {
+		m.cells.Subscribe(now, &g.Subscription)
+	}
+	m.regionNews = true
+}
+
+// renumber gives a group a new subscription, which starts in the cells.
+func (m *Manager) renumber(now seam.Time, g *group) {
+	m.unsubscribe(g)
+	m.lastNumber += 2
+	number := m.lastNumber
+	if len(g.members) > largeGroup {
+		number++
+	}
+	*g = group{members: g.members, numberedAt: now, tier: inspect.InCell, chosen: inspect.InCell,
+		Subscription: interest.Subscription{Number: number, Scene: g.Scene, Sink: sink{m, &g.Subscription}}}
+}
+
+func (m *Manager) unsubscribe(g *group) {
+	m.gossip.Forget(g.Number)
+	m.cells.Unsubscribe(g.Number)
+	m.regions.Unsubscribe(g.Number)
+}
+
+func fit(members []*member) (bounds interest.Bounds, spread float64) {
+	needs := make([]*interest.Need, len(members))
+	for i, e := range members {
+		needs[i] = &e.need
+	}
+	return interest.Fit(needs)
 }
 
 // misnumbered reports whether the group needs a new subscription, to be introduced as large or small.
 func (g *group) misnumbered() bool {
-	if interest.Large(g.number) {
+	if interest.Large(g.Number) {
 		return len(g.members) <= largeGroup/2
 	}
-	return g.number == 0 || len(g.members) > largeGroup
+	return g.Number == 0 || len(g.members) > largeGroup
 }
 
 func (m *Manager) nests(e *member) bool {
 	for g := range m.groups.All() {
-		if g.scene == e.scene && g.bounds.Centre.Near(e.need.here, g.bounds.Body) {
+		if g.Scene == e.scene && g.Bounds.Centre.Near(e.need.Here(), g.Bounds.Body) {
 			return true
 		}
 	}
@@ -149,10 +181,10 @@ func (m *Manager) join(e *member) {
 	limit := joiningShare * spreadInCells * m.node.CellSize
 	var chosen *group
 	for g := range m.groups.All() {
-		if g.scene != e.scene || len(g.members) == 0 || !g.members[0].need.roamCentre.Near(e.need.roamCentre, 2*limit) {
+		if g.Scene != e.scene || len(g.members) == 0 || !g.members[0].need.Centre().Near(e.need.Centre(), 2*limit) {
 			continue
 		}
-		if e.need.within(g.bounds) && e.need.roamCentre.Near(g.bounds.Centre, limit) {
+		if e.need.Within(g.Bounds) && e.need.Centre().Near(g.Bounds.Centre, limit) {
 			chosen = g
 			break
 		}
@@ -163,11 +195,11 @@ func (m *Manager) join(e *member) {
 		}
 	}
 	if chosen == nil {
-		chosen = &group{scene: e.scene}
+		chosen = &group{Subscription: interest.Subscription{Scene: e.scene}}
 		m.groups.Set(chosen, struct{}{})
 	}
 	e.group, chosen.members = chosen, append(chosen.members, e)
-	chosen.outgrown = chosen.outgrown || !e.need.within(chosen.bounds)
+	chosen.outgrown = chosen.outgrown || !e.need.Within(chosen.Bounds)
 }
 
 func (e *member) leaveGroup() {

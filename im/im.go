@@ -1,15 +1,18 @@
 // Package im is interest management: it learns which peers have entities near this node's. It is an
 // engine part, not public API.
 //
-// It gathers the node's entities into subscriptions, with margins, and lodges those in the cells.
-// What comes back are introductions. They only say whom to talk to: what is visible is settled
-// between the two peers, by package replication.
+// It gathers the node's entities into subscriptions, with margins, and picks a tier for each: the cells,
+// a bounded region, or gossip. What comes back are introductions. They only say whom to talk to: what is
+// visible is settled between the two peers, by package replication.
 package im
 
 import (
 	"time"
 
+	"github.com/throng/throng/im/bounded"
 	"github.com/throng/throng/im/cell"
+	"github.com/throng/throng/im/gossip"
+	"github.com/throng/throng/internal/inspect"
 	"github.com/throng/throng/internal/interest"
 	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
@@ -22,62 +25,112 @@ import (
 // A large group waits for its small neighbours to call, which takes them this long.
 const callersTime = 1500 * time.Millisecond
 
+// A Listener is told whom the node's subscriptions should talk to. Each Met is undone by its own Parted.
+type Listener interface {
+	Met(subscription uint64, with *interest.Introduction, distance float64)
+	Parted(subscription uint64, from *interest.Introduction)
+}
+
+// Config is what a manager is made from.
+type Config struct {
+	Listener Listener
+	Replicas Replicas
+	// Whether the node may manage regions.
+	Willing bool
+	// Tier forces one on every subscription, for comparison.
+	Tier inspect.Tier
+}
+
 // A Manager is one node's interest management.
 type Manager struct {
-	node  *self.Node
-	cells *cell.Tier
+	node     *self.Node
+	links    *transport.Links
+	listener Listener
+	replicas Replicas
+	forced   inspect.Tier
+
+	cells   *cell.Tier
+	regions *bounded.Tier
+	gossip  *gossip.Tier
 
 	members    map[uint64]*member
 	groups     ordered.Map[*group, struct{}]
 	lastNumber uint64
+
+	survey     []interest.Neighbour
+	surveyedAt seam.Time
+
+	// Messages from one of the node's roles to another, which wait so that none is entered twice.
+	toSelf []*proto.Message
+	// A subscription has been introduced to a region since the regions were last pursued.
+	regionNews bool
 }
 
-// New returns a manager that tells sink of its introductions.
-func New(node *self.Node, links *transport.Links, servers *overlay.Overlay, sink interest.Sink) *Manager {
-	return &Manager{node: node, cells: cell.New(node, links, servers, sink), members: map[uint64]*member{}}
+// New returns a manager with no entities.
+func New(node *self.Node, links *transport.Links, servers *overlay.Overlay, config Config) *Manager {
+	m := &Manager{
+		node: node, links: links, listener: config.Listener, replicas: config.Replicas, forced: config.Tier,
+		members: map[uint64]*member{},
+	}
+	m.cells = cell.New(node, links, servers, m.post)
+	m.regions = bounded.New(node, links, m.cells, m.post, config.Willing)
+	m.gossip = gossip.New(node, links, servers, m.post, m.surroundings, m.cells.Touched)
+	return m
 }
 
 // Settled reports whether an entity has had all its introductions.
 func (m *Manager) Settled(now seam.Time, entity uint64) bool {
 	e := m.members[entity]
 	if e == nil || e.group == nil {
-		return e != nil && e.need.empty()
+		return e != nil && e.need.Empty()
 	}
-	if interest.Large(e.group.number) && now.Sub(e.group.numberedAt) < callersTime {
+	g := e.group
+	if g.outgrown || interest.Large(g.Number) && now.Sub(g.numberedAt) < callersTime {
 		return false
 	}
-	return !e.group.outgrown && m.cells.Settled(e.group.number)
-}
-
-// Distance is how far some bounds are from one of the node's subscriptions.
-func (m *Manager) Distance(subscription uint64, to interest.Bounds) float64 {
-	for g := range m.groups.All() {
-		if g.number == subscription {
-			return g.bounds.Centre.Distance(to.Centre)
-		}
-	}
-	return 0
+	return (g.tier != inspect.InCell || m.cells.Settled(g.Number)) && m.regions.Settled(g.Number) && m.gossip.Settled(now, g.Number)
 }
 
 // ServesCell reports whether other peers' subscriptions depend on this node.
-func (m *Manager) ServesCell() bool { return m.cells.ServesCell() }
+func (m *Manager) ServesCell(now seam.Time) bool { return m.cells.ServesCell(now) }
 
-// Tick runs the timers.
-func (m *Manager) Tick(now seam.Time) { m.cells.Tick(now) }
+// TierOf returns the tier that an entity is in.
+func (m *Manager) TierOf(entity uint64) inspect.Tier {
+	if e := m.members[entity]; e != nil && e.group != nil {
+		return e.group.tier
+	}
+	return inspect.InCell
+}
+
+// Served describes the cells and regions that the node holds for others.
+func (m *Manager) Served(now seam.Time) ([]inspect.Cell, []inspect.Region) {
+	return m.cells.Served(now), m.regions.Managed()
+}
+
+// Tick follows Commit, and runs the timers.
+func (m *Manager) Tick(now seam.Time) {
+	for g := range m.groups.All() {
+		m.choose(now, g)
+		m.steer(now, g)
+		m.node.Counters.TierTicks[g.tier] += uint64(len(g.members))
+	}
+	m.cells.Tick(now)
+	m.regions.Tick(now)
+	m.gossip.Tick(now)
+	m.settle(now)
+}
 
 // Pursue acts at once on news of who serves.
-func (m *Manager) Pursue(now seam.Time) { m.cells.Pursue(now) }
-
-// Message takes a message, and reports whether it was interest management's.
-func (m *Manager) Message(now seam.Time, link *transport.Link, message *proto.Message) bool {
-	return m.cells.Message(now, link, message)
+func (m *Manager) Pursue(now seam.Time) {
+	m.cells.Pursue(now)
+	m.settle(now)
 }
 
 // Ended takes the end of a link.
-func (m *Manager) Ended(link *transport.Link, why transport.Ending) { m.cells.Ended(link, why) }
-
-func (m *Manager) subscribe(now seam.Time, g *group) {
-	m.cells.Subscribe(now, g.number, g.scene, g.bounds)
+func (m *Manager) Ended(now seam.Time, link *transport.Link, why transport.Ending) {
+	m.cells.Ended(link, why)
+	m.regions.Ended(now, link, why)
 }
 
-func (m *Manager) unsubscribe(now seam.Time, g *group) { m.cells.Unsubscribe(now, g.number) }
+// Leave hands over what the node manages, before it says goodbye.
+func (m *Manager) Leave(now seam.Time) { m.regions.Leave(now) }

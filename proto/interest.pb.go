@@ -157,6 +157,7 @@ func (x *Bounds) GetView() float32 {
 type Subscription struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Odd if it stands for many entities. Such a one leaves it to an even one to send outlines first.
+	// With the top bit set, it stands for a region that the peer manages.
 	Number uint64 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
 	// Orders all that the subscriber says of it, to whichever server.
 	Sequence      uint64  `protobuf:"varint,2,opt,name=sequence,proto3" json:"sequence,omitempty"`
@@ -224,23 +225,110 @@ func (x *Subscription) GetLeaseMs() uint32 {
 	return 0
 }
 
-// Subscribe enters, moves or renews a subscription in a cell. A Report answers it.
+// Place is a cell, or one of the regions that the peer at one end of the link manages.
+type Place struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Kind:
+	//
+	//	*Place_Cell
+	//	*Place_Region
+	Kind          isPlace_Kind `protobuf_oneof:"kind"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Place) Reset() {
+	*x = Place{}
+	mi := &file_throng_interest_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Place) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Place) ProtoMessage() {}
+
+func (x *Place) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_interest_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Place.ProtoReflect.Descriptor instead.
+func (*Place) Descriptor() ([]byte, []int) {
+	return file_throng_interest_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Place) GetKind() isPlace_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return nil
+}
+
+func (x *Place) GetCell() *Cell {
+	if x != nil {
+		if x, ok := x.Kind.(*Place_Cell); ok {
+			return x.Cell
+		}
+	}
+	return nil
+}
+
+func (x *Place) GetRegion() uint64 {
+	if x != nil {
+		if x, ok := x.Kind.(*Place_Region); ok {
+			return x.Region
+		}
+	}
+	return 0
+}
+
+type isPlace_Kind interface {
+	isPlace_Kind()
+}
+
+type Place_Cell struct {
+	Cell *Cell `protobuf:"bytes,1,opt,name=cell,proto3,oneof"`
+}
+
+type Place_Region struct {
+	Region uint64 `protobuf:"fixed64,2,opt,name=region,proto3,oneof"`
+}
+
+func (*Place_Cell) isPlace_Kind() {}
+
+func (*Place_Region) isPlace_Kind() {}
+
+// Subscribe enters, moves or renews a subscription in a place. A Report answers it.
 type Subscribe struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
-	Cell         *Cell                  `protobuf:"bytes,1,opt,name=cell,proto3" json:"cell,omitempty"`
+	Place        *Place                 `protobuf:"bytes,1,opt,name=place,proto3" json:"place,omitempty"`
 	Subscription *Subscription          `protobuf:"bytes,2,opt,name=subscription,proto3" json:"subscription,omitempty"`
 	// Reports start again, as changes to the ids in known, which the subscriber has from other servers.
 	Fresh bool     `protobuf:"varint,3,opt,name=fresh,proto3" json:"fresh,omitempty"`
 	Known []uint64 `protobuf:"fixed64,5,rep,packed,name=known,proto3" json:"known,omitempty"`
 	// Closer servers that the subscriber could not reach, by their DHT positions.
-	Unreachable   []uint64 `protobuf:"fixed64,4,rep,packed,name=unreachable,proto3" json:"unreachable,omitempty"`
+	Unreachable []uint64 `protobuf:"fixed64,4,rep,packed,name=unreachable,proto3" json:"unreachable,omitempty"`
+	// It asks to be a member of the region, and not only a guest.
+	Member bool `protobuf:"varint,6,opt,name=member,proto3" json:"member,omitempty"`
+	// The subscriber is willing to manage a region.
+	Able          bool `protobuf:"varint,7,opt,name=able,proto3" json:"able,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Subscribe) Reset() {
 	*x = Subscribe{}
-	mi := &file_throng_interest_proto_msgTypes[3]
+	mi := &file_throng_interest_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -252,7 +340,7 @@ func (x *Subscribe) String() string {
 func (*Subscribe) ProtoMessage() {}
 
 func (x *Subscribe) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_interest_proto_msgTypes[3]
+	mi := &file_throng_interest_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -265,12 +353,12 @@ func (x *Subscribe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Subscribe.ProtoReflect.Descriptor instead.
 func (*Subscribe) Descriptor() ([]byte, []int) {
-	return file_throng_interest_proto_rawDescGZIP(), []int{3}
+	return file_throng_interest_proto_rawDescGZIP(), []int{4}
 }
 
-func (x *Subscribe) GetCell() *Cell {
+func (x *Subscribe) GetPlace() *Place {
 	if x != nil {
-		return x.Cell
+		return x.Place
 	}
 	return nil
 }
@@ -303,10 +391,25 @@ func (x *Subscribe) GetUnreachable() []uint64 {
 	return nil
 }
 
-// Unsubscribe removes a subscription, unless a later sequence has come by another way.
+func (x *Subscribe) GetMember() bool {
+	if x != nil {
+		return x.Member
+	}
+	return false
+}
+
+func (x *Subscribe) GetAble() bool {
+	if x != nil {
+		return x.Able
+	}
+	return false
+}
+
+// Unsubscribe removes a subscription, unless a later sequence has come by another way. So with
+// sequence zero it only ends the reports.
 type Unsubscribe struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Cell          *Cell                  `protobuf:"bytes,1,opt,name=cell,proto3" json:"cell,omitempty"`
+	Place         *Place                 `protobuf:"bytes,1,opt,name=place,proto3" json:"place,omitempty"`
 	Number        uint64                 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
 	Sequence      uint64                 `protobuf:"varint,3,opt,name=sequence,proto3" json:"sequence,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -315,7 +418,7 @@ type Unsubscribe struct {
 
 func (x *Unsubscribe) Reset() {
 	*x = Unsubscribe{}
-	mi := &file_throng_interest_proto_msgTypes[4]
+	mi := &file_throng_interest_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -327,7 +430,7 @@ func (x *Unsubscribe) String() string {
 func (*Unsubscribe) ProtoMessage() {}
 
 func (x *Unsubscribe) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_interest_proto_msgTypes[4]
+	mi := &file_throng_interest_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -340,12 +443,12 @@ func (x *Unsubscribe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unsubscribe.ProtoReflect.Descriptor instead.
 func (*Unsubscribe) Descriptor() ([]byte, []int) {
-	return file_throng_interest_proto_rawDescGZIP(), []int{4}
+	return file_throng_interest_proto_rawDescGZIP(), []int{5}
 }
 
-func (x *Unsubscribe) GetCell() *Cell {
+func (x *Unsubscribe) GetPlace() *Place {
 	if x != nil {
-		return x.Cell
+		return x.Place
 	}
 	return nil
 }
@@ -378,7 +481,7 @@ type Introduction struct {
 
 func (x *Introduction) Reset() {
 	*x = Introduction{}
-	mi := &file_throng_interest_proto_msgTypes[5]
+	mi := &file_throng_interest_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -390,7 +493,7 @@ func (x *Introduction) String() string {
 func (*Introduction) ProtoMessage() {}
 
 func (x *Introduction) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_interest_proto_msgTypes[5]
+	mi := &file_throng_interest_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -403,7 +506,7 @@ func (x *Introduction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Introduction.ProtoReflect.Descriptor instead.
 func (*Introduction) Descriptor() ([]byte, []int) {
-	return file_throng_interest_proto_rawDescGZIP(), []int{5}
+	return file_throng_interest_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Introduction) GetContact() []byte {
@@ -434,10 +537,10 @@ func (x *Introduction) GetCalling() bool {
 	return false
 }
 
-// Report gives the changes to one subscription's intersections in one cell.
+// Report gives the changes to one subscription's intersections in one place.
 type Report struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
-	Cell   *Cell                  `protobuf:"bytes,1,opt,name=cell,proto3" json:"cell,omitempty"`
+	Place  *Place                 `protobuf:"bytes,1,opt,name=place,proto3" json:"place,omitempty"`
 	Number uint64                 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
 	// The sequence of the Subscribe that this answers. Zero: nothing was asked.
 	Answers uint64 `protobuf:"varint,3,opt,name=answers,proto3" json:"answers,omitempty"`
@@ -445,17 +548,23 @@ type Report struct {
 	Whole   bool            `protobuf:"varint,4,opt,name=whole,proto3" json:"whole,omitempty"`
 	Added   []*Introduction `protobuf:"bytes,5,rep,name=added,proto3" json:"added,omitempty"`
 	Removed []uint64        `protobuf:"fixed64,6,rep,packed,name=removed,proto3" json:"removed,omitempty"`
-	// The cell's servers, closest first, when the sender is not the closest or they have changed.
+	// The cell's servers, closest first, in a first answer, or when a closer one has come.
 	Servers []*Server `protobuf:"bytes,7,rep,name=servers,proto3" json:"servers,omitempty"`
 	// The sender does not hold the subscription.
-	Declined      bool `protobuf:"varint,8,opt,name=declined,proto3" json:"declined,omitempty"`
+	Declined bool `protobuf:"varint,8,opt,name=declined,proto3" json:"declined,omitempty"`
+	// A crowd is near, of which the report names only a sample. Gossip finds the rest.
+	Crowded bool `protobuf:"varint,9,opt,name=crowded,proto3" json:"crowded,omitempty"`
+	// The subscription is a member of the region, which stands for it in the cells.
+	Contained bool `protobuf:"varint,10,opt,name=contained,proto3" json:"contained,omitempty"`
+	// The member should move to this region, which its manager founds on reading its own name here.
+	Successor     *Introduction `protobuf:"bytes,11,opt,name=successor,proto3" json:"successor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_throng_interest_proto_msgTypes[6]
+	mi := &file_throng_interest_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -467,7 +576,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_interest_proto_msgTypes[6]
+	mi := &file_throng_interest_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -480,12 +589,12 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_throng_interest_proto_rawDescGZIP(), []int{6}
+	return file_throng_interest_proto_rawDescGZIP(), []int{7}
 }
 
-func (x *Report) GetCell() *Cell {
+func (x *Report) GetPlace() *Place {
 	if x != nil {
-		return x.Cell
+		return x.Place
 	}
 	return nil
 }
@@ -539,10 +648,32 @@ func (x *Report) GetDeclined() bool {
 	return false
 }
 
-// Copy gives a subscription to another of its cell's servers. One without bounds removes it.
+func (x *Report) GetCrowded() bool {
+	if x != nil {
+		return x.Crowded
+	}
+	return false
+}
+
+func (x *Report) GetContained() bool {
+	if x != nil {
+		return x.Contained
+	}
+	return false
+}
+
+func (x *Report) GetSuccessor() *Introduction {
+	if x != nil {
+		return x.Successor
+	}
+	return nil
+}
+
+// Copy gives a subscription to another of its cell's servers, or a region's member to the manager of
+// a region that it borders. One without bounds removes it.
 type Copy struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Cell  *Cell                  `protobuf:"bytes,1,opt,name=cell,proto3" json:"cell,omitempty"`
+	Place *Place                 `protobuf:"bytes,1,opt,name=place,proto3" json:"place,omitempty"`
 	// The contact is sent once in a while, and otherwise the subscription's id.
 	//
 	// Types that are valid to be assigned to Subscriber:
@@ -557,7 +688,7 @@ type Copy struct {
 
 func (x *Copy) Reset() {
 	*x = Copy{}
-	mi := &file_throng_interest_proto_msgTypes[7]
+	mi := &file_throng_interest_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -569,7 +700,7 @@ func (x *Copy) String() string {
 func (*Copy) ProtoMessage() {}
 
 func (x *Copy) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_interest_proto_msgTypes[7]
+	mi := &file_throng_interest_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -582,12 +713,12 @@ func (x *Copy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Copy.ProtoReflect.Descriptor instead.
 func (*Copy) Descriptor() ([]byte, []int) {
-	return file_throng_interest_proto_rawDescGZIP(), []int{7}
+	return file_throng_interest_proto_rawDescGZIP(), []int{8}
 }
 
-func (x *Copy) GetCell() *Cell {
+func (x *Copy) GetPlace() *Place {
 	if x != nil {
-		return x.Cell
+		return x.Place
 	}
 	return nil
 }
@@ -640,6 +771,270 @@ func (*Copy_Contact) isCopy_Subscriber() {}
 
 func (*Copy_Id) isCopy_Subscriber() {}
 
+// Border is one region's subscription with another that it overlaps. Copies answer it.
+type Border struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	To    uint64                 `protobuf:"fixed64,1,opt,name=to,proto3" json:"to,omitempty"`
+	From  uint64                 `protobuf:"fixed64,2,opt,name=from,proto3" json:"from,omitempty"`
+	// Absent: the sender's region is no more.
+	Bounds        *Bounds `protobuf:"bytes,3,opt,name=bounds,proto3" json:"bounds,omitempty"`
+	Members       uint32  `protobuf:"varint,4,opt,name=members,proto3" json:"members,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Border) Reset() {
+	*x = Border{}
+	mi := &file_throng_interest_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Border) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Border) ProtoMessage() {}
+
+func (x *Border) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_interest_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Border.ProtoReflect.Descriptor instead.
+func (*Border) Descriptor() ([]byte, []int) {
+	return file_throng_interest_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Border) GetTo() uint64 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+func (x *Border) GetFrom() uint64 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *Border) GetBounds() *Bounds {
+	if x != nil {
+		return x.Bounds
+	}
+	return nil
+}
+
+func (x *Border) GetMembers() uint32 {
+	if x != nil {
+		return x.Members
+	}
+	return 0
+}
+
+// Query asks once who is near a subscription. A Sample answers it, and nothing follows.
+type Query struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Absent: the receiver is a neighbour, and answers from the entities that it follows. A place also
+	// takes the subscription into its sample of the crowd.
+	Place  *Place  `protobuf:"bytes,1,opt,name=place,proto3" json:"place,omitempty"`
+	Scene  string  `protobuf:"bytes,2,opt,name=scene,proto3" json:"scene,omitempty"`
+	Number uint64  `protobuf:"varint,3,opt,name=number,proto3" json:"number,omitempty"`
+	Bounds *Bounds `protobuf:"bytes,4,opt,name=bounds,proto3" json:"bounds,omitempty"`
+	// Names the query, and salts its tags.
+	Salt uint64 `protobuf:"fixed64,5,opt,name=salt,proto3" json:"salt,omitempty"`
+	// Two bytes for each peer or region that the sender knows of.
+	Tags []byte `protobuf:"bytes,6,opt,name=tags,proto3" json:"tags,omitempty"`
+	// If more than one, the query is only about this share of all peers.
+	Shares        uint32 `protobuf:"varint,7,opt,name=shares,proto3" json:"shares,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Query) Reset() {
+	*x = Query{}
+	mi := &file_throng_interest_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Query) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Query) ProtoMessage() {}
+
+func (x *Query) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_interest_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Query.ProtoReflect.Descriptor instead.
+func (*Query) Descriptor() ([]byte, []int) {
+	return file_throng_interest_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Query) GetPlace() *Place {
+	if x != nil {
+		return x.Place
+	}
+	return nil
+}
+
+func (x *Query) GetScene() string {
+	if x != nil {
+		return x.Scene
+	}
+	return ""
+}
+
+func (x *Query) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Query) GetBounds() *Bounds {
+	if x != nil {
+		return x.Bounds
+	}
+	return nil
+}
+
+func (x *Query) GetSalt() uint64 {
+	if x != nil {
+		return x.Salt
+	}
+	return 0
+}
+
+func (x *Query) GetTags() []byte {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
+}
+
+func (x *Query) GetShares() uint32 {
+	if x != nil {
+		return x.Shares
+	}
+	return 0
+}
+
+type Sample struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Salt  uint64                 `protobuf:"fixed64,1,opt,name=salt,proto3" json:"salt,omitempty"`
+	Added []*Introduction        `protobuf:"bytes,2,rep,name=added,proto3" json:"added,omitempty"`
+	// A bit for each tag, set if the sender too finds it near.
+	Confirmed []byte `protobuf:"bytes,3,opt,name=confirmed,proto3" json:"confirmed,omitempty"`
+	// More were left out for lack of room.
+	More bool `protobuf:"varint,4,opt,name=more,proto3" json:"more,omitempty"`
+	// The least time until the next query of this place.
+	PaceMs uint32 `protobuf:"varint,5,opt,name=pace_ms,json=paceMs,proto3" json:"pace_ms,omitempty"`
+	// The query was not answered: the place is over its budget, or is served by others.
+	Declined      bool      `protobuf:"varint,6,opt,name=declined,proto3" json:"declined,omitempty"`
+	Servers       []*Server `protobuf:"bytes,7,rep,name=servers,proto3" json:"servers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sample) Reset() {
+	*x = Sample{}
+	mi := &file_throng_interest_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sample) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sample) ProtoMessage() {}
+
+func (x *Sample) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_interest_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sample.ProtoReflect.Descriptor instead.
+func (*Sample) Descriptor() ([]byte, []int) {
+	return file_throng_interest_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Sample) GetSalt() uint64 {
+	if x != nil {
+		return x.Salt
+	}
+	return 0
+}
+
+func (x *Sample) GetAdded() []*Introduction {
+	if x != nil {
+		return x.Added
+	}
+	return nil
+}
+
+func (x *Sample) GetConfirmed() []byte {
+	if x != nil {
+		return x.Confirmed
+	}
+	return nil
+}
+
+func (x *Sample) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
+}
+
+func (x *Sample) GetPaceMs() uint32 {
+	if x != nil {
+		return x.PaceMs
+	}
+	return 0
+}
+
+func (x *Sample) GetDeclined() bool {
+	if x != nil {
+		return x.Declined
+	}
+	return false
+}
+
+func (x *Sample) GetServers() []*Server {
+	if x != nil {
+		return x.Servers
+	}
+	return nil
+}
+
 var File_throng_interest_proto protoreflect.FileDescriptor
 
 const file_throng_interest_proto_rawDesc = "" +
@@ -658,38 +1053,69 @@ const file_throng_interest_proto_rawDesc = "" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12&\n" +
 	"\x06bounds\x18\x03 \x01(\v2\x0e.throng.BoundsR\x06bounds\x12\x19\n" +
-	"\blease_ms\x18\x04 \x01(\rR\aleaseMs\"\xb5\x01\n" +
-	"\tSubscribe\x12 \n" +
-	"\x04cell\x18\x01 \x01(\v2\f.throng.CellR\x04cell\x128\n" +
+	"\blease_ms\x18\x04 \x01(\rR\aleaseMs\"M\n" +
+	"\x05Place\x12\"\n" +
+	"\x04cell\x18\x01 \x01(\v2\f.throng.CellH\x00R\x04cell\x12\x18\n" +
+	"\x06region\x18\x02 \x01(\x06H\x00R\x06regionB\x06\n" +
+	"\x04kind\"\xe4\x01\n" +
+	"\tSubscribe\x12#\n" +
+	"\x05place\x18\x01 \x01(\v2\r.throng.PlaceR\x05place\x128\n" +
 	"\fsubscription\x18\x02 \x01(\v2\x14.throng.SubscriptionR\fsubscription\x12\x14\n" +
 	"\x05fresh\x18\x03 \x01(\bR\x05fresh\x12\x14\n" +
 	"\x05known\x18\x05 \x03(\x06R\x05known\x12 \n" +
-	"\vunreachable\x18\x04 \x03(\x06R\vunreachable\"c\n" +
-	"\vUnsubscribe\x12 \n" +
-	"\x04cell\x18\x01 \x01(\v2\f.throng.CellR\x04cell\x12\x16\n" +
+	"\vunreachable\x18\x04 \x03(\x06R\vunreachable\x12\x16\n" +
+	"\x06member\x18\x06 \x01(\bR\x06member\x12\x12\n" +
+	"\x04able\x18\a \x01(\bR\x04able\"f\n" +
+	"\vUnsubscribe\x12#\n" +
+	"\x05place\x18\x01 \x01(\v2\r.throng.PlaceR\x05place\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x1a\n" +
 	"\bsequence\x18\x03 \x01(\x04R\bsequence\"\x82\x01\n" +
 	"\fIntroduction\x12\x18\n" +
 	"\acontact\x18\x01 \x01(\fR\acontact\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12&\n" +
 	"\x06bounds\x18\x03 \x01(\v2\x0e.throng.BoundsR\x06bounds\x12\x18\n" +
-	"\acalling\x18\x04 \x01(\bR\acalling\"\xfe\x01\n" +
-	"\x06Report\x12 \n" +
-	"\x04cell\x18\x01 \x01(\v2\f.throng.CellR\x04cell\x12\x16\n" +
+	"\acalling\x18\x04 \x01(\bR\acalling\"\xed\x02\n" +
+	"\x06Report\x12#\n" +
+	"\x05place\x18\x01 \x01(\v2\r.throng.PlaceR\x05place\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x18\n" +
 	"\aanswers\x18\x03 \x01(\x04R\aanswers\x12\x14\n" +
 	"\x05whole\x18\x04 \x01(\bR\x05whole\x12*\n" +
 	"\x05added\x18\x05 \x03(\v2\x14.throng.IntroductionR\x05added\x12\x18\n" +
 	"\aremoved\x18\x06 \x03(\x06R\aremoved\x12(\n" +
 	"\aservers\x18\a \x03(\v2\x0e.throng.ServerR\aservers\x12\x1a\n" +
-	"\bdeclined\x18\b \x01(\bR\bdeclined\"\x9e\x01\n" +
-	"\x04Copy\x12 \n" +
-	"\x04cell\x18\x01 \x01(\v2\f.throng.CellR\x04cell\x12\x1a\n" +
+	"\bdeclined\x18\b \x01(\bR\bdeclined\x12\x18\n" +
+	"\acrowded\x18\t \x01(\bR\acrowded\x12\x1c\n" +
+	"\tcontained\x18\n" +
+	" \x01(\bR\tcontained\x122\n" +
+	"\tsuccessor\x18\v \x01(\v2\x14.throng.IntroductionR\tsuccessor\"\xa1\x01\n" +
+	"\x04Copy\x12#\n" +
+	"\x05place\x18\x01 \x01(\v2\r.throng.PlaceR\x05place\x12\x1a\n" +
 	"\acontact\x18\x02 \x01(\fH\x00R\acontact\x12\x10\n" +
 	"\x02id\x18\x04 \x01(\x06H\x00R\x02id\x128\n" +
 	"\fsubscription\x18\x03 \x01(\v2\x14.throng.SubscriptionR\fsubscriptionB\f\n" +
 	"\n" +
-	"subscriberB'Z%github.com/throng/throng/protob\x06proto3"
+	"subscriber\"n\n" +
+	"\x06Border\x12\x0e\n" +
+	"\x02to\x18\x01 \x01(\x06R\x02to\x12\x12\n" +
+	"\x04from\x18\x02 \x01(\x06R\x04from\x12&\n" +
+	"\x06bounds\x18\x03 \x01(\v2\x0e.throng.BoundsR\x06bounds\x12\x18\n" +
+	"\amembers\x18\x04 \x01(\rR\amembers\"\xc2\x01\n" +
+	"\x05Query\x12#\n" +
+	"\x05place\x18\x01 \x01(\v2\r.throng.PlaceR\x05place\x12\x14\n" +
+	"\x05scene\x18\x02 \x01(\tR\x05scene\x12\x16\n" +
+	"\x06number\x18\x03 \x01(\x04R\x06number\x12&\n" +
+	"\x06bounds\x18\x04 \x01(\v2\x0e.throng.BoundsR\x06bounds\x12\x12\n" +
+	"\x04salt\x18\x05 \x01(\x06R\x04salt\x12\x12\n" +
+	"\x04tags\x18\x06 \x01(\fR\x04tags\x12\x16\n" +
+	"\x06shares\x18\a \x01(\rR\x06shares\"\xd9\x01\n" +
+	"\x06Sample\x12\x12\n" +
+	"\x04salt\x18\x01 \x01(\x06R\x04salt\x12*\n" +
+	"\x05added\x18\x02 \x03(\v2\x14.throng.IntroductionR\x05added\x12\x1c\n" +
+	"\tconfirmed\x18\x03 \x01(\fR\tconfirmed\x12\x12\n" +
+	"\x04more\x18\x04 \x01(\bR\x04more\x12\x17\n" +
+	"\apace_ms\x18\x05 \x01(\rR\x06paceMs\x12\x1a\n" +
+	"\bdeclined\x18\x06 \x01(\bR\bdeclined\x12(\n" +
+	"\aservers\x18\a \x03(\v2\x0e.throng.ServerR\aserversB'Z%github.com/throng/throng/protob\x06proto3"
 
 var (
 	file_throng_interest_proto_rawDescOnce sync.Once
@@ -703,36 +1129,47 @@ func file_throng_interest_proto_rawDescGZIP() []byte {
 	return file_throng_interest_proto_rawDescData
 }
 
-var file_throng_interest_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_throng_interest_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_throng_interest_proto_goTypes = []any{
 	(*Cell)(nil),         // 0: throng.Cell
 	(*Bounds)(nil),       // 1: throng.Bounds
 	(*Subscription)(nil), // 2: throng.Subscription
-	(*Subscribe)(nil),    // 3: throng.Subscribe
-	(*Unsubscribe)(nil),  // 4: throng.Unsubscribe
-	(*Introduction)(nil), // 5: throng.Introduction
-	(*Report)(nil),       // 6: throng.Report
-	(*Copy)(nil),         // 7: throng.Copy
-	(*Vec)(nil),          // 8: throng.Vec
-	(*Server)(nil),       // 9: throng.Server
+	(*Place)(nil),        // 3: throng.Place
+	(*Subscribe)(nil),    // 4: throng.Subscribe
+	(*Unsubscribe)(nil),  // 5: throng.Unsubscribe
+	(*Introduction)(nil), // 6: throng.Introduction
+	(*Report)(nil),       // 7: throng.Report
+	(*Copy)(nil),         // 8: throng.Copy
+	(*Border)(nil),       // 9: throng.Border
+	(*Query)(nil),        // 10: throng.Query
+	(*Sample)(nil),       // 11: throng.Sample
+	(*Vec)(nil),          // 12: throng.Vec
+	(*Server)(nil),       // 13: throng.Server
 }
 var file_throng_interest_proto_depIdxs = []int32{
-	8,  // 0: throng.Bounds.centre:type_name -> throng.Vec
+	12, // 0: throng.Bounds.centre:type_name -> throng.Vec
 	1,  // 1: throng.Subscription.bounds:type_name -> throng.Bounds
-	0,  // 2: throng.Subscribe.cell:type_name -> throng.Cell
-	2,  // 3: throng.Subscribe.subscription:type_name -> throng.Subscription
-	0,  // 4: throng.Unsubscribe.cell:type_name -> throng.Cell
-	1,  // 5: throng.Introduction.bounds:type_name -> throng.Bounds
-	0,  // 6: throng.Report.cell:type_name -> throng.Cell
-	5,  // 7: throng.Report.added:type_name -> throng.Introduction
-	9,  // 8: throng.Report.servers:type_name -> throng.Server
-	0,  // 9: throng.Copy.cell:type_name -> throng.Cell
-	2,  // 10: throng.Copy.subscription:type_name -> throng.Subscription
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	0,  // 2: throng.Place.cell:type_name -> throng.Cell
+	3,  // 3: throng.Subscribe.place:type_name -> throng.Place
+	2,  // 4: throng.Subscribe.subscription:type_name -> throng.Subscription
+	3,  // 5: throng.Unsubscribe.place:type_name -> throng.Place
+	1,  // 6: throng.Introduction.bounds:type_name -> throng.Bounds
+	3,  // 7: throng.Report.place:type_name -> throng.Place
+	6,  // 8: throng.Report.added:type_name -> throng.Introduction
+	13, // 9: throng.Report.servers:type_name -> throng.Server
+	6,  // 10: throng.Report.successor:type_name -> throng.Introduction
+	3,  // 11: throng.Copy.place:type_name -> throng.Place
+	2,  // 12: throng.Copy.subscription:type_name -> throng.Subscription
+	1,  // 13: throng.Border.bounds:type_name -> throng.Bounds
+	3,  // 14: throng.Query.place:type_name -> throng.Place
+	1,  // 15: throng.Query.bounds:type_name -> throng.Bounds
+	6,  // 16: throng.Sample.added:type_name -> throng.Introduction
+	13, // 17: throng.Sample.servers:type_name -> throng.Server
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_throng_interest_proto_init() }
@@ -742,7 +1179,11 @@ func file_throng_interest_proto_init() {
 	}
 	file_throng_geometry_proto_init()
 	file_throng_overlay_proto_init()
-	file_throng_interest_proto_msgTypes[7].OneofWrappers = []any{
+	file_throng_interest_proto_msgTypes[3].OneofWrappers = []any{
+		(*Place_Cell)(nil),
+		(*Place_Region)(nil),
+	}
+	file_throng_interest_proto_msgTypes[8].OneofWrappers = []any{
 		(*Copy_Contact)(nil),
 		(*Copy_Id)(nil),
 	}
@@ -752,7 +1193,7 @@ func file_throng_interest_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_throng_interest_proto_rawDesc), len(file_throng_interest_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

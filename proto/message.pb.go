@@ -32,6 +32,9 @@ type Message struct {
 	//	*Message_Unsubscribe
 	//	*Message_Report
 	//	*Message_Copy
+	//	*Message_Border
+	//	*Message_Query
+	//	*Message_Sample
 	//	*Message_Status
 	//	*Message_Goodbye
 	//	*Message_DialBack
@@ -133,6 +136,33 @@ func (x *Message) GetCopy() *Copy {
 	if x != nil {
 		if x, ok := x.Body.(*Message_Copy); ok {
 			return x.Copy
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetBorder() *Border {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Border); ok {
+			return x.Border
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetQuery() *Query {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Query); ok {
+			return x.Query
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetSample() *Sample {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Sample); ok {
+			return x.Sample
 		}
 	}
 	return nil
@@ -256,6 +286,18 @@ type Message_Copy struct {
 	Copy *Copy `protobuf:"bytes,6,opt,name=copy,proto3,oneof"`
 }
 
+type Message_Border struct {
+	Border *Border `protobuf:"bytes,7,opt,name=border,proto3,oneof"`
+}
+
+type Message_Query struct {
+	Query *Query `protobuf:"bytes,8,opt,name=query,proto3,oneof"`
+}
+
+type Message_Sample struct {
+	Sample *Sample `protobuf:"bytes,9,opt,name=sample,proto3,oneof"`
+}
+
 type Message_Status struct {
 	Status *Status `protobuf:"bytes,16,opt,name=status,proto3,oneof"`
 }
@@ -308,6 +350,12 @@ func (*Message_Report) isMessage_Body() {}
 
 func (*Message_Copy) isMessage_Body() {}
 
+func (*Message_Border) isMessage_Body() {}
+
+func (*Message_Query) isMessage_Body() {}
+
+func (*Message_Sample) isMessage_Body() {}
+
 func (*Message_Status) isMessage_Body() {}
 
 func (*Message_Goodbye) isMessage_Body() {}
@@ -332,7 +380,7 @@ var File_throng_message_proto protoreflect.FileDescriptor
 
 const file_throng_message_proto_rawDesc = "" +
 	"\n" +
-	"\x14throng/message.proto\x12\x06throng\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x18throng/replication.proto\"\xcd\x05\n" +
+	"\x14throng/message.proto\x12\x06throng\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x18throng/replication.proto\"\xc8\x06\n" +
 	"\aMessage\x12(\n" +
 	"\x06update\x18\x01 \x01(\v2\x0e.throng.UpdateH\x00R\x06update\x12(\n" +
 	"\x06letter\x18\x02 \x01(\v2\x0e.throng.LetterH\x00R\x06letter\x121\n" +
@@ -340,6 +388,9 @@ const file_throng_message_proto_rawDesc = "" +
 	"\vunsubscribe\x18\x04 \x01(\v2\x13.throng.UnsubscribeH\x00R\vunsubscribe\x12(\n" +
 	"\x06report\x18\x05 \x01(\v2\x0e.throng.ReportH\x00R\x06report\x12\"\n" +
 	"\x04copy\x18\x06 \x01(\v2\f.throng.CopyH\x00R\x04copy\x12(\n" +
+	"\x06border\x18\a \x01(\v2\x0e.throng.BorderH\x00R\x06border\x12%\n" +
+	"\x05query\x18\b \x01(\v2\r.throng.QueryH\x00R\x05query\x12(\n" +
+	"\x06sample\x18\t \x01(\v2\x0e.throng.SampleH\x00R\x06sample\x12(\n" +
 	"\x06status\x18\x10 \x01(\v2\x0e.throng.StatusH\x00R\x06status\x12+\n" +
 	"\agoodbye\x18\x11 \x01(\v2\x0f.throng.GoodbyeH\x00R\agoodbye\x12/\n" +
 	"\tdial_back\x18\x12 \x01(\v2\x10.throng.DialBackH\x00R\bdialBack\x12(\n" +
@@ -373,16 +424,19 @@ var file_throng_message_proto_goTypes = []any{
 	(*Unsubscribe)(nil), // 4: throng.Unsubscribe
 	(*Report)(nil),      // 5: throng.Report
 	(*Copy)(nil),        // 6: throng.Copy
-	(*Status)(nil),      // 7: throng.Status
-	(*Goodbye)(nil),     // 8: throng.Goodbye
-	(*DialBack)(nil),    // 9: throng.DialBack
-	(*Locate)(nil),      // 10: throng.Locate
-	(*Located)(nil),     // 11: throng.Located
-	(*Register)(nil),    // 12: throng.Register
-	(*Find)(nil),        // 13: throng.Find
-	(*Listing)(nil),     // 14: throng.Listing
-	(*Sync)(nil),        // 15: throng.Sync
-	(*Bounce)(nil),      // 16: throng.Bounce
+	(*Border)(nil),      // 7: throng.Border
+	(*Query)(nil),       // 8: throng.Query
+	(*Sample)(nil),      // 9: throng.Sample
+	(*Status)(nil),      // 10: throng.Status
+	(*Goodbye)(nil),     // 11: throng.Goodbye
+	(*DialBack)(nil),    // 12: throng.DialBack
+	(*Locate)(nil),      // 13: throng.Locate
+	(*Located)(nil),     // 14: throng.Located
+	(*Register)(nil),    // 15: throng.Register
+	(*Find)(nil),        // 16: throng.Find
+	(*Listing)(nil),     // 17: throng.Listing
+	(*Sync)(nil),        // 18: throng.Sync
+	(*Bounce)(nil),      // 19: throng.Bounce
 }
 var file_throng_message_proto_depIdxs = []int32{
 	1,  // 0: throng.Message.update:type_name -> throng.Update
@@ -391,21 +445,24 @@ var file_throng_message_proto_depIdxs = []int32{
 	4,  // 3: throng.Message.unsubscribe:type_name -> throng.Unsubscribe
 	5,  // 4: throng.Message.report:type_name -> throng.Report
 	6,  // 5: throng.Message.copy:type_name -> throng.Copy
-	7,  // 6: throng.Message.status:type_name -> throng.Status
-	8,  // 7: throng.Message.goodbye:type_name -> throng.Goodbye
-	9,  // 8: throng.Message.dial_back:type_name -> throng.DialBack
-	10, // 9: throng.Message.locate:type_name -> throng.Locate
-	11, // 10: throng.Message.located:type_name -> throng.Located
-	12, // 11: throng.Message.register:type_name -> throng.Register
-	13, // 12: throng.Message.find:type_name -> throng.Find
-	14, // 13: throng.Message.listing:type_name -> throng.Listing
-	15, // 14: throng.Message.sync:type_name -> throng.Sync
-	16, // 15: throng.Message.bounce:type_name -> throng.Bounce
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	7,  // 6: throng.Message.border:type_name -> throng.Border
+	8,  // 7: throng.Message.query:type_name -> throng.Query
+	9,  // 8: throng.Message.sample:type_name -> throng.Sample
+	10, // 9: throng.Message.status:type_name -> throng.Status
+	11, // 10: throng.Message.goodbye:type_name -> throng.Goodbye
+	12, // 11: throng.Message.dial_back:type_name -> throng.DialBack
+	13, // 12: throng.Message.locate:type_name -> throng.Locate
+	14, // 13: throng.Message.located:type_name -> throng.Located
+	15, // 14: throng.Message.register:type_name -> throng.Register
+	16, // 15: throng.Message.find:type_name -> throng.Find
+	17, // 16: throng.Message.listing:type_name -> throng.Listing
+	18, // 17: throng.Message.sync:type_name -> throng.Sync
+	19, // 18: throng.Message.bounce:type_name -> throng.Bounce
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_throng_message_proto_init() }
@@ -424,6 +481,9 @@ func file_throng_message_proto_init() {
 		(*Message_Unsubscribe)(nil),
 		(*Message_Report)(nil),
 		(*Message_Copy)(nil),
+		(*Message_Border)(nil),
+		(*Message_Query)(nil),
+		(*Message_Sample)(nil),
 		(*Message_Status)(nil),
 		(*Message_Goodbye)(nil),
 		(*Message_DialBack)(nil),

@@ -1,12 +1,18 @@
 package replication
 
 import (
+	"iter"
+	"time"
+
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/interest"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/transport"
 )
+
+// A live neighbour is seldom silent for this long.
+const missedHeartbeat = 3 * time.Second
 
 // A neighbour is a peer that has been introduced, or has entities near this node's.
 type neighbour struct {
@@ -66,6 +72,23 @@ func (r *Replicator) Parted(subscription uint64, from ident.PeerID) {
 	n := r.neighbours.Get(from)
 	if n.introduced[subscription]--; n.introduced[subscription] == 0 {
 		delete(n.introduced, subscription)
+	}
+}
+
+// Surroundings yields the remote entities that the node follows, as of the last tick, with their owners.
+// It leaves out the peers that have missed a heartbeat, so that gossip does not spread the dead.
+func (r *Replicator) Surroundings(now seam.Time) iter.Seq2[*contact.Contact, *interest.Presence] {
+	return func(yield func(*contact.Contact, *interest.Presence) bool) {
+		for _, n := range r.neighbours.All() {
+			if n.link == nil || now.Sub(n.link.HeardAt()) > missedHeartbeat {
+				continue
+			}
+			for _, t := range n.replicas {
+				if !yield(n.contact, &t.presence) {
+					return
+				}
+			}
+		}
 	}
 }
 

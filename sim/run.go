@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/internal/harness"
+	"github.com/throng/throng/internal/inspect"
 	"github.com/throng/throng/sim/internal/loopback"
 	"github.com/throng/throng/sim/internal/play"
 	"github.com/throng/throng/sim/internal/scenario"
@@ -36,6 +38,9 @@ type RunConfig struct {
 	Delay, Jitter *time.Duration
 	Loss          *float64
 
+	// IM forces a tier of interest management: cell, bounded or gossip. Empty or auto: each node picks.
+	IM string
+
 	Peers    int
 	Duration time.Duration
 	// MeasureFrom leaves the start of the run unmeasured.
@@ -55,10 +60,11 @@ type RunConfig struct {
 // Run plays a scenario and measures it. On the virtual network, the same config gives the same
 // result. An error wraps [facade.ErrInvalid] if config is at fault.
 func Run(ctx context.Context, config RunConfig) (Result, error) {
-	return run(ctx, config, harness.Tuning{})
-}
-
-func run(ctx context.Context, config RunConfig, tuning harness.Tuning) (Result, error) {
+	tier, err := config.tier()
+	if err != nil {
+		return Result{}, err
+	}
+	tuning := harness.Tuning{Tier: tier}
 	script, err := scenario.Build(config.Scenario, scenario.Options{
 		Seed: config.Seed, Peers: config.Peers, Duration: config.Duration, JoinEvery: config.JoinEvery,
 		Start: config.Start, Move: config.Move, TraceFile: config.TraceFile, Interest: config.Interest,
@@ -90,13 +96,22 @@ func run(ctx context.Context, config RunConfig, tuning harness.Tuning) (Result, 
 	}
 
 	result := Result{
-		Scenario: config.Scenario, Real: config.Real, Network: network,
+		Scenario: config.Scenario, IM: tier.String(), Real: config.Real, Network: network,
 		Peers: script.Peers, Duration: script.Duration, MeasureFrom: config.MeasureFrom,
 	}
 	for _, m := range measures {
 		result.Measures = append(result.Measures, Measure(m))
 	}
 	return result, nil
+}
+
+func (c RunConfig) tier() (inspect.Tier, error) {
+	for tier := range inspect.Tiers {
+		if cmp.Or(c.IM, inspect.Auto.String()) == tier.String() {
+			return tier, nil
+		}
+	}
+	return 0, fmt.Errorf("%w interest management %q: give auto, cell, bounded or gossip", facade.ErrInvalid, c.IM)
 }
 
 // network holds both networks to the same range, so that any run can be repeated on the other.

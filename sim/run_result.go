@@ -10,6 +10,7 @@ import (
 // A Result is what a run was, with the scenario's own values filled in, and what it measured.
 type Result struct {
 	Scenario string
+	IM       string
 	Real     bool
 	Network  NetworkConfig
 	// Peers leaves out the seed, and those who come to replace others.
@@ -43,7 +44,7 @@ func (r Result) Value(key string) float64 {
 // as an object within it. JSON has no such numbers, so +Inf is "Infinity" and NaN is null.
 func (r Result) MarshalJSON() ([]byte, error) {
 	object := map[string]any{
-		"scenario": r.Scenario, "network": "virtual", "seed": r.Network.Seed, "peers": r.Peers,
+		"scenario": r.Scenario, "im": r.IM, "network": "virtual", "seed": r.Network.Seed, "peers": r.Peers,
 		"duration_s": r.Duration.Seconds(), "measure_from_s": r.MeasureFrom.Seconds(),
 		"delay_s": r.Network.Delay.Seconds(), "jitter_s": r.Network.Jitter.Seconds(), "loss": r.Network.Loss,
 	}

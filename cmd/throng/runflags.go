@@ -20,6 +20,7 @@ type runFlags struct {
 
 func (f *runFlags) addCommon(command *cobra.Command) {
 	flags := command.Flags()
+	command.Flags().StringVar(&f.config.IM, "im", "auto", "interest management: auto, or one `tier` for all (cell, bounded or gossip)")
 	flags.Uint64Var(&f.config.Seed, "seed", 1, "`number` that decides all that is random")
 	flags.DurationVar(&f.config.Duration, "duration", 0, "length of the run, such as 120s (default: the scenario's own)")
 	flags.DurationVar(&f.config.MeasureFrom, "measure-from", 0, "measure only what comes after this time")

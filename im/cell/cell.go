@@ -6,8 +6,6 @@
 package cell
 
 import (
-	"time"
-
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/interest"
 	"github.com/throng/throng/internal/ordered"
@@ -18,42 +16,34 @@ import (
 	"github.com/throng/throng/transport"
 )
 
-const (
-	// A lease outlasts a missed renewal and a fail-over.
-	lease      = 24 * time.Second
-	renewEvery = 8 * time.Second
-)
-
 // A Tier is a node's two roles in the cells: subscriber and server.
 type Tier struct {
 	node    *self.Node
 	links   *transport.Links
 	overlay *overlay.Overlay
-	sink    interest.Sink
+	post    interest.Post
 
 	subscriptions ordered.Map[uint64, *subscription]
-	sequence      uint64
 
-	served  ordered.Map[index, *served]
+	served ordered.Map[index, *served]
+	// In all those cells, as of the last tick, and those that may have been added since.
 	entries int
 	queries queryCount
-
-	// Messages between the node's own two roles, which wait so that neither is entered twice.
-	toSelf []*proto.Message
 }
 
-// New returns a tier that tells sink of the introductions that it gets.
-func New(node *self.Node, links *transport.Links, servers *overlay.Overlay, sink interest.Sink) *Tier {
-	return &Tier{node: node, links: links, overlay: servers, sink: sink}
+// New returns a tier with no subscriptions.
+func New(node *self.Node, links *transport.Links, servers *overlay.Overlay, post interest.Post) *Tier {
+	return &Tier{node: node, links: links, overlay: servers, post: post}
 }
 
 // Tick runs the timers of both roles.
 func (t *Tier) Tick(now seam.Time) {
 	t.Pursue(now)
+	t.entries = 0
 	for _, c := range t.served.All() {
 		t.tend(now, c)
+		t.entries += len(c.table.Entries())
 	}
-	t.deliverToSelf(now)
 }
 
 // Pursue sends whatever the subscriptions need. It is worth calling when the overlay has news.
@@ -63,50 +53,26 @@ func (t *Tier) Pursue(now seam.Time) {
 			t.pursue(now, s, p)
 		}
 	}
-	t.deliverToSelf(now)
 }
 
-// Message takes a message, and reports whether it was the tier's.
-func (t *Tier) Message(now seam.Time, link *transport.Link, message *proto.Message) bool {
-	ours := t.dispatch(now, link.Contact(), message)
-	t.deliverToSelf(now)
-	return ours
+// Message takes a message about a cell.
+func (t *Tier) Message(now seam.Time, from *contact.Contact, cell *proto.Cell, message *proto.Message) {
+	switch at := readIndex(cell); body := message.GetBody().(type) {
+	case *proto.Message_Subscribe:
+		t.readSubscribe(now, from, at, body.Subscribe)
+	case *proto.Message_Unsubscribe:
+		t.readUnsubscribe(from, at, body.Unsubscribe)
+	case *proto.Message_Copy:
+		t.readCopy(now, from, at, body.Copy)
+	case *proto.Message_Query:
+		t.readQuery(now, from, at, body.Query)
+	case *proto.Message_Report:
+		t.readReport(now, from, at, body.Report)
+	}
 }
 
 // Ended takes the end of a link.
 func (t *Tier) Ended(link *transport.Link, why transport.Ending) {
 	t.serverLost(link.Peer())
 	t.subscriberLost(link.Peer(), why == transport.Left)
-}
-
-func (t *Tier) dispatch(now seam.Time, from *contact.Contact, message *proto.Message) bool {
-	switch body := message.GetBody().(type) {
-	case *proto.Message_Subscribe:
-		t.readSubscribe(now, from, body.Subscribe)
-	case *proto.Message_Unsubscribe:
-		t.readUnsubscribe(from, body.Unsubscribe)
-	case *proto.Message_Copy:
-		t.readCopy(now, from, body.Copy)
-	case *proto.Message_Report:
-		t.readReport(now, from, body.Report)
-	default:
-		return false
-	}
-	return true
-}
-
-func (t *Tier) send(to *contact.Contact, message *proto.Message) {
-	if to.Peer == t.node.Peer {
-		t.toSelf = append(t.toSelf, message)
-		return
-	}
-	t.links.To(to).Send(seam.Interest, message)
-}
-
-func (t *Tier) deliverToSelf(now seam.Time) {
-	for len(t.toSelf) > 0 {
-		message := t.toSelf[0]
-		t.toSelf = t.toSelf[1:]
-		t.dispatch(now, t.node.Contact, message)
-	}
 }

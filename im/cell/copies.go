@@ -6,6 +6,7 @@ import (
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/interest"
+	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
 )
@@ -21,7 +22,7 @@ func (t *Tier) followServers(now seam.Time, c *served) {
 		c.holders = servers
 		for _, e := range c.table.Entries() {
 			if e.Client != nil {
-				t.copyTo(added, c, copyOf(now, e, true))
+				t.copyTo(added, interest.CopyOf(now, e, c.index.place(), true))
 			}
 		}
 	}
@@ -34,7 +35,9 @@ func (t *Tier) followServers(now seam.Time, c *served) {
 		hints := t.overlay.Hints(now, servers)
 		for _, e := range c.table.Entries() {
 			if e.Client != nil {
-				t.report(c, e, &proto.Report{Number: e.Number, Servers: hints})
+				reports := c.table.Reports(now, e)
+				reports[0].Servers = hints
+				interest.SendReports(t.post, e.Contact, c.index.place(), reports...)
 			}
 		}
 	}
@@ -47,64 +50,29 @@ func (t *Tier) sendCopies(now seam.Time, c *served) {
 		if e.Client == nil {
 			continue
 		}
-		inFull := e.Client.CopiedAt == 0 || now.Sub(e.Client.CopiedAt) >= renewEvery
-		if inFull {
-			e.Client.CopiedAt = now
+		withContact := e.CopiedAt == 0 || now.Sub(e.CopiedAt) >= interest.RenewEvery
+		if withContact {
+			e.CopiedAt = now
 		}
-		t.copyTo(c.holders, c, copyOf(now, e, inFull))
+		t.copyTo(c.holders, interest.CopyOf(now, e, c.index.place(), withContact))
 	}
 	c.uncopied = nil
 }
 
-func copyOf(now seam.Time, e *interest.Entry, inFull bool) *proto.Copy {
-	message := &proto.Copy{Subscriber: &proto.Copy_Id{Id: uint64(e.ID)}, Subscription: &proto.Subscription{
-		Number: e.Number, Sequence: e.Sequence, Bounds: e.Bounds.Proto(), LeaseMs: uint32(max(e.Expires.Sub(now), 0).Milliseconds()),
-	}}
-	if inFull {
-		message.Subscriber = &proto.Copy_Contact{Contact: e.Contact.Signed}
-	}
-	return message
-}
-
-func (t *Tier) copyTo(servers []*contact.Contact, c *served, message *proto.Copy) {
-	message.Cell = c.index.proto()
-	encoded := proto.Encode(&proto.Message{Body: &proto.Message_Copy{Copy: message}})
+func (t *Tier) copyTo(servers []*contact.Contact, message *proto.Message) {
 	for _, server := range servers {
-		if server.Peer == t.node.Peer {
-			continue
-		}
-		if link := t.links.To(server); !link.Congested() {
-			link.SendEncoded(seam.Interest, encoded)
+		if server.Peer != t.node.Peer && !t.links.To(server).Congested() {
+			t.post(server, message)
 		}
 	}
 }
 
-func (t *Tier) readCopy(now seam.Time, from *contact.Contact, message *proto.Copy) {
-	c, copied := t.cellAt(now, readIndex(message.GetCell())), message.GetSubscription()
-	id := interest.ID(message.GetId())
-	var subscriber *contact.Contact
-	if signed := message.GetContact(); signed != nil {
-		var ok bool
-		if subscriber, ok = t.node.Contacts.Open(signed); !ok {
-			t.node.Reject(from.Peer, "copy without a good contact")
-			return
-		}
-		id = interest.IDOf(subscriber, copied.GetNumber())
-	}
-	held := c.table.Get(id)
-	switch {
-	// A client speaks for itself: no third peer moves or removes its entry.
-	case !t.node.Serving, held == nil && subscriber == nil, held != nil && (held.Client != nil || held.Sequence > copied.GetSequence()):
+func (t *Tier) readCopy(now seam.Time, from *contact.Contact, at index, message *proto.Copy) {
+	if !t.node.Serving || t.entries >= limits.ServedEntries {
 		return
-	case copied.GetBounds() == nil:
-		t.entries -= c.table.DeleteFunc(func(e *interest.Entry) bool { return e == held })
-		return
-	case subscriber == nil:
-		subscriber = held.Contact
 	}
-	if subscription, ok := t.readSubscription(c.index, subscriber, copied); ok && subscription.ID == id {
-		t.store(now, c, subscription, copied)
-	} else {
-		t.node.Reject(from.Peer, "copy out of range")
+	c := t.cellAt(now, at)
+	if c.table.TakeCopy(now, t.node, from, message, func(b interest.Bounds) bool { return t.belongs(at, b) }) {
+		t.stored(c)
 	}
 }

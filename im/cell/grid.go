@@ -49,6 +49,8 @@ func (i index) key(world ident.WorldID) ident.Key {
 	return ident.Hash("cell", world[:], []byte(i.scene), ident.Uint64(uint64(i.x)), ident.Uint64(uint64(i.y)), ident.Uint64(uint64(i.z)))
 }
 
-func (i index) proto() *proto.Cell { return &proto.Cell{Scene: i.scene, X: i.x, Y: i.y, Z: i.z} }
+func (i index) place() *proto.Place {
+	return &proto.Place{Kind: &proto.Place_Cell{Cell: &proto.Cell{Scene: i.scene, X: i.x, Y: i.y, Z: i.z}}}
+}
 
 func readIndex(m *proto.Cell) index { return index{m.GetScene(), m.GetX(), m.GetY(), m.GetZ()} }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/throng/throng/discovery"
 	"github.com/throng/throng/im"
+	"github.com/throng/throng/internal/inspect"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/internal/self"
 	"github.com/throng/throng/nat"
@@ -32,8 +33,10 @@ type Config struct {
 	Seeds []string
 	// Wire bytes a second.
 	Upstream int
-	// Whether the node may serve cells, the directory and the DHT.
+	// Whether the node may serve cells, regions, the directory and the DHT.
 	Willing bool
+	// Tier forces a tier of interest management.
+	Tier inspect.Tier
 	// OnStatus hears each change of status at once, before the game polls. It must not call back.
 	OnStatus func(online bool, cause error)
 }
@@ -74,7 +77,9 @@ func New(config Config) *Engine {
 	e.overlay = overlay.New(e.node, e.links, config.Willing)
 	e.directory = overlay.NewDirectory(e.overlay)
 	e.replicator = replication.New(e.node, e.links, e.directory, e.budget)
-	e.interest = im.New(e.node, e.links, e.overlay, introductionRouter{e})
+	e.interest = im.New(e.node, e.links, e.overlay, im.Config{
+		Listener: introductionRouter{e}, Replicas: e.replicator.Surroundings, Willing: config.Willing, Tier: config.Tier,
+	})
 	return e
 }
 
@@ -174,7 +179,7 @@ func (e *Engine) advertise() {
 func (e *Engine) tick(now seam.Time) {
 	e.tickAt = now.Add(tickEvery)
 	e.links.Tick(now)
-	e.discovery.Tick(now, e.interest.ServesCell())
+	e.discovery.Tick(now, e.interest.ServesCell(now))
 	e.askForDialBack(now)
 	e.overlay.Tick(now, e.reachability.Reachable())
 	e.directory.Tick(now)

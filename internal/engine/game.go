@@ -58,6 +58,7 @@ func (e *Engine) Despawn(now seam.Time, o *replication.Original) {
 // Leave sends what is still to be sent, then says goodbye. The engine does nothing after.
 func (e *Engine) Leave(now seam.Time) {
 	e.placementDue = false
+	e.interest.Leave(now)
 	e.flush(now)
 	e.links.Leave(now)
 	e.left = true
@@ -78,6 +79,16 @@ func (e *Engine) Addr() netip.AddrPort {
 		return addrs[0]
 	}
 	return netip.AddrPort{}
+}
+
+// Interest describes the node's interest management.
+func (e *Engine) Interest() inspect.Interest {
+	var described inspect.Interest
+	described.Cells, described.Regions = e.interest.Served(e.now)
+	for _, o := range e.replicator.Originals() {
+		described.Entities = append(described.Entities, inspect.Entity{ID: o.ID(), Tier: e.interest.TierOf(o.ID().Counter)})
+	}
+	return described
 }
 
 // Counters returns what the parts have counted.

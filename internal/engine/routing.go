@@ -23,7 +23,7 @@ func (r linkRouter) Ended(now seam.Time, link *transport.Link, why transport.End
 	r.overlay.Ended(now, link, why)
 	r.directory.Ended(link, why)
 	r.discovery.Ended(now, link, why)
-	r.interest.Ended(link, why)
+	r.interest.Ended(now, link, why)
 	r.replicator.Ended(now, link, why)
 }
 
@@ -75,18 +75,10 @@ func (r discoveryRouter) Remembered(count int) []*contact.Contact { return r.ove
 // introductionRouter passes interest management's findings to replication.
 type introductionRouter struct{ *Engine }
 
-func (r introductionRouter) Met(subscription uint64, with *interest.Introduction) {
-	if speaksFirst(subscription, with) {
-		r.replicator.Met(r.now, subscription, with, r.interest.Distance(subscription, with.Bounds))
-	}
+func (r introductionRouter) Met(subscription uint64, with *interest.Introduction, distance float64) {
+	r.replicator.Met(r.now, subscription, with, distance)
 }
 
 func (r introductionRouter) Parted(subscription uint64, from *interest.Introduction) {
-	if speaksFirst(subscription, from) {
-		r.replicator.Parted(subscription, from.Contact.Peer)
-	}
-}
-
-func speaksFirst(subscription uint64, to *interest.Introduction) bool {
-	return !interest.Large(subscription) || interest.Large(to.Number)
+	r.replicator.Parted(subscription, from.Contact.Peer)
 }

@@ -17,6 +17,8 @@ import (
 
 // Tuning holds the settings that only experiments change.
 type Tuning struct {
+	// Tier forces a tier of interest management on every entity.
+	Tier inspect.Tier
 	// Verify replaces ed25519.Verify, so that a simulator can check each signature once.
 	Verify func(signer ident.PeerID, message, signature []byte) bool
 	// ListenPacket replaces the UDP sockets of a real node, which then opens no TCP port.
@@ -50,6 +52,8 @@ var (
 	Join func(ctx context.Context, config any, tuning Tuning) (node any, err error)
 	// Counters reads a *facade.Node's counters.
 	Counters func(node any) inspect.Counters
+	// Interest describes a *facade.Node's interest management.
+	Interest func(node any) inspect.Interest
 	// Traffic reads what a *facade.Node's driver has counted.
 	Traffic func(node any) seam.Traffic
 )

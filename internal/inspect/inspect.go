@@ -7,8 +7,14 @@ import "time"
 type Counters struct {
 	// CellInserts counts the subscriptions stored in the cells that the node serves, copies included.
 	CellInserts uint64
-	// CellQueriesPeak is the most subscriptions and renewals that the node answered in one period.
+	// CellQueriesPeak is the most subscriptions, renewals and queries that its cells got in one period.
 	CellQueriesPeak int
+	// CrowdAnswersPeak is the most queries from gossipers that one of its places answered in any period.
+	CrowdAnswersPeak int
+	// Merges, Splits and HandOvers count what the regions that it managed have done.
+	Merges, Splits, HandOvers uint64
+	// TierTicks counts the ticks that the node's entities have spent in each tier.
+	TierTicks [Tiers]uint64
 	// Responses counts the updates that asked for an acknowledgement at once and got it, and
 	// ResponseTime adds up how long they waited.
 	Responses    uint64

@@ -1,5 +1,5 @@
-// Package interest holds what the tiers of interest management share: bounds, the table that
-// intersects them, and a subscriber's record of what it has been told.
+// Package interest holds what the tiers of interest management share: bounds and margins, the table in
+// which a cell or a region intersects them, and a subscriber's side of the exchange.
 package interest
 
 import (
@@ -19,6 +19,23 @@ type Presence struct {
 	Position, Velocity geom.Vec
 	Radius, Interest   float64
 	Hidden             bool
+}
+
+// Bounds returns the entity's own spheres, with no margin.
+func (p *Presence) Bounds() Bounds {
+	b := Bounds{Centre: p.Position, View: p.Interest}
+	if !p.Hidden {
+		b.Body = max(p.Radius, math.SmallestNonzeroFloat32)
+	}
+	return b
+}
+
+// A Neighbour is a remote entity that the node follows.
+type Neighbour struct {
+	Owner *contact.Contact
+	Scene string
+	// Its own spheres, and the bounds that it would subscribe with.
+	Exact, Expected Bounds
 }
 
 // Bounds is two spheres about one centre. Body holds some entities' bodies, and View their
@@ -49,6 +66,33 @@ func (b Bounds) Meets(other Bounds) bool {
 	return reach >= 0 && b.Centre.Near(other.Centre, reach)
 }
 
+// Widened adds to the radii that are not zero.
+func (b Bounds) Widened(by float64) Bounds {
+	if b.Body > 0 {
+		b.Body += by
+	}
+	if b.View > 0 {
+		b.View += by
+	}
+	return b
+}
+
+// Enclose returns bounds that hold some others, about the middle of their centres.
+func Enclose(parts []Bounds) Bounds {
+	low, high := parts[0].Centre, parts[0].Centre
+	for _, part := range parts[1:] {
+		c := part.Centre
+		low = geom.Vec{X: min(low.X, c.X), Y: min(low.Y, c.Y), Z: min(low.Z, c.Z)}
+		high = geom.Vec{X: max(high.X, c.X), Y: max(high.Y, c.Y), Z: max(high.Z, c.Z)}
+	}
+	whole := Bounds{Centre: low.Add(high.Sub(low).Scale(0.5))}
+	for _, part := range parts {
+		part = part.Widened(part.Centre.Distance(whole.Centre))
+		whole.Body, whole.View = max(whole.Body, part.Body), max(whole.View, part.View)
+	}
+	return whole
+}
+
 // Rounded returns bounds that travel unchanged and are no smaller.
 func (b Bounds) Rounded() Bounds {
 	up := func(radius float64) float64 {
@@ -76,6 +120,12 @@ func ReadBounds(m *proto.Bounds, cellSize float64) (Bounds, bool) {
 // Of a large and a small one that meet, only the small one's peer need tell the other where its
 // entities are.
 func Large(number uint64) bool { return number%2 == 1 }
+
+// RegionBit is set in the number of a subscription that stands for a region.
+const RegionBit = 1 << 63
+
+// IsRegion reports whether a subscription's number is a region's.
+func IsRegion(number uint64) bool { return number&RegionBit != 0 }
 
 // An ID names a subscription in a few bytes.
 type ID uint64

@@ -6,41 +6,47 @@ import (
 	"time"
 
 	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
 )
 
-// Those who are told of a new large subscription all dial its peer. They are told this far apart, or
-// the handshakes would choke its upstream.
-const callPause = 150 * time.Millisecond
+const (
+	// Two subscriptions come to meet when one of them asks, and that one is answered at once and dials
+	// the other. The other is told this much later, so that the two do not both dial, and so that its
+	// news can ride on an answer.
+	pushDelay = time.Second
+	// A region or a large subscription dials nobody, so those that it meets are told without that delay.
+	// They are told this far apart, or their handshakes would choke its upstream.
+	largePause  = 150 * time.Millisecond
+	regionPause = 30 * time.Millisecond
+)
 
-// An Entry is a subscription as a server holds it.
+// An Entry is a subscription as a cell or a region holds it.
 type Entry struct {
 	Introduction
 	Sequence uint64
 	Expires  seam.Time
-	// Client is nil for a copy, whose subscriber hears from another server.
+	// Client is nil for a copy, whose subscriber hears from another server, and for a sample.
 	Client *Client
-	since  seam.Time
+	// Outsider marks all in a region but its members. Two outsiders meet elsewhere.
+	Outsider bool
+	// CopiedAt is when it was last copied to other servers with its contact.
+	CopiedAt seam.Time
+	// CopiedBy is the peer that it came from, if it is a copy.
+	CopiedBy ident.PeerID
+	// It stands for a crowd in gossip, and is given only to a few.
+	sampled bool
+	since   seam.Time
 }
 
 // A Client is what a server remembers of a subscriber that it reports to.
 type Client struct {
-	// NewsSince is when something came that the subscriber has not been told of. Zero: nothing has.
-	NewsSince seam.Time
-	// CopiedAt is when the entry was last copied to other servers in full.
-	CopiedAt seam.Time
-	told     []ID // Sorted.
-}
-
-// NewClient returns a client that has been told of some ids already.
-func NewClient(known []uint64) *Client {
-	c := &Client{told: make([]ID, len(known))}
-	for i, id := range known {
-		c.told[i] = ID(id)
-	}
-	slices.Sort(c.told)
-	c.told = slices.Compact(c.told)
-	return c
+	// When to tell it of something new. Zero: there is nothing.
+	pushAt  seam.Time
+	told    []ID // Sorted.
+	crowded bool
+	// It has had its first report.
+	served bool
 }
 
 // A Table holds the subscriptions of one place, and finds the changes in their intersections.
@@ -49,7 +55,8 @@ func NewClient(known []uint64) *Client {
 // a tree would prune little, and the order lets a report be merged with the last in one pass.
 type Table struct {
 	entries  []*Entry
-	lastCall seam.Time
+	lastPush seam.Time
+	pace     pace
 }
 
 // Entries is valid until the table changes.
@@ -63,57 +70,68 @@ func (t *Table) Get(id ID) *Entry {
 	return nil
 }
 
-// CountOf counts one peer's entries.
-func (t *Table) CountOf(peer ident.PeerID) int {
-	count := 0
-	for _, e := range t.entries {
-		if e.Contact.Peer == peer {
-			count++
-		}
-	}
-	return count
-}
-
-// Put enters or moves a subscription, unless a later version is held, and returns its entry. The
-// clients that it newly meets are marked as having news.
-func (t *Table) Put(now seam.Time, subscription Introduction, sequence uint64, expires seam.Time) *Entry {
-	i, held := t.find(subscription.ID)
+// put enters or moves a subscription, and returns nil if there is no room. The clients that it newly
+// meets will be told.
+func (t *Table) put(now seam.Time, update Entry) *Entry {
+	i, held := t.find(update.ID)
 	if !held {
+		if len(t.entries) >= limits.CellEntries || t.countOf(update.Contact.Peer) >= limits.EntriesPerPeer {
+			return nil
+		}
 		t.entries = slices.Insert(t.entries, i, &Entry{since: now})
 	}
 	e := t.entries[i]
-	if held && sequence < e.Sequence {
-		return e
-	}
-	moved := !held || e.Bounds != subscription.Bounds
-	e.Introduction, e.Sequence, e.Expires = subscription, sequence, expires
-	if moved {
-		for _, other := range t.entries {
-			if c := other.Client; c != nil && c.NewsSince == 0 && meet(e, other) && !c.knows(e.ID) {
-				if c.NewsSince = now; !held && Large(e.Number) {
-					t.lastCall = max(t.lastCall.Add(callPause), now)
-					c.NewsSince = t.lastCall
-				}
-			}
-		}
+	changed := !held || e.Bounds != update.Bounds || e.sampled != update.sampled || e.Outsider != update.Outsider
+	update.Client, update.CopiedAt, update.since = e.Client, e.CopiedAt, e.since
+	if *e = update; changed {
+		t.announce(now, e)
 	}
 	return e
 }
 
-// DeleteFunc removes the entries that del picks, and returns how many.
-func (t *Table) DeleteFunc(del func(*Entry) bool) int {
-	before := len(t.entries)
-	t.entries = slices.DeleteFunc(t.entries, del)
-	return before - len(t.entries)
+func (t *Table) announce(now seam.Time, e *Entry) {
+	for _, other := range t.entries {
+		c := other.Client
+		switch {
+		case c == nil || !concerns(other, e):
+		case e.sampled:
+			// A crowd is announced once. Its members come and go from the sample unannounced.
+			if !c.crowded && c.pushAt == 0 && remoteness(other, e) <= crowdReach {
+				c.pushAt = now
+			}
+		case !e.Bounds.Meets(other.Bounds) || c.knows(e.ID):
+		case IsRegion(e.Number):
+			t.pushSoon(now, c, regionPause)
+		case Large(e.Number):
+			t.pushSoon(now, c, largePause)
+		case c.pushAt == 0:
+			c.pushAt = now.Add(pushDelay)
+		}
+	}
 }
 
-// Changes returns what a client's intersections have gained and lost since it was last told, and
-// takes it as told.
-func (t *Table) Changes(e *Entry) (added []*Entry, removed []ID) {
-	before := e.Client.told
-	told := make([]ID, 0, len(before))
+func (t *Table) pushSoon(now seam.Time, c *Client, pause time.Duration) {
+	if at := max(t.lastPush.Add(pause), now); c.pushAt == 0 || c.pushAt > at {
+		c.pushAt, t.lastPush = at, at
+	}
+}
+
+// DeleteFunc removes the entries that del picks.
+func (t *Table) DeleteFunc(del func(*Entry) bool) { t.entries = slices.DeleteFunc(t.entries, del) }
+
+// Delete removes an entry.
+func (t *Table) Delete(e *Entry) { t.DeleteFunc(func(other *Entry) bool { return other == e }) }
+
+// Expire removes the entries whose leases have run out.
+func (t *Table) Expire(now seam.Time) { t.DeleteFunc(func(e *Entry) bool { return now >= e.Expires }) }
+
+// changes returns what a client's intersections have gained and lost since it was last told, and takes
+// it as told.
+func (t *Table) changes(e *Entry) (added []*Entry, removed []ID) {
+	c, sample := e.Client, t.sampleFor(e)
+	before, told := c.told, make([]ID, 0, len(c.told))
 	for _, other := range t.entries {
-		if !meet(e, other) {
+		if other.sampled && !slices.Contains(sample, other) || !other.sampled && !(e.Bounds.Meets(other.Bounds) && concerns(e, other)) {
 			continue
 		}
 		for len(before) > 0 && before[0] < other.ID {
@@ -126,16 +144,35 @@ func (t *Table) Changes(e *Entry) (added []*Entry, removed []ID) {
 		}
 		told = append(told, other.ID)
 	}
-	e.Client.told, e.Client.NewsSince = told, 0
+	*c = Client{told: told, crowded: len(sample) > 0, served: true}
 	return added, append(removed, before...)
 }
 
-// meet leaves out a peer's own subscriptions, which need no introduction.
-func meet(a, b *Entry) bool { return a.Bounds.Meets(b.Bounds) && a.Contact.Peer != b.Contact.Peer }
+// concerns reports whether one entry is to be told of another that it meets. A region is told only of
+// regions, since outsiders come to it by themselves, and a peer's own entities need no introduction.
+func concerns(to, about *Entry) bool {
+	switch {
+	case to.ID == about.ID || to.Outsider && about.Outsider:
+		return false
+	case IsRegion(to.Number) || IsRegion(about.Number):
+		return IsRegion(about.Number)
+	}
+	return to.Contact.Peer != about.Contact.Peer
+}
 
 func (c *Client) knows(id ID) bool {
 	_, ok := slices.BinarySearch(c.told, id)
 	return ok
+}
+
+func (t *Table) countOf(peer ident.PeerID) int {
+	count := 0
+	for _, e := range t.entries {
+		if e.Contact.Peer == peer {
+			count++
+		}
+	}
+	return count
 }
 
 func (t *Table) find(id ID) (int, bool) {

@@ -84,6 +84,19 @@ const (
 	EntriesPerPeer = 1024
 	// Introductions bounds those that a subscription keeps from one server.
 	Introductions = CellEntries
+	// Sampled bounds the members of a crowd that one cell or region remembers.
+	Sampled = 256
+	// Tags bounds those in one gossip query.
+	Tags = 256
+	// Rumours bounds the introductions that a subscription holds from gossip.
+	Rumours = 2048
+	// Regions bounds those that a node manages. RegionMembers is what one manager carries at a tenth of
+	// a home upstream, and Borders bounds the regions that it exchanges members with.
+	Regions       = 16
+	RegionMembers = 32
+	Borders       = 64
+	// Seats bounds the regions that one subscription is a member or a guest of.
+	Seats = 64
 	// Unreachable bounds the servers that a subscriber can ask to have passed over.
 	Unreachable = 16
 )

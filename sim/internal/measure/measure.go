@@ -8,6 +8,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/throng/throng/internal/inspect"
 	"github.com/throng/throng/internal/seam"
 )
 
@@ -62,6 +63,9 @@ func Report(j *Judge, m *Meter) []Measure {
 	for class := range seam.Classes {
 		measures = append(measures, Measure{"up_by_class." + class.String(), m.whole.perPeer(m.whole.sentByClass[class]), rate})
 	}
+	for tier := inspect.InCell; tier < inspect.Tiers; tier++ {
+		measures = append(measures, Measure{"tier_share." + tier.String(), m.whole.shareOf(tier), ""})
+	}
 	return append(measures, []Measure{
 		{"interest_busiest", m.tail.perSecond(m.busiestInterest()), rate},
 		{"interest_per_neighbour", ratio(m.tail.perSecond(m.tail.sentByClass[seam.Interest]), j.tailPairs.value()), rate},
@@ -69,6 +73,9 @@ func Report(j *Judge, m *Meter) []Measure {
 		{"cell_inserts_per_s", m.whole.perSecond(m.whole.inserts), "1/s"},
 		{"cell_inserts_per_s_last_60s", m.tail.perSecond(m.tail.inserts), "1/s"},
 		{"cell_queries_peak", float64(m.queriesPeak), "queries"},
+		{"crowd_answers_peak", float64(m.answersPeak), "queries"},
+		{"region_merges", float64(m.merges), "merges"},
+		{"region_splits", float64(m.splits), "splits"},
 		{"rejected", float64(m.rejected), "messages"},
 	}...)
 }

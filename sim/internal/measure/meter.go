@@ -17,13 +17,14 @@ type Reading struct {
 // A Meter turns readings into rates and peaks. What a node did between two readings belongs to a
 // span if the earlier of them lies in it, short of its end.
 type Meter struct {
-	accounts    []account
-	whole, tail totals
-	response    mean
-	upPeak      float64
-	linksPeak   int
-	queriesPeak int
-	rejected    uint64
+	accounts                 []account
+	whole, tail              totals
+	response                 mean
+	upPeak                   float64
+	linksPeak                int
+	queriesPeak              int
+	answersPeak              int
+	rejected, merges, splits uint64
 }
 
 type account struct {
@@ -44,6 +45,7 @@ type totals struct {
 	sent        uint64
 	sentByClass [seam.Classes]uint64
 	inserts     uint64
+	tierTicks   [inspect.Tiers]uint64
 }
 
 // NewMeter measures over span.
@@ -67,6 +69,9 @@ func (m *Meter) Read(peer int, next Reading) {
 		m.upPeak = max(m.upPeak, a.slideSecond(&next))
 		m.linksPeak = max(m.linksPeak, next.Traffic.Connections)
 		m.queriesPeak = max(m.queriesPeak, next.Counters.CellQueriesPeak)
+		m.answersPeak = max(m.answersPeak, next.Counters.CrowdAnswersPeak)
+		m.merges += next.Counters.Merges - a.last.Counters.Merges
+		m.splits += next.Counters.Splits - a.last.Counters.Splits
 	}
 	if m.tail.add(a, &next) {
 		a.tailInterest += next.Traffic.SentByClass[seam.Interest] - a.last.Traffic.SentByClass[seam.Interest]
@@ -103,8 +108,19 @@ func (t *totals) add(a *account, next *Reading) (inSpan bool) {
 	for class := range t.sentByClass {
 		t.sentByClass[class] += next.Traffic.SentByClass[class] - a.last.Traffic.SentByClass[class]
 	}
+	for tier := range t.tierTicks {
+		t.tierTicks[tier] += next.Counters.TierTicks[tier] - a.last.Counters.TierTicks[tier]
+	}
 	t.inserts += next.Counters.CellInserts - a.last.Counters.CellInserts
 	return true
+}
+
+func (t *totals) shareOf(tier inspect.Tier) float64 {
+	var all uint64
+	for _, ticks := range t.tierTicks {
+		all += ticks
+	}
+	return ratio(float64(t.tierTicks[tier]), float64(all))
 }
 
 func (t *totals) perPeer(amount uint64) float64 { return ratio(float64(amount), t.peerTime.Seconds()) }

@@ -1,8 +1,7 @@
-package im
+package interest
 
 import (
 	"github.com/throng/throng/internal/geom"
-	"github.com/throng/throng/internal/interest"
 )
 
 // Margins let an entity move without subscribing again, and have its neighbours introduced before
@@ -28,8 +27,8 @@ const (
 	leastInCells = 1e-4
 )
 
-// A need is the room that one entity's bounds must give it.
-type need struct {
+// A Need is the room that one entity's bounds must give it.
+type Need struct {
 	// Where it is, and where it will be when a new subscription would take effect.
 	here, soon geom.Vec
 	// The radii to keep about those, guard included. Zero: it is hidden, or sees nothing.
@@ -39,12 +38,13 @@ type need struct {
 	roam       float64
 }
 
-func needOf(p *interest.Presence, cellSize float64) need {
+// NeedOf works out an entity's margins.
+func NeedOf(p *Presence, cellSize float64) Need {
 	limit := marginInCells * cellSize
 	guard := min(max(guardSeconds*p.Velocity.Length(), guardShare*p.Interest, leastInCells*cellSize), limit)
 	course := max(courseShare*p.Interest, shortCourseSeconds*p.Velocity.Length())
 	half := p.Velocity.Scale(courseSeconds / 2).Clamp(min(course/2, limit))
-	n := need{
+	n := Need{
 		here:       p.Position,
 		soon:       p.Position.Add(p.Velocity.Scale(leadSeconds).Clamp(limit)),
 		roamCentre: p.Position.Add(half),
@@ -59,39 +59,39 @@ func needOf(p *interest.Presence, cellSize float64) need {
 	return n
 }
 
-func (n *need) empty() bool { return n.body == 0 && n.view == 0 }
+// Empty reports whether the entity neither sees nor is seen.
+func (n *Need) Empty() bool { return n.body == 0 && n.view == 0 }
 
-// within reports whether bounds give the entity the room that it needs.
-func (n *need) within(b interest.Bounds) bool {
+// Blind reports whether the entity sees nothing.
+func (n *Need) Blind() bool { return n.view == 0 }
+
+// Here is where the entity is.
+func (n *Need) Here() geom.Vec { return n.here }
+
+// Centre is the middle of the course that it is expected to take.
+func (n *Need) Centre() geom.Vec { return n.roamCentre }
+
+// Within reports whether bounds give the entity the room that it needs.
+func (n *Need) Within(b Bounds) bool {
 	away := max(n.here.Distance(b.Centre), n.soon.Distance(b.Centre))
 	return (n.body == 0 || away+n.body <= b.Body) && (n.view == 0 || away+n.view <= b.View)
 }
 
-// fit returns bounds in which some entities can roam, and how far they lie from its centre.
-func fit(members []*member) (bounds interest.Bounds, spread float64) {
-	low, high := members[0].need.roamCentre, members[0].need.roamCentre
-	for _, m := range members[1:] {
-		c := m.need.roamCentre
-		low = geom.Vec{X: min(low.X, c.X), Y: min(low.Y, c.Y), Z: min(low.Z, c.Z)}
-		high = geom.Vec{X: max(high.X, c.X), Y: max(high.Y, c.Y), Z: max(high.Z, c.Z)}
+// Alone returns the bounds that the entity would have by itself.
+func (n *Need) Alone() Bounds {
+	return Bounds{Centre: n.roamCentre, Body: n.body, View: n.view}.Widened(n.roam)
+}
+
+// Fit returns bounds in which some entities can roam, and how far they lie from its centre.
+func Fit(needs []*Need) (bounds Bounds, spread float64) {
+	parts := make([]Bounds, len(needs))
+	for i, n := range needs {
+		parts[i] = n.Alone()
 	}
-	bounds.Centre = low.Add(high.Sub(low).Scale(0.5))
-	for _, m := range members {
-		away := m.need.roamCentre.Distance(bounds.Centre)
-		spread = max(spread, away)
-		if m.need.body > 0 {
-			bounds.Body = max(bounds.Body, away+m.need.roam+m.need.body)
-		}
-		if m.need.view > 0 {
-			bounds.View = max(bounds.View, away+m.need.roam+m.need.view)
-		}
+	bounds = Enclose(parts)
+	for _, part := range parts {
+		spread = max(spread, part.Centre.Distance(bounds.Centre))
 	}
 	// Among many, one is always about to leave, so a group keeps more in hand.
-	if bounds.Body > 0 {
-		bounds.Body += spread / 4
-	}
-	if bounds.View > 0 {
-		bounds.View += spread / 4
-	}
-	return bounds.Rounded(), spread
+	return bounds.Widened(spread / 4).Rounded(), spread
 }

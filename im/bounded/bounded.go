@@ -1,0 +1,96 @@
+// Package bounded is the middle tier of interest management. It is an engine part, not public API.
+//
+// A region is a sphere with a manager. Its members subscribe with the manager, and the region alone is
+// entered in the cells, which saves their inserts and the copies of those. An outsider that the cells
+// introduce to a region subscribes with it too, as a guest. Regions that overlap copy their members to
+// each other. Whatever goes wrong with a region, its members go back to the cells.
+package bounded
+
+import (
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/interest"
+	"github.com/throng/throng/internal/ordered"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/self"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/transport"
+)
+
+// Cells is where regions are entered.
+type Cells interface {
+	Subscribe(now seam.Time, s *interest.Subscription)
+	Unsubscribe(number uint64)
+	Settled(number uint64) bool
+}
+
+// A Tier is a node's two roles in regions: subscriber and manager.
+type Tier struct {
+	node  *self.Node
+	links *transport.Links
+	cells Cells
+	post  interest.Post
+	// Whether the node is willing to manage a region.
+	able bool
+
+	clients ordered.Map[uint64, *client]
+	regions ordered.Map[uint64, *region]
+}
+
+// New returns a tier with no regions.
+func New(node *self.Node, links *transport.Links, cells Cells, post interest.Post, able bool) *Tier {
+	return &Tier{node: node, links: links, cells: cells, post: post, able: able}
+}
+
+// Tick runs the timers of both roles.
+func (t *Tier) Tick(now seam.Time) {
+	t.Pursue(now)
+	for _, r := range t.regions.All() {
+		t.tend(now, r)
+	}
+}
+
+// Pursue sends whatever the subscriptions need.
+func (t *Tier) Pursue(now seam.Time) {
+	for _, c := range t.clients.All() {
+		t.pursue(now, c)
+	}
+}
+
+// Message takes a message about a region: one of this node's, or for a report the sender's.
+func (t *Tier) Message(now seam.Time, from *contact.Contact, number uint64, message *proto.Message) {
+	switch r := t.regions.Get(number); body := message.GetBody().(type) {
+	case *proto.Message_Report:
+		t.readReport(now, from, number, body.Report)
+	case *proto.Message_Subscribe:
+		t.readSubscribe(now, from, r, body.Subscribe)
+	case *proto.Message_Border:
+		t.readBorder(now, from, r, body.Border)
+	case *proto.Message_Query:
+		t.readQuery(now, from, r, body.Query)
+	case *proto.Message_Unsubscribe:
+		if r != nil {
+			t.readUnsubscribe(from, r, body.Unsubscribe)
+		}
+	case *proto.Message_Copy:
+		if r != nil && r.bordersPeer(from.Peer) {
+			r.table.TakeCopy(now, t.node, from, body.Copy, func(interest.Bounds) bool { return true })
+		}
+	}
+}
+
+// Ended takes the end of a link.
+func (t *Tier) Ended(now seam.Time, link *transport.Link, why transport.Ending) {
+	t.managerLost(now, link.Peer(), why)
+	for _, r := range t.regions.All() {
+		r.peerLost(now, link.Peer(), why)
+	}
+}
+
+// Leave hands the node's regions over, before it says goodbye.
+func (t *Tier) Leave(now seam.Time) {
+	for _, r := range t.regions.All() {
+		r.peerLost(now, t.node.Peer, transport.Left)
+		t.handOver(now, r)
+		t.dissolve(now, r)
+	}
+}

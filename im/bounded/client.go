@@ -1,0 +1,124 @@
+package bounded
+
+import (
+	"time"
+
+	"github.com/throng/throng/internal/interest"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/ordered"
+	"github.com/throng/throng/internal/seam"
+)
+
+const (
+	// A member keeps its old subscriptions for this long after it is admitted, while the cells and the
+	// guests learn of the region's new shape.
+	settlingTime = 2 * time.Second
+	// One that no region admits founds its own at a random time within this. Neighbours reach that point
+	// together, and the first to act takes in the rest.
+	foundingTime = 3 * time.Second
+)
+
+// A client is one of the node's subscriptions, with the regions that it is a member or a guest of.
+type client struct {
+	*interest.Subscription
+	seats ordered.Map[interest.ID, *seat]
+	// Whether it is to be a member, and where it is or has asked to be.
+	wanted bool
+	home   *seat
+	// When it will found a region. Zero: it has no cause to.
+	foundAt seam.Time
+	// Until when it counts as sheltered while it moves from a manager that has left.
+	shelteredUntil seam.Time
+}
+
+// Introduced takes a cell's word that a subscription overlaps a region, or no longer does.
+func (t *Tier) Introduced(s *interest.Subscription, region *interest.Introduction, overlaps bool) {
+	c := t.client(s)
+	at := c.seats.Get(region.ID)
+	if at == nil && overlaps {
+		at = c.seat(region)
+	}
+	if at != nil {
+		at.introduced = overlaps
+	}
+}
+
+// Want says whether a subscription should be a member of a region.
+func (t *Tier) Want(s *interest.Subscription, wanted bool) { t.client(s).wanted = wanted }
+
+// Sheltered reports whether a region stands for a subscription, so that it can leave the cells.
+func (t *Tier) Sheltered(now seam.Time, number uint64) bool {
+	return t.anySeat(number, func(c *client, at *seat) bool { return at.settled(now) || now < c.shelteredUntil })
+}
+
+// Settled reports whether every region that can has answered a subscription's present bounds.
+func (t *Tier) Settled(number uint64) bool {
+	return !t.anySeat(number, func(c *client, at *seat) bool { return !at.Current(c.Subscription) && !at.failed })
+}
+
+// Crowded reports whether a region has told a subscription of a crowd nearby.
+func (t *Tier) Crowded(number uint64) bool {
+	return t.anySeat(number, func(_ *client, at *seat) bool { return at.Crowded })
+}
+
+// Unsubscribe takes a subscription out of all regions.
+func (t *Tier) Unsubscribe(number uint64) {
+	if c := t.clients.Get(number); c != nil {
+		for _, at := range c.seats.All() {
+			at.Leave(c.Subscription, at.place, true, t.post)
+		}
+		t.clients.Delete(number)
+	}
+}
+
+func (t *Tier) anySeat(number uint64, test func(*client, *seat) bool) bool {
+	if c := t.clients.Get(number); c != nil {
+		for _, at := range c.seats.All() {
+			if test(c, at) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (t *Tier) client(s *interest.Subscription) *client {
+	c := t.clients.Get(s.Number)
+	if c == nil {
+		c = &client{Subscription: s}
+		t.clients.Set(s.Number, c)
+	}
+	return c
+}
+
+// seat returns nil if there are too many.
+func (c *client) seat(region *interest.Introduction) *seat {
+	at := c.seats.Get(region.ID)
+	if at == nil && c.seats.Len() < limits.Seats {
+		at = &seat{place: interest.RegionPlace(region.Number), sphere: region.Bounds}
+		at.Server = region.Contact
+		c.seats.Set(region.ID, at)
+	}
+	return at
+}
+
+// findHome asks to join the nearest region that has not refused lately, or in the end founds one.
+func (t *Tier) findHome(now seam.Time, c *client) {
+	for _, at := range c.seats.All() {
+		nearer := c.home == nil || at.sphere.Centre.Distance(c.Bounds.Centre) < c.home.sphere.Centre.Distance(c.Bounds.Centre)
+		if at.introduced && at.Held() && now >= at.refusedUntil && nearer {
+			c.home = at
+		}
+	}
+	switch {
+	case c.home != nil:
+	case c.foundAt == 0:
+		c.foundAt = now.Add(time.Duration(t.node.Random.Int64N(int64(foundingTime))))
+	case now >= c.foundAt:
+		c.foundAt = 0
+		if number := t.newRegionNumber(); t.fits(c.Bounds) && t.found(now, c.Scene, number) {
+			own := interest.Introduce(t.node.Contact, number, c.Bounds)
+			c.home = c.seat(&own)
+		}
+	}
+}

@@ -1,0 +1,122 @@
+package bounded
+
+import (
+	"math"
+	"time"
+
+	"github.com/throng/throng/internal/interest"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
+)
+
+// News that a region has moved takes longer to reach an outsider than news of an entity does, so the
+// sphere keeps clear of each member's bounds by a share of their radius.
+const (
+	leastClearance = 0.08
+	freshClearance = 0.3
+	// A newcomer is admitted only if the sphere would stay this far within its limit of one cell, so that
+	// it need not leave again at once.
+	admittingInCells = 0.9
+	// A sphere that has been this many times too large for a while shrinks.
+	looseness   = 1.2
+	shrinkAfter = 3 * time.Second
+)
+
+// sphereAround returns the least sphere that keeps some clearance about bounds. It sees and is seen
+// alike, so it meets whatever they might.
+func sphereAround(parts []interest.Bounds, clearance float64) interest.Bounds {
+	spheres := make([]interest.Bounds, len(parts))
+	for i, part := range parts {
+		spheres[i] = cleared(part, clearance)
+	}
+	return interest.Enclose(spheres)
+}
+
+func cleared(b interest.Bounds, clearance float64) interest.Bounds {
+	radius := b.Reach() * (1 + clearance)
+	return interest.Bounds{Centre: b.Centre, Body: radius, View: radius}
+}
+
+// fits reports whether a region around some bounds would be small enough to start with.
+func (t *Tier) fits(parts ...interest.Bounds) bool {
+	return sphereAround(parts, leastClearance).Reach() <= admittingInCells*t.node.CellSize
+}
+
+// boundsOf lists the members' bounds, but for one's.
+func (r *region) boundsOf(except interest.ID) []interest.Bounds {
+	parts := make([]interest.Bounds, 0, r.members.Len()+1)
+	for id, m := range r.members.All() {
+		if id != except {
+			parts = append(parts, m.Bounds)
+		}
+	}
+	return parts
+}
+
+// admits reports whether a subscription may be, or stay, a member.
+func (t *Tier) admits(r *region, asked *interest.Entry) bool {
+	parts := append(r.boundsOf(asked.ID), asked.Bounds)
+	if r.members.Has(asked.ID) {
+		return r.holds(asked.Bounds) || sphereAround(parts, leastClearance).Reach() <= t.node.CellSize
+	}
+	if r.successor != nil || r.members.Len() >= limits.RegionMembers || !t.fits(parts...) {
+		return false
+	}
+	// One that meets no member would only be split off again. A new region's are still arriving.
+	for _, part := range parts[:len(parts)-1] {
+		if part.Meets(asked.Bounds) {
+			return true
+		}
+	}
+	return len(parts) == 1 || r.reviewedAt.Sub(r.foundedAt) < emptyTime
+}
+
+func (r *region) holds(b interest.Bounds) bool {
+	return r.Bounds.Centre.Distance(b.Centre)+b.Reach()*(1+leastClearance) <= r.Bounds.Reach()
+}
+
+// enclose moves and grows the sphere, if a member's new bounds call for that.
+func (t *Tier) enclose(now seam.Time, r *region, b interest.Bounds) {
+	if !r.holds(b) {
+		r.Move(t.snug(r))
+		t.enter(now, r)
+	}
+}
+
+func (t *Tier) snug(r *region) interest.Bounds {
+	parts := r.boundsOf(0)
+	sphere := sphereAround(parts, leastClearance)
+	roomy := sphereAround(parts, freshClearance).Reach()
+	return sphere.Widened(max(min(roomy, t.node.CellSize)-sphere.Reach(), 0)).Rounded()
+}
+
+// reshape shrinks a loose sphere, and follows the members from cell to cell.
+func (t *Tier) reshape(now seam.Time, r *region) {
+	if snug := t.snug(r); lasting(now, &r.looseSince, r.Bounds.Reach() > looseness*snug.Reach(), shrinkAfter) {
+		r.Move(snug)
+	}
+	t.enter(now, r)
+}
+
+// enter keeps the region in the cells that its members touch, or are about to.
+func (t *Tier) enter(now seam.Time, r *region) {
+	r.Parts = r.boundsOf(0)
+	for i, part := range r.Parts {
+		room := r.Bounds.Reach() - r.Bounds.Centre.Distance(part.Centre)
+		r.Parts[i] = part.Widened(min(2*leastClearance*part.Reach(), room-part.Reach()))
+	}
+	t.cells.Subscribe(now, &r.Subscription)
+}
+
+// overlap is the share of the smaller sphere's volume that lies in the other.
+func overlap(a, b interest.Bounds) float64 {
+	small, large, d := min(a.Reach(), b.Reach()), max(a.Reach(), b.Reach()), a.Centre.Distance(b.Centre)
+	switch {
+	case d >= small+large:
+		return 0
+	case d <= large-small:
+		return 1
+	}
+	lens := math.Pow(small+large-d, 2) * (d*d + 2*d*(small+large) - 3*math.Pow(large-small, 2)) / (12 * d)
+	return lens / (4.0 / 3 * math.Pow(small, 3))
+}

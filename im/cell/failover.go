@@ -1,0 +1,115 @@
+package cell
+
+import (
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/interest"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+)
+
+const (
+	// Subscribers move to a closer server within this time. Copies keep them in view meanwhile.
+	movingTime = 10 * time.Second
+	// A server that declined, and still seems the closest, is asked again after this long.
+	declinedPause = time.Second
+)
+
+// pursue keeps a place lodged with its cell's closest live server.
+func (t *Tier) pursue(now seam.Time, s *subscription, p *place) {
+	for _, l := range p.lodgings {
+		if l.Waiting() {
+			if heardAt, roundTrip := t.links.Heard(l.Server.Peer); l.GiveUp(now, heardAt, roundTrip) {
+				t.overlay.Suspect(now, l.Server.Peer)
+			}
+		}
+	}
+	if len(p.lodgings) == 0 && !t.overlay.Prefetch(now, p.key, s.guide()) {
+		return
+	}
+	servers := t.overlay.Servers(now, p.key)
+	if len(servers) == 0 {
+		t.overlay.PassedOver(now, p.key)
+		return
+	}
+	chosen := t.choose(now, p, servers[0])
+	p.lodgings = slices.DeleteFunc(p.lodgings, func(l *interest.Lodging) bool {
+		// Another server is of use only while it holds the subscription and the chosen one does not.
+		spare := l != chosen && (chosen.Held() || !l.Held() && !l.Waiting())
+		if spare {
+			l.Leave(s.Subscription, p.index.place(), false, t.post)
+		}
+		return spare
+	})
+	for _, l := range p.lodgings {
+		if l.Due(now, s.Subscription) {
+			request := l.Ask(now, s.Subscription, p.index.place())
+			request.Unreachable = t.overlay.PassedOver(now, p.key)
+			t.post(l.Server, &proto.Message{Body: &proto.Message_Subscribe{Subscribe: request}})
+		}
+	}
+}
+
+// choose returns the lodging that a place should have. All of a cell's subscribers learn of a closer
+// server at about the same time, so those that have a working one move at a random time after.
+func (t *Tier) choose(now seam.Time, p *place, closest *contact.Contact) *interest.Lodging {
+	if l := p.lodgingAt(closest.Peer); l != nil {
+		l.Server, p.moveAt = closest, 0
+		return l
+	}
+	if len(p.lodgings) == 1 && p.lodgings[0].Held() && !t.overlay.Suspected(p.lodgings[0].Server.Peer) {
+		if p.moveAt == 0 {
+			p.moveAt = now.Add(time.Duration(t.node.Random.Int64N(int64(movingTime))))
+		}
+		if now < p.moveAt {
+			return p.lodgings[0]
+		}
+	}
+	l := &interest.Lodging{Server: closest}
+	p.lodgings, p.moveAt = append(p.lodgings, l), 0
+	return l
+}
+
+func (t *Tier) readReport(now seam.Time, from *contact.Contact, at index, report *proto.Report) {
+	s := t.subscriptions.Get(report.GetNumber())
+	if s == nil {
+		return
+	}
+	p := s.placeAt(at)
+	if p == nil {
+		return
+	}
+	if l := p.lodgingAt(from.Peer); l != nil && l.Take(now, t.node, s.Subscription, report, declinedPause) {
+		t.overlay.Learn(now, from.Peer, report.GetServers())
+		t.pursue(now, s, p)
+	}
+}
+
+// serverLost has the subscriptions at a server sent again, there or to the next.
+func (t *Tier) serverLost(server ident.PeerID) {
+	for _, s := range t.subscriptions.All() {
+		for _, p := range s.places {
+			if l := p.lodgingAt(server); l != nil {
+				l.Lost(0)
+			}
+		}
+	}
+}
+
+func (t *Tier) vacate(s *subscription, p *place) {
+	for _, l := range p.lodgings {
+		l.Leave(s.Subscription, p.index.place(), true, t.post)
+	}
+}
+
+func (p *place) lodgingAt(server ident.PeerID) *interest.Lodging {
+	for _, l := range p.lodgings {
+		if l.Server.Peer == server {
+			return l
+		}
+	}
+	return nil
+}

@@ -1,0 +1,182 @@
+package gossip
+
+import (
+	"time"
+
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/interest"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/ordered"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+)
+
+const (
+	// A rumour lasts while answers confirm it, and for this long after: time enough for the questions to
+	// go round all sides. Once two peers are near, their own heartbeats keep them in touch.
+	rumourLife = 5 * time.Second
+	// What only a cell can confirm must last until the next query that is sure to come.
+	placeRumourLife = interest.RenewEvery + time.Second
+	// A question with no answer by now is forgotten.
+	questionLife = 4 * time.Second
+)
+
+// A gossiper is one of the node's subscriptions.
+type gossiper struct {
+	*interest.Subscription
+	role      Role
+	startedAt seam.Time
+	rumours   ordered.Map[interest.Name, *rumour]
+
+	// When to ask a neighbour next, and on which side, in turns of a circle.
+	askAt   seam.Time
+	heading float64
+	// How many more neighbours to ask without waiting for the period.
+	eager int
+	crowd estimate
+
+	// The version of the bounds when a query was last due, and when one is due in any case.
+	version uint64
+	renewAt seam.Time
+	// The places that are owed a query, and until when others have asked not to get one.
+	owed  ordered.Map[ident.Key, bool]
+	paced ordered.Map[ident.Key, seam.Time]
+}
+
+// A rumour is an introduction that nobody will take back, so it runs out.
+type rumour struct {
+	*interest.Introduction
+	expires seam.Time
+}
+
+// A question is a query that awaits its answer.
+type question struct {
+	gossiper *gossiper
+	to       ident.PeerID
+	askedAt  seam.Time
+	tagged   []interest.Name
+	// The place that was asked, if it was not a neighbour.
+	key            ident.Key
+	ofCell, missed bool
+}
+
+// takeOver keeps all that the other tiers have introduced, as they are about to let it go.
+func (g *gossiper) takeOver(now seam.Time) {
+	for met := range g.Introductions() {
+		g.hear(met, now.Add(rumourLife))
+	}
+	g.version, g.renewAt = g.Version(), 0
+}
+
+// hear reports whether the introduction is news.
+func (g *gossiper) hear(met *interest.Introduction, expires seam.Time) bool {
+	name := interest.NameOf(met.Contact, met.Number)
+	held := g.rumours.Get(name)
+	switch {
+	case held != nil && held.Contact.Run == met.Contact.Run:
+		held.expires = max(held.expires, expires)
+		return false
+	case held == nil && g.rumours.Len() >= limits.Rumours:
+		return false
+	}
+	// Regions are asked by this tier itself, and are nobody else's business.
+	if !interest.IsRegion(met.Number) {
+		g.Hold(met)
+	}
+	if held != nil {
+		g.release(held)
+	}
+	g.rumours.Set(name, &rumour{met, expires})
+	return true
+}
+
+func (g *gossiper) forget(now seam.Time) {
+	for name, r := range g.rumours.All() {
+		if now >= r.expires {
+			g.rumours.Delete(name)
+			g.release(r)
+		}
+	}
+}
+
+func (g *gossiper) release(r *rumour) {
+	if !interest.IsRegion(r.Number) {
+		g.Release(r.ID)
+	}
+}
+
+// known names all that a gossiper need not be told of: its introductions, and the peers that it follows
+// nearby.
+func (t *Tier) known(now seam.Time, g *gossiper) []interest.Name {
+	var names []interest.Name
+	seen := make(map[interest.Name]bool, g.crowd.known)
+	add := func(name interest.Name) {
+		if !seen[name] {
+			seen[name], names = true, append(names, name)
+		}
+	}
+	for name := range g.rumours.All() {
+		add(name)
+	}
+	for met := range g.Introductions() {
+		add(interest.NameOf(met.Contact, met.Number))
+	}
+	for _, n := range t.surroundings(now) {
+		if n.Scene == g.Scene && n.Expected.Meets(g.Bounds) {
+			add(interest.NameOf(n.Owner, 0))
+		}
+	}
+	return names
+}
+
+func (t *Tier) ask(now seam.Time, g *gossiper, to *contact.Contact, place *proto.Place, known []interest.Name) *question {
+	salt := t.node.Random.Uint64()
+	query, tagged := interest.NewQuery(g.Subscription, place, salt, known)
+	q := &question{gossiper: g, to: to.Peer, askedAt: now, tagged: tagged, ofCell: place.GetCell() != nil}
+	t.asked.Set(salt, q)
+	t.post(to, &proto.Message{Body: &proto.Message_Query{Query: query}})
+	return q
+}
+
+func (t *Tier) readSample(now seam.Time, from *contact.Contact, sample *proto.Sample) {
+	q := t.asked.Get(sample.GetSalt())
+	if q == nil || q.to != from.Peer || t.gossipers.Get(q.gossiper.Number) != q.gossiper {
+		return
+	}
+	t.asked.Delete(sample.GetSalt())
+	g, ofPlace, expires := q.gossiper, q.key != ident.Key{}, now.Add(rumourLife)
+	if ofPlace {
+		expires = now.Add(placeRumourLife)
+		t.readPlaceSample(now, q, sample)
+	}
+	confirmed, news := 0, 0
+	for i, name := range q.tagged {
+		if interest.Confirms(sample, i) {
+			confirmed++
+			if r := g.rumours.Get(name); r != nil {
+				r.expires = max(r.expires, expires)
+			}
+		}
+	}
+	for i, m := range sample.GetAdded() {
+		met := interest.ReadIntroduction(t.node, m)
+		switch {
+		case met == nil || i >= interest.Threshold:
+			t.node.Reject(from.Peer, "bad introduction, or too many")
+			return
+		case !g.hear(met, expires):
+		case interest.IsRegion(met.Number):
+			g.owed.Set(regionKey(met), true)
+		default:
+			news++
+		}
+	}
+	if !ofPlace {
+		g.crowd.count(confirmed+news, news)
+	}
+	// So much news at once means that there is more, on this side or another.
+	if sample.GetMore() || news >= eagerNews {
+		g.eager, g.askAt = max(g.eager, eagerQueries/2), min(g.askAt, now)
+	}
+}

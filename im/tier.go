@@ -1,0 +1,121 @@
+package im
+
+import (
+	"time"
+
+	"github.com/throng/throng/im/gossip"
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/inspect"
+	"github.com/throng/throng/internal/interest"
+	"github.com/throng/throng/internal/seam"
+)
+
+// A tier is entered above one count of intersections and left below a lower one.
+const (
+	enterRegions = 4
+	leaveRegions = 2
+	enterGossip  = interest.Threshold
+	leaveGossip  = interest.Threshold * 3 / 5
+	// A tier is kept at least this long, so that a count that swings widely costs few switches.
+	dwellTime  = 4 * time.Second
+	countEvery = 500 * time.Millisecond
+	// Neighbours are followed out to about this many times their range in every tier, so counting that
+	// far gives the same number whichever is in use.
+	countedRanges = 1.25
+	// Only a neighbour that sees at least this share as far can gossip on an entity's behalf. A tower
+	// over a crowd must stay where a lone walker at the edge of its sight can find it.
+	leastSight = 0.5
+	// A subscription asks its neighbours for this long before it relies on them.
+	rehearsalTime = 2 * time.Second
+)
+
+// choose picks the tier that a group should be in.
+func (m *Manager) choose(now seam.Time, g *group) {
+	if now.Sub(g.countedAt) < countEvery || now.Sub(g.chosenAt) < dwellTime && g.chosen != inspect.InCell {
+		return
+	}
+	g.countedAt = now
+	tier := m.forced
+	if tier == inspect.Auto {
+		tier = m.tierFor(now, g)
+	}
+	// Every subscription starts in the cells, which is how it finds its first neighbours.
+	if tier != g.chosen && (g.started || m.cells.Settled(g.Number)) {
+		g.chosen, g.chosenAt, g.started = tier, now, true
+	}
+}
+
+func (m *Manager) tierFor(now seam.Time, g *group) inspect.Tier {
+	if interest.Large(g.Number) {
+		return inspect.InCell // It already stands for many, as a region does.
+	}
+	all, peers := m.intersections(now, g)
+	switch {
+	case peers > enterGossip, g.chosen == inspect.InGossip && peers >= leaveGossip:
+		return inspect.InGossip
+	case all > enterRegions, g.chosen != inspect.InCell && all >= leaveRegions:
+		return inspect.InRegion
+	}
+	return inspect.InCell
+}
+
+// intersections counts the peers that have an entity near one of a group's, and those of them that could
+// gossip for it.
+func (m *Manager) intersections(now seam.Time, g *group) (all, peers int) {
+	var counted, countedAsPeer *contact.Contact
+	for _, n := range m.surroundings(now) {
+		owner, theirs := n.Owner, n.Exact
+		for _, e := range g.members {
+			reach := e.place.Range(theirs)
+			if n.Scene != g.Scene || reach < 0 || !e.place.Centre.Near(theirs.Centre, countedRanges*reach) {
+				continue
+			}
+			if owner != counted {
+				all, counted = all+1, owner
+			}
+			if owner != countedAsPeer && theirs.View >= leastSight*e.place.View {
+				peers, countedAsPeer = peers+1, owner
+			}
+		}
+	}
+	return all, peers
+}
+
+// steer moves a group towards its tier. The new subscription is always made before the old is dropped,
+// and the cells are what it falls back on.
+func (m *Manager) steer(now seam.Time, g *group) {
+	inCells := m.cells.Holds(g.Number)
+	lodged := inCells && m.cells.Settled(g.Number) && m.regions.Settled(g.Number)
+	switch {
+	case g.chosen == inspect.InGossip && now.Sub(g.chosenAt) >= rehearsalTime:
+		g.tier = inspect.InGossip
+	case g.tier == inspect.InGossip && !lodged:
+	case g.chosen != inspect.InCell && m.regions.Sheltered(now, g.Number):
+		g.tier = inspect.InRegion
+	case lodged || !m.regions.Sheltered(now, g.Number):
+		g.tier = inspect.InCell
+	}
+
+	role := gossip.Silent
+	if g.tier == inspect.InGossip {
+		role = gossip.Within
+	} else if g.chosen == inspect.InGossip || m.cells.Crowded(g.Number) || m.regions.Crowded(g.Number) {
+		role = gossip.Beside
+	}
+	m.gossip.Cast(now, &g.Subscription, role)
+
+	arrived := g.tier == g.chosen || g.tier == inspect.InRegion && g.chosen == inspect.InGossip
+	switch {
+	case g.tier == inspect.InCell || !arrived:
+		if !inCells {
+			m.cells.Subscribe(now, &g.Subscription)
+		}
+	case inCells:
+		m.cells.Unsubscribe(g.Number)
+	}
+	if g.tier == inspect.InGossip && arrived {
+		m.regions.Unsubscribe(g.Number)
+	} else {
+		m.regions.Want(&g.Subscription, g.chosen == inspect.InRegion || g.tier == inspect.InRegion)
+	}
+}

@@ -1,0 +1,145 @@
+package interest
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/self"
+	"github.com/throng/throng/proto"
+)
+
+const (
+	// Threshold is the paper's T: the neighbours above which an entity gossips, the contacts that a
+	// newcomer to a crowd is given, and the queries that a place answers for a crowd in one Period.
+	Threshold = 25
+	// Period is the beat of gossip.
+	Period = time.Second
+
+	// A sample outlasts the renewal of a gossiper that always queries.
+	sampleLease = RenewEvery + 2*time.Second
+	// An outsider that has had its first report is kept at this many of the sample. They are its way in,
+	// and gossip does the rest.
+	sampleKept = 8
+	// The nearest of a crowd may not be in the sample, so an outsider is given a few that are up to this
+	// many times too far to meet it.
+	crowdReach      = 1.5
+	representatives = 3
+	longestPace     = 10 * time.Minute
+)
+
+// pace enforces a place's budget, and works out how seldom each gossiper should ask to stay within it.
+type pace struct {
+	// When the last Threshold queries were answered, as a ring.
+	answeredAt [Threshold]seam.Time
+	next       int
+	since      seam.Time
+	offered    int
+	interval   time.Duration
+}
+
+func (p *pace) admit(now seam.Time) bool {
+	if elapsed := now.Sub(p.since); elapsed >= Period {
+		// Aiming at half the budget leaves room for chance. A new pace takes a whole interval to reach
+		// everyone, so a long one is changed slowly.
+		load := float64(p.offered) / elapsed.Seconds() / (Threshold / 2)
+		gain := min(elapsed.Seconds()/max(p.interval, Period).Seconds(), 1)
+		p.interval = min(time.Duration(float64(max(p.interval, Period))*math.Pow(max(load, 0.25), gain)), longestPace)
+		p.since, p.offered = now, 0
+	}
+	p.offered++
+	if oldest := p.answeredAt[p.next]; oldest != 0 && now.Sub(oldest) < Period {
+		return false
+	}
+	p.answeredAt[p.next], p.next = now, (p.next+1)%Threshold
+	return true
+}
+
+// AnswerQuery takes a gossiper into the sample and tells it whom it is missing, if the budget allows.
+func (t *Table) AnswerQuery(now seam.Time, node *self.Node, from *contact.Contact, query *Query) *proto.Sample {
+	if !t.pace.admit(now) {
+		return &proto.Sample{Salt: query.Salt, Declined: true, PaceMs: uint32(max(t.pace.interval, Period).Milliseconds())}
+	}
+	answeredIn := 0
+	for _, at := range t.pace.answeredAt {
+		if at != 0 && now.Sub(at) < Period {
+			answeredIn++
+		}
+	}
+	node.Counters.CrowdAnswersPeak = max(node.Counters.CrowdAnswersPeak, answeredIn)
+
+	asker := Entry{Introduction: Introduce(from, query.Number, query.Bounds), Expires: now.Add(sampleLease), Outsider: query.ofRegion, sampled: true}
+	if held := t.Get(asker.ID); held == nil || held.Client == nil {
+		t.put(now, asker)
+		t.trimSample()
+	}
+	answer := query.NewAnswer(Threshold)
+	// Others in the crowd can be found by gossip, so outsiders and regions come first.
+	for _, sampled := range []bool{false, true} {
+		for _, e := range t.entries {
+			if e.sampled == sampled && e.Bounds.Meets(asker.Bounds) && concerns(&asker, e) {
+				answer.Offer(e.Contact, e.Number, e.Bounds, e.arriving(now))
+			}
+		}
+	}
+	if t.pace.interval > Period {
+		answer.Sample.PaceMs = uint32(t.pace.interval.Milliseconds())
+	}
+	return answer.Sample
+}
+
+func (t *Table) trimSample() {
+	var oldest *Entry
+	count := 0
+	for _, e := range t.entries {
+		if e.sampled {
+			if count++; oldest == nil || e.Expires < oldest.Expires {
+				oldest = e
+			}
+		}
+	}
+	if count > limits.Sampled {
+		t.Delete(oldest)
+	}
+}
+
+// sampleFor picks the members of a crowd that a client is to know: those that it knows already and still
+// meets, and then the nearest.
+func (t *Table) sampleFor(e *Entry) []*Entry {
+	var kept, others []*Entry
+	for _, other := range t.entries {
+		if !other.sampled || !concerns(e, other) {
+			continue
+		}
+		switch far := remoteness(e, other); {
+		case far <= 1 && e.Client.knows(other.ID) && len(kept) < Threshold:
+			kept = append(kept, other)
+		case far <= crowdReach:
+			others = append(others, other)
+		}
+	}
+	slices.SortStableFunc(others, func(a, b *Entry) int { return cmp.Compare(remoteness(e, a), remoteness(e, b)) })
+	quota := Threshold
+	if e.Client.served {
+		quota = sampleKept
+	}
+	for _, other := range others {
+		if len(kept) >= quota || len(kept) >= representatives && remoteness(e, other) > 1 {
+			break
+		}
+		kept = append(kept, other)
+	}
+	return kept
+}
+
+// remoteness is the distance between two entries, as a share of that at which they would meet.
+func remoteness(a, b *Entry) float64 {
+	if reach := a.Bounds.Range(b.Bounds); reach > 0 {
+		return a.Bounds.Centre.Distance(b.Bounds.Centre) / reach
+	}
+	return math.Inf(1)
+}

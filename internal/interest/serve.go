@@ -1,0 +1,160 @@
+package interest
+
+import (
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/self"
+	"github.com/throng/throng/proto"
+)
+
+// With the largest contacts, this many introductions still fit a frame.
+const introductionsPerReport = 48
+
+// ReadSubscribe returns the entry that a request asks for. It reports false if that is out of range.
+func ReadSubscribe(now seam.Time, node *self.Node, from *contact.Contact, request *proto.Subscribe) (Entry, bool) {
+	e, ok := readEntry(now, node, from, request.GetSubscription())
+	return e, ok && len(request.GetKnown()) <= limits.Introductions && len(request.GetUnreachable()) <= limits.Unreachable
+}
+
+func readEntry(now seam.Time, node *self.Node, of *contact.Contact, m *proto.Subscription) (Entry, bool) {
+	bounds, ok := ReadBounds(m.GetBounds(), node.CellSize)
+	lease := min(time.Duration(m.GetLeaseMs())*time.Millisecond, Lease)
+	return Entry{Introduction: Introduce(of, m.GetNumber(), bounds), Sequence: m.GetSequence(), Expires: now.Add(lease)}, ok && m.GetNumber() != 0
+}
+
+// Subscribe stores what ReadSubscribe returned, and answers the request with one report or more. The
+// entry is nil if there is no room.
+func (t *Table) Subscribe(now seam.Time, asked Entry, request *proto.Subscribe) (*Entry, []*proto.Report) {
+	e := t.put(now, asked)
+	if e == nil {
+		return nil, nil
+	}
+	whole := e.Client == nil && !request.GetFresh()
+	if e.Client == nil || request.GetFresh() {
+		e.Client = &Client{}
+		for _, id := range request.GetKnown() {
+			e.Client.told = append(e.Client.told, ID(id))
+		}
+		slices.Sort(e.Client.told)
+		e.Client.told = slices.Compact(e.Client.told)
+	}
+	reports := t.Reports(now, e)
+	for _, report := range reports {
+		report.Answers = e.Sequence
+	}
+	reports[0].Whole = whole
+	return e, reports
+}
+
+// Decline answers a request that will not be stored.
+func Decline(request *proto.Subscribe) *proto.Report {
+	asked := request.GetSubscription()
+	return &proto.Report{Number: asked.GetNumber(), Answers: asked.GetSequence(), Declined: true}
+}
+
+// HasNews reports whether it is time to send a client its Reports unasked.
+func (e *Entry) HasNews(now seam.Time) bool {
+	return e.Client != nil && e.Client.pushAt != 0 && now >= e.Client.pushAt
+}
+
+// Reports writes a client's changes as one report or more, and takes it as told.
+func (t *Table) Reports(now seam.Time, e *Entry) []*proto.Report {
+	added, removed := t.changes(e)
+	last := &proto.Report{Number: e.Number, Crowded: e.Client.crowded}
+	reports := []*proto.Report{last}
+	for _, other := range added {
+		if len(last.GetAdded()) == introductionsPerReport {
+			last = &proto.Report{Number: e.Number, Crowded: e.Client.crowded}
+			reports = append(reports, last)
+		}
+		introduction := other.Proto()
+		introduction.Calling = other.since > e.since && other.arriving(now)
+		last.Added = append(last.Added, introduction)
+	}
+	for _, id := range removed {
+		last.Removed = append(last.Removed, uint64(id))
+	}
+	return reports
+}
+
+func (e *Entry) arriving(now seam.Time) bool {
+	return now.Sub(e.since) < CallingTime && !e.sampled && !Large(e.Number)
+}
+
+// SendReports posts reports from a place.
+func SendReports(post Post, to *contact.Contact, place *proto.Place, reports ...*proto.Report) {
+	for _, report := range reports {
+		report.Place = place
+		post(to, &proto.Message{Body: &proto.Message_Report{Report: report}})
+	}
+}
+
+// Unsubscribe ends the reports to a client. It returns the entry if that has been removed too.
+func (t *Table) Unsubscribe(from *contact.Contact, request *proto.Unsubscribe) *Entry {
+	e := t.Get(IDOf(from, request.GetNumber()))
+	if e == nil {
+		return nil
+	}
+	if e.Client = nil; request.GetSequence() < e.Sequence {
+		return nil
+	}
+	e.Sequence = request.GetSequence()
+	t.Delete(e)
+	return e
+}
+
+// CopyOf describes an entry for another server. Its contact may be left out if that has it.
+func CopyOf(now seam.Time, e *Entry, place *proto.Place, withContact bool) *proto.Message {
+	message := &proto.Copy{Place: place, Subscriber: &proto.Copy_Id{Id: uint64(e.ID)}, Subscription: &proto.Subscription{
+		Number: e.Number, Sequence: e.Sequence, Bounds: e.Bounds.Proto(), LeaseMs: uint32(max(e.Expires.Sub(now), 0).Milliseconds()),
+	}}
+	if withContact {
+		message.Subscriber = &proto.Copy_Contact{Contact: e.Contact.Signed}
+	}
+	return &proto.Message{Body: &proto.Message_Copy{Copy: message}}
+}
+
+// RemovalOf takes a copy back.
+func RemovalOf(e *Entry, place *proto.Place) *proto.Message {
+	return &proto.Message{Body: &proto.Message_Copy{Copy: &proto.Copy{
+		Place: place, Subscriber: &proto.Copy_Id{Id: uint64(e.ID)}, Subscription: &proto.Subscription{Sequence: e.Sequence},
+	}}}
+}
+
+// TakeCopy stores or removes a copy, and reports whether it stored one. Belongs says whether bounds have
+// any business in the place.
+func (t *Table) TakeCopy(now seam.Time, node *self.Node, from *contact.Contact, message *proto.Copy, belongs func(Bounds) bool) bool {
+	copied, id := message.GetSubscription(), ID(message.GetId())
+	var subscriber *contact.Contact
+	if signed := message.GetContact(); signed != nil {
+		var ok bool
+		if subscriber, ok = node.Contacts.Open(signed); !ok {
+			node.Reject(from.Peer, "copy without a good contact")
+			return false
+		}
+		id = IDOf(subscriber, copied.GetNumber())
+	}
+	switch held := t.Get(id); {
+	// A client speaks for itself: no third peer moves or removes its entry.
+	case held == nil && subscriber == nil, held != nil && (held.Client != nil || held.Sequence > copied.GetSequence()):
+		return false
+	case copied.GetBounds() == nil:
+		if held != nil && !held.sampled {
+			t.Delete(held)
+		}
+		return false
+	case subscriber == nil:
+		subscriber = held.Contact
+	}
+	e, ok := readEntry(now, node, subscriber, copied)
+	e.CopiedBy, e.Outsider = from.Peer, message.GetPlace().GetCell() == nil
+	if !ok || e.ID != id || !belongs(e.Bounds) || t.put(now, e) == nil {
+		node.Reject(from.Peer, "copy out of range, or no room")
+		return false
+	}
+	return true
+}

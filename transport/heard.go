@@ -1,0 +1,16 @@
+package transport
+
+import (
+	"time"
+
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/seam"
+)
+
+// Heard returns when a peer was last heard and its round trip, or zeros if there is no link.
+func (ls *Links) Heard(peer ident.PeerID) (seam.Time, time.Duration) {
+	if link := ls.Find(peer); link != nil {
+		return link.HeardAt(), link.RoundTrip()
+	}
+	return 0, 0
+}
