@@ -32,11 +32,13 @@ type conn struct {
 	// Nil while the connection is a stranger: opened by the peer, with no hello yet.
 	link     *Link
 	admitted bool
+	// The link sent on it without waiting for the peer's hello.
+	early bool
 }
 
 // Connected takes a new connection, and says hello if this end opened it.
 func (ls *Links) Connected(now seam.Time, in seam.Connected) {
-	full := ls.strangers >= limits.Strangers || ls.links.Len() >= limits.Links && !ls.links.Has(in.Peer)
+	full := ls.strangers >= limits.Strangers || !ls.hasRoomFor(in.Peer)
 	if in.Peer == ls.node.Peer || full && !in.Dialed {
 		ls.node.Out.Push(seam.HangUp{Conn: in.Conn})
 		return
@@ -56,11 +58,14 @@ func (ls *Links) Connected(now seam.Time, in seam.Connected) {
 	// A new link's messages follow the hello at once. An old link's must wait to learn whether the
 	// peer still has its half.
 	if !link.greeted() && link.conn == nil {
+		c.early = true
+		link.unanswered++
 		link.use(c)
 	}
 }
 
-// DialFailed ends a link that never opened. One that did is dialled until its silence ends it.
+// DialFailed ends a link that never opened, unless it has learnt of another address meanwhile. One
+// that did open is dialled until its silence ends it.
 func (ls *Links) DialFailed(now seam.Time, in seam.DialFailed) {
 	link := ls.links.Get(in.Peer)
 	if link == nil || link.dialledAt == 0 {
@@ -68,7 +73,8 @@ func (ls *Links) DialFailed(now seam.Time, in seam.DialFailed) {
 	}
 	ls.node.Log.Debug("dial failed", "peer", in.Peer, "error", in.Err)
 	link.dialledAt, link.redialAt = 0, now.Add(redialPause)
-	if len(link.conns) == 0 && (!link.greeted() || link.dormantSince != 0) {
+	untried := slices.ContainsFunc(ls.addrsOf(link), func(addr netip.AddrPort) bool { return !slices.Contains(link.tried, addr) })
+	if len(link.conns) == 0 && !untried && (!link.greeted() || link.dormantSince != 0) {
 		link.refusal = fmt.Errorf("%w over UDP, which a firewall may be blocking: %w", failure.ErrUnreachable, in.Err)
 		ls.end(now, link, Failed)
 	}
@@ -110,18 +116,23 @@ func (ls *Links) dial(now seam.Time, link *Link) {
 	if !link.needed() || len(link.conns) > 0 || link.dialledAt != 0 || now < link.redialAt {
 		return
 	}
-	addrs := link.rumoured
-	if link.contact != nil {
-		addrs = slices.Concat(link.contact.Addrs, addrs)
-	}
-	if addrs = Dialable(ls.node.Contact.Addrs, addrs); len(addrs) == 0 {
+	addrs := ls.addrsOf(link)
+	if len(addrs) == 0 {
 		if !link.greeted() {
 			ls.end(now, link, Failed)
 		}
 		return
 	}
-	link.dialledAt = now
+	link.dialledAt, link.tried = now, addrs
 	ls.node.Out.Push(seam.Dial{Peer: link.peer, Addrs: addrs})
+}
+
+func (ls *Links) addrsOf(link *Link) []netip.AddrPort {
+	addrs := link.rumoured
+	if link.contact != nil {
+		addrs = slices.Concat(link.contact.Addrs, addrs)
+	}
+	return Dialable(ls.node.Contact.Addrs, addrs)
 }
 
 // adopt makes an admitted connection the link's own, unless it has a better one.

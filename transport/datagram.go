@@ -143,7 +143,7 @@ func (ls *Links) readDatagram(now seam.Time, link *Link, data []byte) {
 	if flags&legFlag != 0 {
 		leg = r.fixed(4)
 	}
-	if r.short || len(data) > seam.MaxDatagram || !link.stream.acknowledge(received) {
+	if r.short || len(data) > seam.MaxDatagram || gaps > 1<<receiptSpan || !link.stream.acknowledge(received) {
 		ls.node.Reject(link.peer, "malformed datagram")
 		return
 	}

@@ -3,6 +3,7 @@ package transport
 import (
 	"bytes"
 	"fmt"
+	"net/netip"
 
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/failure"
@@ -51,6 +52,10 @@ func (ls *Links) readHello(now seam.Time, c *conn, frame []byte) {
 		ls.refuse(now, c, fmt.Errorf("%w: its hello has no good contact", failure.ErrInvalid))
 		return
 	}
+	if !ls.hasRoomFor(c.peer) {
+		ls.refuse(now, c, fmt.Errorf("%w: this node has %d links", failure.ErrBusy, limits.Links))
+		return
+	}
 	ls.admit(now, c, &hello, theirs)
 }
 
@@ -96,18 +101,26 @@ func (ls *Links) refuse(now seam.Time, c *conn, why error) {
 func (ls *Links) admit(now seam.Time, c *conn, hello *proto.Hello, theirs *contact.Contact) {
 	link := ls.obtain(c.peer)
 	var replaced *Link
-	if link.greeted() {
-		sameRun := theirs.Run == link.contact.Run
-		switch {
-		case sameRun && hello.GetSession() < link.peerSession:
-			ls.hangUp(c, false) // Overtaken by a later connection.
-			return
-		case sameRun && hello.GetSession() == link.peerSession:
-		case link.dormantSince != 0:
-			link.restart()
-		default:
-			replaced, link = link, ls.replace(link)
+	sameRun := link.greeted() && theirs.Run == link.contact.Run
+	switch {
+	case !link.greeted(), sameRun && hello.GetSession() == link.peerSession:
+		if c.early {
+			link.unanswered--
 		}
+	case sameRun && hello.GetSession() < link.peerSession:
+		ls.hangUp(c, false) // Overtaken by a later connection.
+		return
+	case link.mayBeKnownTo(theirs):
+		replaced, link = link, ls.abandon(link)
+		if c.dialled { // It has named the old session, and has gone with it.
+			ls.To(theirs).Check()
+			ls.listener.Ended(now, replaced, Renewed)
+			return
+		}
+	case link.dormantSince != 0:
+		link.restart(theirs)
+	default:
+		replaced, link = link, ls.replace(link, theirs)
 	}
 	if ls.node.CellSize == 0 {
 		ls.node.CellSize = hello.GetCellSize()
@@ -116,15 +129,7 @@ func (ls *Links) admit(now seam.Time, c *conn, hello *proto.Hello, theirs *conta
 		ls.strangers--
 		ls.sayHello(now, c, link)
 	}
-	if !link.greeted() {
-		link.contact, link.clock.oneWay = theirs, c.roundTrip/2
-	}
-	link.describe(theirs, hello.GetStatus().GetServing())
-	link.observed, _ = contact.DecodeAddr(hello.GetObserved())
-	link.peerSession, link.dormantSince, link.dialledAt = hello.GetSession(), 0, 0
-	link.hear(now)
-	link.clock.sample(now, hello.GetClockMs())
-	c.admitted = true
+	link.greet(now, c, hello, theirs)
 	ls.node.Out.Push(seam.Admit{Conn: c.id})
 	ls.adopt(link, c)
 	if replaced != nil {
@@ -133,29 +138,19 @@ func (ls *Links) admit(now seam.Time, c *conn, hello *proto.Hello, theirs *conta
 	ls.listener.Described(now, link)
 }
 
-// replace starts a link afresh because the peer has. It keeps this node's session: a new one would
-// make the peer start afresh in turn, and so on.
-func (ls *Links) replace(old *Link) *Link {
-	for i := len(old.conns) - 1; i >= 0; i-- {
-		if old.conns[i].admitted {
-			ls.hangUp(old.conns[i], false)
-		}
+func (l *Link) greet(now seam.Time, c *conn, hello *proto.Hello, theirs *contact.Contact) {
+	if !l.greeted() {
+		l.contact, l.clock.oneWay = theirs, c.roundTrip/2
 	}
-	link := &Link{owner: ls, peer: old.peer, session: old.session, conns: old.conns}
-	for _, c := range link.conns {
-		c.link = link
+	l.describe(theirs, hello.GetStatus().GetServing())
+	l.observed = netip.AddrPort{}
+	if observed, ok := contact.DecodeAddr(hello.GetObserved()); ok {
+		l.observed = observed
 	}
-	old.conns, old.conn, old.ended = nil, nil, true
-	ls.links.Set(link.peer, link)
-	return link
-}
-
-// restart is replace for a dormant link. Nothing of the old one was outstanding, so its users need
-// not know, and what they have queued since is kept.
-func (l *Link) restart() {
-	l.peerSession, l.clock = 0, clock{}
-	l.stream.restart()
-	l.datagrams = datagrams{waiting: l.datagrams.waiting, sent: l.datagrams.sent}
+	l.peerSession, l.dormantSince, l.dialledAt = hello.GetSession(), 0, 0
+	l.hear(now)
+	l.clock.sample(now, hello.GetClockMs())
+	c.admitted = true
 }
 
 func (l *Link) describe(theirs *contact.Contact, serving bool) {

@@ -15,7 +15,7 @@ type Link struct {
 	peer  ident.PeerID
 	// The contact from the peer's hello, or before that the one that the link was asked for with.
 	contact *contact.Contact
-	// Where the peer was last said to be, which may be newer than its hello.
+	// Where the peer has been said to be, latest first, which may be newer than its hello.
 	rumoured []netip.AddrPort
 	serving  bool
 	observed netip.AddrPort
@@ -23,11 +23,18 @@ type Link struct {
 
 	// The two halves. The peer's is zero until its hello.
 	session, peerSession uint64
+	// The run that the peer's present one took this session over from, if any.
+	displaced *contact.Contact
+	// The connections that carried messages ahead of the peer's hello, and have yet to show which of
+	// its sessions took them.
+	unanswered int
 	// Every connection that this end has said hello on, and the one that it sends on.
 	conns []*conn
 	conn  *conn
 	// When the dial under way began, and when the next may.
 	dialledAt, redialAt seam.Time
+	// The addresses of the last dial.
+	tried []netip.AddrPort
 
 	stream    stream
 	datagrams datagrams

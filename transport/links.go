@@ -8,6 +8,7 @@ package transport
 import (
 	"iter"
 	"net/netip"
+	"slices"
 
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/ident"
@@ -73,7 +74,7 @@ func (ls *Links) All() iter.Seq2[ident.PeerID, *Link] { return ls.links.All() }
 // To returns the link to another peer. It is dialled once it has something to do.
 func (ls *Links) To(to *contact.Contact) *Link {
 	link := ls.At(to.Peer, to.Addrs)
-	if !link.greeted() || to.Supersedes(link.contact) {
+	if link.contact == nil || to.Supersedes(link.contact) || !link.greeted() && to.Run != link.contact.Run {
 		link.contact = to
 	}
 	return link
@@ -82,7 +83,12 @@ func (ls *Links) To(to *contact.Contact) *Link {
 // At is To for a seed, whose contact is not known yet.
 func (ls *Links) At(peer ident.PeerID, addrs []netip.AddrPort) *Link {
 	link := ls.obtain(peer)
-	link.rumoured = addrs
+	// Earlier rumours are kept, since the last to come may be the stalest.
+	for _, addr := range slices.Backward(addrs) {
+		if !slices.Contains(link.rumoured, addr) {
+			link.rumoured = slices.Insert(link.rumoured[:min(len(link.rumoured), limits.Addrs-1)], 0, addr)
+		}
+	}
 	return link
 }
 
@@ -90,7 +96,8 @@ func (ls *Links) At(peer ident.PeerID, addrs []netip.AddrPort) *Link {
 func (ls *Links) Announce() {
 	message := proto.Encode(&proto.Message{Body: &proto.Message_Status{Status: ls.status()}})
 	for _, link := range ls.links.All() {
-		if len(link.conns) > 0 {
+		// An earlier status that is still to be sent would undo what the next hello says.
+		if len(link.conns) > 0 || len(link.stream.unacknowledged) > 0 {
 			link.SendEncoded(seam.Links, message)
 		}
 	}
@@ -101,7 +108,7 @@ func (ls *Links) Busy() bool { return len(ls.busy) > 0 }
 
 // Flush turns what the links were given into outputs.
 func (ls *Links) Flush(now seam.Time) {
-	// A link that ends here may make its users turn to others, which lengthens the list.
+	//nolint:intrange // A link that ends here may make its users turn to others, which lengthens the list.
 	for i := 0; i < len(ls.busy); i++ {
 		link := ls.busy[i]
 		link.busy = false
@@ -115,7 +122,7 @@ func (ls *Links) flush(now seam.Time, link *Link) {
 	switch {
 	case link.ended:
 		return
-	case link.stream.backlog > limits.HardBacklog, link.conn == nil && ls.links.Len() > limits.Links:
+	case link.stream.backlog > limits.HardBacklog, link.conn == nil && !link.greeted() && ls.links.Len() > limits.Links:
 		ls.end(now, link, Failed)
 		return
 	}
@@ -153,13 +160,22 @@ func (ls *Links) obtain(peer ident.PeerID) *Link {
 	return link
 }
 
+// hasRoomFor reports whether a peer that has dialled this node may have a link.
+func (ls *Links) hasRoomFor(peer ident.PeerID) bool {
+	return ls.links.Len() < limits.Links || ls.links.Has(peer)
+}
+
 func (ls *Links) end(now seam.Time, link *Link, why Ending) {
+	ls.remove(link)
+	ls.listener.Ended(now, link, why)
+}
+
+func (ls *Links) remove(link *Link) {
 	for len(link.conns) > 0 {
 		ls.hangUp(link.conns[0], false)
 	}
 	link.ended = true
 	ls.links.Delete(link.peer)
-	ls.listener.Ended(now, link, why)
 }
 
 func (ls *Links) status() *proto.Status {

@@ -24,7 +24,7 @@ const (
 	acknowledgeWithin = 1900 * time.Millisecond
 	// It goes at once after this many bytes, so that a fast sender is not held up by its backlog.
 	acknowledgeBytes = limits.Backlog / 16
-	// A frame is closed at this size, which leaves room for the largest message.
+	// Messages share a frame up to this size. A larger one has a frame to itself.
 	fullFrame = 32 << 10
 	// What a queued message costs beside its bytes, so that tiny ones count too.
 	queueOverhead = 48
@@ -82,9 +82,9 @@ func (l *Link) writeFrames(now seam.Time) {
 		frame := append(make([]byte, 0, 32+len(s.unacknowledged[s.written].data)), messagesFrame)
 		frame = binary.AppendUvarint(frame, s.acknowledged+uint64(s.written))
 		frame = binary.AppendUvarint(frame, s.received)
-		for ; s.written < len(s.unacknowledged) && len(frame) < fullFrame; s.written++ {
+		for first := s.written; s.written < len(s.unacknowledged); s.written++ {
 			next := &s.unacknowledged[s.written]
-			if next.class != class {
+			if next.class != class || s.written > first && len(frame)+len(next.data) > fullFrame {
 				break
 			}
 			if next.at == 0 {
@@ -127,7 +127,7 @@ func (ls *Links) readMessages(now seam.Time, link *Link, frame []byte) {
 		data := r.bytes()
 		if r.short {
 			ls.node.Reject(link.peer, "frame cut short")
-			return
+			break
 		}
 		if number < s.received {
 			continue // It came on the last connection too.
