@@ -1,6 +1,7 @@
 package overlay
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -114,7 +115,7 @@ func (o *Overlay) answerLocate(now seam.Time, link *transport.Link, request *pro
 	// A key that is asked for twice will be asked for again, and one lookup here saves all those
 	// peers a redirect.
 	if a.askedFor++; a.askedFor > 1 && o.node.Serving {
-		o.lookUpIfStale(now, key, a, answerLife)
+		o.lookUpForOthers(now, key, a)
 	}
 }
 
@@ -132,10 +133,11 @@ func (o *Overlay) readLocated(now seam.Time, link *transport.Link, located *prot
 func (o *Overlay) answer(now seam.Time, key ident.Key) *answer {
 	a := o.answers.Get(key)
 	if a == nil {
-		a = &answer{position: key.Position()}
-		if o.answers.Len() < limits.CachedKeys {
-			o.answers.Set(key, a)
+		if o.answers.Len() >= limits.CachedKeys {
+			o.evictAnswers()
 		}
+		a = &answer{position: key.Position()}
+		o.answers.Set(key, a)
 	}
 	if a.usedAt = now; a.version != o.version {
 		o.rank(a)
@@ -178,6 +180,24 @@ func keepClosest(list []*server, s *server, to ident.Position, count int) []*ser
 		return list
 	}
 	return slices.Insert(list[:min(len(list), count-1)], i, s)
+}
+
+// evictAnswers makes room for many, so that a flood of keys pays for few sorts. Those that the node
+// asked about for itself go last, since it would wait for their hints again.
+func (o *Overlay) evictAnswers() {
+	type use struct {
+		key ident.Key
+		own int // One if the node asked.
+		at  seam.Time
+	}
+	uses := make([]use, 0, o.answers.Len())
+	for key, a := range o.answers.All() {
+		uses = append(uses, use{key: key, own: cmp.Compare(a.askedAt, 0), at: a.usedAt})
+	}
+	slices.SortStableFunc(uses, func(a, b use) int { return cmp.Or(cmp.Compare(a.own, b.own), cmp.Compare(a.at, b.at)) })
+	for _, u := range uses[:len(uses)/4] {
+		o.answers.Delete(u.key)
+	}
 }
 
 func (o *Overlay) forgetAnswers(now seam.Time) {

@@ -21,6 +21,8 @@ const (
 	registerDelay  = 2 * time.Second
 	ownLookupDelay = 4 * time.Second
 	handOverEvery  = time.Second
+	// Anyone can sign contacts for made-up peers and hand them over, so those stop at half the room.
+	secondHandRecords = limits.DirectoryRecords / 2
 )
 
 // A Directory finds a peer's contact by its id. Each peer leases a record at the servers of a key
@@ -32,7 +34,7 @@ type Directory struct {
 	// The node's own record: what was registered, when and with whom.
 	registered *contact.Contact
 	renewedAt  seam.Time
-	holders    []ident.PeerID
+	holders    []*contact.Contact
 
 	records ordered.Map[ident.PeerID, *record]
 	// The roster's version, and the time, at the last look for records to hand over.
@@ -90,7 +92,7 @@ func (d *Directory) Message(now seam.Time, link *transport.Link, message *proto.
 // Ended has the node register again with a holder that may have lost its record.
 func (d *Directory) Ended(link *transport.Link, why transport.Ending) {
 	if why != transport.Idle {
-		d.holders = slices.DeleteFunc(d.holders, func(p ident.PeerID) bool { return p == link.Peer() })
+		d.holders = slices.DeleteFunc(d.holders, func(c *contact.Contact) bool { return c.Peer == link.Peer() })
 	}
 }
 
@@ -111,10 +113,10 @@ func (d *Directory) register(now seam.Time) {
 		d.registered, d.renewedAt, d.holders = o.node.Contact, now, nil
 	}
 	for _, server := range o.Servers(now, d.key) {
-		if slices.Contains(d.holders, server.Peer) || age < registerDelay && !o.Live(now, server.Peer) {
+		if amongRuns(d.holders, server) || age < registerDelay && !o.Live(now, server.Peer) {
 			continue
 		}
-		d.holders = append(d.holders, server.Peer)
+		d.holders = append(d.holders, server)
 		if server.Peer != o.node.Peer {
 			d.offer(server, d.registered, directoryLease)
 		}
@@ -135,20 +137,41 @@ func (d *Directory) readRegister(now seam.Time, link *transport.Link, register *
 	}
 	held, firstHand := d.records.Get(offered.Peer), offered.Peer == link.Peer()
 	switch {
-	case held == nil && d.records.Len() >= limits.DirectoryRecords:
+	case held == nil && (d.records.Len() >= limits.DirectoryRecords || !firstHand && d.records.Len() >= secondHandRecords):
 		node.Reject(link.Peer(), "directory full")
 		return
 	case held != nil && !firstHand && !offered.Supersedes(held.contact):
 		return // Runs have no order, so only the peer itself can say which is the present one.
 	}
 	key := d.keyOf(offered.Peer)
-	lease := min(time.Duration(register.GetLeaseMs())*time.Millisecond, directoryLease)
-	held = &record{contact: offered, key: key, expires: now.Add(lease), holders: d.overlay.Servers(now, key)}
+	expires := now.Add(min(time.Duration(register.GetLeaseMs())*time.Millisecond, directoryLease))
+	if held != nil && !firstHand {
+		expires = max(expires, held.expires) // Only the peer itself may cut its lease short.
+	}
+	held = &record{contact: offered, key: key, expires: expires, holders: d.overlay.Servers(now, key)}
 	d.records.Set(offered.Peer, held)
-	if firstHand && len(held.holders) > 0 && held.holders[0].Peer != node.Peer {
+	switch {
+	case firstHand && len(held.holders) > 0 && held.holders[0].Peer != node.Peer:
 		located := &proto.Located{Key: key[:], Servers: d.overlay.Hints(now, held.holders)}
 		link.Send(seam.DHT, &proto.Message{Body: &proto.Message_Located{Located: located}})
+	case !firstHand && node.Serving && !contact.Among(held.holders, node.Peer):
+		// The sender knows too few servers. These are all closer than this node, so the passing on ends.
+		d.share(now, held, nil)
 	}
+}
+
+// share offers a record to those of its holders that did not have it before.
+func (d *Directory) share(now seam.Time, r *record, before []*contact.Contact) {
+	for _, server := range r.holders {
+		if !amongRuns(before, server) && server.Peer != r.contact.Peer && server.Peer != d.overlay.node.Peer {
+			d.offer(server, r.contact, r.expires.Sub(now))
+		}
+	}
+}
+
+// amongRuns tells runs apart, because a server that has restarted has lost its records.
+func amongRuns(holders []*contact.Contact, server *contact.Contact) bool {
+	return slices.ContainsFunc(holders, func(c *contact.Contact) bool { return c.Peer == server.Peer && c.Run == server.Run })
 }
 
 // handOver drops the records that have expired, and passes the rest to servers that have come
@@ -165,15 +188,11 @@ func (d *Directory) handOver(now seam.Time) {
 		if !changed {
 			continue
 		}
-		servers := o.Servers(now, r.key)
-		if !contact.Among(r.holders, o.node.Peer) {
-			continue // It has been handed over already.
+		before := r.holders
+		r.holders = o.Servers(now, r.key)
+		// A node that neither was nor is a holder has handed the record over already.
+		if contact.Among(before, o.node.Peer) || contact.Among(r.holders, o.node.Peer) {
+			d.share(now, r, before)
 		}
-		for _, server := range servers {
-			if !contact.Among(r.holders, server.Peer) && server.Peer != peer && server.Peer != o.node.Peer {
-				d.offer(server, r.contact, r.expires.Sub(now))
-			}
-		}
-		r.holders = servers
 	}
 }

@@ -17,12 +17,18 @@ const (
 	// It does so sooner while it stands in for the dead, because others may be standing in too.
 	confirmStandInEvery = 10 * time.Second
 	standInTime         = 30 * time.Second
+	// A question of 40 bytes can start a lookup of 100 kB, so those made for other peers come in a
+	// burst of this many at most, and then at this pace. The burst leaves room for the node's own.
+	favourBurst = limits.WaitingLookups / 2
+	favourEvery = 5 * time.Second
 )
 
 // lookups are the DHT lookups under way, and those that wait their turn. A lookup's fruit is the
 // links that it opens: each hello puts a server on the roster.
 type lookups struct {
 	running, waiting []seam.Lookup
+	// When the lookups made for others will have been paid off, at one in favourEvery.
+	favoursUntil seam.Time
 }
 
 // Confirm is called, again and again, by the node that acts as a key's server. It looks for a closer
@@ -55,6 +61,16 @@ func (o *Overlay) Found(now seam.Time, found seam.Found) {
 		}
 	}
 	o.startLookups()
+}
+
+func (o *Overlay) lookUpForOthers(now seam.Time, key ident.Key, a *answer) {
+	l, last := &o.lookups, a.lookedUpAt
+	if l.favoursUntil.Sub(now) > (favourBurst-1)*favourEvery || len(l.waiting) >= favourBurst {
+		return
+	}
+	if o.lookUpIfStale(now, key, a, answerLife); a.lookedUpAt != last {
+		l.favoursUntil = max(l.favoursUntil, now).Add(favourEvery)
+	}
 }
 
 func (o *Overlay) lookUpIfStale(now seam.Time, key ident.Key, a *answer, within time.Duration) {

@@ -71,7 +71,7 @@ func (o *Overlay) Ended(now seam.Time, link *transport.Link, why transport.Endin
 		return
 	}
 	o.Suspect(now, link.Peer())
-	s.left, s.probedAt = why == transport.Left, now
+	s.left, s.probedAt = s.left || why == transport.Left, now
 	o.node.Out.Push(seam.Route{Peer: link.Peer()})
 }
 
@@ -206,7 +206,12 @@ func (o *Overlay) drop(peer ident.PeerID) {
 	}
 }
 
+// forgetTheDead spares them while none lives: the node is then probably the one that is cut off, and
+// they are its way back.
 func (o *Overlay) forgetTheDead(now seam.Time) {
+	if o.liveOthers() == 0 {
+		return
+	}
 	for peer, s := range o.roster.All() {
 		if s.deadSince != 0 && now.Sub(s.deadSince) > rememberDeadFor {
 			o.drop(peer)

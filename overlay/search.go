@@ -103,7 +103,11 @@ func (d *Directory) lookUpLocally(peer ident.PeerID) *contact.Contact {
 
 func (d *Directory) readListing(now seam.Time, link *transport.Link, listing *proto.Listing) {
 	o := d.overlay
-	peer, _ := ident.PeerFromBytes(listing.GetPeer())
+	peer, ok := ident.PeerFromBytes(listing.GetPeer())
+	if !ok {
+		o.node.Reject(link.Peer(), "malformed peer id")
+		return
+	}
 	s := d.searches.Get(peer)
 	if s == nil {
 		return
