@@ -3,8 +3,10 @@
 package discovery
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/throng/throng/internal/contact"
@@ -142,7 +144,7 @@ func (d *Discovery) checkIfCutOff(now seam.Time) {
 	if d.troubledAt == 0 || d.Founder() || !d.joined {
 		return
 	}
-	var quiet *transport.Link
+	var quiet []*transport.Link
 	for _, link := range d.links.All() {
 		if link.HeardAt() >= d.troubledAt {
 			if d.troubledAt = 0; !d.online {
@@ -150,18 +152,23 @@ func (d *Discovery) checkIfCutOff(now seam.Time) {
 			}
 			return
 		}
-		if link.Open() && (quiet == nil || link.HeardAt() > quiet.HeardAt()) {
-			quiet = link
+		if link.Open() {
+			quiet = append(quiet, link)
 		}
 	}
+	slices.SortStableFunc(quiet, func(a, b *transport.Link) int { return cmp.Compare(b.HeardAt(), a.HeardAt()) })
 	switch waited := now.Sub(d.troubledAt); {
 	case !d.online:
 	case waited >= cutOffAfter:
 		d.online = false
 		d.listener.StatusChanged(false, fmt.Errorf("%w: no peer of world %q answers", failure.ErrUnreachable, d.node.WorldName))
-	case quiet != nil && waited < cutOffAfter/2:
-		quiet.Check()
+	case len(quiet) > 0 && waited < cutOffAfter/2:
+		quiet[0].Check()
 	default:
+		// The one that was heard last may have gone with the one that was lost.
+		for _, link := range quiet[:min(len(quiet), 1+rememberedTries)] {
+			link.Check()
+		}
 		d.tryRemembered(now)
 	}
 }
@@ -178,7 +185,7 @@ func (d *Discovery) reportFailure(now seam.Time) {
 		if cause == nil {
 			cause = fmt.Errorf("%w: no answer", failure.ErrUnreachable)
 		}
-		if errors.Is(cause, failure.ErrUnreachable) && now.Sub(d.startedAt) < joinPatience {
+		if !s.refused() && now.Sub(d.startedAt) < joinPatience {
 			return
 		}
 		causes = append(causes, fmt.Errorf("seed %s: %w", s.name, cause))

@@ -30,11 +30,13 @@ type peerList struct {
 // readList returns the contacts in a seed's list, but for this node's.
 func readList(node *self.Node, body []byte) ([]*contact.Contact, error) {
 	var list peerList
-	if json.Unmarshal(body, &list) != nil || list.Format == 0 {
-		return nil, fmt.Errorf("%w: its answer is not a Throng peer list", failure.ErrUnreachable)
-	}
-	if list.Format != listFormat {
+	// The format is read even if the other fields of a later one have types that do not fit.
+	err := json.Unmarshal(body, &list)
+	if list.Format != 0 && list.Format != listFormat {
 		return nil, fmt.Errorf("%w: its peer list has format %d, and this node reads %d", failure.ErrVersion, list.Format, listFormat)
+	}
+	if err != nil || list.Format == 0 {
+		return nil, fmt.Errorf("%w: its answer is not a Throng peer list", failure.ErrUnreachable)
 	}
 	if list.World != node.WorldName {
 		return nil, fmt.Errorf("%w: it is in world %.*q, not %q", failure.ErrWorld, limits.Name, list.World, node.WorldName)

@@ -35,6 +35,8 @@ type seed struct {
 	dialling []ident.PeerID
 	untried  []*contact.Contact
 	tryAt    seam.Time
+	// The node at the seed's own address. Zero if the seed is only a list.
+	host ident.PeerID
 	// The peer that was reached through it. Zero: none, or no longer.
 	peer ident.PeerID
 	err  error
@@ -50,12 +52,13 @@ func (d *Discovery) attend(now seam.Time, s *seed) {
 	}
 	s.dialling = slices.DeleteFunc(s.dialling, func(p ident.PeerID) bool { return d.links.Find(p) == nil })
 	switch {
-	case len(s.untried) > 0 && now >= s.tryAt:
-		count := min(len(s.untried), peersAtATime)
-		for _, c := range s.untried[:count] {
-			d.try(now, s, d.links.To(c))
+	case len(s.untried) > 0 && (now >= s.tryAt || len(s.dialling) == 0):
+		// One that is open already is reached at once, which empties the list.
+		for i := 0; i < peersAtATime && len(s.untried) > 0; i++ {
+			next := s.untried[0]
+			s.untried = s.untried[1:]
+			d.try(now, s, d.links.To(next))
 		}
-		s.untried = s.untried[min(count, len(s.untried)):]
 	case len(s.untried) == 0 && len(s.dialling) == 0 && !s.fetching && now >= s.fetchAt:
 		if s.fetching = true; s.tryingSince == 0 {
 			s.tryingSince = now
@@ -98,7 +101,8 @@ func (d *Discovery) follow(now seam.Time, s *seed, in seam.Fetched) error {
 	}
 	first := d.links.To(listed[0])
 	if len(in.Addrs) > 0 {
-		first = d.links.At(first.Peer(), in.Addrs)
+		s.host = first.Peer()
+		d.links.At(s.host, in.Addrs)
 	}
 	s.untried = listed[1:]
 	d.try(now, s, first)
@@ -127,7 +131,22 @@ func (s *seed) lost(link *transport.Link) {
 		return
 	}
 	s.peer = ident.PeerID{}
-	if s.err = link.Refusal(); s.err == nil {
-		s.err = fmt.Errorf("%w: its peers did not say hello, or have no address that this node may dial", failure.ErrUnreachable)
+	s.dialling = slices.DeleteFunc(s.dialling, func(p ident.PeerID) bool { return p == link.Peer() })
+	cause := link.Refusal()
+	if cause == nil {
+		cause = fmt.Errorf("%w: its peers did not say hello, or have no address that this node may dial", failure.ErrUnreachable)
+	}
+	if refusal(cause) && link.Peer() == s.host {
+		s.untried = nil // Its recent peers agreed to its terms.
+	}
+	// One peer's refusal says more than another's silence.
+	if refusal(cause) || !refusal(s.err) {
+		s.err = cause
 	}
 }
+
+// refused reports whether the seed has turned the node away, and has no other peer left to try.
+func (s *seed) refused() bool { return refusal(s.err) && len(s.dialling)+len(s.untried) == 0 }
+
+// refusal reports whether a cause is one that waiting will not mend.
+func refusal(cause error) bool { return cause != nil && !errors.Is(cause, failure.ErrUnreachable) }
