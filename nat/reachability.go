@@ -42,12 +42,14 @@ type Reachability struct {
 	local []netip.AddrPort
 	// The address at which a probe last arrived.
 	proven    netip.AddrPort
+	provenAt  seam.Time
 	reachable bool
 	// Whether that was since the local addresses last changed.
 	current bool
 
 	nonce    uint64
 	asked    netip.AddrPort
+	askedAt  seam.Time
 	askAgain seam.Time
 	failures int
 
@@ -58,7 +60,7 @@ type Reachability struct {
 // New returns a node's reachability, which is unproven.
 func New(node *self.Node) *Reachability { return &Reachability{node: node} }
 
-// Reachable reports whether a dial-back has succeeded, and none has failed since.
+// Reachable reports whether a dial-back has succeeded, and none from further away has failed since.
 func (r *Reachability) Reachable() bool { return r.reachable }
 
 // Local is the addresses of the node's socket.
@@ -83,12 +85,14 @@ func (r *Reachability) Listening(addrs []netip.AddrPort) bool {
 }
 
 // Wants reports whether it is time to ask for a dial-back at an address that a peer has observed.
-// A node that is known only within its own network asks again when it is seen from outside.
+// A node that is known only within its own network asks again when it is seen from outside, and
+// one behind a router asks again when that seems to have a new address.
 func (r *Reachability) Wants(now seam.Time, observed netip.AddrPort) bool {
 	if now < r.askAgain || !observed.IsValid() {
 		return false
 	}
-	return !r.current || scope(observed) > scope(r.proven)
+	moved := scope(observed) == scope(r.proven) && observed != r.proven && !slices.Contains(r.local, observed)
+	return !r.current || scope(observed) > scope(r.proven) || moved && now.Sub(r.provenAt) >= retryAfter
 }
 
 // Ask requests a dial-back.
@@ -98,17 +102,18 @@ func (r *Reachability) Ask(now seam.Time, witness Witness) {
 	}
 	if r.failures == attempts {
 		r.failures, r.nonce, r.askAgain = 0, 0, now.Add(retryAfter)
-		r.reachable = r.current
+		// Two players behind one NAT reach each other, which is of no use to the rest of the world.
+		r.reachable = r.reachable && r.current && scope(r.asked) <= scope(r.proven)
 		return
 	}
-	r.nonce, r.asked, r.askAgain = r.node.Random.Uint64()|1, witness.Observed(), now.Add(probeTimeout)
+	r.nonce, r.asked, r.askedAt, r.askAgain = r.node.Random.Uint64()|1, witness.Observed(), now, now.Add(probeTimeout)
 	witness.Send(seam.Links, &proto.Message{Body: &proto.Message_DialBack{DialBack: &proto.DialBack{Nonce: r.nonce}}})
 }
 
 // Probed takes a packet from outside any connection.
 func (r *Reachability) Probed(packet []byte) {
 	if r.nonce != 0 && bytes.Equal(packet, probe(r.nonce)) {
-		r.proven, r.reachable, r.current = r.asked, true, true
+		r.proven, r.provenAt, r.reachable, r.current = r.asked, r.askedAt, true, true
 		r.nonce, r.failures = 0, 0
 	}
 }
