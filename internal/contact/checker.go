@@ -58,7 +58,8 @@ func (c *Checker) check(signed []byte) (*Contact, bool) {
 		return nil, false
 	}
 	peer, ok := ident.PeerFromBytes(message.GetKey())
-	if !ok || !c.verify(peer, proto.ContactTranscript(c.world, body), signature) {
+	// The zero id stands for nobody, and is a weak key for which anyone can sign.
+	if !ok || peer == (ident.PeerID{}) || !c.verify(peer, proto.ContactTranscript(c.world, body), signature) {
 		return nil, false
 	}
 	opened := &Contact{Peer: peer, Run: ident.Run(message.GetRun()), Sequence: message.GetSequence(), Signed: bytes.Clone(signed)}

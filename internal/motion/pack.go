@@ -23,7 +23,7 @@ const (
 
 const (
 	// MaxPacked is the size of a pose that uses every field along every axis.
-	MaxPacked = 32
+	MaxPacked = 30
 	// MaxSequence is the last pose that an anchor can number.
 	MaxSequence = 1<<sequenceBits - 1
 	// Rounding to a sixteenth of the tolerance adds little to the error.
