@@ -16,7 +16,9 @@ func goodMessages(p *scripted) []*proto.Message {
 	servers := []*proto.Server{{Contact: third.Contact.Signed, Live: true}}
 	bounds := &proto.Bounds{Centre: &proto.Vec{X: 10}, Body: 5, View: 60}
 	subscription := &proto.Subscription{Number: 2, Sequence: 1, Bounds: bounds, LeaseMs: 500}
-	cell := &proto.Cell{}
+	cell := &proto.Place{Kind: &proto.Place_Cell{Cell: &proto.Cell{}}}
+	region := &proto.Place{Kind: &proto.Place_Region{Region: 1<<63 | 2}}
+	met := []*proto.Introduction{{Contact: third.Contact.Signed, Number: 2, Bounds: bounds}}
 	return []*proto.Message{
 		p.spawn(2, spawnAt(p.entity(2), 20)),
 		p.update(1, &proto.Change{Body: &proto.Change_Anchor{Anchor: spawnAt(p.entity(1), 30).GetAnchor()}}),
@@ -26,10 +28,15 @@ func goodMessages(p *scripted) []*proto.Message {
 		{Body: &proto.Message_Letter{Letter: &proto.Letter{Entity: p.stage.watcher.ID().Bytes(), Name: "hit", Data: []byte{1}}}},
 		{Body: &proto.Message_Bounce{Bounce: &proto.Bounce{Entity: p.entity(9).Bytes(), Name: "hit"}}},
 		{Body: &proto.Message_Sync{Sync: &proto.Sync{Token: 1}}},
-		{Body: &proto.Message_Subscribe{Subscribe: &proto.Subscribe{Cell: cell, Subscription: subscription, Fresh: true}}},
-		{Body: &proto.Message_Unsubscribe{Unsubscribe: &proto.Unsubscribe{Cell: cell, Number: 2, Sequence: 2}}},
-		{Body: &proto.Message_Report{Report: &proto.Report{Cell: cell, Number: 2, Answers: 1, Servers: servers}}},
-		{Body: &proto.Message_Copy{Copy: &proto.Copy{Cell: cell, Subscriber: &proto.Copy_Contact{Contact: third.Contact.Signed}, Subscription: subscription}}},
+		{Body: &proto.Message_Subscribe{Subscribe: &proto.Subscribe{Place: cell, Subscription: subscription, Fresh: true}}},
+		{Body: &proto.Message_Unsubscribe{Unsubscribe: &proto.Unsubscribe{Place: cell, Number: 2, Sequence: 2}}},
+		{Body: &proto.Message_Report{Report: &proto.Report{Place: cell, Number: 2, Answers: 1, Added: met, Servers: servers}}},
+		{Body: &proto.Message_Copy{Copy: &proto.Copy{Place: cell, Subscriber: &proto.Copy_Contact{Contact: third.Contact.Signed}, Subscription: subscription}}},
+		{Body: &proto.Message_Subscribe{Subscribe: &proto.Subscribe{Place: region, Subscription: subscription, Member: true, Able: true}}},
+		{Body: &proto.Message_Border{Border: &proto.Border{To: region.GetRegion(), From: 1<<63 | 4, Bounds: bounds, Members: 2}}},
+		{Body: &proto.Message_Query{Query: &proto.Query{Place: cell, Number: 2, Bounds: bounds, Salt: 1, Tags: []byte{1, 2}}}},
+		{Body: &proto.Message_Query{Query: &proto.Query{Number: 2, Bounds: bounds, Salt: 1, Tags: []byte{1, 2}, Shares: 2}}},
+		{Body: &proto.Message_Sample{Sample: &proto.Sample{Salt: 1, Added: met, Confirmed: []byte{1}, PaceMs: 500}}},
 		{Body: &proto.Message_Status{Status: &proto.Status{Contact: p.Contact.Signed, Serving: true}}},
 		{Body: &proto.Message_DialBack{DialBack: &proto.DialBack{Nonce: 1}}},
 		{Body: &proto.Message_Locate{Locate: &proto.Locate{Key: key[:]}}},
