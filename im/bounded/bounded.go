@@ -73,7 +73,7 @@ func (t *Tier) Message(now seam.Time, from *contact.Contact, number uint64, mess
 		}
 	case *proto.Message_Copy:
 		if r != nil && r.bordersPeer(from.Peer) {
-			r.table.TakeCopy(now, t.node, from, body.Copy, func(interest.Bounds) bool { return true })
+			r.table.TakeCopy(now, t.node, from, body.Copy, func(interest.Bounds) (bool, bool) { return true, true })
 		}
 	}
 }

@@ -53,6 +53,8 @@ func (t *Tier) sendCopies(now seam.Time, c *served) {
 		withContact := e.CopiedAt == 0 || now.Sub(e.CopiedAt) >= interest.RenewEvery
 		if withContact {
 			e.CopiedAt = now
+		} else if e.Outsider {
+			continue // Most cells of a wide view are such, and a fail-over can do with where it lately was.
 		}
 		t.copyTo(c.holders, interest.CopyOf(now, e, c.index.place(), withContact))
 	}
@@ -72,7 +74,7 @@ func (t *Tier) readCopy(now seam.Time, from *contact.Contact, at index, message 
 		return
 	}
 	c := t.cellAt(now, at)
-	if c.table.TakeCopy(now, t.node, from, message, func(b interest.Bounds) bool { return t.belongs(at, b) }) {
+	if c.table.TakeCopy(now, t.node, from, message, func(b interest.Bounds) (bool, bool) { return t.belongs(at, b), t.looksIn(at, b) }) {
 		t.stored(c)
 	}
 }

@@ -62,6 +62,7 @@ func (t *Tier) readSubscribe(now seam.Time, from *contact.Contact, at index, req
 	t.countQuery(now)
 	c := t.cellAt(now, at)
 	servers := t.overlay.Servers(now, c.key)
+	asked.Outsider = t.looksIn(at, asked.Bounds)
 	var e *interest.Entry
 	var reports []*proto.Report
 	if t.accepts(c, asked.ID, servers, request.GetUnreachable()) {
@@ -73,7 +74,7 @@ func (t *Tier) readSubscribe(now seam.Time, from *contact.Contact, at index, req
 		t.stored(c)
 		c.uncopied, c.inUseUntil = append(c.uncopied, e), now.Add(inUseTime)
 	}
-	if e == nil || request.GetFresh() {
+	if e == nil || request.GetFresh() && (!e.Outsider || servers[0].Peer != t.node.Peer) {
 		reports[0].Servers = t.overlay.Hints(now, servers)
 	}
 	interest.SendReports(t.post, from, at.place(), reports...)
@@ -93,7 +94,7 @@ func (t *Tier) readQuery(now seam.Time, from *contact.Contact, at index, message
 	servers := t.overlay.Servers(now, c.key)
 	sample := &proto.Sample{Salt: query.Salt, Declined: true}
 	if t.node.Serving && t.entries < limits.ServedEntries {
-		if sample = c.table.AnswerQuery(now, t.node, from, query); !sample.GetDeclined() {
+		if sample = c.table.AnswerQuery(now, t.node, from, query, t.looksIn(at, query.Bounds)); !sample.GetDeclined() {
 			t.stored(c)
 			c.inUseUntil = now.Add(inUseTime)
 		}
@@ -108,6 +109,11 @@ func (t *Tier) readQuery(now seam.Time, from *contact.Contact, at index, message
 // belongs reports whether bounds touch a cell. Machines round differently, so its edge has a little room.
 func (t *Tier) belongs(at index, bounds interest.Bounds) bool {
 	return len(at.scene) <= limits.Name && at.touches(bounds.Centre, 1.01*bounds.Reach(), t.node.CellSize)
+}
+
+// looksIn reports whether only the view of some bounds touches a cell.
+func (t *Tier) looksIn(at index, bounds interest.Bounds) bool {
+	return bounds.Body == 0 || !at.touches(bounds.Centre, bounds.Body, t.node.CellSize)
 }
 
 // accepts reports whether this node should hold a subscription: as one of the cell's servers, as the

@@ -60,7 +60,7 @@ func (p *pace) admit(now seam.Time) bool {
 }
 
 // AnswerQuery takes a gossiper into the sample and tells it whom it is missing, if the budget allows.
-func (t *Table) AnswerQuery(now seam.Time, node *self.Node, from *contact.Contact, query *Query) *proto.Sample {
+func (t *Table) AnswerQuery(now seam.Time, node *self.Node, from *contact.Contact, query *Query, outsider bool) *proto.Sample {
 	if !t.pace.admit(now) {
 		return &proto.Sample{Salt: query.Salt, Declined: true, PaceMs: uint32(max(t.pace.interval, Period).Milliseconds())}
 	}
@@ -72,7 +72,7 @@ func (t *Table) AnswerQuery(now seam.Time, node *self.Node, from *contact.Contac
 	}
 	node.Counters.CrowdAnswersPeak = max(node.Counters.CrowdAnswersPeak, answeredIn)
 
-	asker := Entry{Introduction: Introduce(from, query.Number, query.Bounds), Expires: now.Add(sampleLease), Outsider: query.ofRegion, sampled: true}
+	asker := Entry{Introduction: Introduce(from, query.Number, query.Bounds), Expires: now.Add(sampleLease), Outsider: outsider, sampled: true}
 	if held := t.Get(asker.ID); held == nil || held.Client == nil {
 		t.put(now, asker)
 		t.trimSample()

@@ -30,9 +30,8 @@ type Query struct {
 	Bounds Bounds
 	Salt   uint64
 
-	ofRegion bool
-	tags     []uint16
-	shares   uint32
+	tags   []uint16
+	shares uint32
 }
 
 // NewQuery returns a query for a subscription, and those of the known names that it has tags for. When
@@ -58,7 +57,7 @@ func ReadQuery(node *self.Node, m *proto.Query) *Query {
 	}
 	q := &Query{
 		Scene: m.GetScene(), Number: m.GetNumber(), Bounds: bounds, Salt: m.GetSalt(),
-		ofRegion: m.GetPlace().GetRegion() != 0, shares: max(m.GetShares(), 1),
+		shares: max(m.GetShares(), 1),
 	}
 	for ; len(tags) > 0; tags = tags[2:] {
 		q.tags = append(q.tags, binary.LittleEndian.Uint16(tags))

@@ -125,9 +125,9 @@ func RemovalOf(e *Entry, place *proto.Place) *proto.Message {
 	}}}
 }
 
-// TakeCopy stores or removes a copy, and reports whether it stored one. Belongs says whether bounds have
-// any business in the place.
-func (t *Table) TakeCopy(now seam.Time, node *self.Node, from *contact.Contact, message *proto.Copy, belongs func(Bounds) bool) bool {
+// TakeCopy stores or removes a copy, and reports whether it stored one. Place says whether bounds have
+// any business here, and whether as an outsider.
+func (t *Table) TakeCopy(now seam.Time, node *self.Node, from *contact.Contact, message *proto.Copy, place func(Bounds) (belongs, outsider bool)) bool {
 	copied, id := message.GetSubscription(), ID(message.GetId())
 	var subscriber *contact.Contact
 	if signed := message.GetContact(); signed != nil {
@@ -151,8 +151,8 @@ func (t *Table) TakeCopy(now seam.Time, node *self.Node, from *contact.Contact, 
 		subscriber = held.Contact
 	}
 	e, ok := readEntry(now, node, subscriber, copied)
-	e.CopiedBy, e.Outsider = from.Peer, message.GetPlace().GetCell() == nil
-	if !ok || e.ID != id || !belongs(e.Bounds) || t.put(now, e) == nil {
+	belongs, outsider := place(e.Bounds)
+	if e.CopiedBy, e.Outsider = from.Peer, outsider; !ok || e.ID != id || !belongs || t.put(now, e) == nil {
 		node.Reject(from.Peer, "copy out of range, or no room")
 		return false
 	}

@@ -28,7 +28,8 @@ type Entry struct {
 	Expires  seam.Time
 	// Client is nil for a copy, whose subscriber hears from another server, and for a sample.
 	Client *Client
-	// Outsider marks all in a region but its members. Two outsiders meet elsewhere.
+	// Outsider marks one that only looks in: its body is outside the cell, or it is no member of the region.
+	// Two outsiders meet elsewhere, so they are not introduced here.
 	Outsider bool
 	// CopiedAt is when it was last copied to other servers with its contact.
 	CopiedAt seam.Time
