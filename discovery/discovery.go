@@ -34,6 +34,10 @@ type Listener interface {
 	Entered(now seam.Time, through ident.PeerID, afterAbsence bool)
 	// StatusChanged gives the cause when the node is not online.
 	StatusChanged(online bool, cause error)
+	// Briefed gives a newcomer the servers of all the cells in use.
+	Briefed(now seam.Time, servers []*contact.Contact)
+	// ServersInUse returns those for this node's own list, or none if it does not know them all.
+	ServersInUse(now seam.Time) []*contact.Contact
 	// Remembered returns some peers to try when the node is cut off.
 	Remembered(count int) []*contact.Contact
 }
@@ -85,7 +89,7 @@ func (d *Discovery) Tick(now seam.Time, servesCell bool) {
 	}
 	switch {
 	case d.online:
-		d.list.publish(now, d.node)
+		d.list.publish(now, d.node, d.listener.ServersInUse)
 	case !d.joined:
 		d.reportFailure(now)
 	default:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/failure"
+	"github.com/throng/throng/internal/geom"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
@@ -25,6 +26,27 @@ type peerList struct {
 	World  string `json:"world"`
 	// Signed contacts: the publisher's, then those of its recent peers, newest first.
 	Peers [][]byte `json:"peers"`
+	// In a world with few enough cells in use, all their servers, and the size of a cell. A newcomer can
+	// then subscribe while its hello with the seed is still under way.
+	Servers  [][]byte `json:"servers,omitempty"`
+	CellSize float64  `json:"cell_size,omitempty"`
+}
+
+// brief passes on the servers in a list that a seed has just written.
+func (d *Discovery) brief(now seam.Time, body []byte) {
+	var list peerList
+	if json.Unmarshal(body, &list) != nil || d.joined || len(list.Servers) == 0 || len(list.Servers) > limits.ListedServers ||
+		!geom.Between(list.CellSize, limits.MinCellSize, limits.MaxCellSize) || d.node.CellSize != 0 && d.node.CellSize != list.CellSize {
+		return
+	}
+	var servers []*contact.Contact
+	for _, signed := range list.Servers {
+		if server, ok := d.node.Contacts.Open(signed); ok {
+			servers = append(servers, server)
+		}
+	}
+	d.node.CellSize = list.CellSize
+	d.listener.Briefed(now, servers)
 }
 
 // readList returns the contacts in a seed's list, but for this node's.
@@ -55,10 +77,11 @@ func readList(node *self.Node, body []byte) ([]*contact.Contact, error) {
 
 // A publisher keeps the node's own list.
 type publisher struct {
-	recent      []*contact.Contact
-	own         *contact.Contact
-	changed     bool
-	publishedAt seam.Time
+	recent     []*contact.Contact
+	own        *contact.Contact
+	servers    []*contact.Contact
+	changed    bool
+	reviewedAt seam.Time
 }
 
 func (p *publisher) remember(c *contact.Contact) {
@@ -72,14 +95,21 @@ func (p *publisher) forget(peer ident.PeerID) {
 	}
 }
 
-func (p *publisher) publish(now seam.Time, node *self.Node) {
-	if p.own == node.Contact && (!p.changed || now.Sub(p.publishedAt) < publishEvery) {
+func (p *publisher) publish(now seam.Time, node *self.Node, inUse func(seam.Time) []*contact.Contact) {
+	if p.own == node.Contact && now.Sub(p.reviewedAt) < publishEvery {
 		return
 	}
-	p.own, p.changed, p.publishedAt = node.Contact, false, now
+	servers := inUse(now)
+	if p.reviewedAt = now; p.own == node.Contact && !p.changed && slices.Equal(servers, p.servers) {
+		return
+	}
+	p.own, p.servers, p.changed = node.Contact, servers, false
 	list := peerList{Format: listFormat, World: node.WorldName, Peers: [][]byte{p.own.Signed}}
 	for _, c := range p.recent {
 		list.Peers = append(list.Peers, c.Signed)
+	}
+	for _, c := range servers {
+		list.Servers, list.CellSize = append(list.Servers, c.Signed), node.CellSize
 	}
 	body, _ := json.Marshal(list) // Numbers, text and bytes cannot fail.
 	node.Out.Push(seam.Publish{Body: body})

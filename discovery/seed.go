@@ -103,6 +103,7 @@ func (d *Discovery) follow(now seam.Time, s *seed, in seam.Fetched) error {
 	if len(in.Addrs) > 0 {
 		s.host = first.Peer()
 		d.links.At(s.host, in.Addrs)
+		d.brief(now, in.Body)
 	}
 	s.untried = listed[1:]
 	d.try(now, s, first)

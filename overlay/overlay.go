@@ -31,6 +31,9 @@ type Overlay struct {
 	// The peer that let this node in, which is asked for hints when nobody better is known.
 	entry ident.PeerID
 
+	// Until when a seed's list stands in for hints.
+	briefedUntil seam.Time
+
 	lookups lookups
 	duty    duty
 	sweptAt seam.Time

@@ -674,14 +674,9 @@ func (x *Report) GetSuccessor() *Introduction {
 type Copy struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Place *Place                 `protobuf:"bytes,1,opt,name=place,proto3" json:"place,omitempty"`
-	// The contact is sent once in a while, and otherwise the subscription's id.
-	//
-	// Types that are valid to be assigned to Subscriber:
-	//
-	//	*Copy_Contact
-	//	*Copy_Id
-	Subscriber    isCopy_Subscriber `protobuf_oneof:"subscriber"`
-	Subscription  *Subscription     `protobuf:"bytes,3,opt,name=subscription,proto3" json:"subscription,omitempty"`
+	// Signed, or abridged.
+	Contact       []byte        `protobuf:"bytes,2,opt,name=contact,proto3" json:"contact,omitempty"`
+	Subscription  *Subscription `protobuf:"bytes,3,opt,name=subscription,proto3" json:"subscription,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -723,29 +718,11 @@ func (x *Copy) GetPlace() *Place {
 	return nil
 }
 
-func (x *Copy) GetSubscriber() isCopy_Subscriber {
-	if x != nil {
-		return x.Subscriber
-	}
-	return nil
-}
-
 func (x *Copy) GetContact() []byte {
 	if x != nil {
-		if x, ok := x.Subscriber.(*Copy_Contact); ok {
-			return x.Contact
-		}
+		return x.Contact
 	}
 	return nil
-}
-
-func (x *Copy) GetId() uint64 {
-	if x != nil {
-		if x, ok := x.Subscriber.(*Copy_Id); ok {
-			return x.Id
-		}
-	}
-	return 0
 }
 
 func (x *Copy) GetSubscription() *Subscription {
@@ -754,22 +731,6 @@ func (x *Copy) GetSubscription() *Subscription {
 	}
 	return nil
 }
-
-type isCopy_Subscriber interface {
-	isCopy_Subscriber()
-}
-
-type Copy_Contact struct {
-	Contact []byte `protobuf:"bytes,2,opt,name=contact,proto3,oneof"`
-}
-
-type Copy_Id struct {
-	Id uint64 `protobuf:"fixed64,4,opt,name=id,proto3,oneof"`
-}
-
-func (*Copy_Contact) isCopy_Subscriber() {}
-
-func (*Copy_Id) isCopy_Subscriber() {}
 
 // Border is one region's subscription with another that it overlaps. Copies answer it.
 type Border struct {
@@ -1087,14 +1048,11 @@ const file_throng_interest_proto_rawDesc = "" +
 	"\acrowded\x18\t \x01(\bR\acrowded\x12\x1c\n" +
 	"\tcontained\x18\n" +
 	" \x01(\bR\tcontained\x122\n" +
-	"\tsuccessor\x18\v \x01(\v2\x14.throng.IntroductionR\tsuccessor\"\xa1\x01\n" +
+	"\tsuccessor\x18\v \x01(\v2\x14.throng.IntroductionR\tsuccessor\"\x7f\n" +
 	"\x04Copy\x12#\n" +
-	"\x05place\x18\x01 \x01(\v2\r.throng.PlaceR\x05place\x12\x1a\n" +
-	"\acontact\x18\x02 \x01(\fH\x00R\acontact\x12\x10\n" +
-	"\x02id\x18\x04 \x01(\x06H\x00R\x02id\x128\n" +
-	"\fsubscription\x18\x03 \x01(\v2\x14.throng.SubscriptionR\fsubscriptionB\f\n" +
-	"\n" +
-	"subscriber\"n\n" +
+	"\x05place\x18\x01 \x01(\v2\r.throng.PlaceR\x05place\x12\x18\n" +
+	"\acontact\x18\x02 \x01(\fR\acontact\x128\n" +
+	"\fsubscription\x18\x03 \x01(\v2\x14.throng.SubscriptionR\fsubscription\"n\n" +
 	"\x06Border\x12\x0e\n" +
 	"\x02to\x18\x01 \x01(\x06R\x02to\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\x06R\x04from\x12&\n" +
@@ -1182,10 +1140,6 @@ func file_throng_interest_proto_init() {
 	file_throng_interest_proto_msgTypes[3].OneofWrappers = []any{
 		(*Place_Cell)(nil),
 		(*Place_Region)(nil),
-	}
-	file_throng_interest_proto_msgTypes[8].OneofWrappers = []any{
-		(*Copy_Contact)(nil),
-		(*Copy_Id)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

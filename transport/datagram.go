@@ -12,6 +12,7 @@ import (
 const (
 	pingFlag = 1 << iota // Answer at once.
 	legFlag              // The header ends with the sender's clock leg.
+	deafFlag             // The sender has not heard the receiver for deafAfter.
 )
 
 const (
@@ -109,6 +110,9 @@ func (l *Link) writeDatagram(now seam.Time, next payload) {
 	if d.pingDue || d.answerDue || l.clock.leg() != l.clock.told {
 		flags, l.clock.told = flags|legFlag, l.clock.leg()
 	}
+	if l.silence(now) >= deafAfter {
+		flags |= deafFlag
+	}
 	d.sent++
 	out := make([]byte, 0, 1+maxHeader+len(next.data))
 	if !l.conn.datagrams {
@@ -147,7 +151,12 @@ func (ls *Links) readDatagram(now seam.Time, link *Link, data []byte) {
 		ls.node.Reject(link.peer, "malformed datagram")
 		return
 	}
-	link.hear(now)
+	if flags&deafFlag == 0 {
+		link.hear(now)
+	} else {
+		since := max(now.Add(-deafAfter), 1)
+		link.heardAt, link.waitingSince = min(link.heardAt, since), min(link.waitingSince, since)
+	}
 	link.clock.sample(now, sentAt)
 	if flags&legFlag != 0 {
 		link.clock.calibrate(leg)

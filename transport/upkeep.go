@@ -18,8 +18,12 @@ const (
 	pingDeference = 300 * time.Millisecond
 	// The connection may be at fault, as when a NAT has forgotten it, so another is dialled.
 	redialAfter = 4200 * time.Millisecond
-	// The link ends, in time for a crashed peer's replicas to go within 8 s.
-	failAfter = 7 * time.Second
+	// Its pings have gone unanswered, and the peer is told so. On a path that works one way only, the two
+	// then give up together, and neither goes on showing what the other cannot take back.
+	deafAfter = pingAfter + pingDeference + pingEvery
+	// The link ends, in time for a peer's replicas to go within 8 s even if its goodbye, which it sends
+	// for a second, was lost.
+	failAfter = 6700 * time.Millisecond
 )
 
 const (

@@ -133,10 +133,14 @@ func (t *Tier) copyMembers(now seam.Time, r *region, b *border) {
 		if !m.Bounds.Meets(b.Bounds) {
 			continue
 		}
-		sequence, known := b.copied[id]
-		if copied[id] = m.Sequence; sequence != m.Sequence {
-			t.post(b.Contact, interest.CopyOf(now, m.Entry, interest.RegionPlace(b.Number), !known))
+		if copied[id] = m.Sequence; b.copied[id] == m.Sequence {
+			continue
 		}
+		abridged := m.Contact.Signed
+		if b.Contact.Peer != t.node.Peer {
+			abridged = t.links.To(b.Contact).Abridge(now, m.Contact)
+		}
+		t.post(b.Contact, interest.CopyOf(now, m.Entry, interest.RegionPlace(b.Number), abridged))
 	}
 	b.copied = copied
 }

@@ -2,69 +2,68 @@ package cell
 
 import (
 	"slices"
+	"time"
 
 	"github.com/throng/throng/internal/contact"
-	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/interest"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
 )
 
-// followServers acts on a change in who should hold a cell. New servers get copies, and clients are
-// redirected to a closer one. Any server copies its own clients to the others, so subscribers that
-// disagree on which is the closest still meet.
+// Servers often come several at once, as when a world fills up. Copies go to the new ones after a random
+// share of this time, and so to those that have stayed the closest, and not for all cells together.
+const regroupingTime = 1500 * time.Millisecond
+
+// followServers gives copies to a cell's new servers. Any server copies its own clients to the others, so
+// subscribers that disagree on which is the closest still meet.
 func (t *Tier) followServers(now seam.Time, c *served) {
 	t.overlay.Confirm(now, c.key)
 	servers := t.overlay.Servers(now, c.key)
-	if !slices.Equal(servers, c.holders) {
-		added := slices.DeleteFunc(slices.Clone(servers), func(s *contact.Contact) bool { return contact.Among(c.holders, s.Peer) })
-		c.holders = servers
-		for _, e := range c.table.Entries() {
-			if e.Client != nil {
-				t.copyTo(added, interest.CopyOf(now, e, c.index.place(), true))
-			}
-		}
-	}
 	switch {
-	case len(servers) == 0 || servers[0].Peer == t.node.Peer:
-		c.redirected = ident.PeerID{}
-	// Waiting to hear from it spares every client a dial to a stale hint.
-	case servers[0].Peer != c.redirected && t.overlay.Live(now, servers[0].Peer):
-		c.redirected = servers[0].Peer
-		hints := t.overlay.Hints(now, servers)
+	case slices.Equal(servers, c.holders):
+		c.regroupAt = 0
+	case c.regroupAt == 0:
+		c.regroupAt = now.Add(time.Duration(t.node.Random.Int64N(int64(regroupingTime))))
+	case now >= c.regroupAt:
+		added := slices.DeleteFunc(slices.Clone(servers), func(s *contact.Contact) bool { return contact.Among(c.holders, s.Peer) })
+		c.holders, c.regroupAt = servers, 0
 		for _, e := range c.table.Entries() {
 			if e.Client != nil {
-				reports := c.table.Reports(now, e)
-				reports[0].Servers = hints
-				interest.SendReports(t.post, e.Contact, c.index.place(), reports...)
+				t.copyTo(now, added, c, e)
 			}
 		}
 	}
 }
 
-// sendCopies passes on what clients have changed. A holder that has missed an entry gets its contact
-// again with the next renewal.
+// sendCopies passes on what clients have changed. Most cells of a wide view are only looked into, and a
+// fail-over can do with where such an outsider lately was, so it is copied only as often as it renews.
 func (t *Tier) sendCopies(now seam.Time, c *served) {
 	for _, e := range c.uncopied {
-		if e.Client == nil {
-			continue
-		}
-		withContact := e.CopiedAt == 0 || now.Sub(e.CopiedAt) >= interest.RenewEvery
-		if withContact {
+		if e.Client != nil && (!e.Outsider || e.CopiedAt == 0 || now.Sub(e.CopiedAt) >= interest.RenewEvery*9/10) {
 			e.CopiedAt = now
-		} else if e.Outsider {
-			continue // Most cells of a wide view are such, and a fail-over can do with where it lately was.
+			t.copyTo(now, c.holders, c, e)
 		}
-		t.copyTo(c.holders, interest.CopyOf(now, e, c.index.place(), withContact))
 	}
 	c.uncopied = nil
 }
 
-func (t *Tier) copyTo(servers []*contact.Contact, message *proto.Message) {
+// copyTo skips a server that has fallen behind, which gets the next renewal.
+func (t *Tier) copyTo(now seam.Time, servers []*contact.Contact, c *served, e *interest.Entry) {
 	for _, server := range servers {
-		if server.Peer != t.node.Peer && !t.links.To(server).Congested() {
-			t.post(server, message)
+		if server.Peer == t.node.Peer {
+			continue
+		}
+		if link := t.links.To(server); !link.Congested() {
+			t.post(server, interest.CopyOf(now, e, c.index.place(), link.Abridge(now, e.Contact)))
+		}
+	}
+}
+
+func (t *Tier) uncopy(c *served, e *interest.Entry) {
+	for _, server := range c.holders {
+		if server.Peer != t.node.Peer {
+			t.post(server, interest.RemovalOf(e, c.index.place()))
 		}
 	}
 }

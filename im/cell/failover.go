@@ -74,6 +74,7 @@ func (t *Tier) choose(now seam.Time, p *place, closest *contact.Contact) *intere
 }
 
 func (t *Tier) readReport(now seam.Time, from *contact.Contact, at index, report *proto.Report) {
+	t.overlay.Learn(now, from.Peer, report.GetServers())
 	s := t.subscriptions.Get(report.GetNumber())
 	if s == nil {
 		return
@@ -83,7 +84,6 @@ func (t *Tier) readReport(now seam.Time, from *contact.Contact, at index, report
 		return
 	}
 	if l := p.lodgingAt(from.Peer); l != nil && l.Take(now, t.node, s.Subscription, report, declinedPause) {
-		t.overlay.Learn(now, from.Peer, report.GetServers())
 		t.pursue(now, s, p)
 	}
 }

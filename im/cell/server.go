@@ -18,9 +18,9 @@ type served struct {
 	index index
 	key   ident.Key
 	table interest.Table
-	// The servers that have been given copies, and the one that clients were last sent to.
-	holders    []*contact.Contact
-	redirected ident.PeerID
+	// The servers that have been given copies, and when those that have come since will be.
+	holders   []*contact.Contact
+	regroupAt seam.Time
 	// Entries that have changed since the last tick. Their copies share packets.
 	uncopied []*interest.Entry
 	// Until when subscribers are taken to depend on this node for it.
@@ -74,8 +74,10 @@ func (t *Tier) readSubscribe(now seam.Time, from *contact.Contact, at index, req
 		t.stored(c)
 		c.uncopied, c.inUseUntil = append(c.uncopied, e), now.Add(inUseTime)
 	}
-	if e == nil || request.GetFresh() && (!e.Outsider || servers[0].Peer != t.node.Peer) {
-		reports[0].Servers = t.overlay.Hints(now, servers)
+	// A new client learns whom to turn to if this node fails. An old one is redirected to a closer server
+	// once that has been heard, which spares them all a dial to a stale hint.
+	if e == nil || request.GetFresh() || servers[0].Peer != t.node.Peer && t.overlay.Live(now, servers[0].Peer) {
+		reports[0].Servers = t.overlay.Hints(now, from.Peer, servers)
 	}
 	interest.SendReports(t.post, from, at.place(), reports...)
 }
@@ -101,7 +103,7 @@ func (t *Tier) readQuery(now seam.Time, from *contact.Contact, at index, message
 	}
 	// A sample is not copied, since it is made anew within seconds. So gossipers must all find the closest.
 	if len(servers) > 0 && servers[0].Peer != t.node.Peer {
-		sample.Servers = t.overlay.Hints(now, servers)
+		sample.Servers = t.overlay.Hints(now, from.Peer, servers)
 	}
 	t.post(from, interest.SampleMessage(sample))
 }
@@ -149,7 +151,7 @@ func (t *Tier) stored(c *served) {
 func (t *Tier) readUnsubscribe(from *contact.Contact, at index, request *proto.Unsubscribe) {
 	if c := t.served.Get(at); c != nil {
 		if e := c.table.Unsubscribe(from, request); e != nil {
-			t.copyTo(c.holders, interest.RemovalOf(e, at.place()))
+			t.uncopy(c, e)
 		}
 	}
 }
@@ -157,13 +159,13 @@ func (t *Tier) readUnsubscribe(from *contact.Contact, at index, request *proto.U
 // subscriberLost stops reporting to a peer. Unless it has left, its leases run their course, since
 // others may still reach it.
 func (t *Tier) subscriberLost(peer ident.PeerID, left bool) {
-	for at, c := range t.served.All() {
+	for _, c := range t.served.All() {
 		c.table.DeleteFunc(func(e *interest.Entry) bool {
 			if e.Contact.Peer != peer {
 				return false
 			}
 			if left && e.Client != nil {
-				t.copyTo(c.holders, interest.RemovalOf(e, at.place()))
+				t.uncopy(c, e)
 			}
 			e.Client = nil
 			return left

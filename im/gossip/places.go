@@ -108,7 +108,6 @@ func (t *Tier) readPlaceSample(now seam.Time, q *question, sample *proto.Sample)
 	if !q.ofCell && sample.GetDeclined() && pace == 0 {
 		pace = placeRumourLife // The region is gone.
 	}
-	t.overlay.Learn(now, q.to, sample.GetServers())
 	if to := t.serverOfAsked(now, q); to != nil && (to.Peer != q.to || sample.GetDeclined() && pace == 0) {
 		g.owed.Set(q.key, true)
 		pace = retryPause

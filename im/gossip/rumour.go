@@ -140,6 +140,7 @@ func (t *Tier) ask(now seam.Time, g *gossiper, to *contact.Contact, place *proto
 }
 
 func (t *Tier) readSample(now seam.Time, from *contact.Contact, sample *proto.Sample) {
+	t.overlay.Learn(now, from.Peer, sample.GetServers())
 	q := t.asked.Get(sample.GetSalt())
 	if q == nil || q.to != from.Peer || t.gossipers.Get(q.gossiper.Number) != q.gossiper {
 		return

@@ -2,6 +2,7 @@ package contact
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/ed25519"
 
 	"github.com/throng/throng/internal/ident"
@@ -22,36 +23,47 @@ func Ed25519(signer ident.PeerID, message, signature []byte) bool {
 type Checker struct {
 	world         ident.WorldID
 	verify        Verify
-	recent, older map[string]*Contact
+	recent, older map[Fingerprint]*Contact
 }
 
 // NewChecker returns a checker that remembers nothing yet.
 func NewChecker(world ident.WorldID, verify Verify) *Checker {
-	return &Checker{world: world, verify: verify, recent: map[string]*Contact{}}
+	return &Checker{world: world, verify: verify, recent: map[Fingerprint]*Contact{}}
 }
 
 // Open reports false if signed is malformed, forged or of another world.
 func (c *Checker) Open(signed []byte) (*Contact, bool) {
-	if known, ok := c.recent[string(signed)]; ok {
+	if len(signed) <= ed25519.SignatureSize || len(signed) > limits.Contact {
+		return nil, false
+	}
+	fingerprint := Fingerprint(signed)
+	if known := c.recent[fingerprint]; known != nil && bytes.Equal(known.Signed, signed) {
 		return known, true
 	}
-	opened, ok := c.older[string(signed)]
-	if !ok {
+	opened := c.older[fingerprint]
+	if opened == nil || !bytes.Equal(opened.Signed, signed) {
+		var ok bool
 		if opened, ok = c.check(signed); !ok {
 			return nil, false
 		}
 	}
 	if len(c.recent) == limits.CheckedContacts {
-		c.recent, c.older = map[string]*Contact{}, c.recent
+		c.recent, c.older = map[Fingerprint]*Contact{}, c.recent
 	}
-	c.recent[string(signed)] = opened
+	c.recent[fingerprint] = opened
 	return opened, true
 }
 
-func (c *Checker) check(signed []byte) (*Contact, bool) {
-	if len(signed) <= ed25519.SignatureSize || len(signed) > limits.Contact {
-		return nil, false
+// OpenAbridged is Open for where a fingerprint may stand in. For one that it does not remember, it returns
+// nil and true.
+func (c *Checker) OpenAbridged(abridged []byte) (*Contact, bool) {
+	if len(abridged) != len(Fingerprint{}) {
+		return c.Open(abridged)
 	}
+	return cmp.Or(c.recent[Fingerprint(abridged)], c.older[Fingerprint(abridged)]), true
+}
+
+func (c *Checker) check(signed []byte) (*Contact, bool) {
 	signature, body := signed[:ed25519.SignatureSize], signed[ed25519.SignatureSize:]
 	var message proto.Contact
 	if !proto.Decode(body, &message) || len(message.GetAddrs()) > limits.Addrs || len(message.GetRelays()) > limits.Relays {

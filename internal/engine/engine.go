@@ -64,7 +64,9 @@ type Engine struct {
 	flushAt seam.Time
 	// An entity has come, gone or jumped since the subscriptions were last brought in line.
 	placementDue bool
-	left         bool
+	// A seed's list has told enough to subscribe before the node has joined.
+	briefed bool
+	left    bool
 }
 
 // New returns an engine that starts at its first seam.Listening.
@@ -203,7 +205,7 @@ func (e *Engine) flush(now seam.Time) {
 
 // place brings the subscriptions in line with the entities.
 func (e *Engine) place(now seam.Time) {
-	if e.placementDue = false; !e.discovery.Joined() {
+	if e.placementDue = false; !e.discovery.Joined() && !e.briefed {
 		return // The cell size is not known yet.
 	}
 	for _, o := range e.replicator.Originals() {

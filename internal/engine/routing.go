@@ -4,6 +4,7 @@ import (
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/interest"
+	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/transport"
@@ -68,6 +69,19 @@ func (r discoveryRouter) StatusChanged(online bool, cause error) {
 	}
 	r.replicator.View().Status(online, cause)
 	r.onStatus(online, cause)
+}
+
+func (r discoveryRouter) Briefed(now seam.Time, servers []*contact.Contact) {
+	r.overlay.Brief(now, servers)
+	r.placementDue, r.briefed = true, true
+}
+
+// Cell servers stay in touch with their seeds, and not with every player that a newcomer might join through.
+func (r discoveryRouter) ServersInUse(now seam.Time) []*contact.Contact {
+	if !r.discovery.Founder() && len(r.replicator.Originals()) > 0 {
+		return nil
+	}
+	return r.overlay.LiveServers(now, limits.ListedServers)
 }
 
 func (r discoveryRouter) Remembered(count int) []*contact.Contact { return r.overlay.Sample(count) }

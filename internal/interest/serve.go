@@ -107,52 +107,45 @@ func (t *Table) Unsubscribe(from *contact.Contact, request *proto.Unsubscribe) *
 	return e
 }
 
-// CopyOf describes an entry for another server. Its contact may be left out if that has it.
-func CopyOf(now seam.Time, e *Entry, place *proto.Place, withContact bool) *proto.Message {
-	message := &proto.Copy{Place: place, Subscriber: &proto.Copy_Id{Id: uint64(e.ID)}, Subscription: &proto.Subscription{
+// CopyOf describes an entry for another server, with its contact as that is to be sent it.
+func CopyOf(now seam.Time, e *Entry, place *proto.Place, abridged []byte) *proto.Message {
+	return &proto.Message{Body: &proto.Message_Copy{Copy: &proto.Copy{Place: place, Contact: abridged, Subscription: &proto.Subscription{
 		Number: e.Number, Sequence: e.Sequence, Bounds: e.Bounds.Proto(), LeaseMs: uint32(max(e.Expires.Sub(now), 0).Milliseconds()),
-	}}
-	if withContact {
-		message.Subscriber = &proto.Copy_Contact{Contact: e.Contact.Signed}
-	}
-	return &proto.Message{Body: &proto.Message_Copy{Copy: message}}
+	}}}}
 }
 
 // RemovalOf takes a copy back.
 func RemovalOf(e *Entry, place *proto.Place) *proto.Message {
+	fingerprint := e.Contact.Fingerprint()
 	return &proto.Message{Body: &proto.Message_Copy{Copy: &proto.Copy{
-		Place: place, Subscriber: &proto.Copy_Id{Id: uint64(e.ID)}, Subscription: &proto.Subscription{Sequence: e.Sequence},
+		Place: place, Contact: fingerprint[:], Subscription: &proto.Subscription{Number: e.Number, Sequence: e.Sequence},
 	}}}
 }
 
 // TakeCopy stores or removes a copy, and reports whether it stored one. Place says whether bounds have
 // any business here, and whether as an outsider.
 func (t *Table) TakeCopy(now seam.Time, node *self.Node, from *contact.Contact, message *proto.Copy, place func(Bounds) (belongs, outsider bool)) bool {
-	copied, id := message.GetSubscription(), ID(message.GetId())
-	var subscriber *contact.Contact
-	if signed := message.GetContact(); signed != nil {
-		var ok bool
-		if subscriber, ok = node.Contacts.Open(signed); !ok {
-			node.Reject(from.Peer, "copy without a good contact")
-			return false
-		}
-		id = IDOf(subscriber, copied.GetNumber())
+	copied := message.GetSubscription()
+	subscriber, ok := node.Contacts.OpenAbridged(message.GetContact())
+	if !ok {
+		node.Reject(from.Peer, "copy without a good contact")
 	}
-	switch held := t.Get(id); {
+	if subscriber == nil {
+		return false
+	}
+	switch held := t.Get(IDOf(subscriber, copied.GetNumber())); {
 	// A client speaks for itself: no third peer moves or removes its entry.
-	case held == nil && subscriber == nil, held != nil && (held.Client != nil || held.Sequence > copied.GetSequence()):
+	case held != nil && (held.Client != nil || held.Sequence > copied.GetSequence()):
 		return false
 	case copied.GetBounds() == nil:
 		if held != nil && !held.sampled {
 			t.Delete(held)
 		}
 		return false
-	case subscriber == nil:
-		subscriber = held.Contact
 	}
 	e, ok := readEntry(now, node, subscriber, copied)
 	belongs, outsider := place(e.Bounds)
-	if e.CopiedBy, e.Outsider = from.Peer, outsider; !ok || e.ID != id || !belongs || t.put(now, e) == nil {
+	if e.CopiedBy, e.Outsider = from.Peer, outsider; !ok || !belongs || t.put(now, e) == nil {
 		node.Reject(from.Peer, "copy out of range, or no room")
 		return false
 	}

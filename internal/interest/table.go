@@ -31,7 +31,7 @@ type Entry struct {
 	// Outsider marks one that only looks in: its body is outside the cell, or it is no member of the region.
 	// Two outsiders meet elsewhere, so they are not introduced here.
 	Outsider bool
-	// CopiedAt is when it was last copied to other servers with its contact.
+	// CopiedAt is when it was last copied to other servers.
 	CopiedAt seam.Time
 	// CopiedBy is the peer that it came from, if it is a copy.
 	CopiedBy ident.PeerID

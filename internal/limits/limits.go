@@ -70,6 +70,8 @@ const (
 	// that it reads.
 	RecentPeers = 16
 	ListedPeers = 64
+	// ListedServers bounds the servers that a list names. More would take longer to send than a hint.
+	ListedServers = 24
 )
 
 // Interest management.
