@@ -29,11 +29,11 @@ type world struct {
 type peer struct {
 	*testwire.Host
 	*Discovery
-	published  []byte
-	remembered []*contact.Contact
-	statuses   []bool
-	cause      error
-	fetches    int
+	published                  []byte
+	remembered, inUse, briefed []*contact.Contact
+	statuses                   []bool
+	cause                      error
+	fetches                    int
 }
 
 func newWorld() *world {
@@ -69,6 +69,26 @@ func (w *world) fetch(p *peer, name string) seam.Fetched {
 		return seam.Fetched{Seed: name, Body: host.published, Addrs: []netip.AddrPort{host.Node.Contact.Addrs[0]}}
 	}
 	return seam.Fetched{Seed: name, Err: errors.New("connection refused")}
+}
+
+func (p *peer) Briefed(_ seam.Time, servers []*contact.Contact) { p.briefed = servers }
+
+func (p *peer) ServersInUse(seam.Time) []*contact.Contact { return p.inUse }
+
+func TestSeedBriefsANewcomer(t *testing.T) {
+	w := newWorld()
+	seed := w.join("seed")
+	seed.inUse = []*contact.Contact{testwire.Node(90, 0).Contact, testwire.Node(91, 0).Contact}
+	w.Run(2 * time.Second)
+	w.static["copy"] = seed.published
+	direct, byCopy := w.join("direct", "seed"), w.join("by copy", "copy")
+	w.Run(time.Second)
+	if len(direct.briefed) != 2 || direct.briefed[1].Peer != seed.inUse[1].Peer {
+		t.Errorf("briefed with %v", direct.briefed)
+	}
+	if byCopy.briefed != nil {
+		t.Error("a copy of a list, which may be old, was taken for a briefing")
+	}
 }
 
 func listOf(peers ...*peer) []byte {

@@ -150,6 +150,9 @@ func (r *Replicator) readMessageItem(now seam.Time, link *transport.Link, item [
 		r.readUpdate(now, link, body.Update, false)
 	case *proto.Message_Letter:
 		r.readLetter(now, link, body.Letter, false)
+	case nil: // Of a later version.
+	default:
+		return 0
 	}
 	return size
 }

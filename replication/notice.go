@@ -61,4 +61,4 @@ type Notice struct {
 }
 
 // size is an upper bound on the memory that the notice keeps alive beyond itself.
-func (n *Notice) size() int { return len(n.Name) + len(n.Data) + n.properties.Size() }
+func (n *Notice) size() int { return len(n.Name) + len(n.Data) + n.properties.Footprint() }

@@ -69,7 +69,9 @@ func (r *Replicator) readSync(now seam.Time, link *transport.Link, sync *proto.S
 	n := r.neighbours.Get(link.Peer())
 	switch {
 	case !sync.GetReply():
-		r.Flush(now)
+		if r.Busy() {
+			r.Flush(now)
+		}
 		link.Send(seam.Updates, syncMessage(sync.GetToken(), true))
 	case n != nil:
 		n.syncAnswered = min(sync.GetToken(), n.syncAsked)

@@ -17,6 +17,8 @@ type replica struct {
 	epoch     uint64
 	neighbour *neighbour
 	handle    uint32
+	// Its place among its neighbour's replicas.
+	index int
 	// The last reliable change.
 	sequence uint64
 
@@ -97,7 +99,7 @@ func (t *replica) predictFrom(now seam.Time, state motion.State, jumped bool) {
 }
 
 func (r *Replicator) setProperties(t *replica, properties *property.Set) {
-	growth := properties.Size() - t.properties.Size()
+	growth := properties.Footprint() - t.properties.Footprint()
 	r.propertyBytes += growth
 	t.neighbour.propertyBytes += growth
 	old := t.properties
@@ -113,7 +115,9 @@ func (r *Replicator) drop(now seam.Time, t *replica, why Reason) {
 	}
 	r.setProperties(t, nil)
 	n := t.neighbour
-	n.replicas = slices.DeleteFunc(n.replicas, func(other *replica) bool { return other == t })
+	last := len(n.replicas) - 1
+	n.replicas[t.index], n.replicas[last].index = n.replicas[last], t.index
+	n.replicas = slices.Delete(n.replicas, last, last+1)
 	delete(n.byHandle, t.handle)
 	delete(r.replicas, t.id)
 }

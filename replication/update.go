@@ -63,7 +63,7 @@ func (r *Replicator) applyUpdate(now seam.Time, link *transport.Link, update *pr
 	case *proto.Change_Event:
 		return r.applyEvent(now, t, body.Event, at)
 	case *proto.Change_Removal:
-		r.applyRemoval(now, t, body.Removal)
+		return r.applyRemoval(now, t, body.Removal)
 	}
 	return nil
 }
@@ -102,6 +102,7 @@ func (r *Replicator) applySpawn(now seam.Time, link *transport.Link, update *pro
 	}
 	n := r.neighbour(link.Contact())
 	n.link = link
+	link.Tend(true)
 	properties, err := r.readProperties(n, nil, spawn.GetProperties())
 	if err != nil {
 		return err
@@ -146,7 +147,7 @@ func (r *Replicator) replicaFor(now seam.Time, n *neighbour, handle uint32, id i
 	if len(r.replicas) >= limits.Replicas || len(n.replicas) >= limits.Entities {
 		return nil, errNoRoom
 	}
-	t := &replica{id: id, neighbour: n, handle: handle}
+	t := &replica{id: id, neighbour: n, handle: handle, index: len(n.replicas)}
 	r.replicas[id], n.byHandle[handle], n.replicas = t, t, append(n.replicas, t)
 	return t, nil
 }
@@ -204,7 +205,7 @@ func (r *Replicator) readProperties(n *neighbour, old *property.Set, changes []*
 	if err != nil {
 		return nil, errOutOfRange
 	}
-	if growth := next.Size() - old.Size(); n.propertyBytes+growth > limits.PeerPropertyBytes || r.propertyBytes+growth > limits.AllPropertyBytes {
+	if growth := next.Footprint() - old.Footprint(); n.propertyBytes+growth > limits.PeerPropertyBytes || r.propertyBytes+growth > limits.AllPropertyBytes {
 		return nil, errNoRoom
 	}
 	return next, nil
@@ -228,16 +229,19 @@ func (r *Replicator) applyEvent(now seam.Time, t *replica, event *proto.Event, a
 	return nil
 }
 
-func (r *Replicator) applyRemoval(now seam.Time, t *replica, removal *proto.Removal) {
+func (r *Replicator) applyRemoval(now seam.Time, t *replica, removal *proto.Removal) error {
 	if removal.GetDespawnedAt() == nil {
 		r.drop(now, t, OutOfRange)
-		return
+		return nil
+	}
+	position := removal.GetDespawnedAt().Geom()
+	if !position.Within(2 * limits.Coordinate) {
+		return errOutOfRange
 	}
 	// By now the prediction has flown on past the end, and a game wants the explosion in the right place.
-	if position := removal.GetDespawnedAt().Geom(); position.Within(2 * limits.Coordinate) {
-		pose := t.blend.Draw(now)
-		pose.Position = position
-		t.blend.Snap(motion.State{Pose: pose, At: now})
-	}
+	pose := t.blend.Draw(now)
+	pose.Position = position
+	t.blend.Snap(motion.State{Pose: pose, At: now})
 	r.drop(now, t, Despawned)
+	return nil
 }

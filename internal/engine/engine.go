@@ -64,6 +64,8 @@ type Engine struct {
 	flushAt seam.Time
 	// An entity has come, gone or jumped since the subscriptions were last brought in line.
 	placementDue bool
+	// Hints have come that subscriptions may be waiting for.
+	pursuitDue bool
 	// A seed's list has told enough to subscribe before the node has joined.
 	briefed bool
 	left    bool
@@ -194,6 +196,10 @@ func (e *Engine) tick(now seam.Time) {
 func (e *Engine) flush(now seam.Time) {
 	if e.placementDue {
 		e.place(now)
+	}
+	if e.pursuitDue {
+		e.pursuitDue = false
+		e.interest.Pursue(now)
 	}
 	// A link that fails as it is flushed may give replication more to do, and the reverse.
 	for busy := true; busy; busy = e.replicator.Busy() || e.links.Busy() {

@@ -31,7 +31,7 @@ func goodMessages(p *scripted) []*proto.Message {
 		{Body: &proto.Message_Subscribe{Subscribe: &proto.Subscribe{Place: cell, Subscription: subscription, Fresh: true}}},
 		{Body: &proto.Message_Unsubscribe{Unsubscribe: &proto.Unsubscribe{Place: cell, Number: 2, Sequence: 2}}},
 		{Body: &proto.Message_Report{Report: &proto.Report{Place: cell, Number: 2, Answers: 1, Added: met, Servers: servers}}},
-		{Body: &proto.Message_Copy{Copy: &proto.Copy{Place: cell, Subscriber: &proto.Copy_Contact{Contact: third.Contact.Signed}, Subscription: subscription}}},
+		{Body: &proto.Message_Copy{Copy: &proto.Copy{Place: cell, Contact: third.Contact.Signed, Subscription: subscription}}},
 		{Body: &proto.Message_Subscribe{Subscribe: &proto.Subscribe{Place: region, Subscription: subscription, Member: true, Able: true}}},
 		{Body: &proto.Message_Border{Border: &proto.Border{To: region.GetRegion(), From: 1<<63 | 4, Bounds: bounds, Members: 2}}},
 		{Body: &proto.Message_Query{Query: &proto.Query{Place: cell, Number: 2, Bounds: bounds, Salt: 1, Tags: []byte{1, 2}}}},

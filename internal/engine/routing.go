@@ -35,7 +35,9 @@ func (r linkRouter) Message(now seam.Time, link *transport.Link, message *proto.
 	case r.interest.Message(now, link, message):
 	case r.directory.Message(now, link, message):
 	case r.overlay.Message(now, link, message):
-		r.interest.Pursue(now)
+		if message.GetLocated() != nil {
+			r.pursuitDue = true
+		}
 	case message.GetDialBack() != nil && link.Open():
 		r.reachability.Answer(now, link.Remote(), message.GetDialBack())
 	}

@@ -63,6 +63,12 @@ func (s *Set) Size() int {
 	return s.size
 }
 
+// Footprint is about the memory that the set takes, which for small properties is far more than their Size.
+func (s *Set) Footprint() int {
+	const perEntry = 56
+	return s.Size() + perEntry*len(s.list())
+}
+
 // With returns the set after some changes, whose values it keeps.
 func (s *Set) With(changes ...Entry) (*Set, error) {
 	// Every property may be deleted and another take its place.
