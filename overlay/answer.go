@@ -114,7 +114,7 @@ func (o *Overlay) answerLocate(now seam.Time, link *transport.Link, request *pro
 	}
 	key := ident.Key(request.GetKey())
 	a := o.answer(now, key)
-	link.Send(seam.DHT, &proto.Message{Body: &proto.Message_Located{Located: &proto.Located{Key: key[:], Servers: o.Hints(now, link.Peer(), a.servers)}}})
+	link.Send(seam.DHT, &proto.Message{Body: &proto.Message_Located{Located: &proto.Located{Key: key[:], Servers: o.Hints(now, a.servers)}}})
 	// A key that is asked for twice will be asked for again, and one lookup here saves all those
 	// peers a redirect.
 	if a.askedFor++; a.askedFor > 1 && o.node.Serving {

@@ -90,11 +90,9 @@ func (o *Overlay) Learn(now seam.Time, from ident.PeerID, hints []*proto.Server)
 		return
 	}
 	for _, hint := range hints {
-		told, ok := o.node.Contacts.OpenAbridged(hint.GetContact())
+		told, ok := o.node.Contacts.Open(hint.GetContact())
 		if !ok {
 			o.node.Reject(from, "hint without a good contact")
-		}
-		if told == nil {
 			continue
 		}
 		link := o.links.Find(told.Peer)
@@ -116,14 +114,11 @@ func (o *Overlay) Learn(now seam.Time, from ident.PeerID, hints []*proto.Server)
 	}
 }
 
-// Hints describes servers for a peer, to which they must then be sent.
-func (o *Overlay) Hints(now seam.Time, to ident.PeerID, servers []*contact.Contact) []*proto.Server {
-	hints, link := make([]*proto.Server, len(servers)), o.links.Find(to)
+// Hints describes servers for another peer.
+func (o *Overlay) Hints(now seam.Time, servers []*contact.Contact) []*proto.Server {
+	hints := make([]*proto.Server, len(servers))
 	for i, c := range servers {
 		hints[i] = &proto.Server{Contact: c.Signed, Live: o.Live(now, c.Peer)}
-		if link != nil {
-			hints[i].Contact = link.Abridge(now, c)
-		}
 	}
 	return hints
 }

@@ -86,7 +86,7 @@ func (d *Directory) answerFind(now seam.Time, link *transport.Link, find *proto.
 	if known := d.lookUpLocally(peer); known != nil {
 		listing.Contact = known.Signed
 	} else {
-		listing.Servers = d.overlay.Hints(now, link.Peer(), d.overlay.Servers(now, d.keyOf(peer)))
+		listing.Servers = d.overlay.Hints(now, d.overlay.Servers(now, d.keyOf(peer)))
 	}
 	link.Send(seam.DHT, &proto.Message{Body: &proto.Message_Listing{Listing: listing}})
 }
@@ -103,7 +103,6 @@ func (d *Directory) lookUpLocally(peer ident.PeerID) *contact.Contact {
 
 func (d *Directory) readListing(now seam.Time, link *transport.Link, listing *proto.Listing) {
 	o := d.overlay
-	o.Learn(now, link.Peer(), listing.GetServers())
 	peer, ok := ident.PeerFromBytes(listing.GetPeer())
 	if !ok {
 		o.node.Reject(link.Peer(), "malformed peer id")
@@ -114,6 +113,7 @@ func (d *Directory) readListing(now seam.Time, link *transport.Link, listing *pr
 		return
 	}
 	if len(listing.GetContact()) == 0 {
+		o.Learn(now, link.Peer(), listing.GetServers())
 		d.pursue(now, s)
 		return
 	}

@@ -1,30 +1,59 @@
 package transport
 
 import (
-	"time"
-
-	"github.com/throng/throng/internal/contact"
-	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/proto"
 )
 
-const (
-	// A peer is taken to remember a contact for this long. It is less than a link stays warm, so a peer
-	// that has restarted behind a dormant link is never sent an abridged one.
-	abridgeFor = 20 * time.Second
-	// So many are remembered for one link, and then they are all sent whole again.
-	abridgedContacts = 256
-)
+// A fingerprint is the start of a signed contact, and so of its signature.
+type fingerprint [12]byte
 
-// Abridge returns a contact as it should go to the peer: whole at first, and for a while after as its
-// fingerprint. That is for hints and copies, which are repeated often and can be missed.
-func (l *Link) Abridge(now seam.Time, c *contact.Contact) []byte {
-	if l.abridged == nil || len(l.abridged) >= abridgedContacts || now.Sub(l.abridgedSince) >= abridgeFor {
-		l.abridged, l.abridgedSince = map[contact.Fingerprint]bool{}, now
+// An abridger sends a contact whole once, and after that as its fingerprint. That takes two thirds off the
+// reports of a busy cell.
+//
+// The sender starts afresh when it has remembered limits.Abridged. The receiver keeps that many, and as
+// many before them, so it has every one that the sender counts on.
+type abridger struct {
+	sent          map[fingerprint]struct{}
+	recent, older map[fingerprint][]byte
+}
+
+func abridgeable(signed []byte) bool {
+	return len(signed) > len(fingerprint{}) && len(signed) <= limits.AbridgedContact
+}
+
+// abridge rewrites a message that is about to be queued.
+func (a *abridger) abridge(message *proto.Message) {
+	for signed := range message.Hearsay() {
+		if !abridgeable(*signed) {
+			continue
+		}
+		if _, known := a.sent[fingerprint(*signed)]; known {
+			*signed = (*signed)[:len(fingerprint{})]
+			continue
+		}
+		if a.sent == nil || len(a.sent) == limits.Abridged {
+			a.sent = map[fingerprint]struct{}{}
+		}
+		a.sent[fingerprint(*signed)] = struct{}{}
 	}
-	fingerprint := c.Fingerprint()
-	if l.abridged[fingerprint] {
-		return fingerprint[:]
+}
+
+// expand undoes abridge. A fingerprint that it does not know stays, and is refused as a contact.
+func (a *abridger) expand(message *proto.Message) {
+	for signed := range message.Hearsay() {
+		switch {
+		case abridgeable(*signed):
+			if a.recent == nil || len(a.recent) == limits.Abridged {
+				a.recent, a.older = map[fingerprint][]byte{}, a.recent
+			}
+			a.recent[fingerprint(*signed)] = *signed
+		case len(*signed) == len(fingerprint{}):
+			if whole, ok := a.recent[fingerprint(*signed)]; ok {
+				*signed = whole
+			} else if whole, ok := a.older[fingerprint(*signed)]; ok {
+				*signed = whole
+			}
+		}
 	}
-	l.abridged[fingerprint] = true
-	return c.Signed
 }

@@ -192,6 +192,7 @@ func (l *Link) use(c *conn) {
 // while, in case the peer sent something just as the connection closed.
 func (l *Link) rest(now seam.Time) {
 	if !l.needed() && l.dormantSince == 0 {
-		l.dormantSince = now
+		// What is queued from now on may go to a peer that has forgotten the link.
+		l.dormantSince, l.abridger.sent = now, nil
 	}
 }

@@ -39,9 +39,7 @@ type Link struct {
 	stream    stream
 	datagrams datagrams
 	clock     clock
-	// The contacts that the peer has been sent whole, and since when.
-	abridged      map[contact.Fingerprint]bool
-	abridgedSince seam.Time
+	abridger  abridger
 
 	tended, checking bool
 	// When the peer was last heard, since when an answer has been expected, and when the link last

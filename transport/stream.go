@@ -51,8 +51,9 @@ type queued struct {
 	at    seam.Time // When it was first written.
 }
 
-// Send queues a reliable message, and returns its number for Delivered.
+// Send queues a reliable message, and returns its number for Delivered. The message is used up.
 func (l *Link) Send(class seam.Class, message *proto.Message) uint64 {
+	l.abridger.abridge(message)
 	return l.SendEncoded(class, proto.Encode(message))
 }
 
@@ -156,6 +157,7 @@ func (ls *Links) readMessage(now seam.Time, link *Link, data []byte) {
 	case *proto.Message_Goodbye:
 		ls.end(now, link, Left)
 	default:
+		link.abridger.expand(message)
 		ls.listener.Message(now, link, message)
 	}
 }

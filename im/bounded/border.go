@@ -133,14 +133,9 @@ func (t *Tier) copyMembers(now seam.Time, r *region, b *border) {
 		if !m.Bounds.Meets(b.Bounds) {
 			continue
 		}
-		if copied[id] = m.Sequence; b.copied[id] == m.Sequence {
-			continue
+		if copied[id] = m.Sequence; b.copied[id] != m.Sequence {
+			t.post(b.Contact, interest.CopyOf(now, m.Entry, interest.RegionPlace(b.Number)))
 		}
-		abridged := m.Contact.Signed
-		if b.Contact.Peer != t.node.Peer {
-			abridged = t.links.To(b.Contact).Abridge(now, m.Contact)
-		}
-		t.post(b.Contact, interest.CopyOf(now, m.Entry, interest.RegionPlace(b.Number), abridged))
 	}
 	b.copied = copied
 }

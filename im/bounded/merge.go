@@ -3,6 +3,7 @@ package bounded
 import (
 	"time"
 
+	"github.com/throng/throng/internal/interest"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
 )
@@ -51,7 +52,7 @@ func (t *Tier) mergeable(r *region, b *border) bool {
 	}
 	// Those of its members that do not reach this region are known only by its sphere.
 	if len(joint) < r.members.Len()+b.members {
-		joint = append(joint, b.Bounds.Widened(-b.Bounds.Reach()*leastClearance))
+		joint = append(joint, interest.Bounds{Centre: b.Bounds.Centre, View: b.Bounds.Reach() * (1 - leastClearance)})
 	}
 	return connected && t.fits(joint...)
 }

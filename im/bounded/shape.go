@@ -22,19 +22,13 @@ const (
 	shrinkAfter = 3 * time.Second
 )
 
-// sphereAround returns the least sphere that keeps some clearance about bounds. It sees and is seen
-// alike, so it meets whatever they might.
+// sphereAround returns the least bounds that keep some clearance about others.
 func sphereAround(parts []interest.Bounds, clearance float64) interest.Bounds {
-	spheres := make([]interest.Bounds, len(parts))
+	cleared := make([]interest.Bounds, len(parts))
 	for i, part := range parts {
-		spheres[i] = cleared(part, clearance)
+		cleared[i] = part.Widened(clearance * part.Reach())
 	}
-	return interest.Enclose(spheres)
-}
-
-func cleared(b interest.Bounds, clearance float64) interest.Bounds {
-	radius := b.Reach() * (1 + clearance)
-	return interest.Bounds{Centre: b.Centre, Body: radius, View: radius}
+	return interest.Enclose(cleared)
 }
 
 // fits reports whether a region around some bounds would be small enough to start with.
@@ -72,7 +66,8 @@ func (t *Tier) admits(r *region, asked *interest.Entry) bool {
 }
 
 func (r *region) holds(b interest.Bounds) bool {
-	return r.Bounds.Centre.Distance(b.Centre)+b.Reach()*(1+leastClearance) <= r.Bounds.Reach()
+	b = b.Widened(r.Bounds.Centre.Distance(b.Centre) + leastClearance*b.Reach())
+	return b.Body <= r.Bounds.Body && b.View <= r.Bounds.View
 }
 
 // enclose moves and grows the sphere, if a member's new bounds call for that.
@@ -92,7 +87,7 @@ func (t *Tier) snug(r *region) interest.Bounds {
 
 // reshape shrinks a loose sphere, and follows the members from cell to cell.
 func (t *Tier) reshape(now seam.Time, r *region) {
-	if snug := t.snug(r); lasting(now, &r.looseSince, r.Bounds.Reach() > looseness*snug.Reach(), shrinkAfter) {
+	if snug := t.snug(r); lasting(now, &r.looseSince, r.Bounds.Body+r.Bounds.View > looseness*(snug.Body+snug.View), shrinkAfter) {
 		r.Move(snug)
 	}
 	t.enter(now, r)

@@ -51,11 +51,8 @@ func (t *Tier) sendCopies(now seam.Time, c *served) {
 // copyTo skips a server that has fallen behind, which gets the next renewal.
 func (t *Tier) copyTo(now seam.Time, servers []*contact.Contact, c *served, e *interest.Entry) {
 	for _, server := range servers {
-		if server.Peer == t.node.Peer {
-			continue
-		}
-		if link := t.links.To(server); !link.Congested() {
-			t.post(server, interest.CopyOf(now, e, c.index.place(), link.Abridge(now, e.Contact)))
+		if server.Peer != t.node.Peer && !t.links.To(server).Congested() {
+			t.post(server, interest.CopyOf(now, e, c.index.place()))
 		}
 	}
 }

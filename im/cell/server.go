@@ -77,7 +77,7 @@ func (t *Tier) readSubscribe(now seam.Time, from *contact.Contact, at index, req
 	// A new client learns whom to turn to if this node fails. An old one is redirected to a closer server
 	// once that has been heard, which spares them all a dial to a stale hint.
 	if e == nil || request.GetFresh() || servers[0].Peer != t.node.Peer && t.overlay.Live(now, servers[0].Peer) {
-		reports[0].Servers = t.overlay.Hints(now, from.Peer, servers)
+		reports[0].Servers = t.overlay.Hints(now, servers)
 	}
 	interest.SendReports(t.post, from, at.place(), reports...)
 }
@@ -103,7 +103,7 @@ func (t *Tier) readQuery(now seam.Time, from *contact.Contact, at index, message
 	}
 	// A sample is not copied, since it is made anew within seconds. So gossipers must all find the closest.
 	if len(servers) > 0 && servers[0].Peer != t.node.Peer {
-		sample.Servers = t.overlay.Hints(now, from.Peer, servers)
+		sample.Servers = t.overlay.Hints(now, servers)
 	}
 	t.post(from, interest.SampleMessage(sample))
 }

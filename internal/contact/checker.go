@@ -2,7 +2,6 @@ package contact
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/ed25519"
 
 	"github.com/throng/throng/internal/ident"
@@ -23,47 +22,36 @@ func Ed25519(signer ident.PeerID, message, signature []byte) bool {
 type Checker struct {
 	world         ident.WorldID
 	verify        Verify
-	recent, older map[Fingerprint]*Contact
+	recent, older map[string]*Contact
 }
 
 // NewChecker returns a checker that remembers nothing yet.
 func NewChecker(world ident.WorldID, verify Verify) *Checker {
-	return &Checker{world: world, verify: verify, recent: map[Fingerprint]*Contact{}}
+	return &Checker{world: world, verify: verify, recent: map[string]*Contact{}}
 }
 
 // Open reports false if signed is malformed, forged or of another world.
 func (c *Checker) Open(signed []byte) (*Contact, bool) {
-	if len(signed) <= ed25519.SignatureSize || len(signed) > limits.Contact {
-		return nil, false
-	}
-	fingerprint := Fingerprint(signed)
-	if known := c.recent[fingerprint]; known != nil && bytes.Equal(known.Signed, signed) {
+	if known, ok := c.recent[string(signed)]; ok {
 		return known, true
 	}
-	opened := c.older[fingerprint]
-	if opened == nil || !bytes.Equal(opened.Signed, signed) {
-		var ok bool
+	opened, ok := c.older[string(signed)]
+	if !ok {
 		if opened, ok = c.check(signed); !ok {
 			return nil, false
 		}
 	}
 	if len(c.recent) == limits.CheckedContacts {
-		c.recent, c.older = map[Fingerprint]*Contact{}, c.recent
+		c.recent, c.older = map[string]*Contact{}, c.recent
 	}
-	c.recent[fingerprint] = opened
+	c.recent[string(signed)] = opened
 	return opened, true
 }
 
-// OpenAbridged is Open for where a fingerprint may stand in. For one that it does not remember, it returns
-// nil and true.
-func (c *Checker) OpenAbridged(abridged []byte) (*Contact, bool) {
-	if len(abridged) != len(Fingerprint{}) {
-		return c.Open(abridged)
-	}
-	return cmp.Or(c.recent[Fingerprint(abridged)], c.older[Fingerprint(abridged)]), true
-}
-
 func (c *Checker) check(signed []byte) (*Contact, bool) {
+	if len(signed) <= ed25519.SignatureSize || len(signed) > limits.Contact {
+		return nil, false
+	}
 	signature, body := signed[:ed25519.SignatureSize], signed[ed25519.SignatureSize:]
 	var message proto.Contact
 	if !proto.Decode(body, &message) || len(message.GetAddrs()) > limits.Addrs || len(message.GetRelays()) > limits.Relays {

@@ -33,12 +33,6 @@ func Sign(world ident.WorldID, key ed25519.PrivateKey, run ident.Run, sequence u
 	return c
 }
 
-// A Fingerprint is the start of a contact's signature. It stands for the contact to a peer that has it.
-type Fingerprint [12]byte
-
-// Fingerprint returns the contact's.
-func (c *Contact) Fingerprint() Fingerprint { return Fingerprint(c.Signed) }
-
 // Supersedes reports whether c is a later contact of old's run. Runs themselves have no order.
 func (c *Contact) Supersedes(old *Contact) bool {
 	return c.Run == old.Run && c.Sequence > old.Sequence

@@ -107,18 +107,17 @@ func (t *Table) Unsubscribe(from *contact.Contact, request *proto.Unsubscribe) *
 	return e
 }
 
-// CopyOf describes an entry for another server, with its contact as that is to be sent it.
-func CopyOf(now seam.Time, e *Entry, place *proto.Place, abridged []byte) *proto.Message {
-	return &proto.Message{Body: &proto.Message_Copy{Copy: &proto.Copy{Place: place, Contact: abridged, Subscription: &proto.Subscription{
+// CopyOf describes an entry for another server.
+func CopyOf(now seam.Time, e *Entry, place *proto.Place) *proto.Message {
+	return &proto.Message{Body: &proto.Message_Copy{Copy: &proto.Copy{Place: place, Contact: e.Contact.Signed, Subscription: &proto.Subscription{
 		Number: e.Number, Sequence: e.Sequence, Bounds: e.Bounds.Proto(), LeaseMs: uint32(max(e.Expires.Sub(now), 0).Milliseconds()),
 	}}}}
 }
 
 // RemovalOf takes a copy back.
 func RemovalOf(e *Entry, place *proto.Place) *proto.Message {
-	fingerprint := e.Contact.Fingerprint()
 	return &proto.Message{Body: &proto.Message_Copy{Copy: &proto.Copy{
-		Place: place, Contact: fingerprint[:], Subscription: &proto.Subscription{Number: e.Number, Sequence: e.Sequence},
+		Place: place, Contact: e.Contact.Signed, Subscription: &proto.Subscription{Number: e.Number, Sequence: e.Sequence},
 	}}}
 }
 
@@ -126,11 +125,9 @@ func RemovalOf(e *Entry, place *proto.Place) *proto.Message {
 // any business here, and whether as an outsider.
 func (t *Table) TakeCopy(now seam.Time, node *self.Node, from *contact.Contact, message *proto.Copy, place func(Bounds) (belongs, outsider bool)) bool {
 	copied := message.GetSubscription()
-	subscriber, ok := node.Contacts.OpenAbridged(message.GetContact())
+	subscriber, ok := node.Contacts.Open(message.GetContact())
 	if !ok {
 		node.Reject(from.Peer, "copy without a good contact")
-	}
-	if subscriber == nil {
 		return false
 	}
 	switch held := t.Get(IDOf(subscriber, copied.GetNumber())); {

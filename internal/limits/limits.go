@@ -48,6 +48,9 @@ const (
 	Addrs   = 8
 	Relays  = 4
 	Contact = 1024
+	// Abridged bounds the contacts that a link sends as fingerprints, and AbridgedContact their size.
+	Abridged        = 192
+	AbridgedContact = 256
 	// CheckedContacts bounds each of the two generations of contacts whose signatures are known.
 	CheckedContacts = 1024
 	// DialBacksPerSecond bounds the probes that a node sends for others.

@@ -12,6 +12,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"github.com/multiformats/go-multistream"
 
+	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
 )
 
@@ -25,6 +26,8 @@ const (
 	// frameAdvance is the room made for a frame on the word of its length alone. After that, room
 	// doubles as the bytes arrive.
 	frameAdvance = 2 << 10
+	// The core bounds what is unacknowledged, but a peer could acknowledge what it never reads.
+	maxUnsent = 2 * limits.HardBacklog
 )
 
 // A frameQueue holds the encoded frames that the loop has queued and no writer has taken. A
@@ -47,6 +50,9 @@ func (d *Driver) queueFrame(l *link, send seam.Send) {
 	q.unsent = append(binary.AppendUvarint(q.unsent, uint64(len(send.Data))), send.Data...)
 	after := len(q.unsent)
 	q.mu.Unlock()
+	if after > maxUnsent && before <= maxUnsent {
+		d.tasks.Go(l.close)
+	}
 	d.meter.charge(send.Class, streamCost(after)-streamCost(before))
 }
 
