@@ -8,6 +8,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "github.com/throng/throng/internal/seeded"
+
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/testwire"

@@ -6,6 +6,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "github.com/throng/throng/internal/seeded"
+
 	"github.com/throng/throng/internal/geom"
 )
 

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/throng/throng/internal/seeded"
 )
 
 func TestMapMatchesAList(t *testing.T) {

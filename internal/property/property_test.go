@@ -10,6 +10,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "github.com/throng/throng/internal/seeded"
+
 	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/limits"
 )

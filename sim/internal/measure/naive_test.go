@@ -7,6 +7,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "github.com/throng/throng/internal/seeded"
+
 	"github.com/throng/throng/sim/internal/course"
 )
 

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/throng/throng/internal/seeded"
 )
 
 func TestQueueAgreesWithASortedList(t *testing.T) {
