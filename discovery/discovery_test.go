@@ -79,10 +79,10 @@ func TestSeedBriefsANewcomer(t *testing.T) {
 	w := newWorld()
 	seed := w.join("seed")
 	seed.inUse = []*contact.Contact{testwire.Node(90, 0).Contact, testwire.Node(91, 0).Contact}
-	w.Run(2 * time.Second)
+	w.Advance(2 * time.Second)
 	w.static["copy"] = seed.published
 	direct, byCopy := w.join("direct", "seed"), w.join("by copy", "copy")
-	w.Run(time.Second)
+	w.Advance(time.Second)
 	if len(direct.briefed) != 2 || direct.briefed[1].Peer != seed.inUse[1].Peer {
 		t.Errorf("briefed with %v", direct.briefed)
 	}

@@ -672,11 +672,10 @@ func (x *Report) GetSuccessor() *Introduction {
 // Copy gives a subscription to another of its cell's servers, or a region's member to the manager of
 // a region that it borders. One without bounds removes it.
 type Copy struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	Place *Place                 `protobuf:"bytes,1,opt,name=place,proto3" json:"place,omitempty"`
-	// Signed, or abridged.
-	Contact       []byte        `protobuf:"bytes,2,opt,name=contact,proto3" json:"contact,omitempty"`
-	Subscription  *Subscription `protobuf:"bytes,3,opt,name=subscription,proto3" json:"subscription,omitempty"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Place         *Place                 `protobuf:"bytes,1,opt,name=place,proto3" json:"place,omitempty"`
+	Contact       []byte                 `protobuf:"bytes,2,opt,name=contact,proto3" json:"contact,omitempty"`
+	Subscription  *Subscription          `protobuf:"bytes,3,opt,name=subscription,proto3" json:"subscription,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }

@@ -171,8 +171,11 @@ type Hello struct {
 	// same run and session as an earlier one carries on where that one stopped.
 	Session uint64 `protobuf:"varint,8,opt,name=session,proto3" json:"session,omitempty"`
 	// The address that the sender sees the receiver at.
-	Observed      []byte `protobuf:"bytes,9,opt,name=observed,proto3" json:"observed,omitempty"`
-	ClockMs       uint32 `protobuf:"fixed32,10,opt,name=clock_ms,json=clockMs,proto3" json:"clock_ms,omitempty"`
+	Observed []byte `protobuf:"bytes,9,opt,name=observed,proto3" json:"observed,omitempty"`
+	ClockMs  uint32 `protobuf:"fixed32,10,opt,name=clock_ms,json=clockMs,proto3" json:"clock_ms,omitempty"`
+	// As in a datagram's header: the receiver lacks an urgent message of this age unless it has this many.
+	OverdueCount  uint64 `protobuf:"varint,11,opt,name=overdue_count,json=overdueCount,proto3" json:"overdue_count,omitempty"`
+	OverdueMs     uint64 `protobuf:"varint,12,opt,name=overdue_ms,json=overdueMs,proto3" json:"overdue_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -273,6 +276,20 @@ func (x *Hello) GetObserved() []byte {
 func (x *Hello) GetClockMs() uint32 {
 	if x != nil {
 		return x.ClockMs
+	}
+	return 0
+}
+
+func (x *Hello) GetOverdueCount() uint64 {
+	if x != nil {
+		return x.OverdueCount
+	}
+	return 0
+}
+
+func (x *Hello) GetOverdueMs() uint64 {
+	if x != nil {
+		return x.OverdueMs
 	}
 	return 0
 }
@@ -426,7 +443,7 @@ const file_throng_link_proto_rawDesc = "" +
 	"\x06relays\x18\x05 \x03(\v2\r.throng.RelayR\x06relays\"/\n" +
 	"\x05Relay\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
-	"\x05addrs\x18\x02 \x03(\fR\x05addrs\"\xac\x02\n" +
+	"\x05addrs\x18\x02 \x03(\fR\x05addrs\"\xf0\x02\n" +
 	"\x05Hello\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\rR\bprotocol\x12\x14\n" +
 	"\x05world\x18\x02 \x01(\fR\x05world\x12!\n" +
@@ -440,7 +457,10 @@ const file_throng_link_proto_rawDesc = "" +
 	"\asession\x18\b \x01(\x04R\asession\x12\x1a\n" +
 	"\bobserved\x18\t \x01(\fR\bobserved\x12\x19\n" +
 	"\bclock_ms\x18\n" +
-	" \x01(\aR\aclockMs\"<\n" +
+	" \x01(\aR\aclockMs\x12#\n" +
+	"\roverdue_count\x18\v \x01(\x04R\foverdueCount\x12\x1d\n" +
+	"\n" +
+	"overdue_ms\x18\f \x01(\x04R\toverdueMs\"<\n" +
 	"\x06Status\x12\x18\n" +
 	"\acontact\x18\x01 \x01(\fR\acontact\x12\x18\n" +
 	"\aserving\x18\x02 \x01(\bR\aserving\"\t\n" +

@@ -23,9 +23,8 @@ const (
 
 // Server is a serving peer that the sender knows of.
 type Server struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Signed, or abridged to the first 12 bytes of the signature if it was lately sent on this link.
-	Contact []byte `protobuf:"bytes,1,opt,name=contact,proto3" json:"contact,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Contact []byte                 `protobuf:"bytes,1,opt,name=contact,proto3" json:"contact,omitempty"`
 	// The sender has heard from it lately.
 	Live          bool `protobuf:"varint,2,opt,name=live,proto3" json:"live,omitempty"`
 	unknownFields protoimpl.UnknownFields

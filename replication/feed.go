@@ -187,6 +187,7 @@ func (f *feed) send(change []byte, at seam.Time) {
 func (f *feed) close(now seam.Time, removal *proto.Removal) {
 	if f.sent != nothing {
 		f.send(f.original.encode(&proto.Change{Body: &proto.Change_Removal{Removal: removal}}), now)
+		f.neighbour.link.Urge(now)
 	}
 	f.detach()
 }

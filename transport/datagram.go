@@ -10,14 +10,15 @@ import (
 
 // The flags in a datagram's first byte.
 const (
-	pingFlag = 1 << iota // Answer at once.
-	legFlag              // The header ends with the sender's clock leg.
-	deafFlag             // The sender has not heard the receiver for deafAfter.
+	pingFlag    = 1 << iota // Answer at once.
+	legFlag                 // The sender's clock leg follows the fixed part of the header.
+	overdueFlag             // Then come the count and the age of an urgent message that has not been acknowledged.
 )
 
 const (
-	// Flags, number, clock, the last number heard, the gaps before it, the message count, a leg.
-	maxHeader = 1 + 2 + 4 + 2 + binary.MaxVarintLen32 + binary.MaxVarintLen64 + 4
+	// Flags, number, clock, the last number heard, the gaps before it, the message count, a leg, an
+	// overdue message.
+	maxHeader = 1 + 2 + 4 + 2 + binary.MaxVarintLen32 + binary.MaxVarintLen64 + 4 + binary.MaxVarintLen64 + 2
 	// MaxPayload is the room in one datagram.
 	MaxPayload = seam.MaxDatagram - maxHeader
 	// A receipt covers this many datagrams, and one is sent before half of them have gone by.
@@ -110,8 +111,9 @@ func (l *Link) writeDatagram(now seam.Time, next payload) {
 	if d.pingDue || d.answerDue || l.clock.leg() != l.clock.told {
 		flags, l.clock.told = flags|legFlag, l.clock.leg()
 	}
-	if l.silence(now) >= deafAfter {
-		flags |= deafFlag
+	overdue, overdueMillis := l.overdue(now)
+	if overdue != 0 {
+		flags |= overdueFlag
 	}
 	d.sent++
 	out := make([]byte, 0, 1+maxHeader+len(next.data))
@@ -125,6 +127,9 @@ func (l *Link) writeDatagram(now seam.Time, next payload) {
 	out = binary.AppendUvarint(out, l.stream.received)
 	if flags&legFlag != 0 {
 		out = binary.LittleEndian.AppendUint32(out, l.clock.leg())
+	}
+	if overdue != 0 {
+		out = binary.AppendUvarint(binary.AppendUvarint(out, overdue), overdueMillis)
 	}
 	l.owner.node.Out.Push(seam.Send{Conn: l.conn.id, Data: append(out, next.data...), Datagram: l.conn.datagrams, Class: next.class})
 	d.answerDue, d.pingDue, d.owed, d.owedSince = false, false, 0, 0
@@ -147,16 +152,16 @@ func (ls *Links) readDatagram(now seam.Time, link *Link, data []byte) {
 	if flags&legFlag != 0 {
 		leg = r.fixed(4)
 	}
+	var overdue, overdueMillis uint64
+	if flags&overdueFlag != 0 {
+		overdue, overdueMillis = r.varint(), r.varint()
+	}
 	if r.short || len(data) > seam.MaxDatagram || gaps > 1<<receiptSpan || !link.stream.acknowledge(received) {
 		ls.node.Reject(link.peer, "malformed datagram")
 		return
 	}
-	if flags&deafFlag == 0 {
-		link.hear(now)
-	} else {
-		since := max(now.Add(-deafAfter), 1)
-		link.heardAt, link.waitingSince = min(link.heardAt, since), min(link.waitingSince, since)
-	}
+	link.hear(now)
+	link.stream.noteOverdue(now, overdue, overdueMillis)
 	link.clock.sample(now, sentAt)
 	if flags&legFlag != 0 {
 		link.clock.calibrate(leg)

@@ -21,6 +21,7 @@ func (ls *Links) sayHello(now seam.Time, c *conn, link *Link) {
 	hello := ls.terms()
 	hello.Status, hello.Session = ls.status(), link.session
 	hello.Observed, hello.ClockMs = contact.EncodeAddr(c.remote), Clock(now)
+	hello.OverdueCount, hello.OverdueMs = link.overdue(now)
 	ls.sendHello(c, hello)
 	if len(link.conns) > connsPerLink {
 		ls.hangUp(link.conns[0], false)
@@ -141,6 +142,8 @@ func (ls *Links) admit(now seam.Time, c *conn, hello *proto.Hello, theirs *conta
 func (l *Link) greet(now seam.Time, c *conn, hello *proto.Hello, theirs *contact.Contact) {
 	if !l.greeted() {
 		l.contact, l.clock.oneWay = theirs, c.roundTrip/2
+	} else {
+		l.stream.noteOverdue(now, hello.GetOverdueCount(), hello.GetOverdueMs())
 	}
 	l.describe(theirs, hello.GetStatus().GetServing())
 	l.observed = netip.AddrPort{}

@@ -40,6 +40,7 @@ type Link struct {
 	datagrams datagrams
 	clock     clock
 	abridger  abridger
+	urgent    []urgentMessage
 
 	tended, checking bool
 	// When the peer was last heard, since when an answer has been expected, and when the link last

@@ -43,6 +43,9 @@ type stream struct {
 	received  uint64
 	owedBytes int
 	owedSince seam.Time
+	// How many must come for an urgent one to be among them, and when that was sent.
+	awaited      uint64
+	awaitedSince seam.Time
 }
 
 type queued struct {

@@ -18,9 +18,6 @@ const (
 	pingDeference = 300 * time.Millisecond
 	// The connection may be at fault, as when a NAT has forgotten it, so another is dialled.
 	redialAfter = 4200 * time.Millisecond
-	// Its pings have gone unanswered, and the peer is told so. On a path that works one way only, the two
-	// then give up together, and neither goes on showing what the other cannot take back.
-	deafAfter = pingAfter + pingDeference + pingEvery
 	// The link ends, in time for a peer's replicas to go within 8 s even if its goodbye, which it sends
 	// for a second, was lost.
 	failAfter = 6700 * time.Millisecond
@@ -92,7 +89,7 @@ func (ls *Links) watch(now seam.Time, link *Link) {
 		patience += pingDeference
 	}
 	switch {
-	case silence >= failAfter || link.stuck(now):
+	case silence >= failAfter || link.stuck(now) || link.stream.starved(now):
 		ls.end(now, link, Failed)
 	case !link.Open():
 		if now.Sub(link.dialledAt) > 2*seam.DialTimeout {
