@@ -19,7 +19,7 @@ func settled(servers int) (w *world, founder, sought *peer) {
 	for i := 1; i < servers; i++ {
 		w.join(testwire.Node(i, 0), true, founder)
 	}
-	w.Advance(warmUp + 2*time.Second)
+	w.Advance(warmUp + warmUpSpread + 2*time.Second)
 	sought = w.join(testwire.Node(500, 0), false, founder)
 	w.Advance(ownLookupDelay + 2*time.Second)
 	return w, founder, sought
@@ -58,7 +58,7 @@ func TestGrowingWorldKeepsItsRecords(t *testing.T) {
 		w.join(testwire.Node(i, 0), true, w.peers[w.Random.IntN(len(w.peers))])
 		w.Advance(200 * time.Millisecond)
 	}
-	w.Advance(warmUp + 5*time.Second)
+	w.Advance(warmUp + warmUpSpread + 5*time.Second)
 	for i, p := range early {
 		if !slices.ContainsFunc(w.closest(p.directory.key.Position(), Holders), func(s *peer) bool { return s.directory.records.Has(p.Node.Peer) }) {
 			t.Errorf("none of its servers holds the record of peer %d", i)

@@ -11,6 +11,8 @@ const (
 	// A peer serves only once it has stayed this long, since each arrival and departure of a server
 	// moves cells.
 	warmUp = 8 * time.Second
+	// Each adds a random share of this, so that peers who came together do not all start together.
+	warmUpSpread = 8 * time.Second
 	// With no other server alive, even an unproven peer is better than none. It first gives hints
 	// this long to arrive.
 	lastResortAfter = time.Second
@@ -24,6 +26,7 @@ type duty struct {
 	willing, founder, lastResort bool
 	joinedAt, aloneSince         seam.Time
 	refreshedAt                  seam.Time
+	extraWarmUp                  time.Duration
 	// Live servers on the roster, as of a version of it.
 	others        int
 	othersVersion uint64
@@ -39,7 +42,7 @@ func (o *Overlay) Founded(now seam.Time) {
 func (o *Overlay) Entered(now seam.Time, through ident.PeerID) {
 	o.entry = through
 	if o.duty.joinedAt == 0 {
-		o.duty.joinedAt = now
+		o.duty.joinedAt, o.duty.extraWarmUp = now, time.Duration(o.node.Random.Int64N(int64(warmUpSpread)))
 	}
 }
 
@@ -60,7 +63,7 @@ func (o *Overlay) reviewDuty(now seam.Time, reachable bool) {
 		// Two last resorts that each gave way to the other would leave nobody.
 		d.aloneSince, d.lastResort = 0, d.lastResort && others < Holders
 	}
-	serving := d.founder || d.lastResort || reachable && now.Sub(d.joinedAt) >= warmUp
+	serving := d.founder || d.lastResort || reachable && now.Sub(d.joinedAt) >= warmUp+d.extraWarmUp
 	if serving != o.node.Serving {
 		o.node.Serving, d.refreshedAt = serving, 0
 		o.version++

@@ -75,7 +75,7 @@ func TestServingWaitsForWarmUpUnlessNobodyElseServes(t *testing.T) {
 	if w.Advance(warmUp - time.Second); !founder.Node.Serving || patient.Node.Serving {
 		t.Fatal("only the founder should serve yet")
 	}
-	if w.Advance(2 * time.Second); !patient.Node.Serving || unwilling.Node.Serving || !founder.roster.Has(patient.Node.Peer) {
+	if w.Advance(warmUpSpread + 2*time.Second); !patient.Node.Serving || unwilling.Node.Serving || !founder.roster.Has(patient.Node.Peer) {
 		t.Fatal("the willing peer should serve by now, and have said so")
 	}
 
@@ -124,7 +124,7 @@ func TestFloodOfQuestionsNeitherBlocksNorCostsMuch(t *testing.T) {
 	founder := w.join(testwire.Node(0, 0), true, nil)
 	p := w.join(testwire.Node(1, 0), true, founder)
 	asker := w.join(testwire.Node(2, 0), false, founder)
-	w.Advance(warmUp + 5*time.Second)
+	w.Advance(warmUp + warmUpSpread + 5*time.Second)
 	before := p.lookups
 	for i := range 2 * (limits.CachedKeys + 100) {
 		key := keyNumbered(i / 2)

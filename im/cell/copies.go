@@ -13,7 +13,7 @@ import (
 
 // Servers often come several at once, as when a world fills up. Copies go to the new ones after a random
 // share of this time, and so to those that have stayed the closest, and not for all cells together.
-const regroupingTime = 1500 * time.Millisecond
+const regroupingTime = 700 * time.Millisecond
 
 // followServers gives copies to a cell's new servers. Any server copies its own clients to the others, so
 // subscribers that disagree on which is the closest still meet.
@@ -32,6 +32,20 @@ func (t *Tier) followServers(now seam.Time, c *served) {
 			if e.Client != nil {
 				t.copyTo(now, added, c, e)
 			}
+		}
+		if len(servers) > 0 && !contact.Among(servers, t.node.Peer) {
+			t.redirect(now, c, servers)
+		}
+	}
+}
+
+// redirect tells a cell's clients that others serve it now.
+func (t *Tier) redirect(now seam.Time, c *served, servers []*contact.Contact) {
+	for _, e := range c.table.Entries() {
+		if e.Client != nil {
+			reports := c.table.Reports(now, e)
+			reports[0].Servers = t.overlay.Hints(now, servers)
+			interest.SendReports(t.post, e.Contact, c.index.place(), reports...)
 		}
 	}
 }

@@ -14,6 +14,8 @@ import (
 const (
 	// Subscribers move to a closer server within this time. Copies keep them in view meanwhile.
 	movingTime = 10 * time.Second
+	// A server that is no longer among a cell's closest gets no copies, so its subscribers cannot dawdle.
+	hurriedMovingTime = 700 * time.Millisecond
 	// A server that declined, and still seems the closest, is asked again after this long.
 	declinedPause = time.Second
 )
@@ -35,7 +37,7 @@ func (t *Tier) pursue(now seam.Time, s *subscription, p *place) {
 		t.overlay.PassedOver(now, p.key)
 		return
 	}
-	chosen := t.choose(now, p, servers[0])
+	chosen := t.choose(now, p, servers)
 	p.lodgings = slices.DeleteFunc(p.lodgings, func(l *interest.Lodging) bool {
 		// Another server is of use only while it holds the subscription and the chosen one does not.
 		spare := l != chosen && (chosen.Held() || !l.Held() && !l.Waiting())
@@ -55,14 +57,19 @@ func (t *Tier) pursue(now seam.Time, s *subscription, p *place) {
 
 // choose returns the lodging that a place should have. All of a cell's subscribers learn of a closer
 // server at about the same time, so those that have a working one move at a random time after.
-func (t *Tier) choose(now seam.Time, p *place, closest *contact.Contact) *interest.Lodging {
+func (t *Tier) choose(now seam.Time, p *place, servers []*contact.Contact) *interest.Lodging {
+	closest := servers[0]
 	if l := p.lodgingAt(closest.Peer); l != nil {
 		l.Server, p.moveAt = closest, 0
 		return l
 	}
 	if len(p.lodgings) == 1 && p.lodgings[0].Held() && !t.overlay.Suspected(p.lodgings[0].Server.Peer) {
-		if p.moveAt == 0 {
-			p.moveAt = now.Add(time.Duration(t.node.Random.Int64N(int64(movingTime))))
+		within := movingTime
+		if !contact.Among(servers, p.lodgings[0].Server.Peer) {
+			within = hurriedMovingTime
+		}
+		if p.moveAt == 0 || p.moveAt.Sub(now) > within {
+			p.moveAt = now.Add(time.Duration(t.node.Random.Int64N(int64(within))))
 		}
 		if now < p.moveAt {
 			return p.lodgings[0]
