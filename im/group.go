@@ -141,7 +141,7 @@ func (m *Manager) renumber(now seam.Time, g *group) {
 		number++
 	}
 	*g = group{members: g.members, numberedAt: now, tier: inspect.InCell, chosen: inspect.InCell,
-		Subscription: interest.Subscription{Number: number, Scene: g.Scene, Sink: sink{m, &g.Subscription}}}
+		Subscription: interest.Subscription{Number: number, Scene: g.Scene, Sink: sink{m, g}}}
 }
 
 func (m *Manager) unsubscribe(g *group) {

@@ -27,7 +27,8 @@ const callersTime = 1500 * time.Millisecond
 
 // A Listener is told whom the node's subscriptions should talk to. Each Met is undone by its own Parted.
 type Listener interface {
-	Met(subscription uint64, with *interest.Introduction, distance float64)
+	// Met says how far away the peer is, and when it may be dialled if there is no link.
+	Met(subscription uint64, with *interest.Introduction, distance float64, callAt seam.Time)
 	Parted(subscription uint64, from *interest.Introduction)
 }
 

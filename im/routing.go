@@ -1,12 +1,18 @@
 package im
 
 import (
+	"slices"
+	"time"
+
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/interest"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/transport"
 )
+
+// A first view has mostly filled by this time after subscribing.
+const firstViewTime = 1500 * time.Millisecond
 
 // Message takes a message, and reports whether it was interest management's.
 func (m *Manager) Message(now seam.Time, link *transport.Link, message *proto.Message) bool {
@@ -73,21 +79,30 @@ func (m *Manager) settle(now seam.Time) {
 // A sink passes one group's introductions on: regions to their tier, and peers to the listener.
 type sink struct {
 	*Manager
-	*interest.Subscription
+	*group
 }
 
 func (s sink) Met(with *interest.Introduction) {
 	if interest.IsRegion(with.Number) {
-		s.regions.Introduced(s.Subscription, with, true)
+		s.regions.Introduced(&s.group.Subscription, with, true)
 		s.regionNews = true
 	} else if s.speaksFirst(with) {
-		s.listener.Met(s.Number, with, s.Bounds.Centre.Distance(with.Bounds.Centre))
+		s.listener.Met(s.Number, with, s.Bounds.Centre.Distance(with.Bounds.Centre), s.callAt(with))
 	}
+}
+
+// callAt holds back a new subscription's calls to those that it cannot see yet, and leaves the upstream to
+// its first view.
+func (s sink) callAt(with *interest.Introduction) seam.Time {
+	if slices.ContainsFunc(s.group.members, func(e *member) bool { return e.place.Meets(with.Bounds) }) {
+		return 0
+	}
+	return s.numberedAt.Add(firstViewTime)
 }
 
 func (s sink) Parted(from *interest.Introduction) {
 	if interest.IsRegion(from.Number) {
-		s.regions.Introduced(s.Subscription, from, false)
+		s.regions.Introduced(&s.group.Subscription, from, false)
 	} else if s.speaksFirst(from) {
 		s.listener.Parted(s.Number, from)
 	}

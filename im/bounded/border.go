@@ -41,7 +41,7 @@ type border struct {
 
 // Met implements interest.Sink.
 func (r *region) Met(with *interest.Introduction) {
-	if b := r.border(with); b != nil {
+	if b := r.border(with, limits.Borders); b != nil {
 		b.introduced = true
 	}
 }
@@ -53,23 +53,37 @@ func (r *region) Parted(from *interest.Introduction) {
 	}
 }
 
-// border returns nil for what cannot be one.
-func (r *region) border(with *interest.Introduction) *border {
+// border returns nil for what cannot be one, or if the region has its limit of them.
+func (r *region) border(with *interest.Introduction, limit int) *border {
 	b := r.borders.Get(with.ID)
-	if b == nil && interest.IsRegion(with.Number) && with.ID != r.id && r.borders.Len() < limits.Borders {
+	if b == nil && interest.IsRegion(with.Number) && with.ID != r.id && r.borders.Len() < limit {
 		b = &border{Introduction: *with}
 		r.borders.Set(b.ID, b)
 	}
 	return b
 }
 
-func (r *region) bordersPeer(peer ident.PeerID) bool {
+// bordersPeer reports whether a peer claims to manage a region nearby, and whether the cells bear that out.
+func (r *region) bordersPeer(peer ident.PeerID) (claimed, introduced bool) {
 	for _, b := range r.borders.All() {
 		if b.Contact.Peer == peer {
-			return true
+			claimed, introduced = true, introduced || b.introduced
 		}
 	}
-	return false
+	return claimed, introduced
+}
+
+func (t *Tier) readCopy(now seam.Time, from *contact.Contact, r *region, message *proto.Copy) {
+	if claimed, _ := r.bordersPeer(from.Peer); !claimed {
+		return
+	}
+	r.table.TakeCopy(now, t.node, from, message, interest.CopyRules{
+		Locate: func(interest.Bounds) (bool, bool) { return true, true },
+		Trusts: func(peer ident.PeerID) bool {
+			_, introduced := r.bordersPeer(peer)
+			return introduced
+		},
+	})
 }
 
 func (b *border) lose(now seam.Time, why transport.Ending) {
@@ -95,8 +109,9 @@ func (t *Tier) readBorder(now seam.Time, from *contact.Contact, r *region, messa
 		t.post(from, borderMessage(&proto.Border{To: message.GetFrom(), From: message.GetTo()}))
 	default:
 		other := interest.Introduce(from, message.GetFrom(), bounds)
-		if b := r.border(&other); b != nil {
-			b.Introduction, b.members, b.heardAt, b.retryAt = other, int(message.GetMembers()), now, 0
+		// Anyone can claim a border, so some room is kept for those that the cells name.
+		if b := r.border(&other, limits.Borders/2); b != nil {
+			b.Introduction, b.members, b.heardAt, b.retryAt = other, int(min(message.GetMembers(), limits.RegionMembers)), now, 0
 		}
 	}
 }
@@ -111,19 +126,27 @@ func (t *Tier) tendBorders(now seam.Time, r *region) {
 			b.lose(now, transport.Idle)
 		}
 		if !b.introduced && (b.heardAt == 0 || !b.Bounds.Meets(r.Bounds)) {
+			// It must learn that the two have parted, or it would count on copies that are no longer taken.
+			if b.heardAt != 0 && b.toldAt != 0 && b.toldVersion != r.Version() {
+				t.tell(now, r, b)
+			}
 			r.borders.Delete(id)
 			continue
 		}
 		age := now.Sub(b.toldAt)
 		changed := b.toldVersion != r.Version() || b.toldMembers != r.members.Len() && age >= recountEvery
 		if now >= b.retryAt && (b.toldAt == 0 || changed || age >= interest.RenewEvery) {
-			b.toldVersion, b.toldMembers, b.toldAt = r.Version(), r.members.Len(), now
-			t.post(b.Contact, borderMessage(&proto.Border{To: b.Number, From: r.Number, Bounds: r.Bounds.Proto(), Members: uint32(b.toldMembers)}))
+			t.tell(now, r, b)
 		}
 		if b.heardAt != 0 && (copying || b.copied == nil) {
 			t.copyMembers(now, r, b)
 		}
 	}
+}
+
+func (t *Tier) tell(now seam.Time, r *region, b *border) {
+	b.toldVersion, b.toldMembers, b.toldAt = r.Version(), r.members.Len(), now
+	t.post(b.Contact, borderMessage(&proto.Border{To: b.Number, From: r.Number, Bounds: r.Bounds.Proto(), Members: uint32(b.toldMembers)}))
 }
 
 // copyMembers gives another region what has changed of the members that reach into it.

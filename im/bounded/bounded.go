@@ -34,6 +34,7 @@ type Tier struct {
 
 	clients ordered.Map[uint64, *client]
 	regions ordered.Map[uint64, *region]
+	budget  interest.Budget
 }
 
 // New returns a tier with no regions.
@@ -72,8 +73,8 @@ func (t *Tier) Message(now seam.Time, from *contact.Contact, number uint64, mess
 			t.readUnsubscribe(from, r, body.Unsubscribe)
 		}
 	case *proto.Message_Copy:
-		if r != nil && r.bordersPeer(from.Peer) {
-			r.table.TakeCopy(now, t.node, from, body.Copy, func(interest.Bounds) (bool, bool) { return true, true })
+		if r != nil {
+			t.readCopy(now, from, r, body.Copy)
 		}
 	}
 }

@@ -16,6 +16,8 @@ const (
 	// One that no region admits founds its own at a random time within this. Neighbours reach that point
 	// together, and the first to act takes in the rest.
 	foundingTime = 3 * time.Second
+	// Before that it gives the cells this long to name the regions around, which a member has not heard of.
+	lookingTime = 500 * time.Millisecond
 )
 
 // A client is one of the node's subscriptions, with the regions that it is a member or a guest of.
@@ -29,6 +31,8 @@ type client struct {
 	foundAt seam.Time
 	// Until when it counts as sheltered while it moves from a manager that has left.
 	shelteredUntil seam.Time
+	// Until when it keeps asking the region that its manager has sent it to.
+	insistsUntil seam.Time
 }
 
 // Introduced takes a cell's word that a subscription overlaps a region, or no longer does.
@@ -104,17 +108,23 @@ func (c *client) seat(region *interest.Introduction) *seat {
 
 // findHome asks to join the nearest region that has not refused lately, or in the end founds one.
 func (t *Tier) findHome(now seam.Time, c *client) {
+	awaited := false
 	for _, at := range c.seats.All() {
-		nearer := c.home == nil || at.sphere.Centre.Distance(c.Bounds.Centre) < c.home.sphere.Centre.Distance(c.Bounds.Centre)
-		if at.introduced && at.Held() && now >= at.refusedUntil && nearer {
+		if !at.introduced || at.failed || now < at.refusedUntil {
+			continue
+		}
+		if !at.Held() {
+			awaited = true
+		} else if c.home == nil || at.sphere.Centre.Distance(c.Bounds.Centre) < c.home.sphere.Centre.Distance(c.Bounds.Centre) {
 			c.home = at
 		}
 	}
 	switch {
 	case c.home != nil:
 	case c.foundAt == 0:
-		c.foundAt = now.Add(time.Duration(t.node.Random.Int64N(int64(foundingTime))))
-	case now >= c.foundAt:
+		c.foundAt = now.Add(lookingTime + time.Duration(t.node.Random.Int64N(int64(foundingTime))))
+	// A region that has yet to answer may well admit it, and one founded meanwhile would only merge.
+	case now >= c.foundAt && !awaited:
 		c.foundAt = 0
 		if number := t.newRegionNumber(); t.fits(c.Bounds) && t.found(now, c.Scene, number) {
 			own := interest.Introduce(t.node.Contact, number, c.Bounds)

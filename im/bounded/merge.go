@@ -36,7 +36,7 @@ func (t *Tier) merge(now seam.Time, r *region) bool {
 }
 
 func (t *Tier) mergeable(r *region, b *border) bool {
-	if b.ID > r.id || b.heardAt == 0 || b.members == 0 || b.members+r.members.Len() > mergedMembers || overlap(r.Bounds, b.Bounds) <= mergeOverlap {
+	if b.ID > r.id || !b.introduced || b.heardAt == 0 || b.members == 0 || b.members+r.members.Len() > mergedMembers || overlap(r.Bounds, b.Bounds) <= mergeOverlap {
 		return false
 	}
 	// Members that do not meet would be split again.

@@ -134,7 +134,7 @@ func (t *Tier) readQuery(now seam.Time, from *contact.Contact, r *region, messag
 	case r == nil:
 		t.post(from, interest.SampleMessage(&proto.Sample{Salt: query.Salt, Declined: true}))
 	default:
-		t.post(from, interest.SampleMessage(r.table.AnswerQuery(now, t.node, from, query, true)))
+		t.post(from, interest.SampleMessage(r.table.AnswerQuery(now, t.node, &t.budget, from, query, true)))
 	}
 }
 

@@ -22,6 +22,10 @@ const (
 	declinedPause = 3 * time.Second
 	// A seat that is no longer needed is kept this long, since the cells may be about to name it again.
 	lingerTime = time.Second
+	// Members that are sent to a region arrive in any order: before it is founded, or before those through
+	// whom they meet the rest. So each asks again after this pause, for this long.
+	insistingPause = 400 * time.Millisecond
+	insistingTime  = 2 * time.Second
 )
 
 // A seat is one subscription at one region.
@@ -106,6 +110,8 @@ func (t *Tier) readReport(now seam.Time, from *contact.Contact, number uint64, r
 	}
 	wasHome := c.home == at
 	switch {
+	case wasHome && now < c.insistsUntil && !at.Waiting() && at.applied && !report.GetContained() && report.GetSuccessor() == nil:
+		at.applied, at.containedAt, at.retryAt = false, 0, now.Add(insistingPause)
 	case report.GetDeclined():
 		c.fail(at, now.Add(declinedPause))
 	case at.Waiting():
@@ -138,14 +144,17 @@ func (t *Tier) follow(now seam.Time, c *client, from *seat, message *proto.Intro
 		c.home = nil
 		return
 	}
-	c.home = c.seat(successor)
+	c.home, c.insistsUntil = c.seat(successor), now.Add(insistingTime)
 }
 
 // managerLost follows the end of a link to a peer that may have managed a region.
 func (t *Tier) managerLost(now seam.Time, manager ident.PeerID, why transport.Ending) {
 	retryAt := now
-	if why == transport.Failed || why == transport.Left {
+	switch why {
+	case transport.Failed:
 		retryAt = now.Add(deadPause)
+	case transport.Left:
+		retryAt = seam.Never // Its regions have ended with its run.
 	}
 	for _, c := range t.clients.All() {
 		for _, at := range c.seats.All() {

@@ -29,6 +29,7 @@ type Tier struct {
 	// In all those cells, as of the last tick, and those that may have been added since.
 	entries int
 	queries queryCount
+	budget  interest.Budget
 }
 
 // New returns a tier with no subscriptions.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/interest"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
@@ -84,7 +85,11 @@ func (t *Tier) readCopy(now seam.Time, from *contact.Contact, at index, message 
 		return
 	}
 	c := t.cellAt(now, at)
-	if c.table.TakeCopy(now, t.node, from, message, func(b interest.Bounds) (bool, bool) { return t.belongs(at, b), t.looksIn(at, b) }) {
+	rules := interest.CopyRules{
+		Locate: func(b interest.Bounds) (bool, bool) { return t.belongs(at, b), t.looksIn(at, b) },
+		Trusts: func(peer ident.PeerID) bool { return contact.Among(t.overlay.Servers(now, c.key), peer) },
+	}
+	if c.table.TakeCopy(now, t.node, from, message, rules) {
 		t.stored(c)
 	}
 }

@@ -72,7 +72,9 @@ func (t *Tier) readSubscribe(now seam.Time, from *contact.Contact, at index, req
 		reports = []*proto.Report{interest.Decline(request)}
 	} else {
 		t.stored(c)
-		c.uncopied, c.inUseUntil = append(c.uncopied, e), now.Add(inUseTime)
+		if c.inUseUntil = now.Add(inUseTime); !slices.Contains(c.uncopied, e) {
+			c.uncopied = append(c.uncopied, e)
+		}
 	}
 	// A new client learns whom to turn to if this node fails. An old one is redirected to a closer server
 	// once that has been heard, which spares them all a dial to a stale hint.
@@ -96,7 +98,7 @@ func (t *Tier) readQuery(now seam.Time, from *contact.Contact, at index, message
 	servers := t.overlay.Servers(now, c.key)
 	sample := &proto.Sample{Salt: query.Salt, Declined: true}
 	if t.node.Serving && t.entries < limits.ServedEntries {
-		if sample = c.table.AnswerQuery(now, t.node, from, query, t.looksIn(at, query.Bounds)); !sample.GetDeclined() {
+		if sample = c.table.AnswerQuery(now, t.node, &t.budget, from, query, t.looksIn(at, query.Bounds)); !sample.GetDeclined() {
 			t.stored(c)
 			c.inUseUntil = now.Add(inUseTime)
 		}

@@ -14,8 +14,10 @@ import (
 const (
 	// A place that could not answer is tried again after this long.
 	retryPause = 300 * time.Millisecond
-	// No place can silence a gossiper for longer.
-	longestPace = 10 * time.Minute
+	// Whoever meets a gossiper also comes near the neighbours within this share of its range, and can find
+	// it through them. An even crowd has at least this share of the neighbours that close.
+	closeRanges = 0.5
+	closeShare  = closeRanges * closeRanges * closeRanges
 )
 
 // estimate is the paper's estimate of a crowd's size.
@@ -44,26 +46,37 @@ func (e *estimate) size() float64 {
 	return k + k*float64(e.lastNews)/float64(max(e.lastReceived, 1))
 }
 
+// crowdAround is the estimate, but less on a crowd's fringe. Nobody in the sample stands in for a gossiper
+// there, so it must be in the sample itself.
+func (t *Tier) crowdAround(now seam.Time, g *gossiper) float64 {
+	closeBy := 0.0
+	for _, n := range t.surroundings(now) {
+		if reach := n.Exact.Range(g.Bounds); n.Scene == g.Scene && reach > 0 && n.Exact.Centre.Near(g.Bounds.Centre, closeRanges*reach) {
+			closeBy++
+		}
+	}
+	return min(g.crowd.size(), closeBy/closeShare)
+}
+
 // queryPlaces makes the query that is due, with probability T/N, of every cell and region that a
 // gossiper touches. One is due whenever a lodged subscription would have been sent.
 func (t *Tier) queryPlaces(now seam.Time, g *gossiper) {
 	drawn := false
 	if g.version != g.Version() || now >= g.renewAt {
 		g.version, g.renewAt = g.Version(), now.Add(interest.RenewEvery)
-		drawn = t.node.Random.Float64()*g.crowd.size() < interest.Threshold
+		drawn = t.node.Random.Float64()*t.crowdAround(now, g) < interest.Threshold
 	}
 	if !drawn && g.owed.Len() == 0 {
 		return
 	}
-	for key, until := range g.paced.All() {
-		if now >= until {
-			g.paced.Delete(key)
-		}
-	}
 	var known []interest.Name
-	stillOwed := g.owed
-	g.owed = ordered.Map[ident.Key, bool]{}
+	// Both lists are made anew, so that they hold only the places that it still touches.
+	stillOwed, paced := g.owed, g.paced
+	g.owed, g.paced = ordered.Map[ident.Key, bool]{}, ordered.Map[ident.Key, seam.Time]{}
 	query := func(key ident.Key, place *proto.Place, server func() *contact.Contact) {
+		if until := paced.Get(key); now < until {
+			g.paced.Set(key, until)
+		}
 		if !drawn && !stillOwed.Has(key) {
 			return
 		}
@@ -104,8 +117,12 @@ func regionKey(region *interest.Introduction) ident.Key {
 }
 
 func (t *Tier) readPlaceSample(now seam.Time, q *question, sample *proto.Sample) {
-	g, pace := q.gossiper, min(time.Duration(sample.GetPaceMs())*time.Millisecond, longestPace)
-	if !q.ofCell && sample.GetDeclined() && pace == 0 {
+	g, pace := q.gossiper, min(time.Duration(sample.GetPaceMs())*time.Millisecond, interest.LongestPace)
+	switch {
+	case !sample.GetDeclined():
+	case pace > 0:
+		g.owed.Set(q.key, true)
+	case !q.ofCell:
 		pace = placeRumourLife // The region is gone.
 	}
 	if to := t.serverOfAsked(now, q); to != nil && (to.Peer != q.to || sample.GetDeclined() && pace == 0) {

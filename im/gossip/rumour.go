@@ -77,7 +77,7 @@ func (g *gossiper) hear(met *interest.Introduction, expires seam.Time) bool {
 	case held != nil && held.Contact.Run == met.Contact.Run:
 		held.expires = max(held.expires, expires)
 		return false
-	case held == nil && g.rumours.Len() >= limits.Rumours:
+	case held == nil && (g.rumours.Len() >= limits.Rumours || interest.IsRegion(met.Number) && g.regions() >= limits.Seats):
 		return false
 	}
 	// Regions are asked by this tier itself, and are nobody else's business.
@@ -89,6 +89,16 @@ func (g *gossiper) hear(met *interest.Introduction, expires seam.Time) bool {
 	}
 	g.rumours.Set(name, &rumour{met, expires})
 	return true
+}
+
+func (g *gossiper) regions() int {
+	count := 0
+	for _, r := range g.rumours.All() {
+		if interest.IsRegion(r.Number) {
+			count++
+		}
+	}
+	return count
 }
 
 func (g *gossiper) forget(now seam.Time) {
@@ -166,7 +176,8 @@ func (t *Tier) readSample(now seam.Time, from *contact.Contact, sample *proto.Sa
 		case met == nil || i >= interest.Threshold:
 			t.node.Reject(from.Peer, "bad introduction, or too many")
 			return
-		case !g.hear(met, expires):
+		// Each region costs a link and a query, so only a cell may name one.
+		case interest.IsRegion(met.Number) && !q.ofCell, !g.hear(met, expires):
 		case interest.IsRegion(met.Number):
 			g.owed.Set(regionKey(met), true)
 		default:

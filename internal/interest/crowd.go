@@ -15,7 +15,7 @@ import (
 
 const (
 	// Threshold is the paper's T: the neighbours above which an entity gossips, the contacts that a
-	// newcomer to a crowd is given, and the queries that a place answers for a crowd in one Period.
+	// newcomer to a crowd is given, and the queries that a server answers for crowds in one Period.
 	Threshold = 25
 	// Period is the beat of gossip.
 	Period = time.Second
@@ -29,48 +29,14 @@ const (
 	// many times too far to meet it.
 	crowdReach      = 1.5
 	representatives = 3
-	longestPace     = 10 * time.Minute
 )
 
-// pace enforces a place's budget, and works out how seldom each gossiper should ask to stay within it.
-type pace struct {
-	// When the last Threshold queries were answered, as a ring.
-	answeredAt [Threshold]seam.Time
-	next       int
-	since      seam.Time
-	offered    int
-	interval   time.Duration
-}
-
-func (p *pace) admit(now seam.Time) bool {
-	if elapsed := now.Sub(p.since); elapsed >= Period {
-		// Aiming at half the budget leaves room for chance. A new pace takes a whole interval to reach
-		// everyone, so a long one is changed slowly.
-		load := float64(p.offered) / elapsed.Seconds() / (Threshold / 2)
-		gain := min(elapsed.Seconds()/max(p.interval, Period).Seconds(), 1)
-		p.interval = min(time.Duration(float64(max(p.interval, Period))*math.Pow(max(load, 0.25), gain)), longestPace)
-		p.since, p.offered = now, 0
-	}
-	p.offered++
-	if oldest := p.answeredAt[p.next]; oldest != 0 && now.Sub(oldest) < Period {
-		return false
-	}
-	p.answeredAt[p.next], p.next = now, (p.next+1)%Threshold
-	return true
-}
-
 // AnswerQuery takes a gossiper into the sample and tells it whom it is missing, if the budget allows.
-func (t *Table) AnswerQuery(now seam.Time, node *self.Node, from *contact.Contact, query *Query, outsider bool) *proto.Sample {
-	if !t.pace.admit(now) {
+func (t *Table) AnswerQuery(now seam.Time, node *self.Node, budget *Budget, from *contact.Contact, query *Query, outsider bool) *proto.Sample {
+	if !budget.admit(now, &t.pace) {
 		return &proto.Sample{Salt: query.Salt, Declined: true, PaceMs: uint32(max(t.pace.interval, Period).Milliseconds())}
 	}
-	answeredIn := 0
-	for _, at := range t.pace.answeredAt {
-		if at != 0 && now.Sub(at) < Period {
-			answeredIn++
-		}
-	}
-	node.Counters.CrowdAnswersPeak = max(node.Counters.CrowdAnswersPeak, answeredIn)
+	node.Counters.CrowdAnswersPeak = max(node.Counters.CrowdAnswersPeak, budget.spent(now))
 
 	asker := Entry{Introduction: Introduce(from, query.Number, query.Bounds), Expires: now.Add(sampleLease), Outsider: outsider, sampled: true}
 	if held := t.Get(asker.ID); held == nil || held.Client == nil {

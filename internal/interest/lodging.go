@@ -81,7 +81,7 @@ func (l *Lodging) Ask(now seam.Time, s *Subscription, place *proto.Place) *proto
 	}
 	// Most of what this server would tell, others have told already. It need only report the difference.
 	for met := range s.Introductions() {
-		if met.Number != 0 && (!IsRegion(met.Number) || place.GetCell() != nil) {
+		if met.Number != 0 && mayName(place, met) {
 			l.hold(s, met)
 		}
 	}
@@ -123,7 +123,7 @@ func (l *Lodging) apply(node *self.Node, s *Subscription, report *proto.Report) 
 		}
 	}
 	for _, m := range report.GetAdded() {
-		if met := ReadIntroduction(node, m); met == nil || !l.hold(s, met) {
+		if met := ReadIntroduction(node, m); met == nil || !mayName(report.GetPlace(), met) || !l.hold(s, met) {
 			node.Reject(l.Server.Peer, "bad introduction, or too many")
 		}
 	}
@@ -134,15 +134,18 @@ func (l *Lodging) apply(node *self.Node, s *Subscription, report *proto.Report) 
 	l.Crowded = report.GetCrowded()
 }
 
+// mayName reports whether a place has any business with an introduction. Only cells name regions: one
+// that named itself would keep its guests for ever.
+func mayName(place *proto.Place, met *Introduction) bool {
+	return !IsRegion(met.Number) || place.GetCell() != nil
+}
+
 func (l *Lodging) hold(s *Subscription, met *Introduction) bool {
-	if l.known.Len() >= limits.Introductions {
-		return false
-	}
-	if !l.known.Has(met.ID) {
+	if !l.known.Has(met.ID) && l.known.Len() < limits.Introductions {
 		l.known.Set(met.ID, struct{}{})
 		s.Hold(met)
 	}
-	return true
+	return l.known.Has(met.ID)
 }
 
 // Lost notes that the server no longer holds the subscription, which is due again at a time. What the

@@ -15,11 +15,11 @@ type Name uint64
 
 // NameOf returns the name of a subscription's peer, or of the region that it stands for.
 func NameOf(of *contact.Contact, number uint64) Name {
-	name := Name(binary.BigEndian.Uint64(of.Peer[:]))
 	if IsRegion(number) {
-		name ^= Name(number)
+		// A manager picks the number, so only a hash keeps it from taking another's name.
+		return Name(IDOf(of, number))
 	}
-	return name
+	return Name(binary.BigEndian.Uint64(of.Peer[:]))
 }
 
 // A Query asks who is near some bounds, apart from those that it names by tag. A tag is two bytes of a

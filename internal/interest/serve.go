@@ -23,7 +23,7 @@ func ReadSubscribe(now seam.Time, node *self.Node, from *contact.Contact, reques
 func readEntry(now seam.Time, node *self.Node, of *contact.Contact, m *proto.Subscription) (Entry, bool) {
 	bounds, ok := ReadBounds(m.GetBounds(), node.CellSize)
 	lease := min(time.Duration(m.GetLeaseMs())*time.Millisecond, Lease)
-	return Entry{Introduction: Introduce(of, m.GetNumber(), bounds), Sequence: m.GetSequence(), Expires: now.Add(lease)}, ok && m.GetNumber() != 0
+	return Entry{Introduction: Introduce(of, m.GetNumber(), bounds), Sequence: m.GetSequence(), Expires: now.Add(lease)}, ok && m.GetNumber() != 0 && bounds.Reach() > 0
 }
 
 // Subscribe stores what ReadSubscribe returned, and answers the request with one report or more. The
@@ -105,46 +105,4 @@ func (t *Table) Unsubscribe(from *contact.Contact, request *proto.Unsubscribe) *
 	e.Sequence = request.GetSequence()
 	t.Delete(e)
 	return e
-}
-
-// CopyOf describes an entry for another server.
-func CopyOf(now seam.Time, e *Entry, place *proto.Place) *proto.Message {
-	return &proto.Message{Body: &proto.Message_Copy{Copy: &proto.Copy{Place: place, Contact: e.Contact.Signed, Subscription: &proto.Subscription{
-		Number: e.Number, Sequence: e.Sequence, Bounds: e.Bounds.Proto(), LeaseMs: uint32(max(e.Expires.Sub(now), 0).Milliseconds()),
-	}}}}
-}
-
-// RemovalOf takes a copy back.
-func RemovalOf(e *Entry, place *proto.Place) *proto.Message {
-	return &proto.Message{Body: &proto.Message_Copy{Copy: &proto.Copy{
-		Place: place, Contact: e.Contact.Signed, Subscription: &proto.Subscription{Number: e.Number, Sequence: e.Sequence},
-	}}}
-}
-
-// TakeCopy stores or removes a copy, and reports whether it stored one. Place says whether bounds have
-// any business here, and whether as an outsider.
-func (t *Table) TakeCopy(now seam.Time, node *self.Node, from *contact.Contact, message *proto.Copy, place func(Bounds) (belongs, outsider bool)) bool {
-	copied := message.GetSubscription()
-	subscriber, ok := node.Contacts.Open(message.GetContact())
-	if !ok {
-		node.Reject(from.Peer, "copy without a good contact")
-		return false
-	}
-	switch held := t.Get(IDOf(subscriber, copied.GetNumber())); {
-	// A client speaks for itself: no third peer moves or removes its entry.
-	case held != nil && (held.Client != nil || held.Sequence > copied.GetSequence()):
-		return false
-	case copied.GetBounds() == nil:
-		if held != nil && !held.sampled {
-			t.Delete(held)
-		}
-		return false
-	}
-	e, ok := readEntry(now, node, subscriber, copied)
-	belongs, outsider := place(e.Bounds)
-	if e.CopiedBy, e.Outsider = from.Peer, outsider; !ok || !belongs || t.put(now, e) == nil {
-		node.Reject(from.Peer, "copy out of range, or no room")
-		return false
-	}
-	return true
 }

@@ -76,9 +76,10 @@ func (t *Table) Get(id ID) *Entry {
 func (t *Table) put(now seam.Time, update Entry) *Entry {
 	i, held := t.find(update.ID)
 	if !held {
-		if len(t.entries) >= limits.CellEntries || t.countOf(update.Contact.Peer) >= limits.EntriesPerPeer {
+		if !t.makeRoom(&update) {
 			return nil
 		}
+		i, _ = t.find(update.ID)
 		t.entries = slices.Insert(t.entries, i, &Entry{since: now})
 	}
 	e := t.entries[i]
@@ -89,6 +90,28 @@ func (t *Table) put(now seam.Time, update Entry) *Entry {
 	}
 	return e
 }
+
+// makeRoom reports whether there is room for a new entry. Anyone can send copies, so they neither count
+// against the peer that they name, nor keep out one that speaks for itself.
+func (t *Table) makeRoom(e *Entry) bool {
+	alike := 0
+	for _, other := range t.entries {
+		if other.Contact.Peer == e.Contact.Peer && other.CopiedBy == e.CopiedBy {
+			alike++
+		}
+	}
+	if alike >= limits.EntriesPerPeer {
+		return false
+	}
+	if len(t.entries) >= limits.CellEntries && !e.copied() {
+		if i := slices.IndexFunc(t.entries, (*Entry).copied); i >= 0 {
+			t.entries = slices.Delete(t.entries, i, i+1)
+		}
+	}
+	return len(t.entries) < limits.CellEntries
+}
+
+func (e *Entry) copied() bool { return e.CopiedBy != ident.PeerID{} }
 
 func (t *Table) announce(now seam.Time, e *Entry) {
 	for _, other := range t.entries {
@@ -112,7 +135,8 @@ func (t *Table) announce(now seam.Time, e *Entry) {
 }
 
 func (t *Table) pushSoon(now seam.Time, c *Client, pause time.Duration) {
-	if at := max(t.lastPush.Add(pause), now); c.pushAt == 0 || c.pushAt > at {
+	// A renewal brings the news in any case, so the queue is never longer than that takes.
+	if at := min(max(t.lastPush.Add(pause), now), now.Add(RenewEvery)); c.pushAt == 0 || c.pushAt > at {
 		c.pushAt, t.lastPush = at, at
 	}
 }
@@ -164,16 +188,6 @@ func concerns(to, about *Entry) bool {
 func (c *Client) knows(id ID) bool {
 	_, ok := slices.BinarySearch(c.told, id)
 	return ok
-}
-
-func (t *Table) countOf(peer ident.PeerID) int {
-	count := 0
-	for _, e := range t.entries {
-		if e.Contact.Peer == peer {
-			count++
-		}
-	}
-	return count
 }
 
 func (t *Table) find(id ID) (int, bool) {
