@@ -114,11 +114,13 @@ func (n *Node) Stats() Stats {
 }
 
 // Close despawns the node's entities and leaves the world, within 2 s. What was sent before it gets
-// one of those seconds to arrive. It may be called again.
+// one of those seconds to arrive, and the next Poll has every replica vanish. It may be called again.
 func (n *Node) Close() error {
 	n.closing.Do(func() {
 		now := n.begin()
+		n.engine.Replicator().PostLastLetters(now)
 		n.engine.Leave(now)
+		n.engine.Replicator().Leave(now)
 		clear(n.entities)
 		close(n.pending)
 		n.mu.Unlock()

@@ -3,6 +3,7 @@ package replication
 import (
 	"bytes"
 	"fmt"
+	"time"
 
 	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/ident"
@@ -12,8 +13,13 @@ import (
 	"github.com/throng/throng/transport"
 )
 
-// What a waiting letter costs beside its bytes, so that empty ones count too.
-const letterOverhead = 128
+const (
+	// What a waiting letter costs beside its bytes, so that empty ones count too.
+	letterOverhead = 128
+	// Nobody watches an unused link, so after this silence its peer may have restarted or moved. Letters
+	// then wait for a sign of life, since one that has gone into a dead link cannot safely be sent again.
+	doubtAfter = 7 * time.Second
+)
 
 var (
 	errNotFound = fmt.Errorf("%w: the peer is not in the world, or cannot be reached", failure.ErrUnreachable)
@@ -39,8 +45,10 @@ type Letter struct {
 type mailbox struct {
 	waiting      []Letter
 	waitingBytes int
-	link         *transport.Link
-	unconfirmed  []Letter
+	// They wait for a silent link to answer, and no search has begun.
+	doubting    bool
+	link        *transport.Link
+	unconfirmed []Letter
 }
 
 // OwnerOf returns the peer that owns an entity, as far as this node knows.
@@ -67,19 +75,23 @@ func (r *Replicator) Send(now seam.Time, letter Letter) error {
 	}
 	n := r.neighbours.Get(letter.To)
 	inTouch := n != nil && n.link != nil && len(n.feeds)+len(n.replicas) > 0
+	open := link != nil && link.Open()
 	switch {
-	case len(box.waiting) == 0 && link != nil && (link.Open() || inTouch):
+	case len(box.waiting) == 0 && link != nil && (inTouch || open && !doubtful(now, link)):
 		if letter.Reliable && (link.Congested() || inTouch && !r.catchUp(now, n)) {
 			return errBehind(letter.To)
 		}
 		box.dispatch(link, letter)
 	case box.waitingBytes >= limits.Backlog:
 		return errBehind(letter.To)
-	case len(box.waiting) == 0 && !r.directory.Reach(now, letter.To):
+	case len(box.waiting) == 0 && !open && !r.directory.Reach(now, letter.To):
 		return fmt.Errorf("%w: the node is already looking for %d peers; try again later", failure.ErrBusy, limits.Searches)
 	default:
 		if link != nil {
 			link.Check()
+		}
+		if len(box.waiting) == 0 {
+			box.doubting = open
 		}
 		letter.Data = bytes.Clone(letter.Data)
 		box.waiting = append(box.waiting, letter)
@@ -88,6 +100,8 @@ func (r *Replicator) Send(now seam.Time, letter Letter) error {
 	r.mailboxes.Set(letter.To, box)
 	return nil
 }
+
+func doubtful(now seam.Time, link *transport.Link) bool { return now.Sub(link.HeardAt()) >= doubtAfter }
 
 func (box *mailbox) dispatch(link *transport.Link, letter Letter) {
 	body := &proto.Letter{Name: letter.Name, Data: letter.Data, ClockMs: transport.Clock(letter.at)}
@@ -103,10 +117,10 @@ func (box *mailbox) dispatch(link *transport.Link, letter Letter) {
 	box.link, box.unconfirmed = link, append(box.unconfirmed, letter)
 }
 
-// postWaiting sends the letters that waited for a link to open.
+// postWaiting sends the letters that waited for a link to open, or to answer.
 func (r *Replicator) postWaiting(now seam.Time, link *transport.Link) {
 	box := r.mailboxes.Get(link.Peer())
-	if box == nil {
+	if box == nil || len(box.waiting) == 0 {
 		return
 	}
 	r.sendChanges(now)
@@ -116,9 +130,21 @@ func (r *Replicator) postWaiting(now seam.Time, link *transport.Link) {
 	box.waiting, box.waitingBytes = nil, 0
 }
 
-func (r *Replicator) tendMailbox(peer ident.PeerID, box *mailbox) {
+// settleDoubt posts the letters once their link has answered, or looks for the peer once it has closed.
+func (r *Replicator) settleDoubt(now seam.Time, peer ident.PeerID, box *mailbox) {
+	if link := r.links.Find(peer); link == nil || !link.Open() {
+		box.doubting = !r.directory.Reach(now, peer) // With no room for a search, it tries again.
+	} else if !doubtful(now, link) {
+		r.postWaiting(now, link)
+	}
+}
+
+func (r *Replicator) tendMailbox(now seam.Time, peer ident.PeerID, box *mailbox) {
 	box.confirm()
-	if len(box.waiting) > 0 && !r.directory.Reaching(peer) {
+	if len(box.waiting) > 0 && box.doubting {
+		r.settleDoubt(now, peer, box)
+	}
+	if len(box.waiting) > 0 && !box.doubting && !r.directory.Reaching(peer) {
 		for _, letter := range box.waiting {
 			r.undelivered(letter, errNotFound)
 		}

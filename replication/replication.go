@@ -82,7 +82,7 @@ func (r *Replicator) Tick(now seam.Time) {
 		n.repeatOverdue(now)
 	}
 	for peer, box := range r.mailboxes.All() {
-		r.tendMailbox(peer, box)
+		r.tendMailbox(now, peer, box)
 	}
 }
 
@@ -114,6 +114,8 @@ func (r *Replicator) Flush(now seam.Time) {
 
 // Message takes a reliable message, and reports whether it was replication's.
 func (r *Replicator) Message(now seam.Time, link *transport.Link, message *proto.Message) bool {
+	// Letters that waited for this sign of life must not be overtaken by what it leads to.
+	r.postWaiting(now, link)
 	switch body := message.GetBody().(type) {
 	case *proto.Message_Update:
 		r.readUpdate(now, link, body.Update, true)

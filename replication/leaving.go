@@ -1,0 +1,33 @@
+package replication
+
+import (
+	"github.com/throng/throng/internal/motion"
+	"github.com/throng/throng/internal/seam"
+)
+
+// PostLastLetters precedes the node's goodbye: letters that wait on an open link take their chance.
+func (r *Replicator) PostLastLetters(now seam.Time) {
+	for peer := range r.mailboxes.All() {
+		if link := r.links.Find(peer); link != nil && link.Open() {
+			r.postWaiting(now, link)
+		}
+	}
+}
+
+// Leave follows the node's goodbye, which has told its neighbours all. It despawns the originals and
+// empties the view, whose replicas would otherwise fly on for ever on their last predictions.
+func (r *Replicator) Leave(now seam.Time) {
+	for _, o := range r.originals {
+		o.end(now)
+	}
+	r.originals = nil
+	clear(r.byCounter)
+	r.relistAll(now)
+}
+
+// end leaves the entity standing where it is, for a game that still asks.
+func (o *Original) end(now seam.Time) {
+	o.locate(now)
+	o.despawned = true
+	o.history.Reset(motion.Pose{Position: o.presence.Position, Rotation: o.Snapshot(now).Pose.Rotation}, now)
+}
