@@ -21,6 +21,9 @@ const (
 	// A node that is not in by now says why, and goes on trying. A seed that was started at the same
 	// moment has had time to come up.
 	joinPatience = 7 * time.Second
+	// The other seeds are tried only if the first has not let the node in by now. Each costs a handshake,
+	// at the moment when the upstream is needed most.
+	firstSeedHeadStart = 600 * time.Millisecond
 	// A node that has lost a link and hears nobody for this long is taken to be cut off.
 	cutOffAfter = 2 * time.Second
 	// From the loss on, it tries this many of the servers that it remembers, this often.
@@ -82,8 +85,8 @@ func (d *Discovery) Tick(now seam.Time, servesCell bool) {
 		}
 	}
 	d.checkIfCutOff(now)
-	for _, s := range d.seeds {
-		if !d.online || servesCell {
+	for i, s := range d.seeds {
+		if (!d.online || servesCell) && (i == 0 || d.seeds[i-1].err != nil || now.Sub(d.startedAt) >= firstSeedHeadStart) {
 			d.attend(now, s)
 		}
 	}

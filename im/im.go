@@ -61,6 +61,8 @@ type Manager struct {
 	survey     []interest.Neighbour
 	surveyedAt seam.Time
 
+	// The time of the message being read, for the sinks that it leads to.
+	now seam.Time
 	// Messages from one of the node's roles to another, which wait so that none is entered twice.
 	toSelf []*proto.Message
 	// A subscription has been introduced to a region since the regions were last pursued.

@@ -1,6 +1,7 @@
 package im
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -23,6 +24,7 @@ func (m *Manager) Message(now seam.Time, link *transport.Link, message *proto.Me
 
 // dispatch passes a message to the tier of the place that it is about.
 func (m *Manager) dispatch(now seam.Time, from *contact.Contact, message *proto.Message) bool {
+	m.now = now
 	var place *proto.Place
 	switch body := message.GetBody().(type) {
 	case *proto.Message_Subscribe:
@@ -87,13 +89,26 @@ func (s sink) Met(with *interest.Introduction) {
 		s.regions.Introduced(&s.group.Subscription, with, true)
 		s.regionNews = true
 	} else if s.speaksFirst(with) {
-		s.listener.Met(s.Number, with, s.Bounds.Centre.Distance(with.Bounds.Centre), s.callAt(with))
+		s.listener.Met(s.Number, with, s.distanceTo(with), s.callAt(with))
 	}
 }
 
-// callAt holds back a new subscription's calls to those that it cannot see yet, and leaves the upstream to
-// its first view.
+// distanceTo is from the nearest of the group's entities.
+func (s sink) distanceTo(with *interest.Introduction) float64 {
+	nearest := math.Inf(1)
+	for _, e := range s.group.members {
+		nearest = min(nearest, e.place.Centre.Distance(with.Bounds.Centre))
+	}
+	return nearest
+}
+
+// callAt leaves a newcomer's upstream to its first view. Its neighbours wait to be called, and it holds
+// back its own calls to those that it cannot see yet.
 func (s sink) callAt(with *interest.Introduction) seam.Time {
+	// A cell marks only the later of two newcomers. Gossip marks both, so neither waits.
+	if with.Calling && (with.Number != 0 || s.now.Sub(s.numberedAt) >= 2*interest.CallingTime) {
+		return s.now.Add(interest.CallingTime)
+	}
 	if slices.ContainsFunc(s.group.members, func(e *member) bool { return e.place.Meets(with.Bounds) }) {
 		return 0
 	}

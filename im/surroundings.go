@@ -23,7 +23,7 @@ func (m *Manager) surroundings(now seam.Time) []interest.Neighbour {
 		m.survey, m.surveyedAt = m.survey[:0], now
 		for owner, p := range m.replicas(now) {
 			need := interest.NeedOf(p, m.node.CellSize)
-			m.survey = append(m.survey, interest.Neighbour{Owner: owner, Scene: p.Scene, Exact: p.Bounds(), Expected: need.Alone()})
+			m.survey = append(m.survey, interest.Neighbour{Owner: owner, Scene: p.Scene, Exact: p.Bounds(), Expected: need.Alone(), Arriving: p.Arriving(now)})
 		}
 	}
 	return m.survey

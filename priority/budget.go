@@ -23,7 +23,7 @@ const (
 
 const (
 	// The rest is left for retransmissions and the DHT, which the core does not see.
-	usableShare = 0.85
+	usableShare = 0.93
 	// Unspent upstream is kept this long, which lets one frame's poses go together.
 	savingTime = 200 * time.Millisecond
 	// A debt is forgiven beyond this, so that a burst of snapshots does not silence poses for long.

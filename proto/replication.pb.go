@@ -251,13 +251,15 @@ type Spawn struct {
 	Grant []byte `protobuf:"bytes,3,opt,name=grant,proto3" json:"grant,omitempty"`
 	// An outline tells where the entity is and how far it sees, so that the receiver can work out
 	// what to send in return. It has no kind or properties, and no game sees it.
-	Outline       bool        `protobuf:"varint,4,opt,name=outline,proto3" json:"outline,omitempty"`
-	Hidden        bool        `protobuf:"varint,5,opt,name=hidden,proto3" json:"hidden,omitempty"`
-	Kind          string      `protobuf:"bytes,6,opt,name=kind,proto3" json:"kind,omitempty"`
-	Radius        float64     `protobuf:"fixed64,7,opt,name=radius,proto3" json:"radius,omitempty"`
-	Tolerance     float64     `protobuf:"fixed64,8,opt,name=tolerance,proto3" json:"tolerance,omitempty"`
-	Anchor        *Anchor     `protobuf:"bytes,9,opt,name=anchor,proto3" json:"anchor,omitempty"`
-	Properties    []*Property `protobuf:"bytes,10,rep,name=properties,proto3" json:"properties,omitempty"`
+	Outline    bool        `protobuf:"varint,4,opt,name=outline,proto3" json:"outline,omitempty"`
+	Hidden     bool        `protobuf:"varint,5,opt,name=hidden,proto3" json:"hidden,omitempty"`
+	Kind       string      `protobuf:"bytes,6,opt,name=kind,proto3" json:"kind,omitempty"`
+	Radius     float64     `protobuf:"fixed64,7,opt,name=radius,proto3" json:"radius,omitempty"`
+	Tolerance  float64     `protobuf:"fixed64,8,opt,name=tolerance,proto3" json:"tolerance,omitempty"`
+	Anchor     *Anchor     `protobuf:"bytes,9,opt,name=anchor,proto3" json:"anchor,omitempty"`
+	Properties []*Property `protobuf:"bytes,10,rep,name=properties,proto3" json:"properties,omitempty"`
+	// It has just come, and its owner is dialling its neighbours. Gossip passes this on.
+	Arriving      bool `protobuf:"varint,12,opt,name=arriving,proto3" json:"arriving,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -378,6 +380,13 @@ func (x *Spawn) GetProperties() []*Property {
 		return x.Properties
 	}
 	return nil
+}
+
+func (x *Spawn) GetArriving() bool {
+	if x != nil {
+		return x.Arriving
+	}
+	return false
 }
 
 type isSpawn_Id interface {
@@ -881,7 +890,7 @@ const file_throng_replication_proto_rawDesc = "" +
 	"properties\x12%\n" +
 	"\x05event\x18\x05 \x01(\v2\r.throng.EventH\x00R\x05event\x12+\n" +
 	"\aremoval\x18\x06 \x01(\v2\x0f.throng.RemovalH\x00R\aremovalB\x06\n" +
-	"\x04body\"\xc5\x02\n" +
+	"\x04body\"\xe1\x02\n" +
 	"\x05Spawn\x12\x18\n" +
 	"\x06entity\x18\x01 \x01(\fH\x00R\x06entity\x12\x1a\n" +
 	"\acounter\x18\v \x01(\x04H\x00R\acounter\x12\x14\n" +
@@ -896,7 +905,8 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\n" +
 	"properties\x18\n" +
 	" \x03(\v2\x10.throng.PropertyR\n" +
-	"propertiesB\x04\n" +
+	"properties\x12\x1a\n" +
+	"\barriving\x18\f \x01(\bR\barrivingB\x04\n" +
 	"\x02id\"\xbb\x01\n" +
 	"\x06Anchor\x12\x14\n" +
 	"\x05scene\x18\x01 \x01(\tR\x05scene\x12\x1a\n" +

@@ -14,7 +14,7 @@ import (
 const (
 	// This many calls may be under way whatever the budget says, and this many at most.
 	fewestCalls = 2
-	mostCalls   = 12
+	mostCalls   = 16
 	// A call that has taken this long is probably to the dead, and no longer counts.
 	callTime = time.Second
 
@@ -46,6 +46,11 @@ func (r *Replicator) call(now seam.Time) {
 	})
 	slices.SortStableFunc(r.toCall, func(a, b *neighbour) int { return cmp.Compare(a.distance, b.distance) })
 	spare := r.budget.Spare(now)
+	for _, n := range r.calling {
+		if n.calledAt == now {
+			spare -= priority.DialCost // It has yet to leave the core, and be charged.
+		}
+	}
 	r.toCall = slices.DeleteFunc(r.toCall, func(n *neighbour) bool {
 		if n.link == nil && n.wanted() {
 			if len(r.calling) >= mostCalls || len(r.calling) >= fewestCalls && spare <= 0 {

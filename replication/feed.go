@@ -130,7 +130,7 @@ func (f *feed) sendSpawn(now seam.Time) {
 	anchor, at := f.takeAnchor(now)
 	spawn := &proto.Spawn{
 		Id: &proto.Spawn_Counter{Counter: o.id.Counter}, Outline: f.wanted == outline, Hidden: o.presence.Hidden,
-		Radius: o.presence.Radius, Tolerance: o.reckoning.anchor.Tolerance, Anchor: anchor,
+		Radius: o.presence.Radius, Tolerance: o.reckoning.anchor.Tolerance, Anchor: anchor, Arriving: o.presence.Arriving(now),
 	}
 	if f.sent, f.properties = f.wanted, nil; f.sent == full {
 		spawn.Kind, spawn.Properties, f.properties = o.kind, encodeProperties(o.properties.Since(nil)), o.properties

@@ -49,9 +49,8 @@ type neighbour struct {
 	syncAsked, syncAnswered uint64
 }
 
-// Met takes an introduction of one of the node's subscriptions to a peer.
-func (r *Replicator) Met(now seam.Time, subscription uint64, met *interest.Introduction, distance float64) {
-	with := met.Contact
+// Met takes an introduction of one of the node's subscriptions to a peer, which is not dialled before callAt.
+func (r *Replicator) Met(subscription uint64, with *contact.Contact, distance float64, callAt seam.Time) {
 	stranger := !r.neighbours.Has(with.Peer)
 	n := r.neighbour(with)
 	n.introduced[subscription]++
@@ -59,8 +58,8 @@ func (r *Replicator) Met(now seam.Time, subscription uint64, met *interest.Intro
 	if n.link == nil && (with.Run != n.contact.Run || with.Supersedes(n.contact)) {
 		n.contact, n.redialAt, n.left = with, 0, false
 	}
-	if stranger && met.Calling {
-		n.redialAt = now.Add(interest.CallingTime)
+	if stranger || n.failures == 0 && callAt < n.redialAt {
+		n.redialAt = callAt
 	}
 	if n.introduced[subscription] == 1 {
 		r.unsettle(n)

@@ -62,7 +62,7 @@ func (r *Replicator) Spawn(now seam.Time, b Blueprint) (*Original, error) {
 		owner:      r,
 		id:         ident.EntityID{Creator: r.node.Peer, Run: r.node.Run, Counter: r.lastCounter},
 		kind:       b.Kind,
-		presence:   interest.Presence{Scene: b.Scene, Radius: b.Radius, Interest: b.Interest, Hidden: b.Hidden},
+		presence:   interest.Presence{Scene: b.Scene, Radius: b.Radius, Interest: b.Interest, Hidden: b.Hidden, ArrivedAt: now},
 		reckoning:  reckoning{anchor: motion.Anchor{Tolerance: b.Tolerance}, angleTolerance: b.AngleTolerance, interval: b.Interval},
 		properties: b.Properties,
 	}
@@ -102,7 +102,7 @@ func (o *Original) Move(now seam.Time, pose motion.Pose, at seam.Time) {
 
 // Teleport moves the entity with no path between. It loses its subscription.
 func (o *Original) Teleport(now seam.Time, scene string, pose motion.Pose) {
-	o.presence.Scene, o.Subscription, o.readiness = scene, 0, readiness{}
+	o.presence.Scene, o.presence.ArrivedAt, o.Subscription, o.readiness = scene, now, 0, readiness{}
 	o.history.Reset(pose, now)
 	o.reckoning.teleports++
 	o.reanchor(now)
@@ -168,8 +168,7 @@ func (o *Original) Despawn(now seam.Time) {
 		}
 		f.close(now, &proto.Removal{DespawnedAt: proto.VecOf(o.presence.Position)})
 	}
-	o.despawned = true
-	o.history.Reset(motion.Pose{Position: o.presence.Position, Rotation: o.Snapshot(now).Pose.Rotation}, now)
+	o.end(now)
 	r.originals = slices.DeleteFunc(r.originals, func(other *Original) bool { return other == o })
 	delete(r.byCounter, o.id.Counter)
 	if o.presence.Interest > 0 {

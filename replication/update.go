@@ -116,6 +116,9 @@ func (r *Replicator) applySpawn(now seam.Time, link *transport.Link, update *pro
 		r.view.unlist(now, t, OutOfRange) // An owner spawns again only to change between full and outline.
 	}
 	t.kind, t.presence.Radius, t.presence.Hidden = spawn.GetKind(), spawn.GetRadius(), spawn.GetHidden()
+	if spawn.GetArriving() {
+		t.presence.ArrivedAt = now
+	}
 	r.setProperties(t, properties)
 	t.place(now, &p)
 	r.reconsider(now, t)

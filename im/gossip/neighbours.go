@@ -110,7 +110,7 @@ func (t *Tier) answer(now seam.Time, from *contact.Contact, message *proto.Query
 	for _, inSight := range []bool{true, false} {
 		for _, n := range t.surroundings(now) {
 			if n.Expected.Meets(query.Bounds) && n.Exact.Meets(query.Bounds) == inSight && n.Scene == query.Scene && n.Owner.Peer != from.Peer {
-				answer.Offer(n.Owner, 0, n.Expected, false)
+				answer.Offer(n.Owner, 0, n.Exact, n.Arriving)
 			}
 		}
 	}

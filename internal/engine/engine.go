@@ -23,6 +23,8 @@ const (
 	tickEvery = 100 * time.Millisecond
 	// What a game does waits this long to be sent, so that one frame's calls share datagrams.
 	gatherTime = time.Millisecond
+	// Looking for a peer to ask for a dial-back goes through every link.
+	witnessEvery = 500 * time.Millisecond
 	// A tick that comes this late means that the node was asleep.
 	sleepGap = 1500 * time.Millisecond
 )
@@ -60,8 +62,9 @@ type Engine struct {
 	// turn, so theirs may be earlier.
 	now seam.Time
 	// Never, until the socket is listening and once the node has left.
-	tickAt  seam.Time
-	flushAt seam.Time
+	tickAt          seam.Time
+	flushAt         seam.Time
+	witnessSoughtAt seam.Time
 	// An entity has come, gone or jumped since the subscriptions were last brought in line.
 	placementDue bool
 	// Hints have come that subscriptions may be waiting for.
@@ -225,6 +228,10 @@ func (e *Engine) place(now seam.Time) {
 
 // askForDialBack asks the peer that was heard last, which is the likeliest to answer.
 func (e *Engine) askForDialBack(now seam.Time) {
+	if now.Sub(e.witnessSoughtAt) < witnessEvery {
+		return
+	}
+	e.witnessSoughtAt = now
 	var witness *transport.Link
 	for _, link := range e.links.All() {
 		if link.Open() && e.reachability.Wants(now, link.Observed()) && (witness == nil || link.HeardAt() > witness.HeardAt()) {

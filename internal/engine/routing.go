@@ -91,8 +91,8 @@ func (r discoveryRouter) Remembered(count int) []*contact.Contact { return r.ove
 // introductionRouter passes interest management's findings to replication.
 type introductionRouter struct{ *Engine }
 
-func (r introductionRouter) Met(subscription uint64, with *interest.Introduction, distance float64) {
-	r.replicator.Met(r.now, subscription, with, distance)
+func (r introductionRouter) Met(subscription uint64, with *interest.Introduction, distance float64, callAt seam.Time) {
+	r.replicator.Met(subscription, with.Contact, distance, callAt)
 }
 
 func (r introductionRouter) Parted(subscription uint64, from *interest.Introduction) {

@@ -10,6 +10,7 @@ import (
 	"github.com/throng/throng/internal/geom"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
 )
 
@@ -19,6 +20,13 @@ type Presence struct {
 	Position, Velocity geom.Vec
 	Radius, Interest   float64
 	Hidden             bool
+	// ArrivedAt is when it spawned or teleported, if that is known.
+	ArrivedAt seam.Time
+}
+
+// Arriving reports whether the entity's owner is still dialling its first neighbours.
+func (p *Presence) Arriving(now seam.Time) bool {
+	return p.ArrivedAt != 0 && now.Sub(p.ArrivedAt) < CallingTime
 }
 
 // Bounds returns the entity's own spheres, with no margin.
@@ -36,6 +44,7 @@ type Neighbour struct {
 	Scene string
 	// Its own spheres, and the bounds that it would subscribe with.
 	Exact, Expected Bounds
+	Arriving        bool
 }
 
 // Bounds is two spheres about one centre. Body holds some entities' bodies, and View their
