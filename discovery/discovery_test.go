@@ -133,7 +133,7 @@ func TestDeadSeedIsNamedOnceAndTriedEverMoreSeldom(t *testing.T) {
 	if p.wantStatuses(t, false); !errors.Is(p.cause, failure.ErrUnreachable) || !strings.Contains(p.cause.Error(), "seed late") {
 		t.Fatalf("the cause is %v", p.cause)
 	}
-	if w.Advance(10 * time.Minute); p.fetches > 70 {
+	if w.Advance(10 * time.Minute); p.fetches > int(10*time.Minute/longestFetchPause)*4/3 {
 		t.Fatalf("%d fetches in ten minutes", p.fetches)
 	}
 	w.join("late")

@@ -15,9 +15,9 @@ import (
 
 const (
 	// The pause between fetches starts short, for a seed that is just coming up, and grows with the
-	// time that it has been away.
+	// time that it has been away. Reaching it again is how a long partition is found to have healed.
 	shortestFetchPause = 500 * time.Millisecond
-	longestFetchPause  = 30 * time.Second
+	longestFetchPause  = 6 * time.Second
 	fetchPauseShare    = 10
 	// The first peer of a list gets this head start, and then a few more are tried at a time.
 	nextPeersAfter = 700 * time.Millisecond

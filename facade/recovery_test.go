@@ -86,41 +86,43 @@ func TestPartyRecoversFromASleep(t *testing.T) {
 }
 
 func TestPartyRecoversFromAPartition(t *testing.T) {
-	for _, c := range []struct {
-		side   int
-		length time.Duration
-	}{
-		{1, 2 * time.Second}, {1, 7 * time.Second}, {1, 40 * time.Second}, {1, 10 * time.Minute},
-		{4, 2 * time.Second}, {4, 7 * time.Second}, {4, 40 * time.Second},
-	} {
-		t.Run(fmt.Sprint(c.side, " cut off for ", c.length), func(t *testing.T) {
-			s := newStage(t)
-			p := s.party()
-			var nodes []*facade.Node
-			for _, g := range p.games[:c.side] {
-				nodes = append(nodes, g.Node)
-			}
-			s.network.Partition(nodes...)
-			p.change(s)
-			s.network.Advance(c.length)
-			s.network.Heal()
-			s.within(15*time.Second, "all agree", p.agrees)
-		})
+	for _, side := range []int{1, 4} {
+		for _, length := range []time.Duration{2 * time.Second, 7 * time.Second, 40 * time.Second, 5 * time.Minute} {
+			t.Run(fmt.Sprint(side, " cut off for ", length), func(t *testing.T) {
+				onSeeds(t, 0.01, func(s *stage) {
+					p := s.party()
+					var nodes []*facade.Node
+					for _, g := range p.games[:side] {
+						nodes = append(nodes, g.Node)
+					}
+					s.network.Partition(nodes...)
+					p.change(s)
+					s.network.Advance(length)
+					s.network.Heal()
+					s.within(15*time.Second, "all agree", p.agrees)
+				})
+			})
+		}
 	}
 }
 
-func TestSettledPartyRecoversFromARestartWithoutTheSeed(t *testing.T) {
-	s := newStage(t)
-	p := s.party()
-	s.run(20 * time.Second)
-	s.network.Crash(s.seed.Node)
-	s.network.Crash(p.games[3].Node)
-	old := p.avatars[3].ID()
-	p.games[3] = s.joinAs(keyed(3))
-	p.avatars[3] = p.games[3].spawn(facade.EntityConfig{Interest: 100})
-	s.within(10*time.Second, "all agree", p.agrees)
-	if p.avatars[3].ID() == old {
-		t.Fatal("an entity id was used again")
+func TestPartyRecoversFromARestartWithoutTheSeed(t *testing.T) {
+	for _, age := range []time.Duration{0, 5 * time.Second, 20 * time.Second} {
+		t.Run(fmt.Sprint("after ", age), func(t *testing.T) {
+			onSeeds(t, 0.01, func(s *stage) {
+				p := s.party()
+				s.run(age)
+				s.network.Crash(s.seed.Node)
+				s.network.Crash(p.games[3].Node)
+				old := p.avatars[3].ID()
+				p.games[3] = s.joinAs(keyed(3))
+				p.avatars[3] = p.games[3].spawn(facade.EntityConfig{Interest: 100})
+				s.within(10*time.Second, "all agree", p.agrees)
+				if p.avatars[3].ID() == old {
+					s.Fatal("an entity id was used again")
+				}
+			})
+		})
 	}
 }
 

@@ -13,6 +13,9 @@ const (
 	warmUp = 8 * time.Second
 	// Each adds a random share of this, so that peers who came together do not all start together.
 	warmUpSpread = 8 * time.Second
+	// While there are too few servers to hold copies, one crash loses everything, so the wait is this
+	// many times shorter.
+	shortageHaste = 4
 	// With no other server alive, even an unproven peer is better than none. It first gives hints
 	// this long to arrive.
 	lastResortAfter = time.Second
@@ -23,10 +26,10 @@ const (
 
 // duty decides whether the node serves.
 type duty struct {
-	willing, founder, lastResort bool
-	joinedAt, aloneSince         seam.Time
-	refreshedAt                  seam.Time
-	extraWarmUp                  time.Duration
+	willing, founder, warm, lastResort bool
+	joinedAt, aloneSince               seam.Time
+	refreshedAt                        seam.Time
+	extraWarmUp                        time.Duration
 	// Live servers on the roster, as of a version of it.
 	others        int
 	othersVersion uint64
@@ -63,7 +66,12 @@ func (o *Overlay) reviewDuty(now seam.Time, reachable bool) {
 		// Two last resorts that each gave way to the other would leave nobody.
 		d.aloneSince, d.lastResort = 0, d.lastResort && others < Holders
 	}
-	serving := d.founder || d.lastResort || reachable && now.Sub(d.joinedAt) >= warmUp+d.extraWarmUp
+	wait := warmUp + d.extraWarmUp
+	if o.liveOthers() < Holders {
+		wait /= shortageHaste
+	}
+	d.warm = d.warm || reachable && now.Sub(d.joinedAt) >= wait
+	serving := d.founder || d.lastResort || reachable && d.warm
 	if serving != o.node.Serving {
 		o.node.Serving, d.refreshedAt = serving, 0
 		o.version++

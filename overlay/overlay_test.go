@@ -72,7 +72,7 @@ func TestServingWaitsForWarmUpUnlessNobodyElseServes(t *testing.T) {
 	w := newWorld()
 	founder := w.join(testwire.Node(0, 0), true, nil)
 	patient, unwilling := w.join(testwire.Node(1, 0), true, founder), w.join(testwire.Node(2, 0), false, founder)
-	if w.Advance(warmUp - time.Second); !founder.Node.Serving || patient.Node.Serving {
+	if w.Advance(warmUp/shortageHaste - time.Second); !founder.Node.Serving || patient.Node.Serving {
 		t.Fatal("only the founder should serve yet")
 	}
 	if w.Advance(warmUpSpread + 2*time.Second); !patient.Node.Serving || unwilling.Node.Serving || !founder.roster.Has(patient.Node.Peer) {

@@ -132,8 +132,13 @@ func (o *Overlay) Live(now seam.Time, peer ident.PeerID) bool {
 	return link != nil && link.HeardAt() != 0 && now.Sub(link.HeardAt()) < liveFor
 }
 
-// Reconsider has the dead tried again soon, because some were cut off and have come back.
+// Reconsider follows the end of a partition. The dead are tried again soon, and every key is looked up
+// afresh, since the other side has servers that this one has never heard of.
 func (o *Overlay) Reconsider(now seam.Time) {
+	o.duty.refreshedAt = 0
+	for _, a := range o.answers.All() {
+		a.lookedUpAt = 0
+	}
 	for _, s := range o.roster.All() {
 		if s.deadSince != 0 {
 			s.deadSince, s.probedAt = now, now.Add(-longestProbePause)

@@ -65,7 +65,12 @@ func (d *Directory) pursue(now seam.Time, s *search) {
 	if held := d.records.Get(s.peer); held != nil && len(s.asked) == 0 {
 		o.links.To(held.contact).Check()
 	}
-	for _, server := range o.Servers(now, s.key) {
+	servers := o.Servers(now, s.key)
+	// A peer that has only just joined may be known to its seed alone.
+	if entry := o.links.Find(o.entry); entry != nil && entry.Open() {
+		servers = append(slices.Clip(servers), entry.Contact())
+	}
+	for _, server := range servers {
 		if slices.Contains(s.asked, server.Peer) {
 			continue
 		}

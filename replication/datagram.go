@@ -31,7 +31,7 @@ const (
 // that cannot go now is queued again at the next tick.
 func (f *feed) sendPose(now seam.Time) int {
 	k, n := &f.original.reckoning, f.neighbour
-	frame := &k.keyframes[f.band]
+	frame := &k.bands[f.band]
 	if frame.serial <= f.keyframe || f.sent == nothing || f.anchor != k.anchors || !n.link.Open() {
 		return 0
 	}

@@ -61,11 +61,8 @@ func (n *neighbour) reviewFeed(now seam.Time, o *Original) {
 		band = bandAt(nearest, o.reckoning.anchor.Tolerance)
 	}
 	// A receiver keeps the newer of two keyframes, so it cannot join a band whose own is older.
-	switch f.wanted = needs; {
-	case f.sent != needs || o.reckoning.keyframes[band].serial >= f.keyframe:
+	if f.wanted = needs; f.sent != needs || o.reckoning.bands[band].serial >= f.keyframe {
 		f.band = band
-	case band < f.band:
-		f.band = 0
 	}
 	f.catchUp(now)
 	f.queuePose(now)
@@ -141,7 +138,7 @@ func (f *feed) sendSpawn(now seam.Time) {
 // takeAnchor describes the anchor and the band's keyframe, and counts them as sent.
 func (f *feed) takeAnchor(now seam.Time) (*proto.Anchor, seam.Time) {
 	o := f.original
-	k, frame := &o.reckoning, &o.reckoning.keyframes[f.band]
+	k, frame := &o.reckoning, &o.reckoning.bands[f.band]
 	f.anchor, f.keyframe, f.datagram = k.anchors, frame.serial, 0
 	anchor := &proto.Anchor{
 		Scene: o.presence.Scene, Interest: o.presence.Interest,

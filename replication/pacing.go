@@ -21,12 +21,12 @@ const (
 // goes is decided when its turn comes, so a stale one is replaced and never queued.
 func (f *feed) queuePose(now seam.Time) {
 	k, n := &f.original.reckoning, f.neighbour
-	if k.keyframes[f.band].serial <= f.keyframe || f.sent == nothing || f.anchor != k.anchors {
+	if k.bands[f.band].serial <= f.keyframe || f.sent == nothing || f.anchor != k.anchors {
 		return
 	}
 	due := now
 	switch {
-	case k.corrections[f.band] <= f.keyframe:
+	case k.bands[f.band].correction <= f.keyframe:
 		due = n.posedAt.Add(keyframeLife) // It only refreshes a prediction that still holds.
 	case f.band == outlineBand:
 		due = now.Add(outlinePatience)

@@ -12,8 +12,8 @@ import (
 // with only an outline. All in a band predict from the same keyframe, so a move is checked once for
 // each band and not once for each receiver.
 const (
-	bands       = 4
-	outlineBand = bands - 1
+	bandCount   = 4
+	outlineBand = bandCount - 1
 	// The first band ends at this many tolerances from the watcher, and each next at four times that.
 	firstBandTolerances = 400
 	// An outline may be off by this share of the entity's interest.
@@ -48,16 +48,21 @@ type reckoning struct {
 	rest    motion.Pose
 	resting bool
 
-	// The first is always the newest.
-	keyframes [bands]keyframe
-	adoptedAt [bands]seam.Time
-	// The serial of each band's last keyframe that mended an error.
-	corrections [bands]uint64
-	sequence    uint16
-	allowedAt   seam.Time
+	bands [bandCount]band
+	// The last keyframe that was packed, and its number within the anchor.
+	newest   keyframe
+	sequence uint16
 	// The pose in which the entity has lately been still, and since when.
 	stillIn    motion.Pose
 	stillSince seam.Time
+}
+
+type band struct {
+	keyframe
+	// The serial of its last keyframe that mended an error.
+	correction uint64
+	// When it may have the next.
+	allowedAt seam.Time
 }
 
 type keyframe struct {
@@ -77,50 +82,44 @@ func (o *Original) reckon(now seam.Time) {
 	}
 	ahead := now.Add(foresight)
 	expected := truth.Predict(ahead)
-	if wrong := k.wrong(ahead, 0, k.anchor.Tolerance, truth, &expected); wrong || o.old(now, 0) {
-		if now < k.allowedAt {
-			return
-		}
-		k.allowedAt = max(k.allowedAt, now.Add(-k.interval/earlyShare)).Add(k.interval)
-		state := stateAt(now, truth)
-		if k.sequence == motion.MaxSequence || !k.anchor.Reaches(state.Position) {
-			o.reanchor(now)
-			return
-		}
-		k.sequence++
-		k.pack(&state)
-		o.adopt(now, 0, wrong)
-	}
-	for band := 1; band < bands; band++ {
-		if k.keyframes[band].serial == k.keyframes[0].serial {
+	packed := false
+	for i := range k.bands {
+		b := &k.bands[i]
+		if now < b.allowedAt {
 			continue
 		}
-		tolerance := bandTolerance(band, k.anchor.Tolerance, o.presence.Interest)
-		if wrong := k.wrong(ahead, band, tolerance, truth, &expected); wrong || o.old(now, band) {
-			o.adopt(now, band, wrong)
+		wrong := k.wrong(ahead, i, bandTolerance(i, k.anchor.Tolerance, o.presence.Interest), truth, &expected)
+		if !wrong && !o.old(now, b) {
+			continue
+		}
+		b.allowedAt = max(b.allowedAt, now.Add(-k.interval/earlyShare)).Add(k.interval)
+		if !packed {
+			state := stateAt(now, truth)
+			if k.sequence == motion.MaxSequence || !k.anchor.Reaches(state.Position) {
+				o.reanchor(now)
+				return
+			}
+			k.sequence++
+			k.pack(&state)
+			packed = true
+		}
+		if b.keyframe = k.newest; wrong {
+			b.correction = b.serial
 		}
 	}
-}
-
-// adopt gives a band the newest keyframe.
-func (o *Original) adopt(now seam.Time, band int, corrects bool) {
-	k := &o.reckoning
-	if k.keyframes[band], k.adoptedAt[band] = k.keyframes[0], now; corrects {
-		k.corrections[band] = k.keyframes[0].serial
-	}
-	if !o.moved && len(o.feeds) > 0 {
+	if packed && !o.moved && len(o.feeds) > 0 {
 		o.moved, o.owner.moved = true, append(o.owner.moved, o)
 	}
 }
 
-func (o *Original) old(now seam.Time, band int) bool {
-	k, lives := &o.reckoning, min(1+len(o.owner.originals)/entitiesPerLife, mostLives)
-	return now.Sub(k.adoptedAt[band]) >= time.Duration(lives)*keyframeLife && !k.keyframes[band].state.Still()
+func (o *Original) old(now seam.Time, b *band) bool {
+	lives := min(1+len(o.owner.originals)/entitiesPerLife, mostLives)
+	return now.Sub(b.state.At) >= time.Duration(lives)*keyframeLife && !b.state.Still()
 }
 
 // wrong reports whether a band's keyframe misses the pose expected a little ahead, or has yet to stop.
 func (k *reckoning) wrong(ahead seam.Time, band int, tolerance float64, truth *motion.State, expected *motion.Pose) bool {
-	held := &k.keyframes[band].state
+	held := &k.bands[band].state
 	if truth.Still() && !held.Still() && band != outlineBand {
 		return true
 	}
@@ -148,14 +147,14 @@ func (o *Original) reanchor(now seam.Time) {
 	k.anchors++
 	k.anchor.Origin, k.sequence, k.rest, k.resting = state.Position, 0, state.Pose, state.Still()
 	k.pack(&state)
-	for band := range k.keyframes {
-		k.keyframes[band], k.adoptedAt[band] = k.keyframes[0], now
+	for i := range k.bands {
+		k.bands[i].keyframe = k.newest
 	}
 	o.markChanged()
 }
 
 func (k *reckoning) pack(state *motion.State) {
-	frame := &k.keyframes[0]
+	frame := &k.newest
 	frame.serial++
 	frame.packed = k.anchor.Pack(uint8(k.anchors), k.sequence, state)
 	unpacked, _ := motion.Unpack(frame.packed.Bytes())

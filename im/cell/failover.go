@@ -8,6 +8,7 @@ import (
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/interest"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/overlay"
 	"github.com/throng/throng/proto"
 )
 
@@ -16,6 +17,8 @@ const (
 	movingTime = 10 * time.Second
 	// A server that is no longer among a cell's closest gets no copies, so its subscribers cannot dawdle.
 	hurriedMovingTime = 700 * time.Millisecond
+	// Where there are too few servers for all the copies, a renewal is what notices a crash.
+	uncopiedRenewal = 3 * time.Second
 	// A server that declined, and still seems the closest, is asked again after this long.
 	declinedPause = time.Second
 )
@@ -49,6 +52,9 @@ func (t *Tier) pursue(now seam.Time, s *subscription, p *place) {
 	for _, l := range p.lodgings {
 		if l.Due(now, s.Subscription) {
 			request := l.Ask(now, s.Subscription, p.index.place())
+			if len(servers) < overlay.Holders {
+				l.RenewBy(now.Add(uncopiedRenewal))
+			}
 			request.Unreachable = t.overlay.PassedOver(now, p.key)
 			t.post(l.Server, &proto.Message{Body: &proto.Message_Subscribe{Subscribe: request}})
 		}

@@ -57,6 +57,9 @@ func (l *Lodging) Due(now seam.Time, s *Subscription) bool {
 	return l.version != s.version || now >= l.renewAt
 }
 
+// RenewBy brings the next renewal forward.
+func (l *Lodging) RenewBy(at seam.Time) { l.renewAt = min(l.renewAt, at) }
+
 // GiveUp stops waiting for an answer, and reports true, if it is overdue.
 func (l *Lodging) GiveUp(now, heardAt seam.Time, roundTrip time.Duration) bool {
 	if l.askedAt == 0 || now.Sub(max(l.askedAt, heardAt)) < AnswerPatience+2*roundTrip && now.Sub(l.askedAt) < busyPatience {
