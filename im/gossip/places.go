@@ -130,7 +130,7 @@ func (t *Tier) readPlaceSample(now seam.Time, q *question, sample *proto.Sample)
 		pace = retryPause
 	}
 	if pace > 0 {
-		g.paced.Set(q.key, now.Add(pace))
+		g.paced.Set(q.key, now.Add(interest.Staggered(pace, t.node.Random)))
 	}
 }
 

@@ -2,6 +2,7 @@ package interest
 
 import (
 	"math"
+	"math/rand/v2"
 	"time"
 
 	"github.com/throng/throng/internal/seam"
@@ -73,6 +74,12 @@ func (b *Budget) admit(now seam.Time, p *pace) bool {
 	}
 	b.countsUntil[b.next], b.next = now.Add(Period), (b.next+1)%Threshold
 	return true
+}
+
+// Staggered returns how long a gossiper waits at a pace. If all waited the least, those that were turned
+// away together would come back together.
+func Staggered(pace time.Duration, random *rand.Rand) time.Duration {
+	return pace + time.Duration(random.Float64()*float64(pace))
 }
 
 // spent counts the answers of the last Period.

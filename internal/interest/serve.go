@@ -81,8 +81,9 @@ func (t *Table) Reports(now seam.Time, e *Entry) []*proto.Report {
 	return reports
 }
 
+// arriving reports whether an entry has just been told of its neighbours here. A copy has been told nothing.
 func (e *Entry) arriving(now seam.Time) bool {
-	return now.Sub(e.since) < CallingTime && !e.sampled && !Large(e.Number)
+	return now.Sub(e.since) < CallingTime && !e.sampled && !e.copied() && !Large(e.Number)
 }
 
 // SendReports posts reports from a place.

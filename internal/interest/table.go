@@ -128,6 +128,9 @@ func (t *Table) announce(now seam.Time, e *Entry) {
 			t.pushSoon(now, c, regionPause)
 		case Large(e.Number):
 			t.pushSoon(now, c, largePause)
+		case e.copied() && other.ID < e.ID:
+			// Across a border it may be that neither has asked, so one of the two is told at once.
+			c.pushAt = now
 		case c.pushAt == 0:
 			c.pushAt = now.Add(pushDelay)
 		}
