@@ -78,8 +78,12 @@ func (o *Overlay) Prefetch(now seam.Time, key ident.Key, guide ident.PeerID) boo
 		return true
 	}
 	a.waitUntil = now.Add(link.RoundTrip() + hintPatience)
-	link.Send(seam.DHT, &proto.Message{Body: &proto.Message_Locate{Locate: &proto.Locate{Key: key[:]}}})
+	link.Send(seam.DHT, locate(key))
 	return false
+}
+
+func locate(key ident.Key) *proto.Message {
+	return &proto.Message{Body: &proto.Message_Locate{Locate: &proto.Locate{Key: key[:]}}}
 }
 
 // guide picks an open link to ask: the preferred peer, the entry, or the closest server that has one.

@@ -7,6 +7,7 @@ import (
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/transport"
 )
 
 const (
@@ -16,6 +17,7 @@ const (
 	confirmEvery = 90 * time.Second
 	// It does so sooner while it stands in for the dead, because others may be standing in too.
 	confirmStandInEvery = 10 * time.Second
+	askAroundEvery      = time.Second
 	standInTime         = 30 * time.Second
 	// A question of 40 bytes can start a lookup of 100 kB, so those made for other peers come in a
 	// burst of this many at most, and then at this pace. The burst leaves room for the node's own.
@@ -27,6 +29,7 @@ const (
 // links that it opens: each hello puts a server on the roster.
 type lookups struct {
 	running, waiting []seam.Lookup
+	askedAroundAt    seam.Time
 	// When the lookups made for others will have been paid off, at one in favourEvery.
 	favoursUntil seam.Time
 }
@@ -43,6 +46,30 @@ func (o *Overlay) Confirm(now seam.Time, key ident.Key) {
 		o.probe(now, s, s.probePause(now))
 	}
 	o.lookUpIfStale(now, key, a, every)
+	if every == confirmStandInEvery && len(a.servers) < Holders {
+		o.askAround(now, key)
+	}
+}
+
+// askAround asks any linked peer for a key's servers. A stand-in that knows hardly any has none to start a
+// lookup from, while its neighbours may know several.
+func (o *Overlay) askAround(now seam.Time, key ident.Key) {
+	if now.Sub(o.lookups.askedAroundAt) < askAroundEvery {
+		return
+	}
+	o.lookups.askedAroundAt = now
+	var chosen *transport.Link
+	open := 0
+	for _, link := range o.links.All() {
+		if link.Open() {
+			if open++; o.node.Random.IntN(open) == 0 {
+				chosen = link
+			}
+		}
+	}
+	if chosen != nil {
+		chosen.Send(seam.DHT, locate(key))
+	}
 }
 
 // LookUp looks a key up in the DHT, unless that was done within the given time.
@@ -81,7 +108,7 @@ func (o *Overlay) lookUpIfStale(now seam.Time, key ident.Key, a *answer, within 
 
 func (o *Overlay) queueLookup(lookup seam.Lookup) bool {
 	l := &o.lookups
-	if o.roster.Len() == 0 || len(l.waiting) >= limits.WaitingLookups {
+	if o.liveOthers() == 0 || len(l.waiting) >= limits.WaitingLookups {
 		return false
 	}
 	if !slices.Contains(l.waiting, lookup) && !slices.Contains(l.running, lookup) {
