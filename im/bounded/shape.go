@@ -1,7 +1,6 @@
 package bounded
 
 import (
-	"math"
 	"time"
 
 	"github.com/throng/throng/internal/interest"
@@ -112,6 +111,7 @@ func overlap(a, b interest.Bounds) float64 {
 	case d <= large-small:
 		return 1
 	}
-	lens := math.Pow(small+large-d, 2) * (d*d + 2*d*(small+large) - 3*math.Pow(large-small, 2)) / (12 * d)
-	return lens / (4.0 / 3 * math.Pow(small, 3))
+	depth, excess := small+large-d, large-small
+	lens := depth * depth * (d*d + 2*d*(small+large) - 3*excess*excess) / (12 * d)
+	return lens / (4.0 / 3 * small * small * small)
 }

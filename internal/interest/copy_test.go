@@ -12,8 +12,8 @@ import (
 
 var owner, server, nextServer, stranger = peers[0], peers[1], peers[2], peers[3]
 
-func (p *place) takeCopy(from *contact.Contact, m *proto.Message) bool {
-	return p.TakeCopy(p.now, p.node, from, m.GetCopy(), CopyRules{
+func (p *place) takeCopy(from *contact.Contact, m *proto.Message) {
+	p.TakeCopy(p.now, p.node, from, m.GetCopy(), CopyRules{
 		Locate: func(Bounds) (bool, bool) { return true, false },
 		Trusts: func(peer ident.PeerID) bool { return peer == server.Peer || peer == nextServer.Peer },
 	})

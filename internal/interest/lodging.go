@@ -16,7 +16,7 @@ const (
 	Lease = 24 * time.Second
 	// RenewEvery is how often a subscription that has not moved is sent again.
 	RenewEvery = 8 * time.Second
-	// AnswerPatience, and two round trips, is how long a silent server is waited for. A mistake costs
+	// AnswerPatience is how long a silent server is waited for, beyond two round trips. A mistake costs
 	// little, since its answer is still taken when it comes.
 	AnswerPatience = 900 * time.Millisecond
 	// One that is heard meanwhile is only busy, or this node is, and turning to another would add to that.

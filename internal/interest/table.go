@@ -159,7 +159,8 @@ func (t *Table) changes(e *Entry) (added []*Entry, removed []ID) {
 	c, sample := e.Client, t.sampleFor(e)
 	before, told := c.told, make([]ID, 0, len(c.told))
 	for _, other := range t.entries {
-		if other.sampled && !slices.Contains(sample, other) || !other.sampled && !(e.Bounds.Meets(other.Bounds) && concerns(e, other)) {
+		named := !other.sampled && e.Bounds.Meets(other.Bounds) && concerns(e, other) || other.sampled && slices.Contains(sample, other)
+		if !named {
 			continue
 		}
 		for len(before) > 0 && before[0] < other.ID {
