@@ -46,7 +46,7 @@ func (o *Overlay) Confirm(now seam.Time, key ident.Key) {
 		o.probe(now, s, s.probePause(now))
 	}
 	o.lookUpIfStale(now, key, a, every)
-	if every == confirmStandInEvery && len(a.servers) < Holders {
+	if len(a.servers) < Holders && (every == confirmStandInEvery || o.duty.lastResort && o.liveOthers() == 0) {
 		o.askAround(now, key)
 	}
 }
