@@ -42,7 +42,7 @@ func (p *Presence) Bounds() Bounds {
 type Neighbour struct {
 	Owner *contact.Contact
 	Scene string
-	// Its own spheres, and the bounds that it would subscribe with.
+	// Its own spheres, and bounds that hold it for the next moments.
 	Exact, Expected Bounds
 	Arriving        bool
 }

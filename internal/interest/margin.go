@@ -20,6 +20,7 @@ const (
 	// of the interest is cut, though not below this long.
 	courseShare        = 0.25
 	shortCourseSeconds = 2.0
+	expectedSeconds    = 2.0
 	// Neither the guard nor half the course exceeds this share of a cell, which bounds the cells that
 	// a fast entity touches.
 	marginInCells = 0.25
@@ -80,6 +81,14 @@ func (n *Need) Within(b Bounds) bool {
 // Alone returns the bounds that the entity would have by itself.
 func (n *Need) Alone() Bounds {
 	return Bounds{Centre: n.roamCentre, Body: n.body, View: n.view}.Widened(n.roam)
+}
+
+// Expected returns bounds that hold an entity for the next moments, for gossip. It is asked about afresh
+// every few seconds, so it needs less room than a subscription, which is to last.
+func Expected(p *Presence, cellSize float64) Bounds {
+	n := NeedOf(p, cellSize)
+	half := p.Velocity.Scale(expectedSeconds / 2).Clamp(marginInCells * cellSize)
+	return Bounds{Centre: p.Position.Add(half), Body: n.body, View: n.view}.Widened(half.Length())
 }
 
 // Fit returns bounds in which some entities can roam, and how far they lie from its centre.
