@@ -144,7 +144,7 @@ func TestClockDoesNotWearOut(t *testing.T) {
 	a, _, b, bob := s.pair()
 	b.drive(bob, circle(0, 0, 30))
 	s.run(2 * time.Second)
-	first := a.meanError(bob, 20*time.Second)
+	first := a.meanError(bob, 2*time.Minute)
 
 	// A sleep whose clock runs on is a quick way to a long uptime. Sixty days pass the wrap of the
 	// clock that travels as well.
@@ -155,7 +155,7 @@ func TestClockDoesNotWearOut(t *testing.T) {
 		}
 		s.network.Advance(month)
 		s.run(10 * time.Second)
-		if later := a.meanError(bob, 20*time.Second); later > 1.5*first {
+		if later := a.meanError(bob, 2*time.Minute); later > 1.5*first {
 			t.Fatalf("the mean error was %.3f, and after %v is %.3f", first, b.Now().Sub(started[1]), later)
 		}
 	}
