@@ -34,6 +34,7 @@ type dial struct {
 	addrs       []netip.AddrPort
 	askedByCore int // How many Dial outputs wait for it. Lookups may wait too.
 	over        bool
+	startedAt   seam.Time
 	backoff     time.Duration
 	retry       timer
 	giveUp      timer
@@ -47,11 +48,12 @@ func (h *Host) dial(peer ident.PeerID, addrs []netip.AddrPort, timeout time.Dura
 	deadline := h.Now().Add(timeout)
 	for _, d := range h.dials[peer] {
 		if slices.Equal(d.addrs, addrs) {
-			d.giveUp.set(max(d.giveUp.due, deadline))
+			// Those who join cannot prolong it for ever, or its first caller would never hear the outcome.
+			d.giveUp.set(max(d.giveUp.due, min(deadline, d.startedAt.Add(seam.DialTimeout))))
 			return d
 		}
 	}
-	d := &dial{host: h, peer: peer, addrs: addrs, backoff: firstProbeTimeout}
+	d := &dial{host: h, peer: peer, addrs: addrs, startedAt: h.Now(), backoff: firstProbeTimeout}
 	d.retry = h.newTimer(d.repeat)
 	d.giveUp = h.newTimer(func() { d.fail(fmt.Sprintf("no answer from %v", addrs)) })
 	h.dials[peer] = append(h.dials[peer], d)
@@ -77,7 +79,7 @@ func (d *dial) repeat() {
 		d.sendHello()
 	}
 	d.backoff *= 2
-	if due := d.host.Now().Add(d.backoff); due < d.giveUp.due {
+	if due := d.host.Now().Add(d.backoff); due < d.startedAt.Add(seam.DialTimeout) {
 		d.retry.set(due)
 	}
 }
