@@ -21,6 +21,59 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Reach says what comes of dialling a contact's addresses unasked.
+type Reach int32
+
+const (
+	// It gets through, as far as the peer knows.
+	Reach_REACH_OPEN Reach = 0
+	// It gets through once the peer has sent a packet to the dialler.
+	Reach_REACH_FILTERED Reach = 1
+	// The peer's router gives it another port for each destination, so only its LAN can dial it.
+	Reach_REACH_SYMMETRIC Reach = 2
+)
+
+// Enum value maps for Reach.
+var (
+	Reach_name = map[int32]string{
+		0: "REACH_OPEN",
+		1: "REACH_FILTERED",
+		2: "REACH_SYMMETRIC",
+	}
+	Reach_value = map[string]int32{
+		"REACH_OPEN":      0,
+		"REACH_FILTERED":  1,
+		"REACH_SYMMETRIC": 2,
+	}
+)
+
+func (x Reach) Enum() *Reach {
+	p := new(Reach)
+	*p = x
+	return p
+}
+
+func (x Reach) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Reach) Descriptor() protoreflect.EnumDescriptor {
+	return file_throng_link_proto_enumTypes[0].Descriptor()
+}
+
+func (Reach) Type() protoreflect.EnumType {
+	return &file_throng_link_proto_enumTypes[0]
+}
+
+func (x Reach) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Reach.Descriptor instead.
+func (Reach) EnumDescriptor() ([]byte, []int) {
+	return file_throng_link_proto_rawDescGZIP(), []int{0}
+}
+
 // Contact says where a peer can be dialled. It travels as a *signed contact*: 64 bytes of the
 // peer's signature, then this message.
 type Contact struct {
@@ -32,6 +85,7 @@ type Contact struct {
 	// Each is 4 or 16 bytes of IP address, then a UDP port, little-endian.
 	Addrs         [][]byte `protobuf:"bytes,4,rep,name=addrs,proto3" json:"addrs,omitempty"`
 	Relays        []*Relay `protobuf:"bytes,5,rep,name=relays,proto3" json:"relays,omitempty"`
+	Reach         Reach    `protobuf:"varint,6,opt,name=reach,proto3,enum=throng.Reach" json:"reach,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -99,6 +153,13 @@ func (x *Contact) GetRelays() []*Relay {
 		return x.Relays
 	}
 	return nil
+}
+
+func (x *Contact) GetReach() Reach {
+	if x != nil {
+		return x.Reach
+	}
+	return Reach_REACH_OPEN
 }
 
 // Relay is a peer through which another can be reached.
@@ -170,7 +231,7 @@ type Hello struct {
 	// Names the sender's state of this link, and grows within a run. A connection that brings the
 	// same run and session as an earlier one carries on where that one stopped.
 	Session uint64 `protobuf:"varint,8,opt,name=session,proto3" json:"session,omitempty"`
-	// The address that the sender sees the receiver at.
+	// The address that the sender sees the receiver at. Empty on a circuit, or from behind a tunnel.
 	Observed []byte `protobuf:"bytes,9,opt,name=observed,proto3" json:"observed,omitempty"`
 	ClockMs  uint32 `protobuf:"fixed32,10,opt,name=clock_ms,json=clockMs,proto3" json:"clock_ms,omitempty"`
 	// As in a datagram's header: the receiver lacks an urgent message of this age unless it has this many.
@@ -299,6 +360,7 @@ type Status struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Contact       []byte                 `protobuf:"bytes,1,opt,name=contact,proto3" json:"contact,omitempty"`
 	Serving       bool                   `protobuf:"varint,2,opt,name=serving,proto3" json:"serving,omitempty"`
+	Spare         *Spare                 `protobuf:"bytes,3,opt,name=spare,proto3" json:"spare,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -347,6 +409,140 @@ func (x *Status) GetServing() bool {
 	return false
 }
 
+func (x *Status) GetSpare() *Spare {
+	if x != nil {
+		return x.Spare
+	}
+	return nil
+}
+
+// Spare is what a relay could carry beyond its present load. Zero: the sender is no relay.
+type Spare struct {
+	state              protoimpl.MessageState `protogen:"open.v1"`
+	KilobytesPerSecond uint32                 `protobuf:"varint,1,opt,name=kilobytes_per_second,json=kilobytesPerSecond,proto3" json:"kilobytes_per_second,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
+}
+
+func (x *Spare) Reset() {
+	*x = Spare{}
+	mi := &file_throng_link_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Spare) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Spare) ProtoMessage() {}
+
+func (x *Spare) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_link_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Spare.ProtoReflect.Descriptor instead.
+func (*Spare) Descriptor() ([]byte, []int) {
+	return file_throng_link_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Spare) GetKilobytesPerSecond() uint32 {
+	if x != nil {
+		return x.KilobytesPerSecond
+	}
+	return 0
+}
+
+// SeekRelays asks for Relays.
+type SeekRelays struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SeekRelays) Reset() {
+	*x = SeekRelays{}
+	mi := &file_throng_link_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SeekRelays) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SeekRelays) ProtoMessage() {}
+
+func (x *SeekRelays) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_link_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SeekRelays.ProtoReflect.Descriptor instead.
+func (*SeekRelays) Descriptor() ([]byte, []int) {
+	return file_throng_link_proto_rawDescGZIP(), []int{5}
+}
+
+// Relays names some relays that the sender has links to.
+type Relays struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Contacts      [][]byte               `protobuf:"bytes,1,rep,name=contacts,proto3" json:"contacts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Relays) Reset() {
+	*x = Relays{}
+	mi := &file_throng_link_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Relays) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Relays) ProtoMessage() {}
+
+func (x *Relays) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_link_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Relays.ProtoReflect.Descriptor instead.
+func (*Relays) Descriptor() ([]byte, []int) {
+	return file_throng_link_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Relays) GetContacts() [][]byte {
+	if x != nil {
+		return x.Contacts
+	}
+	return nil
+}
+
 // Goodbye ends the sender's run. Its entities are despawned.
 type Goodbye struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -356,7 +552,7 @@ type Goodbye struct {
 
 func (x *Goodbye) Reset() {
 	*x = Goodbye{}
-	mi := &file_throng_link_proto_msgTypes[4]
+	mi := &file_throng_link_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -368,7 +564,7 @@ func (x *Goodbye) String() string {
 func (*Goodbye) ProtoMessage() {}
 
 func (x *Goodbye) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_link_proto_msgTypes[4]
+	mi := &file_throng_link_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -381,21 +577,23 @@ func (x *Goodbye) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Goodbye.ProtoReflect.Descriptor instead.
 func (*Goodbye) Descriptor() ([]byte, []int) {
-	return file_throng_link_proto_rawDescGZIP(), []int{4}
+	return file_throng_link_proto_rawDescGZIP(), []int{7}
 }
 
 // DialBack asks for one packet with this nonce, from a fresh socket, at the address that the
 // request came from.
 type DialBack struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Nonce         uint64                 `protobuf:"fixed64,1,opt,name=nonce,proto3" json:"nonce,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Nonce uint64                 `protobuf:"fixed64,1,opt,name=nonce,proto3" json:"nonce,omitempty"`
+	// Another port at that address, which a router has promised to forward. Zero: the same.
+	Port          uint32 `protobuf:"varint,2,opt,name=port,proto3" json:"port,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DialBack) Reset() {
 	*x = DialBack{}
-	mi := &file_throng_link_proto_msgTypes[5]
+	mi := &file_throng_link_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -407,7 +605,7 @@ func (x *DialBack) String() string {
 func (*DialBack) ProtoMessage() {}
 
 func (x *DialBack) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_link_proto_msgTypes[5]
+	mi := &file_throng_link_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -420,7 +618,7 @@ func (x *DialBack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DialBack.ProtoReflect.Descriptor instead.
 func (*DialBack) Descriptor() ([]byte, []int) {
-	return file_throng_link_proto_rawDescGZIP(), []int{5}
+	return file_throng_link_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *DialBack) GetNonce() uint64 {
@@ -430,17 +628,25 @@ func (x *DialBack) GetNonce() uint64 {
 	return 0
 }
 
+func (x *DialBack) GetPort() uint32 {
+	if x != nil {
+		return x.Port
+	}
+	return 0
+}
+
 var File_throng_link_proto protoreflect.FileDescriptor
 
 const file_throng_link_proto_rawDesc = "" +
 	"\n" +
-	"\x11throng/link.proto\x12\x06throng\"\x86\x01\n" +
+	"\x11throng/link.proto\x12\x06throng\"\xab\x01\n" +
 	"\aContact\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x06R\x03run\x12\x1a\n" +
 	"\bsequence\x18\x03 \x01(\x04R\bsequence\x12\x14\n" +
 	"\x05addrs\x18\x04 \x03(\fR\x05addrs\x12%\n" +
-	"\x06relays\x18\x05 \x03(\v2\r.throng.RelayR\x06relays\"/\n" +
+	"\x06relays\x18\x05 \x03(\v2\r.throng.RelayR\x06relays\x12#\n" +
+	"\x05reach\x18\x06 \x01(\x0e2\r.throng.ReachR\x05reach\"/\n" +
 	"\x05Relay\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
 	"\x05addrs\x18\x02 \x03(\fR\x05addrs\"\xf0\x02\n" +
@@ -460,13 +666,26 @@ const file_throng_link_proto_rawDesc = "" +
 	" \x01(\aR\aclockMs\x12#\n" +
 	"\roverdue_count\x18\v \x01(\x04R\foverdueCount\x12\x1d\n" +
 	"\n" +
-	"overdue_ms\x18\f \x01(\x04R\toverdueMs\"<\n" +
+	"overdue_ms\x18\f \x01(\x04R\toverdueMs\"a\n" +
 	"\x06Status\x12\x18\n" +
 	"\acontact\x18\x01 \x01(\fR\acontact\x12\x18\n" +
-	"\aserving\x18\x02 \x01(\bR\aserving\"\t\n" +
-	"\aGoodbye\" \n" +
+	"\aserving\x18\x02 \x01(\bR\aserving\x12#\n" +
+	"\x05spare\x18\x03 \x01(\v2\r.throng.SpareR\x05spare\"9\n" +
+	"\x05Spare\x120\n" +
+	"\x14kilobytes_per_second\x18\x01 \x01(\rR\x12kilobytesPerSecond\"\f\n" +
+	"\n" +
+	"SeekRelays\"$\n" +
+	"\x06Relays\x12\x1a\n" +
+	"\bcontacts\x18\x01 \x03(\fR\bcontacts\"\t\n" +
+	"\aGoodbye\"4\n" +
 	"\bDialBack\x12\x14\n" +
-	"\x05nonce\x18\x01 \x01(\x06R\x05nonceB'Z%github.com/throng/throng/protob\x06proto3"
+	"\x05nonce\x18\x01 \x01(\x06R\x05nonce\x12\x12\n" +
+	"\x04port\x18\x02 \x01(\rR\x04port*@\n" +
+	"\x05Reach\x12\x0e\n" +
+	"\n" +
+	"REACH_OPEN\x10\x00\x12\x12\n" +
+	"\x0eREACH_FILTERED\x10\x01\x12\x13\n" +
+	"\x0fREACH_SYMMETRIC\x10\x02B'Z%github.com/throng/throng/protob\x06proto3"
 
 var (
 	file_throng_link_proto_rawDescOnce sync.Once
@@ -480,23 +699,30 @@ func file_throng_link_proto_rawDescGZIP() []byte {
 	return file_throng_link_proto_rawDescData
 }
 
-var file_throng_link_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_throng_link_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_throng_link_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_throng_link_proto_goTypes = []any{
-	(*Contact)(nil),  // 0: throng.Contact
-	(*Relay)(nil),    // 1: throng.Relay
-	(*Hello)(nil),    // 2: throng.Hello
-	(*Status)(nil),   // 3: throng.Status
-	(*Goodbye)(nil),  // 4: throng.Goodbye
-	(*DialBack)(nil), // 5: throng.DialBack
+	(Reach)(0),         // 0: throng.Reach
+	(*Contact)(nil),    // 1: throng.Contact
+	(*Relay)(nil),      // 2: throng.Relay
+	(*Hello)(nil),      // 3: throng.Hello
+	(*Status)(nil),     // 4: throng.Status
+	(*Spare)(nil),      // 5: throng.Spare
+	(*SeekRelays)(nil), // 6: throng.SeekRelays
+	(*Relays)(nil),     // 7: throng.Relays
+	(*Goodbye)(nil),    // 8: throng.Goodbye
+	(*DialBack)(nil),   // 9: throng.DialBack
 }
 var file_throng_link_proto_depIdxs = []int32{
-	1, // 0: throng.Contact.relays:type_name -> throng.Relay
-	3, // 1: throng.Hello.status:type_name -> throng.Status
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	2, // 0: throng.Contact.relays:type_name -> throng.Relay
+	0, // 1: throng.Contact.reach:type_name -> throng.Reach
+	4, // 2: throng.Hello.status:type_name -> throng.Status
+	5, // 3: throng.Status.spare:type_name -> throng.Spare
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_throng_link_proto_init() }
@@ -509,13 +735,14 @@ func file_throng_link_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_throng_link_proto_rawDesc), len(file_throng_link_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   6,
+			NumEnums:      1,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_throng_link_proto_goTypes,
 		DependencyIndexes: file_throng_link_proto_depIdxs,
+		EnumInfos:         file_throng_link_proto_enumTypes,
 		MessageInfos:      file_throng_link_proto_msgTypes,
 	}.Build()
 	File_throng_link_proto = out.File

@@ -45,6 +45,9 @@ type Message struct {
 	//	*Message_Listing
 	//	*Message_Sync
 	//	*Message_Bounce
+	//	*Message_Spare
+	//	*Message_SeekRelays
+	//	*Message_Relays
 	Body          isMessage_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -258,6 +261,33 @@ func (x *Message) GetBounce() *Bounce {
 	return nil
 }
 
+func (x *Message) GetSpare() *Spare {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Spare); ok {
+			return x.Spare
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetSeekRelays() *SeekRelays {
+	if x != nil {
+		if x, ok := x.Body.(*Message_SeekRelays); ok {
+			return x.SeekRelays
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetRelays() *Relays {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Relays); ok {
+			return x.Relays
+		}
+	}
+	return nil
+}
+
 type isMessage_Body interface {
 	isMessage_Body()
 }
@@ -338,6 +368,18 @@ type Message_Bounce struct {
 	Bounce *Bounce `protobuf:"bytes,25,opt,name=bounce,proto3,oneof"`
 }
 
+type Message_Spare struct {
+	Spare *Spare `protobuf:"bytes,26,opt,name=spare,proto3,oneof"`
+}
+
+type Message_SeekRelays struct {
+	SeekRelays *SeekRelays `protobuf:"bytes,27,opt,name=seek_relays,json=seekRelays,proto3,oneof"`
+}
+
+type Message_Relays struct {
+	Relays *Relays `protobuf:"bytes,28,opt,name=relays,proto3,oneof"`
+}
+
 func (*Message_Update) isMessage_Body() {}
 
 func (*Message_Letter) isMessage_Body() {}
@@ -376,11 +418,17 @@ func (*Message_Sync) isMessage_Body() {}
 
 func (*Message_Bounce) isMessage_Body() {}
 
+func (*Message_Spare) isMessage_Body() {}
+
+func (*Message_SeekRelays) isMessage_Body() {}
+
+func (*Message_Relays) isMessage_Body() {}
+
 var File_throng_message_proto protoreflect.FileDescriptor
 
 const file_throng_message_proto_rawDesc = "" +
 	"\n" +
-	"\x14throng/message.proto\x12\x06throng\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x18throng/replication.proto\"\xc8\x06\n" +
+	"\x14throng/message.proto\x12\x06throng\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x18throng/replication.proto\"\xd0\a\n" +
 	"\aMessage\x12(\n" +
 	"\x06update\x18\x01 \x01(\v2\x0e.throng.UpdateH\x00R\x06update\x12(\n" +
 	"\x06letter\x18\x02 \x01(\v2\x0e.throng.LetterH\x00R\x06letter\x121\n" +
@@ -400,7 +448,11 @@ const file_throng_message_proto_rawDesc = "" +
 	"\x04find\x18\x16 \x01(\v2\f.throng.FindH\x00R\x04find\x12+\n" +
 	"\alisting\x18\x17 \x01(\v2\x0f.throng.ListingH\x00R\alisting\x12\"\n" +
 	"\x04sync\x18\x18 \x01(\v2\f.throng.SyncH\x00R\x04sync\x12(\n" +
-	"\x06bounce\x18\x19 \x01(\v2\x0e.throng.BounceH\x00R\x06bounceB\x06\n" +
+	"\x06bounce\x18\x19 \x01(\v2\x0e.throng.BounceH\x00R\x06bounce\x12%\n" +
+	"\x05spare\x18\x1a \x01(\v2\r.throng.SpareH\x00R\x05spare\x125\n" +
+	"\vseek_relays\x18\x1b \x01(\v2\x12.throng.SeekRelaysH\x00R\n" +
+	"seekRelays\x12(\n" +
+	"\x06relays\x18\x1c \x01(\v2\x0e.throng.RelaysH\x00R\x06relaysB\x06\n" +
 	"\x04bodyB'Z%github.com/throng/throng/protob\x06proto3"
 
 var (
@@ -437,6 +489,9 @@ var file_throng_message_proto_goTypes = []any{
 	(*Listing)(nil),     // 17: throng.Listing
 	(*Sync)(nil),        // 18: throng.Sync
 	(*Bounce)(nil),      // 19: throng.Bounce
+	(*Spare)(nil),       // 20: throng.Spare
+	(*SeekRelays)(nil),  // 21: throng.SeekRelays
+	(*Relays)(nil),      // 22: throng.Relays
 }
 var file_throng_message_proto_depIdxs = []int32{
 	1,  // 0: throng.Message.update:type_name -> throng.Update
@@ -458,11 +513,14 @@ var file_throng_message_proto_depIdxs = []int32{
 	17, // 16: throng.Message.listing:type_name -> throng.Listing
 	18, // 17: throng.Message.sync:type_name -> throng.Sync
 	19, // 18: throng.Message.bounce:type_name -> throng.Bounce
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	20, // 19: throng.Message.spare:type_name -> throng.Spare
+	21, // 20: throng.Message.seek_relays:type_name -> throng.SeekRelays
+	22, // 21: throng.Message.relays:type_name -> throng.Relays
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_throng_message_proto_init() }
@@ -494,6 +552,9 @@ func file_throng_message_proto_init() {
 		(*Message_Listing)(nil),
 		(*Message_Sync)(nil),
 		(*Message_Bounce)(nil),
+		(*Message_Spare)(nil),
+		(*Message_SeekRelays)(nil),
+		(*Message_Relays)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

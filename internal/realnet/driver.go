@@ -8,6 +8,7 @@ package realnet
 import (
 	"context"
 	"crypto/ed25519"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +24,7 @@ import (
 
 	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/scope"
 	"github.com/throng/throng/internal/seam"
 )
 
@@ -33,6 +35,13 @@ type Config struct {
 	// Listen is host:port. Empty: every interface, a free port.
 	Listen string
 	Lag    Lag
+	// TLS, if set, lets the TCP port speak HTTPS beside plain HTTP.
+	TLS *tls.Config
+	// PeerFile is where seam.Remember stores its list. Empty: nowhere.
+	PeerFile string
+	// PortMapping asks the router to forward a port, and LAN announces the node there and looks for others.
+	PortMapping, LAN bool
+	Public           scope.Ranges
 	// ListenPacket replaces the UDP sockets, those of probes too. The node then uses neither TCP
 	// nor DNS, so its seeds must be multiaddrs.
 	ListenPacket func(addr netip.AddrPort) (net.PacketConn, error)

@@ -15,15 +15,18 @@ type Input interface{ input() }
 // comes again whenever they change.
 type Listening struct{ Addrs []netip.AddrPort }
 
-// Connected reports an authenticated connection, whoever opened it and why: a Dial, a lookup or
-// the other peer. Two peers may have several.
+// Connected reports an authenticated connection, whoever opened it and why: a Dial, a Circuit, a
+// lookup or the other peer. Two peers may have several.
 type Connected struct {
 	Conn      ConnID
 	Peer      ident.PeerID
 	Remote    netip.AddrPort
 	Dialed    bool          // This end opened it.
 	Datagrams bool          // It carries datagrams as well as frames.
-	RoundTrip time.Duration // As the handshake measured it.
+	RoundTrip time.Duration // As the handshake measured it. Zero if it did not.
+	// Via is the connection to the relay if this one is a circuit, which has no Remote and no
+	// datagrams, and is Disconnected when Via ends.
+	Via ConnID
 }
 
 // DialFailed ends a Dial that gave no connection.
@@ -65,16 +68,30 @@ type Fetched struct {
 	Body []byte
 	// Peer is set only if the seed was a multiaddr.
 	Peer ident.PeerID
-	// Addrs is where a host:port or a multiaddr was found. A seed behind a cloud's NAT does not
-	// know that address, so its list lacks it.
+	// Fresh says that the list is a running node's own, and no copy.
+	Fresh bool
+	// Addrs is where a node or a multiaddr was found, if that is known. A seed behind a cloud's NAT
+	// does not know that address, so its list lacks it.
 	Addrs []netip.AddrPort
 	Err   error
 }
 
-// Probed carries a packet that came to the node's socket outside any connection.
+// Probed carries a packet that came outside any connection, to the node's socket or through its tunnel.
 type Probed struct {
-	From netip.AddrPort
-	Data []byte
+	From      netip.AddrPort
+	Data      []byte
+	Tunnelled bool
+}
+
+// Mapped gives the outside address that the router forwards to the node's socket, where the node was
+// told to ask for one. It is the zero address when the mapping has been lost.
+type Mapped struct{ Addr netip.AddrPort }
+
+// Nearby names a peer that has announced itself on the LAN as one of this world, where the node was
+// told to look. Nothing in it has been checked, and it may come again.
+type Nearby struct {
+	Peer  ident.PeerID
+	Addrs []netip.AddrPort
 }
 
 func (Listening) input()    {}
@@ -87,3 +104,5 @@ func (Oversized) input()    {}
 func (Found) input()        {}
 func (Fetched) input()      {}
 func (Probed) input()       {}
+func (Mapped) input()       {}
+func (Nearby) input()       {}

@@ -12,7 +12,8 @@ import (
 type Output interface{ output() }
 
 // Dial connects to a peer at the addresses of its contact, with no back-off. It ends in Connected
-// or DialFailed, or in nothing if a connection to the peer is open and not hung up.
+// or DialFailed, or in nothing if a connection to the peer is open and not hung up. Circuits do not
+// count: neither Dial nor the DHT takes any notice of them.
 type Dial struct {
 	Peer  ident.PeerID
 	Addrs []netip.AddrPort
@@ -62,23 +63,38 @@ type Fetch struct{ Seed string }
 // Publish sets the peer list that this node gives to those who fetch it.
 type Publish struct{ Body []byte }
 
-// Probe sends one packet from a fresh socket, which no NAT has been told to expect. The two high
-// bits of its first byte are zero, which tells it from QUIC.
+// Remember stores a peer list for the node's next start, if the node has a place for one.
+type Remember struct{ Body []byte }
+
+// Probe sends one packet outside any connection. The two high bits of its first byte are zero, which
+// tells it from QUIC.
 type Probe struct {
 	To   netip.AddrPort
 	Data []byte
+	From Source
 }
 
-func (Dial) output()    {}
-func (Admit) output()   {}
-func (HangUp) output()  {}
-func (Send) output()    {}
-func (Lookup) output()  {}
-func (Route) output()   {}
-func (Serve) output()   {}
-func (Fetch) output()   {}
-func (Publish) output() {}
-func (Probe) output()   {}
+// A Source is where a Probe leaves from.
+type Source uint8
+
+// The sources.
+const (
+	FreshSocket Source = iota // One that no NAT has been told to expect.
+	OwnSocket                 // The one that the node listens on, even while it has a tunnel.
+	TunnelEnd                 // The far end of the node's tunnel. With none open, nothing is sent.
+)
+
+func (Dial) output()     {}
+func (Admit) output()    {}
+func (HangUp) output()   {}
+func (Send) output()     {}
+func (Lookup) output()   {}
+func (Route) output()    {}
+func (Serve) output()    {}
+func (Fetch) output()    {}
+func (Publish) output()  {}
+func (Probe) output()    {}
+func (Remember) output() {}
 
 // An Outbox holds the outputs of a core's parts until the driver polls for them.
 type Outbox struct {
