@@ -170,5 +170,5 @@ func (f *fetch) end(err error) {
 		f.host.tell(seam.Fetched{Seed: f.seed, Err: err})
 		return
 	}
-	f.host.tell(seam.Fetched{Seed: f.seed, Body: f.body, Addrs: []netip.AddrPort{f.server.addr}})
+	f.host.tell(seam.Fetched{Seed: f.seed, Body: f.body, Fresh: true, Addrs: []netip.AddrPort{f.server.addr}})
 }

@@ -210,6 +210,7 @@ func (h *Host) carryOut(out seam.Output) {
 		h.peerList = out.Body
 	case seam.Probe:
 		h.probe(out)
+	case seam.Remember, seam.Carry:
 	default:
 		panic(fmt.Sprintf("sim: the virtual driver does not know the output %T", out))
 	}
