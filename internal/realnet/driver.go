@@ -65,6 +65,7 @@ type Driver struct {
 	swarm      *swarm.Swarm
 	kademlia   *kademlia
 	peerList   atomic.Pointer[[]byte]
+	peerFile   peerFile
 	lastConn   atomic.Uint64
 	admissions broadcast // Fires when a link is admitted, is hung up or ends.
 

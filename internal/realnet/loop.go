@@ -152,6 +152,8 @@ func (p *loop) carryOut(now seam.Time, out seam.Output) {
 		p.kademlia.serving.Store(out.On)
 	case seam.Publish:
 		p.peerList.Store(&out.Body)
+	case seam.Remember:
+		p.remember(out.Body)
 	case seam.Lookup:
 		p.tasks.Go(func() { p.post(event{input: p.kademlia.lookUp(out)}) })
 	case seam.Fetch:
