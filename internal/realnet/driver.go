@@ -139,6 +139,7 @@ func (d *Driver) Run(core seam.Core) {
 		if d.local.Addr().IsUnspecified() {
 			d.tasks.Go(func() { d.watchInterfaces(addrs) })
 		}
+		d.startLocalServices()
 		d.tasks.Go(newLoop(d, core).run)
 	})
 }
