@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -33,6 +34,11 @@ const (
 
 // A Listener hears how the node stands in its world.
 type Listener interface {
+	// Founded says that the node has started the world.
+	Founded(now seam.Time)
+	// Approaching says that a node which is not in its world has had a seed's answer, after so long, and will
+	// dial these addresses. It names the operator's own peers among them as seeds.
+	Approaching(now seam.Time, seeds []string, addrs []netip.AddrPort, took time.Duration)
 	// Entered follows a hello with a seed, or the first with anyone after being cut off.
 	Entered(now seam.Time, through ident.PeerID, afterAbsence bool)
 	// StatusChanged gives the cause when the node is not online.
@@ -45,32 +51,52 @@ type Listener interface {
 	Remembered(count int) []*contact.Contact
 }
 
+// Config says where a node looks for its world.
+type Config struct {
+	// With none, it founds the world.
+	Seeds []string
+	// LAN has it call those who announce themselves there, and wait for them before it founds anything.
+	LAN bool
+	// Remember has it store a list for its next start, and Remembered is the last that it stored.
+	Remember   bool
+	Remembered []byte
+	// Unlisted keeps it from publishing a list.
+	Unlisted bool
+	// CellSize is that of a world that it founds, unless the node has one.
+	CellSize float64
+}
+
 // Discovery is a node's dealings with its seeds.
 type Discovery struct {
+	config   Config
 	node     *self.Node
 	links    *transport.Links
 	listener Listener
 	seeds    []*seed
 	list     publisher
+	nearby   nearby
+	memory   memory
 
 	startedAt seam.Time
 	// Whether the node is in the world now, ever was, and has said why it could not get in.
 	online, joined, failed bool
+	founder                bool
 	// When a link last failed, until the node has checked that it still hears others.
 	troubledAt, rememberedAt seam.Time
 }
 
-// New returns the discovery of a node that joins through seeds, or with none founds the world.
-func New(node *self.Node, links *transport.Links, listener Listener, seeds []string) *Discovery {
-	d := &Discovery{node: node, links: links, listener: listener}
-	for _, name := range seeds {
+// New returns the discovery of a node that has yet to start.
+func New(node *self.Node, links *transport.Links, listener Listener, config Config) *Discovery {
+	d := &Discovery{node: node, links: links, listener: listener, config: config}
+	for _, name := range config.Seeds {
 		d.seeds = append(d.seeds, &seed{name: name})
 	}
+	d.recall()
 	return d
 }
 
-// Founder reports whether the node starts the world.
-func (d *Discovery) Founder() bool { return len(d.seeds) == 0 }
+// Founder reports whether the node has started the world.
+func (d *Discovery) Founder() bool { return d.founder }
 
 // Joined reports whether the node has ever been in its world.
 func (d *Discovery) Joined() bool { return d.joined }
@@ -78,25 +104,35 @@ func (d *Discovery) Joined() bool { return d.joined }
 // Tick runs the timers. A node that serves a cell stays in touch with its seeds: they then know whom
 // to send newcomers to, even after a restart, and it notices the end of a partition.
 func (d *Discovery) Tick(now seam.Time, servesCell bool) {
-	if d.startedAt == 0 {
-		d.startedAt = now
-		if d.Founder() {
-			d.setOnline()
-		}
+	d.startedAt = cmp.Or(d.startedAt, now)
+	if !d.joined && len(d.config.Seeds) == 0 && !d.searchesLAN(now) {
+		d.found(now)
 	}
 	d.checkIfCutOff(now)
 	for i, s := range d.seeds {
-		if (!d.online || servesCell) && (i == 0 || d.seeds[i-1].err != nil || now.Sub(d.startedAt) >= firstSeedHeadStart) {
+		if (!d.online || servesCell && s.remembered == nil) && (i == 0 || d.seeds[i-1].err != nil || now.Sub(d.startedAt) >= firstSeedHeadStart) {
 			d.attend(now, s)
 		}
 	}
 	switch {
 	case d.online:
-		d.list.publish(now, d.node, d.listener.ServersInUse)
+		if d.storeIfDue(now); !d.config.Unlisted {
+			d.list.publish(now, d.node, d.listener.ServersInUse)
+		}
 	case !d.joined:
 		d.reportFailure(now)
 	default:
 		d.tryRemembered(now)
+	}
+}
+
+// found starts the world. If it has run before, those that the node remembers bring it back into it.
+func (d *Discovery) found(now seam.Time) {
+	d.founder, d.node.CellSize = true, cmp.Or(d.node.CellSize, d.config.CellSize)
+	d.listener.Founded(now)
+	d.setOnline()
+	for _, c := range d.memory.stored {
+		d.links.To(c).Check()
 	}
 }
 
@@ -112,6 +148,7 @@ func (d *Discovery) tryRemembered(now seam.Time) {
 // Described takes a peer's hello.
 func (d *Discovery) Described(now seam.Time, link *transport.Link) {
 	d.list.remember(link.Contact())
+	d.nearby.met(now, link.Peer())
 	throughSeed, afterAbsence := false, d.joined && !d.online
 	for _, s := range d.seeds {
 		if wasFailing := s.err != nil; s.reached(link.Peer()) {
@@ -183,7 +220,7 @@ func (d *Discovery) checkIfCutOff(now seam.Time) {
 // reportFailure says once why a node cannot get in: as soon as every seed has refused it, or when
 // patience runs out.
 func (d *Discovery) reportFailure(now seam.Time) {
-	if d.joined || d.failed {
+	if d.joined || d.failed || len(d.config.Seeds) == 0 {
 		return
 	}
 	var causes []error

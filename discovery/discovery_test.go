@@ -29,7 +29,7 @@ type world struct {
 type peer struct {
 	*testwire.Host
 	*Discovery
-	published                  []byte
+	published, stored          []byte
 	remembered, inUse, briefed []*contact.Contact
 	statuses                   []bool
 	cause                      error
@@ -40,16 +40,20 @@ func newWorld() *world {
 	return &world{Wire: testwire.New(1), named: map[string]*peer{}, static: map[string][]byte{}}
 }
 
-func (w *world) join(name string, seeds ...string) *peer {
+func (w *world) join(name string, seeds ...string) *peer { return w.joinAs(name, Config{Seeds: seeds}) }
+
+func (w *world) joinAs(name string, config Config) *peer {
 	w.count++
 	p, node := &peer{}, testwire.Node(w.count, 0)
 	links := transport.New(node, p)
-	p.Discovery = New(node, links, p, seeds)
+	p.Discovery = New(node, links, p, config)
 	p.Host = &testwire.Host{Node: node, Links: links, OnTick: func(now seam.Time) { p.Tick(now, false) }}
 	p.OnOutput = func(out seam.Output) {
 		switch out := out.(type) {
 		case seam.Publish:
 			p.published = out.Body
+		case seam.Remember:
+			p.stored = out.Body
 		case seam.Fetch:
 			p.fetches++
 			w.After(2*w.Delay, func() { p.Fetched(p.Now(), w.fetch(p, out.Seed)) })
@@ -66,10 +70,14 @@ func (w *world) fetch(p *peer, name string) seam.Fetched {
 	case w.static[name] != nil:
 		return seam.Fetched{Seed: name, Body: w.static[name]}
 	case host != nil && !host.Crashed && host.published != nil:
-		return seam.Fetched{Seed: name, Body: host.published, Addrs: []netip.AddrPort{host.Node.Contact.Addrs[0]}}
+		return seam.Fetched{Seed: name, Body: host.published, Fresh: true, Addrs: []netip.AddrPort{host.Node.Contact.Addrs[0]}}
 	}
 	return seam.Fetched{Seed: name, Err: errors.New("connection refused")}
 }
+
+func (*peer) Founded(seam.Time) {}
+
+func (*peer) Approaching(seam.Time, []string, []netip.AddrPort, time.Duration) {}
 
 func (p *peer) Briefed(_ seam.Time, servers []*contact.Contact) { p.briefed = servers }
 

@@ -1,7 +1,10 @@
 package discovery
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -20,11 +23,17 @@ const listFormat = 1
 
 const publishEvery = time.Second
 
+var (
+	errNoList = fmt.Errorf("%w: its answer is not a Throng peer list", failure.ErrUnreachable)
+	// Windows editors put this before a list that is saved as a file.
+	byteOrderMark = []byte("\uFEFF")
+)
+
 // A peerList is what a node tells over HTTP. A copy of it on any web server works as a seed too.
 type peerList struct {
 	Format int    `json:"format"`
 	World  string `json:"world"`
-	// Signed contacts: the publisher's, then those of its recent peers, newest first.
+	// Signed contacts: the publisher's, then those of its recent peers, the easiest to dial and the newest first.
 	Peers [][]byte `json:"peers"`
 	// In a world with few enough cells in use, all their servers, and the size of a cell. A newcomer can
 	// then subscribe while its hello with the seed is still under way.
@@ -34,8 +43,8 @@ type peerList struct {
 
 // brief passes on the servers in a list that a seed has just written.
 func (d *Discovery) brief(now seam.Time, body []byte) {
-	var list peerList
-	if json.Unmarshal(body, &list) != nil || d.joined || len(list.Servers) == 0 || len(list.Servers) > limits.ListedServers ||
+	list, err := parseList(d.node.WorldName, body)
+	if err != nil || d.joined || len(list.Servers) == 0 || len(list.Servers) > limits.ListedServers ||
 		!geom.Between(list.CellSize, limits.MinCellSize, limits.MaxCellSize) || d.node.CellSize != 0 && d.node.CellSize != list.CellSize {
 		return
 	}
@@ -49,19 +58,50 @@ func (d *Discovery) brief(now seam.Time, body []byte) {
 	d.listener.Briefed(now, servers)
 }
 
+func newList(node *self.Node, peers []*contact.Contact) *peerList {
+	list := &peerList{Format: listFormat, World: node.WorldName}
+	for _, c := range peers {
+		list.Peers = append(list.Peers, c.Signed)
+	}
+	return list
+}
+
+func (l *peerList) encode() []byte {
+	body, _ := json.Marshal(l) // Numbers, text and bytes cannot fail.
+	return body
+}
+
+func parseList(world string, body []byte) (list peerList, err error) {
+	// The format is read even if the other fields of a later one have types that do not fit.
+	err = json.Unmarshal(bytes.TrimPrefix(body, byteOrderMark), &list)
+	switch {
+	case list.Format != 0 && list.Format != listFormat:
+		return list, fmt.Errorf("%w: its peer list has format %d, and this node reads %d", failure.ErrVersion, list.Format, listFormat)
+	case err != nil || list.Format == 0:
+		return list, errNoList
+	case list.World != world:
+		return list, fmt.Errorf("%w: it is in world %.*q, not %q", failure.ErrWorld, limits.Name, list.World, world)
+	}
+	return list, nil
+}
+
+// CheckRemembered says why a file's contents are not a world's remembered list, and so must not be replaced by one.
+func CheckRemembered(world string, body []byte) error {
+	if len(bytes.TrimSpace(bytes.TrimPrefix(body, byteOrderMark))) == 0 {
+		return nil
+	}
+	_, err := parseList(world, body)
+	if errors.Is(err, errNoList) {
+		return fmt.Errorf("%w: it holds something other than a Throng peer list", failure.ErrInvalid)
+	}
+	return err
+}
+
 // readList returns the contacts in a seed's list, but for this node's.
 func readList(node *self.Node, body []byte) ([]*contact.Contact, error) {
-	var list peerList
-	// The format is read even if the other fields of a later one have types that do not fit.
-	err := json.Unmarshal(body, &list)
-	if list.Format != 0 && list.Format != listFormat {
-		return nil, fmt.Errorf("%w: its peer list has format %d, and this node reads %d", failure.ErrVersion, list.Format, listFormat)
-	}
-	if err != nil || list.Format == 0 {
-		return nil, fmt.Errorf("%w: its answer is not a Throng peer list", failure.ErrUnreachable)
-	}
-	if list.World != node.WorldName {
-		return nil, fmt.Errorf("%w: it is in world %.*q, not %q", failure.ErrWorld, limits.Name, list.World, node.WorldName)
+	list, err := parseList(node.WorldName, body)
+	if err != nil {
+		return nil, err
 	}
 	var contacts []*contact.Contact
 	for _, signed := range list.Peers[:min(len(list.Peers), limits.ListedPeers)] {
@@ -86,7 +126,24 @@ type publisher struct {
 
 func (p *publisher) remember(c *contact.Contact) {
 	p.forget(c.Peer)
-	p.recent, p.changed = slices.Insert(p.recent[:min(len(p.recent), limits.RecentPeers-1)], 0, c), true
+	at, _ := slices.BinarySearchFunc(p.recent, c, easierToDial)
+	p.recent, p.changed = slices.Insert(p.recent, at, c), true
+	p.recent = p.recent[:min(len(p.recent), limits.RecentPeers)]
+}
+
+func easierToDial(a, b *contact.Contact) int {
+	return cmp.Compare(dialDifficulty(a), dialDifficulty(b))
+}
+
+// dialDifficulty is lowest for the peers that a newcomer can dial even if their relays have gone.
+func dialDifficulty(c *contact.Contact) int {
+	switch {
+	case c.Reach != contact.Open || len(c.Addrs) == 0:
+		return 2
+	case len(c.Relays) > 0:
+		return 1
+	}
+	return 0
 }
 
 func (p *publisher) forget(peer ident.PeerID) {
@@ -104,13 +161,9 @@ func (p *publisher) publish(now seam.Time, node *self.Node, inUse func(seam.Time
 		return
 	}
 	p.own, p.servers, p.changed = node.Contact, servers, false
-	list := peerList{Format: listFormat, World: node.WorldName, Peers: [][]byte{p.own.Signed}}
-	for _, c := range p.recent {
-		list.Peers = append(list.Peers, c.Signed)
-	}
+	list := newList(node, append([]*contact.Contact{p.own}, p.recent...))
 	for _, c := range servers {
 		list.Servers, list.CellSize = append(list.Servers, c.Signed), node.CellSize
 	}
-	body, _ := json.Marshal(list) // Numbers, text and bytes cannot fail.
-	node.Out.Push(seam.Publish{Body: body})
+	node.Out.Push(seam.Publish{Body: list.encode()})
 }

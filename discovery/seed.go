@@ -1,8 +1,10 @@
 package discovery
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -27,10 +29,12 @@ const (
 
 // A seed is one entry of Config.Seeds.
 type seed struct {
-	name     string
-	fetching bool
-	// When the next fetch may start, and when the present run of them began.
-	fetchAt, tryingSince seam.Time
+	name string
+	// The list of the one that stands for the node's memory, which needs no fetch.
+	remembered []*contact.Contact
+	fetching   bool
+	// When the last fetch started and the next may, and when the present run of them began.
+	fetchedAt, fetchAt, tryingSince seam.Time
 	// The peers that it listed: those being dialled, and those not yet, from when.
 	dialling []ident.PeerID
 	untried  []*contact.Contact
@@ -60,11 +64,28 @@ func (d *Discovery) attend(now seam.Time, s *seed) {
 			d.try(now, s, d.links.To(next))
 		}
 	case len(s.untried) == 0 && len(s.dialling) == 0 && !s.fetching && now >= s.fetchAt:
-		if s.fetching = true; s.tryingSince == 0 {
-			s.tryingSince = now
+		s.fetchedAt, s.tryingSince = now, cmp.Or(s.tryingSince, now)
+		if s.remembered != nil {
+			s.untried, s.fetchAt = s.remembered, now.Add(longestFetchPause)
+			d.approach(now, s, nil, nil, s.remembered)
+			return
 		}
+		s.fetching = true
 		d.node.Out.Push(seam.Fetch{Seed: s.name})
 	}
+}
+
+// approach tells the listener whom the node is about to dial, if it is not in its world.
+func (d *Discovery) approach(now seam.Time, s *seed, seeds []string, addrs []netip.AddrPort, listed []*contact.Contact) {
+	if d.online {
+		return
+	}
+	for _, c := range listed {
+		if c.Reach == contact.Open && len(c.Addrs) > 0 {
+			addrs = append(slices.Clip(addrs), c.Addrs[0])
+		}
+	}
+	d.listener.Approaching(now, seeds, addrs, now.Sub(s.fetchedAt))
 }
 
 // Fetched takes a seed's answer.
@@ -92,6 +113,7 @@ func (d *Discovery) follow(now seam.Time, s *seed, in seam.Fetched) error {
 	case in.Peer == d.node.Peer:
 		return fmt.Errorf("%w: it is this node itself", failure.ErrUnreachable)
 	case in.Peer != ident.PeerID{}:
+		d.approach(now, s, []string{s.name}, in.Addrs, nil)
 		d.try(now, s, d.links.At(in.Peer, in.Addrs))
 		return nil
 	}
@@ -100,11 +122,19 @@ func (d *Discovery) follow(now seam.Time, s *seed, in seam.Fetched) error {
 		return err
 	}
 	first := d.links.To(listed[0])
-	if len(in.Addrs) > 0 {
+	seeds := []string{s.name}
+	if in.Fresh {
 		s.host = first.Peer()
 		d.links.At(s.host, in.Addrs)
 		d.brief(now, in.Body)
+	} else {
+		// The first of a copied list is the peer that its operator copied it from.
+		seeds = nil
+		for _, addr := range transport.Dialable(d.node.Local, listed[0].Addrs) {
+			seeds = append(seeds, addr.String())
+		}
 	}
+	d.approach(now, s, seeds, in.Addrs, listed)
 	s.untried = listed[1:]
 	d.try(now, s, first)
 	return nil
@@ -123,7 +153,7 @@ func (s *seed) reached(peer ident.PeerID) bool {
 	if !slices.Contains(s.dialling, peer) {
 		return false
 	}
-	*s = seed{name: s.name, fetching: s.fetching, peer: peer}
+	*s = seed{name: s.name, remembered: s.remembered, fetching: s.fetching, fetchedAt: s.fetchedAt, peer: peer}
 	return true
 }
 

@@ -3,8 +3,11 @@ package facade
 import (
 	"bytes"
 	"crypto/ed25519"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
+	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/throng/throng/internal/geom"
@@ -40,12 +43,30 @@ type Config struct {
 	// adopt it, and a conflict is an error.
 	CellSize float64
 	// Upstream and Downstream are the capacity of the node's connection, in wire bytes a second
-	// (0: 125,000 and 1,250,000). Poses are sent less often when the upstream runs short. Nothing
-	// else is held back, and senders are not told of the downstream.
+	// (0: 125,000 and 1,250,000). Poses are sent less often when the upstream runs short, and a node
+	// relays only with what it has to spare. Nothing else is held back, and senders are not told of the
+	// downstream.
 	Upstream, Downstream int
-	// DeclineServing keeps the node from serving cells and the DHT for others, as on a metered
-	// connection. A founder cannot decline.
+	// DeclineServing keeps the node from serving cells, regions and the DHT and from relaying for others,
+	// as on a metered connection. A founder cannot decline.
 	DeclineServing bool
+
+	// RelayOnly sends all the node's traffic through one of its Seeds, so that no other peer learns its
+	// address. It costs a detour and the seed's bandwidth, and the node cannot play while no seed is up.
+	RelayOnly bool
+	// PortMapping asks the router, by UPnP or NAT-PMP, to forward the node's port until Close.
+	PortMapping bool
+	// LAN announces the node on its local network, and joins those of its world that it finds there. With
+	// no Seeds, it founds the world only if it finds none within 1.5 s.
+	LAN bool
+	// PeerFile is where the node remembers peers of this world, so that it gets in next time even if every
+	// seed is down. It is made if it is missing. Empty: none. Package sim ignores it.
+	PeerFile string
+	// TLS lets a seed offer its peer list and its tunnel over HTTPS too, on the same port.
+	TLS *tls.Config
+	// PublicRanges are private address ranges that stand for the internet, as in a test network.
+	PublicRanges []netip.Prefix
+
 	// Lag worsens a real network on purpose. Package sim ignores it.
 	Lag Lag
 	// Logger hears what the node does. It must not call the node. Nil: silent.
@@ -73,6 +94,12 @@ func (c *Config) check() error {
 		return fmt.Errorf("%w: Config.Upstream is %d and Config.Downstream %d, and neither may be negative", ErrInvalid, c.Upstream, c.Downstream)
 	case c.DeclineServing && len(c.Seeds) == 0:
 		return fmt.Errorf("%w: Config.DeclineServing needs Config.Seeds, since a founder must serve", ErrInvalid)
+	case c.RelayOnly && (len(c.Seeds) == 0 || c.LAN || c.PortMapping):
+		return fmt.Errorf("%w: Config.RelayOnly needs Config.Seeds to hide behind, and neither LAN nor PortMapping", ErrInvalid)
+	case c.TLS != nil && len(c.TLS.Certificates) == 0 && c.TLS.GetCertificate == nil && c.TLS.GetConfigForClient == nil:
+		return fmt.Errorf("%w: Config.TLS has no certificate", ErrInvalid)
+	case slices.ContainsFunc(c.PublicRanges, func(p netip.Prefix) bool { return !p.IsValid() }):
+		return fmt.Errorf("%w: Config.PublicRanges has one that is not valid", ErrInvalid)
 	case c.Lag.Delay > longestLag || c.Lag.Jitter < 0 || c.Lag.Jitter > c.Lag.Delay || !(c.Lag.Loss >= 0 && c.Lag.Loss < 1):
 		return fmt.Errorf("%w: Config.Lag is %+v, and needs 0 <= Jitter <= Delay <= %v and 0 <= Loss < 1", ErrInvalid, c.Lag, longestLag)
 	}

@@ -14,7 +14,7 @@ func init() {
 		if err := config.check(); err != nil {
 			return harness.Hosted{}, err
 		}
-		n := newNode(config, host)
+		n := newNode(config, host, nil)
 		return harness.Hosted{Node: n, Peer: n.engine.Peer(), Core: core{n}}, nil
 	}
 	harness.Join = func(ctx context.Context, config any, tuning harness.Tuning) (any, error) {
@@ -32,6 +32,7 @@ func init() {
 		defer n.mu.Unlock()
 		return n.engine.Interest()
 	}
+	harness.Connectivity = func(node any) inspect.Connectivity { return node.(*Node).connectivity() }
 	harness.Traffic = func(node any) seam.Traffic { return node.(*Node).driver.Traffic() }
 }
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/throng/throng/discovery"
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/engine"
 	"github.com/throng/throng/internal/harness"
@@ -28,18 +29,23 @@ func join(ctx context.Context, config Config, tuning harness.Tuning) (*Node, err
 	if err := cmp.Or(config.check(), ctx.Err()); err != nil {
 		return nil, err
 	}
+	remembered, err := config.readPeerFile()
+	if err != nil {
+		return nil, err
+	}
 	host := harness.Host{Tuning: tuning}
 	_, _ = rand.Read(host.Entropy[:]) // It never fails.
 	config.Key = config.identity(host.Entropy)
 	driver, err := realnet.Listen(realnet.Config{
 		World: ident.WorldOf(config.World, nil), Key: config.Key, Listen: config.Listen,
 		Lag: realnet.Lag(config.Lag), ListenPacket: tuning.ListenPacket, Logger: config.logger(),
+		TLS: config.TLS, PeerFile: config.PeerFile, PortMapping: config.PortMapping, LAN: config.LAN, Public: slices.Clone(config.PublicRanges),
 	})
 	if err != nil {
 		return nil, err
 	}
 	host.Driver, host.Epoch = driver, driver.Epoch()
-	node := newNode(config, host)
+	node := newNode(config, host, remembered)
 	driver.Run(core{node})
 	select {
 	case err = <-node.joined:
@@ -52,6 +58,20 @@ func join(ctx context.Context, config Config, tuning harness.Tuning) (*Node, err
 	return node, nil
 }
 
+func (c *Config) readPeerFile() ([]byte, error) {
+	if c.PeerFile == "" {
+		return nil, nil
+	}
+	body, err := realnet.ReadPeerFile(c.PeerFile)
+	if err != nil {
+		return nil, err
+	}
+	if err := discovery.CheckRemembered(c.World, body); err != nil {
+		return nil, fmt.Errorf("peer file %q: %w; name another file, or delete this one", c.PeerFile, err)
+	}
+	return body, nil
+}
+
 // identity returns the configured key, or one drawn from the node's entropy.
 func (c *Config) identity(entropy [32]byte) ed25519.PrivateKey {
 	if c.Key != nil {
@@ -62,7 +82,7 @@ func (c *Config) identity(entropy [32]byte) ed25519.PrivateKey {
 }
 
 // newNode makes a node from a config that has been checked.
-func newNode(config Config, host harness.Host) *Node {
+func newNode(config Config, host harness.Host, remembered []byte) *Node {
 	n := &Node{
 		driver: host.Driver, epoch: host.Epoch, worldCellSize: cmp.Or(host.CellSize, defaultCellSize),
 		joined: make(chan error, 1), pending: make(chan struct{}, 1), entities: map[ident.EntityID]*Entity{},
@@ -70,16 +90,22 @@ func newNode(config Config, host harness.Host) *Node {
 	settings := self.Settings{
 		WorldName: config.World, GameVersion: config.Version, Key: config.identity(host.Entropy),
 		CellSize: config.CellSize, Entropy: ident.Hash("random", host.Entropy[:]), Verify: contact.Ed25519, Log: config.logger(),
+		Public: slices.Clone(config.PublicRanges),
 	}
-	if len(config.Seeds) == 0 {
+	if len(config.Seeds) == 0 && !config.LAN {
 		settings.CellSize = cmp.Or(config.CellSize, defaultCellSize)
 	}
 	if host.Tuning.Verify != nil {
 		settings.Verify = host.Tuning.Verify
 	}
 	n.engine = engine.New(engine.Config{
-		Settings: settings, Seeds: slices.Clone(config.Seeds), Upstream: cmp.Or(config.Upstream, defaultUpstream), Willing: !config.DeclineServing,
-		Tier: host.Tuning.Tier,
+		Settings: settings, Upstream: cmp.Or(config.Upstream, defaultUpstream),
+		Willing: !config.DeclineServing && !config.RelayOnly, RelayOnly: config.RelayOnly,
+		Discovery: discovery.Config{
+			Seeds: slices.Clone(config.Seeds), LAN: config.LAN, Unlisted: config.RelayOnly, CellSize: defaultCellSize,
+			Remember: config.PeerFile != "", Remembered: remembered,
+		},
+		Tier: host.Tuning.Tier, STUNServers: host.Tuning.STUNServers,
 		OnStatus: func(_ bool, cause error) {
 			select {
 			case n.joined <- cause:

@@ -36,6 +36,8 @@ type Node struct {
 type Stats struct {
 	// Bytes at the IP level, acknowledgements and handshakes included.
 	BytesSent, BytesReceived uint64
+	// BytesRelayed is the part of BytesSent that was carried for other peers.
+	BytesRelayed uint64
 	// Links counts the connections that are open now.
 	Links int
 	// Rejected counts other peers' messages that were dropped as malformed, oversized, out of range or
@@ -110,7 +112,10 @@ func (n *Node) Stats() Stats {
 	traffic := n.driver.Traffic()
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return Stats{BytesSent: traffic.Sent, BytesReceived: traffic.Received, Links: traffic.Connections, Rejected: n.engine.Counters().Rejected}
+	return Stats{
+		BytesSent: traffic.Sent, BytesReceived: traffic.Received, BytesRelayed: traffic.SentByClass[seam.Forwarding],
+		Links: traffic.Connections, Rejected: n.engine.Counters().Rejected,
+	}
 }
 
 // Close despawns the node's entities and leaves the world, within 2 s. What was sent before it gets

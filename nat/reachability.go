@@ -1,144 +1,175 @@
-// Package nat finds out whether other peers can reach this one. It is an engine part, not public API.
+// Package nat finds out what stands between a node and its world, and how two peers get through it. It is
+// an engine part, not public API.
 //
-// The test is a dial-back: a peer is asked to send one packet, from a socket that this node has never
-// written to, at the address that it sees this node at. Only that address is ever probed, so the
-// request cannot be aimed at a third party.
+// A router's mapping and its filtering are found apart. Witnesses say where they see the node, in their
+// hellos and by STUN, which shows the mapping. A dial-back shows the filtering.
 package nat
 
 import (
-	"bytes"
-	"encoding/binary"
 	"net/netip"
 	"slices"
-	"time"
 
-	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/inspect"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/internal/self"
-	"github.com/throng/throng/proto"
 )
-
-const (
-	probeTimeout = 1500 * time.Millisecond
-	// Probes are single packets, so a few must go missing before the node is called unreachable.
-	attempts = 4
-	// An unreachable node tries again this seldom, in case a port has been opened.
-	retryAfter = time.Minute
-)
-
-// probePrefix starts with two zero bits, which tell it from QUIC, and is no STUN message type.
-var probePrefix = []byte("\x3fthrong")
-
-// A Witness is a linked peer that can be asked for a dial-back.
-type Witness interface {
-	// Observed is where the peer sees this node.
-	Observed() netip.AddrPort
-	Send(class seam.Class, message *proto.Message) uint64
-}
 
 // Reachability is what a node knows of its own addresses.
 type Reachability struct {
-	node  *self.Node
-	local []netip.AddrPort
-	// The address at which a probe last arrived.
-	proven    netip.AddrPort
-	provenAt  seam.Time
-	reachable bool
-	// Whether that was since the local addresses last changed.
-	current bool
+	node *self.Node
+	// A founder is taken at its word that it can be dialled, since nobody could have joined otherwise.
+	founder bool
+	mapping mapping
+	proof   proof
+	// The address that the router has promised to forward.
+	forwarded netip.AddrPort
+	questions []question
 
-	nonce    uint64
-	asked    netip.AddrPort
-	askedAt  seam.Time
-	askAgain seam.Time
-	failures int
-
-	answered      int
-	answeredSince seam.Time
+	dialBacks, stunAnswers allowance
 }
 
 // New returns a node's reachability, which is unproven.
-func New(node *self.Node) *Reachability { return &Reachability{node: node} }
-
-// Reachable reports whether a dial-back has succeeded, and none from further away has failed since.
-func (r *Reachability) Reachable() bool { return r.reachable }
-
-// Local is the addresses of the node's socket.
-func (r *Reachability) Local() []netip.AddrPort { return r.local }
-
-// Addrs is what the node should advertise: its own addresses, after any other that is proven.
-func (r *Reachability) Addrs() []netip.AddrPort {
-	if r.current && !slices.Contains(r.local, r.proven) {
-		return append([]netip.AddrPort{r.proven}, r.local...)
-	}
-	return r.local
+func New(node *self.Node) *Reachability {
+	return &Reachability{node: node, mapping: mapping{public: node.Public}}
 }
+
+// Founded notes that the node has started its world.
+func (r *Reachability) Founded() { r.founder = true }
 
 // Listening takes the socket's addresses, and reports whether the node has lost one that it had.
 func (r *Reachability) Listening(addrs []netip.AddrPort) bool {
-	lost := slices.ContainsFunc(r.local, func(old netip.AddrPort) bool { return !slices.Contains(addrs, old) })
-	r.local = addrs
-	if lost {
-		r.current, r.failures, r.askAgain, r.nonce = false, 0, 0, 0
+	lost := slices.ContainsFunc(r.node.Local, func(old netip.AddrPort) bool { return !slices.Contains(addrs, old) })
+	if r.node.Local = addrs; lost {
+		r.Moved()
 	}
 	return lost
 }
 
-// Wants reports whether it is time to ask for a dial-back at an address that a peer has observed.
-// A node that is known only within its own network asks again when it is seen from outside, and
-// one behind a router asks again when that seems to have a new address.
-func (r *Reachability) Wants(now seam.Time, observed netip.AddrPort) bool {
-	if now < r.askAgain || !observed.IsValid() {
-		return false
-	}
-	moved := scope(observed) == scope(r.proven) && observed != r.proven && !slices.Contains(r.local, observed)
-	return !r.current || scope(observed) > scope(r.proven) || moved && now.Sub(r.provenAt) >= retryAfter
+// Moved forgets what was seen of the node, whose packets now leave from somewhere else.
+func (r *Reachability) Moved() {
+	r.mapping.sightings, r.questions = nil, nil
+	r.proof.lapse()
 }
 
-// Ask requests a dial-back.
-func (r *Reachability) Ask(now seam.Time, witness Witness) {
-	if r.nonce != 0 {
-		r.failures++
+// Mapped takes the router's word on a forwarded port, which a dial-back must bear out.
+func (r *Reachability) Mapped(addr netip.AddrPort) {
+	if addr != r.forwarded {
+		r.forwarded = addr
+		r.proof.lapse()
 	}
-	if r.failures == attempts {
-		r.failures, r.nonce, r.askAgain = 0, 0, now.Add(retryAfter)
-		// Two players behind one NAT reach each other, which is of no use to the rest of the world.
-		r.reachable = r.reachable && r.current && scope(r.asked) <= scope(r.proven)
+}
+
+// Seen takes a witness's word on where it sees the node.
+func (r *Reachability) Seen(now seam.Time, by, at netip.AddrPort) {
+	if !by.IsValid() || !at.IsValid() {
 		return
 	}
-	r.nonce, r.asked, r.askedAt, r.askAgain = r.node.Random.Uint64()|1, witness.Observed(), now, now.Add(probeTimeout)
-	witness.Send(seam.Links, &proto.Message{Body: &proto.Message_DialBack{DialBack: &proto.DialBack{Nonce: r.nonce}}})
-}
-
-// Probed takes a packet from outside any connection.
-func (r *Reachability) Probed(packet []byte) {
-	if r.nonce != 0 && bytes.Equal(packet, probe(r.nonce)) {
-		r.proven, r.provenAt, r.reachable, r.current = r.asked, r.askedAt, true, true
-		r.nonce, r.failures = 0, 0
+	before := r.mapping.outside()
+	r.mapping.note(now, by, at)
+	if outside := r.mapping.outside(); outside.Addr() != before.Addr() && r.translated() && outside.Addr() != r.proof.proven.Addr() {
+		r.proof.lapse()
+		r.proof.reachable = false
 	}
 }
 
-// Answer dials back a peer whose packets come from remote.
-func (r *Reachability) Answer(now seam.Time, remote netip.AddrPort, request *proto.DialBack) {
-	if now.Sub(r.answeredSince) >= time.Second {
-		r.answered, r.answeredSince = 0, now
+// Probed takes a packet from outside any connection, and reports whether it answered the node's STUN request.
+func (r *Reachability) Probed(now seam.Time, in seam.Probed) bool {
+	if in.Tunnelled || r.proof.probed(in.Data) {
+		return false
 	}
-	if r.answered++; r.answered <= limits.DialBacksPerSecond && remote.IsValid() {
-		r.node.Out.Push(seam.Probe{To: remote, Data: probe(request.GetNonce())})
-	}
+	return r.readSTUN(now, in)
 }
 
-func probe(nonce uint64) []byte {
-	return binary.BigEndian.AppendUint64(slices.Clone(probePrefix), nonce)
+// Reachable reports whether anyone in the world can dial the node, so that it may serve and relay.
+func (r *Reachability) Reachable() bool { return !r.node.Tunnelled && (r.founder || r.proof.reachable) }
+
+// NeedsRelay reports whether some peers may be unable to dial the node. A dial-back comes from an address
+// that the node has written to, and some routers let in just those, so one behind a router always does.
+func (r *Reachability) NeedsRelay() bool {
+	return r.node.Tunnelled || r.translated() || r.reach() != contact.Open || r.LacksIPv4()
 }
 
-// scope ranks an address by how far it is known.
-func scope(addr netip.AddrPort) int {
-	switch ip := addr.Addr(); {
-	case ip.IsLoopback():
+// LacksIPv4 reports whether the node has been seen, but only by IPv6.
+func (r *Reachability) LacksIPv4() bool { return r.mapping.outside().Addr().Is6() }
+
+// Whereabouts is what the node should advertise, but for its relays.
+func (r *Reachability) Whereabouts() contact.Whereabouts {
+	w, outside := contact.Whereabouts{Reach: r.reach()}, r.Outside()
+	if w.Reach == contact.Symmetric {
+		// The port is of no use to anyone, and would change with each witness.
+		outside = netip.AddrPortFrom(outside.Addr(), r.localPort())
+	}
+	if outside.IsValid() && !slices.Contains(r.node.Local, outside) {
+		w.Addrs = append(w.Addrs, outside)
+	}
+	if !r.node.Tunnelled {
+		w.Addrs = append(w.Addrs, r.node.Local...)
+	}
+	return w
+}
+
+// Outside is the node's address as its world sees it, if that is known.
+func (r *Reachability) Outside() netip.AddrPort {
+	if r.proven() {
+		return r.proof.proven
+	}
+	return r.mapping.outside()
+}
+
+// Describe tells a user what has been found out.
+func (r *Reachability) Describe() inspect.Connectivity {
+	c := inspect.Connectivity{NAT: r.kind(), Outside: r.Outside(), PortMapped: r.proven() && r.proof.proven == r.forwarded}
+	for _, s := range r.mapping.sightings {
+		c.Sightings = append(c.Sightings, s.Sighting)
+	}
+	return c
+}
+
+func (r *Reachability) proven() bool { return r.proof.current && r.proof.reachable }
+
+func (r *Reachability) translated() bool {
+	outside := r.mapping.outside()
+	return outside.IsValid() && !slices.Contains(r.node.Local, outside)
+}
+
+func (r *Reachability) localPort() uint16 {
+	if len(r.node.Local) == 0 {
 		return 0
-	case ip.IsPrivate() || ip.IsLinkLocalUnicast():
-		return 1
 	}
-	return 2
+	return r.node.Local[0].Port()
+}
+
+// reach takes a node with an address of its own for open until a dial-back goes missing, so that its
+// first contact need not change.
+func (r *Reachability) reach() contact.Reach {
+	switch {
+	case r.node.Tunnelled || r.founder || r.proven():
+		return contact.Open
+	case r.translated() && r.mapping.varies():
+		return contact.Symmetric
+	case r.translated() || r.proof.missed:
+		return contact.Filtered
+	}
+	return contact.Open
+}
+
+func (r *Reachability) kind() inspect.NAT {
+	switch {
+	case r.node.Tunnelled:
+		return inspect.NATUnknown
+	case r.proven() && slices.Contains(r.node.Local, r.proof.proven):
+		return inspect.NoNAT
+	case r.proven():
+		return inspect.FullCone
+	case r.translated() && r.mapping.varies():
+		return inspect.Symmetric
+	case !r.proof.failed:
+		return inspect.NATUnknown
+	case !r.translated():
+		return inspect.Firewall
+	case r.mapping.witnesses() == 1 && r.mapping.outside().Port() != r.localPort():
+		return inspect.Symmetric // Most routers that are not keep the port. A second witness would tell.
+	}
+	return inspect.PortRestricted
 }

@@ -45,7 +45,7 @@ func (s *subject) meet(observed netip.AddrPort, open bool, d time.Duration) int 
 	for until := s.now.Add(d); s.now < until; s.now = s.now.Add(100 * time.Millisecond) {
 		if s.Wants(s.now, w.observed) {
 			if s.Ask(s.now, w); w.open {
-				s.Probed(probe(w.requests[len(w.requests)-1].GetNonce()))
+				s.Probed(s.now, seam.Probed{Data: probe(w.requests[len(w.requests)-1].GetNonce())})
 			}
 		}
 	}
@@ -54,8 +54,8 @@ func (s *subject) meet(observed netip.AddrPort, open bool, d time.Duration) int 
 
 func (s *subject) want(t *testing.T, reachable bool, addrs ...netip.AddrPort) {
 	t.Helper()
-	if s.Reachable() != reachable || !slices.Equal(s.Addrs(), addrs) {
-		t.Fatalf("reachable is %v at %v, want %v at %v", s.Reachable(), s.Addrs(), reachable, addrs)
+	if s.Reachable() != reachable || !slices.Equal(s.Whereabouts().Addrs, addrs) {
+		t.Fatalf("reachable is %v at %v, want %v at %v", s.Reachable(), s.Whereabouts().Addrs, reachable, addrs)
 	}
 }
 
@@ -91,7 +91,7 @@ func TestProofLapsesWithTheAddressAndNeedsItsNonce(t *testing.T) {
 		t.Fatal("the loss of an address went unnoticed")
 	}
 	s.meet(testwire.Addr(2), false, time.Second)
-	s.Probed(probe(s.nonce + 2))
+	s.Probed(s.now, seam.Probed{Data: probe(s.proof.nonce + 2)})
 	s.meet(testwire.Addr(2), false, 10*time.Second)
 	s.want(t, false, other)
 }

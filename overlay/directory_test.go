@@ -1,7 +1,6 @@
 package overlay
 
 import (
-	"net/netip"
 	"slices"
 	"testing"
 	"time"
@@ -71,12 +70,12 @@ func TestPeerIsFoundAfterItRestartsOrMoves(t *testing.T) {
 	w, founder, sought := settled(12)
 	sought.Crashed = true
 	again := testwire.Node(500, 1)
-	again.Advertise([]netip.AddrPort{testwire.Addr(501)})
+	again.Advertise(contact.At(testwire.Addr(501)))
 	sought = w.join(again, false, founder)
 	w.Advance(registerDelay + time.Second)
 	wantFound(t, w, founder, sought)
 
-	sought.Node.Advertise([]netip.AddrPort{testwire.Addr(502)})
+	sought.Node.Advertise(contact.At(testwire.Addr(502)))
 	sought.links.Readdress(sought.Now())
 	w.Advance(time.Second)
 	wantFound(t, w, founder, sought)
@@ -109,7 +108,7 @@ func TestRecordOutlivesTwoHoldersAndNotItsLease(t *testing.T) {
 func TestThirdPeerCanNeitherSpoilNorCrowdOutRecords(t *testing.T) {
 	w, founder, sought := settled(1)
 	third := w.join(testwire.Node(7, 0), false, founder)
-	later := contact.Sign(sought.Node.World, sought.Node.Key, sought.Node.Run, 9, nil)
+	later := contact.Sign(sought.Node.World, sought.Node.Key, sought.Node.Run, 9, contact.At())
 	third.send(founder, registration(later, 0))
 	third.send(founder, registration(testwire.Node(500, 1).Contact, directoryLease))
 	w.Advance(3 * time.Second)
@@ -117,7 +116,7 @@ func TestThirdPeerCanNeitherSpoilNorCrowdOutRecords(t *testing.T) {
 		t.Fatal("the record was cut short, or replaced by another run's")
 	}
 	for i := range limits.DirectoryRecords {
-		third.send(founder, registration(contact.Sign(third.Node.World, testwire.Key(2000+i), 1, 1, nil), directoryLease))
+		third.send(founder, registration(contact.Sign(third.Node.World, testwire.Key(2000+i), 1, 1, contact.At()), directoryLease))
 	}
 	w.Advance(time.Second)
 	late := w.join(testwire.Node(8, 0), false, founder)

@@ -54,7 +54,7 @@ func (o *Overlay) Described(now seam.Time, link *transport.Link) {
 		o.version++
 	}
 	*s = server{contact: link.Contact(), position: s.position, seenAt: now}
-	o.node.Out.Push(seam.Route{Peer: peer, Addrs: transport.Dialable(o.node.Contact.Addrs, s.contact.Addrs)})
+	o.node.Out.Push(seam.Route{Peer: peer, Addrs: transport.Dialable(o.node.Local, s.contact.Addrs)})
 }
 
 // Heard revives a server that was only slow, or has answered a probe.

@@ -5,6 +5,7 @@
 package priority
 
 import (
+	"math"
 	"time"
 
 	"github.com/throng/throng/internal/seam"
@@ -19,6 +20,8 @@ const (
 	// DialCost and answerCost are the two ends' shares of a handshake.
 	DialCost   = 3000
 	answerCost = 2000
+	// circuitCost is either end's share of a handshake through a relay.
+	circuitCost = 600
 )
 
 const (
@@ -30,10 +33,22 @@ const (
 	debtTime = 2 * time.Second
 )
 
+// What a node lends to others, as shares of its usable upstream.
+const (
+	// A player keeps room for a burst of its own. A headless peer needs none.
+	mostLentByPlayer = 0.6
+	// It goes on lending this much however busy it is, since others have no way round it.
+	leastLent = 0.2
+	// Its own use is averaged over about this long.
+	useMemory = 4 * time.Second
+)
+
 // A Budget is a token bucket of wire bytes.
 type Budget struct {
 	rate, balance float64
-	at            seam.Time
+	// The bytes charged, each fading over useMemory.
+	used float64
+	at   seam.Time
 }
 
 // NewBudget returns the budget of an upstream of so many bytes a second.
@@ -42,8 +57,19 @@ func NewBudget(upstream int) *Budget { return &Budget{rate: usableShare * float6
 // Spare returns the bytes that may be sent now. It is negative while the node is in debt.
 func (b *Budget) Spare(now seam.Time) int {
 	b.balance = min(b.balance+b.rate*now.Sub(b.at).Seconds(), b.rate*savingTime.Seconds())
+	b.used *= max(1-now.Sub(b.at).Seconds()/useMemory.Seconds(), 0)
 	b.at = now
 	return int(b.balance)
+}
+
+// Lendable returns the bytes a second that the node's own traffic leaves for relaying.
+func (b *Budget) Lendable(now seam.Time, playing bool) int {
+	b.Spare(now)
+	lendable := b.rate - b.used/useMemory.Seconds()
+	if playing {
+		lendable = min(lendable, mostLentByPlayer*b.rate)
+	}
+	return int(math.Ceil(max(lendable, leastLent*b.rate)))
 }
 
 // Sent charges an output.
@@ -53,6 +79,8 @@ func (b *Budget) Sent(now seam.Time, out seam.Output) {
 		b.charge(now, len(out.Data)+PacketOverhead*(1+len(out.Data)/seam.MaxDatagram))
 	case seam.Dial:
 		b.charge(now, DialCost)
+	case seam.Circuit:
+		b.charge(now, circuitCost)
 	}
 }
 
@@ -62,7 +90,9 @@ func (b *Budget) Caused(now seam.Time, in seam.Input) {
 	case seam.Received:
 		b.charge(now, acknowledgementCost)
 	case seam.Connected:
-		if !in.Dialed {
+		if !in.Dialed && in.Via != 0 {
+			b.charge(now, circuitCost)
+		} else if !in.Dialed {
 			b.charge(now, answerCost)
 		}
 	}
@@ -70,5 +100,6 @@ func (b *Budget) Caused(now seam.Time, in seam.Input) {
 
 func (b *Budget) charge(now seam.Time, bytes int) {
 	b.Spare(now)
+	b.used += float64(bytes)
 	b.balance = max(b.balance-float64(bytes), -b.rate*debtTime.Seconds())
 }

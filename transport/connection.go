@@ -1,12 +1,10 @@
 package transport
 
 import (
-	"fmt"
 	"net/netip"
 	"slices"
 	"time"
 
-	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
@@ -16,19 +14,24 @@ const (
 	// Connections that two peers open to each other within this time have crossed. One that comes
 	// later means that its dialler has given up on the first.
 	crossingTime = 2 * time.Second
-	// A pause between dials, for failures that come at once.
-	redialPause = 300 * time.Millisecond
+	// A circuit that has been replaced is still read for this long, for what was on its way.
+	drainTime = time.Second
 )
 
 // A conn is one of the driver's connections.
 type conn struct {
-	id        seam.ConnID
-	peer      ident.PeerID
-	remote    netip.AddrPort
-	dialled   bool
-	datagrams bool
-	roundTrip time.Duration
-	openedAt  seam.Time
+	id   seam.ConnID
+	peer ident.PeerID
+	// Where the peer is, and where its hello says that this node is. A circuit has neither.
+	remote, observed netip.AddrPort
+	dialled          bool
+	datagrams        bool
+	roundTrip        time.Duration
+	openedAt         seam.Time
+	// The connection to the relay, if this is a circuit.
+	via *conn
+	// When a circuit that the link has left is to be hung up. Zero: it has not been left.
+	drainedAt seam.Time
 	// Nil while the connection is a stranger: opened by the peer, with no hello yet.
 	link     *Link
 	admitted bool
@@ -39,13 +42,16 @@ type conn struct {
 // Connected takes a new connection, and says hello if this end opened it.
 func (ls *Links) Connected(now seam.Time, in seam.Connected) {
 	full := ls.strangers >= limits.Strangers || !ls.hasRoomFor(in.Peer)
-	if in.Peer == ls.node.Peer || full && !in.Dialed {
+	via := ls.conns.Get(in.Via)
+	// A call goes several ways at once, and a circuit that comes second is of no use.
+	superfluous := in.Via != 0 && (via == nil || in.Dialed && ls.links.Get(in.Peer).connected())
+	if in.Peer == ls.node.Peer || full && !in.Dialed || superfluous {
 		ls.node.Out.Push(seam.HangUp{Conn: in.Conn})
 		return
 	}
 	c := &conn{
 		id: in.Conn, peer: in.Peer, remote: in.Remote, dialled: in.Dialed,
-		datagrams: in.Datagrams, roundTrip: in.RoundTrip, openedAt: now,
+		datagrams: in.Datagrams, roundTrip: in.RoundTrip, openedAt: now, via: via,
 	}
 	ls.conns.Set(c.id, c)
 	if !c.dialled {
@@ -53,7 +59,7 @@ func (ls *Links) Connected(now seam.Time, in seam.Connected) {
 		return
 	}
 	link := ls.obtain(c.peer)
-	link.dialledAt = 0
+	link.call = call{}
 	ls.sayHello(now, c, link)
 	// A new link's messages follow the hello at once. An old link's must wait to learn whether the
 	// peer still has its half.
@@ -64,21 +70,8 @@ func (ls *Links) Connected(now seam.Time, in seam.Connected) {
 	}
 }
 
-// DialFailed ends a link that never opened, unless it has learnt of another address meanwhile. One
-// that did open is dialled until its silence ends it.
-func (ls *Links) DialFailed(now seam.Time, in seam.DialFailed) {
-	link := ls.links.Get(in.Peer)
-	if link == nil || link.dialledAt == 0 {
-		return
-	}
-	ls.node.Log.Debug("dial failed", "peer", in.Peer, "error", in.Err)
-	link.dialledAt, link.redialAt = 0, now.Add(redialPause)
-	untried := slices.ContainsFunc(ls.addrsOf(link), func(addr netip.AddrPort) bool { return !slices.Contains(link.tried, addr) })
-	if len(link.conns) == 0 && !untried && (!link.greeted() || link.dormantSince != 0) {
-		link.refusal = fmt.Errorf("%w over UDP, which a firewall may be blocking: %w", failure.ErrUnreachable, in.Err)
-		ls.end(now, link, Failed)
-	}
-}
+// connected may be called on a nil link.
+func (l *Link) connected() bool { return l != nil && len(l.conns) > 0 }
 
 // Disconnected forgets a connection. Its link takes another, or is dialled again if needed.
 func (ls *Links) Disconnected(now seam.Time, id seam.ConnID) {
@@ -109,34 +102,12 @@ func (ls *Links) Readdress(now seam.Time) {
 	}
 	for _, link := range ls.links.All() {
 		link.rest(now)
+		link.redialAt = 0
 	}
-}
-
-func (ls *Links) dial(now seam.Time, link *Link) {
-	if !link.needed() || len(link.conns) > 0 || link.dialledAt != 0 || now < link.redialAt {
-		return
-	}
-	addrs := ls.addrsOf(link)
-	if len(addrs) == 0 {
-		if !link.greeted() {
-			ls.end(now, link, Failed)
-		}
-		return
-	}
-	link.dialledAt, link.tried = now, addrs
-	ls.node.Out.Push(seam.Dial{Peer: link.peer, Addrs: addrs})
-}
-
-func (ls *Links) addrsOf(link *Link) []netip.AddrPort {
-	addrs := link.rumoured
-	if link.contact != nil {
-		addrs = slices.Concat(link.contact.Addrs, addrs)
-	}
-	return Dialable(ls.node.Contact.Addrs, addrs)
 }
 
 // adopt makes an admitted connection the link's own, unless it has a better one.
-func (ls *Links) adopt(link *Link, c *conn) {
+func (ls *Links) adopt(now seam.Time, link *Link, c *conn) {
 	old := link.conn
 	switch {
 	case old == c:
@@ -145,6 +116,9 @@ func (ls *Links) adopt(link *Link, c *conn) {
 		link.use(c)
 	case ls.survivor(old, c) == old:
 		ls.hangUp(c, true)
+	case old.via != nil:
+		link.use(c)
+		old.drainedAt = now.Add(drainTime)
 	default:
 		link.use(c)
 		ls.hangUp(old, true)
@@ -156,8 +130,14 @@ func (ls *Links) survivor(a, b *conn) *conn {
 	if a.openedAt > b.openedAt {
 		a, b = b, a
 	}
-	crossed := a.dialled != b.dialled && b.openedAt.Sub(a.openedAt) < crossingTime
-	if crossed && a.dialled == (ls.node.Peer.Compare(a.peer) < 0) {
+	together := b.openedAt.Sub(a.openedAt) < crossingTime
+	if (a.via == nil) != (b.via == nil) {
+		if together && a.via == nil {
+			return a
+		}
+		return b
+	}
+	if together && a.dialled != b.dialled && a.dialled == (ls.node.Peer.Compare(a.peer) < 0) {
 		return a
 	}
 	return b
@@ -184,7 +164,8 @@ func (ls *Links) forget(c *conn) {
 
 // use sends on c from now on, starting with whatever the last connection may have lost.
 func (l *Link) use(c *conn) {
-	l.conn, l.stream.written = c, 0
+	l.conn, l.stream.written, l.datagrams.streamed = c, 0, nil
+	l.wakeRiders()
 	l.markBusy()
 }
 

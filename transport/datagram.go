@@ -2,6 +2,7 @@ package transport
 
 import (
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"github.com/throng/throng/internal/limits"
@@ -23,6 +24,9 @@ const (
 	MaxPayload = seam.MaxDatagram - maxHeader
 	// A receipt covers this many datagrams, and one is sent before half of them have gone by.
 	receiptSpan = 32
+	// A circuit loses nothing, so a slow one would queue stale poses without end. With this many beyond the
+	// last receipt, further ones are dropped instead.
+	streamedDatagrams = 3 * receiptSpan / 2
 	// How often a datagram asks for an answer, to keep the clock's estimate fresh.
 	calibrateEvery = 12 * time.Second
 )
@@ -36,6 +40,8 @@ type datagrams struct {
 	pingedAt           seam.Time
 	// The datagram whose answer is being timed.
 	timed uint64
+	// The numbers of those with a payload that went as frames, and that no receipt covers yet.
+	streamed []uint64
 
 	// The peer's last number, and a bit for it and for each before it that is missing.
 	heard     uint16
@@ -89,14 +95,21 @@ func (l *Link) answer() {
 
 func (l *Link) writeDatagrams(now seam.Time) {
 	d := &l.datagrams
-	if len(d.waiting) == 0 && (d.answerDue || d.pingDue) {
-		l.writeDatagram(now, payload{class: seam.Links})
-	}
 	for _, next := range d.waiting {
+		if !l.conn.datagrams {
+			if len(d.streamed) == streamedDatagrams {
+				d.sent++
+				continue
+			}
+			d.streamed = append(d.streamed, d.sent+1)
+		}
 		if d.pingedAt == 0 || now.Sub(d.pingedAt) >= calibrateEvery {
 			d.pingDue, d.timed = true, d.sent+1
 		}
 		l.writeDatagram(now, next)
+	}
+	if d.answerDue || d.pingDue {
+		l.writeDatagram(now, payload{class: seam.Links})
 	}
 	clear(d.waiting)
 	d.waiting = d.waiting[:0]
@@ -176,6 +189,9 @@ func (ls *Links) readDatagram(now seam.Time, link *Link, data []byte) {
 			d.owedSince = now
 		}
 	}
+	if len(r.rest) == 0 && flags&pingFlag != 0 {
+		link.wantedAt = now
+	}
 	if gap || flags&pingFlag != 0 || d.owed >= receiptSpan/2 {
 		link.answer()
 	}
@@ -189,6 +205,7 @@ func (ls *Links) readReceipt(now seam.Time, link *Link, receipt Receipt) {
 		}
 		d.timed = 0
 	}
+	link.datagrams.streamed = slices.DeleteFunc(link.datagrams.streamed, receipt.Covers)
 	ls.listener.Receipt(now, link, receipt)
 }
 

@@ -3,7 +3,6 @@ package transport
 import (
 	"bytes"
 	"fmt"
-	"net/netip"
 
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/failure"
@@ -20,7 +19,10 @@ func (ls *Links) sayHello(now seam.Time, c *conn, link *Link) {
 	c.link, link.conns = link, append(link.conns, c)
 	hello := ls.terms()
 	hello.Status, hello.Session = ls.status(), link.session
-	hello.Observed, hello.ClockMs = contact.EncodeAddr(c.remote), Clock(now)
+	hello.ClockMs = Clock(now)
+	if c.via == nil && !ls.node.Tunnelled {
+		hello.Observed = contact.EncodeAddr(c.remote)
+	}
 	hello.OverdueCount, hello.OverdueMs = link.overdue(now)
 	ls.sendHello(c, hello)
 	if len(link.conns) > connsPerLink {
@@ -132,11 +134,12 @@ func (ls *Links) admit(now seam.Time, c *conn, hello *proto.Hello, theirs *conta
 	}
 	link.greet(now, c, hello, theirs)
 	ls.node.Out.Push(seam.Admit{Conn: c.id})
-	ls.adopt(link, c)
+	ls.adopt(now, link, c)
 	if replaced != nil {
 		ls.listener.Ended(now, replaced, Renewed)
 	}
 	ls.listener.Described(now, link)
+	ls.punch(now, link)
 }
 
 func (l *Link) greet(now seam.Time, c *conn, hello *proto.Hello, theirs *contact.Contact) {
@@ -145,22 +148,22 @@ func (l *Link) greet(now seam.Time, c *conn, hello *proto.Hello, theirs *contact
 	} else {
 		l.stream.noteOverdue(now, hello.GetOverdueCount(), hello.GetOverdueMs())
 	}
-	l.describe(theirs, hello.GetStatus().GetServing())
-	l.observed = netip.AddrPort{}
-	if observed, ok := contact.DecodeAddr(hello.GetObserved()); ok {
-		l.observed = observed
+	l.describe(theirs, hello.GetStatus())
+	if observed, ok := contact.DecodeAddr(hello.GetObserved()); ok && c.via == nil {
+		c.observed = observed
 	}
-	l.peerSession, l.dormantSince, l.dialledAt = hello.GetSession(), 0, 0
+	l.peerSession, l.dormantSince, l.call = hello.GetSession(), 0, call{}
 	l.hear(now)
 	l.clock.sample(now, hello.GetClockMs())
 	c.admitted = true
 }
 
-func (l *Link) describe(theirs *contact.Contact, serving bool) {
+func (l *Link) describe(theirs *contact.Contact, status *proto.Status) {
 	if theirs.Supersedes(l.contact) {
 		l.contact = theirs
 	}
-	l.serving = serving
+	l.serving = status.GetServing()
+	l.noteSpare(status.GetSpare())
 }
 
 func (ls *Links) readStatus(now seam.Time, link *Link, status *proto.Status) {
@@ -169,6 +172,6 @@ func (ls *Links) readStatus(now seam.Time, link *Link, status *proto.Status) {
 		ls.node.Reject(link.peer, "status without the sender's contact")
 		return
 	}
-	link.describe(theirs, status.GetServing())
+	link.describe(theirs, status)
 	ls.listener.Described(now, link)
 }

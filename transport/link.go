@@ -6,6 +6,7 @@ import (
 
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/inspect"
 	"github.com/throng/throng/internal/seam"
 )
 
@@ -15,11 +16,11 @@ type Link struct {
 	peer  ident.PeerID
 	// The contact from the peer's hello, or before that the one that the link was asked for with.
 	contact *contact.Contact
-	// Where the peer has been said to be, latest first, which may be newer than its hello.
-	rumoured []netip.AddrPort
-	serving  bool
-	observed netip.AddrPort
-	refusal  error
+	// Where else the peer has been said to be, latest first: in contacts of other runs, and bare.
+	rumours []*contact.Contact
+	hinted  []netip.AddrPort
+	serving bool
+	refusal error
 
 	// The two halves. The peer's is zero until its hello.
 	session, peerSession uint64
@@ -31,10 +32,18 @@ type Link struct {
 	// Every connection that this end has said hello on, and the one that it sends on.
 	conns []*conn
 	conn  *conn
-	// When the dial under way began, and when the next may.
-	dialledAt, redialAt seam.Time
-	// The addresses of the last dial.
-	tried []netip.AddrPort
+	// The call under way, and when the next may begin.
+	call     call
+	redialAt seam.Time
+	punch    *punch
+	// The relay that the peer was last reached through, if it fell silent there.
+	silentRelay ident.PeerID
+
+	// The peer as a relay: the bytes a second that it can spare, the links whose calls wait for this one, and
+	// until when it is not asked for a reservation.
+	spare        int
+	riders       []*Link
+	refusedUntil seam.Time
 
 	stream    stream
 	datagrams datagrams
@@ -42,10 +51,12 @@ type Link struct {
 	abridger  abridger
 	urgent    []urgentMessage
 
-	tended, checking bool
+	tended, checking, held bool
 	// When the peer was last heard, since when an answer has been expected, and when the link last
 	// carried anything.
 	heardAt, waitingSince, usedAt seam.Time
+	// When the peer last sent a heartbeat, which shows that it needs the link.
+	wantedAt seam.Time
 	// When its connection closed with nothing outstanding. Zero: it has not.
 	dormantSince seam.Time
 	busy, ended  bool
@@ -66,11 +77,26 @@ func (l *Link) Open() bool { return l.conn != nil && l.conn.admitted }
 // Refusal says why the dial or the hello failed, if one did.
 func (l *Link) Refusal() error { return l.refusal }
 
-// Remote is the address that the peer's packets come from, while the link is Open.
+// Remote is the address that the peer's packets come from, while the link is Open and not relayed.
 func (l *Link) Remote() netip.AddrPort { return l.conn.remote }
 
-// Observed is the address that the peer sees this node at, if it has said.
-func (l *Link) Observed() netip.AddrPort { return l.observed }
+// JustDialled reports whether this node opened the connection of a link that is Open, so lately that its
+// hello is still news.
+func (l *Link) JustDialled(now seam.Time) bool {
+	return l.conn.dialled && now.Sub(l.conn.openedAt) < helloTimeout
+}
+
+// Describe is for a link that is Open.
+func (l *Link) Describe() inspect.Link {
+	described := inspect.Link{Peer: l.peer, Remote: l.conn.remote, RoundTrip: l.RoundTrip()}
+	if via := l.conn.via; via != nil {
+		described.Relay = via.peer
+	}
+	return described
+}
+
+// Observed is the address that the peer sees this node at, while the link is Open, if it has said.
+func (l *Link) Observed() netip.AddrPort { return l.conn.observed }
 
 // HeardAt is when the peer was last heard. Zero: never.
 func (l *Link) HeardAt() seam.Time { return l.heardAt }
@@ -103,7 +129,7 @@ func (l *Link) markBusy() {
 
 // needed reports whether anything depends on the peer being there.
 func (l *Link) needed() bool {
-	return l.tended || l.checking || len(l.stream.unacknowledged) > 0 || len(l.datagrams.waiting) > 0
+	return l.tended || l.checking || l.held || len(l.stream.unacknowledged) > 0 || len(l.datagrams.waiting) > 0
 }
 
 func (l *Link) noteWaiting(now seam.Time) {

@@ -58,6 +58,11 @@ type Links struct {
 	busy        []*Link
 	strangers   int
 	lastSession uint64
+	// Nothing may be dialled yet.
+	grounded bool
+
+	carrier      carrier
+	reservations reservations
 }
 
 // New returns a node's links, of which there are none yet.
@@ -73,20 +78,36 @@ func (ls *Links) All() iter.Seq2[ident.PeerID, *Link] { return ls.links.All() }
 
 // To returns the link to another peer. It is dialled once it has something to do.
 func (ls *Links) To(to *contact.Contact) *Link {
-	link := ls.At(to.Peer, to.Addrs)
-	if link.contact == nil || to.Supersedes(link.contact) || !link.greeted() && to.Run != link.contact.Run {
+	link := ls.obtain(to.Peer)
+	switch known := link.contact; {
+	case known == nil || to.Supersedes(known):
 		link.contact = to
+	case to.Run == known.Run:
+	case link.greeted():
+		link.rumour(to)
+	default:
+		link.contact = to
+		link.rumour(known)
 	}
 	return link
 }
 
-// At is To for a seed, whose contact is not known yet.
+// rumour keeps the latest contacts of a few runs, since the last to be heard of may be the stalest.
+func (l *Link) rumour(c *contact.Contact) {
+	i := slices.IndexFunc(l.rumours, func(other *contact.Contact) bool { return other.Run == c.Run })
+	if i < 0 {
+		l.rumours = slices.Insert(l.rumours[:min(len(l.rumours), limits.OtherRuns-1)], 0, c)
+	} else if c.Supersedes(l.rumours[i]) {
+		l.rumours[i] = c
+	}
+}
+
+// At is To for a seed or a relay, whose contact is not known yet.
 func (ls *Links) At(peer ident.PeerID, addrs []netip.AddrPort) *Link {
 	link := ls.obtain(peer)
-	// Earlier rumours are kept, since the last to come may be the stalest.
 	for _, addr := range slices.Backward(addrs) {
-		if !slices.Contains(link.rumoured, addr) {
-			link.rumoured = slices.Insert(link.rumoured[:min(len(link.rumoured), limits.Addrs-1)], 0, addr)
+		if !slices.Contains(link.hinted, addr) {
+			link.hinted = slices.Insert(link.hinted[:min(len(link.hinted), limits.Addrs-1)], 0, addr)
 		}
 	}
 	return link
@@ -175,9 +196,10 @@ func (ls *Links) remove(link *Link) {
 		ls.hangUp(link.conns[0], false)
 	}
 	link.ended = true
+	link.wakeRiders()
 	ls.links.Delete(link.peer)
 }
 
 func (ls *Links) status() *proto.Status {
-	return &proto.Status{Contact: ls.node.Contact.Signed, Serving: ls.node.Serving}
+	return &proto.Status{Contact: ls.node.Contact.Signed, Serving: ls.node.Serving, Spare: ls.carrier.offer()}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
@@ -141,7 +142,7 @@ func TestRefusalNamesItsCause(t *testing.T) {
 func TestAddressLearntDuringADialIsTried(t *testing.T) {
 	w, a, b := pair(1)
 	stale := b.Node.Contact
-	b.Node.Advertise([]netip.AddrPort{testwire.Addr(9)})
+	b.Node.Advertise(contact.At(testwire.Addr(9)))
 	a.links.To(stale).Check()
 	w.Advance(time.Second)
 	a.send(b)
@@ -176,8 +177,8 @@ func TestLargeMessageDoesNotOverfillAFrame(t *testing.T) {
 	wantReceived(t, b, 2)
 }
 
-// call connects to p as a numbered peer, and returns what says its hello.
-func call(p *peer, number int, observed []byte) (sayHello func()) {
+// ringUp connects to p as a numbered peer, and returns what says its hello.
+func ringUp(p *peer, number int, observed []byte) (sayHello func()) {
 	node, id := testwire.Node(number, 0), seam.ConnID(1000+number)
 	p.links.Connected(p.Now(), seam.Connected{Conn: id, Peer: node.Peer})
 	return func() {
@@ -191,7 +192,7 @@ func call(p *peer, number int, observed []byte) (sayHello func()) {
 func TestStrangersAndLinksAreBounded(t *testing.T) {
 	w, a, _ := pair(1)
 	for i := range limits.Strangers + 5 {
-		call(a, 10+i, nil)
+		ringUp(a, 10+i, nil)
 	}
 	if a.links.conns.Len() != limits.Strangers {
 		t.Fatalf("%d strangers are held", a.links.conns.Len())
@@ -204,7 +205,7 @@ func TestStrangersAndLinksAreBounded(t *testing.T) {
 	for i := range limits.Links - 1 {
 		a.links.At([32]byte{1, byte(i), byte(i >> 8)}, nil)
 	}
-	for _, sayHello := range []func(){call(a, 3, nil), call(a, 4, nil)} {
+	for _, sayHello := range []func(){ringUp(a, 3, nil), ringUp(a, 4, nil)} {
 		sayHello()
 	}
 	if a.links.links.Len() != limits.Links || a.links.strangers != 0 {
@@ -214,7 +215,7 @@ func TestStrangersAndLinksAreBounded(t *testing.T) {
 
 func TestImpossibleObservedAddressIsIgnored(t *testing.T) {
 	_, a, b := pair(1)
-	call(a, 2, []byte{224, 0, 0, 1, 1, 1})()
+	ringUp(a, 2, []byte{224, 0, 0, 1, 1, 1})()
 	if link := a.to(b); !link.Open() || link.Observed().IsValid() {
 		t.Fatalf("the node believes that it was seen at %v", link.Observed())
 	}

@@ -157,6 +157,12 @@ func (ls *Links) readMessage(now seam.Time, link *Link, data []byte) {
 	switch body := message.GetBody().(type) {
 	case *proto.Message_Status:
 		ls.readStatus(now, link, body.Status)
+	case *proto.Message_Spare:
+		link.noteSpare(body.Spare)
+	case *proto.Message_SeekRelays:
+		ls.suggestRelays(link)
+	case *proto.Message_Relays:
+		ls.readRelays(link, body.Relays)
 	case *proto.Message_Goodbye:
 		ls.end(now, link, Left)
 	default:

@@ -39,8 +39,13 @@ const (
 // Tick runs the links' timers.
 func (ls *Links) Tick(now seam.Time) {
 	for _, c := range ls.conns.All() {
-		if !c.admitted && now.Sub(c.openedAt) >= helloTimeout {
+		switch {
+		case !c.admitted && now.Sub(c.openedAt) >= helloTimeout:
 			ls.hangUp(c, false)
+		case c.drainedAt != 0 && now >= c.drainedAt:
+			ls.hangUp(c, true)
+		case c.via != nil && c.via.link != nil:
+			c.via.link.usedAt = now
 		}
 	}
 	warm := 0
@@ -50,6 +55,7 @@ func (ls *Links) Tick(now seam.Time) {
 		}
 		link.noteWaiting(now)
 		link.acknowledgeIfDue(now)
+		ls.punch(now, link)
 		if link.needed() {
 			ls.watch(now, link)
 		} else if ls.cool(now, link) {
@@ -92,11 +98,15 @@ func (ls *Links) watch(now seam.Time, link *Link) {
 	case silence >= failAfter || link.stuck(now) || link.stream.starved(now):
 		ls.end(now, link, Failed)
 	case !link.Open():
-		if now.Sub(link.dialledAt) > 2*seam.DialTimeout {
-			link.dialledAt = 0 // The driver found a connection open, which has since gone.
+		if now.Sub(link.call.startedAt) > 2*seam.DialTimeout {
+			link.call = call{} // The driver found a connection open, which has since gone.
 		}
 		link.markBusy()
 	case silence >= redialAfter:
+		if via := link.conn.via; via != nil {
+			link.silentRelay = via.peer
+			via.doubt()
+		}
 		ls.hangUp(link.conn, false)
 	case (silence >= patience || link.unacknowledgedFor(now) >= 2*pingAfter) && now.Sub(link.datagrams.pingedAt) >= pingEvery:
 		link.datagrams.pingDue, link.datagrams.timed = true, 0
@@ -131,7 +141,7 @@ func (ls *Links) cool(now seam.Time, link *Link) bool {
 func (ls *Links) closeColdest(now seam.Time, count int) {
 	var warm []*Link
 	for _, link := range ls.links.All() {
-		if link.Open() && !link.needed() && now.Sub(link.usedAt) >= shortestWarmTime {
+		if link.Open() && !link.needed() && now.Sub(link.usedAt) >= shortestWarmTime && now.Sub(link.wantedAt) >= redialAfter {
 			warm = append(warm, link)
 		}
 	}

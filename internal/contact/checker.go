@@ -54,20 +54,14 @@ func (c *Checker) check(signed []byte) (*Contact, bool) {
 	}
 	signature, body := signed[:ed25519.SignatureSize], signed[ed25519.SignatureSize:]
 	var message proto.Contact
-	if !proto.Decode(body, &message) || len(message.GetAddrs()) > limits.Addrs || len(message.GetRelays()) > limits.Relays {
+	if !proto.Decode(body, &message) {
 		return nil, false
 	}
+	where, fits := decodeWhereabouts(&message)
 	peer, ok := ident.PeerFromBytes(message.GetKey())
 	// The zero id stands for nobody, and is a weak key for which anyone can sign.
-	if !ok || peer == (ident.PeerID{}) || !c.verify(peer, proto.ContactTranscript(c.world, body), signature) {
+	if !fits || !ok || peer == (ident.PeerID{}) || !c.verify(peer, proto.ContactTranscript(c.world, body), signature) {
 		return nil, false
 	}
-	opened := &Contact{Peer: peer, Run: ident.Run(message.GetRun()), Sequence: message.GetSequence(), Signed: bytes.Clone(signed)}
-	for _, encoded := range message.GetAddrs() {
-		// A later version may list addresses of kinds that this one cannot dial.
-		if addr, ok := DecodeAddr(encoded); ok {
-			opened.Addrs = append(opened.Addrs, addr)
-		}
-	}
-	return opened, true
+	return &Contact{Peer: peer, Run: ident.Run(message.GetRun()), Sequence: message.GetSequence(), Whereabouts: where, Signed: bytes.Clone(signed)}, true
 }

@@ -16,18 +16,17 @@ type Contact struct {
 	Peer     ident.PeerID
 	Run      ident.Run
 	Sequence uint64
-	Addrs    []netip.AddrPort
+	Whereabouts
 	// Signed is the contact as it travels.
 	Signed []byte
 }
 
 // Sign makes a node's own contact.
-func Sign(world ident.WorldID, key ed25519.PrivateKey, run ident.Run, sequence uint64, addrs []netip.AddrPort) *Contact {
-	c := &Contact{Peer: ident.PeerOf(key), Run: run, Sequence: sequence, Addrs: addrs[:min(len(addrs), limits.Addrs)]}
+func Sign(world ident.WorldID, key ed25519.PrivateKey, run ident.Run, sequence uint64, where Whereabouts) *Contact {
+	where.Addrs = where.Addrs[:min(len(where.Addrs), limits.Addrs)]
+	c := &Contact{Peer: ident.PeerOf(key), Run: run, Sequence: sequence, Whereabouts: where}
 	message := &proto.Contact{Key: c.Peer[:], Run: uint64(run), Sequence: sequence}
-	for _, addr := range c.Addrs {
-		message.Addrs = append(message.Addrs, EncodeAddr(addr))
-	}
+	where.encode(message)
 	body := proto.Encode(message)
 	c.Signed = append(ed25519.Sign(key, proto.ContactTranscript(world, body)), body...)
 	return c

@@ -25,7 +25,7 @@ func unsigned(message *proto.Contact) []byte {
 }
 
 func TestOnlyTheExactContactOpensAndOnlyInItsWorld(t *testing.T) {
-	signed, checker := Sign(world, key, 7, 3, addrs), NewChecker(world, Ed25519)
+	signed, checker := Sign(world, key, 7, 3, At(addrs...)), NewChecker(world, Ed25519)
 	if opened, ok := checker.Open(signed.Signed); !ok || !reflect.DeepEqual(opened, signed) {
 		t.Fatalf("opened %v, want %v", opened, signed)
 	}

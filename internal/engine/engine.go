@@ -3,7 +3,6 @@ package engine
 
 import (
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/throng/throng/discovery"
@@ -23,8 +22,6 @@ const (
 	tickEvery = 100 * time.Millisecond
 	// What a game does waits this long to be sent, so that one frame's calls share datagrams.
 	gatherTime = time.Millisecond
-	// Looking for a peer to ask for a dial-back goes through every link.
-	witnessEvery = 500 * time.Millisecond
 	// A tick that comes this late means that the node was asleep.
 	sleepGap = 1500 * time.Millisecond
 )
@@ -32,10 +29,14 @@ const (
 // Config is what an engine is made from.
 type Config struct {
 	self.Settings
-	Seeds []string
+	Discovery discovery.Config
+	// Whether all the node's traffic must go through a tunnel.
+	RelayOnly bool
+	// STUNServers are asked where they see the node, beside its relays.
+	STUNServers []netip.AddrPort
 	// Wire bytes a second.
 	Upstream int
-	// Whether the node may serve cells, regions, the directory and the DHT.
+	// Whether the node may serve cells, regions, the directory and the DHT, and relay.
 	Willing bool
 	// Tier forces a tier of interest management.
 	Tier inspect.Tier
@@ -47,6 +48,7 @@ type Config struct {
 type Engine struct {
 	node         *self.Node
 	links        *transport.Links
+	tunnel       *transport.Tunnel
 	budget       *priority.Budget
 	reachability *nat.Reachability
 	discovery    *discovery.Discovery
@@ -55,16 +57,15 @@ type Engine struct {
 	interest     *im.Manager
 	replicator   *replication.Replicator
 	onStatus     func(bool, error)
-	// The addresses that the contact was last made from.
-	advertised []netip.AddrPort
+	willing      bool
+	connectivity
 
 	// The latest time that the engine has been given. Callers read the clock before they get their
 	// turn, so theirs may be earlier.
 	now seam.Time
 	// Never, until the socket is listening and once the node has left.
-	tickAt          seam.Time
-	flushAt         seam.Time
-	witnessSoughtAt seam.Time
+	tickAt  seam.Time
+	flushAt seam.Time
 	// An entity has come, gone or jumped since the subscriptions were last brought in line.
 	placementDue bool
 	// Hints have come that subscriptions may be waiting for.
@@ -78,9 +79,11 @@ type Engine struct {
 func New(config Config) *Engine {
 	e := &Engine{node: self.New(config.Settings), onStatus: config.OnStatus, tickAt: seam.Never, flushAt: seam.Never}
 	e.links = transport.New(e.node, linkRouter{e})
+	e.tunnel = transport.NewTunnel(e.links, tunnelRouter{e}, config.RelayOnly)
+	e.willing, e.stunServers = config.Willing, config.STUNServers
 	e.budget = priority.NewBudget(config.Upstream)
 	e.reachability = nat.New(e.node)
-	e.discovery = discovery.New(e.node, e.links, discoveryRouter{e}, config.Seeds)
+	e.discovery = discovery.New(e.node, e.links, discoveryRouter{e}, config.Discovery)
 	e.overlay = overlay.New(e.node, e.links, config.Willing)
 	e.directory = overlay.NewDirectory(e.overlay)
 	e.replicator = replication.New(e.node, e.links, e.directory, e.budget)
@@ -103,6 +106,9 @@ func (e *Engine) Handle(now seam.Time, in seam.Input) {
 	case seam.Lost:
 		e.links.Lost(now, in.Conn)
 	case seam.Connected:
+		if in.Via == 0 && !e.node.Tunnelled {
+			e.tunnel.HeardUDP(now)
+		}
 		e.links.Connected(now, in)
 	case seam.DialFailed:
 		e.links.DialFailed(now, in)
@@ -114,11 +120,27 @@ func (e *Engine) Handle(now seam.Time, in seam.Input) {
 		e.overlay.Found(now, in)
 	case seam.Fetched:
 		e.discovery.Fetched(now, in)
+	case seam.Nearby:
+		e.discovery.Nearby(now, in)
+	case seam.CircuitFailed:
+		e.links.CircuitFailed(now, in)
+	case seam.Reserved:
+		e.links.Reserved(now, in)
+	case seam.Carried:
+		e.links.Carried(now, in)
+	case seam.Tunnelled:
+		e.tunnel.Tunnelled(now, in)
+	case seam.Mapped:
+		e.reachability.Mapped(in.Addr)
 	case seam.Probed:
-		e.reachability.Probed(in.Data)
-		e.advertise()
+		if e.reachability.Probed(now, in) {
+			e.tunnel.HeardUDP(now)
+		}
 	case seam.Listening:
-		e.listen(now, in)
+		if e.listen(now, in); e.tickAt == seam.Never {
+			e.tickAt = now
+			e.discovery.Tick(now, false) // A founder must know that it is one before anyone says hello.
+		}
 	}
 	e.flushAt = now
 }
@@ -161,33 +183,11 @@ func (e *Engine) advance(now seam.Time) seam.Time {
 	return e.now
 }
 
-func (e *Engine) listen(now seam.Time, in seam.Listening) {
-	if e.reachability.Listening(in.Addrs) {
-		e.links.Readdress(now)
-	}
-	e.advertise()
-	if e.tickAt == seam.Never {
-		e.tickAt = now
-		if e.discovery.Founder() {
-			e.overlay.Founded(now)
-		}
-	}
-}
-
-func (e *Engine) advertise() {
-	if addrs := e.reachability.Addrs(); !slices.Equal(addrs, e.advertised) {
-		e.advertised = addrs
-		e.node.Advertise(addrs)
-		e.overlay.Readvertised()
-		e.links.Announce()
-	}
-}
-
 func (e *Engine) tick(now seam.Time) {
 	e.tickAt = now.Add(tickEvery)
 	e.links.Tick(now)
 	e.discovery.Tick(now, e.interest.ServesCell(now))
-	e.askForDialBack(now)
+	e.tendConnectivity(now)
 	e.overlay.Tick(now, e.reachability.Reachable())
 	e.directory.Tick(now)
 	e.replicator.Tick(now)
@@ -197,6 +197,9 @@ func (e *Engine) tick(now seam.Time) {
 }
 
 func (e *Engine) flush(now seam.Time) {
+	if e.reviewDue {
+		e.reviewConnectivity(now)
+	}
 	if e.placementDue {
 		e.place(now)
 	}
@@ -218,27 +221,11 @@ func (e *Engine) place(now seam.Time) {
 		return // The cell size is not known yet.
 	}
 	for _, o := range e.replicator.Originals() {
+		e.placed = true
 		e.interest.Place(now, o.ID().Counter, o.Presence())
 	}
 	e.interest.Commit(now)
 	for _, o := range e.replicator.Originals() {
 		o.Subscription = e.interest.Subscription(o.ID().Counter)
-	}
-}
-
-// askForDialBack asks the peer that was heard last, which is the likeliest to answer.
-func (e *Engine) askForDialBack(now seam.Time) {
-	if now.Sub(e.witnessSoughtAt) < witnessEvery {
-		return
-	}
-	e.witnessSoughtAt = now
-	var witness *transport.Link
-	for _, link := range e.links.All() {
-		if link.Open() && e.reachability.Wants(now, link.Observed()) && (witness == nil || link.HeardAt() > witness.HeardAt()) {
-			witness = link
-		}
-	}
-	if witness != nil {
-		e.reachability.Ask(now, witness)
 	}
 }

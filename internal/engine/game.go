@@ -58,6 +58,7 @@ func (e *Engine) Despawn(now seam.Time, o *replication.Original) {
 // Leave sends what is still to be sent, then says goodbye. The engine does nothing after.
 func (e *Engine) Leave(now seam.Time) {
 	e.placementDue = false
+	e.discovery.Store()
 	e.interest.Leave(now)
 	e.flush(now)
 	e.links.Leave(now)
@@ -75,7 +76,7 @@ func (e *Engine) CellSize() float64 { return e.node.CellSize }
 
 // Addr is the best address at which the node listens.
 func (e *Engine) Addr() netip.AddrPort {
-	if addrs := e.reachability.Local(); len(addrs) > 0 {
+	if addrs := e.node.Local; len(addrs) > 0 {
 		return addrs[0]
 	}
 	return netip.AddrPort{}

@@ -1,6 +1,10 @@
 package engine
 
 import (
+	"errors"
+	"net/netip"
+	"time"
+
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/interest"
@@ -14,6 +18,7 @@ import (
 type linkRouter struct{ *Engine }
 
 func (r linkRouter) Described(now seam.Time, link *transport.Link) {
+	r.sight(now, link)
 	r.overlay.Described(now, link)
 	r.discovery.Described(now, link)
 	r.replicator.Described(now, link)
@@ -63,10 +68,20 @@ func (r discoveryRouter) Entered(now seam.Time, through ident.PeerID, afterAbsen
 	}
 }
 
+func (r discoveryRouter) Founded(now seam.Time) {
+	r.reachability.Founded()
+	r.overlay.Founded(now)
+}
+
+func (r discoveryRouter) Approaching(now seam.Time, seeds []string, addrs []netip.AddrPort, took time.Duration) {
+	r.tunnel.Offer(now, seeds, addrs, took)
+}
+
 func (r discoveryRouter) StatusChanged(online bool, cause error) {
 	if online {
 		r.node.Log.Info("online", "world", r.node.WorldName)
 	} else {
+		cause = errors.Join(cause, r.tunnel.Failure())
 		r.node.Log.Warn("offline", "world", r.node.WorldName, "error", cause)
 	}
 	r.replicator.View().Status(online, cause)

@@ -19,6 +19,8 @@ import (
 type Tuning struct {
 	// Tier forces a tier of interest management on every entity.
 	Tier inspect.Tier
+	// STUNServers are asked where they see the node, beside its relays.
+	STUNServers []netip.AddrPort
 	// Verify replaces ed25519.Verify, so that a simulator can check each signature once.
 	Verify func(signer ident.PeerID, message, signature []byte) bool
 	// ListenPacket replaces the UDP sockets of a real node, which then opens no TCP port.
@@ -54,6 +56,8 @@ var (
 	Counters func(node any) inspect.Counters
 	// Interest describes a *facade.Node's interest management.
 	Interest func(node any) inspect.Interest
+	// Connectivity describes a *facade.Node's network.
+	Connectivity func(node any) inspect.Connectivity
 	// Traffic reads what a *facade.Node's driver has counted.
 	Traffic func(node any) seam.Traffic
 )

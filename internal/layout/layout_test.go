@@ -103,6 +103,7 @@ func TestCoreIsAStateMachine(t *testing.T) {
 	allowed := []string{
 		"bytes", "cmp", "crypto/ed25519", "crypto/sha256", "encoding/base32", "encoding/binary", "encoding/json", "errors", "fmt",
 		"iter", "log/slog", "math", "math/bits", "math/rand/v2", "net/netip", "slices", "strconv", "strings", "time", "unicode/utf8",
+		"github.com/pion/stun/v3", // For its messages, not its client.
 	}
 	for folder, p := range core(t) {
 		for _, file := range p.Syntax {

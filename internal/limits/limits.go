@@ -44,17 +44,35 @@ const (
 	HardBacklog = 4 << 20
 	// WaitingDatagrams bounds those that wait for a link to open, or for the next flush.
 	WaitingDatagrams = 64
-	// Addrs and Relays bound a contact's lists, and Contact its signed size.
-	Addrs   = 8
-	Relays  = 4
-	Contact = 1024
+	// Addrs, Relays and RelayAddrs bound a contact's lists, and Contact its signed size.
+	Addrs      = 8
+	Relays     = 4
+	RelayAddrs = 3
+	Contact    = 1024
 	// Abridged bounds the contacts that a link sends as fingerprints, and AbridgedContact their size.
 	Abridged        = 192
 	AbridgedContact = 256
 	// CheckedContacts bounds each of the two generations of contacts whose signatures are known.
 	CheckedContacts = 1024
-	// DialBacksPerSecond bounds the probes that a node sends for others.
-	DialBacksPerSecond = 50
+	// OtherRuns bounds the contacts of a peer's other runs that a link keeps, in case one is the present.
+	OtherRuns = 3
+)
+
+// NATs, relays and tunnels.
+const (
+	// DialBacksPerSecond and STUNAnswersPerSecond bound the packets that a node sends for others. A full
+	// relay's clients ask about 350 times a second.
+	DialBacksPerSecond   = 50
+	STUNAnswersPerSecond = 500
+	// Sightings bounds the witnesses whose word a node keeps, and Questions its open STUN requests.
+	Sightings = 12
+	Questions = 32
+	// WitnessesAtOnce bounds those that a node asks in one test of whether UDP gets out.
+	WitnessesAtOnce = 3
+	// SuggestedRelays bounds those named in one answer.
+	SuggestedRelays = 2
+	// TunnelServers bounds the seeds, and the other peers, that a node would try for a tunnel.
+	TunnelServers = 8
 )
 
 // The overlay and discovery.
@@ -73,6 +91,10 @@ const (
 	// that it reads.
 	RecentPeers = 16
 	ListedPeers = 64
+	// RememberedPeers is the length of the list that it keeps for its next start.
+	RememberedPeers = 24
+	// NearbyPeers bounds those that it keeps track of on its LAN.
+	NearbyPeers = 256
 	// ListedServers bounds the servers that a list names. More would take longer to send than a hint.
 	ListedServers = 24
 )

@@ -10,6 +10,7 @@ import (
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/inspect"
+	"github.com/throng/throng/internal/scope"
 	"github.com/throng/throng/internal/seam"
 )
 
@@ -20,6 +21,7 @@ type Settings struct {
 	Key         ed25519.PrivateKey
 	// CellSize is zero until it is learnt from the world.
 	CellSize float64
+	Public   scope.Ranges
 	Entropy  [32]byte
 	Verify   contact.Verify
 	Log      *slog.Logger
@@ -34,6 +36,9 @@ type Node struct {
 	// Contact and Serving are what the node tells others about itself.
 	Contact *contact.Contact
 	Serving bool
+	// Local is the addresses of the node's socket. While it is Tunnelled, its packets leave from elsewhere.
+	Local     []netip.AddrPort
+	Tunnelled bool
 
 	Contacts *contact.Checker
 	Random   *rand.Rand
@@ -51,13 +56,13 @@ func New(settings Settings) *Node {
 	}
 	n.Run = ident.Run(n.Random.Uint64())
 	n.Contacts = contact.NewChecker(n.World, n.Verify)
-	n.Contact = contact.Sign(n.World, n.Key, n.Run, 0, nil)
+	n.Contact = contact.Sign(n.World, n.Key, n.Run, 0, contact.Whereabouts{})
 	return n
 }
 
 // Advertise replaces the node's contact.
-func (n *Node) Advertise(addrs []netip.AddrPort) {
-	n.Contact = contact.Sign(n.World, n.Key, n.Run, n.Contact.Sequence+1, addrs)
+func (n *Node) Advertise(where contact.Whereabouts) {
+	n.Contact = contact.Sign(n.World, n.Key, n.Run, n.Contact.Sequence+1, where)
 }
 
 // Reject counts a message that was dropped for a fault of its sender's.

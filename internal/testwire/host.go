@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/internal/self"
@@ -38,7 +39,8 @@ func Settings(peer, run int) self.Settings {
 // Node starts one run of a numbered peer, at the address of the same number.
 func Node(peer, run int) *self.Node {
 	node := self.New(Settings(peer, run))
-	node.Advertise([]netip.AddrPort{Addr(peer)})
+	node.Local = []netip.AddrPort{Addr(peer)}
+	node.Advertise(contact.At(node.Local...))
 	return node
 }
 

@@ -1,0 +1,104 @@
+package facade
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/throng/throng/internal/inspect"
+)
+
+// A NAT is the kind of thing that stands between a node and the rest of its world. Every kind can play.
+type NAT uint8
+
+// The kinds of NAT. Telling them apart takes up to 7 s after joining.
+const (
+	NATUnknown     = NAT(inspect.NATUnknown)
+	NoNAT          = NAT(inspect.NoNAT)          // The node has an address of its own, where anyone can dial it.
+	Firewall       = NAT(inspect.Firewall)       // It has an address of its own, but only replies come in.
+	FullCone       = NAT(inspect.FullCone)       // A router passes in whatever comes, as with a forwarded port.
+	PortRestricted = NAT(inspect.PortRestricted) // A router passes in only replies.
+	Symmetric      = NAT(inspect.Symmetric)      // Such a router also takes another port for each destination.
+	NoUDP          = NAT(inspect.NoUDP)          // Only TCP gets out, perhaps only through a proxy.
+)
+
+func (n NAT) String() string {
+	return nameOf(n, "unknown", "public", "firewall", "full cone", "port-restricted", "symmetric", "no UDP")
+}
+
+// Connectivity is how a node is joined to its world, for a game's network screen or a bug report.
+type Connectivity struct {
+	NAT NAT
+	// Addr is where other peers see the node. It is not valid until one has said so.
+	Addr netip.AddrPort
+	// PortMapped says that the router has granted Config.PortMapping, and that it works.
+	PortMapped bool
+	// Relays pass on calls from those who cannot dial the node.
+	Relays []PeerID
+	// Tunnel names the seed or peer that carries all the node's traffic, if one does.
+	Tunnel string
+	// Relaying says that the node offers to carry for others.
+	Relaying bool
+}
+
+// Connectivity returns what the node has found out about its network.
+func (n *Node) Connectivity() Connectivity {
+	found := n.connectivity()
+	c := Connectivity{NAT: NAT(found.NAT), Addr: found.Outside, PortMapped: found.PortMapped, Tunnel: found.Tunnel, Relaying: found.Relaying}
+	for _, relay := range found.Relays {
+		c.Relays = append(c.Relays, PeerID(relay))
+	}
+	return c
+}
+
+func (n *Node) connectivity() inspect.Connectivity {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.engine.Connectivity()
+}
+
+// A Path is the way that a link takes. Each is encrypted from end to end.
+type Path uint8
+
+// The paths.
+const (
+	Direct    Path = iota
+	Relayed        // Through a third peer.
+	Tunnelled      // Through this node's tunnel, and from there directly.
+)
+
+func (p Path) String() string { return nameOf(p, "direct", "relayed", "tunnelled") }
+
+// A Link is an open connection to a peer.
+type Link struct {
+	Peer PeerID
+	Path Path
+	// Addr is where the peer's packets come from, unless the link is Relayed. Relay is set only if it is.
+	Addr  netip.AddrPort
+	Relay PeerID
+	// RoundTrip is the lowest of late.
+	RoundTrip time.Duration
+}
+
+// Links returns the node's open links: to the owners of its replicas, and to the peers that help it find them.
+func (n *Node) Links() []Link {
+	n.mu.Lock()
+	open, tunnelled := n.engine.Links()
+	n.mu.Unlock()
+	links := make([]Link, len(open))
+	for i, l := range open {
+		links[i] = Link{Peer: PeerID(l.Peer), Addr: l.Remote, Relay: PeerID(l.Relay), RoundTrip: l.RoundTrip}
+		if links[i].Relay != (PeerID{}) {
+			links[i].Path = Relayed
+		} else if tunnelled {
+			links[i].Path = Tunnelled
+		}
+	}
+	return links
+}
+
+func nameOf[T ~uint8](value T, names ...string) string {
+	if int(value) >= len(names) {
+		return "invalid"
+	}
+	return names[value]
+}

@@ -1,0 +1,97 @@
+package contact
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/proto"
+)
+
+// A Reach says what comes of dialling a peer's addresses unasked.
+type Reach uint8
+
+// The reaches, as they are numbered on the wire.
+const (
+	Open      Reach = iota // It gets through, as far as the peer knows.
+	Filtered               // It does once the peer has sent a packet to the dialler.
+	Symmetric              // Only from the peer's LAN: its router gives it another port for each destination.
+)
+
+// Whereabouts is the part of a contact that says how to get to its peer.
+type Whereabouts struct {
+	// Addrs starts with the address that the peer is seen at from outside, if that is not its own.
+	Addrs  []netip.AddrPort
+	Reach  Reach
+	Relays []Relay
+}
+
+// A Relay is a peer through which another can be reached.
+type Relay struct {
+	Peer  ident.PeerID
+	Addrs []netip.AddrPort
+}
+
+// At is the whereabouts of a peer that can simply be dialled.
+func At(addrs ...netip.AddrPort) Whereabouts { return Whereabouts{Addrs: addrs} }
+
+// SameAddrs reports whether the two differ at most in their relays.
+func (w Whereabouts) SameAddrs(other Whereabouts) bool {
+	return w.Reach == other.Reach && slices.Equal(w.Addrs, other.Addrs)
+}
+
+// Equal reports whether the two say the same.
+func (w Whereabouts) Equal(other Whereabouts) bool {
+	return w.SameAddrs(other) && slices.EqualFunc(w.Relays, other.Relays, func(a, b Relay) bool {
+		return a.Peer == b.Peer && slices.Equal(a.Addrs, b.Addrs)
+	})
+}
+
+// LeadsTo reports whether one who knows only w still gets to a peer that is now at later.
+func (w Whereabouts) LeadsTo(later Whereabouts) bool {
+	for _, relay := range later.Relays {
+		if slices.ContainsFunc(w.Relays, func(r Relay) bool { return r.Peer == relay.Peer }) {
+			return true
+		}
+	}
+	dialled := w.Reach == Open || len(w.Relays) == 0
+	return dialled && later.Reach == Open && len(later.Addrs) > 0 && slices.Contains(w.Addrs, later.Addrs[0])
+}
+
+func (w Whereabouts) encode(into *proto.Contact) {
+	into.Addrs, into.Reach = encodeAddrs(w.Addrs), proto.Reach(w.Reach)
+	for _, relay := range w.Relays {
+		into.Relays = append(into.Relays, &proto.Relay{Key: relay.Peer[:], Addrs: encodeAddrs(relay.Addrs)})
+	}
+}
+
+// decodeWhereabouts leaves out what a later version may list and this one cannot use.
+func decodeWhereabouts(message *proto.Contact) (Whereabouts, bool) {
+	// A reach that is not known promises nothing.
+	w := Whereabouts{Addrs: decodeAddrs(message.GetAddrs()), Reach: Reach(min(uint32(message.GetReach()), uint32(Symmetric)))}
+	for _, relay := range message.GetRelays() {
+		peer, ok := ident.PeerFromBytes(relay.GetKey())
+		if !ok || len(relay.GetAddrs()) > limits.RelayAddrs {
+			return w, false
+		}
+		w.Relays = append(w.Relays, Relay{Peer: peer, Addrs: decodeAddrs(relay.GetAddrs())})
+	}
+	return w, len(message.GetAddrs()) <= limits.Addrs && len(w.Relays) <= limits.Relays
+}
+
+func encodeAddrs(addrs []netip.AddrPort) (encoded [][]byte) {
+	for _, addr := range addrs {
+		encoded = append(encoded, EncodeAddr(addr))
+	}
+	return encoded
+}
+
+func decodeAddrs(encoded [][]byte) (addrs []netip.AddrPort) {
+	for _, b := range encoded {
+		if addr, ok := DecodeAddr(b); ok {
+			addrs = append(addrs, addr)
+		}
+	}
+	return addrs
+}

@@ -1,0 +1,88 @@
+package nat
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/inspect"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/scope"
+	"github.com/throng/throng/internal/seam"
+)
+
+// A router may forget a mapping after this long, so an older sighting is not compared with a new one.
+const sightingLife = 30 * time.Second
+
+// A mapping is where the node's witnesses see it.
+type mapping struct {
+	public    scope.Ranges
+	sightings []sighting // In the order in which their witnesses first spoke.
+}
+
+type sighting struct {
+	inspect.Sighting
+	when seam.Time
+}
+
+func (m *mapping) note(now seam.Time, by, at netip.AddrPort) {
+	heardBefore := func(s sighting) bool { return s.By == by }
+	i := slices.IndexFunc(m.sightings, heardBefore)
+	// A witness that changes its word has seen the router start afresh, which voids what the others said.
+	changed := i >= 0 && m.sightings[i].At != at
+	m.sightings = slices.DeleteFunc(m.sightings, func(s sighting) bool {
+		return m.rank(s.At) == m.rank(at) && (changed || s.By != by && now.Sub(s.when) > sightingLife)
+	})
+	latest := sighting{inspect.Sighting{By: by, At: at}, now}
+	if i = slices.IndexFunc(m.sightings, heardBefore); i >= 0 {
+		m.sightings[i] = latest
+		return
+	}
+	if len(m.sightings) == limits.Sightings {
+		stalest := slices.MinFunc(m.sightings, func(a, b sighting) int { return cmp.Compare(a.when, b.when) })
+		m.sightings = slices.DeleteFunc(m.sightings, func(s sighting) bool { return s == stalest })
+	}
+	m.sightings = append(m.sightings, latest)
+}
+
+// rank prefers the address that more peers can use: the wider, and then IPv4.
+func (m *mapping) rank(addr netip.AddrPort) int {
+	rank := 2 * int(m.public.Of(addr))
+	if addr.Addr().Is4() {
+		rank++
+	}
+	return rank
+}
+
+// outside is the best address that the node has been seen at, or the zero address.
+func (m *mapping) outside() (best netip.AddrPort) {
+	for _, s := range m.sightings {
+		if !best.IsValid() || m.rank(s.At) > m.rank(best) {
+			best = s.At
+		}
+	}
+	return best
+}
+
+// witnesses counts those who see the node from outside.
+func (m *mapping) witnesses() (count int) {
+	outside := m.outside()
+	for _, s := range m.sightings {
+		if m.rank(s.At) == m.rank(outside) {
+			count++
+		}
+	}
+	return count
+}
+
+// varies reports whether each witness sees another address. If two agree, the odd one is mistaken or late.
+func (m *mapping) varies() bool {
+	rank := m.rank(m.outside())
+	for i, s := range m.sightings {
+		if m.rank(s.At) == rank && slices.ContainsFunc(m.sightings[:i], func(other sighting) bool { return other.At == s.At }) {
+			return false
+		}
+	}
+	return m.witnesses() > 1
+}

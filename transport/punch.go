@@ -1,0 +1,78 @@
+package transport
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/nat"
+)
+
+// The pauses after each round of punching, of which the last repeats. Both ends count from the hello on
+// their circuit, or from a change of either's contact, so they keep step with no message of their own.
+var punchPauses = [...]time.Duration{1500 * time.Millisecond, 2500 * time.Millisecond, 11 * time.Second, 45 * time.Second, 5 * time.Minute}
+
+const (
+	// Knocks are single packets, so a few go in each round.
+	knocksPerRound = 3
+	knockEvery     = 200 * time.Millisecond
+	// A peer that keeps changing its contact cannot make this node dial more often than this.
+	shortestPunchPause = 300 * time.Millisecond
+)
+
+// A punch is the search for a direct path to a peer that is reached through a relay.
+type punch struct {
+	own, theirs    contact.Whereabouts
+	round          int
+	lastAt, nextAt seam.Time
+	knocks         int
+	knockAt        seam.Time
+	knockTargets   []netip.AddrPort
+}
+
+func (ls *Links) punch(now seam.Time, link *Link) {
+	if !link.Open() || link.conn.via == nil {
+		link.punch = nil
+		return
+	}
+	if link.punch == nil {
+		link.punch = &punch{}
+	}
+	p, pair := link.punch, ls.pairWith(link.contact)
+	if !p.own.SameAddrs(pair.Own) || !p.theirs.SameAddrs(pair.Theirs) {
+		*p = punch{own: pair.Own, theirs: pair.Theirs, lastAt: p.lastAt, nextAt: p.lastAt.Add(shortestPunchPause)}
+	}
+	if now >= p.nextAt {
+		addrs := ls.punchable(link.contact, p.round == 0)
+		if !pair.Dials(p.round, link.conn.dialled) {
+			p.knocks, p.knockTargets = knocksPerRound, addrs
+		} else if len(addrs) > 0 {
+			ls.node.Out.Push(seam.Dial{Peer: link.peer, Addrs: addrs})
+		}
+		p.lastAt, p.nextAt = now, now.Add(punchPauses[min(p.round, len(punchPauses)-1)])
+		p.round++
+	}
+	if p.knocks > 0 && now >= p.knockAt {
+		p.knocks, p.knockAt = p.knocks-1, now.Add(knockEvery)
+		ls.knock(p.knockTargets)
+	}
+}
+
+func (ls *Links) knock(addrs []netip.AddrPort) {
+	from := seam.OwnSocket
+	if ls.node.Tunnelled {
+		from = seam.TunnelEnd
+	}
+	for _, addr := range addrs {
+		ls.node.Out.Push(seam.Probe{To: addr, Data: nat.Knock(), From: from})
+	}
+}
+
+func (ls *Links) pairWith(theirs *contact.Contact) nat.Pair {
+	return nat.Pair{Own: ls.node.Contact.Whereabouts, Theirs: theirs.Whereabouts, Public: ls.node.Public}
+}
+
+func (ls *Links) punchable(theirs *contact.Contact, lanFirst bool) []netip.AddrPort {
+	return Dialable(ls.node.Local, ls.pairWith(theirs).Punchable(lanFirst))
+}
