@@ -28,6 +28,8 @@ type LinkConfig struct {
 	// Upstream and Downstream are wire bytes a second. 0 is the rate that the node joined with:
 	// 125,000 up and 1,250,000 down, or its Config's if that is more.
 	Upstream, Downstream int
+	// NAT is the kind of router that the node is behind.
+	NAT NAT
 }
 
 // A Network runs nodes in virtual time. It is safe from any goroutine, but a run repeats only if
@@ -70,6 +72,10 @@ func (w *Network) Freeze(n *facade.Node, d time.Duration) { w.network.Freeze(w.m
 // Readdress gives a node a new address, as from Wi-Fi to cellular. Its connections go silent.
 func (w *Network) Readdress(n *facade.Node) { w.network.Readdress(w.memberOf(n).Host) }
 
+// Rebind gives the router of a node behind a NAT a new address, as a provider may, and the node is
+// told nothing. Its connections go silent. A public node has no router, and stays as it is.
+func (w *Network) Rebind(n *facade.Node) { w.network.Rebind(w.memberOf(n).Host) }
+
 // Partition cuts these nodes off from all the rest, until Heal. Each call makes one more side.
 func (w *Network) Partition(side ...*facade.Node) {
 	hosts := make([]*virtual.Host, len(side))
@@ -85,13 +91,15 @@ func (w *Network) Heal() { w.network.Heal() }
 // SetLoss replaces NetworkConfig.Loss.
 func (w *Network) SetLoss(loss float64) { panicIfInvalid("SetLoss", w.network.SetLoss(loss)) }
 
-// SetLink replaces one node's delay, loss and bandwidth. The zero LinkConfig restores them.
+// SetLink replaces one node's delay, loss, bandwidth and NAT. The zero LinkConfig restores them.
+// Another kind of NAT is a change of address, which costs no time if it comes straight after Join.
 func (w *Network) SetLink(n *facade.Node, link LinkConfig) {
 	member := w.memberOf(n)
 	panicIfInvalid("SetLink", w.network.SetLink(member.Host, virtual.Link{
 		Path:       virtual.Path{Delay: link.Delay, Jitter: link.Jitter, Loss: link.Loss},
 		Upstream:   cmp.Or(link.Upstream, member.Link.Upstream),
 		Downstream: cmp.Or(link.Downstream, member.Link.Downstream),
+		NAT:        virtual.NAT(link.NAT),
 	}))
 }
 

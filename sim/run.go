@@ -41,6 +41,11 @@ type RunConfig struct {
 	// IM forces a tier of interest management: cell, bounded or gossip. Empty or auto: each node picks.
 	IM string
 
+	// NAT puts the players behind routers, on the virtual network only: public (the default), home for
+	// a mix of kinds, or one kind for all, by its [NAT.String]. With any but public, the world's seed is
+	// the only one that players are given. It is always public itself.
+	NAT string
+
 	Peers    int
 	Duration time.Duration
 	// MeasureFrom leaves the start of the run unmeasured.
@@ -81,12 +86,17 @@ func Run(ctx context.Context, config RunConfig) (Result, error) {
 		return Result{}, err
 	}
 
+	nats, err := config.natDealer(script.Peers)
+	if err != nil {
+		return Result{}, err
+	}
+
 	var stage play.Stage
 	if config.Real {
 		lag := facade.Lag{Delay: network.Delay, Jitter: network.Jitter, Loss: network.Loss}
 		stage = loopback.New(loopback.Config{Lag: lag, Tuning: tuning, Faults: len(script.Faults) > 0})
 	} else {
-		stage = &virtualStage{network: newNetwork(network, tuning)}
+		stage = &virtualStage{network: newNetwork(network, tuning), nats: nats}
 	}
 	measures, err := play.Run(ctx, stage, play.Config{
 		Script: script, Seed: config.Seed, MeasureFrom: config.MeasureFrom, Progress: config.Progress,
@@ -96,7 +106,7 @@ func Run(ctx context.Context, config RunConfig) (Result, error) {
 	}
 
 	result := Result{
-		Scenario: config.Scenario, IM: tier.String(), Real: config.Real, Network: network,
+		Scenario: config.Scenario, IM: tier.String(), NAT: cmp.Or(config.NAT, Public.String()), Real: config.Real, Network: network,
 		Peers: script.Peers, Duration: script.Duration, MeasureFrom: config.MeasureFrom,
 	}
 	for _, m := range measures {

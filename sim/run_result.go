@@ -11,6 +11,7 @@ import (
 type Result struct {
 	Scenario string
 	IM       string
+	NAT      string
 	Real     bool
 	Network  NetworkConfig
 	// Peers leaves out the seed, and those who come to replace others.
@@ -44,7 +45,7 @@ func (r Result) Value(key string) float64 {
 // as an object within it. JSON has no such numbers, so +Inf is "Infinity" and NaN is null.
 func (r Result) MarshalJSON() ([]byte, error) {
 	object := map[string]any{
-		"scenario": r.Scenario, "im": r.IM, "network": "virtual", "seed": r.Network.Seed, "peers": r.Peers,
+		"scenario": r.Scenario, "im": r.IM, "nat": r.NAT, "network": "virtual", "seed": r.Network.Seed, "peers": r.Peers,
 		"duration_s": r.Duration.Seconds(), "measure_from_s": r.MeasureFrom.Seconds(),
 		"delay_s": r.Network.Delay.Seconds(), "jitter_s": r.Network.Jitter.Seconds(), "loss": r.Network.Loss,
 	}

@@ -5,12 +5,15 @@ import (
 	"time"
 
 	"github.com/throng/throng/facade"
+	"github.com/throng/throng/sim/internal/virtual"
 )
 
 // A virtualStage is a Network as a play.Stage.
 type virtualStage struct {
 	network *Network
 	now     time.Duration
+	nats    *natDealer // Nil if all are public.
+	seed    string     // The founder's address, once it has joined.
 }
 
 func (s *virtualStage) Now() time.Duration { return s.now }
@@ -23,7 +26,15 @@ func (s *virtualStage) Wait(_ context.Context, until time.Duration) {
 }
 
 func (s *virtualStage) Join(_ context.Context, config facade.Config, done func(*facade.Node, error)) {
-	done(s.network.Join(config))
+	nat := Public
+	if s.nats != nil && s.seed != "" {
+		nat, config.Seeds = s.nats.deal(), []string{s.seed}
+	}
+	member, err := s.network.fleet.JoinBehind(virtual.NAT(nat), config)
+	if err == nil && s.seed == "" {
+		s.seed = member.Host.Addr().String()
+	}
+	done(member.Node, err)
 }
 
 // TimeAt reads the node's clock each time, because it drifts.

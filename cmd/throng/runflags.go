@@ -32,6 +32,8 @@ func (f *runFlags) addCommon(command *cobra.Command) {
 
 func (f *runFlags) addRepeats(command *cobra.Command) {
 	command.Flags().StringVar(&f.network, "net", "virtual", "the `network`: virtual, or real for sockets on loopback")
+	command.Flags().StringVar(&f.config.NAT, "nat", "public",
+		"the players' routers: public, home for a mix, or one `kind` for all (fullcone, portrestricted, symmetric, noudp or proxy)")
 	command.Flags().IntVar(&f.seeds, "seeds", 1, "run this `many` seeds, counting up from --seed")
 }
 

@@ -40,7 +40,11 @@ func table(results []sim.Result) string {
 	if first.MeasureFrom > 0 {
 		fmt.Fprintf(&out, ", measured from %g s", first.MeasureFrom.Seconds())
 	}
-	fmt.Fprintf(&out, "; delay %v ± %v, loss %.4g%%\n", first.Network.Delay, first.Network.Jitter, 100*first.Network.Loss)
+	fmt.Fprintf(&out, "; delay %v ± %v, loss %.4g%%", first.Network.Delay, first.Network.Jitter, 100*first.Network.Loss)
+	if first.NAT != "" && first.NAT != sim.Public.String() {
+		fmt.Fprintf(&out, ", NAT %s", first.NAT)
+	}
+	out.WriteString("\n")
 
 	keyWidth := 0
 	for _, m := range first.Measures {

@@ -32,6 +32,7 @@ type acknowledger struct {
 	largestAt     seam.Time
 	owed          int
 	class         seam.Class // Of the last packet, which pays for the ACK.
+	carried       bool       // That packet was one to pass on, so the ACK is sent for others.
 	delay         timer
 }
 
@@ -49,7 +50,7 @@ func (a *acknowledger) note(p *packet, now seam.Time) bool {
 		a.seen |= 1 << (a.largest - p.number)
 	}
 	a.owed++
-	a.class = p.class
+	a.class, a.carried = p.class, p.segment != nil && p.segment.lane == circuitLane
 	if a.owed >= packetsPerAck || !inOrder {
 		a.delay.set(now)
 	} else {
@@ -66,7 +67,8 @@ func (a *acknowledger) take(now seam.Time) acknowledgement {
 }
 
 func (c *conn) sendAck() {
-	p := c.newPacket(ackPacket, c.acks.class, ackFrame)
+	p := c.newPacket(ackPacket, c.acks.class, c.framing.ack)
+	p.carried = p.carried || c.acks.carried
 	p.ack = c.acks.take(c.host.Now())
 	c.host.transmit(p)
 }
@@ -76,6 +78,6 @@ func (c *conn) sendAck() {
 func (c *conn) attachAck(p *packet, now seam.Time) {
 	if c.acks.owed > 0 && (p.kind != datagramPacket || c.acks.delay.due <= now) {
 		p.ack = c.acks.take(now)
-		c.host.chargeApart(p, c.acks.class, ackFrame)
+		c.host.chargeApart(p, c.acks.class, c.acks.carried, c.framing.ack)
 	}
 }

@@ -30,6 +30,7 @@ type conn struct {
 	host          *Host
 	other         *conn
 	local, remote *socket
+	framing       *framing
 	state         connState
 	admitted      bool
 	inReady       bool // It is in host.ready.
@@ -39,6 +40,8 @@ type conn struct {
 	idle timer // While flushing, it is the deadline for that.
 
 	lanes    [laneCount]lane
+	circuits *circuitry // Nil until it is needed.
+	owner    legOwner   // Nil unless it is the leg of a tunnel.
 	held     backlog
 	id       seam.ConnID
 	peer     ident.PeerID
@@ -48,15 +51,16 @@ type conn struct {
 // A backlog is what has arrived on a connection and waits for Admit.
 type backlog struct {
 	requests  []*query
+	forRelay  []message
 	datagrams [][]byte
 }
 
-func (h *Host) newConn(peer ident.PeerID, remote *socket) *conn {
-	c := &conn{host: h, peer: peer, local: h.socket, remote: remote}
+func (h *Host) newConn(peer ident.PeerID, local, remote *socket) *conn {
+	c := &conn{host: h, peer: peer, local: local, remote: remote, framing: quicFraming}
 	c.idle = h.newTimer(c.timeOut)
 	c.acks.delay = h.newTimer(c.sendAck)
 	c.lossTimer = h.newTimer(c.onLossTimer)
-	c.lanes[dhtLane].id = dhtLane
+	c.lanes[requestLane].id = requestLane
 	return c
 }
 
@@ -88,6 +92,12 @@ func (c *conn) admit() {
 	for _, q := range c.held.requests {
 		c.answer(q)
 	}
+	for _, m := range c.held.forRelay {
+		m.arrive(c)
+	}
+	if port := c.remote.port; port != nil && port.server() == c.host {
+		port.admitted = true
+	}
 	for _, data := range c.held.datagrams {
 		c.receiveDatagram(data)
 	}
@@ -116,7 +126,8 @@ func quicVarintSize(length int) int {
 
 func (c *conn) newPacket(kind packetKind, class seam.Class, payload int) *packet {
 	p := c.host.network.newPacket()
-	p.kind, p.class, p.size = kind, class, packetOverhead+payload
+	p.kind, p.class, p.size = kind, class, c.framing.packet+payload
+	p.tcp, p.carried = c.framing.tcp, c.framing.carried
 	p.source, p.destination, p.from, p.to = c.local, c.remote, c, c.other
 	return p
 }
@@ -158,12 +169,17 @@ func (c *conn) receiveDatagram(data []byte) {
 
 // hangUp flushes as the real driver does: it ends the stream, and the peer closes on reading that.
 func (c *conn) hangUp(flush bool) {
-	c.forget()
 	c.state = flushing
-	if !flush || !c.lanes[frameLane].begun {
+	c.forget()
+	if flush && c.lanes[frameLane].begun || c.flushesCircuits() {
+		c.flush()
+	} else {
 		c.close()
-		return
 	}
+}
+
+func (c *conn) flush() {
+	c.state = flushing
 	c.idle.setAfter(seam.FlushTimeout)
 	c.queueFrame(frameLane, frame{last: true, class: seam.Links})
 }
@@ -186,23 +202,33 @@ func (c *conn) close() {
 
 // drop ends the connection at this end only.
 func (c *conn) drop() {
-	if c.state == open {
+	was := c.state
+	c.state = closed
+	switch {
+	case c.owner != nil:
+		c.owner.legEnded()
+	case was == open:
 		c.forget()
 		c.host.tell(seam.Disconnected{Conn: c.id})
-	}
-	if c.state == open || c.state == flushing {
+		c.host.connections.Add(-1)
+	case was == flushing:
 		c.host.connections.Add(-1)
 	}
-	c.state = closed
 	c.idle.stop()
 	c.acks.delay.stop()
 	c.lossTimer.stop()
-	c.lanes, c.inFlight, c.held = [laneCount]lane{}, nil, backlog{}
+	c.lanes, c.circuits, c.inFlight, c.held = [laneCount]lane{}, nil, nil, backlog{}
 }
 
-// forget takes an open connection away from the core and the DHT.
+// forget takes a connection that was open away from the core, the DHT and the relay.
 func (c *conn) forget() {
 	delete(c.host.conns, c.id)
 	removeFrom(c.host.byPeer, c.peer, c)
 	c.host.connEnded(c)
+	if c.circuits != nil {
+		c.endCircuits()
+	}
+	if len(c.host.byPeer[c.peer]) == 0 {
+		delete(c.host.carrier.reservations, c.peer)
+	}
 }

@@ -44,7 +44,8 @@ func (n *Network) SetLoss(loss float64) error {
 	return nil
 }
 
-// SetLink replaces a host's link.
+// SetLink replaces a host's link. Another kind of NAT comes with another address, unless the host
+// is public and has only just started: the router then takes over the address, and what is under way goes on.
 func (n *Network) SetLink(h *Host, link Link) error {
 	if err := link.check(); err != nil {
 		return err
@@ -52,6 +53,13 @@ func (n *Network) SetLink(h *Host, link Link) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	h.link = link
+	switch {
+	case h.state != running || link.NAT == h.nat():
+	case h.nat() == Public && h.startedAt == n.now:
+		h.move(link.NAT, h.socket)
+	default:
+		h.move(link.NAT, n.newSocket())
+	}
 	return nil
 }
 
@@ -123,15 +131,23 @@ func (n *Network) Freeze(h *Host, d time.Duration) {
 	}
 }
 
-// Readdress moves a host to a fresh address. Its connections stay at the old one, and go silent.
+// Readdress moves a host to a fresh address, behind a new router of the same kind if it had one.
+// Its connections stay at the old address, and go silent.
 func (n *Network) Readdress(h *Host) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if h.state == running {
-		h.socket.host = nil
-		h.listen(n.newSocket())
-		// A frozen core hears of it on waking.
-		h.coreTimer.set(h.Now())
+		h.move(h.nat(), n.newSocket())
+	}
+}
+
+// Rebind gives a host's router, if it has one, a fresh address and no mappings. The host is told nothing.
+// Its connections go silent, although real QUIC would migrate those that it dialled.
+func (n *Network) Rebind(h *Host) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if h.state == running && h.nat() != Public {
+		n.route(h.socket, n.newSocket(), h.nat())
 	}
 }
 

@@ -53,7 +53,7 @@ func (h *Host) dial(peer ident.PeerID, addrs []netip.AddrPort, timeout time.Dura
 			return d
 		}
 	}
-	d := &dial{host: h, peer: peer, addrs: addrs, startedAt: h.Now(), backoff: firstProbeTimeout}
+	d := &dial{host: h, peer: peer, addrs: addrs, startedAt: h.Now()}
 	d.retry = h.newTimer(d.repeat)
 	d.giveUp = h.newTimer(func() { d.fail(fmt.Sprintf("no answer from %v", addrs)) })
 	h.dials[peer] = append(h.dials[peer], d)
@@ -61,15 +61,20 @@ func (h *Host) dial(peer ident.PeerID, addrs []netip.AddrPort, timeout time.Dura
 		deadline = h.Now()
 	}
 	d.giveUp.set(deadline)
+	d.begin()
+	return d
+}
+
+func (d *dial) begin() {
+	d.backoff = firstProbeTimeout
 	d.retry.setAfter(d.backoff)
 	d.sendHello()
-	return d
 }
 
 func (d *dial) sendHello() {
 	for _, addr := range d.addrs {
 		p := d.host.packetTo(d.host.network.socketAt(addr), initialPacket, initialFlight)
-		p.dial = d
+		p.source, p.dial = d.host.dialSocket(), d
 		d.host.transmit(p)
 	}
 }
@@ -98,12 +103,14 @@ func (d *dial) fail(why string) {
 		return
 	}
 	for range d.askedByCore {
-		h.tell(seam.DialFailed{Peer: d.peer, Err: fmt.Errorf("%w: %s", failure.ErrUnreachable, why)})
+		h.tell(seam.DialFailed{Peer: d.peer, Err: unreachable(why)})
 	}
 	if len(h.dials[d.peer]) == 0 {
 		h.peerUnreachable(d.peer)
 	}
 }
+
+func unreachable(why string) error { return fmt.Errorf("%w: %s", failure.ErrUnreachable, why) }
 
 // answerDial replies to every copy of a hello. That stands for the acceptor's own probe
 // time-out, which runs in step with the dialer's.
@@ -113,10 +120,10 @@ func (h *Host) answerDial(hello *packet) {
 		return
 	}
 	reply := h.packetTo(hello.source, replyPacket, replyFlight)
-	reply.dial = d
+	reply.source, reply.dial = hello.destination, d
 	if d.peer == h.peer && d.host != h {
-		if d.accepted == nil || d.accepted.host != h || d.accepted.local != h.socket {
-			d.accepted = h.newConn(d.host.peer, hello.source)
+		if d.accepted == nil || d.accepted.host != h || d.accepted.local != hello.destination || d.accepted.remote != hello.source {
+			d.accepted = h.newConn(d.host.peer, hello.destination, hello.source)
 			d.accepted.idle.setAfter(halfOpenTimeout)
 		}
 		if d.accepted.state != halfOpen {
@@ -132,7 +139,7 @@ func (h *Host) answerDial(hello *packet) {
 // replied completes the handshake for the dialer. A reply from no connection stands for a
 // certificate with another key.
 func (d *dial) replied(h *Host, reply *packet) {
-	if d.over || h != d.host || h.state != running {
+	if d.over || h != d.host || h.state != running || reply.destination != h.dialSocket() {
 		return
 	}
 	if reply.from == nil {
@@ -142,7 +149,7 @@ func (d *dial) replied(h *Host, reply *packet) {
 		return
 	}
 	d.end()
-	c := h.newConn(d.peer, reply.source)
+	c := h.newConn(d.peer, reply.destination, reply.source)
 	c.other, reply.from.other = reply.from, c
 	c.roundTrip.start(d.outbound + h.network.now.sub(reply.sentAt))
 	c.idle.setAfter(seam.ConnIdleTimeout)
@@ -161,9 +168,13 @@ func (c *conn) finish() {
 	c.open(false)
 }
 
+func without[T comparable](list []T, item T) []T {
+	return slices.DeleteFunc(list, func(other T) bool { return other == item })
+}
+
 // removeFrom deletes one item from a peer's list, and the list once it is empty.
 func removeFrom[T comparable](lists map[ident.PeerID][]T, peer ident.PeerID, item T) {
-	lists[peer] = slices.DeleteFunc(lists[peer], func(other T) bool { return other == item })
+	lists[peer] = without(lists[peer], item)
 	if len(lists[peer]) == 0 {
 		delete(lists, peer)
 	}

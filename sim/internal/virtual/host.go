@@ -27,9 +27,10 @@ const (
 
 // A Host is one machine: a core, its clock and its connections. It is that core's seam.Driver.
 type Host struct {
-	network *Network
-	state   hostState
-	clock   clock
+	network   *Network
+	state     hostState
+	clock     clock
+	startedAt instant
 	// frozenUntil is in the past unless the host sleeps.
 	frozenUntil instant
 
@@ -37,11 +38,13 @@ type Host struct {
 	peer      ident.PeerID
 	inbox     []seam.Input
 	coreDue   bool
+	round     uint64 // Counts the rounds of Poll.
 	coreTimer timer
 	woken     atomic.Bool
 	nextWoken *Host
 
 	socket           *socket
+	onWebPort        bool
 	link             Link
 	sides            sides
 	burstUntil       instant
@@ -52,6 +55,13 @@ type Host struct {
 	byPeer map[ident.PeerID][]*conn
 	dials  map[ident.PeerID][]*dial
 	ready  []*conn // Those with frames to send, in the order of their turns.
+
+	circuits map[seam.ConnID]*circuitEnd
+	carrier  *carrier
+	tunnel   *tunnelClient // The latest, while it is open or opening.
+	// tunnelSocket is that of the last tunnel that opened. Dials leave from it even once it is dead.
+	tunnelSocket *socket
+	closingLeg   *conn
 
 	table    routingTable
 	serving  bool
@@ -115,7 +125,11 @@ func (h *Host) halt() {
 	h.state = gone
 	h.connections.Store(0)
 	h.core, h.inbox, h.ready, h.lookups = nil, nil, nil, nil
-	h.conns, h.byPeer, h.dials = nil, nil, nil
+	h.conns, h.byPeer, h.dials, h.circuits = nil, nil, nil, nil
+	for _, t := range h.carrier.tunnels {
+		h.network.closePort(t.socket)
+	}
+	h.carrier, h.tunnel, h.tunnelSocket, h.closingLeg = h.newCarrier(), nil, nil, nil
 }
 
 // tell queues an input for settle, so that the core is never entered from within its own Poll.
@@ -133,8 +147,14 @@ func (h *Host) settle() {
 	if h.state == running && (h.coreDue || len(h.inbox) > 0) {
 		h.runCore()
 	}
+	parted := h.state == parting && h.connections.Load() == 0
+	if parted {
+		// Tunnels go last, since goodbyes may have had to pass through them.
+		h.carrier.closeTunnels()
+		h.closeTunnel()
+	}
 	h.resumeStreams()
-	if h.state == parting && h.connections.Load() == 0 {
+	if parted && (h.closingLeg == nil || h.closingLeg.state == closed) {
 		h.halt()
 	}
 }
@@ -169,6 +189,7 @@ func (h *Host) runCore() {
 }
 
 func (h *Host) drainOutputs(now seam.Time) {
+	h.round++
 	for range maxOutputsPerRound {
 		out, ok := h.core.Poll(now)
 		if !ok {
@@ -185,6 +206,8 @@ func (h *Host) carryOut(out seam.Output) {
 	case seam.Send:
 		if c := h.conns[out.Conn]; c != nil {
 			c.send(out)
+		} else if e := h.circuits[out.Conn]; e != nil {
+			e.send(out)
 		}
 	case seam.Dial:
 		if len(h.byPeer[out.Peer]) == 0 {
@@ -197,6 +220,8 @@ func (h *Host) carryOut(out seam.Output) {
 	case seam.HangUp:
 		if c := h.conns[out.Conn]; c != nil {
 			c.hangUp(out.Flush)
+		} else if e := h.circuits[out.Conn]; e != nil {
+			e.hangUp(out.Flush)
 		}
 	case seam.Lookup:
 		h.startLookup(out)
@@ -210,7 +235,16 @@ func (h *Host) carryOut(out seam.Output) {
 		h.peerList = out.Body
 	case seam.Probe:
 		h.probe(out)
-	case seam.Remember, seam.Carry:
+	case seam.Circuit:
+		h.openCircuit(out)
+	case seam.Reserve:
+		h.reserve(out)
+	case seam.Carry:
+		h.carrier.setRate(out.Rate)
+	case seam.Tunnel:
+		h.setTunnel(out.Seed)
+	case seam.Remember:
+		// A virtual host has no disk.
 	default:
 		panic(fmt.Sprintf("sim: the virtual driver does not know the output %T", out))
 	}

@@ -119,6 +119,7 @@ func TestBadValuesAreNamed(t *testing.T) {
 		"Jitter":     wide,
 		"Loss":       n.SetLoss(math.NaN()),
 		"Upstream":   n.SetLink(a.Host, Link{Upstream: -1, Downstream: 1}),
+		"NAT":        n.SetLink(a.Host, behind(NATs)),
 		"Downstream": n.SetLink(a.Host, Link{Upstream: 1}),
 	} {
 		if !errors.Is(err, failure.ErrInvalid) || !strings.Contains(err.Error(), field) {

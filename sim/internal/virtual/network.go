@@ -40,13 +40,14 @@ type Network struct {
 	// Hosts draw from their own source, so that traffic does not change who the next one is.
 	hostRandom, pathRandom *rand.Rand
 
-	path         Path
-	mischief     Mischief
-	cuts         int
-	hosts        []*Host
-	sockets      map[netip.AddrPort]*socket
-	lastConn     seam.ConnID
-	sparePackets []*packet
+	path                           Path
+	mischief                       Mischief
+	cuts                           int
+	hosts                          []*Host
+	sockets                        map[netip.AddrPort]*socket
+	lastAddress, lastLAN, lastPort int
+	lastConn                       seam.ConnID
+	sparePackets                   []*packet
 }
 
 // New returns an empty network in which every packet takes path.
@@ -115,12 +116,12 @@ func (n *Network) Start(link Link, boot Boot) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h.listen(n.newSocket())
+	h.listen(n.socketBehind(link.NAT, n.newSocket()))
 	return h, nil
 }
 
-// Restart crashes old, if it still runs, and runs a new core at its address, behind the same link
-// and partitions. Boot decides whether the key is the same too.
+// Restart crashes old, if it still runs, and runs a new core at its address, behind the same link,
+// router and partitions. Boot decides whether the key is the same too.
 func (n *Network) Restart(old *Host, boot Boot) (*Host, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -132,7 +133,7 @@ func (n *Network) Restart(old *Host, boot Boot) (*Host, error) {
 	if successor := old.socket.host; successor != nil {
 		successor.halt()
 	}
-	h.sides = old.sides
+	h.sides, h.onWebPort = old.sides, old.onWebPort
 	h.listen(old.socket)
 	return h, nil
 }
@@ -143,14 +144,17 @@ func (n *Network) newHost(link Link, boot Boot) (*Host, error) {
 	}
 	random := n.hostRandom
 	h := &Host{
-		network: n,
-		link:    link,
-		conns:   map[seam.ConnID]*conn{},
-		byPeer:  map[ident.PeerID][]*conn{},
-		dials:   map[ident.PeerID][]*dial{},
+		network:   n,
+		link:      link,
+		startedAt: n.now,
+		circuits:  map[seam.ConnID]*circuitEnd{},
+		conns:     map[seam.ConnID]*conn{},
+		byPeer:    map[ident.PeerID][]*conn{},
+		dials:     map[ident.PeerID][]*dial{},
 	}
 	h.coreTimer = h.newTimer(func() { h.coreDue = true })
 	h.uplinkTimer = h.newTimer(h.resumeStreams)
+	h.carrier = h.newCarrier()
 
 	uptime := time.Second + time.Duration(random.Int64N(int64(maxUptime)))
 	h.clock.drift = maxDrift * (2*random.Float64() - 1)

@@ -38,7 +38,7 @@ const (
 	initialPacket
 	replyPacket
 	probePacket
-	tcpPacket
+	httpPacket
 )
 
 // A packet belongs to the network from transmit until it is recycled.
@@ -47,19 +47,22 @@ type packet struct {
 	kind                packetKind
 	class               seam.Class
 	waited              bool // In the queue of the downlink.
+	tcp                 bool
+	fresh               bool // It is a probe from a socket of its own, on the machine that source is on.
+	carried             bool // Its sender sends it for others, whatever its class.
 	size                int  // At the IP level.
 	charged             int  // The part of size that class does not pay for.
 	source, destination *socket
 	from, to            *conn
 	sentAt              instant
 
-	number  uint64 // Zero if it asks for no acknowledgement.
-	ack     acknowledgement
-	data    []byte
-	segment *segment
-	dial    *dial
-	fetch   *fetch
-	leg     fetchLeg
+	number   uint64 // Zero if it asks for no acknowledgement.
+	ack      acknowledgement
+	data     []byte
+	segment  *segment
+	dial     *dial
+	exchange *exchange
+	label    tcpLabel
 }
 
 func (n *Network) newPacket() *packet {
@@ -86,8 +89,14 @@ func (h *Host) packetTo(destination *socket, kind packetKind, size int) *packet 
 }
 
 func (h *Host) probe(out seam.Probe) {
+	source := h.socket
+	if out.From == seam.TunnelEnd {
+		if source = h.tunnelSocket; source == nil || source.host != h {
+			return
+		}
+	}
 	p := h.packetTo(h.network.socketAt(out.To), probePacket, udpOverhead+len(out.Data))
-	p.data = out.Data
+	p.source, p.data, p.fresh = source, out.Data, out.From == seam.FreshSocket
 	h.transmit(p)
 }
 
@@ -98,14 +107,19 @@ func (h *Host) receive(p *packet) {
 	case replyPacket:
 		p.dial.replied(h, p)
 	case probePacket:
-		h.tell(seam.Probed{From: netip.AddrPortFrom(p.source.addr.Addr(), probePort), Data: p.data})
-	case tcpPacket:
-		p.fetch.receive(h, p)
+		from := p.source.addr
+		if p.fresh {
+			from = netip.AddrPortFrom(from.Addr(), probePort)
+		}
+		h.tell(seam.Probed{From: from, Data: p.data, Tunnelled: p.destination.client != nil})
+	case httpPacket:
+		p.exchange.receive(h, p)
 	default:
-		if c := p.to; c.host == h && c.state != closed {
-			c.receive(p)
-		} else {
+		// Connections do not migrate, so one whose path has changed at a router hears nothing.
+		if c := p.to; c.host != h || c.state == closed {
 			h.refuse(p)
+		} else if p.source == c.remote && p.destination == c.local {
+			c.receive(p)
 		}
 	}
 }
@@ -113,10 +127,10 @@ func (h *Host) receive(p *packet) {
 // refuse answers a packet for a connection that the host does not have.
 func (h *Host) refuse(p *packet) {
 	justClosed := p.to.host == h && h.Now() < p.to.closedAt.Add(closeRepeatPeriod)
-	if p.number == 0 || p.size <= resetSize && !justClosed {
+	if p.number == 0 || p.size <= resetSize && !justClosed && !p.tcp {
 		return
 	}
 	reset := h.packetTo(p.source, closePacket, resetSize)
-	reset.to = p.from
+	reset.source, reset.to, reset.tcp = p.destination, p.from, p.tcp
 	h.transmit(reset)
 }

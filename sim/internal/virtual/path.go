@@ -40,6 +40,7 @@ func (p Path) check() error {
 type Link struct {
 	Path
 	Upstream, Downstream int // Bytes a second.
+	NAT                  NAT
 }
 
 // HomeLink returns the link of a node with these budgets: a home connection, or as much more as
@@ -54,6 +55,8 @@ func (l Link) check() error {
 		return fmt.Errorf("%w: Upstream is %d, and must be a positive number of bytes a second", failure.ErrInvalid, l.Upstream)
 	case l.Downstream <= 0:
 		return fmt.Errorf("%w: Downstream is %d, and must be a positive number of bytes a second", failure.ErrInvalid, l.Downstream)
+	case l.NAT >= NATs:
+		return fmt.Errorf("%w: NAT is %d, and must be one of the named kinds", failure.ErrInvalid, l.NAT)
 	}
 	return l.Path.check()
 }
@@ -63,28 +66,55 @@ func timeOnWire(size, rate int) time.Duration {
 	return max(time.Duration(size)*time.Second/time.Duration(rate), 1)
 }
 
-// chargeApart adds bytes to a packet that belong to another class than the rest of it.
-func (h *Host) chargeApart(p *packet, class seam.Class, size int) {
-	p.size += size
-	p.charged += size
-	h.sent[class].Add(uint64(size))
+// pay counts bytes as sent: for others if they are carried, and otherwise under their class.
+func (h *Host) pay(class seam.Class, carried bool, size int) {
+	if carried {
+		h.carrier.spend(size)
+	} else {
+		h.sent[class].Add(uint64(size))
+	}
 }
 
-// transmit offers a packet to the host's uplink, and gives it up.
+// chargeApart adds bytes to a packet that belong to another class than the rest of it.
+func (h *Host) chargeApart(p *packet, class seam.Class, carried bool, size int) {
+	p.size += size
+	p.charged += size
+	h.pay(class, carried, size)
+}
+
+// transmit offers a packet to the host's uplink or to a tunnel, and gives it up.
 func (h *Host) transmit(p *packet) {
+	p.sentAt = h.network.now
+	source, port := p.source, p.destination.port
+	switch {
+	case source.host == h && source.client != nil:
+		source.client.leg.wrap(p)
+	case source.host == h && port != nil && port.server() == h:
+		p.source = port.called
+		port.toClient(p)
+	default:
+		h.pay(p.class, p.carried, p.size-p.charged)
+		if source.host == h && (source.wayOut == nil || source.wayOut.letOut(p)) {
+			h.putOnWire(p)
+		} else {
+			h.network.recycle(p)
+		}
+	}
+}
+
+// putOnWire takes a packet that has been paid for.
+func (h *Host) putOnWire(p *packet) {
 	n := h.network
-	h.sent[p.class].Add(uint64(p.size - p.charged))
-	if p.source.host != h || h.upFree.sub(n.now) > maxQueueDelay {
+	if h.upFree.sub(n.now) > maxQueueDelay {
 		n.recycle(p)
 		return
 	}
 	h.upFree = max(h.upFree, n.now).add(timeOnWire(p.size, h.link.Upstream))
-	to := p.destination.host
+	to := p.destination.listener()
 	if to == nil || h.sides.cutFrom(to.sides) || n.inBurst(h) {
 		n.recycle(p)
 		return
 	}
-	p.sentAt = n.now
 	if n.happens(n.mischief.Duplicate) {
 		twin := n.newPacket()
 		*twin = *p
@@ -116,8 +146,8 @@ func (n *Network) happens(chance float64) bool {
 // fire is the packet's arrival. Its own time on the downlink is already paid for, so it needs a
 // second event only if it has to wait behind others.
 func (p *packet) fire() {
-	n, h := p.network, p.destination.host
-	if h == nil || h.frozen() {
+	n, h := p.network, p.destination.listener()
+	if h == nil || h.frozen() || p.destination.wayIn != nil && !p.destination.wayIn.letIn(p) {
 		n.recycle(p)
 		return
 	}
@@ -135,7 +165,12 @@ func (p *packet) fire() {
 		}
 	}
 	h.received.Add(uint64(p.size))
-	h.receive(p)
-	n.recycle(p)
+	if port := p.destination.port; port != nil {
+		p.charged = 0
+		port.toClient(p)
+	} else {
+		h.receive(p)
+		n.recycle(p)
+	}
 	h.settle()
 }

@@ -55,7 +55,7 @@ func (m *dhtMessage) size() int {
 }
 
 func (c *conn) sendDHT(m *dhtMessage) {
-	c.queueFrame(dhtLane, frame{message: m, size: dhtStreamOverhead + m.size(), class: seam.DHT})
+	c.queueFrame(requestLane, frame{message: m, size: dhtStreamOverhead + m.size(), class: seam.DHT})
 }
 
 func (q *query) start() {
@@ -82,7 +82,7 @@ func (q *query) askIfAdmitted() {
 	}
 }
 
-func (c *conn) receiveDHT(m *dhtMessage) {
+func (m *dhtMessage) arrive(c *conn) {
 	switch q := m.query; {
 	case c.state > open:
 	case m.request && c.admitted:

@@ -143,3 +143,35 @@ func about(t testing.TB, what string, got, want time.Duration) {
 		t.Errorf("%s took %v, want about %v", what, got, want)
 	}
 }
+
+func behind(kind NAT) Link {
+	link := fastLink
+	link.NAT = kind
+	return link
+}
+
+func (s *script) outside() netip.AddrPort {
+	addr, _ := s.Outside()
+	return addr
+}
+
+// connect dials, lets the connection go quiet, and returns its two ends.
+func connect(t testing.TB, from, to *script, addr netip.AddrPort) (atFrom, atTo seam.Connected) {
+	t.Helper()
+	from.heard, to.heard = nil, nil
+	from.do(seam.Dial{Peer: to.peer, Addrs: []netip.AddrPort{addr}})
+	from.network.Advance(time.Second)
+	return only[seam.Connected](t, from).input, only[seam.Connected](t, to).input
+}
+
+func forget(scripts ...*script) {
+	for _, s := range scripts {
+		s.heard = nil
+	}
+}
+
+// spending returns a function that gives what s has sent since, by class.
+func spending(s *script) func(seam.Class) int {
+	before := s.Traffic().SentByClass
+	return func(class seam.Class) int { return int(s.Traffic().SentByClass[class] - before[class]) }
+}

@@ -10,6 +10,8 @@ const (
 	firstPort = 4700
 	// Addresses come from 198.18.0.0/15, which is set aside for benchmarks and is not private.
 	addressBlock = 1 << 17
+	// Routers and tunnels take their ports from this range, which ends below probePort.
+	firstSparePort, sparePorts = 10_000, 40_000
 )
 
 // A socket is an address, which outlives the host that listened there. Connections point to it,
@@ -17,15 +19,61 @@ const (
 type socket struct {
 	addr netip.AddrPort
 	host *Host // Nil if nobody listens.
+
+	// A private address has a way out, and a router's outside port a way in.
+	wayOut, wayIn *router
+	// What is sent from a client's socket enters its tunnel, and so does what comes to a server's port.
+	client *tunnelClient
+	port   *tunnelPort
+}
+
+// listener returns the machine that a packet for s travels to, or nil.
+func (s *socket) listener() *Host {
+	switch {
+	case s.wayIn != nil && s.wayIn.inside != nil:
+		return s.wayIn.inside.host
+	case s.port != nil:
+		return s.port.server()
+	}
+	return s.host
 }
 
 func (n *Network) newSocket() *socket {
-	number := len(n.sockets) + 1
-	low := number % addressBlock
+	n.lastAddress++
+	low := n.lastAddress % addressBlock
 	ip := netip.AddrFrom4([4]byte{198, 18 + byte(low>>16), byte(low >> 8), byte(low)})
-	s := &socket{addr: netip.AddrPortFrom(ip, uint16(firstPort+number/addressBlock))}
+	s := &socket{addr: netip.AddrPortFrom(ip, uint16(firstPort+n.lastAddress/addressBlock))}
 	n.sockets[s.addr] = s
 	return s
+}
+
+// socketBehind returns what a host listens on if the network knows it as front. A private address
+// is left out of the network's map, so nobody else can reach it.
+func (n *Network) socketBehind(kind NAT, front *socket) *socket {
+	if kind == Public {
+		return front
+	}
+	n.lastLAN++
+	ip := netip.AddrFrom4([4]byte{10, byte(n.lastLAN >> 8), byte(n.lastLAN), 2})
+	inside := &socket{addr: netip.AddrPortFrom(ip, front.addr.Port())}
+	n.route(inside, front, kind)
+	return inside
+}
+
+// openPort returns one more socket at an IP address that is in use.
+func (n *Network) openPort(ip netip.Addr) *socket {
+	for {
+		n.lastPort++
+		if addr := netip.AddrPortFrom(ip, uint16(firstSparePort+n.lastPort%sparePorts)); n.sockets[addr] == nil {
+			n.sockets[addr] = &socket{addr: addr}
+			return n.sockets[addr]
+		}
+	}
+}
+
+func (n *Network) closePort(s *socket) {
+	delete(n.sockets, s.addr)
+	s.wayIn, s.port = nil, nil
 }
 
 // socketAt returns a socket where nobody listens if the address was never given out.
@@ -42,9 +90,46 @@ func (h *Host) listen(s *socket) {
 	h.settle()
 }
 
-// Addr returns where the host listens, or last did.
+// move leaves the host's connections at its old socket, where they go silent.
+func (h *Host) move(kind NAT, front *socket) {
+	h.socket.host = nil
+	h.listen(h.network.socketBehind(kind, front))
+	// A frozen core hears of it on waking.
+	h.coreTimer.set(h.Now())
+}
+
+func (h *Host) nat() NAT {
+	if r := h.socket.wayOut; r != nil {
+		return r.kind
+	}
+	return Public
+}
+
+// front returns the host's socket as the network knows it.
+func (h *Host) front() *socket {
+	if r := h.socket.wayOut; r != nil {
+		return r.front
+	}
+	return h.socket
+}
+
+// Addr returns where the host listens, or last did. Behind a NAT that is a private address.
 func (h *Host) Addr() netip.AddrPort {
 	h.network.mu.Lock()
 	defer h.network.mu.Unlock()
 	return h.socket.addr
+}
+
+// Outside returns the host's address on the network, and whether a stranger's call gets in there.
+func (h *Host) Outside() (addr netip.AddrPort, callable bool) {
+	h.network.mu.Lock()
+	defer h.network.mu.Unlock()
+	return h.front().addr, !behaviours[h.nat()].repliesOnly
+}
+
+// UseWebPort makes the host stand for one on port 443, which is all that a proxy lets its users reach.
+func (h *Host) UseWebPort() {
+	h.network.mu.Lock()
+	defer h.network.mu.Unlock()
+	h.onWebPort = true
 }

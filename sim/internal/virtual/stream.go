@@ -20,17 +20,32 @@ const (
 	streamPreamble = 2 * 34
 )
 
-// The DHT has streams of its own, so its losses do not hold up the core's frames.
+// A framing is the sizes, in bytes, of the protocol that a conn speaks or stands for.
+type framing struct {
+	packet, ack, header, segment int
+	tcp                          bool
+	carried                      bool // All that it sends is for others.
+}
+
+var quicFraming = &framing{packet: packetOverhead, ack: ackFrame, header: streamHeader, segment: maxSegment}
+
+// Requests and circuits have streams of their own, so their losses do not hold up the core's frames.
 const (
-	frameLane = iota
-	dhtLane
-	laneCount
+	frameLane   = iota
+	requestLane // The DHT and reservations.
+	circuitLane // To a relay.
+	relayedLane // From one.
+	// laneCount is how many of these every connection has.
+	laneCount = circuitLane
 )
 
-// A frame is the core's data, or a DHT message.
+// A message is what one driver says to another.
+type message interface{ arrive(at *conn) }
+
+// A frame is the core's data, or a message.
 type frame struct {
 	data    []byte
-	message *dhtMessage
+	message message
 	size    int // With its length.
 	class   seam.Class
 	last    bool // It is the end of the stream, and holds nothing.
@@ -43,6 +58,7 @@ type segment struct {
 	lane     uint8
 	class    seam.Class // Pays for the packet, but for the later frames.
 	finishes bool       // It is the handshake's last flight.
+	repeated bool
 	size     int
 	index    uint64
 	frames   []frame
@@ -70,7 +86,7 @@ func (l *lane) number(s *segment) *segment {
 }
 
 // next returns the segment to send now, or nil.
-func (l *lane) next() *segment {
+func (l *lane) next(framing *framing) *segment {
 	if len(l.lost) > 0 {
 		s := l.lost[0]
 		l.lost = slices.Delete(l.lost, 0, 1)
@@ -79,10 +95,10 @@ func (l *lane) next() *segment {
 	if !l.sendable() {
 		return nil
 	}
-	s := &segment{class: l.unsent[0].class, size: streamHeader}
+	s := &segment{class: l.unsent[0].class, size: framing.header}
 	ended := 0
-	for ended < len(l.unsent) && s.size < maxSegment {
-		part := min(l.unsent[ended].size-l.cut, maxSegment-s.size)
+	for ended < len(l.unsent) && s.size < framing.segment {
+		part := min(l.unsent[ended].size-l.cut, framing.segment-s.size)
 		s.size += part
 		if l.cut += part; l.cut == l.unsent[ended].size {
 			ended, l.cut = ended+1, 0
@@ -99,9 +115,19 @@ func (l *lane) sendable() bool {
 	return len(l.lost) > 0 || len(l.unsent) > 0 && l.unacked < segmentWindow
 }
 
+func (c *conn) lane(id uint8) *lane {
+	switch id {
+	case circuitLane:
+		return &c.circuitry().own
+	case relayedLane:
+		return &c.circuitry().relayed
+	}
+	return &c.lanes[id]
+}
+
 // queueFrame leaves the sending to settle, so that the frames of one round share packets.
-func (c *conn) queueFrame(lane int, f frame) {
-	l := &c.lanes[lane]
+func (c *conn) queueFrame(lane uint8, f frame) {
+	l := c.lane(lane)
 	if lane == frameLane && !l.begun {
 		l.begun = true
 		f.size += streamPreamble
@@ -110,61 +136,98 @@ func (c *conn) queueFrame(lane int, f frame) {
 	c.askForTurn()
 }
 
+// ownLanes counts the lanes that the host sends on for itself.
+func (c *conn) ownLanes() uint8 {
+	if c.circuits != nil {
+		return laneCount + 1
+	}
+	return laneCount
+}
+
+// mayUse holds a closing connection's last frames back until those of its circuits are with the
+// relay, which would hang up on reading them.
+func (c *conn) mayUse(lane uint8) bool {
+	return c.lane(lane).sendable() && (lane != frameLane || c.state != flushing || !c.flushesCircuits())
+}
+
 func (c *conn) askForTurn() {
-	if !c.inReady && (c.lanes[frameLane].sendable() || c.lanes[dhtLane].sendable()) {
-		c.inReady = true
-		c.host.ready = append(c.host.ready, c)
+	for lane := range c.ownLanes() {
+		if !c.inReady && c.mayUse(lane) {
+			c.inReady = true
+			c.host.ready = append(c.host.ready, c)
+		}
+	}
+	if c.circuits != nil {
+		c.host.carrier.askForTurn(c)
 	}
 }
 
 // resumeStreams gives the connections a packet each in turn, for as long as the uplink has room.
+// What the host relays gets every other turn.
 func (h *Host) resumeStreams() {
 	turns := 0
-	for ; turns < len(h.ready); turns++ {
+	for relaying := len(h.carrier.ready) > 0; relaying || turns < len(h.ready); {
 		if backlog := h.upFree.sub(h.network.now); backlog > maxStreamBacklog {
 			h.uplinkTimer.setAfter(backlog - maxStreamBacklog)
 			break
 		}
-		c := h.ready[turns]
-		c.inReady = false
-		// The lanes take turns too, by the packet's number.
-		for i := range uint64(laneCount) {
-			if s := c.lanes[(c.lastNumber+i)%laneCount].next(); s != nil {
-				c.sendSegment(s)
-				break
-			}
+		relaying = relaying && h.carrier.takeTurn()
+		if turns < len(h.ready) {
+			h.ready[turns].takeTurn()
+			turns++
 		}
-		c.askForTurn()
 	}
 	if turns > 0 {
 		h.ready = slices.Delete(h.ready, 0, turns)
 	}
 }
 
+func (c *conn) takeTurn() {
+	c.inReady = false
+	// The lanes take turns too, by the packet's number.
+	lanes := uint64(c.ownLanes())
+	for i := range lanes {
+		if lane := uint8((c.lastNumber + i) % lanes); c.mayUse(lane) {
+			c.sendSegment(c.lane(lane).next(c.framing))
+			break
+		}
+	}
+	c.askForTurn()
+}
+
 func (c *conn) sendSegment(s *segment) {
 	p := c.newPacket(segmentPacket, s.class, s.size)
 	p.segment = s
-	for i, f := range s.frames {
-		if i > 0 && f.class != s.class {
-			p.size -= f.size
-			c.host.chargeApart(p, f.class, f.size)
+	switch {
+	case s.lane == relayedLane:
+		p.carried = true
+	case c.owner == nil:
+		for i, f := range s.frames {
+			if i > 0 && f.class != s.class {
+				p.size -= f.size
+				c.host.chargeApart(p, f.class, false, f.size)
+			}
 		}
+	case !s.repeated:
+		// A leg's parcels were paid for as they were queued.
+		p.charged, s.repeated = s.size-c.framing.header, true
 	}
 	c.transmit(p)
 }
 
 func (c *conn) segmentArrived(s *segment) {
-	c.lanes[s.lane].unacked--
+	c.lane(s.lane).unacked--
 	c.askForTurn()
 }
 
 func (c *conn) segmentLost(s *segment) {
-	c.lanes[s.lane].lost = append(c.lanes[s.lane].lost, s)
+	l := c.lane(s.lane)
+	l.lost = append(l.lost, s)
 	c.askForTurn()
 }
 
 func (c *conn) reassemble(s *segment) {
-	l := &c.lanes[s.lane]
+	l := c.lane(s.lane)
 	if s.index != l.delivered {
 		if s.index > l.delivered && !slices.Contains(l.early, s) {
 			l.early = append(l.early, s)
@@ -190,7 +253,7 @@ func (c *conn) deliver(s *segment) {
 	for _, f := range s.frames {
 		switch {
 		case f.message != nil:
-			c.receiveDHT(f.message)
+			f.message.arrive(c)
 		case f.last && c.state != closed:
 			c.close()
 		case c.state != open:

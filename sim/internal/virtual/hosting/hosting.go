@@ -56,10 +56,16 @@ func New(network *virtual.Network, seed uint64, tuning harness.Tuning) *Fleet {
 	}
 }
 
-// Join starts a node. Unless config has seeds, it joins through the running nodes of its world, or
-// founds the world if there are none.
+// Join starts a node with a public address. Unless config has seeds, it joins through the running
+// nodes of its world, or founds the world if there are none.
 func (f *Fleet) Join(config facade.Config) (Member, error) {
+	return f.JoinBehind(virtual.Public, config)
+}
+
+// JoinBehind is Join for a node behind a router.
+func (f *Fleet) JoinBehind(nat virtual.NAT, config facade.Config) (Member, error) {
 	link := virtual.HomeLink(config.Upstream, config.Downstream)
+	link.NAT = nat
 	return f.start(config, link, func(boot virtual.Boot) (*virtual.Host, error) {
 		return f.network.Start(link, boot)
 	})
@@ -104,6 +110,9 @@ func (f *Fleet) start(config facade.Config, link virtual.Link, run func(virtual.
 		return Member{}, err
 	}
 	f.members[member.Node] = member
+	if len(config.Seeds) == 0 {
+		member.Host.UseWebPort()
+	}
 	// A node that will be refused is no seed for others, and neither is one that founds nothing.
 	accepted := config.Version == w.version && cmp.Or(config.CellSize, w.cellSize) == w.cellSize
 	if accepted && (len(w.hosts) > 0 || len(config.Seeds) == 0) {
@@ -120,18 +129,35 @@ func (w *world) deserted() bool {
 	return len(w.hosts) == 0
 }
 
-// seeds starts with the oldest node, which is the founder for as long as that runs.
+// seeds are nodes that a stranger can call. The first is the oldest of them, which is the founder for
+// as long as that runs. If there is none, a newcomer still must not found a second world.
 func (w *world) seeds(random *rand.Rand) []string {
 	if w.deserted() {
 		return nil
 	}
-	seeds := []string{w.hosts[0].Addr().String()}
-	for len(seeds) < min(1+spareSeeds, len(w.hosts)) {
-		i := random.IntN(len(w.hosts))
-		if !w.hosts[i].Running() {
+	var seeds []string
+	considered := map[*virtual.Host]bool{}
+	consider := func(h *virtual.Host) {
+		if addr, callable := h.Outside(); callable && !considered[h] {
+			seeds = append(seeds, addr.String())
+		}
+		considered[h] = true
+	}
+	for i := 0; i < len(w.hosts) && len(seeds) == 0; i++ {
+		if w.hosts[i].Running() {
+			consider(w.hosts[i])
+		}
+	}
+	if len(seeds) == 0 {
+		addr, _ := w.hosts[0].Outside()
+		return []string{addr.String()}
+	}
+	for len(seeds) < 1+spareSeeds && len(considered) < len(w.hosts) {
+		if i := random.IntN(len(w.hosts)); w.hosts[i].Running() {
+			consider(w.hosts[i])
+		} else {
+			delete(considered, w.hosts[i])
 			w.hosts = slices.Delete(w.hosts, i, i+1)
-		} else if addr := w.hosts[i].Addr().String(); !slices.Contains(seeds, addr) {
-			seeds = append(seeds, addr)
 		}
 	}
 	return seeds

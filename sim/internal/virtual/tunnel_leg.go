@@ -1,0 +1,74 @@
+package virtual
+
+import (
+	"time"
+
+	"github.com/throng/throng/internal/seam"
+)
+
+// Sizes in bytes on a tunnel's WebSocket.
+const (
+	// parcelHeader is a packet's length, and the address at the far end.
+	parcelHeader = 9
+	// A client masks what it writes.
+	clientWriteHeader, serverWriteHeader = 6, 4
+)
+
+var (
+	clientLegFraming = &framing{packet: tcpOverhead, header: clientWriteHeader, segment: tcpSegment, tcp: true}
+	serverLegFraming = &framing{packet: tcpOverhead, header: serverWriteHeader, segment: tcpSegment, tcp: true, carried: true}
+)
+
+// A legOwner is one end of a tunnel. Its leg is a conn that stands for the TCP connection between
+// the two, and that no core hears of.
+type legOwner interface {
+	// unwrap takes a packet that has come over the leg, or nil for a heartbeat.
+	unwrap(p *packet)
+	legEnded()
+}
+
+// A parcel is a whole UDP packet on a leg, or a heartbeat.
+type parcel struct {
+	packet   *packet
+	queuedAt instant
+}
+
+func (h *Host) newLeg(owner legOwner, framing *framing, remote *socket) *conn {
+	c := h.newConn(h.peer, h.socket, remote)
+	c.owner, c.framing = owner, framing
+	c.lanes[frameLane].begun = true
+	return c
+}
+
+func (c *conn) openLeg(roundTrip time.Duration) {
+	c.state = open
+	c.roundTrip.start(roundTrip)
+	c.idle.setAfter(seam.ConnIdleTimeout)
+}
+
+// wrap takes over a packet. It is paid for here, where its class is known, and segments add the rest.
+func (c *conn) wrap(p *packet) {
+	size := p.size - udpOverhead + parcelHeader
+	c.host.pay(p.class, p.carried || c.framing.carried, size-p.charged)
+	if c.legIsFull() {
+		c.host.network.recycle(p)
+		return
+	}
+	p.charged, p.carried, p.waited = 0, false, false
+	c.queueFrame(frameLane, frame{message: &parcel{p, c.host.network.now}, size: size, class: p.class})
+}
+
+func (c *conn) legIsFull() bool {
+	unsent, size := c.lanes[frameLane].unsent, 0
+	for _, f := range unsent {
+		size += f.size
+	}
+	return size > 0 && (timeOnWire(size, c.host.link.Upstream) > maxQueueDelay ||
+		c.host.network.now.sub(unsent[0].message.(*parcel).queuedAt) > maxQueueDelay)
+}
+
+func (m *parcel) arrive(c *conn) {
+	if c.state == open {
+		c.owner.unwrap(m.packet)
+	}
+}

@@ -1,0 +1,87 @@
+package virtual
+
+import (
+	"time"
+
+	"github.com/throng/throng/internal/seam"
+)
+
+const tunnelHeartbeat = time.Second
+
+// A tunnelPort is the server's end of a tunnel.
+type tunnelPort struct {
+	leg    *conn
+	socket *socket
+	// called is the address at which the client found the server. The port is lost with it.
+	called    *socket
+	admitted  bool
+	heartbeat timer
+}
+
+// acceptTunnel returns the server's end of the leg, or else why there is none.
+func (k *carrier) acceptTunnel(client *socket, roundTrip time.Duration) (leg *conn, refusal string) {
+	switch {
+	case k.rate == 0:
+		return nil, notCarrying
+	case len(k.tunnels) >= seam.MaxTunnels:
+		return nil, "the peer serves too many tunnels"
+	}
+	h := k.host
+	t := &tunnelPort{called: h.front()}
+	t.socket = h.network.openPort(t.called.addr.Addr())
+	t.socket.port = t
+	t.leg = h.newLeg(t, serverLegFraming, client)
+	t.leg.openLeg(roundTrip)
+	t.heartbeat = h.newTimer(t.beat)
+	t.heartbeat.setAfter(tunnelHeartbeat)
+	k.tunnels = append(k.tunnels, t)
+	k.startReporting()
+	return t.leg, ""
+}
+
+func (t *tunnelPort) server() *Host {
+	if h := t.leg.host; t.called.listener() == h {
+		return h
+	}
+	return nil
+}
+
+func (t *tunnelPort) beat() {
+	t.leg.queueFrame(frameLane, frame{message: &parcel{queuedAt: t.leg.host.network.now}, class: seam.Links})
+	t.heartbeat.setAfter(tunnelHeartbeat)
+}
+
+// toClient takes over a packet that has come to the port.
+func (t *tunnelPort) toClient(p *packet) {
+	h := t.leg.host
+	if !p.tcp && (t.admitted || p.source == t.called) && h.carrier.affordsTunnelling() {
+		t.leg.wrap(p)
+	} else {
+		h.network.recycle(p)
+	}
+}
+
+func (t *tunnelPort) unwrap(p *packet) {
+	h := t.leg.host
+	p.source = t.socket
+	switch port := p.destination.port; {
+	case p.destination == t.called:
+		p.destination = t.leg.local
+		h.receive(p)
+		h.network.recycle(p)
+	case !t.admitted || !h.carrier.affordsTunnelling():
+		h.network.recycle(p)
+	case port != nil && port.server() == h:
+		port.toClient(p)
+	default:
+		h.carrier.spend(p.size)
+		h.putOnWire(p)
+	}
+}
+
+func (t *tunnelPort) legEnded() {
+	h := t.leg.host
+	t.heartbeat.stop()
+	h.network.closePort(t.socket)
+	h.carrier.tunnels = without(h.carrier.tunnels, t)
+}
