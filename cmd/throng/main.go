@@ -1,4 +1,4 @@
-// Throng runs a seed for a world, and simulates worlds on a virtual network or on loopback.
+// Throng runs a seed for a world, examines a network, and simulates worlds on a virtual network or on loopback.
 //
 // Results go to standard output, and progress and logs to standard error. The exit status is 0,
 // 1 for a failure, or 2 for a wrong call.
@@ -33,14 +33,14 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		Args: cobra.ArbitraryArgs,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return errors.New("name a command, such as seed or sim")
+				return errors.New("name a command, such as seed, doctor or sim")
 			}
 			return fmt.Errorf("there is no command %.40q", args[0])
 		},
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(seedCommand(), simCommand())
+	root.AddCommand(seedCommand(), doctorCommand(), simCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

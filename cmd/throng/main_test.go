@@ -47,7 +47,14 @@ func TestWrongCallsExitWithTwo(t *testing.T) {
 		"seed --listen 127.0.0.1:0":         "--world",
 		"seed --world w --listen 4700":      "write host:port",
 		"seed --world w --listen [::1]:1e6": "write host:port",
-		"seed --world w --listen 127.0.0.1:0 --cell-size -1": "invalid",
+		"seed --world w --listen 127.0.0.1:0 --cell-size -1":                         "--cell-size -1",
+		"seed --world w --listen 127.0.0.1:0 --upstream -1":                          "--upstream -1",
+		"seed --world w --listen 127.0.0.1:0 --public-range 10.0.0.0":                "prefix length",
+		"seed --world w --listen 127.0.0.1:0 --tls-cert c.pem":                       "--tls-key",
+		"seed --world w --listen 127.0.0.1:0 --tls-cert none.pem --tls-key none.pem": "none.pem",
+		"doctor --world w --listen 127.0.0.1:0":                                      "--join",
+		"doctor --world w --listen 127.0.0.1:0 --join 127.0.0.1:1 --stun 3478":       "--stun",
+		"doctor --world w --listen 127.0.0.1:0 --join 127.0.0.1:1 --stun 192.0.2.1":  "loopback",
 	} {
 		status, stdout, stderr := call(t, strings.Fields(line)...)
 		if status != exitWrongCall || stdout != "" || !strings.Contains(stderr, want) || !strings.Contains(stderr, "--help") {
@@ -163,7 +170,7 @@ func TestABareHostGetsTheDefaultPort(t *testing.T) {
 		"localhost": "localhost:4700", "127.0.0.1": "127.0.0.1:4700", "::1": "[::1]:4700", "[::1]": "[::1]:4700",
 		"": ":4700", "[::1]:9": "[::1]:9", "http://localhost/peers": "http://localhost/peers",
 	} {
-		if got := withPort(addr); got != want {
+		if got := withPort(addr, defaultPort); got != want {
 			t.Errorf("%q became %q, want %q", addr, got, want)
 		}
 	}

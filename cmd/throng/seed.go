@@ -6,26 +6,27 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
-	"net/netip"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/geom"
+	"github.com/throng/throng/internal/limits"
 )
 
-const (
-	defaultPort = "4700"
-	// statusEvery shows that a seed is alive without filling a log that is kept for months.
-	statusEvery = time.Minute
-)
+// statusEvery shows that a seed is alive without filling a log that is kept for months.
+const statusEvery = time.Minute
+
+// seedFlags are those of the seed command.
+type seedFlags struct {
+	joinFlags
+	certificate
+	keyFile string
+}
 
 func seedCommand() *cobra.Command {
-	var config facade.Config
-	var keyFile string
+	var f seedFlags
 	command := &cobra.Command{
 		Use:   "seed --world W",
 		Short: "Run a headless peer that others join through",
@@ -33,40 +34,48 @@ func seedCommand() *cobra.Command {
 
 It prints its address once it is up. Its port must be open for both UDP and TCP. It keeps its
 identity across restarts in a key file: by default one for each world and port, in the user's
-configuration folder. With port 0 and no --key, it takes a fresh identity.`,
+configuration folder. With port 0 and no --key, it takes a fresh identity.
+
+It relays for players behind NATs, and tunnels for those with no UDP, within --upstream. On port 443
+it also lets in those who have only a web proxy.`,
 		Example: `  throng seed --world meadow
-  throng seed --world meadow --listen :4701 --join seed.example.org:4700`,
+  throng seed --world meadow --listen :4701 --join seed.example.org:4700
+  throng seed --world meadow --listen :443 --upstream 12500000 --tls-cert cert.pem --tls-key key.pem`,
 		Args: cobra.NoArgs,
-		RunE: work(func(command *cobra.Command, _ []string) error { return runSeed(command, config, keyFile) }),
+		RunE: work(func(command *cobra.Command, _ []string) error { return runSeed(command, &f) }),
 	}
+	f.add(command, ":"+defaultPort)
 	flags := command.Flags()
-	flags.StringVar(&config.World, "world", "", "the world's `name` (required)")
-	flags.StringVar(&config.Listen, "listen", ":"+defaultPort, "`host:port` to listen on; with no host, every interface")
-	flags.StringArrayVar(&config.Seeds, "join", nil, "`address` of a peer of the running world; may be repeated")
-	flags.StringVar(&keyFile, "key", "", "`file` that holds the seed's key; made if it is missing")
-	flags.Float64Var(&config.CellSize, "cell-size", 0, "cell `size` of a world that this seed founds (default 1000)")
-	flags.StringVar(&config.Version, "game-version", "", "the game's `version`; peers with another are refused")
+	flags.StringVar(&f.keyFile, "key", "", "`file` that holds the seed's key; made if it is missing")
+	flags.Float64Var(&f.config.CellSize, "cell-size", 0, "cell `size` of a world that this seed founds (default 1000)")
+	flags.IntVar(&f.config.Upstream, "upstream", 0, "`bytes` a second that it may send, mostly for others (default 125000, which is 1 Mbit/s)")
+	flags.BoolVar(&f.config.LAN, "lan", false, "announce the seed on the LAN, and join the world there if it runs already")
+	flags.StringVar(&f.config.PeerFile, "peer-file", "", "`file` in which to remember peers, to find the world again after a restart")
+	flags.StringVar(&f.certFile, "tls-cert", "", "PEM `file` of a certificate, to speak HTTPS as well on the TCP port")
+	flags.StringVar(&f.certKeyFile, "tls-key", "", "PEM `file` of that certificate's key")
 	return command
 }
 
-func runSeed(command *cobra.Command, config facade.Config, keyFile string) error {
-	if config.World == "" {
-		return invalid("world: give its name with --world")
-	}
-	config.Listen = withPort(config.Listen)
-	port, err := portOf(config.Listen)
-	if err != nil {
+func runSeed(command *cobra.Command, f *seedFlags) error {
+	config, port, err := f.resolve()
+	switch {
+	case err != nil:
 		return err
-	}
-	for i, seed := range config.Seeds {
-		config.Seeds[i] = withPort(seed)
-	}
-	if config.Key, keyFile, err = seedKey(keyFile, config.World, port); err != nil {
-		return err
+	case config.CellSize != 0 && !geom.Between(config.CellSize, limits.MinCellSize, limits.MaxCellSize):
+		return invalid("--cell-size %g: give one from %g to %g", config.CellSize, limits.MinCellSize, limits.MaxCellSize)
+	case config.Upstream < 0:
+		return invalid("--upstream %d: give bytes a second, such as 12500000 for 100 Mbit/s", config.Upstream)
 	}
 	// This handler quotes whatever is not plain text.
 	log := slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
-	config.Logger = log
+	config.Logger, f.log = log, log
+	if config.TLS, err = f.tlsConfig(); err != nil {
+		return err
+	}
+	var keyFile string
+	if config.Key, keyFile, err = seedKey(f.keyFile, config.World, port); err != nil {
+		return err
+	}
 
 	ctx := command.Context()
 	node, err := facade.Join(ctx, config)
@@ -95,30 +104,10 @@ func attend(ctx context.Context, node *facade.Node, log *slog.Logger) {
 			return
 		case <-status.C:
 			stats := node.Stats()
-			log.Info("status", "links", stats.Links, "bytes_sent", stats.BytesSent, "bytes_received", stats.BytesReceived, "rejected", stats.Rejected)
+			log.Info("status", "links", stats.Links, "bytes_sent", stats.BytesSent, "bytes_received", stats.BytesReceived,
+				"bytes_relayed", stats.BytesRelayed, "rejected", stats.Rejected)
 		case <-node.Pending():
 			node.Poll() // The node logs its own changes of status, and no other event concerns a seed.
 		}
 	}
-}
-
-// withPort gives a bare host the default port, and leaves URLs and multiaddrs as they are.
-func withPort(addr string) string {
-	if ip, err := netip.ParseAddr(strings.Trim(addr, "[]")); err == nil {
-		return net.JoinHostPort(ip.String(), defaultPort)
-	}
-	// A bare number is more likely a port with its colon forgotten than a host.
-	if _, err := strconv.Atoi(addr); err == nil || strings.ContainsAny(addr, ":/") {
-		return addr
-	}
-	return net.JoinHostPort(addr, defaultPort)
-}
-
-func portOf(listen string) (uint16, error) {
-	_, text, splitErr := net.SplitHostPort(listen)
-	port, parseErr := strconv.ParseUint(text, 10, 16)
-	if splitErr != nil || parseErr != nil {
-		return 0, invalid("--listen %.80q: write host:port, such as 127.0.0.1:4700, or :4700 for every interface", listen)
-	}
-	return uint16(port), nil
 }

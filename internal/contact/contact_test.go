@@ -25,7 +25,8 @@ func unsigned(message *proto.Contact) []byte {
 }
 
 func TestOnlyTheExactContactOpensAndOnlyInItsWorld(t *testing.T) {
-	signed, checker := Sign(world, key, 7, 3, At(addrs...)), NewChecker(world, Ed25519)
+	where := Whereabouts{Addrs: addrs, Reach: Filtered, Relays: []Relay{{Peer: ident.PeerID{1}, Addrs: addrs[:1]}}}
+	signed, checker := Sign(world, key, 7, 3, where), NewChecker(world, Ed25519)
 	if opened, ok := checker.Open(signed.Signed); !ok || !reflect.DeepEqual(opened, signed) {
 		t.Fatalf("opened %v, want %v", opened, signed)
 	}
@@ -49,6 +50,8 @@ func TestContactOutOfRangeIsRefusedWhoeverSigned(t *testing.T) {
 		"zero key":           {Key: make([]byte, len(peer))},
 		"too many addresses": {Key: peer[:], Addrs: make([][]byte, limits.Addrs+1)},
 		"too many relays":    {Key: peer[:], Relays: make([]*proto.Relay, limits.Relays+1)},
+		"relay with no key":  {Key: peer[:], Relays: []*proto.Relay{{}}},
+		"relay's addresses":  {Key: peer[:], Relays: []*proto.Relay{{Key: peer[:], Addrs: make([][]byte, limits.RelayAddrs+1)}}},
 		"too large":          {Key: peer[:], Addrs: [][]byte{make([]byte, limits.Contact)}},
 	} {
 		if _, ok := NewChecker(world, trusting).Open(unsigned(message)); ok {

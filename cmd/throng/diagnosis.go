@@ -1,0 +1,123 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/throng/throng/facade"
+)
+
+const forwardPort = "Have the game ask the router for a port (Config.PortMapping; try it with --map-port), " +
+	"or give the game a fixed port and forward that for UDP at the router."
+
+// A diagnosis is what is said of one kind of network.
+type diagnosis struct{ network, direct, relayed, advice string }
+
+var diagnoses = map[facade.NAT]diagnosis{
+	facade.NoNAT: {
+		network: "This machine has an address of its own, and its world can dial it.",
+		direct:  "everyone",
+		advice:  "Nothing. A game on this machine can also serve cells and relay for others.",
+	},
+	facade.FullCone: {
+		network: "A router translates this machine's address, and lets in whatever comes for its port.",
+		direct:  "everyone",
+		advice:  "Nothing. A game on this machine can also serve cells and relay for others.",
+	},
+	facade.Firewall: {
+		network: "This machine has an address of its own, but a firewall lets in only replies.",
+		direct:  "most peers, after a moment on a relay",
+		relayed: "peers behind a symmetric NAT",
+		advice:  "Nothing needs to. To be direct with everyone, give the game a fixed port and open that for UDP in the firewall.",
+	},
+	facade.PortRestricted: {
+		network: "A router translates this machine's address, and lets in only replies. Most home routers do.",
+		direct:  "most peers, after a moment on a relay",
+		relayed: "peers behind a symmetric NAT",
+		advice:  "Nothing needs to. To be direct with everyone: " + forwardPort,
+	},
+	facade.Symmetric: {
+		network: "A router gives this machine another outside port for each peer, as mobile and office networks often do.",
+		direct:  "public and full-cone peers, those on this LAN, and by IPv6 where both have it",
+		relayed: "all others, which adds a detour",
+		advice:  "You can play as it is. For less delay: " + forwardPort + " If the NAT is your provider's, only IPv6 or another network helps.",
+	},
+	facade.NoUDP: {
+		network: "UDP does not get out, or not to this world's seed. All traffic goes through a WebSocket instead.",
+		relayed: "everyone, through the tunnel, which adds a detour and stalls when a packet is lost",
+		advice:  "You can play as it is. For less delay, have outgoing UDP allowed, and check that the seed's port is open for UDP as well as TCP.",
+	},
+	facade.NATUnknown: {
+		network: "No peer would say in time how this machine looks from outside.",
+		direct:  "public peers",
+		relayed: "others, until a direct path is found",
+		advice:  "Try again, or join through a seed with a public address.",
+	},
+}
+
+func (f *findings) inWords() string {
+	var out strings.Builder
+	line := func(label, format string, args ...any) {
+		fmt.Fprintf(&out, "%-15s %s\n", label, printable(fmt.Sprintf(format, args...)))
+	}
+	d := diagnoses[f.kind]
+	line("World", "Got into %q in %.1f s. The round trip to the nearest peer is %v.",
+		f.World, f.JoinSeconds, time.Duration(f.RoundTripSeconds*float64(time.Second)).Round(time.Millisecond))
+	line("Network", "%s. %s", f.NAT, d.network)
+	line("Local address", "%s", f.Local)
+	for _, w := range f.Witnesses {
+		if w.SeesUsAt == "" {
+			line("Seen from", "%s: no answer", w.Addr)
+		} else {
+			line("Seen from", "%s as %s", w.Addr, w.SeesUsAt)
+		}
+	}
+	if f.kind == facade.Symmetric && f.answers() == 1 {
+		line("", "With one witness, the kind is a guess from the changed port. Name a second with --stun to be sure.")
+	}
+	switch {
+	case f.PortMapped:
+		line("Port mapping", "The router forwards %s.", f.Outside)
+	case f.askedForPort && f.kind != facade.NoNAT:
+		line("Port mapping", "The router granted no port that works. UPnP and NAT-PMP may be off, or there is a second NAT beyond it.")
+	}
+	if f.Tunnel != "" {
+		line("Tunnel", "through %s", f.Tunnel)
+	}
+	if d.direct != "" {
+		line("Direct with", "%s", d.direct)
+	}
+	if d.relayed != "" {
+		line("Relayed with", "%s", d.relayed)
+	}
+	if d.relayed != "" && f.Relays == 0 && f.Tunnel == "" {
+		line("Warning", "No peer of this world offers to relay, so those peers will not be seen. Its operator should run a seed.")
+	}
+	line("What to change", "%s", d.advice)
+	return out.String()
+}
+
+func (f *findings) answers() (count int) {
+	for _, w := range f.Witnesses {
+		if w.SeesUsAt != "" {
+			count++
+		}
+	}
+	return count
+}
+
+// withAdvice adds what to try to the reason why a node did not get in.
+func withAdvice(err error) error {
+	switch {
+	case errors.Is(err, facade.ErrWorld):
+		return fmt.Errorf("%w\nThe network works. Check --world, and that --join names a peer of that world", err)
+	case errors.Is(err, facade.ErrVersion):
+		return fmt.Errorf("%w\nThe network works. Give the world's version with --game-version, or update Throng", err)
+	case errors.Is(err, facade.ErrUnreachable):
+		return fmt.Errorf("%w\nCheck the address, and that the seed runs with its port open for TCP and UDP."+
+			"\nIf this network passes only web traffic, set HTTPS_PROXY and join through a seed on port 443", err)
+	}
+	return err
+}

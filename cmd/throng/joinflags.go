@@ -1,0 +1,71 @@
+package main
+
+import (
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/throng/throng/facade"
+)
+
+const defaultPort = "4700"
+
+// joinFlags are the flags of every command that joins a world.
+type joinFlags struct {
+	config       facade.Config
+	publicRanges []string
+}
+
+func (f *joinFlags) add(command *cobra.Command, defaultListen string) {
+	flags := command.Flags()
+	flags.StringVar(&f.config.World, "world", "", "the world's `name` (required)")
+	flags.StringVar(&f.config.Listen, "listen", defaultListen, "`host:port` to listen on; with no host, every interface")
+	flags.StringArrayVar(&f.config.Seeds, "join", nil, "`address` of a peer of the running world; may be repeated")
+	flags.StringVar(&f.config.Version, "game-version", "", "the game's `version`; peers with another are refused")
+	flags.StringArrayVar(&f.publicRanges, "public-range", nil, "a `CIDR` range to take for the internet, as in a test network; may be repeated")
+	flags.BoolVar(&f.config.PortMapping, "map-port", false, "ask the router to forward the port, by UPnP or NAT-PMP")
+}
+
+// resolve also returns the port to listen on.
+func (f *joinFlags) resolve() (config facade.Config, port uint16, err error) {
+	if config = f.config; config.World == "" {
+		return config, 0, invalid("world: give its name with --world")
+	}
+	for i, seed := range config.Seeds {
+		config.Seeds[i] = withPort(seed, defaultPort)
+	}
+	for _, text := range f.publicRanges {
+		prefix, err := netip.ParsePrefix(text)
+		if err != nil {
+			return config, 0, invalid("--public-range %.80q: write an address and a prefix length, such as 198.18.0.0/15", text)
+		}
+		config.PublicRanges = append(config.PublicRanges, prefix)
+	}
+	config.Listen = withPort(config.Listen, defaultPort)
+	port, err = portOf(config.Listen)
+	return config, port, err
+}
+
+// withPort gives a bare host a port, and leaves URLs and multiaddrs as they are.
+func withPort(addr, port string) string {
+	if ip, err := netip.ParseAddr(strings.Trim(addr, "[]")); err == nil {
+		return net.JoinHostPort(ip.String(), port)
+	}
+	// A bare number is more likely a port with its colon forgotten than a host.
+	if _, err := strconv.Atoi(addr); err == nil || strings.ContainsAny(addr, ":/") {
+		return addr
+	}
+	return net.JoinHostPort(addr, port)
+}
+
+func portOf(listen string) (uint16, error) {
+	_, text, splitErr := net.SplitHostPort(listen)
+	port, parseErr := strconv.ParseUint(text, 10, 16)
+	if splitErr != nil || parseErr != nil {
+		return 0, invalid("--listen %.80q: write host:port, such as 127.0.0.1:4700, or :4700 for every interface", listen)
+	}
+	return uint16(port), nil
+}
