@@ -16,7 +16,7 @@ const module = "github.com/throng/throng/"
 // A folder imports only from rows below its own. What lies inside a folder belongs to it, unless it is
 // listed itself.
 var rows = [][]string{
-	{"cmd/throng", "examples"},
+	{"cmd/throng", "examples", "internal/natlab"},
 	{"internal/demo", "bench"},
 	{"sim"},
 	{"gateway", "operator"},
