@@ -28,10 +28,12 @@ const (
 	firstLook = 375 * time.Millisecond
 	// longestLook ends before zeroconf repeats its query, so a look costs the LAN one round of answers.
 	longestLook = 3 * time.Second
-	// A node rests between looks for lookRest for each node that answered. Everyone answers every query,
-	// so a fixed rest would make the traffic grow with the square of their number.
-	lookRest    = 5 * time.Second
-	longestRest = 5 * time.Minute
+	// The rests that follow start short, so that two nodes which founded at once soon meet. They double up to
+	// restPerAnswer for each node that answered: everyone answers every query, so with a fixed rest the
+	// traffic would grow with the square of their number.
+	firstRest     = 250 * time.Millisecond
+	restPerAnswer = 5 * time.Second
+	longestRest   = 5 * time.Minute
 	// maxNearby bounds the peers that one look reports. One that answers a dial is enough to get in.
 	maxNearby = 16
 )
@@ -65,10 +67,13 @@ func (d *Driver) joinLAN(ctx context.Context, attached []attachment) {
 	} else {
 		defer server.Shutdown()
 	}
-	for length := firstLook; ctx.Err() == nil; length = min(2*length, longestLook) {
-		if answers := l.look(ctx, length); length == longestLook {
-			pause(ctx, min(time.Duration(max(answers, 1))*lookRest, longestRest))
-		}
+	for length := firstLook; length < longestLook && ctx.Err() == nil; length *= 2 {
+		l.look(ctx, length)
+	}
+	for rest := firstRest; ctx.Err() == nil; rest *= 2 {
+		answers := max(l.look(ctx, longestLook), 1)
+		rest = min(rest, time.Duration(answers)*restPerAnswer, longestRest)
+		pause(ctx, rest)
 	}
 }
 
