@@ -2,6 +2,7 @@ package realnet
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/quic-go/quic-go"
@@ -17,8 +18,10 @@ const handOverPatience = 100 * time.Millisecond
 type backlog struct {
 	*quic.Listener
 	waiting chan *quic.Conn
-	err     error         // Why waiting was closed.
 	turn    chan struct{} // Holds a token when the last connection has been taken.
+
+	mu  sync.Mutex
+	err error // Why waiting was closed.
 }
 
 func newBacklog(listener *quic.Listener) *backlog {
@@ -30,18 +33,34 @@ func newBacklog(listener *quic.Listener) *backlog {
 
 // fill ends when the listener is closed.
 func (b *backlog) fill() {
-	defer close(b.waiting)
+	err := b.fillFrom(b.Listener)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.err = err
+	close(b.waiting)
+}
+
+// fillFrom takes the connections of a listener until that is closed.
+func (b *backlog) fillFrom(listener *quic.Listener) error {
 	for {
-		var conn *quic.Conn
-		if conn, b.err = b.Listener.Accept(context.Background()); b.err != nil {
-			return
+		conn, err := listener.Accept(context.Background())
+		if err != nil {
+			return err
 		}
-		select {
-		case b.waiting <- conn:
-		default:
+		if !b.offer(conn) {
 			_ = conn.CloseWithError(0, "")
 		}
 	}
+}
+
+func (b *backlog) offer(conn *quic.Conn) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.err != nil || len(b.waiting) == cap(b.waiting) {
+		return false
+	}
+	b.waiting <- conn
+	return true
 }
 
 // Accept is called with a context that never ends.

@@ -9,6 +9,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -21,6 +22,7 @@ import (
 	"time"
 
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
+	"github.com/libp2p/go-libp2p/p2p/security/noise"
 
 	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/ident"
@@ -58,6 +60,8 @@ type Driver struct {
 	epoch      time.Time
 	local      netip.AddrPort // As bound, so perhaps unspecified.
 	interfaces func() ([]netip.Addr, error)
+	proxies    proxies
+	roots      *x509.CertPool // Nil, which means the system's, but for tests.
 
 	meter      meter
 	endpoint   *endpoint
@@ -68,6 +72,14 @@ type Driver struct {
 	peerFile   peerFile
 	lastConn   atomic.Uint64
 	admissions broadcast // Fires when a link is admitted, is hung up or ends.
+
+	noise        *noise.Transport
+	carrier      *carrier
+	relay        *relayService
+	tunnelServer *tunnelServer
+	tunnels      *tunnels
+	exit         atomic.Pointer[exit]
+	ownProbes    chan seam.Probe // Waiting to leave from the node's socket.
 
 	inbox   chan event
 	wake    chan struct{}
@@ -99,12 +111,17 @@ func Listen(config Config) (*Driver, error) {
 		config:     config,
 		epoch:      time.Now().Add(-clockStart),
 		interfaces: interfaceAddrs,
+		proxies:    proxiesFromEnvironment(),
+		tunnels:    newTunnels(),
+		ownProbes:  make(chan seam.Probe, maxQueuedProbes),
 		inbox:      make(chan event, inboxSize),
 		wake:       make(chan struct{}, 1),
 		closing:    make(chan struct{}),
 		stopped:    make(chan struct{}),
 	}
 	d.ctx, d.cancel = context.WithCancel(context.Background())
+	d.carrier, d.tunnelServer = newCarrier(d), newTunnelServer(d)
+	d.setExit(false, nil)
 	d.close = sync.OnceValue(d.shutDown)
 	if err := d.assemble(); err != nil {
 		return nil, errors.Join(err, d.Close())
@@ -120,11 +137,11 @@ func (d *Driver) assemble() error {
 	d.local = addrPortOf(udp.LocalAddr())
 	socket := d.wrapSocket(udp)
 	d.endpoint = newEndpoint(socket, d.config.Key)
-	d.parts = append(d.parts, socket, d.endpoint)
+	d.parts = append(d.parts, socket, d.endpoint, d.tunnels, d.carrier)
 	if tcp != nil {
-		d.servePeerList(tcp)
+		d.serveWeb(tcp)
 	}
-	if err := d.receiveProbes(); err != nil {
+	if err := d.startProbes(); err != nil {
 		return err
 	}
 	return d.startHost()

@@ -28,12 +28,12 @@ const (
 	unverifiedRate  = 100
 	unverifiedBurst = 200
 
-	// maxStreams allows a peer its frames and one request for each of many lookups at once.
-	maxStreams = 32
+	// maxStreams allows a peer its circuits, its frames, and one request for each of many lookups at once.
+	maxStreams = seam.MaxCircuitsPerPeer + 32
 	// streamWindow carries 2.6 MB/s over a round trip of 100 ms: twice the default downstream.
 	streamWindow = 2 * seam.MaxFrame
 	// connectionWindow is all that a peer can make QUIC hold. It leaves the DHT room beside a
-	// stalled stream of frames.
+	// stalled stream of frames. Circuits need none, since they never stall here: see circuitWindow.
 	connectionWindow = 3 * seam.MaxFrame
 
 	// packetSize is QUIC's least, which every path carries. Handshakes are padded to it, and
@@ -43,12 +43,17 @@ const (
 
 var errTooManyConnections = errors.New("this node has too many connections")
 
-// An endpoint is QUIC on the node's one socket. It ignores the settings that libp2p passes in.
+// An endpoint is QUIC on the node's one socket, and lends its settings, limits and backlog to the
+// node's tunnels. It ignores the settings that libp2p passes in.
 type endpoint struct {
 	*quic.Transport
-	config  *quic.Config
-	open    atomic.Int64
-	backlog *backlog // Set by Listen.
+	config     *quic.Config
+	open       atomic.Int64
+	unverified *rate.Limiter
+
+	// Set by Listen.
+	backlog   *backlog
+	serverTLS *tls.Config
 }
 
 var _ quicreuse.QUICTransport = (*endpoint)(nil)
@@ -56,8 +61,7 @@ var _ quicreuse.QUICTransport = (*endpoint)(nil)
 func newEndpoint(socket net.PacketConn, key ed25519.PrivateKey) *endpoint {
 	// With the same key after a restart, the node can tell its former peers that their links are gone.
 	resetKey := quic.StatelessResetKey(ident.Hash("stateless reset", key.Seed()))
-	unverified := rate.NewLimiter(unverifiedRate, unverifiedBurst)
-	e := &endpoint{config: &quic.Config{
+	e := &endpoint{unverified: rate.NewLimiter(unverifiedRate, unverifiedBurst), config: &quic.Config{
 		Versions:                       []quic.Version{quic.Version1},
 		HandshakeIdleTimeout:           seam.DialTimeout,
 		MaxIdleTimeout:                 seam.ConnIdleTimeout,
@@ -72,13 +76,19 @@ func newEndpoint(socket net.PacketConn, key ed25519.PrivateKey) *endpoint {
 		EnableDatagrams:                true,
 		Tracer:                         newLossTrace,
 	}}
-	e.Transport = &quic.Transport{
+	e.Transport = e.newTransport(socket)
+	e.StatelessResetKey = &resetKey
+	return e
+}
+
+// newTransport sets no key for stateless resets. A transport that shared one would give anyone the
+// means to end the connections of the other.
+func (e *endpoint) newTransport(socket net.PacketConn) *quic.Transport {
+	return &quic.Transport{
 		Conn:                socket,
-		StatelessResetKey:   &resetKey,
-		VerifySourceAddress: func(net.Addr) bool { return !unverified.Allow() },
+		VerifySourceAddress: func(net.Addr) bool { return !e.unverified.Allow() },
 		ConnContext:         e.countCaller,
 	}
-	return e
 }
 
 // countCaller is given a context that ends with the connection or its failed handshake.
@@ -105,8 +115,13 @@ func (e *endpoint) Listen(tlsConfig *tls.Config, _ *quic.Config) (quicreuse.QUIC
 	if err != nil {
 		return nil, err
 	}
-	e.backlog = newBacklog(listener)
+	e.backlog, e.serverTLS = newBacklog(listener), tlsConfig
 	return e.backlog, nil
+}
+
+// listenAlso takes calls on another transport as on the node's socket.
+func (e *endpoint) listenAlso(other *quic.Transport) (*quic.Listener, error) {
+	return other.Listen(e.serverTLS, e.config)
 }
 
 func (e *endpoint) Dial(ctx context.Context, to net.Addr, tlsConfig *tls.Config, _ *quic.Config) (*quic.Conn, error) {
@@ -116,7 +131,11 @@ func (e *endpoint) Dial(ctx context.Context, to net.Addr, tlsConfig *tls.Config,
 	// The caller's offer decides. A post-quantum key share would add a packet in each direction.
 	tlsConfig = tlsConfig.Clone()
 	tlsConfig.CurvePreferences = []tls.CurveID{tls.X25519}
-	conn, err := e.Transport.Dial(ctx, to, tlsConfig, e.config)
+	from, tunnelled := ctx.Value(transportKey{}).(*quic.Transport)
+	if !tunnelled {
+		from = e.Transport
+	}
+	conn, err := from.Dial(ctx, to, tlsConfig, e.config)
 	if err != nil {
 		e.release()
 		return nil, err

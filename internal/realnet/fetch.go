@@ -9,9 +9,10 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"strings"
 	"sync/atomic"
-	"syscall"
+	"time"
 
 	"github.com/throng/throng/internal/seam"
 )
@@ -21,31 +22,42 @@ const (
 	maxRedirects = 3
 	// maxHeaders is ample for a web host's answer or a browser's request.
 	maxHeaders = 16 << 10
+	// locatePatience is all that a list waits for its node's address. Behind a proxy there is often no DNS.
+	locatePatience = 250 * time.Millisecond
 )
 
-// A fetchError is worded here, so it quotes nothing that the server said.
-type fetchError string
-
-func (e fetchError) Error() string { return string(e) }
-
 func (d *Driver) fetch(text string) seam.Fetched {
+	fetched, err := d.readSeed(text)
+	if err != nil {
+		d.config.Logger.Debug("fetch failed", "err", err)
+		return seam.Fetched{Seed: text, Err: err}
+	}
+	fetched.Seed = text
+	return fetched
+}
+
+func (d *Driver) readSeed(text string) (seam.Fetched, error) {
 	s, err := parseSeed(text)
 	if err != nil {
-		return seam.Fetched{Seed: text, Err: err}
+		return seam.Fetched{}, err
 	}
 	ctx, cancel := context.WithTimeout(d.ctx, seam.FetchTimeout)
 	defer cancel()
-	fetched := seam.Fetched{Seed: text, Peer: s.peer}
-	if s.list == nil {
-		fetched.Addrs, err = d.resolve(ctx, s)
-	} else {
-		fetched.Body, fetched.Addrs, err = d.download(ctx, s)
+	switch {
+	case s.list == nil:
+		addrs, err := d.resolve(ctx, s)
+		if err != nil {
+			err = d.explainFetch(err)
+		}
+		return seam.Fetched{Peer: s.peer, Addrs: addrs}, err
+	case d.config.ListenPacket != nil:
+		return seam.Fetched{}, errors.New("this node has no TCP to fetch a peer list with, so its seeds must be multiaddrs")
 	}
-	if err != nil {
-		d.config.Logger.Debug("fetch failed", "err", err)
-		return seam.Fetched{Seed: text, Err: d.explainFetch(err)}
-	}
-	return fetched
+	return viaProxyOrDirectly(ctx, d.proxies.choose(s.list), errand[seam.Fetched]{
+		try:     func(ctx context.Context, proxy *url.URL) (seam.Fetched, error) { return d.download(ctx, s, proxy) },
+		discard: func(seam.Fetched) {},
+		explain: d.explainFetch,
+	})
 }
 
 func (d *Driver) resolve(ctx context.Context, s seed) ([]netip.AddrPort, error) {
@@ -60,72 +72,92 @@ func (d *Driver) resolve(ctx context.Context, s seed) ([]netip.AddrPort, error) 
 	return d.reachable(addrs)
 }
 
-// download also returns the address that answered, if that is a node's.
-func (d *Driver) download(ctx context.Context, s seed) ([]byte, []netip.AddrPort, error) {
-	if d.config.ListenPacket != nil {
-		return nil, nil, fetchError("this node has no TCP to fetch a peer list with, so its seeds must be multiaddrs")
+func (d *Driver) download(ctx context.Context, s seed, proxy *url.URL) (seam.Fetched, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	permit := d.permit
+	if s.isNode && proxy == nil {
+		// A node is fetched only at an address that can then be dialled.
+		permit = d.permitUDP
 	}
 	var answered atomic.Pointer[netip.AddrPort]
 	client := http.Client{CheckRedirect: checkRedirect, Transport: &http.Transport{
 		DisableKeepAlives:      true,
 		MaxResponseHeaderBytes: maxHeaders,
+		TLSClientConfig:        &tls.Config{RootCAs: d.roots},
+		Proxy:                  http.ProxyURL(proxy),
+		OnProxyConnectResponse: func(_ context.Context, _ *url.URL, connect *http.Request, response *http.Response) error {
+			if response.StatusCode != http.StatusOK {
+				return proxyRefusal(response, &url.URL{Host: connect.Host})
+			}
+			return nil
+		},
 		// The transport's own context outlives the request, and so would a dial or TLS handshake.
 		DialContext: func(_ context.Context, _, address string) (net.Conn, error) {
-			conn, err := d.dialTCP(ctx, address, s.isNode)
+			conn, err := d.dialTCP(ctx, address, permit)
 			if err != nil {
 				return nil, err
 			}
 			context.AfterFunc(ctx, func() { _ = conn.Close() })
 			answered.CompareAndSwap(nil, new(addrPortOf(conn.RemoteAddr())))
-			return d.meter.countTCP(conn), nil
+			return conn, nil
 		},
 	}}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.list.String(), nil)
 	if err != nil {
-		return nil, nil, err
+		return seam.Fetched{}, err
 	}
-	body, err := readPeerList(&client, request)
+	fetched := seam.Fetched{Fresh: s.isFresh()}
+	fetched.Body, err = readPeerList(&client, request, proxy != nil)
 	switch {
 	case err != nil:
-		return nil, nil, errors.Join(err, ctx.Err())
-	case s.isNode:
-		return body, []netip.AddrPort{*answered.Load()}, nil
+		return seam.Fetched{}, errors.Join(err, ctx.Err())
+	case fetched.Fresh && proxy == nil:
+		fetched.Addrs = []netip.AddrPort{*answered.Load()}
+	case fetched.Fresh:
+		fetched.Addrs = d.locate(ctx, s.list)
 	}
-	return body, nil, nil
+	return fetched, nil
 }
 
-// dialTCP checks each address after the name is resolved. A node is dialled only at one that UDP
-// can then use.
-func (d *Driver) dialTCP(ctx context.Context, address string, isNode bool) (net.Conn, error) {
-	permit := d.permit
-	if isNode {
-		permit = d.permitUDP
+// locate guesses where a proxy has found a node. It returns nil if it cannot tell soon.
+func (d *Driver) locate(ctx context.Context, list *url.URL) []netip.AddrPort {
+	ctx, cancel := context.WithTimeout(ctx, locatePatience)
+	defer cancel()
+	ips, _ := d.resolver().LookupNetIP(ctx, "ip", list.Hostname())
+	port, _ := parsePort(portOf(list))
+	var addrs []netip.AddrPort
+	for _, ip := range ips {
+		addrs = append(addrs, netip.AddrPortFrom(ip, port))
 	}
-	dialer := net.Dialer{Resolver: d.resolver(), Control: func(_, resolved string, _ syscall.RawConn) error {
-		to, err := netip.ParseAddrPort(resolved)
-		if err != nil {
-			return err
-		}
-		return permit(to)
-	}}
-	return dialer.DialContext(ctx, "tcp", address)
+	return mergeAddrs(nil, addrs)
 }
 
-func readPeerList(client *http.Client, request *http.Request) ([]byte, error) {
+func readPeerList(client *http.Client, request *http.Request, proxied bool) ([]byte, error) {
 	response, err := client.Do(request)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	if code := response.StatusCode; code != http.StatusOK {
-		status := strings.TrimSpace(fmt.Sprint(code, " ", http.StatusText(code)))
-		return nil, fetchError("the server answered HTTP " + status + " instead of a peer list")
+	if response.StatusCode != http.StatusOK {
+		return nil, explainStatus(response, proxied)
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, seam.MaxPeerList+1))
 	if len(body) > seam.MaxPeerList {
-		return nil, fetchError(fmt.Sprintf("the peer list is over %d bytes", seam.MaxPeerList))
+		return nil, wordedError(fmt.Sprintf("the peer list is over %d bytes", seam.MaxPeerList))
 	}
 	return body, err
+}
+
+func explainStatus(response *http.Response, proxied bool) error {
+	words := "the server answered " + statusOf(response) + " instead of a peer list"
+	switch code := response.StatusCode; {
+	case isFromNode(response):
+		return nodeError(words)
+	case proxied && response.TLS == nil && (code == http.StatusForbidden || code == http.StatusProxyAuthRequired || code >= http.StatusInternalServerError):
+		return proxyRefusal(response, response.Request.URL)
+	}
+	return wordedError(words)
 }
 
 // checkRedirect keeps the node to the hosts that its user named.
@@ -133,39 +165,15 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 	last := earlier[len(earlier)-1].URL
 	switch {
 	case !strings.EqualFold(next.URL.Hostname(), last.Hostname()):
-		return fetchError("the server redirects to another host; if you trust that one, name it as the seed")
+		return wordedError("the server redirects to another host; if you trust that one, name it as the seed")
 	case last.Scheme == "https" && next.URL.Scheme != "https":
-		return fetchError("the server redirects from HTTPS to plain HTTP")
+		return wordedError("the server redirects from HTTPS to plain HTTP")
 	case len(earlier) > maxRedirects:
-		return fetchError("the server redirects too often")
+		return wordedError("the server redirects too often")
 	}
 	return nil
 }
 
-// explainFetch words a failure for a player. The errors of net/http may quote the server.
 func (d *Driver) explainFetch(err error) error {
-	var (
-		worded      fetchError
-		refused     refusal
-		lookup      *net.DNSError
-		certificate *tls.CertificateVerificationError
-	)
-	switch {
-	case errors.As(err, &worded):
-		return worded
-	case errors.As(err, &refused):
-		return refused
-	case errors.As(err, &lookup) && d.offline():
-		return errors.New("the name is not in the hosts file, and a node that listens on loopback asks no name server")
-	case errors.As(err, &lookup):
-		return errors.New("the host's name could not be resolved")
-	case errors.As(err, &certificate):
-		return errors.New("the server's TLS certificate is not trusted for that host")
-	case isTimeout(err):
-		return fmt.Errorf("no peer list came over TCP within %v", seam.FetchTimeout)
-	}
-	if cause := systemCause(err); cause != nil {
-		return fmt.Errorf("cannot fetch the peer list over TCP: %w", cause)
-	}
-	return errors.New("the server's answer is cut short, or is not HTTP")
+	return d.explainWeb(err, "peer list", "fetch", seam.FetchTimeout)
 }

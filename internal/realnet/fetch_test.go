@@ -59,13 +59,13 @@ func TestFetchReadsWhatANodePublished(t *testing.T) {
 	for _, want := range []seam.Fetched{
 		{Seed: seed.addr.String(), Body: []byte(body), Addrs: there},
 		{Seed: fmt.Sprint("localhost:", port), Body: []byte(body), Addrs: there},
-		{Seed: "http://" + seed.addr.String(), Body: []byte(body)},
-		{Seed: "http://" + seed.addr.String() + peerListPath, Body: []byte(body)},
+		{Seed: "http://" + seed.addr.String(), Body: []byte(body), Addrs: there},
+		{Seed: "http://" + seed.addr.String() + peerListPath, Body: []byte(body), Addrs: there},
 		{Seed: Multiaddr(seed.peer, seed.addr), Peer: seed.peer, Addrs: there},
 		{Seed: fmt.Sprintf("/dns/localhost/udp/%d/quic-v1/p2p/%s", port, peerIDOf(seed.peer)), Peer: seed.peer, Addrs: there},
 	} {
 		got := a.fetch(want.Seed)
-		if got.Err != nil || got.Seed != want.Seed || got.Peer != want.Peer || !slices.Equal(got.Body, want.Body) || !slices.Equal(got.Addrs, want.Addrs) {
+		if got.Err != nil || got.Seed != want.Seed || got.Peer != want.Peer || got.Fresh != (want.Body != nil) || !slices.Equal(got.Body, want.Body) || !slices.Equal(got.Addrs, want.Addrs) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/protocol"
-	"github.com/multiformats/go-multistream"
 
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
@@ -38,9 +37,12 @@ type frameQueue struct {
 	finishing bool // The stream ends after unsent.
 	writing   bool
 
-	// The writer's.
-	stream network.Stream
-	lazy   io.Writer
+	stream frameStream // The writer's.
+}
+
+type frameStream interface {
+	io.Writer
+	CloseWrite() error
 }
 
 func (d *Driver) queueFrame(l *link, send seam.Send) {
@@ -56,10 +58,12 @@ func (d *Driver) queueFrame(l *link, send seam.Send) {
 	d.meter.charge(send.Class, streamCost(after)-streamCost(before))
 }
 
-func (q *frameQueue) finish() {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.finishing = true
+// endFrames ends the link's stream after the frames that are queued.
+func (d *Driver) endFrames(l *link) {
+	l.outgoing.mu.Lock()
+	l.outgoing.finishing = true
+	l.outgoing.mu.Unlock()
+	d.startFrameWriter(l)
 }
 
 // take gives the writer all that is queued. With nothing to give, it dismisses the writer.
@@ -100,14 +104,13 @@ func (d *Driver) writeFrames(l *link) error {
 			return q.stream.CloseWrite()
 		}
 		if q.stream == nil {
-			stream, err := l.conn.NewStream(d.ctx)
+			stream, err := l.openStream(d.ctx, linkProtocol)
 			if err != nil {
 				return err
 			}
-			// The protocol's name goes out with the first frames, and costs no round trip.
-			q.stream, q.lazy = stream, multistream.NewMSSelect(stream, linkProtocol)
+			q.stream = stream
 		}
-		if _, err := q.lazy.Write(batch); err != nil {
+		if _, err := q.stream.Write(batch); err != nil {
 			return err
 		}
 	}
@@ -124,7 +127,11 @@ func (d *Driver) receiveFrames(stream network.Stream) {
 	}
 	defer l.close()
 	defer close(done)
+	d.readFrames(l, stream)
+}
 
+// readFrames returns when the stream ends or fails.
+func (d *Driver) readFrames(l *link, stream io.Reader) {
 	reader := bufio.NewReaderSize(stream, frameBuffer)
 	for {
 		frame, err := readFrame(reader)

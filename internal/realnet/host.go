@@ -14,6 +14,8 @@ import (
 	blankhost "github.com/libp2p/go-libp2p/p2p/host/blank"
 	"github.com/libp2p/go-libp2p/p2p/host/eventbus"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
+	circuitproto "github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/proto"
+	"github.com/libp2p/go-libp2p/p2p/security/noise"
 	libp2pquic "github.com/libp2p/go-libp2p/p2p/transport/quic"
 	"github.com/libp2p/go-libp2p/p2p/transport/quicreuse"
 	"github.com/multiformats/go-multiaddr"
@@ -67,6 +69,13 @@ func (d *Driver) startHost() error {
 		return fmt.Errorf("start the DHT: %w", err)
 	}
 	d.parts = append(d.parts, d.kademlia.dht)
+	if d.noise, err = noise.New(noise.ID, key, nil); err != nil {
+		return fmt.Errorf("start Noise: %w", err)
+	}
+	h.SetStreamHandler(circuitproto.ProtoIDv2Stop, d.answerCircuit)
+	if err := d.startRelay(h); err != nil {
+		return fmt.Errorf("start the relay: %w", err)
+	}
 
 	// The address at which the endpoint was lent.
 	if err := d.swarm.Listen(multiaddrOf(netip.AddrPortFrom(netip.IPv4Unspecified(), d.local.Port()))); err != nil {
@@ -108,7 +117,7 @@ type linkTransport struct {
 }
 
 func (t linkTransport) Dial(ctx context.Context, to multiaddr.Multiaddr, id peer.ID) (transport.CapableConn, error) {
-	conn, err := t.Transport.Dial(ctx, to, id)
+	conn, err := t.dialFromExit(ctx, to, id)
 	if err != nil {
 		return nil, err
 	}

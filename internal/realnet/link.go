@@ -3,14 +3,17 @@ package realnet
 import (
 	"context"
 	"errors"
+	"io"
+	"net/netip"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/core/protocol"
 	"github.com/libp2p/go-libp2p/core/transport"
+	"github.com/multiformats/go-multistream"
 	"github.com/quic-go/quic-go"
 
 	"github.com/throng/throng/internal/ident"
@@ -18,15 +21,24 @@ import (
 )
 
 // A link is one connection. It sits between the transport and the swarm, so that it can tell the
-// swarm that it is closed while its last frames are still on their way.
+// swarm that it is closed while its last frames are still on their way. A circuit is a link
+// that neither of those knows, so it has no CapableConn and no conn.
 type link struct {
 	transport.CapableConn
 	id   seam.ConnID
 	peer ident.PeerID
 
 	// Set before the link is reported or admitted.
-	conn network.Conn // The swarm's side of it.
-	quic *quic.Conn   // Nil if it carries no datagrams.
+	conn   network.Conn // The swarm's side of it.
+	quic   *quic.Conn   // Nil if it carries no datagrams.
+	remote netip.AddrPort
+	tunnel *tunnel // The node's own, if the link goes through it.
+
+	// Set for a circuit.
+	via     *link
+	circuit *circuitStream
+
+	circuits atomic.Int64 // Those that end at this node and run over this link.
 
 	admitted atomic.Bool
 	hungUp   atomic.Bool
@@ -62,8 +74,10 @@ func (d *Driver) connected(_ network.Network, conn network.Conn) {
 	l := linkOf(conn)
 	l.conn = conn
 	in := seam.Connected{Conn: l.id, Peer: l.peer, Dialed: conn.Stat().Direction == network.DirOutbound}
-	in.Remote, _ = addrOfMultiaddr(conn.RemoteMultiaddr())
+	l.remote, _ = addrOfMultiaddr(conn.RemoteMultiaddr())
+	in.Remote = l.remote
 	if q := (*quic.Conn)(nil); conn.As(&q) {
+		l.tunnel = d.tunnels.of(q)
 		in.RoundTrip = q.ConnectionStats().SmoothedRTT
 		if q.ConnectionState().SupportsDatagrams.Remote {
 			l.quic, in.Datagrams = q, true
@@ -85,9 +99,10 @@ func (d *Driver) disconnected(_ network.Network, conn network.Conn) {
 }
 
 func (p *loop) admit(l *link) {
-	if l.admitted.Swap(true) {
+	if l.admitted.Swap(true) || l.via != nil {
 		return
 	}
+	p.tunnelServer.addPeer(l.remote)
 	p.admissions.fire()
 	if l.quic != nil {
 		p.watchLosses(l)
@@ -95,32 +110,43 @@ func (p *loop) admit(l *link) {
 	}
 }
 
-// hangUp closes a link. QUIC drops what is unread when a connection closes, so a flush only ends
-// the stream of frames, and leaves the closing to the peer, which has read them all by then.
-func (p *loop) hangUp(l *link, flush bool) {
-	p.forget(l)
-	l.hungUp.Store(true)
-	p.admissions.fire()
-	if !flush {
-		p.tasks.Go(l.close)
-		return
+// close ends a circuit's reader, or any other link through the swarm, which then calls disconnected.
+// It cannot fail in a way that leaves the connection open.
+func (l *link) close() {
+	if l.via != nil {
+		l.circuit.close()
+	} else {
+		_ = l.conn.Close()
 	}
-	l.outgoing.finish()
-	p.startFrameWriter(l)
-	p.flushes.Go(func() {
-		patience := time.NewTimer(seam.FlushTimeout)
-		defer patience.Stop()
-		select {
-		case <-l.ended:
-		case <-patience.C:
-			l.close()
-		}
-	})
 }
 
-// close ends the link through the swarm, which then calls disconnected. It cannot fail in a way
-// that leaves the connection open.
-func (l *link) close() { _ = l.conn.Close() }
+func (l *link) hasEnded() bool { return isClosed(l.ended) }
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
+
+// openStream sends the protocol's name with the first bytes, so that it costs no round trip.
+func (l *link) openStream(ctx context.Context, name protocol.ID) (network.Stream, error) {
+	stream, err := l.conn.NewStream(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return lazyStream{stream, multistream.NewMSSelect(stream, name)}, nil
+}
+
+type lazyStream struct {
+	network.Stream
+	lazy io.ReadWriter
+}
+
+func (s lazyStream) Read(b []byte) (int, error)  { return s.lazy.Read(b) }
+func (s lazyStream) Write(b []byte) (int, error) { return s.lazy.Write(b) }
 
 var errNotAdmitted = errors.New("the connection ended before it was admitted")
 

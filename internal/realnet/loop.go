@@ -1,6 +1,7 @@
 package realnet
 
 import (
+	"slices"
 	"time"
 
 	"github.com/throng/throng/internal/ident"
@@ -13,9 +14,10 @@ const inboxSize = 256
 
 // An event is an input on its way to the loop, which decides whether the core still wants it.
 type event struct {
-	input seam.Input
-	link  *link  // Set if the input is about a connection.
-	dial  uint64 // With DialFailed, which Dial it ends.
+	input  seam.Input
+	link   *link   // Set if the input is about a connection.
+	dial   uint64  // With DialFailed, which Dial it ends.
+	tunnel *tunnel // Set if the input is about a tunnel, or came through one.
 }
 
 // post waits for room in the inbox. Once the loop has stopped, it discards.
@@ -31,11 +33,16 @@ type loop struct {
 	*Driver
 	core seam.Core
 
-	links    map[seam.ConnID]*link // Reported as Connected, and neither hung up nor Disconnected.
-	linksTo  map[ident.PeerID]int
+	links    map[seam.ConnID]*link     // Reported as Connected, and neither hung up nor Disconnected.
+	linksTo  map[ident.PeerID]int      // Without circuits.
 	dials    map[ident.PeerID][]uint64 // The Dials that no input has ended yet.
 	lastDial uint64
 	written  []*link // Sent on in this round.
+
+	tunnel     *tunnel   // The latest, unless it has been given up.
+	hangUps    []hangUp  // Of this round.
+	oldTunnels []*tunnel // Given up in this round.
+	flushing   []*link   // Hung up with a flush, and perhaps ended since.
 }
 
 func newLoop(d *Driver, core seam.Core) *loop {
@@ -70,6 +77,7 @@ func (p *loop) run() {
 			for _, l := range p.links {
 				p.hangUp(l, true)
 			}
+			p.finishHangUps()
 			return
 		}
 		p.poll()
@@ -86,11 +94,13 @@ func (p *loop) run() {
 
 func (p *loop) handle(now seam.Time, e event) {
 	l := e.link
-	if _, opens := e.input.(seam.Connected); opens {
-		p.links[l.id] = l
-		p.linksTo[l.peer]++
-		delete(p.dials, l.peer)
-	} else if l != nil && p.links[l.id] == nil {
+	if in, opens := e.input.(seam.Connected); opens {
+		if l.via != nil && p.links[l.via.id] == nil {
+			p.refuseCircuit(now, l, in)
+			return
+		}
+		p.add(l)
+	} else if (l != nil && p.links[l.id] == nil) || (e.tunnel != nil && e.tunnel != p.tunnel) {
 		return
 	}
 	switch in := e.input.(type) {
@@ -104,12 +114,31 @@ func (p *loop) handle(now seam.Time, e event) {
 		if !l.datagrams.takeLoss(now) {
 			return
 		}
+	case seam.Tunnelled:
+		p.followTunnel(in)
+	case seam.Carried:
+		in.Conns = slices.DeleteFunc(in.Conns, func(id seam.ConnID) bool { return p.links[id] == nil })
+		e.input = in
 	}
 	p.core.Handle(now, e.input)
 }
 
+func (p *loop) add(l *link) {
+	p.links[l.id] = l
+	if l.via == nil {
+		p.linksTo[l.peer]++
+		delete(p.dials, l.peer)
+	}
+}
+
 func (p *loop) forget(l *link) {
 	delete(p.links, l.id)
+	if l.via != nil {
+		return
+	}
+	if l.admitted.Load() {
+		p.tunnelServer.removePeer(l.remote)
+	}
 	if p.linksTo[l.peer]--; p.linksTo[l.peer] == 0 {
 		delete(p.linksTo, l.peer)
 	}
@@ -121,6 +150,7 @@ func (p *loop) poll() {
 	for out, ok := p.core.Poll(now); ok; out, ok = p.core.Poll(now) {
 		p.carryOut(now, out)
 	}
+	p.finishHangUps()
 	for _, l := range p.written {
 		l.writtenInRound = false
 		p.startFrameWriter(l)
@@ -159,7 +189,17 @@ func (p *loop) carryOut(now seam.Time, out seam.Output) {
 	case seam.Fetch:
 		p.tasks.Go(func() { p.post(event{input: p.fetch(out.Seed)}) })
 	case seam.Probe:
-		p.tasks.Go(func() { p.probe(out) })
+		p.probe(out)
+	case seam.Circuit:
+		p.openCircuit(out)
+	case seam.Reserve:
+		if l := p.links[out.Via]; l != nil {
+			p.reserve(l)
+		}
+	case seam.Carry:
+		p.carrier.setRate(out.Rate)
+	case seam.Tunnel:
+		p.openTunnel(out.Seed)
 	}
 }
 

@@ -11,11 +11,20 @@ import (
 	"github.com/throng/throng/internal/seam"
 )
 
-// maxProbe is the largest packet that quic-go reads from a socket.
-const maxProbe = 1452
+const (
+	// maxPacket is the largest that quic-go reads from a socket.
+	maxPacket = 1452
+	// maxQueuedProbes has room for the answers to an inbox full of requests.
+	maxQueuedProbes = inboxSize
+	// inboxForProbes is the part of the inbox that a flood can fill, so that no link waits for room.
+	inboxForProbes = inboxSize / 2
+)
 
-// receiveProbes passes on the packets that come to the QUIC socket and are not QUIC.
-func (d *Driver) receiveProbes() error {
+// isProbe tells a packet that is not empty from one of QUIC's.
+func isProbe(data []byte) bool { return data[0]&0xc0 == 0 }
+
+// startProbes sends and passes on the packets on the QUIC socket that are not QUIC.
+func (d *Driver) startProbes() error {
 	// quic-go drops them until its first read, so make one that returns at once.
 	ended, cancel := context.WithCancel(d.ctx)
 	cancel()
@@ -23,29 +32,73 @@ func (d *Driver) receiveProbes() error {
 		return fmt.Errorf("cannot use the socket on %s: %w", d.local, err)
 	}
 	d.tasks.Go(func() {
-		packet := make([]byte, maxProbe)
+		buffer := make([]byte, maxPacket)
 		for {
-			n, from, err := d.endpoint.ReadNonQUICPacket(d.ctx, packet)
+			n, from, err := d.endpoint.ReadNonQUICPacket(d.ctx, buffer)
 			if err != nil {
 				return
 			}
-			d.post(event{input: seam.Probed{From: addrPortOf(from), Data: slices.Clone(packet[:n])}})
+			d.postProbe(nil, packet{addrPortOf(from), buffer[:n]})
+		}
+	})
+	d.tasks.Go(func() {
+		for {
+			select {
+			case order := <-d.ownProbes:
+				_, err := d.endpoint.WriteTo(order.Data, net.UDPAddrFromAddrPort(unmap(order.To)))
+				d.logProbe(order, err)
+			case <-d.ctx.Done():
+				return
+			}
 		}
 	})
 	return nil
 }
 
+// postProbe drops what the loop has no time for.
+func (d *Driver) postProbe(through *tunnel, p packet) {
+	if len(d.inbox) >= inboxForProbes {
+		return
+	}
+	select {
+	case d.inbox <- event{tunnel: through, input: seam.Probed{From: p.addr, Data: slices.Clone(p.data), Tunnelled: through != nil}}:
+	default:
+	}
+}
+
 // probe has no outcome: to the core, one that cannot be sent is one that did not arrive.
-func (d *Driver) probe(order seam.Probe) {
-	if err := d.sendProbe(order); err != nil {
+func (p *loop) probe(order seam.Probe) {
+	permit := p.permitSocket
+	if order.From == seam.TunnelEnd {
+		permit = p.permit
+	}
+	if err := permit(order.To); err != nil {
+		p.logProbe(order, err)
+		return
+	}
+	switch order.From {
+	case seam.FreshSocket:
+		p.tasks.Go(func() { p.logProbe(order, p.probeFromFreshSocket(order)) })
+	case seam.OwnSocket:
+		select {
+		case p.ownProbes <- order:
+		default:
+		}
+	case seam.TunnelEnd:
+		if t := p.exit.Load().tunnel; t != nil {
+			_, err := t.socket.WriteTo(order.Data, net.UDPAddrFromAddrPort(order.To))
+			p.logProbe(order, err)
+		}
+	}
+}
+
+func (d *Driver) logProbe(order seam.Probe, err error) {
+	if err != nil {
 		d.config.Logger.Debug("probe not sent", "to", order.To, "err", err)
 	}
 }
 
-func (d *Driver) sendProbe(order seam.Probe) error {
-	if err := d.permitUDP(order.To); err != nil {
-		return err
-	}
+func (d *Driver) probeFromFreshSocket(order seam.Probe) error {
 	to := net.UDPAddrFromAddrPort(unmap(order.To))
 	d.meter.sent.Add(udpCost(len(order.Data), 1, to))
 	if delay, lost := d.config.Lag.draw(); lost || !pause(d.ctx, delay) {

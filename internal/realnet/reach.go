@@ -34,8 +34,16 @@ func (d *Driver) permit(to netip.AddrPort) error {
 	return nil
 }
 
-// permitUDP also refuses a family in which the node's socket cannot send.
+// permitUDP judges an address to dial, from the node's socket or from its tunnel.
 func (d *Driver) permitUDP(to netip.AddrPort) error {
+	if from := d.exit.Load(); from != nil && from.tunnelled {
+		return d.permit(to)
+	}
+	return d.permitSocket(to)
+}
+
+// permitSocket also refuses a family in which the node's socket cannot send.
+func (d *Driver) permitSocket(to netip.AddrPort) error {
 	if err := d.permit(to); err != nil {
 		return err
 	}

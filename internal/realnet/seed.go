@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"path"
 	"strconv"
 	"strings"
 
@@ -97,6 +98,17 @@ func parseMultiaddrSeed(text string) (seed, error) {
 		return seed{}, errors.New("expected the id of an Ed25519 key, which starts with 12D3KooW")
 	}
 	return s, nil
+}
+
+// isFresh reports whether the list is a running node's own.
+func (s seed) isFresh() bool { return s.list != nil && s.list.Path == peerListPath }
+
+// tunnelURL returns where the seed serves tunnels, with the scheme http or https.
+func (s seed) tunnelURL() *url.URL {
+	if s.list == nil {
+		return &url.URL{Scheme: "http", Host: net.JoinHostPort(s.host, strconv.Itoa(int(s.port))), Path: tunnelPath}
+	}
+	return s.list.ResolveReference(&url.URL{Path: path.Base(tunnelPath)})
 }
 
 func parsePort(text string) (uint16, bool) {
