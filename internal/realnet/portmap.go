@@ -82,7 +82,8 @@ func (d *Driver) defaultGateway(attached []attachment) (gateway netip.Addr, insi
 	if err != nil {
 		return gateway, inside, fmt.Errorf("cannot read the routes: %w", err)
 	}
-	_, next, _, err := routes.Route(net.IPv4zero)
+	// Nothing is sent there. The address is one kept for examples, so only the default route leads to it.
+	_, next, _, err := routes.Route(net.IPv4(203, 0, 113, 1))
 	if err != nil {
 		return gateway, inside, fmt.Errorf("no default route: %w", err)
 	}
