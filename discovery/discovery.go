@@ -13,6 +13,7 @@ import (
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/internal/self"
 	"github.com/throng/throng/transport"
@@ -74,7 +75,7 @@ type Discovery struct {
 	listener Listener
 	seeds    []*seed
 	list     publisher
-	nearby   nearby
+	nearby   ordered.Map[ident.PeerID, *neighbour]
 	memory   memory
 
 	startedAt seam.Time
@@ -105,7 +106,7 @@ func (d *Discovery) Joined() bool { return d.joined }
 // to send newcomers to, even after a restart, and it notices the end of a partition.
 func (d *Discovery) Tick(now seam.Time, servesCell bool) {
 	d.startedAt = cmp.Or(d.startedAt, now)
-	if !d.joined && len(d.config.Seeds) == 0 && !d.searchesLAN(now) {
+	if calling := d.callNearby(now); !d.joined && len(d.config.Seeds) == 0 && !d.searchesLAN(now, calling) {
 		d.found(now)
 	}
 	d.checkIfCutOff(now)
@@ -148,7 +149,7 @@ func (d *Discovery) tryRemembered(now seam.Time) {
 // Described takes a peer's hello.
 func (d *Discovery) Described(now seam.Time, link *transport.Link) {
 	d.list.remember(link.Contact())
-	d.nearby.met(now, link.Peer())
+	d.metNearby(now, link.Peer())
 	throughSeed, afterAbsence := false, d.joined && !d.online
 	for _, s := range d.seeds {
 		if wasFailing := s.err != nil; s.reached(link.Peer()) {

@@ -1,12 +1,11 @@
 package discovery
 
 import (
-	"slices"
+	"net/netip"
 	"time"
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
-	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
 )
 
@@ -15,63 +14,69 @@ const (
 	// time if a peer that it has heard of has yet to answer.
 	lanSearch        = 1500 * time.Millisecond
 	longestLANSearch = 5 * time.Second
-	// A peer that did not let the node in is tried again after this long: it may have been searching too.
-	nearbyRetry = 2 * time.Second
-	// Those that did are called again this seldom, which keeps two founders' worlds from staying apart.
-	nearbyRecall = 10 * time.Minute
+	// A peer that does not let the node in may be searching too, so each announcement earns a few calls.
+	nearbyCalls     = 4
+	nearbyCallEvery = 600 * time.Millisecond
+	// After those, or after a hello, its announcements are ignored for a while, unless the node is cut off.
+	restAfterFailure = 10 * time.Second
+	restAfterHello   = 10 * time.Minute
 )
 
-// nearby holds when each peer that has announced itself on the LAN may next be called.
-type nearby struct {
-	callAt  ordered.Map[ident.PeerID, seam.Time]
-	calling []ident.PeerID
+// A neighbour is a peer that has announced itself on the LAN.
+type neighbour struct {
+	addrs   []netip.AddrPort
+	calling bool
+	// How many calls are left, and when the next is due. With none left, that is when it is forgotten.
+	calls int
+	at    seam.Time
 }
 
 // Nearby takes an announcement on the LAN.
 func (d *Discovery) Nearby(now seam.Time, in seam.Nearby) {
-	n := &d.nearby
-	if !d.config.LAN || in.Peer == d.node.Peer || now < n.callAt.Get(in.Peer) && d.online || d.callsNearby() >= peersAtATime {
-		return
+	known := d.nearby.Get(in.Peer)
+	switch {
+	case !d.config.LAN || in.Peer == d.node.Peer:
+	case known == nil && d.nearby.Len() < limits.NearbyPeers, known != nil && known.calls == 0 && !d.online:
+		d.nearby.Set(in.Peer, &neighbour{addrs: in.Addrs, calls: nearbyCalls})
+		d.callNearby(now)
 	}
-	if link := d.links.Find(in.Peer); link != nil && link.Open() {
-		return
-	}
-	for peer, at := range n.callAt.All() {
-		if now >= at {
-			n.callAt.Delete(peer)
+}
+
+// callNearby returns how many calls are under way.
+func (d *Discovery) callNearby(now seam.Time) (calling int) {
+	for peer, n := range d.nearby.All() {
+		link := d.links.Find(peer)
+		if n.calling = n.calling && link != nil && !link.Open(); n.calling {
+			calling++
 		}
 	}
-	if n.callAt.Len() < limits.NearbyPeers || !d.online {
-		n.remind(in.Peer, now.Add(nearbyRetry))
-		n.calling = append(n.calling, in.Peer)
-		d.links.At(in.Peer, in.Addrs).Check()
+	for peer, n := range d.nearby.All() {
+		switch {
+		case n.calling || now < n.at:
+		case n.calls == 0:
+			d.nearby.Delete(peer)
+		case calling < peersAtATime:
+			calling++
+			if n.calling, n.calls, n.at = true, n.calls-1, now.Add(nearbyCallEvery); n.calls == 0 {
+				n.at = now.Add(restAfterFailure)
+			}
+			link := d.links.At(peer, n.addrs)
+			if link.Check(); link.Open() {
+				d.metNearby(now, peer)
+			}
+		}
 	}
+	return calling
 }
 
-func (n *nearby) remind(peer ident.PeerID, at seam.Time) {
-	if n.callAt.Has(peer) || n.callAt.Len() < limits.NearbyPeers {
-		n.callAt.Set(peer, at)
+func (d *Discovery) metNearby(now seam.Time, peer ident.PeerID) {
+	if n := d.nearby.Get(peer); n != nil {
+		*n = neighbour{at: now.Add(restAfterHello)}
 	}
-}
-
-// met takes a hello.
-func (n *nearby) met(now seam.Time, peer ident.PeerID) {
-	if n.callAt.Has(peer) {
-		n.callAt.Set(peer, now.Add(nearbyRecall))
-	}
-}
-
-// callsNearby counts the calls that have neither been answered nor failed.
-func (d *Discovery) callsNearby() int {
-	d.nearby.calling = slices.DeleteFunc(d.nearby.calling, func(peer ident.PeerID) bool {
-		link := d.links.Find(peer)
-		return link == nil || link.Open()
-	})
-	return len(d.nearby.calling)
 }
 
 // searchesLAN reports whether a node with no seeds should still wait for a world to join.
-func (d *Discovery) searchesLAN(now seam.Time) bool {
+func (d *Discovery) searchesLAN(now seam.Time, calling int) bool {
 	waited := now.Sub(d.startedAt)
-	return d.config.LAN && (waited < lanSearch || waited < longestLANSearch && d.callsNearby() > 0)
+	return d.config.LAN && (waited < lanSearch || waited < longestLANSearch && calling > 0)
 }

@@ -42,10 +42,9 @@ func TestNodeFoundsOnlyIfItsLANHasNoWorld(t *testing.T) {
 func TestTwoWhoFoundAtOnceMeetLater(t *testing.T) {
 	w := newWorld()
 	a, b := w.joinLAN(), w.joinLAN()
-	for range 5 {
-		w.Advance(time.Second)
-		a.hearsOf(b)
-	}
+	a.hearsOf(b)
+	b.hearsOf(a)
+	w.Advance(3 * time.Second)
 	if link := a.links.Find(b.Node.Peer); link == nil || !link.Open() {
 		t.Error("they have no link")
 	}

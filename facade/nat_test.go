@@ -1,0 +1,194 @@
+package facade_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/sim"
+)
+
+// behind joins a game through the seed alone, from behind a NAT.
+func (s *stage) behind(nat sim.NAT, x float64) (*game, *facade.Entity) {
+	g := s.joinAs(facade.Config{World: "test", Seeds: []string{s.seed.Addr()}})
+	s.network.SetLink(g.Node, sim.LinkConfig{NAT: nat})
+	return g, g.spawn(facade.EntityConfig{Pose: at(x, 0), Interest: 100})
+}
+
+func (s *stage) pairBehind(first, second sim.NAT) (a *game, alice *facade.Entity, b *game, bob *facade.Entity) {
+	s.Helper()
+	a, alice = s.behind(first, 0)
+	b, bob = s.behind(second, 10)
+	s.within(5*time.Second, "the two meet", func() bool { return a.lists(bob) && b.lists(alice) })
+	return a, alice, b, bob
+}
+
+// linkTo returns a link with no peer if there is none.
+func (g *game) linkTo(peer facade.PeerID) facade.Link {
+	links := g.Links()
+	if i := slices.IndexFunc(links, func(l facade.Link) bool { return l.Peer == peer }); i >= 0 {
+		return links[i]
+	}
+	return facade.Link{}
+}
+
+func (g *game) takes(by facade.Path, other *game) bool {
+	link := g.linkTo(other.ID())
+	return link.Peer == other.ID() && link.Path == by
+}
+
+// pathBetween is the best that a node behind one NAT can have to a peer behind another.
+func pathBetween(own, other sim.NAT) facade.Path {
+	filters := func(nat sim.NAT) bool { return nat == sim.PortRestricted || nat == sim.Symmetric }
+	switch {
+	case own == sim.NoUDP || own == sim.ProxyOnly:
+		return facade.Tunnelled
+	case filters(own) && filters(other) && (own == sim.Symmetric || other == sim.Symmetric):
+		return facade.Relayed
+	}
+	return facade.Direct
+}
+
+func TestEveryPairingPlays(t *testing.T) {
+	for first := range sim.ProxyOnly + 1 {
+		for second := range sim.ProxyOnly + 1 {
+			t.Run(fmt.Sprint(first, " and ", second), func(t *testing.T) {
+				s := newStage(t)
+				a, _, b, bob := s.pairBehind(first, second)
+				s.within(5*time.Second-s.elapsed, "they take the best path", func() bool {
+					return a.takes(pathBetween(first, second), b) && b.takes(pathBetween(second, first), a)
+				})
+				b.drive(bob, circle(0, 0, 30))
+				s.run(time.Second)
+				if mean := a.meanError(bob, 40*time.Second); mean > 0.15 || len(eventsOf[facade.Vanished](a)) > 0 {
+					t.Errorf("the mean error is %.3f, after %+v", mean, a.events)
+				}
+
+				// Unless one serves the other, their link goes, and only the directory leads from one to the other.
+				s.must(bob.Despawn())
+				b.scripts = nil
+				s.run(time.Minute)
+				s.must(a.Send(b.ID(), "wave", nil, facade.Reliable))
+				s.within(3*time.Second, "a message arrives", func() bool { return len(eventsOf[facade.Received](b)) == 1 })
+			})
+		}
+	}
+}
+
+func TestNodeNamesItsNAT(t *testing.T) {
+	s := newStage(t)
+	wanted := map[*game]facade.NAT{}
+	for nat, want := range []facade.NAT{facade.NoNAT, facade.FullCone, facade.PortRestricted, facade.Symmetric, facade.NoUDP, facade.NoUDP} {
+		g, _ := s.behind(sim.NAT(nat), 0)
+		wanted[g] = want
+	}
+	s.run(8 * time.Second)
+	for g, want := range wanted {
+		c := g.Connectivity()
+		if open := want == facade.NoNAT || want == facade.FullCone; c.NAT != want || c.Relaying != open || (c.Tunnel != "") != (want == facade.NoUDP) {
+			t.Errorf("behind %v: %+v", want, c)
+		}
+	}
+}
+
+func TestNothingIsLostOnTheWayFromRelayToDirect(t *testing.T) {
+	onSeeds(t, 0, func(s *stage) {
+		a, alice := s.behind(sim.PortRestricted, 0)
+		b, bob := s.behind(sim.PortRestricted, 10)
+		s.within(5*time.Second, "one sees the other", func() bool { return a.lists(bob) || b.lists(alice) })
+		if !a.lists(bob) {
+			a, b, bob = b, a, alice
+		}
+		if !b.takes(facade.Relayed, a) {
+			s.Fatalf("play has started on %+v", b.linkTo(a.ID()))
+		}
+		const events = 200
+		for range events {
+			s.must(bob.Emit("tick", nil, facade.Unreliable))
+			s.network.Advance(5 * time.Millisecond)
+		}
+		s.run(time.Second)
+		if got := len(eventsOf[facade.Emitted](a)); got != events || !b.takes(facade.Direct, a) {
+			s.Errorf("%d of %d events came, and the link is %+v", got, events, b.linkTo(a.ID()))
+		}
+	})
+}
+
+func TestRelayedPairOutlivesItsRelay(t *testing.T) {
+	onSeeds(t, 0.01, func(s *stage) {
+		a, _, b, bob := s.pairBehind(sim.Symmetric, sim.Symmetric)
+		s.run(time.Minute)
+		helper, _ := s.behind(sim.Public, 1e6)
+		b.drive(bob, circle(0, 0, 30))
+		s.run(20 * time.Second)
+		if a.linkTo(b.ID()).Relay != s.seed.ID() || s.seed.Stats().BytesRelayed == 0 {
+			s.Fatalf("the link is %+v", a.linkTo(b.ID()))
+		}
+		s.network.Crash(s.seed.Node)
+		s.within(7*time.Second, "another relays", func() bool { return a.linkTo(b.ID()).Relay == helper.ID() })
+		s.run(time.Second)
+		if mean := a.meanError(bob, time.Minute); mean > 0.15 || len(eventsOf[facade.Vanished](a)) > 0 {
+			s.Errorf("the mean error is %.3f, after %+v", mean, a.events)
+		}
+	})
+}
+
+func TestPlayerCarriesOnInAnyOtherNetwork(t *testing.T) {
+	for from := range sim.ProxyOnly + 1 {
+		for to := range sim.ProxyOnly + 1 {
+			t.Run(fmt.Sprint(from, " to ", to), func(t *testing.T) {
+				s := newStage(t)
+				a, _, b, bob := s.pairBehind(sim.PortRestricted, from)
+				b.drive(bob, circle(0, 0, 30))
+				s.run(20 * time.Second)
+				if s.network.SetLink(b.Node, sim.LinkConfig{NAT: to}); from == to {
+					s.network.Readdress(b.Node)
+				}
+				s.run(10 * time.Second)
+				if mean := a.meanError(bob, 5*time.Second); mean > 0.15 || !b.takes(pathBetween(to, sim.PortRestricted), a) {
+					t.Errorf("the mean error is %.3f, over %+v", mean, b.linkTo(a.ID()))
+				}
+			})
+		}
+	}
+}
+
+func TestRelayOnlyPlayerShowsItsAddressToNobodyButItsSeed(t *testing.T) {
+	s := newStage(t)
+	neighbour, near := s.behind(sim.Public, 0)
+	s.run(20 * time.Second)
+	shy := s.joinAs(facade.Config{World: "test", Seeds: []string{s.seed.Addr()}, RelayOnly: true})
+	hidden := shy.spawn(facade.EntityConfig{Interest: 100})
+	host := func(addr string) string { return addr[:strings.LastIndex(addr, ":")] }
+	check := func() {
+		if link := neighbour.linkTo(shy.ID()); link.Addr.IsValid() && host(link.Addr.String()) != host(s.seed.Addr()) {
+			t.Fatalf("the neighbour has a link to %v", link.Addr)
+		}
+	}
+	s.watch(3*time.Second, check)
+	if !neighbour.lists(hidden) || !shy.lists(near) {
+		t.Fatal("they do not see each other")
+	}
+	s.network.Crash(s.seed.Node)
+	s.watch(time.Minute, check)
+	if neighbour.lists(hidden) {
+		t.Error("it plays on without its seed")
+	}
+}
+
+func TestPlayerWithNoUDPFindsAnotherTunnel(t *testing.T) {
+	onSeeds(t, 0.01, func(s *stage) {
+		s.behind(sim.Public, 1e6)
+		a, _, b, bob := s.pairBehind(sim.PortRestricted, sim.NoUDP)
+		b.drive(bob, circle(0, 0, 30))
+		s.run(30 * time.Second)
+		s.network.Crash(s.seed.Node)
+		s.run(10 * time.Second)
+		if mean := a.meanError(bob, 5*time.Second); mean > 0.15 {
+			s.Errorf("the mean error is %.3f, with %+v", mean, b.Connectivity())
+		}
+	})
+}
