@@ -8,13 +8,11 @@ import (
 	"github.com/throng/throng/internal/seam"
 )
 
-const (
-	// carryBurst is how much of its rate a carrier may save up.
-	carryBurst = 250 * time.Millisecond
-	// tunnelOverdraft is more than circuits can overdraw. They take every token as it comes, and
-	// would otherwise leave none for a tunnel's packets, which cannot wait.
-	tunnelOverdraft = 2 * maxPacket
-)
+// carryBurst is how much of its rate a carrier may save up.
+const carryBurst = 100 * time.Millisecond
+
+// A load waits for turns at the bucket: one direction of a tunnel, or the circuits towards one peer.
+type load interface{ carryTurn() }
 
 // A carrier is what a host does for others, and the token bucket that limits it.
 type carrier struct {
@@ -29,7 +27,7 @@ type carrier struct {
 
 	reservations map[ident.PeerID]seam.Time // When each ends.
 	circuits     []*circuit
-	ready        []*conn // Those with circuits' frames to pass on, in the order of their turns.
+	ready        []load // In the order of their turns.
 	tunnels      []*tunnelPort
 }
 
@@ -77,19 +75,6 @@ func (k *carrier) spend(size int) {
 	k.host.sent[seam.Forwarding].Add(uint64(size))
 }
 
-// untilSolvent is zero at a rate of zero, when all that is left to send is the news of that.
-func (k *carrier) untilSolvent() time.Duration {
-	if k.fill(); k.tokens >= 0 || k.rate == 0 {
-		return 0
-	}
-	return time.Duration(-k.tokens/float64(k.rate)*float64(time.Second)) + time.Microsecond
-}
-
-func (k *carrier) affordsTunnelling() bool {
-	k.fill()
-	return k.tokens > -tunnelOverdraft
-}
-
 // startReporting is called for each circuit and tunnel that is taken on.
 func (k *carrier) startReporting() {
 	if !k.report.running() {
@@ -119,23 +104,32 @@ func (k *carrier) askForTurn(c *conn) {
 	}
 }
 
-// takeTurn sends one packet of circuits' frames, and reports false if none may go now.
-func (k *carrier) takeTurn() bool {
+// mayTakeTurn has the streams resumed later if only the bucket is in the way. A rate of zero does not
+// hold anything back, as all that is left to send is the news of it.
+func (k *carrier) mayTakeTurn() bool {
 	if len(k.ready) == 0 {
 		return false
 	}
-	if wait := k.untilSolvent(); wait > 0 {
-		k.refill.setAfter(wait)
+	if k.fill(); k.tokens < 0 && k.rate > 0 {
+		k.refill.setAfter(time.Duration(-k.tokens/float64(k.rate)*float64(time.Second)) + time.Microsecond)
 		return false
 	}
-	c := k.ready[0]
+	return true
+}
+
+func (k *carrier) takeTurn() {
+	next := k.ready[0]
 	k.ready = slices.Delete(k.ready, 0, 1)
+	next.carryTurn()
+}
+
+// carryTurn sends one packet of circuits' frames.
+func (c *conn) carryTurn() {
 	if u := c.circuits; u != nil {
 		u.inReady = false
 		if s := u.relayed.next(c.framing); s != nil {
 			c.sendSegment(s)
 		}
-		k.askForTurn(c)
+		c.askForTurn()
 	}
-	return true
 }

@@ -3,6 +3,7 @@ package virtual
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
@@ -98,6 +99,8 @@ type circuitEnd struct {
 	id        seam.ConnID
 	state     connState
 	giveUp    timer
+	askedAt   instant // When it last sent a step of the handshake.
+	roundTrip time.Duration
 	lastWrite uint64 // The round of Poll in which it was last written to.
 }
 
@@ -126,6 +129,7 @@ func (c *conn) newCircuitEnd(circuit *circuit, side side, peer ident.PeerID) *ci
 }
 
 func (e *circuitEnd) sendStep(step circuitStep, size int) {
+	e.askedAt = e.via.host.network.now
 	e.write(&circuitMessage{step: step, size: size, class: seam.Links})
 }
 
@@ -180,12 +184,15 @@ func (m *fromRelay) arrive(c *conn) {
 func (e *circuitEnd) receive(m *fromRelay) {
 	h := e.via.host
 	switch m.step {
+	case statusStep:
+		e.roundTrip = h.network.now.sub(e.askedAt)
 	case helloStep:
 		e.sendStep(replyStep, noiseReply)
 	case replyStep:
 		e.sendStep(finishStep, noiseFinish)
 		e.open()
 	case finishStep:
+		e.roundTrip = h.network.now.sub(e.askedAt)
 		e.open()
 	case frameStep:
 		if len(m.data) <= seam.MaxFrame {
@@ -207,7 +214,7 @@ func (e *circuitEnd) open() {
 	e.giveUp.stop()
 	h.circuits[e.id] = e
 	h.connections.Add(1)
-	h.tell(seam.Connected{Conn: e.id, Peer: e.peer, Dialed: e.side == dialerSide, Via: e.via.id})
+	h.tell(seam.Connected{Conn: e.id, Peer: e.peer, Dialed: e.side == dialerSide, RoundTrip: e.roundTrip, Via: e.via.id})
 }
 
 func (e *circuitEnd) hangUp(flush bool) {

@@ -52,10 +52,12 @@ func TestCircuitOpensInThreeAndFourRoundTrips(t *testing.T) {
 	atA, atB := only[seam.Connected](t, r.a), only[seam.Connected](t, r.b)
 	about(t, "the dialer's end", atA.at-began, 6*oneWay)
 	about(t, "the target's end", atB.at-began, 8*oneWay)
-	if want := (seam.Connected{Conn: atA.input.Conn, Peer: r.b.peer, Dialed: true, Via: r.viaA}); atA.input != want {
+	about(t, "the dialer's round trip", atA.input.RoundTrip, 4*oneWay)
+	about(t, "the target's round trip", atB.input.RoundTrip, 4*oneWay)
+	if want := (seam.Connected{Conn: atA.input.Conn, Peer: r.b.peer, Dialed: true, RoundTrip: atA.input.RoundTrip, Via: r.viaA}); atA.input != want {
 		t.Errorf("the dialer heard %+v", atA.input)
 	}
-	if want := (seam.Connected{Conn: atB.input.Conn, Peer: r.a.peer, Via: r.viaB}); atB.input != want {
+	if want := (seam.Connected{Conn: atB.input.Conn, Peer: r.a.peer, RoundTrip: atB.input.RoundTrip, Via: r.viaB}); atB.input != want {
 		t.Errorf("the target heard %+v", atB.input)
 	}
 	if a, relay := r.a.Traffic().Connections, r.relay.Traffic().Connections; a != 2 || relay != 2 {

@@ -96,7 +96,7 @@ func (c *conn) admit() {
 		m.arrive(c)
 	}
 	if port := c.remote.port; port != nil && port.server() == c.host {
-		port.admitted = true
+		port.outbound.release()
 	}
 	for _, data := range c.held.datagrams {
 		c.receiveDatagram(data)

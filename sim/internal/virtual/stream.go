@@ -163,15 +163,17 @@ func (c *conn) askForTurn() {
 }
 
 // resumeStreams gives the connections a packet each in turn, for as long as the uplink has room.
-// What the host relays gets every other turn.
+// What the host carries for others gets every other turn.
 func (h *Host) resumeStreams() {
 	turns := 0
-	for relaying := len(h.carrier.ready) > 0; relaying || turns < len(h.ready); {
+	for turns < len(h.ready) || h.carrier.mayTakeTurn() {
 		if backlog := h.upFree.sub(h.network.now); backlog > maxStreamBacklog {
 			h.uplinkTimer.setAfter(backlog - maxStreamBacklog)
 			break
 		}
-		relaying = relaying && h.carrier.takeTurn()
+		if h.carrier.mayTakeTurn() {
+			h.carrier.takeTurn()
+		}
 		if turns < len(h.ready) {
 			h.ready[turns].takeTurn()
 			turns++

@@ -59,12 +59,9 @@ func (c *conn) wrap(p *packet) {
 }
 
 func (c *conn) legIsFull() bool {
-	unsent, size := c.lanes[frameLane].unsent, 0
-	for _, f := range unsent {
-		size += f.size
-	}
-	return size > 0 && (timeOnWire(size, c.host.link.Upstream) > maxQueueDelay ||
-		c.host.network.now.sub(unsent[0].message.(*parcel).queuedAt) > maxQueueDelay)
+	unsent := c.lanes[frameLane].unsent
+	return len(unsent) >= maxQueuedPackets ||
+		len(unsent) > 0 && c.host.network.now.sub(unsent[0].message.(*parcel).queuedAt) > maxPacketAge
 }
 
 func (m *parcel) arrive(c *conn) {

@@ -13,9 +13,9 @@ type tunnelPort struct {
 	leg    *conn
 	socket *socket
 	// called is the address at which the client found the server. The port is lost with it.
-	called    *socket
-	admitted  bool
-	heartbeat timer
+	called            *socket
+	inbound, outbound tunnelQueue // The outbound one is held until the client is admitted.
+	heartbeat         timer
 }
 
 // acceptTunnel returns the server's end of the leg, or else why there is none.
@@ -28,6 +28,8 @@ func (k *carrier) acceptTunnel(client *socket, roundTrip time.Duration) (leg *co
 	}
 	h := k.host
 	t := &tunnelPort{called: h.front()}
+	t.inbound = tunnelQueue{carrier: k, pass: t.write}
+	t.outbound = tunnelQueue{carrier: k, pass: t.sendOn, held: true}
 	t.socket = h.network.openPort(t.called.addr.Addr())
 	t.socket.port = t
 	t.leg = h.newLeg(t, serverLegFraming, client)
@@ -53,35 +55,42 @@ func (t *tunnelPort) beat() {
 
 // toClient takes over a packet that has come to the port.
 func (t *tunnelPort) toClient(p *packet) {
-	h := t.leg.host
-	if !p.tcp && (t.admitted || p.source == t.called) && h.carrier.affordsTunnelling() {
-		t.leg.wrap(p)
+	if !p.tcp && (!t.outbound.held || p.source == t.called) {
+		t.inbound.push(p)
 	} else {
-		h.network.recycle(p)
+		t.leg.host.network.recycle(p)
 	}
 }
 
+func (t *tunnelPort) write(p *packet) {
+	t.leg.wrap(p)
+	t.heartbeat.setAfter(tunnelHeartbeat)
+}
+
 func (t *tunnelPort) unwrap(p *packet) {
-	h := t.leg.host
-	p.source = t.socket
-	switch port := p.destination.port; {
-	case p.destination == t.called:
-		p.destination = t.leg.local
-		h.receive(p)
-		h.network.recycle(p)
-	case !t.admitted || !h.carrier.affordsTunnelling():
-		h.network.recycle(p)
-	case port != nil && port.server() == h:
-		port.toClient(p)
-	default:
-		h.carrier.spend(p.size)
-		h.putOnWire(p)
+	if p.source = t.socket; p.destination != t.called {
+		t.outbound.push(p)
+		return
 	}
+	p.destination = t.leg.local
+	t.leg.host.receive(p)
+	t.leg.host.network.recycle(p)
+}
+
+func (t *tunnelPort) sendOn(p *packet) {
+	h := t.leg.host
+	if port := p.destination.port; port != nil && port.server() == h {
+		port.toClient(p)
+		return
+	}
+	h.carrier.spend(p.size)
+	h.putOnWire(p)
 }
 
 func (t *tunnelPort) legEnded() {
 	h := t.leg.host
 	t.heartbeat.stop()
+	t.inbound.waiting, t.outbound.waiting = nil, nil
 	h.network.closePort(t.socket)
 	h.carrier.tunnels = without(h.carrier.tunnels, t)
 }

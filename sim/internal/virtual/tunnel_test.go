@@ -107,12 +107,27 @@ func TestTunnelDropsWhatItCannotCarry(t *testing.T) {
 			b.other.do(seam.Send{Conn: b.atOther, Data: make([]byte, 1000), Datagram: true})
 			b.Advance(10 * time.Millisecond)
 		}
-		b.Advance(time.Second)
+		b.Advance(2*maxPacketAge + time.Second)
 		sofar := len(heardOf[seam.Received](b.client))
 		b.Advance(2 * time.Second)
-		if got := len(heardOf[seam.Received](b.client)); got != sofar || got*1000 < rate*seconds*2/3 || got*1000 > rate*seconds {
+		if got := len(heardOf[seam.Received](b.client)); got != sofar || got*1000 < rate*seconds*2/3 || got*1000 > rate*(seconds+2) {
 			t.Errorf("with a narrow %s, %d datagrams came in time, and %d in all", name, sofar, got)
 		}
+	}
+}
+
+func TestFloodedTunnelLeavesACircuitItsShare(t *testing.T) {
+	r := newTrio(t, 1, 0).opened(t)
+	r.relay.UseWebPort()
+	b := (&burrow{Network: r.Network, client: start(t, r.Network, behind(ProxyOnly)), server: r.relay, other: start(t, r.Network, fastLink)}).inUse(t)
+	r.relay.do(seam.Carry{Rate: 20_000})
+	for range 1000 {
+		b.other.do(seam.Send{Conn: b.atOther, Data: make([]byte, 1000), Datagram: true})
+		r.a.do(seam.Send{Conn: r.atA, Data: make([]byte, 1000)})
+		r.Advance(10 * time.Millisecond)
+	}
+	if tunnelled, relayed := len(heardOf[seam.Received](b.client)), len(heardOf[seam.Received](r.b)); min(tunnelled, relayed) < 60 || tunnelled+relayed > 200 {
+		t.Errorf("%d came through the tunnel, and %d through the circuit", tunnelled, relayed)
 	}
 }
 
