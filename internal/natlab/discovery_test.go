@@ -2,8 +2,6 @@ package natlab
 
 import (
 	"fmt"
-	"os"
-	"strings"
 	"testing"
 	"time"
 )
@@ -33,11 +31,8 @@ func TestReturningPlayerNeedsNoSeed(t *testing.T) {
 	setup := Setup{Seeds: []string{s.addr}, PeerFile: l.file("peers.json")}
 	returns := l.play("returns", setup)
 	l.awaitSight(stays, returns)
-	address := l.address("stays").String()
-	l.await("the public player is remembered", func() bool {
-		list, _ := os.ReadFile(setup.PeerFile) // It may not be there yet.
-		return strings.Contains(string(list), address) || strings.Contains(string(list), stays.id().String())
-	})
+	stays.await("knows that it can be dialled", func(s State) bool { return s.NAT == "public" })
+	l.exchange(stays, returns)
 	returns.leave()
 	s.kill()
 

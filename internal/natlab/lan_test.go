@@ -9,7 +9,8 @@ import (
 func (l *lab) awaitPrivateLinks(players ...*player) {
 	l.t.Helper()
 	l.awaitAll("the players talk over their private addresses", func(p, other *player) bool {
-		return p.isDirect(other) && p.linkTo(other).Addr.Addr().IsPrivate()
+		ip := p.linkTo(other).Addr.Addr()
+		return p.isDirect(other) && (ip.IsPrivate() || ip.IsLoopback()) // Loopback is for two on one machine.
 	}, players...)
 }
 

@@ -50,6 +50,22 @@ func TestPortMappingMakesAPlayerDialable(t *testing.T) {
 	}
 }
 
+// The mapping that the player has announced is wrong until it is next renewed.
+func TestMappingRouterChangesItsAddress(t *testing.T) {
+	l := newLab(t, "seed=public", "a=symmetric+natpmp", "b=symmetric")
+	s := l.seed("seed", seedPort)
+	a, b := l.play("a", Setup{Seeds: []string{s.addr}, PortMapping: true}), l.play("b", through(s))
+	a.await("has a mapping, and is dialled there", func(s State) bool { return s.PortMapped && s.Relaying })
+	l.awaitSight(a, b)
+	l.awaitDirect(a, b)
+
+	l.readdress("a.gw")
+	start := time.Now()
+	t.Logf("the pair played again after %v", l.exchange(a, b))
+	l.awaitSight(a, b, l.play("b", Setup{Name: "newcomer", Seeds: []string{s.addr}}))
+	t.Logf("a newcomer saw both after %v", since(start))
+}
+
 func TestRouterThatGrantsNoMapping(t *testing.T) {
 	l := newLab(t, "seed=public", "a=portrestricted", "b=portrestricted")
 	s := l.seed("seed", seedPort)

@@ -64,7 +64,7 @@ type State struct {
 type Link struct {
 	Path  string
 	Addr  netip.AddrPort
-	Relay facade.PeerID
+	Relay facade.PeerID `json:",omitzero"`
 }
 
 // An Other is what a player knows of another.

@@ -11,6 +11,8 @@ import (
 	"os"
 	"time"
 
+	"go.uber.org/goleak"
+
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/internal/natlab"
 )
@@ -27,7 +29,8 @@ func main() {
 		fmt.Fprintln(os.Stderr, `usage: player '{"Name": "ann", "Seeds": ["198.18.1.1:4700"]}'`)
 		os.Exit(2)
 	}
-	if err := run(setup); err != nil {
+	// Only here do mDNS, port mapping and proxies run for real, so only here can they be caught outliving Close.
+	if err := errors.Join(run(setup), goleak.Find(goleak.IgnoreAnyFunction("main.readOrders.func1"))); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
