@@ -15,6 +15,9 @@ const (
 	// A turn has room for a full packet, however many wait, and is never long.
 	minPortion = packetSize - quicOverhead
 	maxPortion = 16 << 10
+	// maxDebt is above the cost of any turn. It keeps heartbeats, which cannot wait, from running up
+	// a debt under a tiny rate that would stop everything under the next.
+	maxDebt = 2 * maxPortion
 )
 
 // A bucket is a token bucket at which senders take turns in the order of their coming. Each waits
@@ -89,5 +92,5 @@ func (b *bucket) spend(bytes int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.fill()
-	b.tokens -= float64(bytes)
+	b.tokens = max(b.tokens-float64(bytes), -maxDebt)
 }

@@ -137,6 +137,24 @@ func TestCircuitLastsForMinutesAndMegabytes(t *testing.T) {
 	})
 }
 
+func TestCircuitKeepsItsFramesInOrderUnderLoss(t *testing.T) {
+	inLab(t, func(_ *testing.T, lab lab) {
+		relay := lab.startRelay(ampleRate)
+		a, b := join(lab.start(), relay), join(lab.start(), relay)
+		lab.SetLoss(0.05)
+		out, in := a.call(b)
+		frame := func(i int) []byte { return bytes.Repeat([]byte{byte(i)}, 1+i*100) }
+		for i := range 100 {
+			a.do(seam.Send{Conn: out, Data: frame(i)})
+			b.do(seam.Send{Conn: in, Data: frame(i)})
+		}
+		for i := range 100 {
+			a.expectFrame(out, frame(i))
+			b.expectFrame(in, frame(i))
+		}
+	})
+}
+
 // A tap keeps what is read from a stream.
 type tap struct {
 	network.Stream
@@ -364,7 +382,7 @@ func TestCircuitCosts(t *testing.T) {
 		}
 		measure("a reservation", 1, 1000, func() { a.do(seam.Reserve{Via: a.via}) })
 		var out seam.ConnID
-		measure("a circuit", 5, 4000, func() { out, _ = a.call(b) })
+		measure("a circuit", 5, 2500, func() { out, _ = a.call(b) })
 		measure("a frame of 30 B", 50, 350, func() { a.do(seam.Send{Conn: out, Data: make([]byte, 30)}) })
 	})
 }

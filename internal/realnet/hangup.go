@@ -18,23 +18,21 @@ func (p *loop) hangUp(l *link, flush bool) {
 	l.hungUp.Store(true)
 	p.admissions.fire()
 	p.hangUps = append(p.hangUps, hangUp{l, flush})
-	if flush {
-		p.flushing = append(p.flushing, l)
-	}
+	p.ending = append(p.ending, l)
 }
 
 // finishHangUps closes the links and the tunnels that this round has given up, each after the
-// flushes that run over it.
+// hung-up links that run over it have sent their last.
 func (p *loop) finishHangUps() {
 	if len(p.hangUps) == 0 && len(p.oldTunnels) == 0 {
 		return
 	}
-	p.flushing = slices.DeleteFunc(p.flushing, (*link).hasEnded)
+	p.ending = slices.DeleteFunc(p.ending, (*link).hasEnded)
 	for _, h := range p.hangUps {
 		p.closeLink(h.link, h.flush)
 	}
 	for _, t := range p.oldTunnels {
-		riders := p.flushingOver(func(l *link) bool { return l.tunnel == t })
+		riders := p.endingOver(func(l *link) bool { return l.tunnel == t })
 		p.tasks.Go(func() {
 			awaitEnds(riders)
 			t.giveUp()
@@ -48,7 +46,7 @@ func (p *loop) finishHangUps() {
 func (p *loop) closeLink(l *link, flush bool) {
 	var riders []*link
 	if l.circuits.Load() > 0 {
-		riders = p.flushingOver(func(other *link) bool { return other.via == l })
+		riders = p.endingOver(func(other *link) bool { return other.via == l })
 		for _, other := range p.links {
 			if other.via == l {
 				p.tasks.Go(other.close)
@@ -80,8 +78,8 @@ func (p *loop) closeLink(l *link, flush bool) {
 	})
 }
 
-func (p *loop) flushingOver(rides func(*link) bool) (riders []*link) {
-	for _, l := range p.flushing {
+func (p *loop) endingOver(rides func(*link) bool) (riders []*link) {
+	for _, l := range p.ending {
 		if rides(l) {
 			riders = append(riders, l)
 		}
@@ -89,7 +87,7 @@ func (p *loop) flushingOver(rides func(*link) bool) (riders []*link) {
 	return riders
 }
 
-// awaitEnds takes flushing links, which end within seam.FlushTimeout.
+// awaitEnds takes links that were hung up, which end within seam.FlushTimeout.
 func awaitEnds(links []*link) {
 	for _, l := range links {
 		<-l.ended

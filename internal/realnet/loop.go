@@ -42,7 +42,7 @@ type loop struct {
 	tunnel     *tunnel   // The latest, unless it has been given up.
 	hangUps    []hangUp  // Of this round.
 	oldTunnels []*tunnel // Given up in this round.
-	flushing   []*link   // Hung up with a flush, and perhaps ended since.
+	ending     []*link   // Hung up, and perhaps ended since.
 }
 
 func newLoop(d *Driver, core seam.Core) *loop {

@@ -17,8 +17,8 @@ import (
 const (
 	// maxHeldPerStream is a circuit's window, with room for the handshake and the credits.
 	maxHeldPerStream = circuitWindow + 2<<10
-	// Once maxHeld bytes wait at a relay, it cuts any circuit for which more than assuredHeld do. It
-	// thus holds under 100 MB for all of seam.MaxCircuits, and those that keep up are safe.
+	// Once maxHeld bytes wait at a relay, it cuts any circuit for which more than assuredHeld do. Those
+	// that keep up are safe, and cannot add more than as much again.
 	maxHeld     = 64 << 20
 	assuredHeld = maxChunk
 	// ackCost is a packet that holds one ACK.
@@ -144,7 +144,6 @@ func (s *relayedStream) take(limit int) (portion []byte, finish func() error) {
 	}
 	size := min(limit, len(s.unsent))
 	portion, s.unsent = s.unsent[:size], s.unsent[size:]
-	s.service.held.Add(-int64(size))
 	return portion, nil
 }
 
@@ -152,7 +151,8 @@ func (s *relayedStream) writeQueued() {
 	carrier := s.service.driver.carrier
 	for {
 		var err error
-		switch portion, finish := s.take(carrier.bucket.portion()); {
+		portion, finish := s.take(carrier.bucket.portion())
+		switch {
 		case finish != nil:
 			err = finish()
 		case portion == nil:
@@ -162,6 +162,7 @@ func (s *relayedStream) writeQueued() {
 		default:
 			err = s.ctx.Err()
 		}
+		s.service.held.Add(-int64(len(portion)))
 		if err != nil {
 			_ = s.Reset()
 		}
