@@ -42,12 +42,12 @@ func (g *game) takes(by facade.Path, other *game) bool {
 
 // pathBetween is the best that a node behind one NAT can have to a peer behind another.
 func pathBetween(own, other sim.NAT) facade.Path {
-	filters := func(nat sim.NAT) bool { return nat == sim.PortRestricted || nat == sim.Symmetric }
+	open := func(nat sim.NAT) bool { return nat == sim.Public || nat == sim.FullCone }
 	switch {
+	case !open(own) && !open(other) && (own != sim.PortRestricted || other != sim.PortRestricted):
+		return facade.Relayed
 	case own == sim.NoUDP || own == sim.ProxyOnly:
 		return facade.Tunnelled
-	case filters(own) && filters(other) && (own == sim.Symmetric || other == sim.Symmetric):
-		return facade.Relayed
 	}
 	return facade.Direct
 }

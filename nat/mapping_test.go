@@ -80,13 +80,13 @@ func TestForwardedPortOpensASymmetricRouter(t *testing.T) {
 	}
 }
 
-func TestTunnelledNodeNamesNoAddressOfItsOwn(t *testing.T) {
+func TestTunnelledNodeNamesNoAddress(t *testing.T) {
 	s := newSubject()
 	s.node.Tunnelled = true
 	s.want(t, false)
 	s.seenAt("203.0.113.1:50000")
 	s.meet(addr("203.0.113.1:50000"), true, time.Minute)
-	s.want(t, false, addr("203.0.113.1:50000"))
+	s.want(t, false)
 	if s.Answer(s.now, testwire.Addr(5), nil); !s.node.Out.Empty() {
 		t.Error("it dialled back from its own address")
 	}

@@ -95,6 +95,11 @@ func (r *Reachability) LacksIPv4() bool { return r.mapping.outside().Addr().Is6(
 
 // Whereabouts is what the node should advertise, but for its relays.
 func (r *Reachability) Whereabouts() contact.Whereabouts {
+	if r.node.Tunnelled {
+		// The server's firewall probably closes the tunnel's port. Circuits also spare the server a handshake for
+		// each neighbour, and share their packets.
+		return contact.Whereabouts{Reach: contact.Symmetric}
+	}
 	w, outside := contact.Whereabouts{Reach: r.reach()}, r.Outside()
 	if w.Reach == contact.Symmetric {
 		// The port is of no use to anyone, and would change with each witness.
@@ -103,9 +108,7 @@ func (r *Reachability) Whereabouts() contact.Whereabouts {
 	if outside.IsValid() && !slices.Contains(r.node.Local, outside) {
 		w.Addrs = append(w.Addrs, outside)
 	}
-	if !r.node.Tunnelled {
-		w.Addrs = append(w.Addrs, r.node.Local...)
-	}
+	w.Addrs = append(w.Addrs, r.node.Local...)
 	return w
 }
 
@@ -144,7 +147,7 @@ func (r *Reachability) localPort() uint16 {
 // first contact need not change.
 func (r *Reachability) reach() contact.Reach {
 	switch {
-	case r.node.Tunnelled || r.founder || r.proven():
+	case r.founder || r.proven():
 		return contact.Open
 	case r.translated() && r.mapping.varies():
 		return contact.Symmetric

@@ -43,8 +43,7 @@ type conn struct {
 func (ls *Links) Connected(now seam.Time, in seam.Connected) {
 	full := ls.strangers >= limits.Strangers || !ls.hasRoomFor(in.Peer)
 	via := ls.conns.Get(in.Via)
-	// A call goes several ways at once, and a circuit that comes second is of no use.
-	superfluous := in.Via != 0 && (via == nil || in.Dialed && ls.links.Get(in.Peer).connected())
+	superfluous := in.Via != 0 && (via == nil || in.Dialed && !ls.links.Get(in.Peer).wantsCircuit(now))
 	if in.Peer == ls.node.Peer || full && !in.Dialed || superfluous {
 		ls.node.Out.Push(seam.HangUp{Conn: in.Conn})
 		return
@@ -69,9 +68,6 @@ func (ls *Links) Connected(now seam.Time, in seam.Connected) {
 		link.use(c)
 	}
 }
-
-// connected may be called on a nil link.
-func (l *Link) connected() bool { return l != nil && len(l.conns) > 0 }
 
 // Disconnected forgets a connection. Its link takes another, or is dialled again if needed.
 func (ls *Links) Disconnected(now seam.Time, id seam.ConnID) {

@@ -38,6 +38,8 @@ type Link struct {
 	punch    *punch
 	// The relay that the peer was last reached through, if it fell silent there.
 	silentRelay ident.PeerID
+	// Until when a second circuit is expected.
+	reroutingUntil seam.Time
 
 	// The peer as a relay: the bytes a second that it can spare, the links whose calls wait for this one, and
 	// until when it is not asked for a reservation.

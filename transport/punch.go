@@ -60,12 +60,11 @@ func (ls *Links) punch(now seam.Time, link *Link) {
 }
 
 func (ls *Links) knock(addrs []netip.AddrPort) {
-	from := seam.OwnSocket
 	if ls.node.Tunnelled {
-		from = seam.TunnelEnd
+		return // Nobody dials it, and its own socket must stay unseen.
 	}
 	for _, addr := range addrs {
-		ls.node.Out.Push(seam.Probe{To: addr, Data: nat.Knock(), From: from})
+		ls.node.Out.Push(seam.Probe{To: addr, Data: nat.Knock(), From: seam.OwnSocket})
 	}
 }
 

@@ -56,6 +56,7 @@ func (ls *Links) Tick(now seam.Time) {
 		link.noteWaiting(now)
 		link.acknowledgeIfDue(now)
 		ls.punch(now, link)
+		ls.reroute(now, link)
 		if link.needed() {
 			ls.watch(now, link)
 		} else if ls.cool(now, link) {

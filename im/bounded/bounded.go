@@ -30,7 +30,7 @@ type Tier struct {
 	cells Cells
 	post  interest.Post
 	// Whether the node is willing to manage a region.
-	able bool
+	willing bool
 
 	clients ordered.Map[uint64, *client]
 	regions ordered.Map[uint64, *region]
@@ -38,9 +38,12 @@ type Tier struct {
 }
 
 // New returns a tier with no regions.
-func New(node *self.Node, links *transport.Links, cells Cells, post interest.Post, able bool) *Tier {
-	return &Tier{node: node, links: links, cells: cells, post: post, able: able}
+func New(node *self.Node, links *transport.Links, cells Cells, post interest.Post, willing bool) *Tier {
+	return &Tier{node: node, links: links, cells: cells, post: post, willing: willing}
 }
+
+// able is false in a tunnel, whose server would have to carry the region's traffic.
+func (t *Tier) able() bool { return t.willing && !t.node.Tunnelled }
 
 // Tick runs the timers of both roles.
 func (t *Tier) Tick(now seam.Time) {

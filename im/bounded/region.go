@@ -72,7 +72,7 @@ func (t *Tier) found(now seam.Time, scene string, number uint64) bool {
 	if t.regions.Has(number) {
 		return true
 	}
-	if !t.able || t.regions.Len() >= limits.Regions {
+	if !t.able() || t.regions.Len() >= limits.Regions {
 		return false
 	}
 	r := &region{id: interest.IDOf(t.node.Contact, number), foundedAt: now, settledAt: now}

@@ -69,7 +69,7 @@ func (t *Tier) pursue(now seam.Time, c *client) {
 		}
 		if now >= at.retryAt && (at.Due(now, c.Subscription) || member != at.applied) {
 			request := at.Ask(now, c.Subscription, at.place)
-			if request.Member, request.Able, at.applied = member, t.able, member; !member {
+			if request.Member, request.Able, at.applied = member, t.able(), member; !member {
 				at.containedAt = 0
 			}
 			t.post(at.Server, &proto.Message{Body: &proto.Message_Subscribe{Subscribe: request}})

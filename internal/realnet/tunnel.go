@@ -124,10 +124,11 @@ func (d *Driver) pumpTunnel(ctx context.Context, t *tunnel, wire *tunnelWire, so
 	senders.Go(func() {
 		defer close(drained)
 		for {
-			packets := socket.outgoing.take(ctx, maxTunnelMessage)
-			if packets == nil || !wire.send(encodePackets(packets)) {
+			message := encodePackets(socket.outgoing.take(ctx, maxTunnelMessage))
+			if message == nil || !wire.send(message) {
 				return
 			}
+			gatherAfter(ctx, message)
 		}
 	})
 	senders.Go(func() {

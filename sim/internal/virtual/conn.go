@@ -39,13 +39,14 @@ type conn struct {
 	recovery
 	idle timer // While flushing, it is the deadline for that.
 
-	lanes    [laneCount]lane
-	circuits *circuitry // Nil until it is needed.
-	owner    legOwner   // Nil unless it is the leg of a tunnel.
-	held     backlog
-	id       seam.ConnID
-	peer     ident.PeerID
-	closedAt seam.Time
+	lanes     [laneCount]lane
+	circuits  *circuitry // Nil until it is needed.
+	gathering *gathering
+	owner     legOwner // Nil unless it is the leg of a tunnel.
+	held      backlog
+	id        seam.ConnID
+	peer      ident.PeerID
+	closedAt  seam.Time
 }
 
 // A backlog is what has arrived on a connection and waits for Admit.

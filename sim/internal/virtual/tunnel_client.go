@@ -101,6 +101,7 @@ func (h *Host) closeTunnel() {
 	t.silence.stop()
 	switch t.leg.state {
 	case open:
+		t.leg.writeGathered()
 		t.leg.flush()
 		h.closingLeg = t.leg
 	case halfOpen:

@@ -35,7 +35,7 @@ type parcel struct {
 
 func (h *Host) newLeg(owner legOwner, framing *framing, remote *socket) *conn {
 	c := h.newConn(h.peer, h.socket, remote)
-	c.owner, c.framing = owner, framing
+	c.owner, c.framing, c.gathering = owner, framing, &gathering{pause: h.newTimer(c.writeGathered)}
 	c.lanes[frameLane].begun = true
 	return c
 }
@@ -55,7 +55,32 @@ func (c *conn) wrap(p *packet) {
 		return
 	}
 	p.charged, p.carried, p.waited = 0, false, false
-	c.queueFrame(frameLane, frame{message: &parcel{p, c.host.network.now}, size: size, class: p.class})
+	g := c.gathering
+	g.parcels, g.size = append(g.parcels, frame{message: &parcel{p, c.host.network.now}, size: size, class: p.class}), g.size+size
+	if !g.pause.running() {
+		g.pause.setAfter(0) // Those of this instant still go together.
+	}
+}
+
+// A gathering is the parcels that wait for a leg's next write.
+type gathering struct {
+	parcels []frame
+	size    int
+	pause   timer
+}
+
+func (c *conn) writeGathered() {
+	g := c.gathering
+	if len(g.parcels) == 0 || c.state != open {
+		return
+	}
+	for _, f := range g.parcels {
+		c.queueFrame(frameLane, f)
+	}
+	if g.size < maxPacket-udpOverhead {
+		g.pause.setAfter(seam.TunnelGather)
+	}
+	g.parcels, g.size = nil, 0
 }
 
 func (c *conn) legIsFull() bool {
