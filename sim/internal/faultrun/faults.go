@@ -32,7 +32,7 @@ func (r *run) planFaults(from time.Duration) time.Duration {
 	at := from
 	for range pick(r.random, 1, 3, 6, 10) {
 		at += r.upTo(maxFaultGap)
-		strike := pick(r.random, faults...)
+		strike := r.orRouterFault(pick(r.random, faults...))
 		r.after(at, func() { strike(r) })
 	}
 	return at
@@ -61,7 +61,7 @@ func (r *run) leaver() *player {
 	}
 	newcomerWaits := newest.joinedAt > arrivalPeriod && (!r.calmSince(r.now) || r.now-newest.joinedAt < recoverAlone)
 	founders := slices.DeleteFunc(slices.Clone(running), func(p *player) bool { return p.joinedAt > arrivalPeriod })
-	if len(founders) <= survivors || p == running[0] && newcomerWaits {
+	if len(founders) <= survivors || p == running[0] && newcomerWaits || r.holdsTheWorldTogether(p, newcomerWaits) {
 		return nil
 	}
 	return p
@@ -115,6 +115,7 @@ func (r *run) partition() {
 func (r *run) crash() {
 	if p := r.leaver(); p != nil {
 		r.tell("FAULT: %v crashes", p)
+		r.vacate(p)
 		r.network.Crash(p.Host)
 		r.stop(p, false)
 		r.disturb(0, recoverAny)
@@ -124,6 +125,7 @@ func (r *run) crash() {
 func (r *run) closeNode() {
 	if p := r.leaver(); p != nil {
 		r.tell("FAULT: %v closes", p)
+		r.vacate(p)
 		r.succeeded(p, "Close", p.Node.Close())
 		r.stop(p, true)
 		r.disturb(0, recoverAny)
@@ -136,11 +138,15 @@ func (r *run) restart() {
 	if old == nil {
 		return
 	}
-	down, start := r.upTo(pick(r.random, frame, shortOutage, usualOutage)), r.fleet.Join
+	down, start := r.upTo(pick(r.random, frame, shortOutage, usualOutage)), r.joinBehind(old.Link.NAT)
 	if r.oneIn(2) {
-		start = func(config facade.Config) (hosting.Member, error) { return r.fleet.Restart(old.Member, config) }
+		start = func(config facade.Config) (hosting.Member, error) {
+			config.Upstream = old.Link.Upstream
+			return r.fleet.Restart(old.Member, config)
+		}
 	}
 	r.tell("FAULT: %v crashes, to restart in %v", old, down)
+	r.vacate(old)
 	r.network.Crash(old.Host)
 	r.stop(old, false)
 	r.disturb(down, recoverAlone)
@@ -163,6 +169,7 @@ func (r *run) sleep() {
 
 func (r *run) readdress() {
 	if p := r.leaver(); p != nil {
+		r.vacate(p)
 		r.network.Readdress(p.Host)
 		r.tell("FAULT: %v moves to %v", p, p.Host.Addr())
 		r.disturb(0, recoverAlone)

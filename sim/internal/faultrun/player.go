@@ -54,7 +54,7 @@ func (r *run) arrive() {
 	for i := range secret {
 		secret[i] = byte(r.random.Uint32())
 	}
-	r.join(fmt.Sprintf("p%d", len(r.players)), ed25519.NewKeyFromSeed(secret), r.fleet.Join)
+	r.join(fmt.Sprintf("p%d", len(r.players)), ed25519.NewKeyFromSeed(secret), r.joinBehind(r.randomNAT()))
 }
 
 func (r *run) join(name string, key ed25519.PrivateKey, start func(facade.Config) (hosting.Member, error)) {
@@ -68,7 +68,7 @@ func (r *run) join(name string, key ed25519.PrivateKey, start func(facade.Config
 		return
 	}
 	r.players = append(r.players, p)
-	r.tell("%v joins as %.8s at %s", p, p.Node.ID(), p.Node.Addr())
+	r.tell("%v joins as %.8s at %v (%v)", p, p.Node.ID(), p.Host.Addr(), p.Link.NAT)
 	for range pick(r.random, 0, 1, 1, 1, 1, 1, 2, 4) {
 		r.spawn(p, nil)
 	}

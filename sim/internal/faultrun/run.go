@@ -59,6 +59,7 @@ type run struct {
 	parcels  map[string]*parcel
 	resting  bool
 	weather
+	routers
 	broken error
 }
 
@@ -84,6 +85,7 @@ func newRun(seed uint64, log io.Writer) (*run, error) {
 	r := &run{
 		log:      log,
 		random:   rand.New(rand.NewPCG(seed, 0)),
+		routers:  newRouters(seed),
 		entities: map[facade.EntityID]*entity{},
 		parcels:  map[string]*parcel{},
 	}

@@ -33,16 +33,18 @@ func (r *run) disturb(lasts, recovery time.Duration) {
 	r.calmFrom = max(r.calmFrom, r.lastFaultEnds+recovery)
 }
 
-// cut records that the last fault may have ended the links of these players.
+// cut records that the last fault may have ended the links of these players, and so of those
+// whom they relay or tunnel for.
 func (r *run) cut(players ...*player) {
-	for _, p := range players {
+	for _, p := range append(r.passengersOf(players...), players...) {
 		p.inTouchFrom = r.calmFrom
 	}
 }
 
 func (r *run) calmSince(t time.Duration) bool { return t >= r.calmFrom }
 
-// inTouchSince holds through loss, duplication, reordering and the faults of other peers.
+// inTouchSince holds through loss, duplication, reordering and the faults of peers that carry nothing
+// for the two.
 func (r *run) inTouchSince(a, b *player, t time.Duration) bool {
 	return t >= a.inTouchFrom && t >= b.inTouchFrom
 }

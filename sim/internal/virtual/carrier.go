@@ -133,3 +133,18 @@ func (c *conn) carryTurn() {
 		c.askForTurn()
 	}
 }
+
+// Passengers returns the hosts at the ends of the circuits and tunnels that h carries, some of them
+// more than once.
+func (h *Host) Passengers() []*Host {
+	h.network.mu.Lock()
+	defer h.network.mu.Unlock()
+	var hosts []*Host
+	for _, circuit := range h.carrier.circuits {
+		hosts = append(hosts, circuit.atRelay[dialerSide].other.host, circuit.atRelay[targetSide].other.host)
+	}
+	for _, t := range h.carrier.tunnels {
+		hosts = append(hosts, t.leg.other.host)
+	}
+	return hosts
+}
