@@ -140,6 +140,23 @@ func TestRelayHoldsRequestsUntilItAdmits(t *testing.T) {
 	must(t, only[seam.Reserved](t, c).input.Err)
 }
 
+func TestRequestsMayOvertakeTheHandshakesLastFlight(t *testing.T) {
+	for seed := range uint64(10) {
+		r := newTrio(t, seed, oneWay/5)
+		c := start(t, r.Network, fastLink)
+		c.do(seam.Dial{Peer: r.relay.peer, Addrs: r.relay.addrs()})
+		for len(heardOf[seam.Connected](c)) == 0 {
+			r.Advance(time.Millisecond)
+		}
+		via := only[seam.Connected](t, c).input.Conn
+		forget(c)
+		c.do(seam.Circuit{Peer: r.b.peer, Via: via}, seam.Reserve{Via: via})
+		r.Advance(time.Second)
+		only[seam.Connected](t, c)
+		must(t, only[seam.Reserved](t, c).input.Err)
+	}
+}
+
 func TestCircuitFailsOnce(t *testing.T) {
 	for name, c := range map[string]struct {
 		spoil func(*trio)

@@ -8,7 +8,7 @@ import (
 
 func (m *toRelay) arrive(c *conn) {
 	switch circuit := m.circuit; {
-	case c.state != open || circuit.over:
+	case c.state > open || circuit.over:
 	case m.step == connectStep && !c.admitted:
 		c.held.forRelay = append(c.held.forRelay, m)
 	case m.step == connectStep:

@@ -41,7 +41,7 @@ func (h *Host) reserve(out seam.Reserve) {
 
 func (r *reserve) arrive(c *conn) {
 	switch {
-	case c.state != open:
+	case c.state > open:
 	case !c.admitted:
 		c.held.forRelay = append(c.held.forRelay, r)
 	default:
