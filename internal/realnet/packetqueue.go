@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/throng/throng/internal/seam"
 )
 
 const (
@@ -60,6 +62,16 @@ func (q *packetQueue) take(ctx context.Context, limit int) []packet {
 		case <-ctx.Done():
 			return q.takeWaiting(limit)
 		}
+	}
+}
+
+// gather lets packets pile up for the next message, unless some wait already.
+func (q *packetQueue) gather(ctx context.Context) {
+	q.mu.Lock()
+	empty := len(q.waiting) == 0
+	q.mu.Unlock()
+	if empty {
+		pause(ctx, seam.TunnelGather)
 	}
 }
 

@@ -96,7 +96,7 @@ func (t *servedTunnel) sendToClient(ctx context.Context, wire *tunnelWire) {
 		if message == nil || !carrier.pay(ctx, messageCost(len(message))) || !wire.send(message) {
 			return
 		}
-		gatherAfter(ctx, message)
+		t.toClient.gather(ctx)
 	}
 }
 

@@ -128,7 +128,7 @@ func (d *Driver) pumpTunnel(ctx context.Context, t *tunnel, wire *tunnelWire, so
 			if message == nil || !wire.send(message) {
 				return
 			}
-			gatherAfter(ctx, message)
+			socket.outgoing.gather(ctx)
 		}
 	})
 	senders.Go(func() {

@@ -117,13 +117,6 @@ func (w *tunnelWire) send(message []byte) bool {
 	return true
 }
 
-// gatherAfter lets packets pile up for the next message, unless the last one showed that they do anyway.
-func gatherAfter(ctx context.Context, message []byte) {
-	if len(message) < packetSize {
-		pause(ctx, seam.TunnelGather)
-	}
-}
-
 // keepAlive calls beat whenever nothing has been sent for an interval, until it fails or ctx ends.
 func (w *tunnelWire) keepAlive(ctx context.Context, interval time.Duration, beat func() bool) {
 	for {

@@ -17,7 +17,7 @@ const (
 	// TunnelSilence ends a tunnel whose server has sent nothing, not even the heartbeat that it owes
 	// every second.
 	TunnelSilence = 4 * time.Second
-	// TunnelGather is the pause after each write to a tunnel that is less than a full packet. The headers
+	// TunnelGather is the pause after a write to a tunnel that has left nothing waiting. The headers
 	// and acknowledgements of a write cost more than most packets in it, and a busy server pays for them all.
 	TunnelGather = 25 * time.Millisecond
 	// CarriedEvery is the pace of Carried.

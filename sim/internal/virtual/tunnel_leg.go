@@ -56,7 +56,7 @@ func (c *conn) wrap(p *packet) {
 	}
 	p.charged, p.carried, p.waited = 0, false, false
 	g := c.gathering
-	g.parcels, g.size = append(g.parcels, frame{message: &parcel{p, c.host.network.now}, size: size, class: p.class}), g.size+size
+	g.parcels = append(g.parcels, frame{message: &parcel{p, c.host.network.now}, size: size, class: p.class})
 	if !g.pause.running() {
 		g.pause.setAfter(0) // Those of this instant still go together.
 	}
@@ -65,7 +65,6 @@ func (c *conn) wrap(p *packet) {
 // A gathering is the parcels that wait for a leg's next write.
 type gathering struct {
 	parcels []frame
-	size    int
 	pause   timer
 }
 
@@ -77,10 +76,8 @@ func (c *conn) writeGathered() {
 	for _, f := range g.parcels {
 		c.queueFrame(frameLane, f)
 	}
-	if g.size < maxPacket-udpOverhead {
-		g.pause.setAfter(seam.TunnelGather)
-	}
-	g.parcels, g.size = nil, 0
+	g.parcels = nil
+	g.pause.setAfter(seam.TunnelGather)
 }
 
 func (c *conn) legIsFull() bool {
