@@ -13,7 +13,7 @@ import (
 
 // behind joins a game through the seed alone, from behind a NAT.
 func (s *stage) behind(nat sim.NAT, x float64) (*game, *facade.Entity) {
-	g := s.joinAs(facade.Config{World: "test", Seeds: []string{s.seed.Addr()}})
+	g := s.joinAs(facade.Config{World: s.seed.world, Seeds: []string{s.seed.Addr()}})
 	s.network.SetLink(g.Node, sim.LinkConfig{NAT: nat})
 	return g, g.spawn(facade.EntityConfig{Pose: at(x, 0), Interest: 100})
 }
@@ -191,4 +191,34 @@ func TestPlayerWithNoUDPFindsAnotherTunnel(t *testing.T) {
 			s.Errorf("the mean error is %.3f, with %+v", mean, b.Connectivity())
 		}
 	})
+}
+
+func TestRelayKeepsToItsBudgetAndIsLeftForABetterOne(t *testing.T) {
+	const upstream, seconds = 20_000, 20
+	s := newStage(t)
+	s.seed = s.joinAs(facade.Config{World: "narrow", Upstream: upstream})
+	a, _, b, bob := s.pairBehind(sim.Symmetric, sim.Symmetric)
+	b.drive(bob, circle(0, 0, 30))
+	b.scripts = append(b.scripts, func(float64) {
+		for range 2 {
+			s.must(bob.Emit("noise", make([]byte, 800), facade.Unreliable))
+		}
+	})
+	s.run(5 * time.Second)
+	before := s.seed.Stats().BytesSent
+	s.run(seconds * time.Second)
+	if rate := (s.seed.Stats().BytesSent - before) / seconds; rate > upstream || rate < upstream/2 {
+		t.Errorf("the relay sends %d bytes a second", rate)
+	}
+	// What the circuit cannot take is dropped, so what it does take is not ever older.
+	if heard := eventsOf[facade.Emitted](a); heard[len(heard)-1].Age > 4*time.Second {
+		t.Errorf("events come %v late", heard[len(heard)-1].Age)
+	}
+
+	helper, _ := s.behind(sim.Public, 1e6)
+	s.within(time.Minute, "the circuit moves", func() bool { return a.linkTo(b.ID()).Relay == helper.ID() })
+	s.run(5 * time.Second)
+	if mean := a.meanError(bob, 10*time.Second); mean > 0.15 || len(eventsOf[facade.Vanished](a)) > 0 {
+		t.Errorf("the mean error is %.3f, after %d vanishings", mean, len(eventsOf[facade.Vanished](a)))
+	}
 }

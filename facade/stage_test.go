@@ -24,6 +24,7 @@ type stage struct {
 type game struct {
 	*facade.Node
 	stage  *stage
+	world  string
 	events []facade.Event
 	// A game that is stalled does not poll.
 	stalled bool
@@ -45,7 +46,7 @@ func (s *stage) joinAs(config facade.Config) *game {
 	s.Helper()
 	node, err := s.network.Join(config)
 	s.must(err)
-	g := &game{Node: node, stage: s}
+	g := &game{Node: node, stage: s, world: config.World}
 	s.games = append(s.games, g)
 	return g
 }

@@ -38,6 +38,8 @@ type Link struct {
 	punch    *punch
 	// The relay that the peer was last reached through, if it fell silent there.
 	silentRelay ident.PeerID
+	// When it was last told of relays.
+	advisedAt seam.Time
 	// Until when a second circuit is expected.
 	reroutingUntil seam.Time
 

@@ -111,7 +111,11 @@ func (ls *Links) Carried(now seam.Time, in seam.Carried) {
 
 // suggestRelays says what this node can spare, and names the best relays that it has links to. Their figures
 // are blurred, so that those who ask together do not all go to one.
-func (ls *Links) suggestRelays(to *Link) {
+func (ls *Links) suggestRelays(now seam.Time, to *Link) {
+	if now.Sub(to.advisedAt) < shortestSeekPause/2 {
+		return // The answer goes through every link, and is a hundred times the size of the question.
+	}
+	to.advisedAt = now
 	type candidate struct {
 		signed []byte
 		spare  float64

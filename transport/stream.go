@@ -160,7 +160,7 @@ func (ls *Links) readMessage(now seam.Time, link *Link, data []byte) {
 	case *proto.Message_Spare:
 		link.noteSpare(body.Spare)
 	case *proto.Message_SeekRelays:
-		ls.suggestRelays(link)
+		ls.suggestRelays(now, link)
 	case *proto.Message_Relays:
 		ls.readRelays(link, body.Relays)
 	case *proto.Message_Goodbye:

@@ -171,3 +171,20 @@ func TestBadHelloIsNotAdmitted(t *testing.T) {
 		}
 	}
 }
+
+func TestTalkOfRelaysIsBounded(t *testing.T) {
+	wantRejected(t, map[string]func(*scripted){"too many suggested": func(p *scripted) {
+		p.send(&proto.Message{Body: &proto.Message_Relays{Relays: &proto.Relays{Contacts: make([][]byte, limits.SuggestedRelays+1)}}})
+	}})
+
+	s := newStage(t)
+	p := s.greet(1)
+	link := s.links.Find(p.Peer)
+	before := link.Send(seam.Links, &proto.Message{})
+	for range 100 {
+		p.send(&proto.Message{Body: &proto.Message_SeekRelays{SeekRelays: &proto.SeekRelays{}}})
+	}
+	if answers := link.Send(seam.Links, &proto.Message{}) - before - 1; answers != 2 {
+		t.Errorf("a hundred questions got %d messages", answers)
+	}
+}
