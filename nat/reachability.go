@@ -75,7 +75,7 @@ func (r *Reachability) Seen(now seam.Time, by, at netip.AddrPort) {
 
 // Probed takes a packet from outside any connection, and reports whether it answered the node's STUN request.
 func (r *Reachability) Probed(now seam.Time, in seam.Probed) bool {
-	if in.Tunnelled || r.proof.probed(in.Data) {
+	if r.proof.probed(in.Data) {
 		return false
 	}
 	return r.readSTUN(now, in)

@@ -2,7 +2,6 @@ package realnet
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/quic-go/quic-go"
@@ -19,9 +18,7 @@ type backlog struct {
 	*quic.Listener
 	waiting chan *quic.Conn
 	turn    chan struct{} // Holds a token when the last connection has been taken.
-
-	mu  sync.Mutex
-	err error // Why waiting was closed.
+	err     error         // Why waiting was closed.
 }
 
 func newBacklog(listener *quic.Listener) *backlog {
@@ -33,34 +30,19 @@ func newBacklog(listener *quic.Listener) *backlog {
 
 // fill ends when the listener is closed.
 func (b *backlog) fill() {
-	err := b.fillFrom(b.Listener)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.err = err
-	close(b.waiting)
-}
-
-// fillFrom takes the connections of a listener until that is closed.
-func (b *backlog) fillFrom(listener *quic.Listener) error {
+	defer close(b.waiting)
 	for {
-		conn, err := listener.Accept(context.Background())
+		conn, err := b.Listener.Accept(context.Background())
 		if err != nil {
-			return err
+			b.err = err
+			return
 		}
-		if !b.offer(conn) {
+		select {
+		case b.waiting <- conn:
+		default:
 			_ = conn.CloseWithError(0, "")
 		}
 	}
-}
-
-func (b *backlog) offer(conn *quic.Conn) bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.err != nil || len(b.waiting) == cap(b.waiting) {
-		return false
-	}
-	b.waiting <- conn
-	return true
 }
 
 // Accept is called with a context that never ends.

@@ -43,17 +43,14 @@ const (
 
 var errTooManyConnections = errors.New("this node has too many connections")
 
-// An endpoint is QUIC on the node's one socket, and lends its settings, limits and backlog to the
+// An endpoint is QUIC on the node's one socket, and lends its settings and limits to the
 // node's tunnels. It ignores the settings that libp2p passes in.
 type endpoint struct {
 	*quic.Transport
 	config     *quic.Config
 	open       atomic.Int64
 	unverified *rate.Limiter
-
-	// Set by Listen.
-	backlog   *backlog
-	serverTLS *tls.Config
+	backlog    *backlog // Set by Listen.
 }
 
 var _ quicreuse.QUICTransport = (*endpoint)(nil)
@@ -76,19 +73,13 @@ func newEndpoint(socket net.PacketConn, key ed25519.PrivateKey) *endpoint {
 		EnableDatagrams:                true,
 		Tracer:                         newLossTrace,
 	}}
-	e.Transport = e.newTransport(socket)
-	e.StatelessResetKey = &resetKey
-	return e
-}
-
-// newTransport sets no key for stateless resets. A transport that shared one would give anyone the
-// means to end the connections of the other.
-func (e *endpoint) newTransport(socket net.PacketConn) *quic.Transport {
-	return &quic.Transport{
+	e.Transport = &quic.Transport{
 		Conn:                socket,
+		StatelessResetKey:   &resetKey,
 		VerifySourceAddress: func(net.Addr) bool { return !e.unverified.Allow() },
 		ConnContext:         e.countCaller,
 	}
+	return e
 }
 
 // countCaller is given a context that ends with the connection or its failed handshake.
@@ -115,13 +106,8 @@ func (e *endpoint) Listen(tlsConfig *tls.Config, _ *quic.Config) (quicreuse.QUIC
 	if err != nil {
 		return nil, err
 	}
-	e.backlog, e.serverTLS = newBacklog(listener), tlsConfig
+	e.backlog = newBacklog(listener)
 	return e.backlog, nil
-}
-
-// listenAlso takes calls on another transport as on the node's socket.
-func (e *endpoint) listenAlso(other *quic.Transport) (*quic.Listener, error) {
-	return other.Listen(e.serverTLS, e.config)
 }
 
 func (e *endpoint) Dial(ctx context.Context, to net.Addr, tlsConfig *tls.Config, _ *quic.Config) (*quic.Conn, error) {

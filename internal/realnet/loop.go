@@ -17,7 +17,7 @@ type event struct {
 	input  seam.Input
 	link   *link   // Set if the input is about a connection.
 	dial   uint64  // With DialFailed, which Dial it ends.
-	tunnel *tunnel // Set if the input is about a tunnel, or came through one.
+	tunnel *tunnel // Set if the input is about a tunnel.
 }
 
 // post waits for room in the inbox. Once the loop has stopped, it discards.

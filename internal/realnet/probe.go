@@ -20,9 +20,6 @@ const (
 	inboxForProbes = inboxSize / 2
 )
 
-// isProbe tells a packet that is not empty from one of QUIC's.
-func isProbe(data []byte) bool { return data[0]&0xc0 == 0 }
-
 // startProbes sends and passes on the packets on the QUIC socket that are not QUIC.
 func (d *Driver) startProbes() error {
 	// quic-go drops them until its first read, so make one that returns at once.
@@ -38,7 +35,7 @@ func (d *Driver) startProbes() error {
 			if err != nil {
 				return
 			}
-			d.postProbe(nil, packet{addrPortOf(from), buffer[:n]})
+			d.postProbe(packet{addrPortOf(from), buffer[:n]})
 		}
 	})
 	d.tasks.Go(func() {
@@ -56,23 +53,19 @@ func (d *Driver) startProbes() error {
 }
 
 // postProbe drops what the loop has no time for.
-func (d *Driver) postProbe(through *tunnel, p packet) {
+func (d *Driver) postProbe(p packet) {
 	if len(d.inbox) >= inboxForProbes {
 		return
 	}
 	select {
-	case d.inbox <- event{tunnel: through, input: seam.Probed{From: p.addr, Data: slices.Clone(p.data), Tunnelled: through != nil}}:
+	case d.inbox <- event{input: seam.Probed{From: p.addr, Data: slices.Clone(p.data)}}:
 	default:
 	}
 }
 
 // probe has no outcome: to the core, one that cannot be sent is one that did not arrive.
 func (p *loop) probe(order seam.Probe) {
-	permit := p.permitSocket
-	if order.From == seam.TunnelEnd {
-		permit = p.permit
-	}
-	if err := permit(order.To); err != nil {
+	if err := p.permitSocket(order.To); err != nil {
 		p.logProbe(order, err)
 		return
 	}
@@ -83,11 +76,6 @@ func (p *loop) probe(order seam.Probe) {
 		select {
 		case p.ownProbes <- order:
 		default:
-		}
-	case seam.TunnelEnd:
-		if t := p.exit.Load().tunnel; t != nil {
-			_, err := t.socket.WriteTo(order.Data, net.UDPAddrFromAddrPort(order.To))
-			p.logProbe(order, err)
 		}
 	}
 }

@@ -33,6 +33,7 @@ type relayedStream struct {
 	network.Stream
 	source  io.Reader
 	service *relayService
+	local   bool // Its peer is in one of this node's tunnels, so what is written stays on the machine.
 	ctx     context.Context
 	release func() // Ends ctx, and lets the driver's Close go on.
 
@@ -50,7 +51,9 @@ func (r *relayService) newRelayedStream(stream network.Stream, source io.Reader)
 	if !ok {
 		return nil
 	}
-	return &relayedStream{Stream: stream, source: source, service: r, ctx: ctx, release: release}
+	remote, _ := addrOfMultiaddr(stream.Conn().RemoteMultiaddr())
+	local := r.driver.tunnelServer.isTunnel(remote)
+	return &relayedStream{Stream: stream, source: source, service: r, local: local, ctx: ctx, release: release}
 }
 
 func (s *relayedStream) start(atEnd ...func()) {
@@ -157,7 +160,7 @@ func (s *relayedStream) writeQueued() {
 			err = finish()
 		case portion == nil:
 			return
-		case carrier.pay(s.ctx, relayCost(len(portion))):
+		case s.pay(len(portion)):
 			_, err = s.Stream.Write(portion)
 		default:
 			err = s.ctx.Err()
@@ -169,7 +172,13 @@ func (s *relayedStream) writeQueued() {
 	}
 }
 
-// relayCost includes the ACKs for the packets in which the bytes came: one for every two.
-func relayCost(bytes int) int {
-	return streamCost(bytes) + piecesOf(bytes, 2*(packetSize-quicOverhead))*ackCost
+// pay includes the ACKs for the packets in which the bytes came: one for every two.
+func (s *relayedStream) pay(bytes int) bool {
+	d, acks := s.service.driver, piecesOf(bytes, 2*(packetSize-quicOverhead))*ackCost
+	if !s.local {
+		return d.carrier.pay(s.ctx, streamCost(bytes)+acks)
+	}
+	// The tunnel pays for the bytes as they leave. The socket counts them here too, so they need a class.
+	d.meter.charge(seam.Forwarding, streamCost(bytes))
+	return d.carrier.pay(s.ctx, acks)
 }

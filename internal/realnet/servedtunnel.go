@@ -80,10 +80,9 @@ func (t *servedTunnel) receiveFromOthers(ctx context.Context) {
 		}
 		if from = unmap(from); !t.server.isNode(from) {
 			t.server.driver.meter.received.Add(udpCost(n, 1, net.UDPAddrFromAddrPort(from)))
-			if !t.isAdmitted() {
+			if !t.guard.letsIn(from) {
 				continue
 			}
-			t.guard.noteCall(from)
 		}
 		t.toClient.push(packet{from, buffer[:n]})
 	}

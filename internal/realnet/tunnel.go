@@ -24,7 +24,6 @@ type tunnel struct {
 	giveUp context.CancelFunc
 
 	// Set before it is reported as open.
-	socket    net.PacketConn
 	transport *quic.Transport
 }
 
@@ -91,29 +90,25 @@ func (d *Driver) runTunnel(ctx context.Context, t *tunnel) {
 	defer wire.close()
 
 	socket := newTunnelSocket()
-	if t.socket = socket; d.config.Lag != (Lag{}) {
-		t.socket = newLaggedSocket(socket, d.config.Lag)
+	var lagged net.PacketConn = socket
+	if d.config.Lag != (Lag{}) {
+		lagged = newLaggedSocket(socket, d.config.Lag)
 	}
 	d.tunnels.byAddr.Store(socket.LocalAddr(), t)
 	defer d.tunnels.byAddr.Delete(socket.LocalAddr())
-	t.transport = d.endpoint.newTransport(bufferlessSocket{t.socket})
-	defer func() { _ = errors.Join(t.socket.Close(), t.transport.Close()) }()
-	listener, err := d.endpoint.listenAlso(t.transport)
-	if err != nil {
-		report(fmt.Errorf("cannot listen on the tunnel: %w", err))
-		return
-	}
-	d.tunnels.running.Go(func() { _ = d.endpoint.backlog.fillFrom(listener) })
+	// It only dials. With the endpoint's key for stateless resets, it would give anyone the means to end
+	// the connections on the node's socket.
+	t.transport = &quic.Transport{Conn: bufferlessSocket{lagged}}
+	defer func() { _ = errors.Join(lagged.Close(), t.transport.Close()) }()
 
 	report(nil)
-	report(explainTunnelEnd(d.pumpTunnel(ctx, t, wire, socket)))
-	_ = listener.Close()
+	report(explainTunnelEnd(d.pumpTunnel(ctx, wire, socket)))
 	// Its connections are silent until they are hung up or time out.
 	pause(d.tunnels.ctx, seam.ConnIdleTimeout)
 }
 
 // pumpTunnel passes packets both ways until the WebSocket ends or the tunnel is given up.
-func (d *Driver) pumpTunnel(ctx context.Context, t *tunnel, wire *tunnelWire, socket *tunnelSocket) error {
+func (d *Driver) pumpTunnel(ctx context.Context, wire *tunnelWire, socket *tunnelSocket) error {
 	var senders sync.WaitGroup
 	defer senders.Wait()
 	defer wire.close()
@@ -142,13 +137,7 @@ func (d *Driver) pumpTunnel(ctx context.Context, t *tunnel, wire *tunnelWire, so
 		}
 		wire.close()
 	})
-	return wire.receive(seam.TunnelSilence, func(p packet) {
-		if isProbe(p.data) {
-			d.postProbe(t, p)
-		} else {
-			socket.incoming.push(p)
-		}
-	})
+	return wire.receive(seam.TunnelSilence, socket.incoming.push)
 }
 
 func explainTunnelEnd(err error) error {

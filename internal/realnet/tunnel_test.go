@@ -79,12 +79,6 @@ func TestTunnelCarriesConnectionsBothWays(t *testing.T) {
 		t.Errorf("100 kB are counted as %d B at the client and %d B at the server", sent, forwarded)
 	}
 
-	other := start(t, Config{})
-	enter(other, server)
-	other.do(seam.Dial{Peer: a.peer, Addrs: []netip.AddrPort{end}})
-	if called := await[seam.Connected](a); called.Peer != other.peer || called.Dialed {
-		t.Errorf("got %+v", called)
-	}
 	if carried := await[seam.Carried](server); carried.Bytes == 0 || len(carried.Conns) != 0 {
 		t.Errorf("got %+v", carried)
 	}
@@ -100,26 +94,41 @@ func TestCircuitRunsThroughATunnel(t *testing.T) {
 	b.expectFrame(in, []byte("bye"))
 }
 
-func TestProbesLeaveFromTheSourceThatIsAskedFor(t *testing.T) {
+func TestCircuitIntoATunnelIsPaidForOnce(t *testing.T) {
+	const size = 100_000
+	server := startServer(t, Config{})
+	a, b := guest{script: start(t, Config{})}, join(start(t, Config{}), server)
+	_, a.via = enter(a.script, server)
+	out, in := a.call(b)
+	b.do(seam.Send{Conn: in, Data: make([]byte, size)})
+	a.expectFrame(out, make([]byte, size))
+	// The first report of little more than heartbeats comes after all those of the frame.
+	paid := 0
+	for last := size; paid < size || last > 1000; paid += last {
+		last = await[seam.Carried](server).Bytes
+	}
+	if paid > size*17/10 {
+		t.Errorf("%d bytes cost %d", size, paid)
+	}
+}
+
+func TestProbesKeepToTheOwnSocketBesideATunnel(t *testing.T) {
 	server, a, b := startServer(t, Config{}), start(t, Config{}), start(t, Config{})
-	a.do(seam.Probe{To: b.addr, Data: stunRequest(0), From: seam.TunnelEnd})
-	end, _ := enter(a, server)
-	for source, from := range map[seam.Source]netip.AddrPort{seam.OwnSocket: a.addr, seam.TunnelEnd: end} {
-		a.do(seam.Probe{To: b.addr, Data: stunRequest(1), From: source})
-		if got := await[seam.Probed](b); got.From != from || got.Tunnelled || !bytes.Equal(got.Data, stunRequest(1)) {
-			t.Errorf("got %+v, want one from %s", got, from)
-		}
-		b.do(seam.Probe{To: from, Data: stunRequest(2), From: seam.OwnSocket})
-		if got := await[seam.Probed](a); got.From != b.addr || got.Tunnelled != (source == seam.TunnelEnd) {
-			t.Errorf("got %+v", got)
-		}
+	enter(a, server)
+	a.do(seam.Probe{To: b.addr, Data: stunRequest(1), From: seam.OwnSocket})
+	if got := await[seam.Probed](b); got.From != a.addr || !bytes.Equal(got.Data, stunRequest(1)) {
+		t.Errorf("got %+v, want one from %s", got, a.addr)
+	}
+	b.do(seam.Probe{To: a.addr, Data: stunRequest(2), From: seam.OwnSocket})
+	if got := await[seam.Probed](a); got.From != b.addr {
+		t.Errorf("got %+v", got)
 	}
 }
 
 func TestFloodOfProbesLeavesRoomInTheInbox(t *testing.T) {
 	a := listen(t, Config{})
 	for range 2 * inboxSize {
-		a.driver.postProbe(nil, packet{a.addr, stunRequest(0)})
+		a.driver.postProbe(packet{a.addr, stunRequest(0)})
 	}
 	if waiting := len(a.driver.inbox); waiting != inboxForProbes {
 		t.Errorf("%d probes wait", waiting)

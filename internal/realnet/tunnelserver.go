@@ -123,11 +123,18 @@ func (s *tunnelServer) isNode(addr netip.AddrPort) bool {
 	return s.isOwn(addr.Addr())
 }
 
-// isInWorld reports whether addr is exactly that of one of the tunnels or of an admitted peer.
+// isInWorld reports whether addr is exactly that of an admitted peer.
 func (s *tunnelServer) isInWorld(addr netip.AddrPort) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.peers[addr] > 0 || s.tunnelAt(addr) != nil
+	return s.peers[addr] > 0
+}
+
+// isTunnel reports whether addr is the port of a tunnel that this node serves.
+func (s *tunnelServer) isTunnel(addr netip.AddrPort) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.tunnelAt(addr) != nil
 }
 
 func (s *tunnelServer) tunnelAt(addr netip.AddrPort) *servedTunnel {

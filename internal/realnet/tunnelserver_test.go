@@ -112,9 +112,10 @@ func TestServerEndsATunnelThatBringsAnythingButPackets(t *testing.T) {
 	}
 }
 
-func TestTunnelPassesOnlyCallsUntilItIsAnswered(t *testing.T) {
+func TestTunnelPassesOnlyCallsAndTheirAnswers(t *testing.T) {
 	server := startServer(t, Config{})
 	other, addr := listenUDP(t)
+	stranger, _ := listenUDP(t)
 	wire, _ := openRaw(t, server, nil)
 	send := func(data []byte) { wire.send(encodePackets([]packet{{addr, data}})) }
 	heard := make(chan string, 8)
@@ -122,8 +123,9 @@ func TestTunnelPassesOnlyCallsUntilItIsAnswered(t *testing.T) {
 
 	send([]byte("not a call"))
 	send(stunRequest(1))
+	send(initialPacket())
 	end := endOf(wire, server)
-	// The server has read both by now. Its own probe then overtakes only what it holds back.
+	// The server has read them all by now. Its own probe then overtakes only what it holds back.
 	_, _ = other.WriteToUDPAddrPort([]byte("too early"), end)
 	server.do(seam.Probe{To: addr, Data: stunRequest(2), From: seam.OwnSocket}, seam.Probe{To: end, Data: []byte("0 own"), From: seam.OwnSocket})
 	expectPacket(t, other, stunRequest(2))
@@ -132,13 +134,12 @@ func TestTunnelPassesOnlyCallsUntilItIsAnswered(t *testing.T) {
 	}
 
 	server.driver.tunnelServer.addPeer(end)
-	send(initialPacket())
-	expectPacket(t, other, stunRequest(1))
 	expectPacket(t, other, initialPacket())
 
+	_, _ = stranger.WriteToUDPAddrPort(initialPacket(), end)
 	_, _ = other.WriteToUDPAddrPort([]byte("answer"), end)
 	if got := <-heard; got != "answer" {
-		t.Errorf("the client heard %q", got)
+		t.Errorf("the client heard %.30q", got)
 	}
 	send([]byte("anything"))
 	expectPacket(t, other, []byte("anything"))
@@ -157,19 +158,19 @@ func guardAt(local string) *tunnelGuard {
 func TestGuardKeepsATunnelOutOfTheServersNetwork(t *testing.T) {
 	at := netip.MustParseAddrPort
 	g := guardAt("[::]:4700")
-	g.server.byPort[5000] = &servedTunnel{}
+	g.server.byPort[5000] = &servedTunnel{admitted: make(chan struct{})}
+	g.server.addPeer(at("10.0.0.1:5000"))
 	g.server.addPeer(at("10.0.0.2:4700"))
 	g.server.addPeer(at("10.0.0.4:4700"))
 	g.server.removePeer(at("10.0.0.4:4700"))
-	g.noteCall(at("10.0.0.3:4700"))
 	for addr, want := range map[string]bool{
 		"203.0.113.1:4700": true, "[2001:db8::1]:4700": true, "10.99.0.1:4700": true,
-		"10.0.0.1:5000": true, "10.0.0.2:4700": true, "10.0.0.3:4700": true,
+		"10.0.0.2:4700": true, "10.0.0.2:53": false, "10.0.0.1:5000": false,
 		"10.0.0.1:53": false, "10.0.0.2:5000": false, "10.0.0.3:53": false, "10.0.0.4:4700": false,
 		"127.0.0.1:53": false, "[::1]:53": false, "[fd00::1]:53": false, "100.64.0.1:53": false, "[fe80::1]:53": false,
 		"224.0.0.1:53": false, "255.255.255.255:53": false, "0.0.0.0:53": false, "203.0.113.1:0": false,
 	} {
-		if g.allows(packet{at(addr), initialPacket()}) != want {
+		if g.letsIn(at(addr)) || g.allows(packet{at(addr), initialPacket()}) != want || g.letsIn(at(addr)) != want {
 			t.Errorf("%s: want %v", addr, want)
 		}
 	}
@@ -191,7 +192,7 @@ func TestGuardLetsStrangersHaveOnlyAFewCalls(t *testing.T) {
 		}
 		for _, data := range [][]byte{
 			{0}, initialPacket()[:packetSize-1], altered(initialPacket(), 0, 0xe3), altered(initialPacket(), 0, 0x43), altered(initialPacket(), 4, 2),
-			altered(stunRequest(0), 1, 3), altered(stunRequest(0), 4, 0), append(stunRequest(0), 0),
+			stunRequest(0),
 		} {
 			if g.allows(packet{nowhere, data}) {
 				t.Errorf("%.8x passed", data)
@@ -199,7 +200,7 @@ func TestGuardLetsStrangersHaveOnlyAFewCalls(t *testing.T) {
 		}
 		for _, want := range []int{strangerBurst, strangerRate} {
 			passed := 0
-			for g.allows(packet{nowhere, stunRequest(0)}) {
+			for g.allows(packet{nowhere, initialPacket()}) {
 				passed++
 			}
 			if passed != want {
@@ -207,11 +208,16 @@ func TestGuardLetsStrangersHaveOnlyAFewCalls(t *testing.T) {
 			}
 			advance(time.Second)
 		}
-		for port := range uint16(3 * maxCallers) {
-			g.noteCall(netip.AddrPortFrom(nowhere.Addr(), port))
+		g.letsIn(nowhere)
+		for port := range uint16(3 * maxCallees) {
+			advance(time.Second)
+			g.allows(packet{netip.AddrPortFrom(nowhere.Addr(), port), initialPacket()})
+			if !g.allows(packet{nowhere, []byte{0}}) {
+				t.Fatalf("a callee in use was forgotten after %d others", port)
+			}
 		}
-		if kept := len(g.callers) + len(g.older); kept < maxCallers || kept > 2*maxCallers {
-			t.Errorf("%d callers are kept", kept)
+		if kept := len(g.callees) + len(g.older); kept < maxCallees || kept > 2*maxCallees {
+			t.Errorf("%d callees are kept", kept)
 		}
 	})
 }
@@ -283,16 +289,18 @@ func TestTunnelCosts(t *testing.T) {
 	t.Logf("opening: %d B", opening.Sent+opening.Received)
 
 	enter(a, server)
-	const times = 500
+	out, in := connect(a, b)
+	const times, size = 100, 20
 	before := a.driver.Traffic().Sent
 	for range times {
-		a.do(seam.Probe{To: b.addr, Data: stunRequest(0), From: seam.TunnelEnd})
-		b.do(seam.Probe{To: await[seam.Probed](b).From, Data: stunRequest(0), From: seam.OwnSocket})
-		await[seam.Probed](a)
+		a.do(seam.Send{Conn: out, Data: make([]byte, size), Datagram: true})
+		await[seam.Received](b)
+		b.do(seam.Send{Conn: in, Data: make([]byte, size), Datagram: true})
+		await[seam.Received](a)
 	}
-	// Each answer has cost an ACK.
-	overhead := int(a.driver.Traffic().Sent-before)/times - len(stunRequest(0)) - ipv4Header - tcpHeader
-	if t.Logf("beside a packet's payload: %d B", overhead); overhead > 75 {
+	// Each answer has cost an ACK of TCP's, and perhaps one of QUIC's in a message of its own.
+	cost := int(a.driver.Traffic().Sent-before) / times
+	if t.Logf("a datagram of %d B, and the ACKs for its answer: %d B", size, cost); cost > 330 {
 		t.Error("a packet costs too much")
 	}
 }

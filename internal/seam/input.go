@@ -76,11 +76,10 @@ type Fetched struct {
 	Err   error
 }
 
-// Probed carries a packet that came outside any connection, to the node's socket or through its tunnel.
+// Probed carries a packet that came outside any connection, to the node's socket.
 type Probed struct {
-	From      netip.AddrPort
-	Data      []byte
-	Tunnelled bool
+	From netip.AddrPort
+	Data []byte
 }
 
 // Mapped gives the outside address that the router forwards to the node's socket, where the node was

@@ -81,7 +81,6 @@ type Source uint8
 const (
 	FreshSocket Source = iota // One that no NAT has been told to expect.
 	OwnSocket                 // The one that the node listens on, even while it has a tunnel.
-	TunnelEnd                 // The far end of the node's tunnel. With none open, nothing is sent.
 )
 
 func (Dial) output()     {}

@@ -72,8 +72,9 @@ type Carried struct {
 }
 
 // Tunnel opens a WebSocket to a node, which is named as in Fetch, and closes any earlier one. It ends in
-// Tunnelled. The server gives the tunnel a UDP port of its own, where anyone may call. It passes only packets
-// for itself until it has admitted a connection that came through the tunnel.
+// Tunnelled. The server gives the tunnel a UDP port of its own, where only replies come in: the node can dial
+// through it, but not be dialled. The server passes only packets for itself until it has admitted a connection
+// that came through the tunnel.
 //
 // Once a tunnel has opened, all dials leave from the node's tunnel, those under way included, and get
 // nowhere while there is none. That lasts until a Tunnel with no Seed, which has no outcome.

@@ -89,14 +89,8 @@ func (h *Host) packetTo(destination *socket, kind packetKind, size int) *packet 
 }
 
 func (h *Host) probe(out seam.Probe) {
-	source := h.socket
-	if out.From == seam.TunnelEnd {
-		if source = h.tunnelSocket; source == nil || source.host != h {
-			return
-		}
-	}
 	p := h.packetTo(h.network.socketAt(out.To), probePacket, udpOverhead+len(out.Data))
-	p.source, p.data, p.fresh = source, out.Data, out.From == seam.FreshSocket
+	p.data, p.fresh = out.Data, out.From == seam.FreshSocket
 	h.transmit(p)
 }
 
@@ -111,7 +105,7 @@ func (h *Host) receive(p *packet) {
 		if p.fresh {
 			from = netip.AddrPortFrom(from.Addr(), probePort)
 		}
-		h.tell(seam.Probed{From: from, Data: p.data, Tunnelled: p.destination.client != nil})
+		h.tell(seam.Probed{From: from, Data: p.data})
 	case httpPacket:
 		p.exchange.receive(h, p)
 	default:

@@ -73,11 +73,15 @@ func (t *tunnelClient) answered(_ []byte, err error) {
 
 func (t *tunnelClient) unwrap(p *packet) {
 	t.silence.setAfter(seam.TunnelSilence)
-	if p != nil {
+	if p == nil {
+		return
+	}
+	// Nothing listens on a tunnel, for calls or for probes.
+	if p.kind != initialPacket && p.kind != probePacket {
 		p.destination = t.socket
 		t.host.receive(p)
-		t.host.network.recycle(p)
 	}
+	t.host.network.recycle(p)
 }
 
 func (t *tunnelClient) legEnded() { t.fail(unreachable(t.seed + " has closed the tunnel")) }

@@ -1,6 +1,7 @@
 package virtual
 
 import (
+	"net/netip"
 	"time"
 
 	"github.com/throng/throng/internal/seam"
@@ -16,6 +17,8 @@ type tunnelPort struct {
 	called            *socket
 	inbound, outbound tunnelQueue // The outbound one is held until the client is admitted.
 	heartbeat         timer
+	// callees are those that the tunnel has sent to, and whether each has answered.
+	callees map[netip.AddrPort]bool
 }
 
 // acceptTunnel returns the server's end of the leg, or else why there is none.
@@ -27,7 +30,7 @@ func (k *carrier) acceptTunnel(client *socket, roundTrip time.Duration) (leg *co
 		return nil, "the peer serves too many tunnels"
 	}
 	h := k.host
-	t := &tunnelPort{called: h.front()}
+	t := &tunnelPort{called: h.front(), callees: map[netip.AddrPort]bool{}}
 	t.inbound = tunnelQueue{carrier: k, pass: t.write}
 	t.outbound = tunnelQueue{carrier: k, pass: t.sendOn, held: true}
 	t.socket = h.network.openPort(t.called.addr.Addr())
@@ -53,13 +56,17 @@ func (t *tunnelPort) beat() {
 	t.heartbeat.setAfter(tunnelHeartbeat)
 }
 
-// toClient takes over a packet that has come to the port.
+// toClient takes over a packet that has come to the port. Only the server and the callees get in.
 func (t *tunnelPort) toClient(p *packet) {
-	if !p.tcp && (!t.outbound.held || p.source == t.called) {
-		t.inbound.push(p)
-	} else {
+	_, isCallee := t.callees[p.source.addr]
+	if p.tcp || p.fresh || !isCallee && p.source != t.called {
 		t.leg.host.network.recycle(p)
+		return
 	}
+	if isCallee {
+		t.callees[p.source.addr] = true
+	}
+	t.inbound.push(p)
 }
 
 func (t *tunnelPort) write(p *packet) {
@@ -79,10 +86,12 @@ func (t *tunnelPort) unwrap(p *packet) {
 
 func (t *tunnelPort) sendOn(p *packet) {
 	h := t.leg.host
-	if port := p.destination.port; port != nil && port.server() == h {
-		port.toClient(p)
+	answered, port := t.callees[p.destination.addr], p.destination.port
+	if !answered && p.kind != initialPacket || port != nil && port.server() == h {
+		h.network.recycle(p)
 		return
 	}
+	t.callees[p.destination.addr] = answered
 	h.carrier.spend(p.size)
 	h.putOnWire(p)
 }

@@ -25,13 +25,13 @@ func newBurrow(t *testing.T) *burrow {
 
 func (b *burrow) dig() { b.client.do(seam.Tunnel{Seed: b.server.Addr().String()}) }
 
-// inUse has other connected to the client through the tunnel.
+// inUse has the client connected to other through the tunnel.
 func (b *burrow) inUse(t *testing.T) *burrow {
 	b.dig()
 	b.Advance(time.Second / 2)
 	_, atServer := connect(t, b.client, b.server, b.server.Addr())
 	b.port = atServer.Remote
-	atOther, atClient := connect(t, b.other, b.client, b.port)
+	atClient, atOther := connect(t, b.client, b.other, b.other.Addr())
 	b.atClient, b.atOther = atClient.Conn, atOther.Conn
 	forget(b.client, b.server, b.other)
 	return b
@@ -55,21 +55,20 @@ func TestTunnelOpensInTwoRoundTripsAndTakesOverDials(t *testing.T) {
 func TestTunnelPassesOnlyTheServersPacketsUntilItAdmits(t *testing.T) {
 	b := newBurrow(t)
 	b.server.wary = true
-	if probe(b.client, seam.TunnelEnd, b.server.Addr(), b.server).IsValid() {
-		t.Error("probed through no tunnel")
-	}
 	b.dig()
 	b.Advance(time.Second)
 	_, atServer := connect(t, b.client, b.server, b.server.Addr())
-	port := atServer.Remote
-	for _, admitted := range []bool{false, true} {
-		out, in := probe(b.client, seam.TunnelEnd, b.other.Addr(), b.other), probe(b.other, seam.OwnSocket, port, b.client)
-		if (out == port) != admitted || (in == b.other.Addr()) != admitted {
-			t.Errorf("with admission %v, probes came from %v and %v", admitted, out, in)
-		}
-		b.server.do(seam.Admit{Conn: atServer.Conn})
+	b.client.do(seam.Dial{Peer: b.other.peer, Addrs: b.other.addrs()})
+	b.Advance(time.Second)
+	if got := b.other.Traffic().Received; got != 0 {
+		t.Errorf("%d bytes passed before admission", got)
 	}
-	if !only[seam.Probed](t, b.client).input.Tunnelled || probe(b.client, seam.OwnSocket, b.other.Addr(), b.other).IsValid() {
+	b.server.do(seam.Admit{Conn: atServer.Conn})
+	b.Advance(time.Second)
+	if got := only[seam.Connected](t, b.other).input; got.Remote != atServer.Remote {
+		t.Errorf("the client called from %v", got.Remote)
+	}
+	if probe(b.client, seam.OwnSocket, b.other.Addr(), b.other).IsValid() {
 		t.Error("the tunnel and the node's own socket are mixed up")
 	}
 }
@@ -131,13 +130,24 @@ func TestFloodedTunnelLeavesACircuitItsShare(t *testing.T) {
 	}
 }
 
-func TestTwoTunnelsOfOneServerConnect(t *testing.T) {
+func TestOnlyRepliesComeIntoATunnel(t *testing.T) {
 	b := newBurrow(t).inUse(t)
-	second := start(t, b.Network, behind(NoUDP))
+	stranger, second := start(t, b.Network, fastLink), start(t, b.Network, behind(NoUDP))
 	second.do(seam.Tunnel{Seed: b.server.Addr().String()})
 	b.Advance(time.Second)
 	connect(t, second, b.server, b.server.Addr())
-	connect(t, second, b.client, b.port)
+	for name, caller := range map[string]*script{"a stranger": stranger, "another tunnel": second} {
+		before := b.client.Traffic().Received
+		caller.do(seam.Dial{Peer: b.client.peer, Addrs: []netip.AddrPort{b.port}})
+		b.Advance(seam.DialTimeout + time.Second)
+		only[seam.DialFailed](t, caller)
+		if got := b.client.Traffic().Received - before; got >= maxPacket {
+			t.Errorf("%d bytes came in while %s called", got, name)
+		}
+	}
+	if probe(b.other, seam.OwnSocket, b.port, b.client).IsValid() {
+		t.Error("the client took a probe from its tunnel")
+	}
 }
 
 func TestTunnelFailsToOpen(t *testing.T) {
