@@ -94,6 +94,13 @@ func (m *Manager) Remove(entity uint64) {
 	}
 }
 
+// Renew has the next Commit send every subscription again, so that it is introduced with the node's new contact.
+func (m *Manager) Renew() {
+	for g := range m.groups.All() {
+		g.fittedAt = 0
+	}
+}
+
 // Commit brings the subscriptions in line with the entities.
 func (m *Manager) Commit(now seam.Time) {
 	for g := range m.groups.All() {

@@ -57,6 +57,8 @@ func (r *Replicator) Met(subscription uint64, with *contact.Contact, distance fl
 	n.distance = distance
 	if n.link == nil && (with.Run != n.contact.Run || with.Supersedes(n.contact)) {
 		n.contact, n.redialAt, n.left = with, 0, false
+	} else if n.link != nil && !n.link.Open() {
+		r.links.To(with) // The call under way tries the new whereabouts too.
 	}
 	if stranger || n.failures == 0 && callAt < n.redialAt {
 		n.redialAt = callAt

@@ -42,7 +42,9 @@ type border struct {
 // Met implements interest.Sink.
 func (r *region) Met(with *interest.Introduction) {
 	if b := r.border(with, limits.Borders); b != nil {
-		b.introduced = true
+		if b.introduced = true; with.Contact.Supersedes(b.Contact) {
+			b.Contact = with.Contact
+		}
 	}
 }
 

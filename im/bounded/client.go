@@ -43,7 +43,9 @@ func (t *Tier) Introduced(s *interest.Subscription, region *interest.Introductio
 		at = c.seat(region)
 	}
 	if at != nil {
-		at.introduced = overlaps
+		if at.introduced = overlaps; region.Contact.Supersedes(at.Server) {
+			at.Server = region.Contact
+		}
 	}
 }
 

@@ -48,15 +48,17 @@ func (w Whereabouts) Equal(other Whereabouts) bool {
 	})
 }
 
-// LeadsTo reports whether one who knows only w still gets to a peer that is now at later.
-func (w Whereabouts) LeadsTo(later Whereabouts) bool {
-	for _, relay := range later.Relays {
-		if slices.ContainsFunc(w.Relays, func(r Relay) bool { return r.Peer == relay.Peer }) {
-			return true
+// Outdates reports whether there is a way to the peer now, and one who knows only where it was would not find it.
+func (w Whereabouts) Outdates(old Whereabouts) bool {
+	for _, relay := range w.Relays {
+		if slices.ContainsFunc(old.Relays, func(r Relay) bool { return r.Peer == relay.Peer }) {
+			return false
 		}
 	}
-	dialled := w.Reach == Open || len(w.Relays) == 0
-	return dialled && later.Reach == Open && len(later.Addrs) > 0 && slices.Contains(w.Addrs, later.Addrs[0])
+	if w.Reach != Open || len(w.Addrs) == 0 {
+		return len(w.Relays) > 0
+	}
+	return old.Reach != Open && len(old.Relays) > 0 || !slices.Contains(old.Addrs, w.Addrs[0])
 }
 
 func (w Whereabouts) encode(into *proto.Contact) {

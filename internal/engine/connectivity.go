@@ -27,8 +27,7 @@ type connectivity struct {
 	witnessSoughtAt, sightedAt, lentAt seam.Time
 	// Something has happened that may call for another relay or contact.
 	reviewDue bool
-	// Whether the node has subscribed yet, and the oldest whereabouts that its introductions may give.
-	placed       bool
+	// The oldest whereabouts that introductions of the node may give.
 	introducedAt contact.Whereabouts
 }
 
@@ -73,14 +72,9 @@ func (e *Engine) advertise() {
 	e.node.Advertise(where)
 	e.overlay.Readvertised()
 	e.links.Announce()
-	// An introduction is not repeated when its contact changes, so one that would lead nowhere is made anew.
-	if !e.placed {
-		e.introducedAt = where
-	} else if usable := len(where.Relays) > 0 || where.Reach == contact.Open && len(where.Addrs) > 0; usable && !e.introducedAt.LeadsTo(where) {
+	if where.Outdates(e.introducedAt) {
 		e.introducedAt, e.placementDue = where, true
-		for _, o := range e.replicator.Originals() {
-			e.interest.Remove(o.ID().Counter)
-		}
+		e.interest.Renew()
 	}
 }
 

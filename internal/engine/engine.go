@@ -221,7 +221,6 @@ func (e *Engine) place(now seam.Time) {
 		return // The cell size is not known yet.
 	}
 	for _, o := range e.replicator.Originals() {
-		e.placed = true
 		e.interest.Place(now, o.ID().Counter, o.Presence())
 	}
 	e.interest.Commit(now)

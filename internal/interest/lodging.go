@@ -144,7 +144,9 @@ func mayName(place *proto.Place, met *Introduction) bool {
 }
 
 func (l *Lodging) hold(s *Subscription, met *Introduction) bool {
-	if !l.known.Has(met.ID) && l.known.Len() < limits.Introductions {
+	if l.known.Has(met.ID) {
+		s.refresh(met)
+	} else if l.known.Len() < limits.Introductions {
 		l.known.Set(met.ID, struct{}{})
 		s.Hold(met)
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // A Sink hears of what a subscription has been introduced to, by whichever tier. It hears of each
-// introduction once, and of its end when no source holds it any more.
+// introduction once, and of its end when no source holds it any more or one with a newer contact follows.
 type Sink interface {
 	Met(with *Introduction)
 	Parted(from *Introduction)
@@ -56,10 +56,20 @@ func (s *Subscription) Introductions() iter.Seq[*Introduction] {
 func (s *Subscription) Hold(with *Introduction) {
 	if h := s.met.Get(with.ID); h != nil {
 		h.sources++
+		s.refresh(with)
 		return
 	}
 	s.met.Set(with.ID, &held{with, 1})
 	s.Sink.Met(with)
+}
+
+// refresh replaces an introduction that is held, if its peer has moved since.
+func (s *Subscription) refresh(with *Introduction) {
+	if h := s.met.Get(with.ID); with.Contact.Supersedes(h.Contact) && with.Contact.Outdates(h.Contact.Whereabouts) {
+		s.Sink.Parted(h.Introduction)
+		h.Introduction = with
+		s.Sink.Met(with)
+	}
 }
 
 // Release undoes one Hold.

@@ -8,6 +8,7 @@ import (
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/contact"
 )
 
 const (
@@ -38,6 +39,9 @@ type Entry struct {
 	// It stands for a crowd in gossip, and is given only to a few.
 	sampled bool
 	since   seam.Time
+	// The oldest contact that clients may have for it, and the table's count of moves when that was set.
+	introducedAs *contact.Contact
+	moves        uint64
 }
 
 // A Client is what a server remembers of a subscriber that it reports to.
@@ -48,6 +52,8 @@ type Client struct {
 	crowded bool
 	// It has had its first report.
 	served bool
+	// The table's count of moves when it was last told.
+	moves uint64
 }
 
 // A Table holds the subscriptions of one place, and finds the changes in their intersections.
@@ -58,6 +64,8 @@ type Table struct {
 	entries  []*Entry
 	lastPush seam.Time
 	pace     pace
+	// Counts the entries' changes of contact that call for another introduction.
+	moves uint64
 }
 
 // Entries is valid until the table changes.
@@ -80,11 +88,16 @@ func (t *Table) put(now seam.Time, update Entry) *Entry {
 			return nil
 		}
 		i, _ = t.find(update.ID)
-		t.entries = slices.Insert(t.entries, i, &Entry{since: now})
+		t.entries = slices.Insert(t.entries, i, &Entry{since: now, introducedAs: update.Contact})
 	}
 	e := t.entries[i]
 	changed := !held || e.Bounds != update.Bounds || e.sampled != update.sampled || e.Outsider != update.Outsider
 	update.Client, update.CopiedAt, update.since = e.Client, e.CopiedAt, e.since
+	update.introducedAs, update.moves = e.introducedAs, e.moves
+	if update.Contact != e.introducedAs && update.Contact.Outdates(e.introducedAs.Whereabouts) {
+		t.moves++
+		update.introducedAs, update.moves, changed = update.Contact, t.moves, true
+	}
 	if *e = update; changed {
 		t.announce(now, e)
 	}
@@ -123,7 +136,7 @@ func (t *Table) announce(now seam.Time, e *Entry) {
 			if !c.crowded && c.pushAt == 0 && remoteness(other, e) <= crowdReach {
 				c.pushAt = now
 			}
-		case !e.Bounds.Meets(other.Bounds) || c.knows(e.ID):
+		case !e.Bounds.Meets(other.Bounds) || c.knows(e.ID) && c.moves >= e.moves:
 		case IsRegion(e.Number):
 			t.pushSoon(now, c, regionPause)
 		case Large(e.Number):
@@ -166,14 +179,16 @@ func (t *Table) changes(e *Entry) (added []*Entry, removed []ID) {
 		for len(before) > 0 && before[0] < other.ID {
 			removed, before = append(removed, before[0]), before[1:]
 		}
-		if len(before) > 0 && before[0] == other.ID {
+		known := len(before) > 0 && before[0] == other.ID
+		if known {
 			before = before[1:]
-		} else {
+		}
+		if !known || other.moves > c.moves {
 			added = append(added, other)
 		}
 		told = append(told, other.ID)
 	}
-	*c = Client{told: told, crowded: len(sample) > 0, served: true}
+	*c = Client{told: told, crowded: len(sample) > 0, served: true, moves: t.moves}
 	return added, append(removed, before...)
 }
 
