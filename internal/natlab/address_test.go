@@ -40,6 +40,21 @@ func TestChangeOfAddress(t *testing.T) {
 	}
 }
 
+// Its links survive the change, so no new hello tells the player where it now is.
+func TestDialablePlayerStaysSoAtANewAddress(t *testing.T) {
+	l := newLab(t, "seed=public", "a=fullcone", "b=symmetric")
+	s := l.seed("seed", seedPort)
+	a, b := l.play("a", through(s)), l.play("b", through(s))
+	l.awaitSight(a, b)
+	a.await("knows that it can be dialled", func(s State) bool { return s.NAT == "full cone" })
+
+	moved := l.readdress("a.gw")
+	start := time.Now()
+	l.exchange(a, b)
+	a.await("knows that it can be dialled at its new address", func(s State) bool { return s.NAT == "full cone" && s.Outside.Addr() == moved })
+	t.Logf("it knew after %v", since(start))
+}
+
 func TestIPv6PassesSymmetricNATs(t *testing.T) {
 	inParallel(t)
 	for _, kind := range []string{"public+ipv6", "public"} {
