@@ -38,7 +38,7 @@ type Listener interface {
 	// Founded says that the node has started the world.
 	Founded(now seam.Time)
 	// Approaching says that a node which is not in its world has had a seed's answer, after so long, and will
-	// dial these addresses. It names the operator's own peers among them as seeds.
+	// dial these addresses. It names the seed if that is a node, and no mere list.
 	Approaching(now seam.Time, seeds []string, addrs []netip.AddrPort, took time.Duration)
 	// Entered follows a hello with a seed, or the first with anyone after being cut off.
 	Entered(now seam.Time, through ident.PeerID, afterAbsence bool)

@@ -125,6 +125,12 @@ type publisher struct {
 }
 
 func (p *publisher) remember(c *contact.Contact) {
+	// One that only changes its contact, or dials again, keeps its place.
+	if i := slices.IndexFunc(p.recent, func(old *contact.Contact) bool { return old.Peer == c.Peer }); i >= 0 &&
+		p.recent[i].Run == c.Run && easierToDial(p.recent[i], c) == 0 {
+		p.recent[i], p.changed = c, p.changed || p.recent[i] != c
+		return
+	}
 	p.forget(c.Peer)
 	at, _ := slices.BinarySearchFunc(p.recent, c, easierToDial)
 	p.recent, p.changed = slices.Insert(p.recent, at, c), true

@@ -122,17 +122,11 @@ func (d *Discovery) follow(now seam.Time, s *seed, in seam.Fetched) error {
 		return err
 	}
 	first := d.links.To(listed[0])
-	seeds := []string{s.name}
+	var seeds []string
 	if in.Fresh {
-		s.host = first.Peer()
+		s.host, seeds = first.Peer(), []string{s.name}
 		d.links.At(s.host, in.Addrs)
 		d.brief(now, in.Body)
-	} else {
-		// The first of a copied list is the peer that its operator copied it from.
-		seeds = nil
-		for _, addr := range transport.Dialable(d.node.Local, listed[0].Addrs) {
-			seeds = append(seeds, addr.String())
-		}
 	}
 	d.approach(now, s, seeds, in.Addrs, listed)
 	s.untried = listed[1:]

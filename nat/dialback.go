@@ -21,6 +21,8 @@ const (
 	attempts = 4
 	// An unreachable node tries again this seldom, in case a port has been opened.
 	retryAfter = time.Minute
+	// One behind a router proves itself again this often, in case it has been closed.
+	proofLife = 5 * time.Minute
 )
 
 // probePrefix starts with two zero bits, which tell it from QUIC, and is no STUN message type.
@@ -67,16 +69,31 @@ func (p *proof) probed(packet []byte) bool {
 // one behind a router asks again when that seems to have a new address.
 func (r *Reachability) Wants(now seam.Time, observed netip.AddrPort) bool {
 	p, scopeOf := &r.proof, r.node.Public.Of
-	if now < p.askAgain || !observed.IsValid() || r.node.Tunnelled {
-		return false
-	}
-	// That a peer on its LAN, or one with IPv6, can dial a node says nothing of the router in front of it.
-	if outside := r.mapping.outside(); scopeOf(observed) < scopeOf(outside) || r.translated() && observed.Addr() != outside.Addr() {
+	if now < p.askAgain || !observed.IsValid() || r.node.Tunnelled || !r.telling(observed) {
 		return false
 	}
 	observed = r.target(observed)
-	moved := scopeOf(observed) == scopeOf(p.proven) && observed != p.proven && !slices.Contains(r.node.Local, observed)
-	return !p.current || scopeOf(observed) > scopeOf(p.proven) || moved && now.Sub(p.provenAt) >= retryAfter
+	if !p.current || scopeOf(observed) > scopeOf(p.proven) {
+		return true
+	}
+	// A witness could name any address and send its probe to the true one, so the node's own is not given up.
+	if scopeOf(observed) < scopeOf(p.proven) || slices.Contains(r.node.Local, p.proven) || slices.Contains(r.node.Local, observed) {
+		return false
+	}
+	return now.Sub(p.provenAt) >= proofLife || observed != p.proven && now.Sub(p.provenAt) >= retryAfter
+}
+
+// telling reports whether a dial-back at an address would say anything of the node's reach. That a peer on its
+// LAN, or one with IPv6, can dial it says nothing of the router in front of it.
+func (r *Reachability) telling(observed netip.AddrPort) bool {
+	outside := r.mapping.outside()
+	switch wider := r.node.Public.Of(observed) > r.node.Public.Of(outside); {
+	case !outside.IsValid() || wider:
+		return true
+	case r.translated():
+		return observed.Addr() == outside.Addr()
+	}
+	return slices.Contains(r.node.Local, observed) && r.node.Public.Of(observed) == r.node.Public.Of(outside)
 }
 
 // target is the address to try at the host where the node has been observed.
@@ -91,13 +108,13 @@ func (r *Reachability) target(observed netip.AddrPort) netip.AddrPort {
 func (r *Reachability) Ask(now seam.Time, witness Witness) {
 	p := &r.proof
 	// Two players behind one NAT reach each other, which is of no use to the rest of the world.
-	stands := p.reachable && p.current && r.node.Public.Of(p.asked) <= r.node.Public.Of(p.proven)
+	stands := p.reachable && p.current && p.asked != p.proven && r.node.Public.Of(p.asked) <= r.node.Public.Of(p.proven)
 	if p.nonce != 0 {
-		p.failures, p.missed = p.failures+1, !stands
+		p.failures, p.missed = p.failures+1, !r.proven()
 	}
 	if p.failures == attempts {
 		p.failures, p.nonce, p.askAgain = 0, 0, now.Add(retryAfter)
-		p.reachable, p.failed = stands, !stands
+		p.reachable, p.current, p.failed = stands, stands, !stands
 		return
 	}
 	p.nonce, p.asked, p.askedAt, p.askAgain = r.node.Random.Uint64()|1, r.target(witness.Observed()), now, now.Add(probeTimeout)

@@ -24,17 +24,19 @@ type mapping struct {
 type sighting struct {
 	inspect.Sighting
 	when seam.Time
+	// It is at one of the node's own addresses, which no lie or lapse of time calls into doubt.
+	own bool
 }
 
-func (m *mapping) note(now seam.Time, by, at netip.AddrPort) {
+func (m *mapping) note(now seam.Time, by, at netip.AddrPort, own bool) {
 	heardBefore := func(s sighting) bool { return s.By == by }
 	i := slices.IndexFunc(m.sightings, heardBefore)
 	// A witness that changes its word has seen the router start afresh, which voids what the others said.
 	changed := i >= 0 && m.sightings[i].At != at
 	m.sightings = slices.DeleteFunc(m.sightings, func(s sighting) bool {
-		return m.rank(s.At) == m.rank(at) && (changed || s.By != by && now.Sub(s.when) > sightingLife)
+		return !s.own && (changed && m.rank(s.At) == m.rank(at) || s.By != by && now.Sub(s.when) > sightingLife)
 	})
-	latest := sighting{inspect.Sighting{By: by, At: at}, now}
+	latest := sighting{inspect.Sighting{By: by, At: at}, now, own}
 	if i = slices.IndexFunc(m.sightings, heardBefore); i >= 0 {
 		m.sightings[i] = latest
 		return
@@ -55,11 +57,22 @@ func (m *mapping) rank(addr netip.AddrPort) int {
 	return rank
 }
 
-// outside is the best address that the node has been seen at, or the zero address.
+// outside is the best address that the node has been seen at, or the zero address. Of those that are as widely
+// known, that is its own, or else the one that most witnesses name.
 func (m *mapping) outside() (best netip.AddrPort) {
+	var highest [2]int
 	for _, s := range m.sightings {
-		if !best.IsValid() || m.rank(s.At) > m.rank(best) {
-			best = s.At
+		merit := [2]int{m.rank(s.At), 0}
+		for _, other := range m.sightings {
+			if other.At == s.At {
+				merit[1]++
+			}
+		}
+		if s.own {
+			merit[1] += limits.Sightings
+		}
+		if slices.Compare(merit[:], highest[:]) > 0 {
+			best, highest = s.At, merit
 		}
 	}
 	return best

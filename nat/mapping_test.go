@@ -101,3 +101,52 @@ func TestSightingsAreBounded(t *testing.T) {
 		t.Errorf("%d are kept", len(s.mapping.sightings))
 	}
 }
+
+func TestLiarDoesNotTakeAPublicNodesAddress(t *testing.T) {
+	s, own, liar := newSubject(), addr("203.0.113.1:4700"), testwire.Addr(66)
+	s.Listening([]netip.AddrPort{own})
+	s.seenAt(own.String())
+	s.meet(own, true, time.Minute)
+	for _, lie := range []string{"203.0.113.66:1", "203.0.113.66:2", "203.0.113.66:2"} {
+		s.Seen(s.now, liar, addr(lie))
+		s.meet(addr(lie), true, 10*time.Minute)
+		s.want(t, true, own)
+	}
+}
+
+func TestSightingFromOutsideAPrivateWorldFades(t *testing.T) {
+	s := newSubject()
+	s.seenAt(private.String(), "203.0.113.1:9")
+	s.now = s.now.Add(2 * sightingLife)
+	s.seenAt(private.String())
+	s.meet(private, true, time.Second)
+	s.want(t, true, private)
+}
+
+func TestProofEndsWhenTheRouterCloses(t *testing.T) {
+	for name, c := range map[string]struct {
+		then  string
+		after time.Duration
+	}{"with a new port": {"203.0.113.1:8", time.Second}, "in silence": {"203.0.113.1:9", proofLife + 10*time.Second}} {
+		s := newSubject()
+		s.seenAt("203.0.113.1:9")
+		s.meet(addr("203.0.113.1:9"), true, time.Second)
+		s.seenAt(c.then)
+		if s.meet(addr(c.then), false, c.after); s.Reachable() || s.Whereabouts().Reach != contact.Filtered {
+			t.Errorf("%s: it is still %+v", name, s.Whereabouts())
+		}
+	}
+}
+
+func TestOnlyTheLossOfAnAddressInUseIsAMove(t *testing.T) {
+	bridge, ipv6, outside := addr("172.17.0.1:4700"), addr("[2001:db8::1]:4700"), addr("203.0.113.1:9")
+	s := newSubject()
+	s.Listening([]netip.AddrPort{private, bridge, ipv6})
+	s.seenAt(outside.String())
+	if lost, moved := s.Listening([]netip.AddrPort{private, addr("[2001:db8::2]:4700")}); moved || lost(outside) || !lost(ipv6) {
+		t.Errorf("moved %v; lost IPv4 %v and IPv6 %v", moved, lost(outside), lost(ipv6))
+	}
+	if lost, moved := s.Listening([]netip.AddrPort{addr("10.0.9.9:4700")}); !moved || !lost(outside) {
+		t.Errorf("moved %v; lost IPv4 %v", moved, lost(outside))
+	}
+}

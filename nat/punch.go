@@ -58,10 +58,11 @@ func (p Pair) Dials(round int, called bool) bool {
 }
 
 // private returns the other's private addresses, unless those are plainly of another network. A node
-// in a tunnel has no address, and is on no network of the other's.
+// in a tunnel has no address, and may be on its server's network: a seed behind a cloud's NAT takes the first
+// call of a tunnel only at its private address.
 func (p Pair) private() []netip.AddrPort {
 	publicIPv4 := func(a netip.AddrPort) bool { return p.isPublic(a) && a.Addr().Is4() }
-	if len(p.Own.Addrs) == 0 || !p.sameRouter() && slices.ContainsFunc(p.Own.Addrs, publicIPv4) && slices.ContainsFunc(p.Theirs.Addrs, publicIPv4) {
+	if len(p.Own.Addrs) == 0 && p.Theirs.Reach != contact.Open || !p.sameRouter() && slices.ContainsFunc(p.Own.Addrs, publicIPv4) && slices.ContainsFunc(p.Theirs.Addrs, publicIPv4) {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(p.Theirs.Addrs), p.isPublic)

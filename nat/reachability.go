@@ -6,6 +6,7 @@
 package nat
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 
@@ -37,13 +38,29 @@ func New(node *self.Node) *Reachability {
 // Founded notes that the node has started its world.
 func (r *Reachability) Founded() { r.founder = true }
 
-// Listening takes the socket's addresses, and reports whether the node has lost one that it had.
-func (r *Reachability) Listening(addrs []netip.AddrPort) bool {
-	lost := slices.ContainsFunc(r.node.Local, func(old netip.AddrPort) bool { return !slices.Contains(addrs, old) })
-	if r.node.Local = addrs; lost {
+// Listening takes the socket's addresses. It returns a test of whether an address at which the node was seen
+// is gone with them, and reports whether the one that its world knows it by is.
+//
+// Which of several addresses a router translates is not known. If one is left, the connections are too, and
+// their silence will tell: a VPN or a container's bridge comes and goes without harm.
+func (r *Reachability) Listening(addrs []netip.AddrPort) (lost func(netip.AddrPort) bool, moved bool) {
+	before := r.node.Local
+	r.node.Local = addrs
+	lost = func(seen netip.AddrPort) bool {
+		if slices.Contains(before, seen) {
+			return !slices.Contains(addrs, seen)
+		}
+		alike := func(own netip.AddrPort) bool {
+			return own.Addr().Is4() == seen.Addr().Is4() && own.Addr().IsLoopback() == seen.Addr().IsLoopback()
+		}
+		return !r.node.Tunnelled && slices.ContainsFunc(before, alike) &&
+			!slices.ContainsFunc(before, func(own netip.AddrPort) bool { return alike(own) && slices.Contains(addrs, own) })
+	}
+	if moved = len(before) > 0 && lost(cmp.Or(r.Outside(), before[0])); moved {
 		r.Moved()
 	}
-	return lost
+	r.mapping.sightings = slices.DeleteFunc(r.mapping.sightings, func(s sighting) bool { return lost(s.At) })
+	return lost, moved
 }
 
 // Moved forgets what was seen of the node, whose packets now leave from somewhere else.
@@ -66,8 +83,9 @@ func (r *Reachability) Seen(now seam.Time, by, at netip.AddrPort) {
 		return
 	}
 	before := r.mapping.outside()
-	r.mapping.note(now, by, at)
-	if outside := r.mapping.outside(); outside.Addr() != before.Addr() && r.translated() && outside.Addr() != r.proof.proven.Addr() {
+	r.mapping.note(now, by, at, slices.Contains(r.node.Local, at))
+	outside := r.mapping.outside()
+	if outside != before && r.translated() && r.target(outside) != r.proof.proven {
 		r.proof.lapse()
 		r.proof.reachable = false
 	}

@@ -61,7 +61,7 @@ func (s *subject) want(t *testing.T, reachable bool, addrs ...netip.AddrPort) {
 
 func TestProvenAddressIsAdvertisedAndFollowsTheRouter(t *testing.T) {
 	s := newSubject()
-	if asked := s.meet(testwire.Addr(1), true, 10*time.Minute); asked != 1 {
+	if asked := s.meet(testwire.Addr(1), true, proofLife-time.Second); asked != 1 {
 		t.Fatalf("asked %d times", asked)
 	}
 	s.want(t, true, testwire.Addr(1), private)
@@ -87,7 +87,7 @@ func TestProofLapsesWithTheAddressAndNeedsItsNonce(t *testing.T) {
 	s := newSubject()
 	s.meet(testwire.Addr(1), true, time.Second)
 	other := netip.MustParseAddrPort("10.0.0.3:4700")
-	if !s.Listening([]netip.AddrPort{other}) {
+	if _, moved := s.Listening([]netip.AddrPort{other}); !moved {
 		t.Fatal("the loss of an address went unnoticed")
 	}
 	s.meet(testwire.Addr(2), false, time.Second)

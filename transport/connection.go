@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"time"
@@ -44,7 +45,9 @@ func (ls *Links) Connected(now seam.Time, in seam.Connected) {
 	full := ls.strangers >= limits.Strangers || !ls.hasRoomFor(in.Peer)
 	via := ls.conns.Get(in.Via)
 	superfluous := in.Via != 0 && (via == nil || in.Dialed && !ls.links.Get(in.Peer).wantsCircuit(now))
-	if in.Peer == ls.node.Peer || full && !in.Dialed || superfluous {
+	// Nobody has been given the address of a node in a tunnel.
+	unbidden := ls.node.Tunnelled && !in.Dialed && in.Via == 0
+	if in.Peer == ls.node.Peer || full && !in.Dialed || superfluous || unbidden {
 		ls.node.Out.Push(seam.HangUp{Conn: in.Conn})
 		return
 	}
@@ -91,14 +94,19 @@ func (ls *Links) Oversized(id seam.ConnID) {
 	}
 }
 
-// Readdress gives up every connection, since they belong to an address that the node has lost.
-func (ls *Links) Readdress(now seam.Time) {
+// Readdress gives up the connections that belong to an address which the node has lost. Lost is asked about
+// where the peer sees the node, or else about the peer's own address, which at least has the right family.
+func (ls *Links) Readdress(now seam.Time, lost func(netip.AddrPort) bool) {
 	for _, c := range ls.conns.All() {
-		ls.hangUp(c, false)
+		if under := cmp.Or(c.via, c); lost(cmp.Or(under.observed, under.remote)) {
+			ls.hangUp(c, false)
+		}
 	}
 	for _, link := range ls.links.All() {
-		link.rest(now)
-		link.redialAt = 0
+		if len(link.conns) == 0 {
+			link.rest(now)
+			link.redialAt = 0
+		}
 	}
 }
 

@@ -17,13 +17,16 @@ const (
 	// Knocks are single packets, so a few go in each round.
 	knocksPerRound = 3
 	knockEvery     = 200 * time.Millisecond
-	// A peer that keeps changing its contact cannot make this node dial more often than this.
-	shortestPunchPause = 300 * time.Millisecond
+	// A fresh start waits this long after the last round. The wait doubles with each, so that a peer which keeps
+	// changing its contact cannot keep this node dialling.
+	restartPause     = 100 * time.Millisecond
+	longestDoublings = 9
 )
 
 // A punch is the search for a direct path to a peer that is reached through a relay.
 type punch struct {
 	own, theirs    contact.Whereabouts
+	doublings      int
 	round          int
 	lastAt, nextAt seam.Time
 	knocks         int
@@ -41,7 +44,8 @@ func (ls *Links) punch(now seam.Time, link *Link) {
 	}
 	p, pair := link.punch, ls.pairWith(link.contact)
 	if !p.own.SameAddrs(pair.Own) || !p.theirs.SameAddrs(pair.Theirs) {
-		*p = punch{own: pair.Own, theirs: pair.Theirs, lastAt: p.lastAt, nextAt: p.lastAt.Add(shortestPunchPause)}
+		doublings := min(p.doublings+1, longestDoublings)
+		*p = punch{own: pair.Own, theirs: pair.Theirs, doublings: doublings, lastAt: p.lastAt, nextAt: p.lastAt.Add(restartPause << p.doublings)}
 	}
 	if now >= p.nextAt {
 		addrs := ls.punchable(link.contact, p.round == 0)

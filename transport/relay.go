@@ -60,6 +60,28 @@ type carrier struct {
 	// In bytes a second: what the driver was told, what it has been sending, and what the peers were told.
 	rate, load, spare int
 	carriedAt, toldAt seam.Time
+	lingering         []lingerer
+}
+
+// A lingerer is the connection of a peer that has said goodbye, which is hung up at a later time.
+type lingerer struct {
+	conn seam.ConnID
+	at   seam.Time
+}
+
+// linger spares the connection of a leaving peer for a moment, as its goodbyes to others may be on circuits there.
+func (ls *Links) linger(now seam.Time, link *Link) {
+	c := &ls.carrier
+	if link.conn != nil && c.rate > 0 && (len(link.contact.Relays) > 0 || now.Sub(c.carriedAt) <= 2*seam.CarriedEvery) {
+		c.lingering = append(c.lingering, lingerer{link.conn.id, now.Add(seam.FlushTimeout)})
+		ls.forget(link.conn)
+	}
+}
+
+func (ls *Links) hangUpLingerers(now seam.Time) {
+	for c := &ls.carrier; len(c.lingering) > 0 && now >= c.lingering[0].at; c.lingering = c.lingering[1:] {
+		ls.node.Out.Push(seam.HangUp{Conn: c.lingering[0].conn})
+	}
 }
 
 // Lend sets the bytes a second that the node may send for others. Zero: it is no relay.

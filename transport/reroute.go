@@ -1,8 +1,8 @@
 package transport
 
 import (
-	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/seam"
 )
 
 // A circuit leaves a relay that is running short for one that costs less than this share. It does so with one

@@ -22,6 +22,8 @@ const (
 	reserveAttempts = 2
 	// A relay that was heard so lately is put in the contact before it has answered.
 	justHeard = time.Second
+	// One with no IPv4 is taken only for want of another.
+	noIPv4Cost = time.Second
 
 	// A node that is short of good relays asks around, less often the longer that lasts, but often enough
 	// to hear of a newcomer while the seed's link to it is still warm.
@@ -106,19 +108,27 @@ func (rs *reservations) release(unwanted func(*reservation) bool) {
 func (ls *Links) dropDearRelay(now seam.Time) {
 	rs := &ls.reservations
 	dearest := slices.MaxFunc(rs.held, func(a, b *reservation) int {
-		return cmp.Compare(a.link.costAsRelay(now), b.link.costAsRelay(now))
+		return cmp.Compare(a.link.costToHold(now), b.link.costToHold(now))
 	})
 	best := ls.bestNewRelay(now)
-	if best != nil && float64(dearest.link.costAsRelay(now)-swapMargin) > swapFactor*float64(best.costAsRelay(now)) {
+	if best != nil && float64(dearest.link.costToHold(now)-swapMargin) > swapFactor*float64(best.costToHold(now)) {
 		rs.release(func(r *reservation) bool { return r == dearest })
 	}
+}
+
+// costToHold is costAsRelay, but for the many callers who have no IPv6.
+func (l *Link) costToHold(now seam.Time) time.Duration {
+	if slices.ContainsFunc(l.contact.Addrs, func(a netip.AddrPort) bool { return a.Addr().Is4() && !a.Addr().IsLoopback() }) {
+		return l.costAsRelay(now)
+	}
+	return l.costAsRelay(now) + noIPv4Cost
 }
 
 func (ls *Links) bestNewRelay(now seam.Time) (best *Link) {
 	lowest := worstRelayCost
 	for _, link := range ls.links.All() {
 		if link.Relays() && !link.held && now >= link.refusedUntil {
-			if cost := link.costAsRelay(now); cost < lowest {
+			if cost := link.costToHold(now); cost < lowest {
 				best, lowest = link, cost
 			}
 		}

@@ -164,6 +164,7 @@ func (ls *Links) readMessage(now seam.Time, link *Link, data []byte) {
 	case *proto.Message_Relays:
 		ls.readRelays(link, body.Relays)
 	case *proto.Message_Goodbye:
+		ls.linger(now, link)
 		ls.end(now, link, Left)
 	default:
 		link.abridger.expand(message)

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -13,21 +14,38 @@ import (
 
 const (
 	// Once a seed has answered over TCP, UDP has this long to show that it works, beyond the time that the
-	// seed took. The dial and three STUN requests must all be lost for a tunnel to be opened in vain.
-	udpPatience  = 800 * time.Millisecond
-	udpTestEvery = 200 * time.Millisecond
+	// seed took. The dial and four STUN requests must all be lost for a tunnel to be opened in vain.
+	udpPatience   = 500 * time.Millisecond
+	stunTestEvery = 100 * time.Millisecond
+	// After a change of address it has this much more, since the network may still be coming up.
+	settlingTime = time.Second
 	// In a tunnel, UDP is tested less often the longer it has been blocked.
-	longestUDPTestPause = 20 * time.Second
-	udpTestPauseShare   = 2
-	tunnelRetryPause    = 200 * time.Millisecond
+	longestTestPause = 20 * time.Second
+	testPauseShare   = 2
+	// Some networks pass STUN and drop QUIC. A node that has been misled so waits this long before it trusts STUN
+	// again, and twice as long after each further time, since leaving the tunnel in vain interrupts play.
+	misledPause      = 30 * time.Second
+	longestMisledFor = time.Hour
+
+	// The pause before the next server grows with the time that none has worked.
+	shortestTunnelPause = 200 * time.Millisecond
 	longestTunnelPause  = 5 * time.Second
 	tunnelPauseShare    = 10
+	// A tunnel that has given no connection by now is of no use.
+	tunnelTrial = seam.DialTimeout + 2*time.Second
+)
+
+var (
+	errNothingPasses = errors.New("it is open, but no peer answers through it")
+	errNoServer      = fmt.Errorf("%w: a node that hides its address needs a seed that is a running node, not a copy of a list", failure.ErrUnreachable)
 )
 
 // A TunnelListener does for a Tunnel what lies outside the transport.
 type TunnelListener interface {
-	// TestUDP sends a STUN request from the node's own socket. An answer leads to HeardUDP.
-	TestUDP(now seam.Time, server netip.AddrPort)
+	// TestSTUN sends a request from the node's own socket. An answer leads to HeardSTUN.
+	TestSTUN(now seam.Time, server netip.AddrPort)
+	// TestQUIC has some peers dialled.
+	TestQUIC()
 	// Moved says that the node's packets leave from somewhere else from now on.
 	Moved(now seam.Time)
 }
@@ -47,33 +65,43 @@ type Tunnel struct {
 
 	// Since when UDP has been in doubt, and when it is next tested. Zero: it works, as far as is known.
 	doubtedSince, testAt seam.Time
-	// The server that has been asked, since when, and whether it has answered. The next is asked from openAt.
-	server          string
-	askedAt, openAt seam.Time
-	open            bool
-	wantedSince     seam.Time
-	failure         error
+	// STUN has been answered in the present doubt, and how long the next tunnel then goes without a test.
+	stunPasses bool
+	misledFor  time.Duration
+
+	// Since when a tunnel has been wanted, and from when the next server is asked.
+	wantedSince, askAt seam.Time
+	// The server that has been asked and when, when it opened, and whether a connection has come through it.
+	server            string
+	askedAt, openedAt seam.Time
+	proven            bool
+	failure           error
 }
 
 // NewTunnel returns a node's tunnel, which is closed. If it is forced, nothing is dialled until it has opened.
 func NewTunnel(links *Links, listener TunnelListener, forced bool) *Tunnel {
 	links.grounded, links.node.Tunnelled = forced, forced
-	return &Tunnel{links: links, listener: listener, forced: forced}
+	return &Tunnel{links: links, listener: listener, forced: forced, misledFor: misledPause}
 }
 
 // Server names the one whose tunnel is open, if any.
 func (t *Tunnel) Server() string {
-	if t.open {
-		return t.server
+	if t.openedAt == 0 {
+		return ""
 	}
-	return ""
+	return t.server
 }
 
 // Blocked reports whether the node has found that UDP does not get out.
 func (t *Tunnel) Blocked() bool { return t.links.node.Tunnelled && !t.forced }
 
 // Failure says why no tunnel is open although one is wanted.
-func (t *Tunnel) Failure() error { return t.failure }
+func (t *Tunnel) Failure() error {
+	if t.forced && t.wantedSince != 0 && len(t.seeds) == 0 {
+		return errNoServer
+	}
+	return t.failure
+}
 
 // Offer says that the node is not in its world, and is about to dial peers at some addresses. The servers are
 // the seeds that named them, and took is how long that took.
@@ -85,28 +113,27 @@ func (t *Tunnel) Offer(now seam.Time, servers []string, addrs []netip.AddrPort, 
 		t.noteWitness(addr)
 	}
 	switch {
-	case t.wantedSince != 0:
-		// A seed that has just answered is a better bet than whoever is keeping the node waiting.
-		if len(servers) > 0 && !t.open && (t.server == "" || !slices.Contains(servers, t.server) && now.Sub(t.askedAt) > time.Second) {
-			t.server, t.openAt, t.peersTurn = "", now, false
-		}
-	case t.forced:
-		t.wantedSince, t.openAt = now, now
-	default:
+	case t.wantedSince == 0 && t.forced:
+		t.wantedSince, t.askAt = now, now
+	case t.wantedSince == 0:
 		t.doubt(now, took)
+	case len(servers) > 0 && t.askedAt != 0 && t.openedAt == 0 && !slices.Contains(servers, t.server) && now.Sub(t.askedAt) > time.Second:
+		// A seed that has just answered is a better bet than whoever is keeping the node waiting.
+		t.server, t.askAt, t.peersTurn = "", now, false
 	}
 }
 
 // Doubt says that the node has come to another network, where UDP may not get out.
 func (t *Tunnel) Doubt(now seam.Time) {
 	if t.wantedSince == 0 && !t.forced {
-		t.doubt(now, udpPatience)
+		t.doubt(now, settlingTime)
+		t.listener.TestQUIC()
 	}
 }
 
-func (t *Tunnel) doubt(now seam.Time, roundTrips time.Duration) {
-	t.doubtedSince, t.testAt = now, now.Add(roundTrips/2+udpTestEvery)
-	t.wantedSince, t.openAt, t.peersTurn = now, now.Add(roundTrips+udpPatience), false
+func (t *Tunnel) doubt(now seam.Time, extra time.Duration) {
+	t.doubtedSince, t.testAt, t.stunPasses = now, now.Add(extra/2+stunTestEvery), false
+	t.wantedSince, t.askAt, t.peersTurn = now, now.Add(extra+udpPatience), false
 }
 
 // Met takes a link to a peer that relays, and so answers STUN and serves tunnels.
@@ -118,36 +145,58 @@ func (t *Tunnel) noteWitness(addr netip.AddrPort) {
 	}
 }
 
-// HeardUDP says that a packet has come to the node's own socket.
-func (t *Tunnel) HeardUDP(now seam.Time) {
-	if t.forced || t.wantedSince == 0 {
+// Connected takes a new connection, which shows that the way it came works. One from the LAN shows nothing of
+// the way to the rest of the world.
+func (t *Tunnel) Connected(in seam.Connected) {
+	scopeOf := t.links.node.Public.Of
+	switch {
+	case in.Via != 0 || t.wantedSince == 0:
+	case t.links.node.Tunnelled:
+		t.proven = t.proven || in.Dialed
+	case len(t.witnesses) == 0 || slices.ContainsFunc(t.witnesses, func(w netip.AddrPort) bool { return scopeOf(w) <= scopeOf(in.Remote) }):
+		t.close()
+	}
+}
+
+// HeardSTUN says that an answer has come to the node's own socket. QUIC then gets a whole dial's time.
+func (t *Tunnel) HeardSTUN(now seam.Time) {
+	node := t.links.node
+	if t.doubtedSince == 0 || t.stunPasses && !node.Tunnelled {
 		return
 	}
-	node := t.links.node
-	if t.askedAt != 0 {
-		node.Out.Push(seam.Tunnel{})
-	}
-	t.doubtedSince, t.wantedSince, t.askedAt, t.server, t.open, t.failure = 0, 0, 0, "", false, nil
-	if node.Tunnelled {
+	if t.close(); node.Tunnelled {
 		node.Log.Info("UDP gets through; leaving the tunnel")
 		node.Tunnelled = false
 		t.listener.Moved(now)
+		t.listener.TestQUIC()
 	}
+	t.doubtedSince, t.testAt, t.stunPasses = now, seam.Never, true
+	t.wantedSince, t.askAt, t.peersTurn = now, now.Add(seam.DialTimeout), false
+}
+
+func (t *Tunnel) close() {
+	if t.askedAt != 0 {
+		t.links.node.Out.Push(seam.Tunnel{})
+	}
+	t.doubtedSince, t.wantedSince, t.askedAt, t.openedAt, t.server, t.failure = 0, 0, 0, 0, "", nil
 }
 
 // Tick runs the timers.
 func (t *Tunnel) Tick(now seam.Time) {
-	if t.doubtedSince != 0 && now >= t.testAt && len(t.witnesses) > 0 {
-		t.testAt = now.Add(udpTestEvery)
+	if t.doubtedSince != 0 && now >= t.testAt {
+		t.testAt = now.Add(stunTestEvery)
 		if t.askedAt != 0 {
-			t.testAt = now.Add(min(now.Sub(t.doubtedSince)/udpTestPauseShare, longestUDPTestPause))
+			t.testAt = now.Add(min(now.Sub(t.doubtedSince)/testPauseShare, longestTestPause))
 		}
 		// Any one of them may be dead.
 		for range min(len(t.witnesses), limits.WitnessesAtOnce) {
-			t.listener.TestUDP(now, rotate(t.witnesses))
+			t.listener.TestSTUN(now, rotate(t.witnesses))
 		}
 	}
-	if t.wantedSince != 0 && t.server == "" && now >= t.openAt && len(t.seeds)+len(t.peers) > 0 {
+	if t.openedAt != 0 && !t.proven && now.Sub(t.openedAt) >= tunnelTrial {
+		t.Tunnelled(now, seam.Tunnelled{Seed: t.server, Err: errNothingPasses})
+	}
+	if t.wantedSince != 0 && t.server == "" && now >= t.askAt && len(t.seeds)+len(t.peers) > 0 {
 		// Seeds get every other turn, since a proxy may let the node reach nobody else.
 		list := t.seeds
 		if len(t.seeds) == 0 || t.peersTurn && len(t.peers) > 0 {
@@ -163,26 +212,35 @@ func (t *Tunnel) Tunnelled(now seam.Time, in seam.Tunnelled) {
 	if in.Seed != t.server {
 		return
 	}
-	node := t.links.node
 	if in.Err == nil {
-		node.Log.Info("tunnel open", "server", in.Seed)
-		t.open, t.failure, t.links.grounded, node.Tunnelled = true, nil, false, true
-		t.listener.Moved(now)
-		if !t.forced {
-			// The whole network may have been away, and have only just come back.
-			t.doubtedSince, t.testAt = now.Add(-udpPatience), now
-		}
+		t.opened(now)
 		return
 	}
-	node.Log.Debug("tunnel failed", "server", in.Seed, "error", in.Err)
-	if t.open {
+	t.links.node.Log.Debug("tunnel failed", "server", in.Seed, "error", in.Err)
+	if t.openedAt != 0 && t.proven {
 		t.wantedSince = now
 	}
 	if t.failure == nil || slices.Contains(t.seeds, in.Seed) {
 		t.failure = fmt.Errorf("%w through a tunnel to %s: %w", failure.ErrUnreachable, in.Seed, in.Err)
 	}
-	t.server, t.open = "", false
-	t.openAt = now.Add(min(max(now.Sub(t.wantedSince)/tunnelPauseShare, tunnelRetryPause), longestTunnelPause))
+	t.server, t.openedAt = "", 0
+	t.askAt = now.Add(min(max(now.Sub(t.wantedSince)/tunnelPauseShare, shortestTunnelPause), longestTunnelPause))
+}
+
+func (t *Tunnel) opened(now seam.Time) {
+	node := t.links.node
+	node.Log.Info("tunnel open", "server", t.server)
+	t.openedAt, t.proven, t.failure, t.links.grounded, node.Tunnelled = now, false, nil, false, true
+	t.listener.Moved(now)
+	t.listener.TestQUIC()
+	switch {
+	case t.forced:
+	case t.stunPasses:
+		t.testAt, t.stunPasses, t.misledFor = now.Add(t.misledFor), false, min(2*t.misledFor, longestMisledFor)
+	default:
+		// The whole network may have been away, and have only just come back.
+		t.doubtedSince, t.testAt = now.Add(-udpPatience), now
+	}
 }
 
 // promote puts an item first in a bounded list.

@@ -48,6 +48,7 @@ func (ls *Links) Tick(now seam.Time) {
 			c.via.link.usedAt = now
 		}
 	}
+	ls.hangUpLingerers(now)
 	warm := 0
 	for _, link := range ls.links.All() {
 		if link.usedAt == 0 {

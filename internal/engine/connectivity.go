@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/inspect"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
@@ -25,6 +26,7 @@ const (
 type connectivity struct {
 	stunServers                        []netip.AddrPort
 	witnessSoughtAt, sightedAt, lentAt seam.Time
+	lastWitness                        ident.PeerID
 	// Something has happened that may call for another relay or contact.
 	reviewDue bool
 	// The oldest whereabouts that introductions of the node may give.
@@ -32,11 +34,9 @@ type connectivity struct {
 }
 
 func (e *Engine) listen(now seam.Time, in seam.Listening) {
-	if e.reachability.Listening(in.Addrs) {
-		e.links.Readdress(now)
-		if e.discovery.Joined() && !e.discovery.Founder() {
-			e.tunnel.Doubt(now)
-		}
+	lost, moved := e.reachability.Listening(in.Addrs)
+	if e.links.Readdress(now, lost); moved && e.discovery.Joined() && !e.discovery.Founder() {
+		e.tunnel.Doubt(now)
 	}
 	e.advertise()
 }
@@ -78,8 +78,8 @@ func (e *Engine) advertise() {
 	}
 }
 
-// sight takes what a hello says of the node's own address. Only a relay's word counts, and only one that the
-// node has dialled, so that no passer-by can move it.
+// sight takes what a hello says of the node's own address. Only the word of a relay that the node has
+// dialled counts.
 func (e *Engine) sight(now seam.Time, link *transport.Link) {
 	e.reviewDue = true
 	if link.Relays() && link.JustDialled(now) {
@@ -88,7 +88,8 @@ func (e *Engine) sight(now seam.Time, link *transport.Link) {
 	}
 }
 
-// askForDialBack asks the peer that was heard last, which is the likeliest to answer.
+// askForDialBack asks the peer that was heard last, which is the likeliest to answer. It takes another than the
+// last time if it can, so that one that never answers does not get every attempt.
 func (e *Engine) askForDialBack(now seam.Time) {
 	if now.Sub(e.witnessSoughtAt) < witnessEvery {
 		return
@@ -96,11 +97,13 @@ func (e *Engine) askForDialBack(now seam.Time) {
 	e.witnessSoughtAt = now
 	var witness *transport.Link
 	for _, link := range e.links.All() {
-		if link.Open() && e.reachability.Wants(now, link.Observed()) && (witness == nil || link.HeardAt() > witness.HeardAt()) {
+		better := witness == nil || witness.Peer() == e.lastWitness || link.HeardAt() > witness.HeardAt() && link.Peer() != e.lastWitness
+		if better && link.Open() && e.reachability.Wants(now, link.Observed()) {
 			witness = link
 		}
 	}
 	if witness != nil {
+		e.lastWitness = witness.Peer()
 		e.reachability.Ask(now, witness)
 	}
 }
@@ -126,13 +129,19 @@ func (e *Engine) askWhereSeen(now seam.Time) {
 // tunnelRouter does what the tunnel needs of the other parts.
 type tunnelRouter struct{ *Engine }
 
-func (r tunnelRouter) TestUDP(now seam.Time, server netip.AddrPort) {
+func (r tunnelRouter) TestSTUN(now seam.Time, server netip.AddrPort) {
 	r.reachability.Question(now, server)
+}
+
+func (r tunnelRouter) TestQUIC() {
+	for _, server := range r.overlay.Sample(limits.WitnessesAtOnce) {
+		r.links.To(server).Check()
+	}
 }
 
 func (r tunnelRouter) Moved(now seam.Time) {
 	r.reachability.Moved()
-	r.links.Readdress(now)
+	r.links.Readdress(now, func(netip.AddrPort) bool { return true })
 	r.advertise()
 }
 

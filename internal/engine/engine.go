@@ -106,9 +106,7 @@ func (e *Engine) Handle(now seam.Time, in seam.Input) {
 	case seam.Lost:
 		e.links.Lost(now, in.Conn)
 	case seam.Connected:
-		if in.Via == 0 && !e.node.Tunnelled {
-			e.tunnel.HeardUDP(now)
-		}
+		e.tunnel.Connected(in)
 		e.links.Connected(now, in)
 	case seam.DialFailed:
 		e.links.DialFailed(now, in)
@@ -134,7 +132,7 @@ func (e *Engine) Handle(now seam.Time, in seam.Input) {
 		e.reachability.Mapped(in.Addr)
 	case seam.Probed:
 		if e.reachability.Probed(now, in) {
-			e.tunnel.HeardUDP(now)
+			e.tunnel.HeardSTUN(now)
 		}
 	case seam.Listening:
 		if e.listen(now, in); e.tickAt == seam.Never {

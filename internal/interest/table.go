@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
-	"github.com/throng/throng/internal/contact"
 )
 
 const (
@@ -141,6 +141,8 @@ func (t *Table) announce(now seam.Time, e *Entry) {
 			t.pushSoon(now, c, regionPause)
 		case Large(e.Number):
 			t.pushSoon(now, c, largePause)
+		case c.knows(e.ID):
+			c.pushAt = now // Its calls are going to where the peer no longer is.
 		case e.copied() && other.ID < e.ID:
 			// Across a border it may be that neither has asked, so one of the two is told at once.
 			c.pushAt = now

@@ -3,11 +3,13 @@ package interest
 import (
 	"maps"
 	"math"
+	"net/netip"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
 
+	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/geom"
 	"github.com/throng/throng/proto"
 )
@@ -200,4 +202,28 @@ func TestFitGivesEveryEntityItsRoom(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestPeerThatMovesIsIntroducedAgainOnce(t *testing.T) {
+	p, node := newPlace(), newNode(50)
+	node.Advertise(contact.At(netip.MustParseAddrPort("192.0.2.1:1")))
+	watcher, mover := p.subscriber(peers[0], 2), p.subscriber(node.Contact, 2)
+	p.ask(mover, walkerAt(10), false)
+	p.deliver(watcher, p.ask(watcher, walkerAt(0), false))
+
+	node.Advertise(contact.At(netip.MustParseAddrPort("192.0.2.2:1")))
+	mover.contact = node.Contact
+	for _, wantNews := range []bool{true, false} {
+		p.ask(mover, walkerAt(10), false)
+		entry := p.Get(watcher.id())
+		if entry.HasNews(p.now) != wantNews {
+			t.Fatalf("there is news: %v", !wantNews)
+		}
+		p.deliver(watcher, p.Reports(p.now, entry))
+	}
+	for met := range watcher.Introductions() {
+		if met.Contact.Sequence != node.Contact.Sequence || watcher.met[met.ID] != 1 {
+			t.Errorf("the watcher has %+v, %d times", met.Contact, watcher.met[met.ID])
+		}
+	}
 }
