@@ -23,6 +23,8 @@ const (
 	// A node that is not in by now says why, and goes on trying. A seed that was started at the same
 	// moment has had time to come up.
 	joinPatience = 7 * time.Second
+	// This still leaves Join the time to close the node within its 10 s.
+	longestJoin = 9 * time.Second
 	// The other seeds are tried only if the first has not let the node in by now. Each costs a handshake,
 	// at the moment when the upstream is needed most.
 	firstSeedHeadStart = 600 * time.Millisecond
@@ -79,6 +81,7 @@ type Discovery struct {
 	memory   memory
 
 	startedAt seam.Time
+	patience  time.Duration
 	// Whether the node is in the world now, ever was, and has said why it could not get in.
 	online, joined, failed bool
 	founder                bool
@@ -88,7 +91,7 @@ type Discovery struct {
 
 // New returns the discovery of a node that has yet to start.
 func New(node *self.Node, links *transport.Links, listener Listener, config Config) *Discovery {
-	d := &Discovery{node: node, links: links, listener: listener, config: config}
+	d := &Discovery{node: node, links: links, listener: listener, config: config, patience: joinPatience}
 	for _, name := range config.Seeds {
 		d.seeds = append(d.seeds, &seed{name: name})
 	}
@@ -230,7 +233,7 @@ func (d *Discovery) reportFailure(now seam.Time) {
 		if cause == nil {
 			cause = fmt.Errorf("%w: no answer", failure.ErrUnreachable)
 		}
-		if !s.refused() && now.Sub(d.startedAt) < joinPatience {
+		if !s.refused() && now.Sub(d.startedAt) < d.patience {
 			return
 		}
 		causes = append(causes, fmt.Errorf("seed %s: %w", s.name, cause))

@@ -40,7 +40,8 @@ type seed struct {
 	untried  []*contact.Contact
 	tryAt    seam.Time
 	// The node at the seed's own address. Zero if the seed is only a list.
-	host ident.PeerID
+	host      ident.PeerID
+	hostAddrs []netip.AddrPort
 	// The peer that was reached through it. Zero: none, or no longer.
 	peer ident.PeerID
 	err  error
@@ -113,6 +114,7 @@ func (d *Discovery) follow(now seam.Time, s *seed, in seam.Fetched) error {
 	case in.Peer == d.node.Peer:
 		return fmt.Errorf("%w: it is this node itself", failure.ErrUnreachable)
 	case in.Peer != ident.PeerID{}:
+		s.host, s.hostAddrs = in.Peer, in.Addrs
 		d.approach(now, s, []string{s.name}, in.Addrs, nil)
 		d.try(now, s, d.links.At(in.Peer, in.Addrs))
 		return nil
@@ -124,7 +126,7 @@ func (d *Discovery) follow(now seam.Time, s *seed, in seam.Fetched) error {
 	first := d.links.To(listed[0])
 	var seeds []string
 	if in.Fresh {
-		s.host, seeds = first.Peer(), []string{s.name}
+		s.host, s.hostAddrs, seeds = first.Peer(), slices.Concat(in.Addrs, listed[0].Addrs), []string{s.name}
 		d.links.At(s.host, in.Addrs)
 		d.brief(now, in.Body)
 	}
@@ -132,6 +134,17 @@ func (d *Discovery) follow(now seam.Time, s *seed, in seam.Fetched) error {
 	s.untried = listed[1:]
 	d.try(now, s, first)
 	return nil
+}
+
+// Redial follows the opening of another way out. The seeds that have answered are dialled with no new fetch, and
+// a node that is still joining gets what time can be spared.
+func (d *Discovery) Redial(now seam.Time) {
+	d.patience = longestJoin
+	for _, s := range d.seeds {
+		if !d.online && len(s.hostAddrs) > 0 && !slices.Contains(s.dialling, s.host) {
+			d.try(now, s, d.links.At(s.host, s.hostAddrs))
+		}
+	}
 }
 
 func (d *Discovery) try(now seam.Time, s *seed, link *transport.Link) {
@@ -164,8 +177,8 @@ func (s *seed) lost(link *transport.Link) {
 	if refusal(cause) && link.Peer() == s.host {
 		s.untried = nil // Its recent peers agreed to its terms.
 	}
-	// One peer's refusal says more than another's silence.
-	if refusal(cause) || !refusal(s.err) {
+	// One peer's refusal says more than another's silence, and the seed's own silence more than its peers'.
+	if refusal(cause) || !refusal(s.err) && (s.err == nil || link.Peer() == s.host || s.host == ident.PeerID{}) {
 		s.err = cause
 	}
 }

@@ -92,9 +92,9 @@ func (r *Reachability) Seen(now seam.Time, by, at netip.AddrPort) {
 }
 
 // Probed takes a packet from outside any connection, and reports whether it answered the node's STUN request.
-func (r *Reachability) Probed(now seam.Time, in seam.Probed) bool {
+func (r *Reachability) Probed(now seam.Time, in seam.Probed) (answer inspect.Sighting, ok bool) {
 	if r.proof.probed(in.Data) {
-		return false
+		return answer, false
 	}
 	return r.readSTUN(now, in)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/inspect"
 )
 
 // An answer is taken for this long, which covers the slowest path that a handshake survives.
@@ -34,40 +35,41 @@ func (r *Reachability) Question(now seam.Time, server netip.AddrPort) {
 	r.node.Out.Push(seam.Probe{To: server, Data: build(stun.BindingRequest, q.id), From: seam.OwnSocket})
 }
 
-func (r *Reachability) readSTUN(now seam.Time, in seam.Probed) (answered bool) {
+func (r *Reachability) readSTUN(now seam.Time, in seam.Probed) (answer inspect.Sighting, ok bool) {
 	var message stun.Message
 	if !stun.IsMessage(in.Data) || stun.Decode(in.Data, &message) != nil {
-		return false
+		return answer, false
 	}
 	switch message.Type {
 	case stun.BindingRequest:
 		if r.Reachable() && r.stunAnswers.take(now, limits.STUNAnswersPerSecond) {
-			r.node.Out.Push(seam.Probe{To: in.From, Data: answer(&message, in.From), From: seam.OwnSocket})
+			r.node.Out.Push(seam.Probe{To: in.From, Data: reply(&message, in.From), From: seam.OwnSocket})
 		}
 	case stun.BindingSuccess:
 		return r.readAnswer(now, &message)
 	}
-	return false
+	return answer, false
 }
 
 // readAnswer goes by the transaction alone, since a server with several addresses may answer from another.
-func (r *Reachability) readAnswer(now seam.Time, message *stun.Message) bool {
+func (r *Reachability) readAnswer(now seam.Time, message *stun.Message) (answer inspect.Sighting, ok bool) {
 	i := slices.IndexFunc(r.questions, func(q question) bool { return q.id == message.TransactionID })
 	var mapped stun.XORMappedAddress
 	if i < 0 || mapped.GetFrom(message) != nil {
-		return false
+		return answer, false
 	}
-	server := r.questions[i].to
+	ip, ok := netip.AddrFromSlice(mapped.IP)
+	answer = inspect.Sighting{By: r.questions[i].to, At: netip.AddrPortFrom(ip.Unmap(), uint16(mapped.Port))}
 	r.questions = slices.Delete(r.questions, i, i+1)
-	if ip, ok := netip.AddrFromSlice(mapped.IP); ok && mapped.Port != 0 && !r.node.Tunnelled {
-		r.Seen(now, server, netip.AddrPortFrom(ip.Unmap(), uint16(mapped.Port)))
+	if ok = ok && mapped.Port != 0; ok && !r.node.Tunnelled {
+		r.Seen(now, answer.By, answer.At)
 	}
-	return true
+	return answer, ok
 }
 
-// answer refuses a request that demands more than RFC 8489's binding, such as an answer from another port.
+// reply refuses a request that demands more than RFC 8489's binding, such as an answer from another port.
 // Ignoring the demand would mislead its sender about its NAT.
-func answer(request *stun.Message, from netip.AddrPort) []byte {
+func reply(request *stun.Message, from netip.AddrPort) []byte {
 	for _, attribute := range request.Attributes {
 		asksNothing := attribute.Type == stun.AttrChangeRequest && !slices.ContainsFunc(attribute.Value, func(b byte) bool { return b != 0 })
 		if attribute.Type.Required() && !asksNothing {

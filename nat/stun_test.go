@@ -30,10 +30,10 @@ func TestSTUNTellsANodeWhereItIsSeen(t *testing.T) {
 		client.Question(client.now, testwire.Addr(7))
 		server.Probed(server.now, seam.Probed{From: outside, Data: client.sent()})
 		answer := seam.Probed{From: testwire.Addr(7), Data: server.sent()}
-		if !client.Probed(client.now, answer) || client.Outside() != outside {
+		if _, ok := client.Probed(client.now, answer); !ok || client.Outside() != outside {
 			t.Errorf("seen at %v, and learnt %v", outside, client.Outside())
 		}
-		if client.Probed(client.now, answer) {
+		if _, ok := client.Probed(client.now, answer); ok {
 			t.Error("an answer counted twice")
 		}
 	}

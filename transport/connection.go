@@ -9,6 +9,7 @@ import (
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/inspect"
 )
 
 const (
@@ -106,6 +107,16 @@ func (ls *Links) Readdress(now seam.Time, lost func(netip.AddrPort) bool) {
 		if len(link.conns) == 0 {
 			link.rest(now)
 			link.redialAt = 0
+		}
+	}
+}
+
+// Resighted takes a peer's STUN answer. If that is not what its hello said, the router has moved, and the
+// connection is replaced: even where QUIC has followed, both ends would go on using the old address.
+func (ls *Links) Resighted(seen inspect.Sighting) {
+	for _, c := range ls.conns.All() {
+		if c.remote == seen.By && c.observed.IsValid() && c.observed != seen.At && !ls.node.Tunnelled {
+			ls.hangUp(c, false)
 		}
 	}
 }

@@ -166,8 +166,13 @@ func (ls *Links) Leave(now seam.Time) {
 			link.writeFrames(now)
 		}
 	}
-	for _, c := range ls.conns.All() {
-		ls.hangUp(c, true)
+	// Circuits go first, so that the connections beneath them wait for their goodbyes.
+	for _, circuits := range [...]bool{true, false} {
+		for _, c := range ls.conns.All() {
+			if (c.via != nil) == circuits {
+				ls.hangUp(c, true)
+			}
+		}
 	}
 }
 

@@ -143,6 +143,7 @@ func (r tunnelRouter) Moved(now seam.Time) {
 	r.reachability.Moved()
 	r.links.Readdress(now, func(netip.AddrPort) bool { return true })
 	r.advertise()
+	r.discovery.Redial(now)
 }
 
 // Connectivity describes how the node is joined to its world.

@@ -131,7 +131,8 @@ func (e *Engine) Handle(now seam.Time, in seam.Input) {
 	case seam.Mapped:
 		e.reachability.Mapped(in.Addr)
 	case seam.Probed:
-		if e.reachability.Probed(now, in) {
+		if answer, ok := e.reachability.Probed(now, in); ok {
+			e.links.Resighted(answer)
 			e.tunnel.HeardSTUN(now)
 		}
 	case seam.Listening:

@@ -72,7 +72,7 @@ func (t *Table) Reports(now seam.Time, e *Entry) []*proto.Report {
 			reports = append(reports, last)
 		}
 		introduction := other.Proto()
-		introduction.Calling = other.since > e.since && other.arriving(now)
+		introduction.Calling = other.since > e.since && other.arriving(now) && other.Client != nil && other.Client.knows(e.ID)
 		last.Added = append(last.Added, introduction)
 	}
 	for _, id := range removed {

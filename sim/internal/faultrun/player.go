@@ -15,10 +15,10 @@ const arrivalPeriod = 3 * time.Second
 // A player is one run of a game on one node. A restart makes another, with the same key.
 type player struct {
 	hosting.Member
-	name     string
-	key      ed25519.PrivateKey
-	joinedAt time.Duration
-	stopped  bool
+	name           string
+	key            ed25519.PrivateKey
+	joinedAt       time.Duration
+	gotIn, stopped bool
 	// wakesAt and pollsFrom are in the past unless it sleeps, or has stopped polling.
 	wakesAt, pollsFrom time.Duration
 	// inTouchFrom is when it will have got over the last fault that could cut its links.

@@ -57,6 +57,17 @@ func (p *player) callable() bool {
 	return callable
 }
 
+// noteStatus starts the clock of a player's first entities when a tunnel has let it in. Finding that UDP is blocked
+// takes half of what a spawn is allowed, and on a real network Join would not have returned before.
+func (r *run) noteStatus(p *player, online bool) {
+	if online && !p.gotIn && p.Node.Connectivity().Tunnel != "" {
+		for _, e := range p.entities {
+			e.placedAt, e.lookedAt = r.now, r.now
+		}
+	}
+	p.gotIn = p.gotIn || online
+}
+
 // holdsTheWorldTogether reports whether no engine could do without the player's address.
 func (r *run) holdsTheWorldTogether(p *player, newcomerWaits bool) bool {
 	if !r.hasNATs {
