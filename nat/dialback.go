@@ -86,7 +86,7 @@ func (r *Reachability) Wants(now seam.Time, observed netip.AddrPort) bool {
 // telling reports whether a dial-back at an address would say anything of the node's reach. That a peer on its
 // LAN, or one with IPv6, can dial it says nothing of the router in front of it.
 func (r *Reachability) telling(observed netip.AddrPort) bool {
-	outside := r.mapping.outside()
+	outside := r.mapping.outside
 	switch wider := r.node.Public.Of(observed) > r.node.Public.Of(outside); {
 	case !outside.IsValid() || wider:
 		return true

@@ -19,6 +19,8 @@ const sightingLife = 30 * time.Second
 type mapping struct {
 	public    scope.Ranges
 	sightings []sighting // In the order in which their witnesses first spoke.
+	// The best address that the node has been seen at, or the zero address.
+	outside netip.AddrPort
 }
 
 type sighting struct {
@@ -29,6 +31,7 @@ type sighting struct {
 }
 
 func (m *mapping) note(now seam.Time, by, at netip.AddrPort, own bool) {
+	defer m.elect()
 	heardBefore := func(s sighting) bool { return s.By == by }
 	i := slices.IndexFunc(m.sightings, heardBefore)
 	// A witness that changes its word has seen the router start afresh, which voids what the others said.
@@ -57,9 +60,16 @@ func (m *mapping) rank(addr netip.AddrPort) int {
 	return rank
 }
 
-// outside is the best address that the node has been seen at, or the zero address. Of those that are as widely
-// known, that is its own, or else the one that most witnesses name.
-func (m *mapping) outside() (best netip.AddrPort) {
+// forget drops the sightings at the addresses that gone picks.
+func (m *mapping) forget(gone func(netip.AddrPort) bool) {
+	m.sightings = slices.DeleteFunc(m.sightings, func(s sighting) bool { return gone(s.At) })
+	m.elect()
+}
+
+// elect picks the outside address. Of those that are as widely known, that is the node's own, or else the one that
+// most witnesses name.
+func (m *mapping) elect() {
+	m.outside = netip.AddrPort{}
 	var highest [2]int
 	for _, s := range m.sightings {
 		merit := [2]int{m.rank(s.At), 0}
@@ -72,17 +82,15 @@ func (m *mapping) outside() (best netip.AddrPort) {
 			merit[1] += limits.Sightings
 		}
 		if slices.Compare(merit[:], highest[:]) > 0 {
-			best, highest = s.At, merit
+			m.outside, highest = s.At, merit
 		}
 	}
-	return best
 }
 
 // witnesses counts those who see the node from outside.
 func (m *mapping) witnesses() (count int) {
-	outside := m.outside()
 	for _, s := range m.sightings {
-		if m.rank(s.At) == m.rank(outside) {
+		if m.rank(s.At) == m.rank(m.outside) {
 			count++
 		}
 	}
@@ -91,7 +99,7 @@ func (m *mapping) witnesses() (count int) {
 
 // varies reports whether each witness sees another address. If two agree, the odd one is mistaken or late.
 func (m *mapping) varies() bool {
-	rank := m.rank(m.outside())
+	rank := m.rank(m.outside)
 	for i, s := range m.sightings {
 		if m.rank(s.At) == rank && slices.ContainsFunc(m.sightings[:i], func(other sighting) bool { return other.At == s.At }) {
 			return false

@@ -59,13 +59,13 @@ func (r *Reachability) Listening(addrs []netip.AddrPort) (lost func(netip.AddrPo
 	if moved = len(before) > 0 && lost(cmp.Or(r.Outside(), before[0])); moved {
 		r.Moved()
 	}
-	r.mapping.sightings = slices.DeleteFunc(r.mapping.sightings, func(s sighting) bool { return lost(s.At) })
+	r.mapping.forget(lost)
 	return lost, moved
 }
 
 // Moved forgets what was seen of the node, whose packets now leave from somewhere else.
 func (r *Reachability) Moved() {
-	r.mapping.sightings, r.questions = nil, nil
+	r.mapping, r.questions = mapping{public: r.node.Public}, nil
 	r.proof.lapse()
 }
 
@@ -82,9 +82,9 @@ func (r *Reachability) Seen(now seam.Time, by, at netip.AddrPort) {
 	if !by.IsValid() || !at.IsValid() {
 		return
 	}
-	before := r.mapping.outside()
+	before := r.mapping.outside
 	r.mapping.note(now, by, at, slices.Contains(r.node.Local, at))
-	outside := r.mapping.outside()
+	outside := r.mapping.outside
 	if outside != before && r.translated() && r.target(outside) != r.proof.proven {
 		r.proof.lapse()
 		r.proof.reachable = false
@@ -109,7 +109,7 @@ func (r *Reachability) NeedsRelay() bool {
 }
 
 // LacksIPv4 reports whether the node has been seen, but only by IPv6.
-func (r *Reachability) LacksIPv4() bool { return r.mapping.outside().Addr().Is6() }
+func (r *Reachability) LacksIPv4() bool { return r.mapping.outside.Addr().Is6() }
 
 // Whereabouts is what the node should advertise, but for its relays.
 func (r *Reachability) Whereabouts() contact.Whereabouts {
@@ -135,7 +135,7 @@ func (r *Reachability) Outside() netip.AddrPort {
 	if r.proven() {
 		return r.proof.proven
 	}
-	return r.mapping.outside()
+	return r.mapping.outside
 }
 
 // Describe tells a user what has been found out.
@@ -150,7 +150,7 @@ func (r *Reachability) Describe() inspect.Connectivity {
 func (r *Reachability) proven() bool { return r.proof.current && r.proof.reachable }
 
 func (r *Reachability) translated() bool {
-	outside := r.mapping.outside()
+	outside := r.mapping.outside
 	return outside.IsValid() && !slices.Contains(r.node.Local, outside)
 }
 
@@ -189,7 +189,7 @@ func (r *Reachability) kind() inspect.NAT {
 		return inspect.NATUnknown
 	case !r.translated():
 		return inspect.Firewall
-	case r.mapping.witnesses() == 1 && r.mapping.outside().Port() != r.localPort():
+	case r.mapping.witnesses() == 1 && r.mapping.outside.Port() != r.localPort():
 		return inspect.Symmetric // Most routers that are not keep the port. A second witness would tell.
 	}
 	return inspect.PortRestricted
