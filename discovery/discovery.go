@@ -56,7 +56,7 @@ type Listener interface {
 
 // Config says where a node looks for its world.
 type Config struct {
-	// With none, it founds the world.
+	// With none, it founds the world, unless it finds it running by the means below.
 	Seeds []string
 	// LAN has it call those who announce themselves there, and wait for them before it founds anything.
 	LAN bool
@@ -109,7 +109,7 @@ func (d *Discovery) Joined() bool { return d.joined }
 // to send newcomers to, even after a restart, and it notices the end of a partition.
 func (d *Discovery) Tick(now seam.Time, servesCell bool) {
 	d.startedAt = cmp.Or(d.startedAt, now)
-	if calling := d.callNearby(now); !d.joined && len(d.config.Seeds) == 0 && !d.searchesLAN(now, calling) {
+	if calling := d.callNearby(now); !d.joined && len(d.config.Seeds) == 0 && !d.searchesLAN(now, calling) && !d.searchesMemory(now) {
 		d.found(now)
 	}
 	d.checkIfCutOff(now)
@@ -130,14 +130,10 @@ func (d *Discovery) Tick(now seam.Time, servesCell bool) {
 	}
 }
 
-// found starts the world. If it has run before, those that the node remembers bring it back into it.
 func (d *Discovery) found(now seam.Time) {
 	d.founder, d.node.CellSize = true, cmp.Or(d.node.CellSize, d.config.CellSize)
 	d.listener.Founded(now)
 	d.setOnline()
-	for _, c := range d.memory.stored {
-		d.links.To(c).Check()
-	}
 }
 
 func (d *Discovery) tryRemembered(now seam.Time) {

@@ -3,11 +3,13 @@ package discovery
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
+	"unicode/utf16"
 
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/failure"
@@ -24,9 +26,10 @@ const listFormat = 1
 const publishEvery = time.Second
 
 var (
-	errNoList = fmt.Errorf("%w: its answer is not a Throng peer list", failure.ErrUnreachable)
-	// Windows editors put this before a list that is saved as a file.
-	byteOrderMark = []byte("\uFEFF")
+	errNoList   = fmt.Errorf("%w: its answer is not a Throng peer list", failure.ErrUnreachable)
+	errCutShort = fmt.Errorf("%w: its peer list is damaged or cut short", failure.ErrUnreachable)
+	// Every list that a node writes starts so.
+	listOpening = fmt.Appendf(nil, `{"format":%d,"world":`, listFormat)
 )
 
 // A peerList is what a node tells over HTTP. A copy of it on any web server works as a seed too.
@@ -73,10 +76,12 @@ func (l *peerList) encode() []byte {
 
 func parseList(world string, body []byte) (list peerList, err error) {
 	// The format is read even if the other fields of a later one have types that do not fit.
-	err = json.Unmarshal(bytes.TrimPrefix(body, byteOrderMark), &list)
+	err = json.Unmarshal(plainText(body), &list)
 	switch {
 	case list.Format != 0 && list.Format != listFormat:
 		return list, fmt.Errorf("%w: its peer list has format %d, and this node reads %d", failure.ErrVersion, list.Format, listFormat)
+	case err != nil && bytes.HasPrefix(plainText(body), listOpening):
+		return list, errCutShort
 	case err != nil || list.Format == 0:
 		return list, errNoList
 	case list.World != world:
@@ -85,12 +90,26 @@ func parseList(world string, body []byte) (list peerList, err error) {
 	return list, nil
 }
 
+// plainText undoes what Windows does to a list that is saved as a file.
+func plainText(body []byte) []byte {
+	wide, ok := bytes.CutPrefix(body, []byte("\xff\xfe"))
+	if !ok {
+		return bytes.TrimPrefix(body, []byte("\uFEFF"))
+	}
+	units := make([]uint16, len(wide)/2)
+	for i := range units {
+		units[i] = binary.LittleEndian.Uint16(wide[2*i:])
+	}
+	return []byte(string(utf16.Decode(units)))
+}
+
 // CheckRemembered says why a file's contents are not a world's remembered list, and so must not be replaced by one.
+// What a crash may leave of a list can be.
 func CheckRemembered(world string, body []byte) error {
-	if len(bytes.TrimSpace(bytes.TrimPrefix(body, byteOrderMark))) == 0 {
+	_, err := parseList(world, body)
+	if errors.Is(err, errCutShort) || bytes.HasPrefix(listOpening, bytes.Trim(plainText(body), " \t\r\n\x00")) {
 		return nil
 	}
-	_, err := parseList(world, body)
 	if errors.Is(err, errNoList) {
 		return fmt.Errorf("%w: it holds something other than a Throng peer list", failure.ErrInvalid)
 	}
@@ -110,7 +129,7 @@ func readList(node *self.Node, body []byte) ([]*contact.Contact, error) {
 		}
 	}
 	if len(contacts) == 0 {
-		return nil, fmt.Errorf("%w: its peer list names no other peer", failure.ErrUnreachable)
+		return nil, fmt.Errorf("%w: its peer list names no other peer with a good signature", failure.ErrUnreachable)
 	}
 	return contacts, nil
 }

@@ -15,6 +15,9 @@ const (
 	storeEvery      = 30 * time.Second
 )
 
+// A node with no seeds calls those that it remembers for this long before it founds the world anew.
+const memorySearch = 3 * time.Second
+
 // A memory is the peer list that a node keeps for its next start.
 type memory struct {
 	stored  []*contact.Contact
@@ -29,6 +32,13 @@ func (d *Discovery) recall() {
 	if d.memory.stored, _ = readList(d.node, d.config.Remembered); len(d.memory.stored) > 0 {
 		d.seeds = append(d.seeds, &seed{name: "from the peer file", remembered: d.memory.stored})
 	}
+}
+
+// searchesMemory reports whether a node with no seeds should still wait for a remembered peer. Through a tunnel,
+// it waits as long as any node that joins.
+func (d *Discovery) searchesMemory(now seam.Time) bool {
+	waited := now.Sub(d.startedAt)
+	return len(d.memory.stored) > 0 && (waited < memorySearch || d.node.Tunnelled && waited < d.patience)
 }
 
 func (d *Discovery) storeIfDue(now seam.Time) {

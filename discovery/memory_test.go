@@ -38,13 +38,16 @@ func TestReturningNodeGetsInWithEverySeedDown(t *testing.T) {
 	}
 }
 
-func TestRestartedFounderFindsItsWorldAgain(t *testing.T) {
-	w := newWorld()
-	other, stored := visit(w)
-	p := w.joinAs("", Config{Remembered: stored})
-	w.Advance(time.Second)
-	if link := p.links.Find(other.Node.Peer); !p.Founder() || link == nil || !link.Open() {
-		t.Error("it has no link to the peer that it remembers")
+func TestNodeWithNoSeedsFoundsOnlyIfNobodyThatItRemembersAnswers(t *testing.T) {
+	for _, running := range []bool{true, false} {
+		w := newWorld()
+		other, stored := visit(w)
+		other.Crashed = !running
+		p := w.joinAs("", Config{Remembered: stored})
+		w.Advance(memorySearch + time.Second)
+		if p.wantStatuses(t, true); p.Founder() == running {
+			t.Errorf("the world was running: %v; the node founded it: %v", running, p.Founder())
+		}
 	}
 }
 
@@ -53,6 +56,9 @@ func TestOnlyThisWorldsListMayBeReplaced(t *testing.T) {
 	for body, want := range map[string]error{
 		string(stored):                     nil,
 		"\uFEFF" + string(stored) + "\r\n": nil,
+		string(stored[:40]):                nil,
+		"\x00\x00\x00":                     nil,
+		utf16LE(string(stored)):            nil,
 		" \n":                              nil,
 		"my diary":                         failure.ErrInvalid,
 		`{"name": "package"}`:              failure.ErrInvalid,
@@ -79,4 +85,9 @@ func TestPeersBehindNATsDoNotCrowdOpenOnesOutOfTheList(t *testing.T) {
 	if len(list.recent) != limits.RecentPeers || list.recent[0] != open || list.recent[1] != last {
 		t.Errorf("the list of %d starts with %v", len(list.recent), list.recent[:2])
 	}
+}
+
+// utf16LE is ASCII text as PowerShell saves it.
+func utf16LE(text string) string {
+	return "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00"
 }

@@ -30,7 +30,7 @@ type Config struct {
 	// Version is the game's own. A peer with another is refused.
 	Version string
 	// Seeds are peers to join through, each a host:port, the URL of a peer list, or a multiaddr. Any
-	// running node's Addr will do, and one that answers is enough. None: start the world.
+	// node that can be dialled will do, and one that answers is enough. None: start the world.
 	Seeds []string
 	// Listen is the host:port to listen on, for UDP and TCP. Empty: every interface, a free port.
 	// A node that listens on loopback talks only to loopback.
@@ -53,6 +53,7 @@ type Config struct {
 
 	// RelayOnly sends all the node's traffic through one of its Seeds, so that no other peer learns its
 	// address. It costs a detour and the seed's bandwidth, and the node cannot play while no seed is up.
+	// A copy of a peer list does not count as one.
 	RelayOnly bool
 	// PortMapping asks the router, by UPnP or NAT-PMP, to forward the node's port until Close.
 	PortMapping bool
@@ -60,7 +61,8 @@ type Config struct {
 	// no Seeds, it founds the world only if it finds none within 1.5 s.
 	LAN bool
 	// PeerFile is where the node remembers peers of this world, so that it gets in next time even if every
-	// seed is down. It is made if it is missing. Empty: none. Package sim ignores it.
+	// seed is down. With no Seeds, it founds the world only if none of them answers within 3 s. The file is made if it
+	// is missing. Empty: none. Package sim ignores it.
 	PeerFile string
 	// TLS lets a seed offer its peer list and its tunnel over HTTPS too, on the same port.
 	TLS *tls.Config

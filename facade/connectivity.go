@@ -10,7 +10,7 @@ import (
 // A NAT is the kind of thing that stands between a node and the rest of its world. Every kind can play.
 type NAT uint8
 
-// The kinds of NAT. Telling them apart takes up to 7 s after joining.
+// The kinds of NAT. Telling them apart takes up to 7 s after joining. A RelayOnly node does not try.
 const (
 	NATUnknown     = NAT(inspect.NATUnknown)
 	NoNAT          = NAT(inspect.NoNAT)          // The node has an address of its own, where anyone can dial it.
@@ -18,17 +18,20 @@ const (
 	FullCone       = NAT(inspect.FullCone)       // A router passes in whatever comes, as with a forwarded port.
 	PortRestricted = NAT(inspect.PortRestricted) // A router passes in only replies.
 	Symmetric      = NAT(inspect.Symmetric)      // Such a router also takes another port for each destination.
-	NoUDP          = NAT(inspect.NoUDP)          // Only TCP gets out, perhaps only through a proxy.
+	NoUDP          = NAT(inspect.NoUDP)          // Only TCP gets to the world, perhaps only through a proxy.
 )
 
 func (n NAT) String() string {
 	return nameOf(n, "unknown", "public", "firewall", "full cone", "port-restricted", "symmetric", "no UDP")
 }
 
+// MarshalText gives the name, so that a report in JSON can be read.
+func (n NAT) MarshalText() ([]byte, error) { return []byte(n.String()), nil }
+
 // Connectivity is how a node is joined to its world, for a game's network screen or a bug report.
 type Connectivity struct {
 	NAT NAT
-	// Addr is where other peers see the node. It is not valid until one has said so.
+	// Addr is where other peers see the node. It is not valid until one has said so, or in a tunnel.
 	Addr netip.AddrPort
 	// PortMapped says that the router has granted Config.PortMapping, and that it works.
 	PortMapped bool
@@ -62,11 +65,14 @@ type Path uint8
 // The paths.
 const (
 	Direct    Path = iota
-	Relayed        // Through a third peer.
+	Relayed        // Through a third peer, and through this node's tunnel too if it has one.
 	Tunnelled      // Through this node's tunnel, and from there directly.
 )
 
 func (p Path) String() string { return nameOf(p, "direct", "relayed", "tunnelled") }
+
+// MarshalText gives the name.
+func (p Path) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
 
 // A Link is an open connection to a peer.
 type Link struct {
@@ -74,8 +80,8 @@ type Link struct {
 	Path Path
 	// Addr is where the peer's packets come from, unless the link is Relayed. Relay is set only if it is.
 	Addr  netip.AddrPort
-	Relay PeerID
-	// RoundTrip is the lowest of late.
+	Relay PeerID `json:",omitzero"`
+	// RoundTrip is the lowest of late, to the millisecond.
 	RoundTrip time.Duration
 }
 

@@ -92,7 +92,7 @@ func newNode(config Config, host harness.Host, remembered []byte) *Node {
 		CellSize: config.CellSize, Entropy: ident.Hash("random", host.Entropy[:]), Verify: contact.Ed25519, Log: config.logger(),
 		Public: slices.Clone(config.PublicRanges),
 	}
-	if len(config.Seeds) == 0 && !config.LAN {
+	if len(config.Seeds) == 0 && !config.LAN && remembered == nil {
 		settings.CellSize = cmp.Or(config.CellSize, defaultCellSize)
 	}
 	if host.Tuning.Verify != nil {

@@ -48,7 +48,8 @@ type Stats struct {
 // ID is the node's identity: the public half of Config.Key.
 func (n *Node) ID() PeerID { return PeerID(n.engine.Peer()) }
 
-// Addr is the host:port that another node puts in Config.Seeds to join through this one.
+// Addr is the host:port that another node puts in Config.Seeds to join through this one. Behind a router, it
+// works only on the LAN.
 func (n *Node) Addr() string {
 	n.mu.Lock()
 	defer n.mu.Unlock()

@@ -132,7 +132,10 @@ func (r *Reachability) Whereabouts() contact.Whereabouts {
 
 // Outside is the node's address as its world sees it, if that is known.
 func (r *Reachability) Outside() netip.AddrPort {
-	if r.proven() {
+	switch {
+	case r.node.Tunnelled:
+		return netip.AddrPort{}
+	case r.proven():
 		return r.proof.proven
 	}
 	return r.mapping.outside

@@ -8,9 +8,9 @@ import (
 
 	"github.com/pion/stun/v3"
 
+	"github.com/throng/throng/internal/inspect"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
-	"github.com/throng/throng/internal/inspect"
 )
 
 // An answer is taken for this long, which covers the slowest path that a handshake survives.
@@ -61,7 +61,7 @@ func (r *Reachability) readAnswer(now seam.Time, message *stun.Message) (answer 
 	ip, ok := netip.AddrFromSlice(mapped.IP)
 	answer = inspect.Sighting{By: r.questions[i].to, At: netip.AddrPortFrom(ip.Unmap(), uint16(mapped.Port))}
 	r.questions = slices.Delete(r.questions, i, i+1)
-	if ok = ok && mapped.Port != 0; ok && !r.node.Tunnelled {
+	if ok = ok && mapped.Port != 0; ok {
 		r.Seen(now, answer.By, answer.At)
 	}
 	return answer, ok

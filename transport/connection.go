@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/inspect"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
-	"github.com/throng/throng/internal/inspect"
 )
 
 const (

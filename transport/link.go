@@ -154,5 +154,5 @@ func (l *Link) silence(now seam.Time) time.Duration {
 }
 
 func (l *Link) hear(now seam.Time) {
-	l.heardAt, l.usedAt, l.checking = now, now, false
+	l.heardAt, l.owner.heardAt, l.usedAt, l.checking = now, now, now, false
 }

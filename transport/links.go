@@ -58,6 +58,8 @@ type Links struct {
 	busy        []*Link
 	strangers   int
 	lastSession uint64
+	// When any peer was last heard.
+	heardAt seam.Time
 	// Nothing may be dialled yet.
 	grounded bool
 

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -31,6 +32,11 @@ const (
 	shortestTunnelPause = 200 * time.Millisecond
 	longestTunnelPause  = 5 * time.Second
 	tunnelPauseShare    = 10
+	// One that keeps the node waiting this long gives way to a seed that has not been asked.
+	tunnelHeadStart = 1500 * time.Millisecond
+	// A node that has heard nobody for this long, though it has pinged, doubts that UDP still gets out. That leaves
+	// time to open a tunnel before its links fail.
+	deafAfter = pingAfter + time.Second
 	// A tunnel that has given no connection by now is of no use.
 	tunnelTrial = seam.DialTimeout + 2*time.Second
 )
@@ -60,6 +66,8 @@ type Tunnel struct {
 	// Those who may serve one: seeds by name, and other peers that relay. The first of each is tried next.
 	seeds, peers []string
 	peersTurn    bool
+	// The seeds that have been asked since a tunnel last worked or was not wanted.
+	askedSeeds []string
 	// Where to test UDP. The first is asked next.
 	witnesses []netip.AddrPort
 
@@ -117,9 +125,9 @@ func (t *Tunnel) Offer(now seam.Time, servers []string, addrs []netip.AddrPort, 
 		t.wantedSince, t.askAt = now, now
 	case t.wantedSince == 0:
 		t.doubt(now, took)
-	case len(servers) > 0 && t.askedAt != 0 && t.openedAt == 0 && !slices.Contains(servers, t.server) && now.Sub(t.askedAt) > time.Second:
-		// A seed that has just answered is a better bet than whoever is keeping the node waiting.
-		t.server, t.askAt, t.peersTurn = "", now, false
+	case len(servers) > 0 && !slices.Contains(t.seeds, t.server):
+		// A seed that has just answered is a better bet than the peer that is keeping the node waiting.
+		t.askedSeeds = slices.DeleteFunc(t.askedSeeds, func(seed string) bool { return slices.Contains(servers, seed) })
 	}
 }
 
@@ -145,44 +153,77 @@ func (t *Tunnel) noteWitness(addr netip.AddrPort) {
 	}
 }
 
-// Connected takes a new connection, which shows that the way it came works. One from the LAN shows nothing of
-// the way to the rest of the world.
+// Connected takes a new connection, which shows that the way it came works.
 func (t *Tunnel) Connected(in seam.Connected) {
-	scopeOf := t.links.node.Public.Of
 	switch {
 	case in.Via != 0 || t.wantedSince == 0:
 	case t.links.node.Tunnelled:
-		t.proven = t.proven || in.Dialed
-	case len(t.witnesses) == 0 || slices.ContainsFunc(t.witnesses, func(w netip.AddrPort) bool { return scopeOf(w) <= scopeOf(in.Remote) }):
+		t.proven, t.askedSeeds = t.proven || in.Dialed, nil
+	case t.leadsOut(in.Remote):
 		t.close()
 	}
 }
 
-// HeardSTUN says that an answer has come to the node's own socket. QUIC then gets a whole dial's time.
-func (t *Tunnel) HeardSTUN(now seam.Time) {
-	node := t.links.node
-	if t.doubtedSince == 0 || t.stunPasses && !node.Tunnelled {
+// leadsOut is false for a peer on the LAN, which shows nothing of the way to the rest of the world.
+func (t *Tunnel) leadsOut(remote netip.AddrPort) bool {
+	scopeOf := t.links.node.Public.Of
+	return len(t.witnesses) == 0 || slices.ContainsFunc(t.witnesses, func(w netip.AddrPort) bool { return scopeOf(w) <= scopeOf(remote) })
+}
+
+// listen starts a doubt when all the node's links have fallen silent, and ends it when one is heard again.
+func (t *Tunnel) listen(now seam.Time) {
+	deaf := t.wantedSince == 0 && len(t.seeds)+len(t.peers) > 0 && now.Sub(t.links.heardAt) >= deafAfter
+	if t.links.node.Tunnelled || !deaf && t.wantedSince == 0 {
 		return
 	}
-	if t.close(); node.Tunnelled {
-		node.Log.Info("UDP gets through; leaving the tunnel")
-		node.Tunnelled = false
-		t.listener.Moved(now)
-		t.listener.TestQUIC()
+	for _, link := range t.links.All() {
+		switch {
+		case deaf && link.greeted() && link.silence(now) >= deafAfter:
+			t.doubt(now, link.RoundTrip())
+			return
+		case !deaf && link.heardAt > t.doubtedSince && link.Open() && t.leadsOut(cmp.Or(link.conn.via, link.conn).remote):
+			t.close()
+			return
+		}
 	}
+}
+
+// HeardSTUN says that a server's answer has come to the node's own socket. QUIC then gets a whole dial's time.
+func (t *Tunnel) HeardSTUN(now seam.Time, server netip.AddrPort) {
+	node := t.links.node
+	if t.doubtedSince == 0 || t.stunPasses && !node.Tunnelled || !slices.Contains(t.witnesses, server) {
+		return
+	}
+	t.leave(now)
+	t.listener.TestQUIC()
 	t.doubtedSince, t.testAt, t.stunPasses = now, seam.Never, true
 	t.wantedSince, t.askAt, t.peersTurn = now, now.Add(seam.DialTimeout), false
+}
+
+// Abandon is for a node that has founded its world, and so has nobody to tunnel to.
+func (t *Tunnel) Abandon(now seam.Time) {
+	t.leave(now)
+	t.seeds, t.peers, t.witnesses = nil, nil, nil
+}
+
+func (t *Tunnel) leave(now seam.Time) {
+	if t.close(); t.links.node.Tunnelled {
+		t.links.node.Log.Info("leaving the tunnel")
+		t.links.node.Tunnelled = false
+		t.listener.Moved(now)
+	}
 }
 
 func (t *Tunnel) close() {
 	if t.askedAt != 0 {
 		t.links.node.Out.Push(seam.Tunnel{})
 	}
-	t.doubtedSince, t.wantedSince, t.askedAt, t.openedAt, t.server, t.failure = 0, 0, 0, 0, "", nil
+	t.doubtedSince, t.wantedSince, t.askedAt, t.openedAt, t.server, t.askedSeeds, t.failure = 0, 0, 0, 0, "", nil, nil
 }
 
 // Tick runs the timers.
 func (t *Tunnel) Tick(now seam.Time) {
+	t.listen(now)
 	if t.doubtedSince != 0 && now >= t.testAt {
 		t.testAt = now.Add(stunTestEvery)
 		if t.askedAt != 0 {
@@ -196,15 +237,28 @@ func (t *Tunnel) Tick(now seam.Time) {
 	if t.openedAt != 0 && !t.proven && now.Sub(t.openedAt) >= tunnelTrial {
 		t.Tunnelled(now, seam.Tunnelled{Seed: t.server, Err: errNothingPasses})
 	}
-	if t.wantedSince != 0 && t.server == "" && now >= t.askAt && len(t.seeds)+len(t.peers) > 0 {
-		// Seeds get every other turn, since a proxy may let the node reach nobody else.
-		list := t.seeds
-		if len(t.seeds) == 0 || t.peersTurn && len(t.peers) > 0 {
-			list = t.peers
-		}
-		t.server, t.askedAt, t.peersTurn = rotate(list), now, !t.peersTurn
-		t.links.node.Out.Push(seam.Tunnel{Seed: t.server})
+	if t.wantedSince != 0 && t.openedAt == 0 && now >= t.askAt {
+		t.askNext(now)
 	}
+}
+
+// askNext asks each seed first. After that, seeds get every other turn, since a proxy may let the node reach
+// nobody else.
+func (t *Tunnel) askNext(now seam.Time) {
+	fresh := slices.IndexFunc(t.seeds, func(seed string) bool { return !slices.Contains(t.askedSeeds, seed) })
+	switch {
+	case fresh >= 0 && (t.server == "" || now.Sub(t.askedAt) >= tunnelHeadStart):
+		t.server, t.peersTurn = t.seeds[fresh], true
+		t.askedSeeds = promote(t.askedSeeds, t.server)
+	case t.server != "" || len(t.seeds)+len(t.peers) == 0:
+		return
+	case len(t.seeds) == 0 || t.peersTurn && len(t.peers) > 0:
+		t.server, t.peersTurn = rotate(t.peers), false
+	default:
+		t.server, t.peersTurn = rotate(t.seeds), true
+	}
+	t.askedAt = now
+	t.links.node.Out.Push(seam.Tunnel{Seed: t.server})
 }
 
 // Tunnelled takes the driver's word on the tunnel.
@@ -218,7 +272,7 @@ func (t *Tunnel) Tunnelled(now seam.Time, in seam.Tunnelled) {
 	}
 	t.links.node.Log.Debug("tunnel failed", "server", in.Seed, "error", in.Err)
 	if t.openedAt != 0 && t.proven {
-		t.wantedSince = now
+		t.wantedSince, t.askedSeeds, t.peersTurn = now, []string{t.server}, true
 	}
 	if t.failure == nil || slices.Contains(t.seeds, in.Seed) {
 		t.failure = fmt.Errorf("%w through a tunnel to %s: %w", failure.ErrUnreachable, in.Seed, in.Err)

@@ -30,9 +30,9 @@ func newBurrower(forced bool, servers map[string]bool) *burrower {
 	return b
 }
 
-func (b *burrower) TestSTUN(seam.Time, netip.AddrPort) {
+func (b *burrower) TestSTUN(_ seam.Time, server netip.AddrPort) {
 	if b.stun {
-		b.due = append(b.due, func() { b.HeardSTUN(b.now) })
+		b.due = append(b.due, func() { b.HeardSTUN(b.now, server) })
 	}
 }
 
@@ -53,7 +53,9 @@ func (b *burrower) run(d time.Duration) {
 		}
 		b.Tick(b.now)
 		for out, ok := b.links.node.Out.Pop(); ok; out, ok = b.links.node.Out.Pop() {
-			if in := (seam.Tunnelled{Seed: out.(seam.Tunnel).Seed}); in.Seed != "" {
+			if in := (seam.Tunnelled{Seed: out.(seam.Tunnel).Seed}); in.Seed == "silent" {
+				b.asked = append(b.asked, in.Seed)
+			} else if in.Seed != "" {
 				if _, opens := b.servers[in.Seed]; !opens {
 					in.Err = errors.New("refused")
 				}
@@ -65,8 +67,9 @@ func (b *burrower) run(d time.Duration) {
 
 func TestNoTunnelIsAskedForWhereUDPWorks(t *testing.T) {
 	b := newBurrower(false, map[string]bool{"seed": true})
-	b.stun, b.quic = true, true
+	b.stun = true
 	b.run(2 * time.Second) // The handshake is slow, but STUN says that it is worth waiting for.
+	b.quic = true
 	b.TestQUIC()
 	if b.run(time.Minute); len(b.asked) > 0 {
 		t.Errorf("asked %v", b.asked)
@@ -109,5 +112,13 @@ func TestForcedTunnelGoesOnlyToSeeds(t *testing.T) {
 	b.run(time.Minute)
 	if asked := slices.Compact(b.asked); len(asked) != 1 || asked[0] != "seed" || !b.links.grounded || b.Failure() == nil {
 		t.Errorf("asked %v, with the failure %v", asked, b.Failure())
+	}
+}
+
+func TestSilentSeedDoesNotHoldUpTheNext(t *testing.T) {
+	b := newBurrower(false, map[string]bool{"seed": true})
+	b.Offer(b.now, []string{"silent"}, nil, 0)
+	if b.run(udpPatience + tunnelHeadStart + time.Second/2); b.Server() != "seed" || len(b.asked) != 2 {
+		t.Errorf("after %v the server is %q", b.asked, b.Server())
 	}
 }

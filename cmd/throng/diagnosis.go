@@ -3,14 +3,20 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
-	"time"
 
 	"github.com/throng/throng/facade"
 )
 
-const forwardPort = "Have the game ask the router for a port (Config.PortMapping; try it with --map-port), " +
-	"or give the game a fixed port and forward that for UDP at the router."
+const forwardPort = "give the game a fixed port and forward that for UDP at the router, or have it ask the router (Config.PortMapping)."
+
+// udpStopsAtTheSeed replaces the diagnosis of no UDP when a STUN server has answered.
+var udpStopsAtTheSeed = diagnosis{
+	network: "UDP gets out of this network, but not to this world's seed. All traffic goes through a WebSocket instead.",
+	relayed: diagnoses[facade.NoUDP].relayed,
+	advice:  "You can play as it is. Ask the world's operator to open the seed's port for UDP as well as TCP.",
+}
 
 // A diagnosis is what is said of one kind of network.
 type diagnosis struct{ network, direct, relayed, advice string }
@@ -30,24 +36,24 @@ var diagnoses = map[facade.NAT]diagnosis{
 		network: "This machine has an address of its own, but a firewall lets in only replies.",
 		direct:  "most peers, after a moment on a relay",
 		relayed: "peers behind a symmetric NAT",
-		advice:  "Nothing needs to. To be direct with everyone, give the game a fixed port and open that for UDP in the firewall.",
+		advice:  "You can play as it is. To be direct with everyone, give the game a fixed port and open that for UDP in the firewall.",
 	},
 	facade.PortRestricted: {
 		network: "A router translates this machine's address, and lets in only replies. Most home routers do.",
 		direct:  "most peers, after a moment on a relay",
 		relayed: "peers behind a symmetric NAT",
-		advice:  "Nothing needs to. To be direct with everyone: " + forwardPort,
+		advice:  "You can play as it is. To be direct with everyone, " + forwardPort,
 	},
 	facade.Symmetric: {
 		network: "A router gives this machine another outside port for each peer, as mobile and office networks often do.",
 		direct:  "public and full-cone peers, those on this LAN, and by IPv6 where both have it",
 		relayed: "all others, which adds a detour",
-		advice:  "You can play as it is. For less delay: " + forwardPort + " If the NAT is your provider's, only IPv6 or another network helps.",
+		advice:  "You can play as it is. For less delay, " + forwardPort + " If the NAT is your provider's, only IPv6 or another network helps.",
 	},
 	facade.NoUDP: {
 		network: "UDP does not get out, or not to this world's seed. All traffic goes through a WebSocket instead.",
 		relayed: "everyone, through the tunnel, which adds a detour and stalls when a packet is lost",
-		advice:  "You can play as it is. For less delay, have outgoing UDP allowed, and check that the seed's port is open for UDP as well as TCP.",
+		advice:  "You can play as it is. For less delay, have outgoing UDP allowed. If the seed's UDP port may be at fault, --stun will tell.",
 	},
 	facade.NATUnknown: {
 		network: "No peer would say in time how this machine looks from outside.",
@@ -63,9 +69,14 @@ func (f *findings) inWords() string {
 		fmt.Fprintf(&out, "%-15s %s\n", label, printable(fmt.Sprintf(format, args...)))
 	}
 	d := diagnoses[f.kind]
-	line("World", "Got into %q in %.1f s. The round trip to the nearest peer is %v.",
-		f.World, f.JoinSeconds, time.Duration(f.RoundTripSeconds*float64(time.Second)).Round(time.Millisecond))
+	if f.kind == facade.NoUDP && f.answers() > 0 {
+		d = udpStopsAtTheSeed
+	}
+	line("World", "Got into %q in %.1f s. The nearest peer answers within %.0f ms.", f.World, f.JoinSeconds, max(f.RoundTripSeconds*1000, 1))
 	line("Network", "%s. %s", f.NAT, d.network)
+	if f.privately {
+		line("", "That holds only within this private network, where all the peers that answered are.")
+	}
 	line("Local address", "%s", f.Local)
 	for _, w := range f.Witnesses {
 		if w.SeesUsAt == "" {
@@ -115,9 +126,11 @@ func withAdvice(err error) error {
 		return fmt.Errorf("%w\nThe network works. Check --world, and that --join names a peer of that world", err)
 	case errors.Is(err, facade.ErrVersion):
 		return fmt.Errorf("%w\nThe network works. Give the world's version with --game-version, or update Throng", err)
-	case errors.Is(err, facade.ErrUnreachable):
-		return fmt.Errorf("%w\nCheck the address, and that the seed runs with its port open for TCP and UDP."+
-			"\nIf this network passes only web traffic, set HTTPS_PROXY and join through a seed on port 443", err)
+	case !errors.Is(err, facade.ErrUnreachable):
+		return err
+	case os.Getenv("HTTPS_PROXY")+os.Getenv("HTTP_PROXY")+os.Getenv("https_proxy")+os.Getenv("http_proxy") != "":
+		return fmt.Errorf("%w\nA proxy is set, and most pass only port 443. If it is the cause, join through a seed on that port", err)
 	}
-	return err
+	return fmt.Errorf("%w\nIf nothing answers, check the address and that the seed's port is open for TCP and UDP."+
+		" If this network passes only web traffic, set HTTPS_PROXY", err)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/throng/throng/internal/harness"
 	"github.com/throng/throng/internal/inspect"
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/scope"
 )
 
 const (
@@ -26,6 +27,8 @@ const (
 	shortestExamination = 2 * time.Second
 	examineEvery        = 100 * time.Millisecond
 )
+
+var errInterrupted = errors.New("interrupted")
 
 func doctorCommand() *cobra.Command {
 	var join joinFlags
@@ -102,7 +105,9 @@ func examine(ctx context.Context, config facade.Config, stunServers []netip.Addr
 	config.DeclineServing = true
 	started := time.Now()
 	joined, err := harness.Join(ctx, config, harness.Tuning{STUNServers: stunServers})
-	if err != nil {
+	if errors.Is(err, context.Canceled) {
+		return nil, errInterrupted
+	} else if err != nil {
 		return nil, withAdvice(err)
 	}
 	node := joined.(*facade.Node)
@@ -111,7 +116,7 @@ func examine(ctx context.Context, config facade.Config, stunServers []netip.Addr
 	for {
 		select {
 		case <-ctx.Done():
-			return nil, errors.Join(ctx.Err(), node.Close())
+			return nil, errors.Join(errInterrupted, node.Close())
 		case <-ticks.C:
 		}
 		found := findingsOf(node, config, stunServers)
@@ -138,6 +143,8 @@ type findings struct {
 
 	kind         facade.NAT
 	askedForPort bool
+	// No peer has seen the node at a public address.
+	privately bool
 }
 
 // A witness is a peer or a STUN server. SeesUsAt is empty if it did not answer.
@@ -153,7 +160,7 @@ func findingsOf(node *facade.Node, config facade.Config, stunServers []netip.Add
 		Witnesses: []witness{}, kind: c.NAT, askedForPort: config.PortMapping,
 	}
 	if c.Addr.IsValid() {
-		f.Outside = c.Addr.String()
+		f.Outside, f.privately = c.Addr.String(), scope.Ranges(config.PublicRanges).Of(c.Addr) != scope.Public
 	}
 	for i, link := range node.Links() {
 		if seconds := link.RoundTrip.Seconds(); i == 0 || seconds < f.RoundTripSeconds {
@@ -174,6 +181,6 @@ func findingsOf(node *facade.Node, config facade.Config, stunServers []netip.Add
 
 func (f *findings) complete() bool {
 	unanswered := slices.ContainsFunc(f.Witnesses, func(w witness) bool { return w.SeesUsAt == "" })
-	awaitsPort := f.askedForPort && !f.PortMapped && f.kind != facade.NoNAT
-	return f.kind == facade.NoUDP || f.kind != facade.NATUnknown && !unanswered && !awaitsPort
+	awaitsPort := f.askedForPort && !f.PortMapped && f.kind != facade.NoNAT && f.kind != facade.NoUDP
+	return f.kind != facade.NATUnknown && !unanswered && !awaitsPort
 }

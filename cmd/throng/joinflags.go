@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"net"
 	"net/netip"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/realnet"
 )
 
 const defaultPort = "4700"
@@ -36,6 +38,9 @@ func (f *joinFlags) resolve() (config facade.Config, port uint16, err error) {
 	}
 	for i, seed := range config.Seeds {
 		config.Seeds[i] = withPort(seed, defaultPort)
+		if err := realnet.CheckSeed(config.Seeds[i]); err != nil {
+			return config, 0, fmt.Errorf("--join: %w", err)
+		}
 	}
 	for _, text := range f.publicRanges {
 		prefix, err := netip.ParsePrefix(text)

@@ -15,8 +15,14 @@ import (
 	"github.com/throng/throng/internal/limits"
 )
 
-// statusEvery shows that a seed is alive without filling a log that is kept for months.
-const statusEvery = time.Minute
+const (
+	// statusEvery shows that a seed is alive without filling a log that is kept for months.
+	statusEvery = time.Minute
+	// The seed's own network is looked at this often, and logged when it has changed.
+	networkEvery = time.Second
+	// A smaller figure was meant in other units.
+	leastUpstream = 16_000
+)
 
 // seedFlags are those of the seed command.
 type seedFlags struct {
@@ -63,8 +69,8 @@ func runSeed(command *cobra.Command, f *seedFlags) error {
 		return err
 	case config.CellSize != 0 && !geom.Between(config.CellSize, limits.MinCellSize, limits.MaxCellSize):
 		return invalid("--cell-size %g: give one from %g to %g", config.CellSize, limits.MinCellSize, limits.MaxCellSize)
-	case config.Upstream < 0:
-		return invalid("--upstream %d: give bytes a second, such as 12500000 for 100 Mbit/s", config.Upstream)
+	case config.Upstream != 0 && config.Upstream < leastUpstream:
+		return invalid("--upstream %d: give bytes a second, at least %d, such as 12500000 for 100 Mbit/s", config.Upstream, leastUpstream)
 	}
 	// This handler quotes whatever is not plain text.
 	log := slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
@@ -98,8 +104,18 @@ func runSeed(command *cobra.Command, f *seedFlags) error {
 func attend(ctx context.Context, node *facade.Node, log *slog.Logger) {
 	status := time.NewTicker(statusEvery)
 	defer status.Stop()
+	network := time.NewTicker(networkEvery)
+	defer network.Stop()
+	var logged facade.Connectivity
 	for {
 		select {
+		case <-network.C:
+			if c := node.Connectivity(); c.NAT != facade.NATUnknown && (c.NAT != logged.NAT || c.Addr.Addr() != logged.Addr.Addr()) {
+				logged = c
+				if log.Info("network", "nat", c.NAT, "outside_addr", c.Addr); c.NAT != facade.NoNAT && c.NAT != facade.FullCone {
+					log.Warn("players cannot dial this seed; open its port for UDP and TCP")
+				}
+			}
 		case <-ctx.Done():
 			return
 		case <-status.C:

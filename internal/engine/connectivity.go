@@ -82,10 +82,17 @@ func (e *Engine) advertise() {
 // dialled counts.
 func (e *Engine) sight(now seam.Time, link *transport.Link) {
 	e.reviewDue = true
-	if link.Relays() && link.JustDialled(now) {
-		e.reachability.Seen(now, link.Remote(), link.Observed())
-		e.tunnel.Met(link)
+	if !link.Relays() || !link.JustDialled(now) {
+		return
 	}
+	if e.tunnel.Met(link); !e.node.Tunnelled {
+		e.reachability.Seen(now, link.Remote(), link.Observed())
+	}
+}
+
+func (e *Engine) answered(now seam.Time, answer inspect.Sighting) {
+	e.links.Resighted(answer)
+	e.tunnel.HeardSTUN(now, answer.By)
 }
 
 // askForDialBack asks the peer that was heard last, which is the likeliest to answer. It takes another than the
@@ -110,13 +117,13 @@ func (e *Engine) askForDialBack(now seam.Time) {
 
 // askWhereSeen asks by IPv4 where it can, since that is where routers translate.
 func (e *Engine) askWhereSeen(now seam.Time) {
-	if now.Sub(e.sightedAt) < sightEvery || e.node.Tunnelled {
+	if now.Sub(e.sightedAt) < sightEvery {
 		return
 	}
 	servers := slices.Clone(e.stunServers)
 	for _, relay := range e.links.Relays() {
 		addrs := transport.Dialable(e.node.Local, relay.Addrs)
-		if i := slices.IndexFunc(addrs, func(a netip.AddrPort) bool { return a.Addr().Is4() }); len(addrs) > 0 {
+		if i := slices.IndexFunc(addrs, func(a netip.AddrPort) bool { return a.Addr().Is4() }); len(addrs) > 0 && !e.node.Tunnelled {
 			servers = append(servers, addrs[max(i, 0)])
 		}
 	}

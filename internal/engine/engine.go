@@ -132,8 +132,7 @@ func (e *Engine) Handle(now seam.Time, in seam.Input) {
 		e.reachability.Mapped(in.Addr)
 	case seam.Probed:
 		if answer, ok := e.reachability.Probed(now, in); ok {
-			e.links.Resighted(answer)
-			e.tunnel.HeardSTUN(now)
+			e.answered(now, answer)
 		}
 	case seam.Listening:
 		if e.listen(now, in); e.tickAt == seam.Never {

@@ -69,6 +69,7 @@ func (r discoveryRouter) Entered(now seam.Time, through ident.PeerID, afterAbsen
 }
 
 func (r discoveryRouter) Founded(now seam.Time) {
+	r.tunnel.Abandon(now)
 	r.reachability.Founded()
 	r.overlay.Founded(now)
 }

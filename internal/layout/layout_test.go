@@ -102,7 +102,7 @@ func core(t *testing.T) map[string]*packages.Package {
 func TestCoreIsAStateMachine(t *testing.T) {
 	allowed := []string{
 		"bytes", "cmp", "crypto/ed25519", "crypto/sha256", "encoding/base32", "encoding/binary", "encoding/json", "errors", "fmt",
-		"iter", "log/slog", "math", "math/bits", "math/rand/v2", "net/netip", "slices", "strconv", "strings", "time", "unicode/utf8",
+		"iter", "log/slog", "math", "math/bits", "math/rand/v2", "net/netip", "slices", "strconv", "strings", "time", "unicode/utf16", "unicode/utf8",
 		"github.com/pion/stun/v3", // For its messages, not its client.
 	}
 	for folder, p := range core(t) {
