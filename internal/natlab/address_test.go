@@ -55,6 +55,35 @@ func TestDialablePlayerStaysSoAtANewAddress(t *testing.T) {
 	t.Logf("it knew after %v", since(start))
 }
 
+func TestUDPIsBlockedAndAllowedDuringPlay(t *testing.T) {
+	l := newLab(t, "seed=public", "a=portrestricted", "b=portrestricted")
+	s := l.seed("seed", seedPort)
+	a, b := l.play("a", through(s)), l.play("b", through(s))
+	l.awaitSight(a, b)
+	l.awaitDirect(a, b)
+
+	nft := func(rule string) { l.do("exec", "a.gw", "nft", rule) }
+	nft("add table inet block; add chain inet block forward { type filter hook forward priority filter; }; " +
+		"add rule inet block forward meta l4proto udp drop")
+	t.Logf("the pair played again after %v", l.exchange(a, b))
+	if a.state().Tunnel == "" {
+		t.Error("a names no tunnel")
+	}
+	nft("delete table inet block")
+	l.awaitDirect(a, b)
+	l.exchange(a, b)
+}
+
+func TestProxyPlayerGetsPastSeedsOnClosedPorts(t *testing.T) {
+	l := newLab(t, "first=public", "web=public", "a=proxy")
+	first := l.seed("first", seedPort)
+	web := l.seed("web", webPort, "--join", first.addr)
+	start := time.Now()
+	a := l.play("a", Setup{Seeds: []string{first.addr, web.addr}})
+	a.await("has a tunnel", func(s State) bool { return s.Tunnel == web.addr })
+	t.Logf("it was in after %v", since(start))
+}
+
 func TestIPv6PassesSymmetricNATs(t *testing.T) {
 	inParallel(t)
 	for _, kind := range []string{"public+ipv6", "public"} {

@@ -67,6 +67,8 @@ func (d *Driver) explainWeb(err error, thing, verb string, timeout time.Duration
 		return errors.New("the host's name could not be resolved")
 	case errors.As(err, &certificate):
 		return errors.New("the server's TLS certificate is not trusted for that host")
+	case errors.Is(err, http.ErrSchemeMismatch) || errors.As(err, new(tls.RecordHeaderError)):
+		return errors.New("the server does not speak TLS on that port; name it as host:port, or give it a certificate")
 	case isTimeout(err):
 		return fmt.Errorf("no %s came over TCP within %v", thing, timeout)
 	}
