@@ -43,7 +43,7 @@ type Config struct {
 	// adopt it, and a conflict is an error.
 	CellSize float64
 	// Upstream and Downstream are the capacity of the node's connection, in wire bytes a second
-	// (0: 125,000 and 1,250,000). Poses are sent less often when the upstream runs short, and a node
+	// (0: 125,000 and 1,250,000). Poses and new links wait when the upstream runs short, and a node
 	// relays only with what it has to spare. Nothing else is held back, and senders are not told of the
 	// downstream.
 	Upstream, Downstream int

@@ -1,13 +1,15 @@
 // Package priority keeps account of a node's upstream. It is an engine part, not public API.
 //
 // Poses are what gives way when it runs short: they wait, later ones replace them, and more of them
-// share each datagram. Everything else is charged, and sent regardless.
+// share each datagram. Handshakes are paced. Everything else is charged, and sent regardless.
 package priority
 
 import (
+	"errors"
 	"math"
 	"time"
 
+	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/seam"
 )
 
@@ -48,7 +50,10 @@ type Budget struct {
 	rate, balance float64
 	// The bytes charged, each fading over useMemory.
 	used float64
-	at   seam.Time
+	// When the last dial began, and until when refusals hold the next back.
+	dialledAt, heldUntil seam.Time
+	queue                queue
+	at                   seam.Time
 }
 
 // NewBudget returns the budget of an upstream of so many bytes a second.
@@ -77,8 +82,6 @@ func (b *Budget) Sent(now seam.Time, out seam.Output) {
 	switch out := out.(type) {
 	case seam.Send:
 		b.charge(now, len(out.Data)+PacketOverhead*(1+len(out.Data)/seam.MaxDatagram))
-	case seam.Dial:
-		b.charge(now, DialCost)
 	case seam.Circuit:
 		b.charge(now, circuitCost)
 	}
@@ -89,6 +92,10 @@ func (b *Budget) Caused(now seam.Time, in seam.Input) {
 	switch in := in.(type) {
 	case seam.Received:
 		b.charge(now, acknowledgementCost)
+	case seam.DialFailed:
+		if errors.Is(in.Err, failure.ErrBusy) {
+			b.refused(now)
+		}
 	case seam.Connected:
 		if !in.Dialed && in.Via != 0 {
 			b.charge(now, circuitCost)

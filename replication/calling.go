@@ -46,11 +46,6 @@ func (r *Replicator) call(now seam.Time) {
 	})
 	slices.SortStableFunc(r.toCall, func(a, b *neighbour) int { return cmp.Compare(a.distance, b.distance) })
 	spare := r.budget.Spare(now)
-	for _, n := range r.calling {
-		if n.calledAt == now {
-			spare -= priority.DialCost // It has yet to leave the core, and be charged.
-		}
-	}
 	r.toCall = slices.DeleteFunc(r.toCall, func(n *neighbour) bool {
 		if n.link == nil && n.wanted() {
 			if len(r.calling) >= mostCalls || len(r.calling) >= fewestCalls && spare <= 0 {

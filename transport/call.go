@@ -21,6 +21,10 @@ const (
 	dialHeadStart = 700 * time.Millisecond
 	// The next relay is tried after this long, which is enough for a handshake and a circuit.
 	relayHeadStart = time.Second
+	// A peer that is too busy to answer is dialled again after about this long, and twice that after each refusal.
+	busyPause = 400 * time.Millisecond
+	// A dial that has taken this long is probably to the dead, and holds up no other.
+	slowDial = time.Second
 )
 
 var errNoAddress = errors.New("it has no address that this node may dial")
@@ -31,6 +35,10 @@ type call struct {
 	// The addresses of the last dial, and whether it is under way.
 	dialled  []netip.AddrPort
 	dialling bool
+	// Whether another dial waits for its turn, and from when it may go after the peer's refusals.
+	queued   bool
+	dialAt   seam.Time
+	refusals int
 
 	// The relays that have been turned to, and when the next may be.
 	tried       []ident.PeerID
@@ -56,9 +64,12 @@ func (ls *Links) pursue(now seam.Time, link *Link) {
 	}
 	if !c.dialling {
 		addrs := ls.addrsOf(link)
-		if slices.ContainsFunc(addrs, func(addr netip.AddrPort) bool { return !slices.Contains(c.dialled, addr) }) {
-			c.dialled, c.dialling, c.nextRelayAt = addrs, true, cmp.Or(c.nextRelayAt, now.Add(dialHeadStart))
-			ls.node.Out.Push(seam.Dial{Peer: link.peer, Addrs: addrs})
+		c.queued = slices.ContainsFunc(addrs, func(addr netip.AddrPort) bool { return !slices.Contains(c.dialled, addr) })
+		if c.queued && now >= c.dialAt && ls.startDial(now, link, addrs) {
+			c.dialled, c.dialling, c.queued = addrs, true, false
+		}
+		if c.queued || c.dialling {
+			c.nextRelayAt = cmp.Or(c.nextRelayAt, now.Add(dialHeadStart))
 		}
 	}
 	for ls.askRelays(now, link); now >= c.nextRelayAt || !c.underWay(); ls.askRelays(now, link) {
@@ -78,7 +89,20 @@ func (ls *Links) pursue(now seam.Time, link *Link) {
 	}
 }
 
-func (c *call) underWay() bool { return c.dialling || len(c.awaited)+len(c.asked) > 0 }
+// startDial reports false if it must wait for its turn.
+func (ls *Links) startDial(now seam.Time, link *Link, addrs []netip.AddrPort) bool {
+	if ls.pacer != nil {
+		ls.dialling = slices.DeleteFunc(ls.dialling, func(l *Link) bool { return l.dialledAt == 0 || now.Sub(l.dialledAt) >= slowDial })
+		if !ls.pacer.Dial(now, len(ls.dialling)) {
+			return false
+		}
+		link.dialledAt, ls.dialling = now, append(ls.dialling, link)
+	}
+	ls.node.Out.Push(seam.Dial{Peer: link.peer, Addrs: addrs})
+	return true
+}
+
+func (c *call) underWay() bool { return c.dialling || c.queued || len(c.awaited)+len(c.asked) > 0 }
 
 // askRelays asks for a circuit wherever a relay has come to have a connection.
 func (ls *Links) askRelays(now seam.Time, link *Link) {
@@ -113,10 +137,21 @@ func (ls *Links) giveUp(now seam.Time, link *Link) {
 
 // DialFailed takes the end of a dial.
 func (ls *Links) DialFailed(now seam.Time, in seam.DialFailed) {
-	if link := ls.links.Get(in.Peer); link != nil && link.call.dialling {
-		link.call.dialling = false
-		ls.stepFailed(now, link, fmt.Errorf("a firewall may be blocking UDP: %w", in.Err))
+	link := ls.links.Get(in.Peer)
+	if link == nil {
+		return
 	}
+	c := &link.call
+	if link.dialledAt = 0; !c.dialling {
+		return
+	}
+	if c.dialling = false; !errors.Is(in.Err, failure.ErrBusy) {
+		ls.stepFailed(now, link, fmt.Errorf("a firewall may be blocking UDP: %w", in.Err))
+		return
+	}
+	pause := busyPause << c.refusals // The call is over long before this could overflow.
+	c.dialled, c.refusals, c.dialAt = nil, c.refusals+1, now.Add(pause/2+time.Duration(ls.node.Random.Int64N(int64(pause/2))))
+	ls.stepFailed(now, link, errors.New("it has more callers than it can take"))
 }
 
 // CircuitFailed takes the end of a request to a relay.

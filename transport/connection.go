@@ -62,7 +62,7 @@ func (ls *Links) Connected(now seam.Time, in seam.Connected) {
 		return
 	}
 	link := ls.obtain(c.peer)
-	link.call = call{}
+	link.call, link.dialledAt = call{}, 0
 	ls.sayHello(now, c, link)
 	// A new link's messages follow the hello at once. An old link's must wait to learn whether the
 	// peer still has its half.

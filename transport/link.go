@@ -35,7 +35,9 @@ type Link struct {
 	// The call under way, and when the next may begin.
 	call     call
 	redialAt seam.Time
-	punch    *punch
+	// When its last dial began, until that ends.
+	dialledAt seam.Time
+	punch     *punch
 	// The relay that the peer was last reached through, if it fell silent there.
 	silentRelay ident.PeerID
 	// When it was last told of relays.

@@ -35,6 +35,11 @@ type Listener interface {
 	Lost(now seam.Time, link *Link)
 }
 
+// A Pacer says whether a dial may start beside some that are under way.
+type Pacer interface {
+	Dial(now seam.Time, underWay int) bool
+}
+
 // An Ending says why a link ended.
 type Ending uint8
 
@@ -58,6 +63,9 @@ type Links struct {
 	busy        []*Link
 	strangers   int
 	lastSession uint64
+	// Nil: dials are not paced. Otherwise the links whose dials may still be under way.
+	pacer    Pacer
+	dialling []*Link
 	// When any peer was last heard.
 	heardAt seam.Time
 	// Nothing may be dialled yet.
@@ -71,6 +79,9 @@ type Links struct {
 func New(node *self.Node, listener Listener) *Links {
 	return &Links{node: node, listener: listener}
 }
+
+// Pace has all dials wait their turn.
+func (ls *Links) Pace(pacer Pacer) { ls.pacer = pacer }
 
 // Find returns nil if there is no link to a peer.
 func (ls *Links) Find(peer ident.PeerID) *Link { return ls.links.Get(peer) }

@@ -51,8 +51,8 @@ func (ls *Links) punch(now seam.Time, link *Link) {
 		addrs := ls.punchable(link.contact, p.round == 0)
 		if !pair.Dials(p.round, link.conn.dialled) {
 			p.knocks, p.knockTargets = knocksPerRound, addrs
-		} else if len(addrs) > 0 {
-			ls.node.Out.Push(seam.Dial{Peer: link.peer, Addrs: addrs})
+		} else if len(addrs) > 0 && !ls.startDial(now, link, addrs) {
+			return
 		}
 		p.lastAt, p.nextAt = now, now.Add(punchPauses[min(p.round, len(punchPauses)-1)])
 		p.round++

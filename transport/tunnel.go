@@ -164,6 +164,13 @@ func (t *Tunnel) Connected(in seam.Connected) {
 	}
 }
 
+// DialFailed takes the end of a dial. A refusal shows that QUIC gets through.
+func (t *Tunnel) DialFailed(in seam.DialFailed) {
+	if errors.Is(in.Err, failure.ErrBusy) && t.wantedSince != 0 && !t.links.node.Tunnelled {
+		t.close()
+	}
+}
+
 // leadsOut is false for a peer on the LAN, which shows nothing of the way to the rest of the world.
 func (t *Tunnel) leadsOut(remote netip.AddrPort) bool {
 	scopeOf := t.links.node.Public.Of

@@ -82,6 +82,7 @@ func New(config Config) *Engine {
 	e.tunnel = transport.NewTunnel(e.links, tunnelRouter{e}, config.RelayOnly)
 	e.willing, e.stunServers = config.Willing, config.STUNServers
 	e.budget = priority.NewBudget(config.Upstream)
+	e.links.Pace(e.budget)
 	e.reachability = nat.New(e.node)
 	e.discovery = discovery.New(e.node, e.links, discoveryRouter{e}, config.Discovery)
 	e.overlay = overlay.New(e.node, e.links, config.Willing)
@@ -103,12 +104,17 @@ func (e *Engine) Handle(now seam.Time, in seam.Input) {
 	switch in := in.(type) {
 	case seam.Received:
 		e.links.Received(now, in)
+	case seam.Spent:
+		if e.budget.Spent(now, in) {
+			e.node.Out.Push(e.budget.Answers())
+		}
 	case seam.Lost:
 		e.links.Lost(now, in.Conn)
 	case seam.Connected:
 		e.tunnel.Connected(in)
 		e.links.Connected(now, in)
 	case seam.DialFailed:
+		e.tunnel.DialFailed(in)
 		e.links.DialFailed(now, in)
 	case seam.Disconnected:
 		e.links.Disconnected(now, in.Conn)
@@ -137,6 +143,7 @@ func (e *Engine) Handle(now seam.Time, in seam.Input) {
 	case seam.Listening:
 		if e.listen(now, in); e.tickAt == seam.Never {
 			e.tickAt = now
+			e.node.Out.Push(e.budget.Answers())
 			e.discovery.Tick(now, false) // A founder must know that it is one before anyone says hello.
 		}
 	}

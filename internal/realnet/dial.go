@@ -13,6 +13,7 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	"github.com/quic-go/quic-go"
 
+	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
 )
@@ -120,7 +121,7 @@ func explainDial(err error, addrs []netip.AddrPort) error {
 	case errors.As(err, &mismatch):
 		return fmt.Errorf("a peer with another key answers at %v", addrs)
 	case errors.As(err, &transport) && transport.ErrorCode == quic.ConnectionRefused:
-		return fmt.Errorf("the peer at %v takes no more connections", addrs)
+		return fmt.Errorf("%w: the peer at %v takes no more connections", failure.ErrBusy, addrs)
 	case isTimeout(err):
 		return fmt.Errorf("no answer over UDP from %v", addrs)
 	}

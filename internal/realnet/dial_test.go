@@ -1,10 +1,12 @@
 package realnet
 
 import (
+	"errors"
 	"net/netip"
 	"testing"
 	"time"
 
+	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
 )
@@ -207,5 +209,22 @@ func TestConnectionsAreBounded(t *testing.T) {
 		if open.Load() != 0 {
 			t.Errorf("%d places were never given back", open.Load())
 		}
+	})
+}
+
+func TestCallersBeyondThePaceAreRefusedCheaply(t *testing.T) {
+	inLab(t, func(t *testing.T, lab lab) {
+		a, b, late := lab.start(), lab.start(), lab.start()
+		b.do(seam.Accept{PerSecond: 0.5, Burst: 1})
+		connect(a, b)
+		advance(time.Second / 2)
+		before := b.driver.Traffic().Sent
+		late.do(b.dialOrder())
+		err := await[seam.DialFailed](late).Err
+		if cost := b.driver.Traffic().Sent - before; !errors.Is(err, failure.ErrBusy) || cost > 200 {
+			t.Errorf("the refusal was %v, and cost %d bytes", err, cost)
+		}
+		advance(2 * time.Second)
+		connect(late, b)
 	})
 }

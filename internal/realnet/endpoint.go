@@ -27,6 +27,8 @@ const (
 	// address at the cost of a round trip. Forged ones thus hold under half of maxConnections.
 	unverifiedRate  = 100
 	unverifiedBurst = 200
+	// They must also once the core's bucket of callers is down to this share.
+	provenShare = 0.2
 
 	// maxStreams allows a peer its circuits, its frames, and one request for each of many lookups at once.
 	maxStreams = seam.MaxCircuitsPerPeer + 32
@@ -50,7 +52,8 @@ type endpoint struct {
 	config     *quic.Config
 	open       atomic.Int64
 	unverified *rate.Limiter
-	backlog    *backlog // Set by Listen.
+	callers    atomic.Pointer[rate.Limiter] // Nil until a seam.Accept.
+	backlog    *backlog                     // Set by Listen.
 }
 
 var _ quicreuse.QUICTransport = (*endpoint)(nil)
@@ -76,15 +79,30 @@ func newEndpoint(socket net.PacketConn, key ed25519.PrivateKey) *endpoint {
 	e.Transport = &quic.Transport{
 		Conn:                socket,
 		StatelessResetKey:   &resetKey,
-		VerifySourceAddress: func(net.Addr) bool { return !e.unverified.Allow() },
+		VerifySourceAddress: e.doubtsCaller,
 		ConnContext:         e.countCaller,
 	}
 	return e
 }
 
+func (e *endpoint) paceCallers(pace seam.Accept) {
+	if callers := e.callers.Load(); callers != nil {
+		callers.SetLimit(rate.Limit(pace.PerSecond))
+		callers.SetBurst(pace.Burst)
+	} else {
+		e.callers.Store(rate.NewLimiter(rate.Limit(pace.PerSecond), pace.Burst))
+	}
+}
+
+// doubtsCaller keeps the last of the bucket for those who prove their address, so that forged ones cannot empty it.
+func (e *endpoint) doubtsCaller(net.Addr) bool {
+	callers := e.callers.Load()
+	return !e.unverified.Allow() || callers != nil && callers.Tokens() < provenShare*float64(callers.Burst())
+}
+
 // countCaller is given a context that ends with the connection or its failed handshake.
 func (e *endpoint) countCaller(ctx context.Context, _ *quic.ClientInfo) (context.Context, error) {
-	if !e.reserve(maxConnections - dialReserve) {
+	if callers := e.callers.Load(); callers != nil && !callers.Allow() || !e.reserve(maxConnections-dialReserve) {
 		return nil, errTooManyConnections
 	}
 	context.AfterFunc(ctx, e.release)

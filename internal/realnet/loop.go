@@ -37,6 +37,7 @@ type loop struct {
 	linksTo  map[ident.PeerID]int      // Without circuits.
 	dials    map[ident.PeerID][]uint64 // The Dials that no input has ended yet.
 	lastDial uint64
+	spentAt  seam.Time
 	written  []*link // Sent on in this round.
 
 	tunnel     *tunnel   // The latest, unless it has been given up.
@@ -71,6 +72,7 @@ func (p *loop) run() {
 			}
 		case <-timer.C:
 			armedFor = seam.Never
+			p.tellSpent()
 		case <-p.wake:
 		case <-p.closing:
 			p.poll()
@@ -89,6 +91,13 @@ func (p *loop) run() {
 				timer.Reset(deadline.Sub(p.Now()))
 			}
 		}
+	}
+}
+
+func (p *loop) tellSpent() {
+	if now := p.Now(); p.endpoint.callers.Load() != nil && now.Sub(p.spentAt) >= seam.SpentEvery {
+		p.spentAt = now
+		p.core.Handle(now, seam.Spent{Total: p.meter.sent.Load()})
 	}
 }
 
@@ -196,6 +205,8 @@ func (p *loop) carryOut(now seam.Time, out seam.Output) {
 		if l := p.links[out.Via]; l != nil {
 			p.reserve(l)
 		}
+	case seam.Accept:
+		p.endpoint.paceCallers(out)
 	case seam.Carry:
 		p.carrier.setRate(out.Rate)
 	case seam.Tunnel:

@@ -19,6 +19,14 @@ type Dial struct {
 	Addrs []netip.AddrPort
 }
 
+// Accept paces the handshakes that others start, with a token bucket. One beyond it is refused with a small
+// packet, and ends for its dialler in a DialFailed that wraps failure.ErrBusy. Until the first, all are taken.
+// A later one changes the pace, and does not fill the bucket.
+type Accept struct {
+	PerSecond float64
+	Burst     int
+}
+
 // Admit says that a connection's hello was accepted. Until then the driver carries only frames
 // on it: the DHT neither asks nor answers there.
 type Admit struct{ Conn ConnID }
@@ -84,6 +92,7 @@ const (
 )
 
 func (Dial) output()     {}
+func (Accept) output()   {}
 func (Admit) output()    {}
 func (HangUp) output()   {}
 func (Send) output()     {}

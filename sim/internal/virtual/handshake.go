@@ -14,10 +14,11 @@ import (
 // The four flights of a handshake with X25519 and libp2p's certificates, 5.1 kB with their ACKs.
 // Each travels as one packet.
 const (
-	initialFlight = maxPacket // The dialer's hello, padded.
-	replyFlight   = 1550      // The acceptor's hello and certificate.
-	finishFlight  = 1550      // The dialer's certificate, beside a padded ACK.
-	doneFlight    = 650       // A session ticket, a token and connection ids.
+	initialFlight = maxPacket        // The dialer's hello, padded.
+	replyFlight   = 1550             // The acceptor's hello and certificate.
+	finishFlight  = 1550             // The dialer's certificate, beside a padded ACK.
+	refusalFlight = udpOverhead + 60 // An Initial that closes, with no padding.
+	doneFlight    = 650              // A session ticket, a token and connection ids.
 )
 
 const (
@@ -96,14 +97,16 @@ func (d *dial) end() {
 	removeFrom(d.host.dials, d.peer, d)
 }
 
-func (d *dial) fail(why string) {
+func (d *dial) fail(why string) { d.failWith(unreachable(why)) }
+
+func (d *dial) failWith(err error) {
 	d.end()
 	h := d.host
 	if len(h.byPeer[d.peer]) > 0 {
 		return
 	}
 	for range d.askedByCore {
-		h.tell(seam.DialFailed{Peer: d.peer, Err: unreachable(why)})
+		h.tell(seam.DialFailed{Peer: d.peer, Err: err})
 	}
 	if len(h.dials[d.peer]) == 0 {
 		h.peerUnreachable(d.peer)
@@ -123,6 +126,11 @@ func (h *Host) answerDial(hello *packet) {
 	reply.source, reply.dial = hello.destination, d
 	if d.peer == h.peer && d.host != h {
 		if d.accepted == nil || d.accepted.host != h || d.accepted.local != hello.destination || d.accepted.remote != hello.source {
+			if !h.doorway.admits(h.Now()) {
+				reply.size, reply.refusal = refusalFlight, true
+				h.transmit(reply)
+				return
+			}
 			d.accepted = h.newConn(d.host.peer, hello.destination, hello.source)
 			d.accepted.idle.setAfter(halfOpenTimeout)
 		}
@@ -140,6 +148,10 @@ func (h *Host) answerDial(hello *packet) {
 // certificate with another key.
 func (d *dial) replied(h *Host, reply *packet) {
 	if d.over || h != d.host || h.state != running || reply.destination != h.dialSocket() {
+		return
+	}
+	if reply.refusal {
+		d.failWith(fmt.Errorf("%w: the peer at %v takes no more connections", failure.ErrBusy, reply.source.addr))
 		return
 	}
 	if reply.from == nil {

@@ -79,3 +79,21 @@ func TestDialFailsAtOnceOnAnotherKeyOrNoAddress(t *testing.T) {
 	}
 	never[seam.Connected](t, b)
 }
+
+func TestCallersBeyondThePaceAreRefusedCheaply(t *testing.T) {
+	n, a, b := twoHosts(t)
+	late := start(t, n, a.link)
+	b.do(seam.Accept{PerSecond: 1, Burst: 1})
+	dial := seam.Dial{Peer: b.peer, Addrs: b.addrs()}
+	a.do(dial)
+	n.Advance(time.Second / 2)
+	spent := spending(b)
+	late.do(dial)
+	n.Advance(time.Second)
+	if err := only[seam.DialFailed](t, late).input.Err; !errors.Is(err, failure.ErrBusy) || spent(seam.Links) > 100 {
+		t.Errorf("the refusal was %v, and cost %d bytes", err, spent(seam.Links))
+	}
+	late.do(dial)
+	n.Advance(time.Second)
+	only[seam.Connected](t, late)
+}

@@ -63,6 +63,8 @@ type Host struct {
 	tunnelSocket *socket
 	closingLeg   *conn
 
+	spentAt  seam.Time
+	doorway  doorway
 	table    routingTable
 	serving  bool
 	lookups  []*lookup
@@ -160,8 +162,12 @@ func (h *Host) settle() {
 }
 
 func (h *Host) runCore() {
-	h.coreDue = false
 	now := h.Now()
+	if h.coreDue && h.doorway.pace.Burst > 0 && now.Sub(h.spentAt) >= seam.SpentEvery {
+		h.spentAt = now
+		h.tell(seam.Spent{Total: h.Traffic().Sent})
+	}
+	h.coreDue = false
 	for range maxRoundsPerInstant {
 		for i, in := range h.inbox {
 			h.inbox[i] = nil
@@ -239,6 +245,8 @@ func (h *Host) carryOut(out seam.Output) {
 		h.openCircuit(out)
 	case seam.Reserve:
 		h.reserve(out)
+	case seam.Accept:
+		h.doorway.set(h.Now(), out)
 	case seam.Carry:
 		h.carrier.setRate(out.Rate)
 	case seam.Tunnel:

@@ -46,6 +46,7 @@ type packet struct {
 	network             *Network
 	kind                packetKind
 	class               seam.Class
+	refusal             bool // Of a dial.
 	waited              bool // In the queue of the downlink.
 	tcp                 bool
 	fresh               bool // It is a probe from a socket of its own, on the machine that source is on.
