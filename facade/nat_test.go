@@ -18,12 +18,12 @@ func (s *stage) behind(nat sim.NAT, x float64) (*game, *facade.Entity) {
 	return g, g.spawn(facade.EntityConfig{Pose: at(x, 0), Interest: 100})
 }
 
-func (s *stage) pairBehind(first, second sim.NAT) (a *game, alice *facade.Entity, b *game, bob *facade.Entity) {
+func (s *stage) pairBehind(first, second sim.NAT) (a, b *game, bob *facade.Entity) {
 	s.Helper()
-	a, alice = s.behind(first, 0)
+	a, alice := s.behind(first, 0)
 	b, bob = s.behind(second, 10)
 	s.within(5*time.Second, "the two meet", func() bool { return a.lists(bob) && b.lists(alice) })
-	return a, alice, b, bob
+	return a, b, bob
 }
 
 // linkTo returns a link with no peer if there is none.
@@ -57,7 +57,7 @@ func TestEveryPairingPlays(t *testing.T) {
 		for second := range sim.ProxyOnly + 1 {
 			t.Run(fmt.Sprint(first, " and ", second), func(t *testing.T) {
 				s := newStage(t)
-				a, _, b, bob := s.pairBehind(first, second)
+				a, b, bob := s.pairBehind(first, second)
 				s.within(5*time.Second-s.elapsed, "they take the best path", func() bool {
 					return a.takes(pathBetween(first, second), b) && b.takes(pathBetween(second, first), a)
 				})
@@ -119,7 +119,7 @@ func TestNothingIsLostOnTheWayFromRelayToDirect(t *testing.T) {
 
 func TestRelayedPairOutlivesItsRelay(t *testing.T) {
 	onSeeds(t, 0.01, func(s *stage) {
-		a, _, b, bob := s.pairBehind(sim.Symmetric, sim.Symmetric)
+		a, b, bob := s.pairBehind(sim.Symmetric, sim.Symmetric)
 		s.run(time.Minute)
 		helper, _ := s.behind(sim.Public, 1e6)
 		b.drive(bob, circle(0, 0, 30))
@@ -141,7 +141,7 @@ func TestPlayerCarriesOnInAnyOtherNetwork(t *testing.T) {
 		for to := range sim.ProxyOnly + 1 {
 			t.Run(fmt.Sprint(from, " to ", to), func(t *testing.T) {
 				s := newStage(t)
-				a, _, b, bob := s.pairBehind(sim.PortRestricted, from)
+				a, b, bob := s.pairBehind(sim.PortRestricted, from)
 				b.drive(bob, circle(0, 0, 30))
 				s.run(20 * time.Second)
 				if s.network.SetLink(b.Node, sim.LinkConfig{NAT: to}); from == to {
@@ -182,7 +182,7 @@ func TestRelayOnlyPlayerShowsItsAddressToNobodyButItsSeed(t *testing.T) {
 func TestPlayerWithNoUDPFindsAnotherTunnel(t *testing.T) {
 	onSeeds(t, 0.01, func(s *stage) {
 		s.behind(sim.Public, 1e6)
-		a, _, b, bob := s.pairBehind(sim.PortRestricted, sim.NoUDP)
+		a, b, bob := s.pairBehind(sim.PortRestricted, sim.NoUDP)
 		b.drive(bob, circle(0, 0, 30))
 		s.run(30 * time.Second)
 		s.network.Crash(s.seed.Node)
@@ -197,7 +197,7 @@ func TestRelayKeepsToItsBudgetAndIsLeftForABetterOne(t *testing.T) {
 	const upstream, seconds = 20_000, 20
 	s := newStage(t)
 	s.seed = s.joinAs(facade.Config{World: "narrow", Upstream: upstream})
-	a, _, b, bob := s.pairBehind(sim.Symmetric, sim.Symmetric)
+	a, b, bob := s.pairBehind(sim.Symmetric, sim.Symmetric)
 	b.drive(bob, circle(0, 0, 30))
 	b.scripts = append(b.scripts, func(float64) {
 		for range 2 {

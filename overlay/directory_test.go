@@ -1,6 +1,7 @@
 package overlay
 
 import (
+	"net/netip"
 	"slices"
 	"testing"
 	"time"
@@ -76,7 +77,7 @@ func TestPeerIsFoundAfterItRestartsOrMoves(t *testing.T) {
 	wantFound(t, w, founder, sought)
 
 	sought.Node.Advertise(contact.At(testwire.Addr(502)))
-	sought.links.Readdress(sought.Now())
+	sought.links.Readdress(sought.Now(), func(netip.AddrPort) bool { return true })
 	w.Advance(time.Second)
 	wantFound(t, w, founder, sought)
 }
