@@ -31,6 +31,9 @@ func TestRealNodesSeeEachOtherMove(t *testing.T) {
 }
 
 func TestRealFortyPeersOnOneAddressSeeEachOther(t *testing.T) {
+	if testing.Short() {
+		t.Skip("its 780 handshakes take a minute under the race detector")
+	}
 	realInMemory(t, func(t *testing.T, join realJoiner) {
 		nodes := make([]*facade.Node, 40)
 		nodes[0] = join.must(t, facade.Config{})
@@ -49,7 +52,7 @@ func TestRealFortyPeersOnOneAddressSeeEachOther(t *testing.T) {
 		for i, node := range nodes {
 			realSpawn(t, node, float64(i))
 		}
-		took := realAwait(t, 5*time.Second, "all see all", func() bool {
+		took := realAwait(t, realPatience, "all see all", func() bool {
 			return !slices.ContainsFunc(nodes, func(node *facade.Node) bool {
 				node.Poll()
 				return len(slices.Collect(node.Replicas())) != len(nodes)-1

@@ -46,8 +46,18 @@ type player struct {
 	beatsSent uint64
 }
 
+// join tries a second time, as a game would, since TCP under loss can use up the time that Join allows.
+func join(config facade.Config) (*facade.Node, error) {
+	node, err := facade.Join(context.Background(), config)
+	if errors.Is(err, facade.ErrUnreachable) {
+		config.Logger.Warn("joining again", "error", err)
+		return facade.Join(context.Background(), config)
+	}
+	return node, err
+}
+
 func run(setup natlab.Setup) (err error) {
-	node, err := facade.Join(context.Background(), facade.Config{
+	node, err := join(facade.Config{
 		World: natlab.World, Seeds: setup.Seeds,
 		RelayOnly: setup.RelayOnly, PortMapping: setup.PortMapping, LAN: setup.LAN, PeerFile: setup.PeerFile,
 		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug})),
