@@ -909,7 +909,7 @@ type Sample struct {
 	More bool `protobuf:"varint,4,opt,name=more,proto3" json:"more,omitempty"`
 	// The least time until the next query of this place.
 	PaceMs uint32 `protobuf:"varint,5,opt,name=pace_ms,json=paceMs,proto3" json:"pace_ms,omitempty"`
-	// The query was not answered: the place is over its budget, or is served by others.
+	// The query was not answered: the place is over its budget, or is not held here.
 	Declined      bool      `protobuf:"varint,6,opt,name=declined,proto3" json:"declined,omitempty"`
 	Servers       []*Server `protobuf:"bytes,7,rep,name=servers,proto3" json:"servers,omitempty"`
 	unknownFields protoimpl.UnknownFields
