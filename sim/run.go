@@ -27,7 +27,7 @@ const (
 // RunConfig chooses a scenario and varies it. A zero value stands for the scenario's own, and a
 // field that does not apply to the scenario must be zero. docs/simulator.md has the scenarios.
 type RunConfig struct {
-	// Scenario is walk, badumna, badumna-dense, rueda, churn or trace.
+	// Scenario is walk, badumna, badumna-dense, rueda, crowd, churn or trace.
 	Scenario string
 	// Seed decides the movement, the faults and the samples, and all else on the virtual network.
 	Seed uint64
@@ -50,7 +50,7 @@ type RunConfig struct {
 	Duration time.Duration
 	// MeasureFrom leaves the start of the run unmeasured.
 	MeasureFrom time.Duration
-	// JoinEvery is the time between arrivals in walk, badumna and badumna-dense.
+	// JoinEvery is the time between arrivals in walk, badumna, badumna-dense and crowd.
 	JoinEvery time.Duration
 	// Start (uniform, skewed or clustered) and Move (ccp, hpa or hpn) vary rueda.
 	Start, Move string

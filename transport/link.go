@@ -58,6 +58,8 @@ type Link struct {
 	urgent    []urgentMessage
 
 	tended, checking, held bool
+	// Whether it is among the needed links that take up Room.
+	counted bool
 	// When the peer was last heard, since when an answer has been expected, and when the link last
 	// carried anything.
 	heardAt, waitingSince, usedAt seam.Time
@@ -114,6 +116,7 @@ func (l *Link) RoundTrip() time.Duration { return 2 * l.clock.oneWay }
 func (l *Link) Tend(on bool) {
 	if on != l.tended {
 		l.tended = on
+		l.recount()
 		l.markBusy()
 	}
 }
@@ -139,8 +142,8 @@ func (l *Link) needed() bool {
 }
 
 func (l *Link) noteWaiting(now seam.Time) {
-	switch {
-	case !l.needed():
+	switch l.recount(); {
+	case !l.counted:
 		l.waitingSince = 0
 	case l.waitingSince == 0:
 		l.waitingSince = now

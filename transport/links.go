@@ -71,13 +71,14 @@ type Links struct {
 	// Nothing may be dialled yet.
 	grounded bool
 
+	capacity     capacity
 	carrier      carrier
 	reservations reservations
 }
 
 // New returns a node's links, of which there are none yet.
 func New(node *self.Node, listener Listener) *Links {
-	return &Links{node: node, listener: listener}
+	return &Links{node: node, listener: listener, capacity: capacity{connections: limits.Links}}
 }
 
 // Pace has all dials wait their turn.
@@ -214,6 +215,7 @@ func (ls *Links) remove(link *Link) {
 		ls.hangUp(link.conns[0], false)
 	}
 	link.ended = true
+	link.recount()
 	link.wakeRiders()
 	ls.links.Delete(link.peer)
 }

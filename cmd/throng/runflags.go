@@ -40,7 +40,7 @@ func (f *runFlags) addRepeats(command *cobra.Command) {
 func (f *runFlags) addVariations(command *cobra.Command) {
 	flags := command.Flags()
 	flags.IntVar(&f.config.Peers, "peers", 0, "how `many` peers (default: the scenario's own)")
-	flags.DurationVar(&f.config.JoinEvery, "join-every", 0, "time between arrivals in walk, badumna and badumna-dense")
+	flags.DurationVar(&f.config.JoinEvery, "join-every", 0, "time between arrivals in walk, badumna, badumna-dense and crowd")
 	flags.StringVar(&f.config.Start, "start", "", "rueda's first `places`: uniform (default), skewed or clustered")
 	flags.StringVar(&f.config.Move, "move", "", "rueda's `movement`: ccp (default), hpa or hpn")
 }

@@ -18,13 +18,14 @@ Scenarios:
   badumna        100 peers join a wide world, one every 30 s
   badumna-dense  The same in a small world, where each sees about 25 others
   rueda          100 peers circle, or gather at hot points
+  crowd          1,000 peers arrive in one place, where all see all
   churn          300 peers come and go, with loss, a mass crash and a partition
 
 docs/simulator.md defines the scenarios and the measures.`,
 		Example: `  throng sim walk --net real
   throng sim badumna-dense --peers 400 --join-every 500ms --measure-from 200s
   throng sim rueda --start clustered --move hpa --seeds 10 --json`,
-		Args: oneArgument("scenario (walk, badumna, badumna-dense, rueda or churn)"),
+		Args: oneArgument("scenario (walk, badumna, badumna-dense, rueda, crowd or churn)"),
 		RunE: work(func(command *cobra.Command, args []string) error {
 			flags.config.Scenario = args[0]
 			return runSeeds(command, &flags)

@@ -83,6 +83,7 @@ func New(config Config) *Engine {
 	e.willing, e.stunServers = config.Willing, config.STUNServers
 	e.budget = priority.NewBudget(config.Upstream)
 	e.links.Pace(e.budget)
+	e.links.Limit(config.Upstream)
 	e.reachability = nat.New(e.node)
 	e.discovery = discovery.New(e.node, e.links, discoveryRouter{e}, config.Discovery)
 	e.overlay = overlay.New(e.node, e.links, config.Willing)

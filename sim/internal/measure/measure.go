@@ -12,8 +12,8 @@ import (
 	"github.com/throng/throng/internal/seam"
 )
 
-// tailLength is the end of a run, which shows its steady state.
-const tailLength = 60 * time.Second
+// The end of a run shows its steady state. Traffic is given for a shorter one too.
+const tailLength, shortTailLength = 60 * time.Second, 30 * time.Second
 
 // A Span of a run includes both its ends.
 type Span struct{ From, Until time.Duration }
@@ -21,7 +21,7 @@ type Span struct{ From, Until time.Duration }
 // Contains reports whether t is in the span.
 func (s Span) Contains(t time.Duration) bool { return t >= s.From && t <= s.Until }
 
-func (s Span) tail() Span { return Span{max(s.From, s.Until-tailLength), s.Until} }
+func (s Span) last(length time.Duration) Span { return Span{max(s.From, s.Until-length), s.Until} }
 
 func (s Span) seconds() float64 { return (s.Until - s.From).Seconds() }
 
@@ -58,6 +58,7 @@ func Report(j *Judge, m *Meter) []Measure {
 		{"response_mean_s", m.response.value(), seconds},
 		{"up_mean", m.whole.perPeer(m.whole.sent), rate},
 		{"up_mean_last_60s", m.tail.perPeer(m.tail.sent), rate},
+		{"up_mean_last_30s", m.shortTail.perPeer(m.shortTail.sent), rate},
 		{"up_peak", m.upPeak, rate},
 	}...)
 	for class := range seam.Classes {

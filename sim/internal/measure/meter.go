@@ -18,7 +18,7 @@ type Reading struct {
 // span if the earlier of them lies in it, short of its end.
 type Meter struct {
 	accounts                 []account
-	whole, tail              totals
+	whole, tail, shortTail   totals
 	response                 mean
 	upPeak                   float64
 	linksPeak                int
@@ -50,7 +50,10 @@ type totals struct {
 
 // NewMeter measures over span.
 func NewMeter(peers int, span Span) *Meter {
-	return &Meter{accounts: make([]account, peers), whole: totals{span: span}, tail: totals{span: span.tail()}}
+	return &Meter{
+		accounts: make([]account, peers),
+		whole:    totals{span: span}, tail: totals{span: span.last(tailLength)}, shortTail: totals{span: span.last(shortTailLength)},
+	}
 }
 
 // Join starts a peer's counts at zero.
@@ -76,6 +79,7 @@ func (m *Meter) Read(peer int, next Reading) {
 	if m.tail.add(a, &next) {
 		a.tailInterest += next.Traffic.SentByClass[seam.Interest] - a.last.Traffic.SentByClass[seam.Interest]
 	}
+	m.shortTail.add(a, &next)
 	a.last = next
 }
 

@@ -62,7 +62,7 @@ func (j *Judge) Sample(at time.Duration, views iter.Seq[View]) {
 		}
 	}
 	j.missingPeak = max(j.missingPeak, missing)
-	if j.span.tail().Contains(at) {
+	if j.span.last(tailLength).Contains(at) {
 		j.tailPairs.add(float64(pairs))
 	}
 }

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -26,6 +27,8 @@ const never = time.Duration(math.MaxInt64)
 type Entity struct {
 	Path             *course.Path
 	Radius, Interest float64
+	// Grace replaces spawnGrace for the pairs that it is in, unless it is zero.
+	Grace time.Duration
 }
 
 type body struct {
@@ -56,6 +59,7 @@ func newTruth(peers int) truth {
 }
 
 func (t *truth) spawn(peer int, now time.Duration, entity Entity) {
+	entity.Grace = cmp.Or(entity.Grace, spawnGrace)
 	t.bodies[peer] = body{Entity: entity, present: true, cutOff: t.bodies[peer].cutOff, spawned: now, overdueAt: never}
 	t.stale = true
 }
@@ -100,7 +104,7 @@ func (t *truth) sees(a, b int) bool {
 }
 
 func (t *truth) settled(peer int) bool {
-	return t.bodies[peer].present && t.now-t.bodies[peer].spawned >= spawnGrace
+	return t.bodies[peer].present && t.now-t.bodies[peer].spawned >= t.bodies[peer].Grace
 }
 
 // acrossCut is false for an entity that came after the heal, which was on neither side.

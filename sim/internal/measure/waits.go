@@ -87,7 +87,7 @@ func (j *Judge) endView(view openView) bool {
 	waited := j.truth.now - view.since
 	if !j.truth.bodies[view.peer].present {
 		// An entity that went before its view was even due says nothing about how long that takes.
-		if waited > spawnGrace {
+		if waited > j.truth.bodies[view.peer].Grace {
 			j.recordView(view, math.Inf(1))
 		}
 		return true

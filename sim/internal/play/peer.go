@@ -15,6 +15,7 @@ const (
 	world        = "throng-sim"
 	entityKind   = "walker"
 	turnProperty = "state"
+	nameProperty = "name"
 )
 
 // A peer is one node and the game on it. The seed is number 0, and has no Actor.
@@ -94,18 +95,21 @@ func (r *run) spawn(p *peer) (err error) {
 	now, kind := r.now(), r.Script.Entity
 	state := p.Path.At(now)
 	config := facade.EntityConfig{
-		Kind: entityKind, Pose: poseOf(state),
+		Kind: entityKind, Pose: poseOf(state), Properties: map[string][]byte{},
 		Radius: kind.Radius, Interest: kind.Interest, Tolerance: kind.Tolerance, MaxRate: kind.MaxRate,
 	}
 	if kind.TurnBytes > 0 {
-		config.Properties = map[string][]byte{turnProperty: r.freshProperty()}
+		config.Properties[turnProperty] = r.freshProperty(kind.TurnBytes)
+	}
+	if kind.NameBytes > 0 {
+		config.Properties[nameProperty] = r.freshProperty(kind.NameBytes)
 	}
 	if p.entity, err = p.node.Spawn(config); err != nil {
 		return err
 	}
 	p.turns, r.owners[p.entity.ID()] = state.Turns, p.number
 	p.posedAt = now
-	r.judge.Spawn(p.number, now, measure.Entity{Path: p.Path, Radius: kind.Radius, Interest: kind.Interest})
+	r.judge.Spawn(p.number, now, measure.Entity{Path: p.Path, Radius: kind.Radius, Interest: kind.Interest, Grace: r.Script.Grace})
 	return nil
 }
 
@@ -122,12 +126,12 @@ func (r *run) move(p *peer, at time.Duration) error {
 		return nil
 	}
 	p.turns = state.Turns
-	return p.entity.Set(turnProperty, r.freshProperty())
+	return p.entity.Set(turnProperty, r.freshProperty(r.Script.Entity.TurnBytes))
 }
 
 // freshProperty is random throughout, so that neither a difference nor compression makes it smaller.
-func (r *run) freshProperty() []byte {
-	value := make([]byte, r.Script.Entity.TurnBytes)
+func (r *run) freshProperty(size int) []byte {
+	value := make([]byte, size)
 	for i := range value {
 		value[i] = byte(r.contents.Uint32())
 	}

@@ -15,30 +15,33 @@ var badumnaEntity = Entity{Radius: 1, Interest: 300, Tolerance: 0.5, MaxRate: 5,
 
 // An arrivals scenario lets wanderers join one by one, and goes on for a while after the last.
 type arrivals struct {
-	side      float64
+	movement  wander
+	entity    Entity
 	peers     int
 	joinEvery time.Duration
 	stay      time.Duration
 }
 
 var (
-	badumna      = arrivals{side: 5000, peers: 100, joinEvery: 30 * time.Second, stay: 300 * time.Second}
-	badumnaDense = arrivals{side: 900, peers: 100, joinEvery: 30 * time.Second, stay: 300 * time.Second}
+	badumna      = arrivals{movement: wander{5000, badumnaSpeed}, entity: badumnaEntity, peers: 100, joinEvery: 30 * time.Second, stay: 300 * time.Second}
+	badumnaDense = arrivals{movement: wander{900, badumnaSpeed}, entity: badumnaEntity, peers: 100, joinEvery: 30 * time.Second, stay: 300 * time.Second}
 	// The diagonal of walk is within the interest, so that all see all.
-	walk = arrivals{side: 200, peers: 12, joinEvery: 100 * time.Millisecond, stay: 8800 * time.Millisecond}
+	walk = arrivals{
+		movement: wander{200, badumnaSpeed}, entity: badumnaEntity,
+		peers: 12, joinEvery: 100 * time.Millisecond, stay: 8800 * time.Millisecond,
+	}
 )
 
 func (a arrivals) build(options Options) (*Script, error) {
 	joinEvery := cmp.Or(options.JoinEvery, a.joinEvery)
 	peers := cmp.Or(options.Peers, a.peers)
 	script := newScript(options, peers, time.Duration(peers)*joinEvery+a.stay)
-	script.CellSize, script.Entity = badumnaCellSize, badumnaEntity
+	script.CellSize, script.Entity = badumnaCellSize, a.entity
 	if err := script.checkSize(peers); err != nil {
 		return nil, err
 	}
-	movement := wander{side: a.side, speed: badumnaSpeed}
 	for at := joinEvery; len(script.Actors) < peers && at < script.Duration; at += joinEvery {
-		script.Actors = append(script.Actors, movement.actor(script, options.Seed, at))
+		script.Actors = append(script.Actors, a.movement.actor(script, options.Seed, at))
 	}
 	script.Peers = len(script.Actors)
 	return script, nil

@@ -41,6 +41,7 @@ var catalogue = map[string]entry{
 	"badumna":       {badumna.build, []string{"peers", "join-every"}},
 	"badumna-dense": {badumnaDense.build, []string{"peers", "join-every"}},
 	"rueda":         {buildRueda, []string{"peers", "start", "move"}},
+	"crowd":         {buildCrowd, []string{"peers", "join-every"}},
 	"churn":         {buildChurn, []string{"peers"}},
 	"trace":         {buildReplay, []string{"file", "interest"}},
 }

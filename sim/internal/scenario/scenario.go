@@ -30,7 +30,9 @@ type Script struct {
 	Duration time.Duration
 	CellSize float64
 	// Loss is zero unless the scenario asks for its own.
-	Loss   float64
+	Loss float64
+	// Grace is how long both entities of a pair must have been there before it counts. Zero: the judge's own.
+	Grace  time.Duration
 	Entity Entity
 	Actors []Actor // In order of Join.
 	Faults []Fault // In order of At.
@@ -41,6 +43,8 @@ type Entity struct {
 	Radius, Interest, Tolerance, MaxRate float64
 	// TurnBytes is the size of a property that is rewritten at each turn. Zero: there is none.
 	TurnBytes int
+	// NameBytes is the size of a property that never changes. Zero: there is none.
+	NameBytes int
 }
 
 // An Actor is a peer and its one entity. The peer stays after Despawn.

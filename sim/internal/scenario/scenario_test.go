@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"os"
@@ -25,7 +26,7 @@ func build(t *testing.T, name string, options Options) *Script {
 }
 
 func TestTheSeedAloneDecidesAScript(t *testing.T) {
-	for _, name := range []string{"walk", "badumna", "rueda", "churn"} {
+	for _, name := range []string{"walk", "badumna", "rueda", "crowd", "churn"} {
 		first := build(t, name, Options{Seed: 1, Peers: 5})
 		if !reflect.DeepEqual(first, build(t, name, Options{Seed: 1, Peers: 5})) {
 			t.Errorf("%s: one seed gave two scripts", name)
@@ -86,6 +87,22 @@ func TestRuedaStepsEvenlyAndGathersAsItsMovementSays(t *testing.T) {
 		}
 		if milling["hpa"] < 95 || milling["hpn"] >= milling["hpa"] || milling["ccp"] >= milling["hpn"] {
 			t.Errorf("%s: at the hot points in the end: %v", start, milling)
+		}
+	}
+}
+
+func TestACrowdArrivesOverAMinuteAndAllSeeAll(t *testing.T) {
+	for _, peers := range []int{0, 60} {
+		script := build(t, "crowd", Options{Peers: peers})
+		last := script.Actors[len(script.Actors)-1]
+		if script.Peers != cmp.Or(peers, 1000) || last.Spawn != time.Minute || script.Duration != 2*time.Minute || script.Grace != 5*time.Second {
+			t.Errorf("the last of %d spawns at %v of %v, with a grace of %v", script.Peers, last.Spawn, script.Duration, script.Grace)
+		}
+		for _, actor := range script.Actors {
+			state := actor.Path.At(script.Duration)
+			if !inSquare(state.Position) || math.Abs(state.Velocity.Distance(course.Vec{})-1.5) > 1e-3 || script.Entity.Interest < 200*math.Sqrt2 {
+				t.Fatalf("in the end: %+v", state)
+			}
 		}
 	}
 }
