@@ -41,6 +41,9 @@ func (o *Overlay) Founded(now seam.Time) {
 	o.reviewDuty(now, false)
 }
 
+// Volunteer makes a node willing that was not.
+func (o *Overlay) Volunteer() { o.duty.willing = true }
+
 // Entered tells the overlay which peer let the node in, at first or after it was cut off.
 func (o *Overlay) Entered(now seam.Time, through ident.PeerID) {
 	o.entry = through

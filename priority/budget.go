@@ -45,11 +45,16 @@ const (
 	useMemory = 4 * time.Second
 )
 
+// Under 150 kbit/s a node has all it can do to play.
+const slowUpstream = 18_750
+
 // A Budget is a token bucket of wire bytes.
 type Budget struct {
 	rate, balance float64
-	// The bytes charged, each fading over useMemory.
-	used float64
+	slow          bool
+	// The bytes charged for the node itself and for others, each fading over useMemory.
+	used, forwarded float64
+	shortage        shortage
 	// When the last dial began, and until when refusals hold the next back.
 	dialledAt, heldUntil seam.Time
 	queue                queue
@@ -57,17 +62,26 @@ type Budget struct {
 }
 
 // NewBudget returns the budget of an upstream of so many bytes a second.
-func NewBudget(upstream int) *Budget { return &Budget{rate: usableShare * float64(upstream)} }
+func NewBudget(upstream int) *Budget {
+	return &Budget{rate: usableShare * float64(upstream), slow: upstream < slowUpstream}
+}
+
+// Rate is the bytes a second that may be sent at present.
+func (b *Budget) Rate() int { return int(b.rate) }
+
+// Slow reports whether the configured upstream is too narrow to do anything for others.
+func (b *Budget) Slow() bool { return b.slow }
 
 // Spare returns the bytes that may be sent now. It is negative while the node is in debt.
 func (b *Budget) Spare(now seam.Time) int {
 	b.balance = min(b.balance+b.rate*now.Sub(b.at).Seconds(), b.rate*savingTime.Seconds())
-	b.used *= max(1-now.Sub(b.at).Seconds()/useMemory.Seconds(), 0)
+	fade := max(1-now.Sub(b.at).Seconds()/useMemory.Seconds(), 0)
+	b.used, b.forwarded = b.used*fade, b.forwarded*fade
 	b.at = now
 	return int(b.balance)
 }
 
-// Lendable returns the bytes a second that the node's own traffic leaves for relaying.
+// Lendable returns the bytes a second that the node's own traffic leaves for forwarding and relaying together.
 func (b *Budget) Lendable(now seam.Time, playing bool) int {
 	b.Spare(now)
 	lendable := b.rate - b.used/useMemory.Seconds()
@@ -77,11 +91,19 @@ func (b *Budget) Lendable(now seam.Time, playing bool) int {
 	return int(math.Ceil(max(lendable, leastLent*b.rate)))
 }
 
+// Relayable returns what forwarding leaves of Lendable. It is never nothing, which would end the circuits.
+func (b *Budget) Relayable(now seam.Time, playing bool) int {
+	return max(b.Lendable(now, playing)-int(b.forwarded/useMemory.Seconds()), int(math.Ceil(leastLent*b.rate)))
+}
+
 // Sent charges an output.
 func (b *Budget) Sent(now seam.Time, out seam.Output) {
 	switch out := out.(type) {
 	case seam.Send:
-		b.charge(now, len(out.Data)+PacketOverhead*(1+len(out.Data)/seam.MaxDatagram))
+		size := len(out.Data) + PacketOverhead*(1+len(out.Data)/seam.MaxDatagram)
+		if b.charge(now, size); out.Class == seam.Forwarding {
+			b.used, b.forwarded = b.used-float64(size), b.forwarded+float64(size)
+		}
 	case seam.Circuit:
 		b.charge(now, circuitCost)
 	}

@@ -47,7 +47,11 @@ func (r *Replicator) sendPoses(now seam.Time) {
 	slices.SortStableFunc(r.waiting, func(a, b *neighbour) int { return cmp.Compare(a.dueAt, b.dueAt) })
 	spare := r.budget.Spare(now)
 	r.waiting = slices.DeleteFunc(r.waiting, func(n *neighbour) bool {
-		if n.dueAt > now || spare <= 0 && now.Sub(n.dueAt) < starvation {
+		if n.dueAt > now {
+			return false
+		}
+		if spare <= 0 && now.Sub(n.dueAt) < starvation {
+			r.budget.HeldBack(now)
 			return false
 		}
 		spare -= priority.PacketOverhead

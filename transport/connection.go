@@ -179,7 +179,8 @@ func (ls *Links) forget(c *conn) {
 
 // use sends on c from now on, starting with whatever the last connection may have lost.
 func (l *Link) use(c *conn) {
-	l.conn, l.stream.written, l.datagrams.streamed = c, 0, nil
+	l.conn, l.datagrams.streamed = c, nil
+	l.stream.rewind()
 	l.wakeRiders()
 	l.markBusy()
 }

@@ -51,6 +51,9 @@ func (l *Link) costAsRelay(now seam.Time) time.Duration {
 // Relays reports whether the link is open and direct, and its peer has offered to carry for others.
 func (l *Link) Relays() bool { return l.spare > 0 && l.Open() && l.conn.via == nil }
 
+// Spare is the bytes a second that the peer last said it can lend.
+func (l *Link) Spare() int { return l.spare }
+
 func (l *Link) noteSpare(spare *proto.Spare) {
 	l.spare = int(min(spare.GetKilobytesPerSecond(), math.MaxInt32/kilobyte)) * kilobyte
 }

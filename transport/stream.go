@@ -36,7 +36,8 @@ type stream struct {
 	unacknowledged []queued
 	// How many of those have been written to the present connection.
 	written int
-	backlog int
+	// The bytes of them all, and of those that have not.
+	backlog, waiting int
 	// Messages acknowledged in this session, and in the link's earlier ones.
 	acknowledged, earlier uint64
 
@@ -65,6 +66,7 @@ func (l *Link) SendEncoded(class seam.Class, message []byte) uint64 {
 	s := &l.stream
 	s.unacknowledged = append(s.unacknowledged, queued{data: message, class: class})
 	s.backlog += len(message) + queueOverhead
+	s.waiting += len(message)
 	l.markBusy()
 	return l.Delivered() + uint64(len(s.unacknowledged))
 }
@@ -72,11 +74,20 @@ func (l *Link) SendEncoded(class seam.Class, message []byte) uint64 {
 // Delivered is the number of the last message that is known to have arrived.
 func (l *Link) Delivered() uint64 { return l.stream.earlier + l.stream.acknowledged }
 
+// Waiting is the bytes of reliable messages that are queued and not yet handed to the driver.
+func (l *Link) Waiting() int { return l.stream.waiting }
+
 // Congested reports whether what can wait should.
 func (l *Link) Congested() bool { return l.stream.backlog >= limits.Backlog }
 
 func (s *stream) restart() {
 	*s = stream{unacknowledged: s.unacknowledged, backlog: s.backlog, earlier: s.earlier + s.acknowledged}
+	s.rewind()
+}
+
+// rewind has all that is unacknowledged written again.
+func (s *stream) rewind() {
+	s.written, s.waiting = 0, s.backlog-queueOverhead*len(s.unacknowledged)
 }
 
 func (l *Link) writeFrames(now seam.Time) {
@@ -94,6 +105,7 @@ func (l *Link) writeFrames(now seam.Time) {
 			if next.at == 0 {
 				next.at = now
 			}
+			s.waiting -= len(next.data)
 			frame = protowire.AppendBytes(frame, next.data)
 		}
 		l.owner.node.Out.Push(seam.Send{Conn: l.conn.id, Data: frame, Class: class})
@@ -181,8 +193,10 @@ func (s *stream) acknowledge(count uint64) bool {
 		return false
 	}
 	done := int(count - s.acknowledged)
-	for _, message := range s.unacknowledged[:done] {
-		s.backlog -= len(message.data) + queueOverhead
+	for i, message := range s.unacknowledged[:done] {
+		if s.backlog -= len(message.data) + queueOverhead; i >= s.written {
+			s.waiting -= len(message.data)
+		}
 	}
 	clear(s.unacknowledged[:done])
 	s.unacknowledged, s.acknowledged, s.written = s.unacknowledged[done:], count, max(s.written-done, 0)

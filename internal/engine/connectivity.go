@@ -55,7 +55,7 @@ func (e *Engine) reviewConnectivity(now seam.Time) {
 		e.lentAt = now
 		rate := 0
 		if relaying {
-			rate = e.budget.Lendable(now, len(e.replicator.Originals()) > 0)
+			rate = e.budget.Relayable(now, len(e.replicator.Originals()) > 0)
 		}
 		e.links.Lend(now, rate)
 	}

@@ -36,7 +36,8 @@ type Config struct {
 	STUNServers []netip.AddrPort
 	// Wire bytes a second.
 	Upstream int
-	// Whether the node may serve cells, regions, the directory and the DHT, and relay.
+	// Whether the node may serve cells, regions, the directory and the DHT, and relay. A slow one does so only
+	// if it founds the world.
 	Willing bool
 	// Tier forces a tier of interest management.
 	Tier inspect.Tier
@@ -80,17 +81,17 @@ func New(config Config) *Engine {
 	e := &Engine{node: self.New(config.Settings), onStatus: config.OnStatus, tickAt: seam.Never, flushAt: seam.Never}
 	e.links = transport.New(e.node, linkRouter{e})
 	e.tunnel = transport.NewTunnel(e.links, tunnelRouter{e}, config.RelayOnly)
-	e.willing, e.stunServers = config.Willing, config.STUNServers
 	e.budget = priority.NewBudget(config.Upstream)
+	e.willing, e.stunServers = config.Willing && !e.budget.Slow(), config.STUNServers
 	e.links.Pace(e.budget)
 	e.links.Limit(config.Upstream)
 	e.reachability = nat.New(e.node)
 	e.discovery = discovery.New(e.node, e.links, discoveryRouter{e}, config.Discovery)
-	e.overlay = overlay.New(e.node, e.links, config.Willing)
+	e.overlay = overlay.New(e.node, e.links, e.willing)
 	e.directory = overlay.NewDirectory(e.overlay)
 	e.replicator = replication.New(e.node, e.links, e.directory, e.budget)
 	e.interest = im.New(e.node, e.links, e.overlay, im.Config{
-		Listener: introductionRouter{e}, Replicas: e.replicator.Surroundings, Willing: config.Willing, Tier: config.Tier,
+		Listener: introductionRouter{e}, Replicas: e.replicator.Surroundings, Willing: e.willing, Tier: config.Tier,
 	})
 	return e
 }

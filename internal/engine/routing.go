@@ -69,6 +69,8 @@ func (r discoveryRouter) Entered(now seam.Time, through ident.PeerID, afterAbsen
 }
 
 func (r discoveryRouter) Founded(now seam.Time) {
+	r.willing = true
+	r.overlay.Volunteer()
 	r.tunnel.Abandon(now)
 	r.reachability.Founded()
 	r.overlay.Founded(now)
