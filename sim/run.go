@@ -46,6 +46,17 @@ type RunConfig struct {
 	// the only one that players are given. It is always public itself.
 	NAT string
 
+	// Upstream is each player's Config.Upstream, in bytes a second, and the rate of its link on the virtual
+	// network. Zero: 125,000, which the seed always has.
+	Upstream int
+	// Slow is the share of the players that have 16,000 instead. They are measured apart, with 10 s of grace.
+	Slow float64
+	// Volunteers are public peers with no entity and 100 Mbit/s each way, which join before the players.
+	Volunteers int
+	// Crash is the share of the players that crash at once: 20 s after the last arrival, or in churn at 90 s.
+	// It does not apply to rueda and trace.
+	Crash float64
+
 	Peers    int
 	Duration time.Duration
 	// MeasureFrom leaves the start of the run unmeasured.
@@ -73,6 +84,7 @@ func Run(ctx context.Context, config RunConfig) (Result, error) {
 	script, err := scenario.Build(config.Scenario, scenario.Options{
 		Seed: config.Seed, Peers: config.Peers, Duration: config.Duration, JoinEvery: config.JoinEvery,
 		Start: config.Start, Move: config.Move, TraceFile: config.TraceFile, Interest: config.Interest,
+		Upstream: config.Upstream, Slow: config.Slow, Volunteers: config.Volunteers, Crash: config.Crash,
 	})
 	if err != nil {
 		return Result{}, err
@@ -108,6 +120,7 @@ func Run(ctx context.Context, config RunConfig) (Result, error) {
 	result := Result{
 		Scenario: config.Scenario, IM: tier.String(), NAT: cmp.Or(config.NAT, Public.String()), Real: config.Real, Network: network,
 		Peers: script.Peers, Duration: script.Duration, MeasureFrom: config.MeasureFrom,
+		Upstream: config.Upstream, Slow: config.Slow, Volunteers: config.Volunteers, Crash: config.Crash,
 	}
 	for _, m := range measures {
 		result.Measures = append(result.Measures, Measure(m))

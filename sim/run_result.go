@@ -14,9 +14,12 @@ type Result struct {
 	NAT      string
 	Real     bool
 	Network  NetworkConfig
-	// Peers leaves out the seed, and those who come to replace others.
+	// Peers leaves out the seed, the volunteers, and those who come to replace others.
 	Peers                 int
 	Duration, MeasureFrom time.Duration
+	// These are as in the RunConfig, and so zero unless they were given.
+	Upstream, Volunteers int
+	Slow, Crash          float64
 	// Measures are in the order of docs/simulator.md. More may be added.
 	Measures []Measure
 }
@@ -48,6 +51,11 @@ func (r Result) MarshalJSON() ([]byte, error) {
 		"scenario": r.Scenario, "im": r.IM, "nat": r.NAT, "network": "virtual", "seed": r.Network.Seed, "peers": r.Peers,
 		"duration_s": r.Duration.Seconds(), "measure_from_s": r.MeasureFrom.Seconds(),
 		"delay_s": r.Network.Delay.Seconds(), "jitter_s": r.Network.Jitter.Seconds(), "loss": r.Network.Loss,
+	}
+	for key, value := range map[string]float64{"upstream": float64(r.Upstream), "slow": r.Slow, "volunteers": float64(r.Volunteers), "crash": r.Crash} {
+		if value != 0 {
+			object[key] = value
+		}
 	}
 	if r.Real {
 		object["network"] = "real"

@@ -86,6 +86,21 @@ func TestRunOfChurnOutlivesItsFaults(t *testing.T) {
 	expectBetween(t, result, "first_view_after_crash_p50_s", 0, math.Inf(1))
 }
 
+func TestRunOfACrowdWithEveryVariation(t *testing.T) {
+	result := mustRun(t, RunConfig{
+		Scenario: "crowd", Seed: 1, Peers: 8, JoinEvery: 500 * time.Millisecond, Duration: 40 * time.Second,
+		NAT: "symmetric", Upstream: 60_000, Slow: 0.25, Volunteers: 2, Crash: 0.25,
+	})
+	expectBetween(t, result, "awareness_after_crash_min", 1, 1)
+	expectBetween(t, result, "surplus_after_crash", 0, 0)
+	expectBetween(t, result, "error_mean_of_slow", 0.001, 0.3)
+	expectBetween(t, result, "links_peak_slow", 1, result.Value("links_peak"))
+	expectBetween(t, result, "budget_peak_5s", 0.01, result.Value("budget_peak"))
+	if text := jsonOf(t, result); !strings.Contains(text, `"volunteers":2`) || !strings.Contains(text, `"peers":8`) {
+		t.Errorf("got %s", text)
+	}
+}
+
 func TestRunOfATraceSpawnsAndDespawnsWithIt(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "passing.csv")
 	if err := os.WriteFile(file, []byte("t,id,x,y\n0,a,0,0\n20,a,20,0\n2,b,3,1\n12,b,11,1\n"), 0o600); err != nil {

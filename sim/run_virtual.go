@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -25,12 +26,17 @@ func (s *virtualStage) Wait(_ context.Context, until time.Duration) {
 	}
 }
 
-func (s *virtualStage) Join(_ context.Context, config facade.Config, done func(*facade.Node, error)) {
-	nat := Public
+// Join gives a node a link that is just as wide as its Upstream.
+func (s *virtualStage) Join(_ context.Context, config facade.Config, public bool, done func(*facade.Node, error)) {
+	link := virtual.HomeLink(config.Upstream, config.Downstream)
+	link.Upstream = cmp.Or(config.Upstream, link.Upstream)
 	if s.nats != nil && s.seed != "" {
-		nat, config.Seeds = s.nats.deal(), []string{s.seed}
+		config.Seeds = []string{s.seed}
 	}
-	member, err := s.network.fleet.JoinBehind(virtual.NAT(nat), config)
+	if s.nats != nil && !public {
+		link.NAT = virtual.NAT(s.nats.deal())
+	}
+	member, err := s.network.fleet.JoinOn(link, config)
 	if err == nil && s.seed == "" {
 		s.seed = member.Host.Addr().String()
 	}

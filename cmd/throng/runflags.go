@@ -27,6 +27,9 @@ func (f *runFlags) addCommon(command *cobra.Command) {
 	flags.DurationVar(&f.delay, "delay", 0, "one-way delay (default 50ms; none with --net real)")
 	flags.DurationVar(&f.jitter, "jitter", 0, "how far a packet's delay varies either way (default 10ms; none with --net real)")
 	flags.Float64Var(&f.loss, "loss", 0, "`share` of packets lost, 0 to 1 (default 0.01; none with --net real; 0.05 in churn)")
+	flags.IntVar(&f.config.Upstream, "upstream", 0, "`bytes` a second that each player may send (default 125000, which is 1 Mbit/s)")
+	flags.Float64Var(&f.config.Slow, "slow", 0, "`share` of the players that have only 128 kbit/s up, 0 to 1")
+	flags.IntVar(&f.config.Volunteers, "volunteers", 0, "how `many` public peers with no entity and 100 Mbit/s join first")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object a line for each run, not a table")
 }
 
@@ -41,6 +44,7 @@ func (f *runFlags) addVariations(command *cobra.Command) {
 	flags := command.Flags()
 	flags.IntVar(&f.config.Peers, "peers", 0, "how `many` peers (default: the scenario's own)")
 	flags.DurationVar(&f.config.JoinEvery, "join-every", 0, "time between arrivals in walk, badumna, badumna-dense and crowd")
+	flags.Float64Var(&f.config.Crash, "crash", 0, "`share` of the players that crash at once, 20s after the last arrival (0.3 at 90s in churn)")
 	flags.StringVar(&f.config.Start, "start", "", "rueda's first `places`: uniform (default), skewed or clustered")
 	flags.StringVar(&f.config.Move, "move", "", "rueda's `movement`: ccp (default), hpa or hpn")
 }
@@ -52,7 +56,7 @@ func (f *runFlags) addInterest(command *cobra.Command) {
 // resolve tells a flag that was left out from one that was given as zero.
 func (f *runFlags) resolve(command *cobra.Command) (sim.RunConfig, error) {
 	config, given := f.config, command.Flags().Changed
-	for _, name := range []string{"peers", "duration", "join-every"} {
+	for _, name := range []string{"peers", "duration", "join-every", "upstream", "crash"} {
 		if value := command.Flags().Lookup(name); given(name) && value.Value.String() == value.DefValue {
 			return config, invalid("--%s 0: give more, or leave it out for the scenario's own", name)
 		}

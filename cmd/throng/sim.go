@@ -24,6 +24,7 @@ Scenarios:
 docs/simulator.md defines the scenarios and the measures.`,
 		Example: `  throng sim walk --net real
   throng sim badumna-dense --peers 400 --join-every 500ms --measure-from 200s
+  throng sim crowd --nat home --volunteers 10
   throng sim rueda --start clustered --move hpa --seeds 10 --json`,
 		Args: oneArgument("scenario (walk, badumna, badumna-dense, rueda, crowd or churn)"),
 		RunE: work(func(command *cobra.Command, args []string) error {

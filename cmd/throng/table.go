@@ -44,7 +44,7 @@ func table(results []sim.Result) string {
 	if first.NAT != "" && first.NAT != sim.Public.String() {
 		fmt.Fprintf(&out, ", NAT %s", first.NAT)
 	}
-	out.WriteString("\n")
+	out.WriteString(variationsOf(first) + "\n")
 
 	keyWidth := 0
 	for _, m := range first.Measures {
@@ -62,6 +62,22 @@ func table(results []sim.Result) string {
 		row(m.Key, m.Unit, func(result sim.Result) string { return formatValue(result.Value(m.Key), m.Unit) })
 	}
 	return out.String()
+}
+
+func variationsOf(result sim.Result) (text string) {
+	if result.Upstream > 0 {
+		text += fmt.Sprintf(", %d B/s up", result.Upstream)
+	}
+	if result.Slow > 0 {
+		text += fmt.Sprintf(", %.4g%% slow", 100*result.Slow)
+	}
+	if result.Volunteers > 0 {
+		text += fmt.Sprintf(", volunteers: %d", result.Volunteers)
+	}
+	if result.Crash > 0 {
+		text += fmt.Sprintf(", %.4g%% crash", 100*result.Crash)
+	}
+	return text
 }
 
 func networkOf(result sim.Result) string {

@@ -57,7 +57,7 @@ func (s *Stage) Wait(ctx context.Context, until time.Duration) {
 }
 
 // Join founds the world, or joins through its founder if that has been reported done.
-func (s *Stage) Join(ctx context.Context, config facade.Config, done func(*facade.Node, error)) {
+func (s *Stage) Join(ctx context.Context, config facade.Config, _ bool, done func(*facade.Node, error)) {
 	s.tasks.Go(func() { done(s.join(ctx, config)) })
 }
 

@@ -1,7 +1,9 @@
 package measure
 
 import (
+	"iter"
 	"math"
+	"time"
 
 	"github.com/throng/throng/sim/internal/course"
 )
@@ -10,7 +12,15 @@ import (
 type grid struct {
 	side    float64
 	squares map[uint64]int // Index into members.
-	members [][]int        // Kept from one filling to the next, so that refilling allocates nothing.
+	members [][]member     // Kept from one filling to the next, so that refilling allocates nothing.
+}
+
+// A member is all that the search for pairs asks about an entity, so that it reads memory in a row.
+type member struct {
+	position   course.Vec
+	radius     float64
+	age, grace time.Duration
+	entity     int32
 }
 
 func (g *grid) reset(side float64) {
@@ -27,8 +37,8 @@ func (g *grid) key(p course.Vec, dx, dy int64) uint64 {
 	return uint64(uint32(x))<<32 | uint64(uint32(y))
 }
 
-func (g *grid) add(entity int, p course.Vec) {
-	key := g.key(p, 0, 0)
+func (g *grid) add(m member) {
+	key := g.key(m.position, 0, 0)
 	square, found := g.squares[key]
 	if !found {
 		if square = len(g.squares); square == len(g.members) {
@@ -36,17 +46,18 @@ func (g *grid) add(entity int, p course.Vec) {
 		}
 		g.squares[key], g.members[square] = square, g.members[square][:0]
 	}
-	g.members[square] = append(g.members[square], entity)
+	g.members[square] = append(g.members[square], m)
 }
 
-// appendAround appends the entities in the nine squares around p.
-func (g *grid) appendAround(entities []int, p course.Vec) []int {
-	for dx := int64(-1); dx <= 1; dx++ {
-		for dy := int64(-1); dy <= 1; dy++ {
-			if square, found := g.squares[g.key(p, dx, dy)]; found {
-				entities = append(entities, g.members[square]...)
+// around yields the members of each of the nine squares around p.
+func (g *grid) around(p course.Vec) iter.Seq[[]member] {
+	return func(yield func([]member) bool) {
+		for dx := int64(-1); dx <= 1; dx++ {
+			for dy := int64(-1); dy <= 1; dy++ {
+				if square, found := g.squares[g.key(p, dx, dy)]; found && !yield(g.members[square]) {
+					return
+				}
 			}
 		}
 	}
-	return entities
 }

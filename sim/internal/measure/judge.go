@@ -5,7 +5,8 @@ import "time"
 const (
 	// Unknown stands for a listed entity that no peer spawned.
 	Unknown = -1
-	// crashAftermath is how long after a crash newcomers have their first views reported apart.
+	// crashAftermath is how long after a crash newcomers have their first views reported apart, and
+	// the world has to recover.
 	crashAftermath = 10 * time.Second
 )
 
@@ -14,19 +15,22 @@ type Judge struct {
 	span       Span
 	truth      truth
 	afterCrash *Span
+	recovery   recovery
+	anySlow    bool
 	sampling
 	waiting
-	buffer []int
+	buffer []int32
 }
 
 // NewJudge measures over span. It must be told of spawns and of listings before the span too.
 func NewJudge(peers int, span Span) *Judge {
-	return &Judge{span: span, truth: newTruth(peers), sampling: newSampling(peers), waiting: newWaiting(peers)}
+	return &Judge{span: span, truth: newTruth(peers), recovery: newRecovery(), sampling: newSampling(peers), waiting: newWaiting(peers)}
 }
 
 // Spawn puts a peer's entity in the world.
 func (j *Judge) Spawn(peer int, now time.Duration, entity Entity) {
 	j.truth.spawn(peer, now, entity)
+	j.anySlow = j.anySlow || entity.Slow
 	if j.span.Contains(now) {
 		j.awaitFirstView(peer, now)
 	}

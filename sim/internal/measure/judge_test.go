@@ -210,6 +210,41 @@ func TestFirstViewsAfterACrashAreReportedApart(t *testing.T) {
 	expect(t, j, nil, map[string]float64{"first_view_after_crash_max_s": 2, "first_view_p99_s": inf})
 }
 
+func TestRecoveryIsMeasuredFromTenSecondsAfterACrash(t *testing.T) {
+	j := standing(0, 1, 2)
+	j.Crash([]int{2}, second)
+	sample(j, 11*second-1, nil, []Replica{at(0, 9)})
+	sample(j, 11*second, []Replica{at(1, 1), at(2, 2)}, nil)
+	sample(j, 12*second, []Replica{at(1, 4)}, []Replica{at(0, 0)})
+	expect(t, j, nil, map[string]float64{
+		"awareness_after_crash": 0.75, "awareness_after_crash_min": 0.5, "surplus_after_crash": 0.25,
+		"error_mean_after_crash": 1, "error_mean_after_crash_max": 1.5,
+	})
+}
+
+func TestSlowPeersHaveALongerGraceAndTheirOwnFigures(t *testing.T) {
+	j, m := standing(), NewMeter(2, wholeRun)
+	slow := walker(0, 0)
+	slow.Slow, slow.Grace = true, 10*second
+	j.Spawn(0, 0, walker(1, 0))
+	j.Spawn(1, 0, slow)
+	j.Spawn(2, 5*second, walker(2, 0))
+	j.Appeared(1, 0)
+	j.Check(7 * second)
+	// The newcomer counts beside the first, and not yet beside the slow one.
+	sample(j, 15*second-1, []Replica{at(1, 4), at(2, 2)}, []Replica{at(0, 2)}, []Replica{at(0, 3)})
+	for peer, links := range []int{9, 4} {
+		m.Join(peer, 0, Connection{Upstream: 1, Slow: peer == 1})
+		reading := Reading{At: second}
+		reading.Traffic.Connections = links
+		m.Read(peer, reading)
+	}
+	expect(t, j, m, map[string]float64{
+		"awareness": 1, "error_mean_of_slow": 4, "error_mean_of_rest": 1, "first_view_slow_p99_s": 7, "first_view_p50_s": inf,
+		"links_peak": 9, "links_peak_slow": 4,
+	})
+}
+
 func TestAwarenessDelayRunsFromBecomingVisible(t *testing.T) {
 	meeting := func() *Judge {
 		j := standing(0, -5) // Visible before the span, so never a delay.

@@ -48,7 +48,20 @@ func Report(j *Judge, m *Meter) []Measure {
 	if j.afterCrash != nil {
 		measures = append(measures,
 			Measure{"first_view_after_crash_p50_s", j.firstViewsAfterCrash.quantile(0.5), seconds},
-			Measure{"first_view_after_crash_max_s", j.firstViewsAfterCrash.quantile(1), seconds})
+			Measure{"first_view_after_crash_max_s", j.firstViewsAfterCrash.quantile(1), seconds},
+			Measure{"awareness_after_crash", j.recovery.aware.value(), ""},
+			Measure{"awareness_after_crash_min", j.recovery.leastAware, ""},
+			Measure{"surplus_after_crash", j.recovery.surplus.value(), ""},
+			Measure{"error_mean_after_crash", j.recovery.meanError.value(), distance},
+			Measure{"error_mean_after_crash_max", j.recovery.greatestError, distance})
+	}
+	if j.anySlow {
+		measures = append(measures,
+			Measure{"first_view_slow_p50_s", j.slowFirstViews.quantile(0.5), seconds},
+			Measure{"first_view_slow_p99_s", j.slowFirstViews.quantile(0.99), seconds},
+			Measure{"error_mean_of_slow", j.slowError.value(), distance},
+			Measure{"error_mean_of_rest", j.restError.value(), distance},
+			Measure{"links_peak_slow", float64(m.slowLinksPeak), "links"})
 	}
 	measures = append(measures, []Measure{
 		{"awareness_delay_p99_s", j.delays.quantile(0.99), seconds},
@@ -60,6 +73,8 @@ func Report(j *Judge, m *Meter) []Measure {
 		{"up_mean_last_60s", m.tail.perPeer(m.tail.sent), rate},
 		{"up_mean_last_30s", m.shortTail.perPeer(m.shortTail.sent), rate},
 		{"up_peak", m.upPeak, rate},
+		{"budget_peak", m.budgetPeak, ""},
+		{"budget_peak_5s", m.longBudgetPeak, ""},
 	}...)
 	for class := range seam.Classes {
 		measures = append(measures, Measure{"up_by_class." + class.String(), m.whole.perPeer(m.whole.sentByClass[class]), rate})

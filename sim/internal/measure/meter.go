@@ -7,6 +7,15 @@ import (
 	"github.com/throng/throng/internal/seam"
 )
 
+// longWindow is the longer of the two times over which a node is held to its upstream.
+const longWindow = 5 * time.Second
+
+// A Connection is what a peer has been given.
+type Connection struct {
+	Upstream int // Bytes a second.
+	Slow     bool
+}
+
 // A Reading is a node's counts since it started.
 type Reading struct {
 	At       time.Duration
@@ -17,26 +26,23 @@ type Reading struct {
 // A Meter turns readings into rates and peaks. What a node did between two readings belongs to a
 // span if the earlier of them lies in it, short of its end.
 type Meter struct {
-	accounts                 []account
-	whole, tail, shortTail   totals
-	response                 mean
-	upPeak                   float64
-	linksPeak                int
-	queriesPeak              int
-	answersPeak              int
-	rejected, merges, splits uint64
+	accounts                   []account
+	whole, tail, shortTail     totals
+	response                   mean
+	upPeak                     float64
+	budgetPeak, longBudgetPeak float64
+	linksPeak, slowLinksPeak   int
+	queriesPeak                int
+	answersPeak                int
+	rejected, merges, splits   uint64
 }
 
 type account struct {
+	Connection
 	last         Reading
 	left         bool
 	tailInterest uint64
-	lastSecond   []sentBy // Oldest first, and reaching back a second if the span does.
-}
-
-type sentBy struct {
-	at    time.Duration
-	bytes uint64
+	second, long window
 }
 
 type totals struct {
@@ -57,7 +63,9 @@ func NewMeter(peers int, span Span) *Meter {
 }
 
 // Join starts a peer's counts at zero.
-func (m *Meter) Join(peer int, now time.Duration) { m.accounts[peer].last.At = now }
+func (m *Meter) Join(peer int, now time.Duration, connection Connection) {
+	m.accounts[peer].last.At, m.accounts[peer].Connection = now, connection
+}
 
 // Leave stops a peer's time at its last reading. The bytes of its goodbye still count.
 func (m *Meter) Leave(peer int) { m.accounts[peer].left = true }
@@ -69,10 +77,7 @@ func (m *Meter) Read(peer int, next Reading) {
 		m.response.sum += (next.Counters.ResponseTime - a.last.Counters.ResponseTime).Seconds()
 		m.response.count += float64(next.Counters.Responses - a.last.Counters.Responses)
 		m.rejected += next.Counters.Rejected - a.last.Counters.Rejected
-		m.upPeak = max(m.upPeak, a.slideSecond(&next))
-		m.linksPeak = max(m.linksPeak, next.Traffic.Connections)
-		m.queriesPeak = max(m.queriesPeak, next.Counters.CellQueriesPeak)
-		m.answersPeak = max(m.answersPeak, next.Counters.CrowdAnswersPeak)
+		m.notePeaks(a, &next)
 		m.merges += next.Counters.Merges - a.last.Counters.Merges
 		m.splits += next.Counters.Splits - a.last.Counters.Splits
 	}
@@ -83,15 +88,17 @@ func (m *Meter) Read(peer int, next Reading) {
 	a.last = next
 }
 
-// slideSecond returns the bytes sent in the second up to next. Windows that slide catch a burst
-// that fixed ones would cut in two.
-func (a *account) slideSecond(next *Reading) float64 {
-	a.lastSecond = append(a.lastSecond, sentBy{a.last.At, a.last.Traffic.Sent})
-	for len(a.lastSecond) > 1 && next.At-a.lastSecond[1].at >= time.Second {
-		a.lastSecond = a.lastSecond[1:]
+func (m *Meter) notePeaks(a *account, next *Reading) {
+	rate := a.second.slide(time.Second, &a.last, next)
+	m.upPeak = max(m.upPeak, rate)
+	m.budgetPeak = max(m.budgetPeak, rate/float64(a.Upstream))
+	m.longBudgetPeak = max(m.longBudgetPeak, a.long.slide(longWindow, &a.last, next)/float64(a.Upstream))
+	m.linksPeak = max(m.linksPeak, next.Traffic.Connections)
+	if a.Slow {
+		m.slowLinksPeak = max(m.slowLinksPeak, next.Traffic.Connections)
 	}
-	oldest := a.lastSecond[0]
-	return float64(next.Traffic.Sent-oldest.bytes) / max(time.Second, next.At-oldest.at).Seconds()
+	m.queriesPeak = max(m.queriesPeak, next.Counters.CellQueriesPeak)
+	m.answersPeak = max(m.answersPeak, next.Counters.CrowdAnswersPeak)
 }
 
 func (m *Meter) busiestInterest() (bytes uint64) {

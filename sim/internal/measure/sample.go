@@ -27,12 +27,15 @@ type Replica struct {
 
 // sampling holds the measures that are read off views.
 type sampling struct {
-	aware, fullyAware, surplus mean
-	visible                    mean // Per entity.
-	tailPairs                  mean // Per sample, in the run's tail.
-	meanError, nearError       mean
-	errors                     histogram
-	missingPeak                int
+	sight
+	fullyAware mean
+	visible    mean // Per entity.
+	tailPairs  mean // Per sample, in the run's tail.
+	nearError  mean
+	// The errors with which slow peers are seen, and the others.
+	slowError, restError mean
+	errors               histogram
+	missingPeak          int
 
 	inView  []*Replica // By entity, for the view being judged.
 	nearest []neighbour
@@ -51,7 +54,7 @@ func (j *Judge) Sample(at time.Duration, views iter.Seq[View]) {
 	if !j.span.Contains(at) {
 		return
 	}
-	pairs, missing := 0, 0
+	pairs, missing, before := 0, 0, j.sight
 	for view := range views {
 		j.truth.place(view.At)
 		j.judgeSurplus(view)
@@ -62,6 +65,9 @@ func (j *Judge) Sample(at time.Duration, views iter.Seq[View]) {
 		}
 	}
 	j.missingPeak = max(j.missingPeak, missing)
+	if j.afterCrash != nil && at >= j.afterCrash.Until {
+		j.recovery.add(j.since(before))
+	}
 	if j.span.last(tailLength).Contains(at) {
 		j.tailPairs.add(float64(pairs))
 	}
@@ -75,7 +81,7 @@ func (j *Judge) judgeSurplus(view View) {
 	}
 }
 
-func (j *Judge) judgeVisible(view View, visible []int) (missing int) {
+func (j *Judge) judgeVisible(view View, visible []int32) (missing int) {
 	for i, replica := range view.Replicas {
 		if replica.Entity != Unknown {
 			j.inView[replica.Entity] = &view.Replicas[i]
@@ -83,7 +89,8 @@ func (j *Judge) judgeVisible(view View, visible []int) (missing int) {
 	}
 	here := j.truth.bodies[view.Peer].position
 	j.nearest = j.nearest[:0]
-	for _, entity := range visible {
+	for _, number := range visible {
+		entity := int(number)
 		j.keepIfNear(neighbour{entity, here.DistanceSquared(j.truth.bodies[entity].position)})
 		distance, listed := j.errorOf(entity)
 		j.aware.addShare(listed)
@@ -93,6 +100,11 @@ func (j *Judge) judgeVisible(view View, visible []int) (missing int) {
 		}
 		j.meanError.add(distance)
 		j.errors.add(distance)
+		if j.truth.bodies[entity].Slow {
+			j.slowError.add(distance)
+		} else {
+			j.restError.add(distance)
+		}
 	}
 	for _, near := range j.nearest {
 		if distance, listed := j.errorOf(near.entity); listed {

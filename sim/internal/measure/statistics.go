@@ -1,9 +1,7 @@
 package measure
 
 import (
-	"maps"
 	"math"
-	"slices"
 )
 
 // A mean of ones and zeros is a share.
@@ -17,6 +15,10 @@ func (m *mean) addShare(hit bool) {
 	}
 }
 
+func (m *mean) merge(other mean) { m.sum, m.count = m.sum+other.sum, m.count+other.count }
+
+func (m *mean) since(earlier mean) mean { return mean{m.sum - earlier.sum, m.count - earlier.count} }
+
 func (m *mean) value() float64 { return ratio(m.sum, m.count) }
 
 const (
@@ -28,7 +30,7 @@ const (
 // A histogram gives the quantiles of any number of values that are not negative, in bounded memory.
 // It errs upwards only, and by less than a bucket.
 type histogram struct {
-	octaves map[uint64]*[1 << keptBits]bucket // By exponent.
+	octaves [1 << (64 - mantissaBits)]*[1 << keptBits]bucket // By sign and exponent.
 	count   int
 }
 
@@ -41,9 +43,6 @@ func (h *histogram) add(value float64) {
 	bits := math.Float64bits(value)
 	octave := h.octaves[bits>>mantissaBits]
 	if octave == nil {
-		if h.octaves == nil {
-			h.octaves = map[uint64]*[1 << keptBits]bucket{}
-		}
 		octave = new([1 << keptBits]bucket)
 		h.octaves[bits>>mantissaBits] = octave
 	}
@@ -55,8 +54,11 @@ func (h *histogram) add(value float64) {
 // quantile returns the least value that at least that share of all do not exceed.
 func (h *histogram) quantile(share float64) float64 {
 	rank := int(math.Ceil(share * float64(h.count)))
-	for _, exponent := range slices.Sorted(maps.Keys(h.octaves)) {
-		for _, b := range h.octaves[exponent] {
+	for _, octave := range &h.octaves {
+		if octave == nil {
+			continue
+		}
+		for _, b := range octave {
 			if rank -= b.count; rank <= 0 {
 				return b.greatest
 			}

@@ -3,6 +3,7 @@ package measure
 import (
 	"cmp"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/throng/throng/sim/internal/course"
@@ -29,6 +30,8 @@ type Entity struct {
 	Radius, Interest float64
 	// Grace replaces spawnGrace for the pairs that it is in, unless it is zero.
 	Grace time.Duration
+	// Slow has its first view, and the error with which it is seen, reported apart.
+	Slow bool
 }
 
 type body struct {
@@ -51,7 +54,7 @@ type truth struct {
 }
 
 func newTruth(peers int) truth {
-	t := truth{bodies: make([]body, peers), stale: true}
+	t := truth{bodies: make([]body, peers), stale: true, healedAt: -never}
 	for i := range t.bodies {
 		t.bodies[i].overdueAt = -never
 	}
@@ -87,7 +90,7 @@ func (t *truth) place(now time.Duration) {
 	for i := range t.bodies {
 		if b := &t.bodies[i]; b.present {
 			b.position = b.Path.At(now).Position
-			t.grid.add(i, b.position)
+			t.grid.add(member{position: b.position, radius: b.Radius, age: now - b.spawned, grace: b.Grace, entity: int32(i)})
 		}
 	}
 }
@@ -109,21 +112,34 @@ func (t *truth) settled(peer int) bool {
 
 // acrossCut is false for an entity that came after the heal, which was on neither side.
 func (t *truth) acrossCut(a, b int) bool {
-	return t.bodies[a].cutOff != t.bodies[b].cutOff && t.now-healGrace < t.healedAt &&
+	return t.now-healGrace < t.healedAt && t.bodies[a].cutOff != t.bodies[b].cutOff &&
 		max(t.bodies[a].spawned, t.bodies[b].spawned) < t.healedAt
 }
 
 // counted returns the entities visible to a in pairs that count. It writes over buffer.
-func (t *truth) counted(a int, buffer []int) []int {
+func (t *truth) counted(a int, buffer []int32) []int32 {
 	visible := buffer[:0]
 	if !t.settled(a) {
 		return visible
 	}
-	candidates := t.grid.appendAround(visible, t.bodies[a].position)
-	visible = candidates[:0]
-	for _, b := range candidates {
-		if t.sees(a, b) && t.settled(b) && !t.acrossCut(a, b) {
-			visible = append(visible, b)
+	for members := range t.grid.around(t.bodies[a].position) {
+		visible = t.appendSettledInRange(visible, a, members)
+	}
+	if t.now-healGrace < t.healedAt {
+		visible = slices.DeleteFunc(visible, func(b int32) bool { return t.acrossCut(a, int(b)) })
+	}
+	return visible
+}
+
+// appendSettledInRange runs for every pair at every check. The longer grace of the two holds for both.
+func (t *truth) appendSettledInRange(visible []int32, a int, members []member) []int32 {
+	observer := &t.bodies[a]
+	here, interest, age, grace := observer.position, observer.Interest, t.now-observer.spawned, observer.Grace
+	for i := range members {
+		m := &members[i]
+		reach := interest + m.radius
+		if here.DistanceSquared(m.position) <= reach*reach && min(age, m.age) >= max(grace, m.grace) && int(m.entity) != a {
+			visible = append(visible, m.entity)
 		}
 	}
 	return visible

@@ -11,15 +11,15 @@ const firstViewPercent = 99
 
 // waiting holds the measures of how long a node takes to list an entity.
 type waiting struct {
-	firstViews, firstViewsAfterCrash, delays histogram
+	firstViews, slowFirstViews, firstViewsAfterCrash, delays histogram
 
-	listed     map[pair]struct{} // As the nodes' events tell.
+	listed     []bitset // By peer, as the nodes' events tell.
 	openViews  []openView
 	openDelays []openDelay
 
 	// checks counts the checks within the span. wasVisible holds the pairs that counted at the last.
 	checks     int
-	wasVisible [][]int
+	wasVisible [][]int32
 	marked     []bool // By entity; all false between uses.
 }
 
@@ -37,19 +37,20 @@ type openDelay struct {
 }
 
 func newWaiting(peers int) waiting {
-	return waiting{listed: map[pair]struct{}{}, wasVisible: make([][]int, peers), marked: make([]bool, peers)}
+	return waiting{listed: make([]bitset, peers), wasVisible: make([][]int32, peers), marked: make([]bool, peers)}
 }
 
 // Appeared notes that a peer's node lists an entity.
-func (j *Judge) Appeared(peer, entity int) { j.listed[pair{peer, entity}] = struct{}{} }
+func (j *Judge) Appeared(peer, entity int) {
+	if entity != Unknown {
+		j.listed[peer].add(entity)
+	}
+}
 
 // Vanished notes that it no longer does.
-func (j *Judge) Vanished(peer, entity int) { delete(j.listed, pair{peer, entity}) }
+func (j *Judge) Vanished(peer, entity int) { j.listed[peer].remove(entity) }
 
-func (w *waiting) lists(p pair) bool {
-	_, listed := w.listed[p]
-	return listed
-}
+func (w *waiting) lists(p pair) bool { return w.listed[p.observer].has(p.entity) }
 
 // Waiting reports whether checks after the span could still end a wait that began within it.
 func (j *Judge) Waiting() bool { return len(j.openViews)+len(j.openDelays) > 0 }
@@ -73,9 +74,11 @@ func (j *Judge) Check(now time.Duration) {
 func (j *Judge) awaitFirstView(peer int, now time.Duration) {
 	j.truth.place(now)
 	view := openView{peer: peer, since: now}
-	for _, entity := range j.truth.grid.appendAround(nil, j.truth.bodies[peer].position) {
-		if j.truth.sees(peer, entity) && !j.truth.acrossCut(peer, entity) {
-			view.visible = append(view.visible, entity)
+	for members := range j.truth.grid.around(j.truth.bodies[peer].position) {
+		for _, m := range members {
+			if entity := int(m.entity); j.truth.sees(peer, entity) && !j.truth.acrossCut(peer, entity) {
+				view.visible = append(view.visible, entity)
+			}
 		}
 	}
 	if len(view.visible) > 0 {
@@ -92,22 +95,34 @@ func (j *Judge) endView(view openView) bool {
 		}
 		return true
 	}
-	due, listed := 0, 0
-	for _, entity := range view.visible {
-		if j.truth.sees(view.peer, entity) && !j.truth.acrossCut(view.peer, entity) {
-			if due++; j.lists(pair{view.peer, entity}) {
-				listed++
-			}
-		}
-	}
-	if 100*listed < firstViewPercent*due {
+	if !j.isFull(view) {
 		return false
 	}
 	j.recordView(view, waited.Seconds())
 	return true
 }
 
+func (j *Judge) isFull(view openView) bool {
+	// Due falls towards its true value, so the search can end as soon as too many are missing.
+	due, missing := len(view.visible), 0
+	for _, entity := range view.visible {
+		if !j.truth.sees(view.peer, entity) || j.truth.acrossCut(view.peer, entity) {
+			due--
+		} else if !j.lists(pair{view.peer, entity}) {
+			missing++
+		}
+		if 100*(due-missing) < firstViewPercent*due {
+			return false
+		}
+	}
+	return true
+}
+
 func (j *Judge) recordView(view openView, seconds float64) {
+	if j.truth.bodies[view.peer].Slow {
+		j.slowFirstViews.add(seconds)
+		return
+	}
 	j.firstViews.add(seconds)
 	if j.afterCrash != nil && j.afterCrash.Contains(view.since) {
 		j.firstViewsAfterCrash.add(seconds)
@@ -119,11 +134,14 @@ func (j *Judge) recordView(view openView, seconds float64) {
 func (j *Judge) beginDelays(peer int) {
 	before := j.wasVisible[peer]
 	j.buffer = j.truth.counted(peer, j.buffer)
+	if slices.Equal(before, j.buffer) {
+		return
+	}
 	for _, entity := range before {
 		j.marked[entity] = true
 	}
 	for _, entity := range j.buffer {
-		switch p := (pair{peer, entity}); {
+		switch p := (pair{peer, int(entity)}); {
 		case j.marked[entity] || j.checks == 0:
 		case j.lists(p):
 			j.delays.add(0)

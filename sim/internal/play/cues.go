@@ -54,9 +54,9 @@ func (r *run) followCues(ctx context.Context, now time.Duration) error {
 	return r.welcomeArrivals()
 }
 
-// present returns the peers that have joined and are not gone, without the seed.
+// present returns the players that have joined and are not gone.
 func (r *run) present() []*peer {
-	return slices.DeleteFunc(slices.Clone(r.running), func(p *peer) bool { return p.gone || p.number == 0 })
+	return slices.DeleteFunc(slices.Clone(r.running), func(p *peer) bool { return p.gone || p.headless })
 }
 
 func (r *run) markInserts() {

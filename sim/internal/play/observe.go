@@ -20,18 +20,11 @@ func (r *run) poll(p *peer) {
 	for _, event := range p.node.Poll() {
 		switch event := event.(type) {
 		case facade.Appeared:
-			r.judge.Appeared(p.number, r.ownerOf(event.Replica.ID))
+			r.judge.Appeared(p.number, r.owners.of(&event.Replica))
 		case facade.Vanished:
-			r.judge.Vanished(p.number, r.ownerOf(event.Replica.ID))
+			r.judge.Vanished(p.number, r.owners.of(&event.Replica))
 		}
 	}
-}
-
-func (r *run) ownerOf(id facade.EntityID) int {
-	if number, known := r.owners[id]; known {
-		return number
-	}
-	return measure.Unknown
 }
 
 func (r *run) read(p *peer) {
@@ -56,7 +49,7 @@ func (r *run) look(p *peer) measure.View {
 		r.replicas = r.replicas[:0]
 		before := r.now()
 		for replica := range p.node.Replicas() {
-			r.replicas = append(r.replicas, measure.Replica{Entity: r.ownerOf(replica.ID), Position: course.Vec(replica.Pose.Position)})
+			r.replicas = append(r.replicas, measure.Replica{Entity: r.owners.of(&replica), Position: course.Vec(replica.Pose.Position)})
 		}
 		if took := r.now() - before; took <= sharpWithin || try == lookTries {
 			return measure.View{Peer: p.number, At: before + took/2, Replicas: r.replicas}

@@ -1,6 +1,7 @@
 package play
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -16,14 +17,18 @@ const (
 	entityKind   = "walker"
 	turnProperty = "state"
 	nameProperty = "name"
+	// defaultUpstream is what a facade.Config.Upstream of 0 means.
+	defaultUpstream = 125_000
 )
 
 // A peer is one node and the game on it. The seed is number 0, and has no Actor.
 type peer struct {
 	scenario.Actor
 	number int
-	node   *facade.Node   // Nil until it has joined.
-	entity *facade.Entity // Nil unless it is in the world.
+	// headless is set for the seed and the volunteers.
+	headless bool
+	node     *facade.Node   // Nil until it has joined.
+	entity   *facade.Entity // Nil unless it is in the world.
 	// wanted says that the script has its entity in the world, which a slow join may hold up.
 	wanted bool
 	// posedAt is the time of the latest pose given, which a spawn may put after the step under way.
@@ -50,8 +55,11 @@ func (r *run) found(ctx context.Context) error {
 }
 
 func (r *run) join(ctx context.Context, p *peer, config facade.Config) {
-	r.meter.Join(p.number, r.now())
-	r.stage.Join(ctx, config, func(node *facade.Node, err error) { r.joined <- arrival{p, node, err} })
+	if config.Upstream = p.Upstream; p.headless {
+		config.Downstream = p.Upstream
+	}
+	r.meter.Join(p.number, r.now(), measure.Connection{Upstream: cmp.Or(p.Upstream, defaultUpstream), Slow: p.Slow})
+	r.stage.Join(ctx, config, p.headless, func(node *facade.Node, err error) { r.joined <- arrival{p, node, err} })
 }
 
 func (r *run) welcomeArrivals() error {
@@ -107,9 +115,9 @@ func (r *run) spawn(p *peer) (err error) {
 	if p.entity, err = p.node.Spawn(config); err != nil {
 		return err
 	}
-	p.turns, r.owners[p.entity.ID()] = state.Turns, p.number
-	p.posedAt = now
-	r.judge.Spawn(p.number, now, measure.Entity{Path: p.Path, Radius: kind.Radius, Interest: kind.Interest, Grace: r.Script.Grace})
+	r.owners.add(p.entity.ID(), p.number)
+	p.turns, p.posedAt = state.Turns, now
+	r.judge.Spawn(p.number, now, measure.Entity{Path: p.Path, Radius: kind.Radius, Interest: kind.Interest, Grace: p.Grace, Slow: p.Slow})
 	return nil
 }
 

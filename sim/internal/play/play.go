@@ -31,8 +31,8 @@ type Stage interface {
 	// Wait returns once Now has reached until, or ctx is done.
 	Wait(ctx context.Context, until time.Duration)
 	// Join returns at once. It calls done from any goroutine, perhaps before it returns. The first
-	// node founds the world.
-	Join(ctx context.Context, config facade.Config, done func(*facade.Node, error))
+	// node founds the world. A public node is behind no router, whatever the others are.
+	Join(ctx context.Context, config facade.Config, public bool, done func(*facade.Node, error))
 	// TimeAt returns what the node's clock read when the stage's read t, a moment ago at most.
 	TimeAt(node *facade.Node, t time.Duration) time.Time
 	// Leave closes a node and does not wait for that.
@@ -60,9 +60,9 @@ type run struct {
 	span    measure.Span
 	judge   *measure.Judge
 	meter   *measure.Meter
-	peers   []*peer // The seed, then the script's actors.
+	peers   []*peer // The seed, then the script's actors, then its volunteers.
 	running []*peer // Those whose nodes are read, in the order they came.
-	owners  map[facade.EntityID]int
+	owners  *owners
 	joined  chan arrival
 	cues    []cue
 
@@ -88,16 +88,20 @@ func Run(ctx context.Context, stage Stage, config Config) ([]measure.Measure, er
 }
 
 func newRun(stage Stage, config Config) *run {
-	peers := []*peer{{}}
+	peers := []*peer{{headless: true}}
 	for _, actor := range config.Script.Actors {
 		peers = append(peers, &peer{number: len(peers), Actor: actor})
+	}
+	for _, at := range config.Script.Volunteers {
+		volunteer := scenario.Actor{Join: at, Spawn: scenario.Never, Despawn: scenario.Never, Upstream: scenario.VolunteerRate}
+		peers = append(peers, &peer{number: len(peers), Actor: volunteer, headless: true})
 	}
 	span := measure.Span{From: config.MeasureFrom, Until: config.Script.Duration}
 	r := &run{
 		Config: config, stage: stage, start: config.Script.Start(), span: span, peers: peers,
 		judge:    measure.NewJudge(len(peers), span),
 		meter:    measure.NewMeter(len(peers), span),
-		owners:   map[facade.EntityID]int{},
+		owners:   newOwners(len(peers)),
 		joined:   make(chan arrival, len(peers)),
 		instants: scenario.Random(config.Seed, "samples", 0),
 		victims:  scenario.Random(config.Seed, "victims", 0),

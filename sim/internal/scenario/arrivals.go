@@ -44,5 +44,5 @@ func (a arrivals) build(options Options) (*Script, error) {
 		script.Actors = append(script.Actors, a.movement.actor(script, options.Seed, at))
 	}
 	script.Peers = len(script.Actors)
-	return script, nil
+	return script, script.crashAfterLastArrival(options)
 }

@@ -28,21 +28,27 @@ type Options struct {
 	Start, Move string
 	TraceFile   string
 	Interest    float64
+	// Upstream is each player's bytes a second, but for the share that is Slow.
+	Upstream   int
+	Slow       float64
+	Volunteers int
+	// Crash is the share of the players that crash at once.
+	Crash float64
 }
 
-// An entry says how a scenario is built, and which options it takes beyond the seed and duration.
+// An entry says how a scenario is built, and which options it takes beyond those that all do.
 type entry struct {
 	build func(Options) (*Script, error)
 	takes []string
 }
 
 var catalogue = map[string]entry{
-	"walk":          {walk.build, []string{"peers", "join-every"}},
-	"badumna":       {badumna.build, []string{"peers", "join-every"}},
-	"badumna-dense": {badumnaDense.build, []string{"peers", "join-every"}},
+	"walk":          {walk.build, []string{"peers", "join-every", "crash"}},
+	"badumna":       {badumna.build, []string{"peers", "join-every", "crash"}},
+	"badumna-dense": {badumnaDense.build, []string{"peers", "join-every", "crash"}},
 	"rueda":         {buildRueda, []string{"peers", "start", "move"}},
-	"crowd":         {buildCrowd, []string{"peers", "join-every"}},
-	"churn":         {buildChurn, []string{"peers"}},
+	"crowd":         {buildCrowd, []string{"peers", "join-every", "crash"}},
+	"churn":         {buildChurn, []string{"peers", "crash"}},
 	"trace":         {buildReplay, []string{"file", "interest"}},
 }
 
@@ -58,7 +64,7 @@ func Build(name string, options Options) (*Script, error) {
 	}{
 		{"peers", options.Peers != 0}, {"join-every", options.JoinEvery != 0},
 		{"start", options.Start != ""}, {"move", options.Move != ""},
-		{"file", options.TraceFile != ""}, {"interest", options.Interest != 0},
+		{"file", options.TraceFile != ""}, {"interest", options.Interest != 0}, {"crash", options.Crash != 0},
 	} {
 		if option.given && !slices.Contains(scenario.takes, option.name) {
 			return nil, invalid("option: %s does not apply to the scenario %s; leave it out", option.name, name)
@@ -72,7 +78,15 @@ func Build(name string, options Options) (*Script, error) {
 	case options.JoinEvery < 0 || options.JoinEvery > maxDuration:
 		return nil, invalid("time between joins %v: give a positive one of at most %v", options.JoinEvery, maxDuration)
 	}
-	return scenario.build(options)
+	if err := options.checkVariations(); err != nil {
+		return nil, err
+	}
+	script, err := scenario.build(options)
+	if err != nil {
+		return nil, err
+	}
+	script.connect(options)
+	return script, nil
 }
 
 // newScript applies the options to a scenario's own size and length.

@@ -1,6 +1,9 @@
 package scenario
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 const (
 	churnPeers    = 300
@@ -8,12 +11,13 @@ const (
 	churnLoss     = 0.05
 	churnDuration = 220 * time.Second
 	// churnEvery is how often one peer leaves and another joins.
-	churnEvery = time.Second
+	churnEvery   = time.Second
+	churnCrashAt = 90 * time.Second
 )
 
 // churnFaults fall on multiples of churnEvery, before the leaving and joining of that instant.
 var churnFaults = []Fault{
-	{At: 90 * time.Second, Kind: Crash, Share: 0.3},
+	{At: churnCrashAt, Kind: Crash, Share: 0.3},
 	{At: 150 * time.Second, Kind: Cut, Share: 0.5},
 	{At: 170 * time.Second, Kind: Heal},
 }
@@ -31,12 +35,18 @@ func buildChurn(options Options) (*Script, error) {
 	joinBeforehand(script.Actors)
 	for at := churnEvery; at < script.Duration; at += churnEvery {
 		for _, fault := range churnFaults {
+			if fault.Kind == Crash {
+				fault.Share = cmp.Or(options.Crash, fault.Share)
+			}
 			if fault.At == at {
 				script.Faults = append(script.Faults, fault)
 			}
 		}
 		script.Faults = append(script.Faults, Fault{At: at, Kind: Leave})
 		script.Actors = append(script.Actors, movement.actor(script, options.Seed, at))
+	}
+	if options.Crash > 0 {
+		return script, script.checkCrash(churnCrashAt)
 	}
 	return script, nil
 }

@@ -36,6 +36,8 @@ type Script struct {
 	Entity Entity
 	Actors []Actor // In order of Join.
 	Faults []Fault // In order of At.
+	// Volunteers holds when each joins, in order. They are public peers with no entity, which no fault strikes.
+	Volunteers []time.Duration
 }
 
 // Entity is what all of a script's entities have in common.
@@ -51,6 +53,11 @@ type Entity struct {
 type Actor struct {
 	Join, Spawn, Despawn time.Duration
 	Path                 *course.Path
+	// Upstream is in bytes a second. Zero: the default.
+	Upstream int
+	// A Slow actor is measured apart, and has a longer Grace than the script's.
+	Slow  bool
+	Grace time.Duration
 }
 
 // A Fault strikes peers that are drawn when its time comes. It never strikes the seed.
@@ -73,6 +80,9 @@ const (
 
 // Start is when the seed founds the world.
 func (s *Script) Start() time.Duration {
+	if len(s.Volunteers) > 0 {
+		return s.Volunteers[0]
+	}
 	if len(s.Actors) == 0 {
 		return 0
 	}

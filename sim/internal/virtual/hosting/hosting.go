@@ -66,6 +66,11 @@ func (f *Fleet) Join(config facade.Config) (Member, error) {
 func (f *Fleet) JoinBehind(nat virtual.NAT, config facade.Config) (Member, error) {
 	link := virtual.HomeLink(config.Upstream, config.Downstream)
 	link.NAT = nat
+	return f.JoinOn(link, config)
+}
+
+// JoinOn is Join for a node on any link.
+func (f *Fleet) JoinOn(link virtual.Link, config facade.Config) (Member, error) {
 	return f.start(config, link, func(boot virtual.Boot) (*virtual.Host, error) {
 		return f.network.Start(link, boot)
 	})
