@@ -3,15 +3,40 @@ package main
 import (
 	"os"
 	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+	"time"
 )
 
-// realRunGCPercent trades memory for time: a hundred hosts then take about 1.4 GB.
-const realRunGCPercent = 400
+const (
+	// runGCPercent trades memory for time: a hundred real hosts then take about 1.4 GB.
+	runGCPercent = 400
+	// A virtual run collects more often as it nears virtualRunMemory bytes. One that holds too much for that
+	// may take half as much again as it holds, or it would do nothing but collect.
+	virtualRunMemory = 5_000_000_000
+	reviewLimitEvery = time.Second
+)
 
-// collectSeldom is for runs on real sockets. Their hosts share one heap, so each collection stalls all of them at
+// collectSeldom matters most on real sockets. Those hosts share one heap, so each collection stalls all of them at
 // once, which on two cores shows in the measures as error that no player's machine would have.
 func collectSeldom() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(realRunGCPercent)
+		debug.SetGCPercent(runGCPercent)
+	}
+}
+
+// prepareVirtualHeap suits the process's memory to a run that waits for little else than cache misses.
+var prepareVirtualHeap = sync.OnceFunc(func() {
+	adviseHugePages(virtualRunMemory)
+	if os.Getenv("GOMEMLIMIT") == "" {
+		go limitMemory()
+	}
+})
+
+func limitMemory() {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for range time.Tick(reviewLimitEvery) {
+		metrics.Read(live)
+		debug.SetMemoryLimit(max(virtualRunMemory, int64(live[0].Value.Uint64()/2*3)))
 	}
 }

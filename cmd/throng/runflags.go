@@ -65,8 +65,8 @@ func (f *runFlags) resolve(command *cobra.Command) (sim.RunConfig, error) {
 		return config, invalid("--net %.40q: choose virtual or real", f.network)
 	}
 	config.Real, config.Progress = f.network == "real", command.ErrOrStderr()
-	if f.network != "virtual" { // A comparison has no such flag, and runs on both.
-		collectSeldom()
+	if collectSeldom(); f.network == "virtual" { // A comparison has no such flag, and runs on both.
+		prepareVirtualHeap()
 	}
 	if given("delay") {
 		config.Delay = &f.delay
