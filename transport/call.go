@@ -51,7 +51,7 @@ type call struct {
 }
 
 func (ls *Links) dial(now seam.Time, link *Link) {
-	if link.needed() && len(link.conns) == 0 && now >= link.redialAt && !ls.grounded {
+	if link.needed() && len(link.conns) == 0 && now >= link.redialAt && !ls.grounded && ls.mayOpen() {
 		ls.pursue(now, link)
 	}
 }
@@ -91,6 +91,9 @@ func (ls *Links) pursue(now seam.Time, link *Link) {
 
 // startDial reports false if it must wait for its turn.
 func (ls *Links) startDial(now seam.Time, link *Link, addrs []netip.AddrPort) bool {
+	if !ls.mayOpen() {
+		return false
+	}
 	if ls.pacer != nil {
 		ls.dialling = slices.DeleteFunc(ls.dialling, func(l *Link) bool { return l.dialledAt == 0 || now.Sub(l.dialledAt) >= slowDial })
 		if !ls.pacer.Dial(now, len(ls.dialling)) {

@@ -57,6 +57,7 @@ func (ls *Links) Connected(now seam.Time, in seam.Connected) {
 		datagrams: in.Datagrams, roundTrip: in.RoundTrip, openedAt: now, via: via,
 	}
 	ls.conns.Set(c.id, c)
+	ls.timedConns.Set(c.id, c)
 	if !c.dialled {
 		ls.strangers++
 		return
@@ -165,6 +166,7 @@ func (ls *Links) hangUp(c *conn, flush bool) {
 
 func (ls *Links) forget(c *conn) {
 	ls.conns.Delete(c.id)
+	ls.timedConns.Delete(c.id)
 	link := c.link
 	if link == nil {
 		ls.strangers--

@@ -58,8 +58,10 @@ type Link struct {
 	urgent    []urgentMessage
 
 	tended, checking, held bool
-	// Whether it is among the needed links that take up Room.
-	counted bool
+	standing               standing
+	// Its place in the agenda, and whether it waits there to be scheduled anew.
+	entry   int
+	stirred bool
 	// When the peer was last heard, since when an answer has been expected, and when the link last
 	// carried anything.
 	heardAt, waitingSince, usedAt seam.Time
@@ -130,6 +132,7 @@ func (l *Link) Check() {
 func (l *Link) greeted() bool { return l.peerSession != 0 }
 
 func (l *Link) markBusy() {
+	l.stir()
 	if !l.busy && !l.ended {
 		l.busy = true
 		l.owner.busy = append(l.owner.busy, l)
@@ -143,7 +146,7 @@ func (l *Link) needed() bool {
 
 func (l *Link) noteWaiting(now seam.Time) {
 	switch l.recount(); {
-	case !l.counted:
+	case l.standing != required:
 		l.waitingSince = 0
 	case l.waitingSince == 0:
 		l.waitingSince = now
@@ -159,5 +162,6 @@ func (l *Link) silence(now seam.Time) time.Duration {
 }
 
 func (l *Link) hear(now seam.Time) {
+	l.stir()
 	l.heardAt, l.owner.heardAt, l.usedAt, l.checking = now, now, now, false
 }

@@ -58,7 +58,11 @@ type Links struct {
 	node     *self.Node
 	listener Listener
 	links    ordered.Map[ident.PeerID, *Link]
-	conns    ordered.Map[seam.ConnID, *conn]
+	conns    ordered.Numbered[seam.ConnID, *conn]
+	// The connections that have timers: circuits, and those that wait for a hello.
+	timedConns ordered.Map[seam.ConnID, *conn]
+	agenda     agenda
+	tickedAt   seam.Time
 	// Links with something to send, or a dial to start.
 	busy        []*Link
 	strangers   int
@@ -78,7 +82,7 @@ type Links struct {
 
 // New returns a node's links, of which there are none yet.
 func New(node *self.Node, listener Listener) *Links {
-	return &Links{node: node, listener: listener, capacity: capacity{connections: limits.Links}}
+	return &Links{node: node, listener: listener, capacity: capacity{connections: limits.Links, warmLinks: limits.WarmLinks}}
 }
 
 // Pace has all dials wait their turn.
@@ -151,6 +155,7 @@ func (ls *Links) Flush(now seam.Time) {
 	}
 	clear(ls.busy)
 	ls.busy = ls.busy[:0]
+	ls.agenda.reschedule(now)
 }
 
 func (ls *Links) flush(now seam.Time, link *Link) {
@@ -196,6 +201,7 @@ func (ls *Links) obtain(peer ident.PeerID) *Link {
 		ls.lastSession++
 		link = &Link{owner: ls, peer: peer, session: ls.lastSession}
 		ls.links.Set(peer, link)
+		ls.agenda.add(link)
 	}
 	return link
 }
@@ -214,10 +220,15 @@ func (ls *Links) remove(link *Link) {
 	for len(link.conns) > 0 {
 		ls.hangUp(link.conns[0], false)
 	}
-	link.ended = true
-	link.recount()
+	link.retire()
 	link.wakeRiders()
 	ls.links.Delete(link.peer)
+}
+
+func (l *Link) retire() {
+	l.owner.agenda.remove(l)
+	l.ended = true
+	l.recount()
 }
 
 func (ls *Links) status() *proto.Status {

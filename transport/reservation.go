@@ -88,6 +88,7 @@ func (ls *Links) KeepRelays(now seam.Time, needed bool, known func(count int) []
 	if len(rs.held) < wantedRelays {
 		if link := ls.bestNewRelay(now); link != nil {
 			link.held = true
+			link.stir()
 			rs.held = append(rs.held, &reservation{link: link, listed: now.Sub(link.heardAt) < justHeard})
 			rs.swapAt = max(rs.swapAt, now.Add(swapEvery/4))
 		}

@@ -14,7 +14,9 @@ func (ls *Links) replace(old *Link, theirs *contact.Contact) *Link {
 	for _, c := range link.conns {
 		c.link = link
 	}
-	old.conns, old.conn, old.ended = nil, nil, true
+	old.conns, old.conn = nil, nil
+	old.retire()
+	ls.agenda.add(link)
 	ls.links.Set(link.peer, link)
 	return link
 }

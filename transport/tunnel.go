@@ -179,7 +179,7 @@ func (t *Tunnel) leadsOut(remote netip.AddrPort) bool {
 
 // listen starts a doubt when all the node's links have fallen silent, and ends it when one is heard again.
 func (t *Tunnel) listen(now seam.Time) {
-	deaf := t.wantedSince == 0 && len(t.seeds)+len(t.peers) > 0 && now.Sub(t.links.heardAt) >= deafAfter
+	deaf := t.wantedSince == 0 && t.links.capacity.counts[required] > 0 && len(t.seeds)+len(t.peers) > 0 && now.Sub(t.links.heardAt) >= deafAfter
 	if t.links.node.Tunnelled || !deaf && t.wantedSince == 0 {
 		return
 	}

@@ -1,11 +1,8 @@
 package transport
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
-	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
 )
 
@@ -32,14 +29,22 @@ const (
 	warmTime = 28 * time.Second
 	// A dormant link outlasts the peer's attempts to resume it.
 	dormantTime = failAfter + 3*time.Second
-	// A link over the cap is still kept this long, for the answer that may be on its way.
-	shortestWarmTime = 3 * time.Second
 )
 
 // Tick runs the links' timers.
 func (ls *Links) Tick(now seam.Time) {
-	for _, c := range ls.conns.All() {
+	ls.tickedAt = now
+	ls.tickConns(now)
+	ls.hangUpLingerers(now)
+	ls.agenda.visitDue(now, func(link *Link) { ls.tickLink(now, link) })
+	ls.makeRoom(now)
+}
+
+func (ls *Links) tickConns(now seam.Time) {
+	for _, c := range ls.timedConns.All() {
 		switch {
+		case c.admitted && c.via == nil:
+			ls.timedConns.Delete(c.id)
 		case !c.admitted && now.Sub(c.openedAt) >= helloTimeout:
 			ls.hangUp(c, false)
 		case c.drainedAt != 0 && now >= c.drainedAt:
@@ -48,25 +53,22 @@ func (ls *Links) Tick(now seam.Time) {
 			c.via.link.usedAt = now
 		}
 	}
-	ls.hangUpLingerers(now)
-	warm := 0
-	for _, link := range ls.links.All() {
-		if link.usedAt == 0 {
-			link.usedAt = now
-		}
-		link.noteWaiting(now)
-		link.acknowledgeIfDue(now)
-		ls.punch(now, link)
-		ls.reroute(now, link)
-		if link.needed() {
-			ls.watch(now, link)
-		} else if ls.cool(now, link) {
-			warm++
-		}
+}
+
+func (ls *Links) tickLink(now seam.Time, link *Link) {
+	if link.usedAt == 0 {
+		link.usedAt = now
 	}
-	if warm > limits.WarmLinks {
-		ls.closeColdest(now, warm-limits.WarmLinks)
+	link.noteWaiting(now)
+	link.acknowledgeIfDue(now)
+	ls.punch(now, link)
+	ls.reroute(now, link)
+	if link.needed() {
+		ls.watch(now, link)
+	} else {
+		ls.cool(now, link)
 	}
+	link.schedule(now)
 }
 
 // Resume follows a gap in the node's own running. The silence was its own, so peers get a fresh
@@ -74,6 +76,7 @@ func (ls *Links) Tick(now seam.Time) {
 func (ls *Links) Resume(now seam.Time) {
 	for _, link := range ls.links.All() {
 		link.clock.windowStart = 0
+		link.stir()
 		if link.silence(now) > pingAfter {
 			link.waitingSince = now.Add(-pingAfter - pingDeference)
 		}
@@ -125,30 +128,14 @@ func (l *Link) unacknowledgedFor(now seam.Time) time.Duration {
 
 func (l *Link) stuck(now seam.Time) bool { return l.unacknowledgedFor(now) >= stuckAfter }
 
-// cool lets an unneeded link go by stages, and reports whether it is still warm.
-func (ls *Links) cool(now seam.Time, link *Link) bool {
+// cool lets an unneeded link go by stages.
+func (ls *Links) cool(now seam.Time, link *Link) {
 	switch {
 	case len(link.conns) == 0:
 		if link.rest(now); now.Sub(link.dormantSince) >= dormantTime {
 			ls.end(now, link, Idle)
 		}
 	case now.Sub(link.usedAt) >= warmTime && link.Open():
-		ls.hangUp(link.conn, true)
-	default:
-		return link.Open()
-	}
-	return false
-}
-
-func (ls *Links) closeColdest(now seam.Time, count int) {
-	var warm []*Link
-	for _, link := range ls.links.All() {
-		if link.Open() && !link.needed() && now.Sub(link.usedAt) >= shortestWarmTime && now.Sub(link.wantedAt) >= redialAfter {
-			warm = append(warm, link)
-		}
-	}
-	slices.SortStableFunc(warm, func(a, b *Link) int { return cmp.Compare(a.usedAt, b.usedAt) })
-	for _, link := range warm[:min(count, len(warm))] {
 		ls.hangUp(link.conn, true)
 	}
 }

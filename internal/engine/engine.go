@@ -84,7 +84,7 @@ func New(config Config) *Engine {
 	e.budget = priority.NewBudget(config.Upstream)
 	e.willing, e.stunServers = config.Willing && !e.budget.Slow(), config.STUNServers
 	e.links.Pace(e.budget)
-	e.links.Limit(config.Upstream)
+	e.links.Limit(config.Upstream, e.budget.Slow())
 	e.reachability = nat.New(e.node)
 	e.discovery = discovery.New(e.node, e.links, discoveryRouter{e}, config.Discovery)
 	e.overlay = overlay.New(e.node, e.links, e.willing)

@@ -37,6 +37,8 @@ const (
 	Strangers = 512
 	// WarmLinks bounds the links that stay open only in case they are needed again.
 	WarmLinks = 128
+	// SlowWarmLinks takes its place on an upstream too narrow to serve, where peers seldom come back.
+	SlowWarmLinks = 8
 	// Backlog is the unacknowledged bytes on a link at which a game gets ErrBusy: two seconds of
 	// a home connection.
 	Backlog = 256 << 10

@@ -139,12 +139,21 @@ func (d *Driver) newCircuitLink(via *link, remote ident.PeerID, stream *circuitS
 // runCircuit reports a circuit, its frames and its end.
 func (d *Driver) runCircuit(l *link, in seam.Connected) {
 	in.Conn, in.Peer, in.Via = l.id, l.peer, l.via.id
+	if !d.endpoint.reserve(d.endpoint.cap.Load().Connections) {
+		l.close()
+		l.via.circuits.Add(-1)
+		if in.Dialed {
+			d.post(event{input: seam.CircuitFailed{Peer: l.peer, Via: in.Via, Err: errTooManyConnections}})
+		}
+		return
+	}
 	d.meter.connections.Add(1)
 	d.post(event{link: l, input: in})
 	d.readFrames(l, l.circuit)
 	l.close()
 	l.via.circuits.Add(-1)
 	d.meter.connections.Add(-1)
+	d.endpoint.release()
 	close(l.ended)
 	d.post(event{link: l, input: seam.Disconnected{Conn: l.id}})
 }

@@ -228,3 +228,26 @@ func TestCallersBeyondThePaceAreRefusedCheaply(t *testing.T) {
 		connect(late, b)
 	})
 }
+
+func TestTheCapHoldsCallersDialsAndCircuits(t *testing.T) {
+	inLab(t, func(t *testing.T, lab lab) {
+		relay, late := lab.startRelay(ampleRate), lab.start()
+		full, other := join(lab.start(), relay), join(lab.start(), relay)
+		full.do(seam.Cap{Connections: 2, Callers: 1})
+		advance(time.Second)
+		late.do(full.dialOrder())
+		refusal := await[seam.DialFailed](late).Err
+		connect(full.script, late)
+		full.do(other.dialOrder(), seam.Circuit{Peer: other.peer, Via: full.via})
+		for _, err := range []error{refusal, await[seam.DialFailed](full.script).Err, await[seam.CircuitFailed](full.script).Err} {
+			if !errors.Is(err, failure.ErrBusy) {
+				t.Errorf("failed with %v", err)
+			}
+		}
+		other.do(seam.Circuit{Peer: full.peer, Via: other.via})
+		expectNo[seam.Connected](full.script, time.Second)
+		if open := full.driver.Traffic().Connections; open != 2 {
+			t.Errorf("%d connections are open", open)
+		}
+	})
+}

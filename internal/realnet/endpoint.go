@@ -4,7 +4,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"crypto/tls"
-	"errors"
+	"fmt"
 	"net"
 	"sync/atomic"
 
@@ -12,6 +12,7 @@ import (
 	"github.com/quic-go/quic-go"
 	"golang.org/x/time/rate"
 
+	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
 )
@@ -19,7 +20,7 @@ import (
 // These limits stand in for libp2p's resource manager. They are the same on every machine, and
 // none is per address, because a LAN party or a carrier's NAT puts a crowd behind one.
 const (
-	// maxConnections counts handshakes too. It is far above the links that a core keeps.
+	// maxConnections counts handshakes too. It holds until the core gives a seam.Cap.
 	maxConnections = 2048
 	// dialReserve is the part of maxConnections that callers cannot take from the node's own dials.
 	dialReserve = 256
@@ -27,7 +28,7 @@ const (
 	// address at the cost of a round trip. Forged ones thus hold under half of maxConnections.
 	unverifiedRate  = 100
 	unverifiedBurst = 200
-	// They must also once the core's bucket of callers is down to this share.
+	// They must also once the core's bucket of callers, or its room for them, is down to this share.
 	provenShare = 0.2
 
 	// maxStreams allows a peer its circuits, its frames, and one request for each of many lookups at once.
@@ -43,7 +44,7 @@ const (
 	packetSize = 1200
 )
 
-var errTooManyConnections = errors.New("this node has too many connections")
+var errTooManyConnections = fmt.Errorf("%w: this node has too many connections", failure.ErrBusy)
 
 // An endpoint is QUIC on the node's one socket, and lends its settings and limits to the
 // node's tunnels. It ignores the settings that libp2p passes in.
@@ -51,6 +52,7 @@ type endpoint struct {
 	*quic.Transport
 	config     *quic.Config
 	open       atomic.Int64
+	cap        atomic.Pointer[seam.Cap]
 	unverified *rate.Limiter
 	callers    atomic.Pointer[rate.Limiter] // Nil until a seam.Accept.
 	backlog    *backlog                     // Set by Listen.
@@ -76,6 +78,7 @@ func newEndpoint(socket net.PacketConn, key ed25519.PrivateKey) *endpoint {
 		EnableDatagrams:                true,
 		Tracer:                         newLossTrace,
 	}}
+	e.cap.Store(&seam.Cap{Connections: maxConnections, Callers: maxConnections - dialReserve})
 	e.Transport = &quic.Transport{
 		Conn:                socket,
 		StatelessResetKey:   &resetKey,
@@ -94,23 +97,25 @@ func (e *endpoint) paceCallers(pace seam.Accept) {
 	}
 }
 
-// doubtsCaller keeps the last of the bucket for those who prove their address, so that forged ones cannot empty it.
+// doubtsCaller keeps the last of the bucket and of the places for those who prove their address, so that forged ones
+// cannot take them.
 func (e *endpoint) doubtsCaller(net.Addr) bool {
 	callers := e.callers.Load()
-	return !e.unverified.Allow() || callers != nil && callers.Tokens() < provenShare*float64(callers.Burst())
+	crowded := float64(e.open.Load()) > (1-provenShare)*float64(e.cap.Load().Callers)
+	return crowded || !e.unverified.Allow() || callers != nil && callers.Tokens() < provenShare*float64(callers.Burst())
 }
 
 // countCaller is given a context that ends with the connection or its failed handshake.
 func (e *endpoint) countCaller(ctx context.Context, _ *quic.ClientInfo) (context.Context, error) {
-	if callers := e.callers.Load(); callers != nil && !callers.Allow() || !e.reserve(maxConnections-dialReserve) {
+	if callers := e.callers.Load(); callers != nil && !callers.Allow() || !e.reserve(e.cap.Load().Callers) {
 		return nil, errTooManyConnections
 	}
 	context.AfterFunc(ctx, e.release)
 	return ctx, nil
 }
 
-func (e *endpoint) reserve(limit int64) bool {
-	if e.open.Add(1) > limit {
+func (e *endpoint) reserve(limit int) bool {
+	if e.open.Add(1) > int64(limit) {
 		e.release()
 		return false
 	}
@@ -129,7 +134,7 @@ func (e *endpoint) Listen(tlsConfig *tls.Config, _ *quic.Config) (quicreuse.QUIC
 }
 
 func (e *endpoint) Dial(ctx context.Context, to net.Addr, tlsConfig *tls.Config, _ *quic.Config) (*quic.Conn, error) {
-	if !e.reserve(maxConnections) {
+	if !e.reserve(e.cap.Load().Connections) {
 		return nil, errTooManyConnections
 	}
 	// The caller's offer decides. A post-quantum key share would add a packet in each direction.

@@ -207,6 +207,8 @@ func (p *loop) carryOut(now seam.Time, out seam.Output) {
 		}
 	case seam.Accept:
 		p.endpoint.paceCallers(out)
+	case seam.Cap:
+		p.endpoint.cap.Store(&out)
 	case seam.Carry:
 		p.carrier.setRate(out.Rate)
 	case seam.Tunnel:

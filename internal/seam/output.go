@@ -27,6 +27,11 @@ type Accept struct {
 	Burst     int
 }
 
+// Cap bounds Traffic.Connections, circuits and those that are closing included. From Callers on, callers are refused
+// as by Accept. At Connections, a dial fails with failure.ErrBusy, and a circuit fails either way. A driver may
+// count handshakes too. Until the first, only a driver's own limits hold.
+type Cap struct{ Connections, Callers int }
+
 // Admit says that a connection's hello was accepted. Until then the driver carries only frames
 // on it: the DHT neither asks nor answers there.
 type Admit struct{ Conn ConnID }
@@ -93,6 +98,7 @@ const (
 
 func (Dial) output()     {}
 func (Accept) output()   {}
+func (Cap) output()      {}
 func (Admit) output()    {}
 func (HangUp) output()   {}
 func (Send) output()     {}

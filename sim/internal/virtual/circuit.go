@@ -105,7 +105,7 @@ type circuitEnd struct {
 }
 
 func (h *Host) openCircuit(out seam.Circuit) {
-	via := h.conns[out.Via]
+	via := h.conns.Get(out.Via)
 	if via == nil {
 		h.tell(seam.CircuitFailed{Peer: out.Peer, Via: out.Via, Err: unreachable(relayGone)})
 		return
@@ -183,6 +183,11 @@ func (m *fromRelay) arrive(c *conn) {
 
 func (e *circuitEnd) receive(m *fromRelay) {
 	h := e.via.host
+	if e.state == halfOpen && m.step >= helloStep && m.step <= finishStep && h.full() {
+		e.sendStep(endStep, 0)
+		e.drop("this node has too many connections")
+		return
+	}
 	switch m.step {
 	case statusStep:
 		e.roundTrip = h.network.now.sub(e.askedAt)

@@ -242,3 +242,22 @@ func TestGoodbyeOnACircuitOutlivesTheConnectionBeneath(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCapHoldsCallersDialsAndCircuits(t *testing.T) {
+	r := newTrio(t, 1, 0)
+	late := start(t, r.Network, fastLink)
+	r.relay.do(seam.Cap{Connections: 3, Callers: 2})
+	r.b.do(seam.Cap{Connections: 1, Callers: 1})
+	late.do(seam.Dial{Peer: r.relay.peer, Addrs: r.relay.addrs()})
+	r.b.do(seam.Dial{Peer: late.peer, Addrs: late.addrs()})
+	r.a.do(seam.Circuit{Peer: r.b.peer, Via: r.viaA})
+	r.Advance(time.Second)
+	for _, refused := range []*script{late, r.b} {
+		if err := only[seam.DialFailed](t, refused).input.Err; !errors.Is(err, failure.ErrBusy) {
+			t.Errorf("failed with %v", err)
+		}
+	}
+	only[seam.CircuitFailed](t, r.a)
+	never[seam.Connected](t, r.b)
+	connect(t, r.relay, late, late.Addr())
+}

@@ -69,7 +69,7 @@ func (c *conn) open(dialed bool) {
 	h := c.host
 	h.network.lastConn++
 	c.id, c.state = h.network.lastConn, open
-	h.conns[c.id] = c
+	h.conns.Set(c.id, c)
 	h.byPeer[c.peer] = append(h.byPeer[c.peer], c)
 	h.connections.Add(1)
 	// The real driver cancels a peer's other dials when one succeeds, and reports no failure of a
@@ -223,7 +223,7 @@ func (c *conn) drop() {
 
 // forget takes a connection that was open away from the core, the DHT and the relay.
 func (c *conn) forget() {
-	delete(c.host.conns, c.id)
+	c.host.conns.Delete(c.id)
 	removeFrom(c.host.byPeer, c.peer, c)
 	c.host.connEnded(c)
 	if c.circuits != nil {

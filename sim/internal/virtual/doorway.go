@@ -27,3 +27,8 @@ func (w *doorway) admits(now seam.Time) bool {
 	w.tokens--
 	return true
 }
+
+// reached reports whether the host has as many connections as one of a seam.Cap's bounds, where zero is none.
+func (h *Host) reached(bound int) bool { return bound > 0 && h.connections.Load() >= int64(bound) }
+
+func (h *Host) full() bool { return h.reached(h.cap.Connections) }

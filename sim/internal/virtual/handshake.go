@@ -126,7 +126,7 @@ func (h *Host) answerDial(hello *packet) {
 	reply.source, reply.dial = hello.destination, d
 	if d.peer == h.peer && d.host != h {
 		if d.accepted == nil || d.accepted.host != h || d.accepted.local != hello.destination || d.accepted.remote != hello.source {
-			if !h.doorway.admits(h.Now()) {
+			if h.reached(h.cap.Callers) || !h.doorway.admits(h.Now()) {
 				reply.size, reply.refusal = refusalFlight, true
 				h.transmit(reply)
 				return
@@ -160,6 +160,10 @@ func (d *dial) replied(h *Host, reply *packet) {
 		}
 		return
 	}
+	if h.full() {
+		d.failWith(fmt.Errorf("%w: this node has too many connections", failure.ErrBusy))
+		return
+	}
 	d.end()
 	c := h.newConn(d.peer, reply.destination, reply.source)
 	c.other, reply.from.other = reply.from, c
@@ -172,7 +176,7 @@ func (d *dial) replied(h *Host, reply *packet) {
 
 // finish completes the handshake for the acceptor.
 func (c *conn) finish() {
-	if c.host.state != running {
+	if c.host.state != running || c.host.full() {
 		c.close()
 		return
 	}

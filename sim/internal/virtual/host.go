@@ -2,11 +2,10 @@ package virtual
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"sync/atomic"
 
 	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
 )
 
@@ -51,7 +50,7 @@ type Host struct {
 	upFree, downFree instant // When each direction of the link will have emptied its queue.
 	uplinkTimer      timer
 
-	conns  map[seam.ConnID]*conn // Those that the core may still name.
+	conns  ordered.Numbered[seam.ConnID, *conn] // Those that the core may still name.
 	byPeer map[ident.PeerID][]*conn
 	dials  map[ident.PeerID][]*dial
 	ready  []*conn // Those with frames to send, in the order of their turns.
@@ -65,6 +64,7 @@ type Host struct {
 
 	spentAt  seam.Time
 	doorway  doorway
+	cap      seam.Cap
 	table    routingTable
 	serving  bool
 	lookups  []*lookup
@@ -103,8 +103,8 @@ func (h *Host) Close() error {
 	h.drainOutputs(h.Now())
 	h.state = parting
 	h.coreTimer.stop()
-	for _, id := range slices.Sorted(maps.Keys(h.conns)) {
-		h.conns[id].hangUp(false)
+	for _, c := range h.conns.All() {
+		c.hangUp(false)
 	}
 	h.settle()
 	return nil
@@ -127,7 +127,7 @@ func (h *Host) halt() {
 	h.state = gone
 	h.connections.Store(0)
 	h.core, h.inbox, h.ready, h.lookups = nil, nil, nil, nil
-	h.conns, h.byPeer, h.dials, h.circuits = nil, nil, nil, nil
+	h.conns, h.byPeer, h.dials, h.circuits = ordered.Numbered[seam.ConnID, *conn]{}, nil, nil, nil
 	for _, t := range h.carrier.tunnels {
 		h.network.closePort(t.socket)
 	}
@@ -210,7 +210,7 @@ func (h *Host) drainOutputs(now seam.Time) {
 func (h *Host) carryOut(out seam.Output) {
 	switch out := out.(type) {
 	case seam.Send:
-		if c := h.conns[out.Conn]; c != nil {
+		if c := h.conns.Get(out.Conn); c != nil {
 			c.send(out)
 		} else if e := h.circuits[out.Conn]; e != nil {
 			e.send(out)
@@ -220,11 +220,11 @@ func (h *Host) carryOut(out seam.Output) {
 			h.dial(out.Peer, out.Addrs, seam.DialTimeout).askedByCore++
 		}
 	case seam.Admit:
-		if c := h.conns[out.Conn]; c != nil {
+		if c := h.conns.Get(out.Conn); c != nil {
 			c.admit()
 		}
 	case seam.HangUp:
-		if c := h.conns[out.Conn]; c != nil {
+		if c := h.conns.Get(out.Conn); c != nil {
 			c.hangUp(out.Flush)
 		} else if e := h.circuits[out.Conn]; e != nil {
 			e.hangUp(out.Flush)
@@ -247,6 +247,8 @@ func (h *Host) carryOut(out seam.Output) {
 		h.reserve(out)
 	case seam.Accept:
 		h.doorway.set(h.Now(), out)
+	case seam.Cap:
+		h.cap = out
 	case seam.Carry:
 		h.carrier.setRate(out.Rate)
 	case seam.Tunnel:

@@ -148,7 +148,6 @@ func (n *Network) newHost(link Link, boot Boot) (*Host, error) {
 		link:      link,
 		startedAt: n.now,
 		circuits:  map[seam.ConnID]*circuitEnd{},
-		conns:     map[seam.ConnID]*conn{},
 		byPeer:    map[ident.PeerID][]*conn{},
 		dials:     map[ident.PeerID][]*dial{},
 	}

@@ -27,7 +27,7 @@ type verdict struct {
 }
 
 func (h *Host) reserve(out seam.Reserve) {
-	via := h.conns[out.Via]
+	via := h.conns.Get(out.Via)
 	if via == nil {
 		h.tell(seam.Reserved{Via: out.Via, Err: unreachable(relayGone)})
 		return
