@@ -48,6 +48,8 @@ type Listener interface {
 	StatusChanged(online bool, cause error)
 	// Briefed gives a newcomer the servers of all the cells in use.
 	Briefed(now seam.Time, servers []*contact.Contact)
+	// Rushed says that many are joining with this node. It names relays with ample upstream, if the seed knows any.
+	Rushed(relays []*contact.Contact)
 	// ServersInUse returns those for this node's own list, or none if it does not know them all.
 	ServersInUse(now seam.Time) []*contact.Contact
 	// Remembered returns some peers to try when the node is cut off.
@@ -67,6 +69,8 @@ type Config struct {
 	Unlisted bool
 	// CellSize is that of a world that it founds, unless the node has one.
 	CellSize float64
+	// Upstream, in bytes a second, bounds the newcomers that it takes itself. Zero: it takes all.
+	Upstream int
 }
 
 // Discovery is a node's dealings with its seeds.
@@ -95,6 +99,7 @@ func New(node *self.Node, links *transport.Links, listener Listener, config Conf
 	for _, name := range config.Seeds {
 		d.seeds = append(d.seeds, &seed{name: name})
 	}
+	d.list.rush.affordable = float64(config.Upstream) / upstreamPerNewcomer
 	d.recall()
 	return d
 }
@@ -105,23 +110,23 @@ func (d *Discovery) Founder() bool { return d.founder }
 // Joined reports whether the node has ever been in its world.
 func (d *Discovery) Joined() bool { return d.joined }
 
-// Tick runs the timers. A node that serves a cell stays in touch with its seeds: they then know whom
-// to send newcomers to, even after a restart, and it notices the end of a partition.
-func (d *Discovery) Tick(now seam.Time, servesCell bool) {
+// Tick runs the timers. A node that is of use to newcomers, as a cell's server or an ample relay, stays in touch with its
+// seeds: they then know whom to send newcomers to, even after a restart, and it notices the end of a partition.
+func (d *Discovery) Tick(now seam.Time, useful bool) {
 	d.startedAt = cmp.Or(d.startedAt, now)
 	if calling := d.callNearby(now); !d.joined && len(d.config.Seeds) == 0 && !d.searchesLAN(now, calling) && !d.searchesMemory(now) {
 		d.found(now)
 	}
 	d.checkIfCutOff(now)
 	for i, s := range d.seeds {
-		if (!d.online || servesCell && s.remembered == nil) && (i == 0 || d.seeds[i-1].err != nil || now.Sub(d.startedAt) >= firstSeedHeadStart) {
+		if (!d.online || useful && s.remembered == nil) && (i == 0 || d.seeds[i-1].err != nil || now.Sub(d.startedAt) >= firstSeedHeadStart) {
 			d.attend(now, s)
 		}
 	}
 	switch {
 	case d.online:
 		if d.storeIfDue(now); !d.config.Unlisted {
-			d.list.publish(now, d.node, d.listener.ServersInUse)
+			d.list.publish(now, d.node, d.links, d.listener.ServersInUse)
 		}
 	case !d.joined:
 		d.reportFailure(now)

@@ -18,6 +18,7 @@ import (
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/internal/self"
+	"github.com/throng/throng/transport"
 )
 
 // listFormat changes only if an older node could no longer read the list.
@@ -42,23 +43,30 @@ type peerList struct {
 	// then subscribe while its hello with the seed is still under way.
 	Servers  [][]byte `json:"servers,omitempty"`
 	CellSize float64  `json:"cell_size,omitempty"`
+	// In a rush, the chance with which a newcomer should dial one of the others instead of the publisher, and
+	// some relays with ample upstream.
+	Elsewhere float64  `json:"elsewhere,omitempty"`
+	Relays    [][]byte `json:"relays,omitempty"`
 }
 
 // brief passes on the servers in a list that a seed has just written.
-func (d *Discovery) brief(now seam.Time, body []byte) {
-	list, err := parseList(d.node.WorldName, body)
-	if err != nil || d.joined || len(list.Servers) == 0 || len(list.Servers) > limits.ListedServers ||
+func (d *Discovery) brief(now seam.Time, list *peerList) {
+	if d.joined || len(list.Servers) == 0 || len(list.Servers) > limits.ListedServers ||
 		!geom.Between(list.CellSize, limits.MinCellSize, limits.MaxCellSize) || d.node.CellSize != 0 && d.node.CellSize != list.CellSize {
 		return
 	}
-	var servers []*contact.Contact
-	for _, signed := range list.Servers {
-		if server, ok := d.node.Contacts.Open(signed); ok {
-			servers = append(servers, server)
+	d.node.CellSize = list.CellSize
+	d.listener.Briefed(now, openAll(d.node, list.Servers, limits.ListedServers))
+}
+
+// openAll returns the good contacts among the first of a list, but for this node's.
+func openAll(node *self.Node, list [][]byte, limit int) (contacts []*contact.Contact) {
+	for _, signed := range list[:min(len(list), limit)] {
+		if listed, ok := node.Contacts.Open(signed); ok && listed.Peer != node.Peer {
+			contacts = append(contacts, listed)
 		}
 	}
-	d.node.CellSize = list.CellSize
-	d.listener.Briefed(now, servers)
+	return contacts
 }
 
 func newList(node *self.Node, peers []*contact.Contact) *peerList {
@@ -122,12 +130,7 @@ func readList(node *self.Node, body []byte) ([]*contact.Contact, error) {
 	if err != nil {
 		return nil, err
 	}
-	var contacts []*contact.Contact
-	for _, signed := range list.Peers[:min(len(list.Peers), limits.ListedPeers)] {
-		if listed, ok := node.Contacts.Open(signed); ok && listed.Peer != node.Peer {
-			contacts = append(contacts, listed)
-		}
-	}
+	contacts := openAll(node, list.Peers, limits.ListedPeers)
 	if len(contacts) == 0 {
 		return nil, fmt.Errorf("%w: its peer list names no other peer with a good signature", failure.ErrUnreachable)
 	}
@@ -141,6 +144,7 @@ type publisher struct {
 	servers    []*contact.Contact
 	changed    bool
 	reviewedAt seam.Time
+	rush       rush
 }
 
 func (p *publisher) remember(c *contact.Contact) {
@@ -177,8 +181,13 @@ func (p *publisher) forget(peer ident.PeerID) {
 	}
 }
 
-func (p *publisher) publish(now seam.Time, node *self.Node, inUse func(seam.Time) []*contact.Contact) {
-	if p.own == node.Contact && now.Sub(p.reviewedAt) < publishEvery {
+func (p *publisher) publish(now seam.Time, node *self.Node, links *transport.Links, inUse func(seam.Time) []*contact.Contact) {
+	if age := now.Sub(p.reviewedAt); p.own == node.Contact && age < publishEvery && (p.rush.elsewhere == 0 || age < rotateEvery) {
+		return
+	}
+	if short := p.rush.list(now, node, links); short != nil {
+		p.own, p.reviewedAt, p.changed = node.Contact, now, true
+		node.Out.Push(seam.Publish{Body: short.encode()})
 		return
 	}
 	servers := inUse(now)

@@ -50,7 +50,7 @@ func TestPublishedListHoldsItsPublisherAndTheNewest(t *testing.T) {
 	}
 	newest := testwire.Node(20, 1).Contact
 	p.remember(newest)
-	p.publish(1, node, func(seam.Time) []*contact.Contact { return nil })
+	p.publish(1, node, nil, func(seam.Time) []*contact.Contact { return nil })
 	out, _ := node.Out.Pop()
 	listed, err := readList(testwire.Node(99, 0), out.(seam.Publish).Body)
 	if err != nil || len(listed) != 1+limits.RecentPeers || listed[0].Peer != node.Peer || !bytes.Equal(listed[1].Signed, newest.Signed) {

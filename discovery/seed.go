@@ -42,6 +42,8 @@ type seed struct {
 	// The node at the seed's own address. Zero if the seed is only a list.
 	host      ident.PeerID
 	hostAddrs []netip.AddrPort
+	// It has sent the node to a stand-in, which is not worth staying in touch with.
+	yielded bool
 	// The peer that was reached through it. Zero: none, or no longer.
 	peer ident.PeerID
 	err  error
@@ -123,16 +125,18 @@ func (d *Discovery) follow(now seam.Time, s *seed, in seam.Fetched) error {
 	if err != nil {
 		return err
 	}
-	first := d.links.To(listed[0])
 	var seeds []string
+	first := 0
 	if in.Fresh {
-		s.host, s.hostAddrs, seeds = first.Peer(), slices.Concat(in.Addrs, listed[0].Addrs), []string{s.name}
+		s.host, s.hostAddrs, seeds = listed[0].Peer, slices.Concat(in.Addrs, listed[0].Addrs), []string{s.name}
 		d.links.At(s.host, in.Addrs)
-		d.brief(now, in.Body)
+		list, _ := parseList(d.node.WorldName, in.Body) // It has just been read.
+		d.brief(now, &list)
+		first = d.yield(&list, len(listed))
 	}
 	d.approach(now, s, seeds, in.Addrs, listed)
-	s.untried = listed[1:]
-	d.try(now, s, first)
+	s.untried, s.yielded = slices.Concat(listed[:first], listed[first+1:]), first > 0
+	d.try(now, s, d.links.To(listed[first]))
 	return nil
 }
 
@@ -159,6 +163,9 @@ func (d *Discovery) try(now seam.Time, s *seed, link *transport.Link) {
 func (s *seed) reached(peer ident.PeerID) bool {
 	if !slices.Contains(s.dialling, peer) {
 		return false
+	}
+	if s.yielded && peer != s.host {
+		peer = ident.PeerID{}
 	}
 	*s = seed{name: s.name, remembered: s.remembered, fetching: s.fetching, fetchedAt: s.fetchedAt, peer: peer}
 	return true

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/inspect"
 	"github.com/throng/throng/internal/interest"
 	"github.com/throng/throng/internal/seam"
@@ -53,6 +54,8 @@ type group struct {
 	chosenAt, countedAt seam.Time
 	// It has been settled in the cells.
 	started bool
+	// The peer that has been asked whether it lies in a crowd.
+	guide ident.PeerID
 }
 
 // Place takes an entity's present state. Commit then acts on it.
@@ -129,10 +132,13 @@ func (m *Manager) refit(now seam.Time, g *group) {
 		}).leaveGroup()
 		bounds, spread = fit(g.members)
 	}
-	if g.misnumbered() {
+	fresh := g.misnumbered()
+	if fresh {
 		m.renumber(now, g)
 	}
-	g.Move(bounds)
+	if g.Move(bounds); fresh {
+		m.scout(now, g)
+	}
 	if g.fittedAt, g.outgrown = now, false; g.tier == inspect.InCell || m.cells.Holds(g.Number) {
 		m.cells.Subscribe(now, &g.Subscription)
 	}

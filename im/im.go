@@ -38,6 +38,8 @@ type Config struct {
 	Replicas Replicas
 	// Whether the node may manage regions.
 	Willing bool
+	// Upstream is in bytes a second.
+	Upstream int
 	// Tier forces one on every subscription, for comparison.
 	Tier inspect.Tier
 }
@@ -46,6 +48,7 @@ type Config struct {
 type Manager struct {
 	node     *self.Node
 	links    *transport.Links
+	overlay  *overlay.Overlay
 	listener Listener
 	replicas Replicas
 	forced   inspect.Tier
@@ -72,11 +75,12 @@ type Manager struct {
 // New returns a manager with no entities.
 func New(node *self.Node, links *transport.Links, servers *overlay.Overlay, config Config) *Manager {
 	m := &Manager{
-		node: node, links: links, listener: config.Listener, replicas: config.Replicas, forced: config.Tier,
+		node: node, links: links, overlay: servers, listener: config.Listener, replicas: config.Replicas, forced: config.Tier,
 		members: map[uint64]*member{},
 	}
-	m.cells = cell.New(node, links, servers, m.post)
-	m.regions = bounded.New(node, links, m.cells, m.post, config.Willing)
+	allowance := interest.NewAllowance(config.Upstream)
+	m.cells = cell.New(node, links, servers, m.post, allowance)
+	m.regions = bounded.New(node, links, m.cells, m.post, allowance, config.Willing)
 	m.gossip = gossip.New(node, links, servers, m.post, m.surroundings, m.cells.Touched)
 	return m
 }

@@ -40,6 +40,12 @@ func (m *Manager) dispatch(now seam.Time, from *contact.Contact, message *proto.
 	case *proto.Message_Query:
 		place = body.Query.GetPlace()
 	case *proto.Message_Sample:
+	case *proto.Message_Scout:
+		m.answerScout(now, from, body.Scout)
+		return true
+	case *proto.Message_Welcome:
+		m.readWelcome(now, from, body.Welcome)
+		return true
 	default:
 		return false
 	}

@@ -40,7 +40,7 @@ func (m *Manager) choose(now seam.Time, g *group) {
 		tier = m.tierFor(now, g)
 	}
 	// Every subscription starts in the cells, which is how it finds its first neighbours.
-	if tier != g.chosen && (g.started || m.cells.Settled(g.Number)) {
+	if tier != g.chosen && (g.started || m.cells.Settled(g.Number) || m.cells.Swamped(now, g.Number)) {
 		g.chosen, g.chosenAt, g.started = tier, now, true
 	}
 }
@@ -50,9 +50,11 @@ func (m *Manager) tierFor(now seam.Time, g *group) inspect.Tier {
 		return inspect.InCell // It already stands for many, as a region does.
 	}
 	all, peers := m.intersections(now, g)
-	switch {
-	case peers > enterGossip, g.chosen == inspect.InGossip && peers >= leaveGossip:
+	// A swamped cell is best left at once. A region would be swamped by guests in its turn, and be announced to all.
+	switch swamped := m.cells.Swamped(now, g.Number); {
+	case peers > enterGossip, (swamped || g.chosen == inspect.InGossip) && peers >= leaveGossip:
 		return inspect.InGossip
+	case swamped && g.chosen == inspect.InCell:
 	case all > enterRegions, g.chosen != inspect.InCell && all >= leaveRegions:
 		return inspect.InRegion
 	}
@@ -99,7 +101,7 @@ func (m *Manager) steer(now seam.Time, g *group) {
 	role := gossip.Silent
 	if g.tier == inspect.InGossip {
 		role = gossip.Within
-	} else if g.chosen == inspect.InGossip || m.cells.Crowded(g.Number) || m.regions.Crowded(g.Number) {
+	} else if g.chosen == inspect.InGossip || m.cells.Crowded(g.Number) || m.cells.Swamped(now, g.Number) || m.regions.Crowded(g.Number) {
 		role = gossip.Beside
 	}
 	m.gossip.Cast(now, &g.Subscription, role)
@@ -111,6 +113,7 @@ func (m *Manager) steer(now seam.Time, g *group) {
 			m.cells.Subscribe(now, &g.Subscription)
 		}
 	case inCells:
+		m.gossip.Pace(now, g.Number, m.cells.Paces(now, g.Number))
 		m.cells.Unsubscribe(g.Number)
 	}
 	if g.tier == inspect.InGossip && arrived {

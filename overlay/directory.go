@@ -20,7 +20,11 @@ const (
 	// New links for the node's own record wait until its first view has had the upstream.
 	registerDelay  = 2 * time.Second
 	ownLookupDelay = 4 * time.Second
-	handOverEvery  = time.Second
+	// A node that defers waits this long and a random time more. It makes no lookup either, which would cost nine
+	// handshakes, but follows redirects to the closest server, and tells the others once that has stood this long.
+	deferredDelay = 10 * time.Second
+	redirectTime  = time.Second
+	handOverEvery = time.Second
 	// Anyone can sign contacts for made-up peers and hand them over, so those stop at half the room.
 	secondHandRecords = limits.DirectoryRecords / 2
 )
@@ -35,6 +39,8 @@ type Directory struct {
 	registered *contact.Contact
 	renewedAt  seam.Time
 	holders    []*contact.Contact
+	// When it last turned to another closest server.
+	redirectedAt seam.Time
 
 	records ordered.Map[ident.PeerID, *record]
 	// The roster's version, and the time, at the last look for records to hand over.
@@ -105,16 +111,23 @@ func (d *Directory) register(now seam.Time) {
 	if !o.Prefetch(now, d.key, ident.PeerID{}) {
 		return
 	}
-	age := now.Sub(o.duty.joinedAt)
-	if age >= ownLookupDelay {
+	age, delay := now.Sub(o.duty.joinedAt), registerDelay
+	frugal := o.duty.deferred && age < renewEvery
+	if frugal {
+		delay = deferredDelay + o.duty.extraWarmUp
+	} else if age >= ownLookupDelay {
 		o.LookUp(now, d.key, refreshEvery)
 	}
 	if d.registered != o.node.Contact || now.Sub(d.renewedAt) >= renewEvery {
 		d.registered, d.renewedAt, d.holders = o.node.Contact, now, nil
 	}
-	for _, server := range o.Servers(now, d.key) {
-		if amongRuns(d.holders, server) || age < registerDelay && !o.Live(now, server.Peer) {
+	for i, server := range o.Servers(now, d.key) {
+		waits := age < delay || frugal && i > 0 && now.Sub(d.redirectedAt) < redirectTime
+		if amongRuns(d.holders, server) || waits && !o.Live(now, server.Peer) {
 			continue
+		}
+		if i == 0 {
+			d.redirectedAt = now
 		}
 		d.holders = append(d.holders, server)
 		if server.Peer != o.node.Peer {

@@ -3,6 +3,7 @@ package overlay
 import (
 	"time"
 
+	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
 )
@@ -13,6 +14,9 @@ const (
 	warmUp = 8 * time.Second
 	// Each adds a random share of this, so that peers who came together do not all start together.
 	warmUpSpread = 8 * time.Second
+	// Each new server costs the others a dozen handshakes and moves some keys, so a node that defers takes this
+	// many times as long over its share.
+	deferredSpread = 8
 	// While there are too few servers to hold copies, one crash loses everything, so the wait is this
 	// many times shorter.
 	shortageHaste = 4
@@ -27,6 +31,7 @@ const (
 // duty decides whether the node serves.
 type duty struct {
 	willing, founder, warm, lastResort bool
+	deferred                           bool
 	joinedAt, aloneSince               seam.Time
 	refreshedAt                        seam.Time
 	extraWarmUp                        time.Duration
@@ -43,6 +48,18 @@ func (o *Overlay) Founded(now seam.Time) {
 
 // Volunteer makes a node willing that was not.
 func (o *Overlay) Volunteer() { o.duty.willing = true }
+
+// Defer is for a newcomer that is slow, or one of a rush. It puts off all that a first view can do without: serving,
+// and new links for its record in the directory.
+func (o *Overlay) Defer() { o.duty.deferred = true }
+
+// StandIn returns the peer that has lately let in a node that defers, or nil.
+func (o *Overlay) StandIn(now seam.Time) *contact.Contact {
+	if link := o.links.Find(o.entry); o.duty.deferred && now.Sub(o.duty.joinedAt) < deferredDelay && link != nil && link.Open() {
+		return link.Contact()
+	}
+	return nil
+}
 
 // Entered tells the overlay which peer let the node in, at first or after it was cut off.
 func (o *Overlay) Entered(now seam.Time, through ident.PeerID) {
@@ -72,6 +89,8 @@ func (o *Overlay) reviewDuty(now seam.Time, reachable bool) {
 	wait := warmUp + d.extraWarmUp
 	if o.liveOthers() < Holders {
 		wait /= shortageHaste
+	} else if d.deferred {
+		wait = warmUp + deferredSpread*d.extraWarmUp
 	}
 	d.warm = d.warm || reachable && now.Sub(d.joinedAt) >= wait
 	serving := d.founder || d.lastResort || reachable && d.warm

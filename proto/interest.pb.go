@@ -557,7 +557,9 @@ type Report struct {
 	// The subscription is a member of the region, which stands for it in the cells.
 	Contained bool `protobuf:"varint,10,opt,name=contained,proto3" json:"contained,omitempty"`
 	// The member should move to this region, which its manager founds on reading its own name here.
-	Successor     *Introduction `protobuf:"bytes,11,opt,name=successor,proto3" json:"successor,omitempty"`
+	Successor *Introduction `protobuf:"bytes,11,opt,name=successor,proto3" json:"successor,omitempty"`
+	// The place has more subscribers than it can tell of each other. This is the pace for those who turn to gossip.
+	PaceMs        uint32 `protobuf:"varint,12,opt,name=pace_ms,json=paceMs,proto3" json:"pace_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -667,6 +669,13 @@ func (x *Report) GetSuccessor() *Introduction {
 		return x.Successor
 	}
 	return nil
+}
+
+func (x *Report) GetPaceMs() uint32 {
+	if x != nil {
+		return x.PaceMs
+	}
+	return 0
 }
 
 // Copy gives a subscription to another of its cell's servers, or a region's member to the manager of
@@ -995,6 +1004,121 @@ func (x *Sample) GetServers() []*Server {
 	return nil
 }
 
+// Scout asks the peer that let the sender in whether a new subscription lies in its crowd. Only a yes is answered.
+type Scout struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Scene         string                 `protobuf:"bytes,1,opt,name=scene,proto3" json:"scene,omitempty"`
+	Number        uint64                 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	Bounds        *Bounds                `protobuf:"bytes,3,opt,name=bounds,proto3" json:"bounds,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Scout) Reset() {
+	*x = Scout{}
+	mi := &file_throng_interest_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Scout) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Scout) ProtoMessage() {}
+
+func (x *Scout) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_interest_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Scout.ProtoReflect.Descriptor instead.
+func (*Scout) Descriptor() ([]byte, []int) {
+	return file_throng_interest_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Scout) GetScene() string {
+	if x != nil {
+		return x.Scene
+	}
+	return ""
+}
+
+func (x *Scout) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Scout) GetBounds() *Bounds {
+	if x != nil {
+		return x.Bounds
+	}
+	return nil
+}
+
+// Welcome answers Scout. The subscription may start in gossip, with the sender as its first neighbour.
+type Welcome struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Number uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	// Those of the sender's own subscription there.
+	Bounds        *Bounds `protobuf:"bytes,2,opt,name=bounds,proto3" json:"bounds,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Welcome) Reset() {
+	*x = Welcome{}
+	mi := &file_throng_interest_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Welcome) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Welcome) ProtoMessage() {}
+
+func (x *Welcome) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_interest_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
+func (*Welcome) Descriptor() ([]byte, []int) {
+	return file_throng_interest_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Welcome) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Welcome) GetBounds() *Bounds {
+	if x != nil {
+		return x.Bounds
+	}
+	return nil
+}
+
 var File_throng_interest_proto protoreflect.FileDescriptor
 
 const file_throng_interest_proto_rawDesc = "" +
@@ -1034,7 +1158,7 @@ const file_throng_interest_proto_rawDesc = "" +
 	"\acontact\x18\x01 \x01(\fR\acontact\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12&\n" +
 	"\x06bounds\x18\x03 \x01(\v2\x0e.throng.BoundsR\x06bounds\x12\x18\n" +
-	"\acalling\x18\x04 \x01(\bR\acalling\"\xed\x02\n" +
+	"\acalling\x18\x04 \x01(\bR\acalling\"\x86\x03\n" +
 	"\x06Report\x12#\n" +
 	"\x05place\x18\x01 \x01(\v2\r.throng.PlaceR\x05place\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x18\n" +
@@ -1047,7 +1171,8 @@ const file_throng_interest_proto_rawDesc = "" +
 	"\acrowded\x18\t \x01(\bR\acrowded\x12\x1c\n" +
 	"\tcontained\x18\n" +
 	" \x01(\bR\tcontained\x122\n" +
-	"\tsuccessor\x18\v \x01(\v2\x14.throng.IntroductionR\tsuccessor\"\x7f\n" +
+	"\tsuccessor\x18\v \x01(\v2\x14.throng.IntroductionR\tsuccessor\x12\x17\n" +
+	"\apace_ms\x18\f \x01(\rR\x06paceMs\"\x7f\n" +
 	"\x04Copy\x12#\n" +
 	"\x05place\x18\x01 \x01(\v2\r.throng.PlaceR\x05place\x12\x18\n" +
 	"\acontact\x18\x02 \x01(\fR\acontact\x128\n" +
@@ -1072,7 +1197,14 @@ const file_throng_interest_proto_rawDesc = "" +
 	"\x04more\x18\x04 \x01(\bR\x04more\x12\x17\n" +
 	"\apace_ms\x18\x05 \x01(\rR\x06paceMs\x12\x1a\n" +
 	"\bdeclined\x18\x06 \x01(\bR\bdeclined\x12(\n" +
-	"\aservers\x18\a \x03(\v2\x0e.throng.ServerR\aserversB'Z%github.com/throng/throng/protob\x06proto3"
+	"\aservers\x18\a \x03(\v2\x0e.throng.ServerR\aservers\"]\n" +
+	"\x05Scout\x12\x14\n" +
+	"\x05scene\x18\x01 \x01(\tR\x05scene\x12\x16\n" +
+	"\x06number\x18\x02 \x01(\x04R\x06number\x12&\n" +
+	"\x06bounds\x18\x03 \x01(\v2\x0e.throng.BoundsR\x06bounds\"I\n" +
+	"\aWelcome\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x04R\x06number\x12&\n" +
+	"\x06bounds\x18\x02 \x01(\v2\x0e.throng.BoundsR\x06boundsB'Z%github.com/throng/throng/protob\x06proto3"
 
 var (
 	file_throng_interest_proto_rawDescOnce sync.Once
@@ -1086,7 +1218,7 @@ func file_throng_interest_proto_rawDescGZIP() []byte {
 	return file_throng_interest_proto_rawDescData
 }
 
-var file_throng_interest_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_throng_interest_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_throng_interest_proto_goTypes = []any{
 	(*Cell)(nil),         // 0: throng.Cell
 	(*Bounds)(nil),       // 1: throng.Bounds
@@ -1100,11 +1232,13 @@ var file_throng_interest_proto_goTypes = []any{
 	(*Border)(nil),       // 9: throng.Border
 	(*Query)(nil),        // 10: throng.Query
 	(*Sample)(nil),       // 11: throng.Sample
-	(*Vec)(nil),          // 12: throng.Vec
-	(*Server)(nil),       // 13: throng.Server
+	(*Scout)(nil),        // 12: throng.Scout
+	(*Welcome)(nil),      // 13: throng.Welcome
+	(*Vec)(nil),          // 14: throng.Vec
+	(*Server)(nil),       // 15: throng.Server
 }
 var file_throng_interest_proto_depIdxs = []int32{
-	12, // 0: throng.Bounds.centre:type_name -> throng.Vec
+	14, // 0: throng.Bounds.centre:type_name -> throng.Vec
 	1,  // 1: throng.Subscription.bounds:type_name -> throng.Bounds
 	0,  // 2: throng.Place.cell:type_name -> throng.Cell
 	3,  // 3: throng.Subscribe.place:type_name -> throng.Place
@@ -1113,7 +1247,7 @@ var file_throng_interest_proto_depIdxs = []int32{
 	1,  // 6: throng.Introduction.bounds:type_name -> throng.Bounds
 	3,  // 7: throng.Report.place:type_name -> throng.Place
 	6,  // 8: throng.Report.added:type_name -> throng.Introduction
-	13, // 9: throng.Report.servers:type_name -> throng.Server
+	15, // 9: throng.Report.servers:type_name -> throng.Server
 	6,  // 10: throng.Report.successor:type_name -> throng.Introduction
 	3,  // 11: throng.Copy.place:type_name -> throng.Place
 	2,  // 12: throng.Copy.subscription:type_name -> throng.Subscription
@@ -1121,12 +1255,14 @@ var file_throng_interest_proto_depIdxs = []int32{
 	3,  // 14: throng.Query.place:type_name -> throng.Place
 	1,  // 15: throng.Query.bounds:type_name -> throng.Bounds
 	6,  // 16: throng.Sample.added:type_name -> throng.Introduction
-	13, // 17: throng.Sample.servers:type_name -> throng.Server
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	15, // 17: throng.Sample.servers:type_name -> throng.Server
+	1,  // 18: throng.Scout.bounds:type_name -> throng.Bounds
+	1,  // 19: throng.Welcome.bounds:type_name -> throng.Bounds
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_throng_interest_proto_init() }
@@ -1146,7 +1282,7 @@ func file_throng_interest_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_throng_interest_proto_rawDesc), len(file_throng_interest_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -48,6 +48,8 @@ type Message struct {
 	//	*Message_Spare
 	//	*Message_SeekRelays
 	//	*Message_Relays
+	//	*Message_Scout
+	//	*Message_Welcome
 	Body          isMessage_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -288,6 +290,24 @@ func (x *Message) GetRelays() *Relays {
 	return nil
 }
 
+func (x *Message) GetScout() *Scout {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Scout); ok {
+			return x.Scout
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetWelcome() *Welcome {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Welcome); ok {
+			return x.Welcome
+		}
+	}
+	return nil
+}
+
 type isMessage_Body interface {
 	isMessage_Body()
 }
@@ -380,6 +400,14 @@ type Message_Relays struct {
 	Relays *Relays `protobuf:"bytes,28,opt,name=relays,proto3,oneof"`
 }
 
+type Message_Scout struct {
+	Scout *Scout `protobuf:"bytes,29,opt,name=scout,proto3,oneof"`
+}
+
+type Message_Welcome struct {
+	Welcome *Welcome `protobuf:"bytes,30,opt,name=welcome,proto3,oneof"`
+}
+
 func (*Message_Update) isMessage_Body() {}
 
 func (*Message_Letter) isMessage_Body() {}
@@ -424,11 +452,15 @@ func (*Message_SeekRelays) isMessage_Body() {}
 
 func (*Message_Relays) isMessage_Body() {}
 
+func (*Message_Scout) isMessage_Body() {}
+
+func (*Message_Welcome) isMessage_Body() {}
+
 var File_throng_message_proto protoreflect.FileDescriptor
 
 const file_throng_message_proto_rawDesc = "" +
 	"\n" +
-	"\x14throng/message.proto\x12\x06throng\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x18throng/replication.proto\"\xd0\a\n" +
+	"\x14throng/message.proto\x12\x06throng\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x18throng/replication.proto\"\xa4\b\n" +
 	"\aMessage\x12(\n" +
 	"\x06update\x18\x01 \x01(\v2\x0e.throng.UpdateH\x00R\x06update\x12(\n" +
 	"\x06letter\x18\x02 \x01(\v2\x0e.throng.LetterH\x00R\x06letter\x121\n" +
@@ -452,7 +484,9 @@ const file_throng_message_proto_rawDesc = "" +
 	"\x05spare\x18\x1a \x01(\v2\r.throng.SpareH\x00R\x05spare\x125\n" +
 	"\vseek_relays\x18\x1b \x01(\v2\x12.throng.SeekRelaysH\x00R\n" +
 	"seekRelays\x12(\n" +
-	"\x06relays\x18\x1c \x01(\v2\x0e.throng.RelaysH\x00R\x06relaysB\x06\n" +
+	"\x06relays\x18\x1c \x01(\v2\x0e.throng.RelaysH\x00R\x06relays\x12%\n" +
+	"\x05scout\x18\x1d \x01(\v2\r.throng.ScoutH\x00R\x05scout\x12+\n" +
+	"\awelcome\x18\x1e \x01(\v2\x0f.throng.WelcomeH\x00R\awelcomeB\x06\n" +
 	"\x04bodyB'Z%github.com/throng/throng/protob\x06proto3"
 
 var (
@@ -492,6 +526,8 @@ var file_throng_message_proto_goTypes = []any{
 	(*Spare)(nil),       // 20: throng.Spare
 	(*SeekRelays)(nil),  // 21: throng.SeekRelays
 	(*Relays)(nil),      // 22: throng.Relays
+	(*Scout)(nil),       // 23: throng.Scout
+	(*Welcome)(nil),     // 24: throng.Welcome
 }
 var file_throng_message_proto_depIdxs = []int32{
 	1,  // 0: throng.Message.update:type_name -> throng.Update
@@ -516,11 +552,13 @@ var file_throng_message_proto_depIdxs = []int32{
 	20, // 19: throng.Message.spare:type_name -> throng.Spare
 	21, // 20: throng.Message.seek_relays:type_name -> throng.SeekRelays
 	22, // 21: throng.Message.relays:type_name -> throng.Relays
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	23, // 22: throng.Message.scout:type_name -> throng.Scout
+	24, // 23: throng.Message.welcome:type_name -> throng.Welcome
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_throng_message_proto_init() }
@@ -555,6 +593,8 @@ func file_throng_message_proto_init() {
 		(*Message_Spare)(nil),
 		(*Message_SeekRelays)(nil),
 		(*Message_Relays)(nil),
+		(*Message_Scout)(nil),
+		(*Message_Welcome)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -36,9 +36,10 @@ type call struct {
 	dialled  []netip.AddrPort
 	dialling bool
 	// Whether another dial waits for its turn, and from when it may go after the peer's refusals.
-	queued   bool
-	dialAt   seam.Time
-	refusals int
+	queued    bool
+	dialAt    seam.Time
+	refusals  int
+	withdrawn bool
 
 	// The relays that have been turned to, and when the next may be.
 	tried       []ident.PeerID
@@ -51,7 +52,9 @@ type call struct {
 }
 
 func (ls *Links) dial(now seam.Time, link *Link) {
-	if link.needed() && len(link.conns) == 0 && now >= link.redialAt && !ls.grounded && ls.mayOpen() {
+	if link.call.withdrawn && link.TurnedAway() && !link.call.dialling {
+		ls.end(now, link, Renewed)
+	} else if link.needed() && len(link.conns) == 0 && now >= link.redialAt && !ls.grounded && ls.mayOpen() {
 		ls.pursue(now, link)
 	}
 }
@@ -155,6 +158,16 @@ func (ls *Links) DialFailed(now seam.Time, in seam.DialFailed) {
 	pause := busyPause << c.refusals // The call is over long before this could overflow.
 	c.dialled, c.refusals, c.dialAt = nil, c.refusals+1, now.Add(pause/2+time.Duration(ls.node.Random.Int64N(int64(pause/2))))
 	ls.stepFailed(now, link, errors.New("it has more callers than it can take"))
+}
+
+// TurnedAway reports whether a peer that has yet to be reached has said that it has too many callers.
+func (l *Link) TurnedAway() bool { return l.call.refusals > 0 && len(l.conns) == 0 }
+
+// Withdraw gives up the call to a peer that has TurnedAway this node, unless the link is tended or held. The link
+// ends as Renewed, so that whoever still wants it sends again.
+func (l *Link) Withdraw() {
+	l.call.withdrawn = !l.tended && !l.held && len(l.riders) == 0
+	l.markBusy()
 }
 
 // CircuitFailed takes the end of a request to a relay.

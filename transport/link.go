@@ -96,6 +96,9 @@ func (l *Link) JustDialled(now seam.Time) bool {
 	return l.conn.dialled && now.Sub(l.conn.openedAt) < helloTimeout
 }
 
+// OpenedAt is when the connection of a link that is Open opened.
+func (l *Link) OpenedAt() seam.Time { return l.conn.openedAt }
+
 // Describe is for a link that is Open.
 func (l *Link) Describe() inspect.Link {
 	described := inspect.Link{Peer: l.peer, Remote: l.conn.remote, RoundTrip: l.RoundTrip()}

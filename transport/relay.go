@@ -22,6 +22,8 @@ const (
 
 const (
 	kilobyte = 1000
+	// A relay that can spare this much carries as many as a dozen home connections do.
+	ampleSpare = 1000 * kilobyte
 	// The load is averaged over about this many reports.
 	loadMemory = 3
 	// Peers are told of the spare bandwidth when it has changed by this factor, and no more often than this.
@@ -53,6 +55,12 @@ func (l *Link) Relays() bool { return l.spare > 0 && l.Open() && l.conn.via == n
 
 // Spare is the bytes a second that the peer last said it can lend.
 func (l *Link) Spare() int { return l.spare }
+
+// Ample reports whether the peer Relays, and has far more to spare than a player at home.
+func (l *Link) Ample() bool { return l.spare >= ampleSpare && l.Relays() }
+
+// Ample reports whether this node's peers find it so.
+func (ls *Links) Ample() bool { return ls.carrier.spare >= ampleSpare }
 
 func (l *Link) noteSpare(spare *proto.Spare) {
 	l.spare = int(min(spare.GetKilobytesPerSecond(), math.MaxInt32/kilobyte)) * kilobyte

@@ -58,7 +58,13 @@ type reservations struct {
 	shortSince, seekAt seam.Time
 	askedPeer          ident.PeerID
 	swapAt             seam.Time
+	// The ample relays that a seed has named, until they are dialled, and until when no lesser one is taken.
+	recommended []*contact.Contact
+	choosyUntil seam.Time
 }
+
+// Recommend names ample relays, to be tried first if the node turns out to need a relay or a tunnel.
+func (ls *Links) Recommend(relays []*contact.Contact) { ls.reservations.recommended = relays }
 
 // Relays returns those for the node's contact.
 func (ls *Links) Relays() (relays []contact.Relay) {
@@ -81,7 +87,11 @@ func (ls *Links) KeepRelays(now seam.Time, needed bool, known func(count int) []
 		rs.shortSince = 0
 		return
 	}
-	if len(rs.held) == wantedRelays && now >= rs.swapAt {
+	for _, c := range rs.recommended {
+		rs.choosyUntil = now.Add(relayHeadStart)
+		ls.tryRelay(c)
+	}
+	if rs.recommended = nil; len(rs.held) == wantedRelays && now >= rs.swapAt {
 		rs.swapAt = now.Add(time.Duration(ls.node.Random.Int64N(int64(2 * swapEvery))))
 		ls.dropDearRelay(now)
 	}
@@ -128,7 +138,7 @@ func (l *Link) costToHold(now seam.Time) time.Duration {
 func (ls *Links) bestNewRelay(now seam.Time) (best *Link) {
 	lowest := worstRelayCost
 	for _, link := range ls.links.All() {
-		if link.Relays() && !link.held && now >= link.refusedUntil {
+		if link.Relays() && !link.held && now >= link.refusedUntil && (link.Ample() || now >= ls.reservations.choosyUntil) {
 			if cost := link.costToHold(now); cost < lowest {
 				best, lowest = link, cost
 			}

@@ -249,11 +249,23 @@ func (t *Tunnel) Tick(now seam.Time) {
 	}
 }
 
-// askNext asks each seed first. After that, seeds get every other turn, since a proxy may let the node reach
-// nobody else.
+// recommended returns the address of a relay that a busy seed would rather have the node use, if there is one.
+func (t *Tunnel) recommended() string {
+	for _, relay := range t.links.reservations.recommended {
+		if addrs := Dialable(t.links.node.Local, relay.Addrs); len(addrs) > 0 && !t.forced {
+			return addrs[0].String()
+		}
+	}
+	return ""
+}
+
+// askNext asks a recommended relay first, and then each seed. After that, seeds get every other turn, since a proxy
+// may let the node reach nobody else.
 func (t *Tunnel) askNext(now seam.Time) {
 	fresh := slices.IndexFunc(t.seeds, func(seed string) bool { return !slices.Contains(t.askedSeeds, seed) })
-	switch {
+	switch ample := t.recommended(); {
+	case ample != "" && t.askedAt == 0:
+		t.server = ample
 	case fresh >= 0 && (t.server == "" || now.Sub(t.askedAt) >= tunnelHeadStart):
 		t.server, t.peersTurn = t.seeds[fresh], true
 		t.askedSeeds = promote(t.askedSeeds, t.server)

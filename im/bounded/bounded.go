@@ -32,14 +32,15 @@ type Tier struct {
 	// Whether the node is willing to manage a region.
 	willing bool
 
-	clients ordered.Map[uint64, *client]
-	regions ordered.Map[uint64, *region]
-	budget  interest.Budget
+	clients   ordered.Map[uint64, *client]
+	regions   ordered.Map[uint64, *region]
+	budget    interest.Budget
+	allowance *interest.Allowance
 }
 
 // New returns a tier with no regions.
-func New(node *self.Node, links *transport.Links, cells Cells, post interest.Post, willing bool) *Tier {
-	return &Tier{node: node, links: links, cells: cells, post: post, willing: willing}
+func New(node *self.Node, links *transport.Links, cells Cells, post interest.Post, allowance *interest.Allowance, willing bool) *Tier {
+	return &Tier{node: node, links: links, cells: cells, post: post, allowance: allowance, willing: willing}
 }
 
 // able is false in a tunnel, whose server would have to carry the region's traffic.

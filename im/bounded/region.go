@@ -75,7 +75,7 @@ func (t *Tier) found(now seam.Time, scene string, number uint64) bool {
 	if !t.able() || t.regions.Len() >= limits.Regions {
 		return false
 	}
-	r := &region{id: interest.IDOf(t.node.Contact, number), foundedAt: now, settledAt: now}
+	r := &region{id: interest.IDOf(t.node.Contact, number), table: interest.Table{Allowance: t.allowance}, foundedAt: now, settledAt: now}
 	r.Number, r.Scene, r.Sink = number, scene, r
 	t.regions.Set(number, r)
 	return true
@@ -196,7 +196,7 @@ func (t *Tier) tend(now seam.Time, r *region) {
 		return
 	}
 	for _, e := range r.table.Entries() {
-		if e.HasNews(now) {
+		if r.table.HasNews(now, e) {
 			t.report(r, e, r.table.Reports(now, e))
 		}
 	}

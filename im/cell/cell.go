@@ -27,14 +27,15 @@ type Tier struct {
 
 	served ordered.Map[index, *served]
 	// In all those cells, as of the last tick, and those that may have been added since.
-	entries int
-	queries queryCount
-	budget  interest.Budget
+	entries   int
+	queries   queryCount
+	budget    interest.Budget
+	allowance *interest.Allowance
 }
 
 // New returns a tier with no subscriptions.
-func New(node *self.Node, links *transport.Links, servers *overlay.Overlay, post interest.Post) *Tier {
-	return &Tier{node: node, links: links, overlay: servers, post: post}
+func New(node *self.Node, links *transport.Links, servers *overlay.Overlay, post interest.Post, allowance *interest.Allowance) *Tier {
+	return &Tier{node: node, links: links, overlay: servers, post: post, allowance: allowance}
 }
 
 // Tick runs the timers of both roles.
@@ -62,7 +63,7 @@ func (t *Tier) Message(now seam.Time, from *contact.Contact, cell *proto.Cell, m
 	case *proto.Message_Subscribe:
 		t.readSubscribe(now, from, at, body.Subscribe)
 	case *proto.Message_Unsubscribe:
-		t.readUnsubscribe(from, at, body.Unsubscribe)
+		t.readUnsubscribe(now, from, at, body.Unsubscribe)
 	case *proto.Message_Copy:
 		t.readCopy(now, from, at, body.Copy)
 	case *proto.Message_Query:

@@ -40,6 +40,9 @@ func (t *Tier) pursue(now seam.Time, s *subscription, p *place) {
 		t.overlay.PassedOver(now, p.key)
 		return
 	}
+	if t.avoidRush(now, s, p, servers); now < p.restUntil && len(p.lodgings) == 0 {
+		return
+	}
 	chosen := t.choose(now, p, servers)
 	p.lodgings = slices.DeleteFunc(p.lodgings, func(l *interest.Lodging) bool {
 		// Another server is of use only while it holds the subscription and the chosen one does not.
@@ -64,7 +67,7 @@ func (t *Tier) pursue(now seam.Time, s *subscription, p *place) {
 // choose returns the lodging that a place should have. All of a cell's subscribers learn of a closer
 // server at about the same time, so those that have a working one move at a random time after.
 func (t *Tier) choose(now seam.Time, p *place, servers []*contact.Contact) *interest.Lodging {
-	closest := servers[0]
+	closest := p.preferred(servers)
 	if l := p.lodgingAt(closest.Peer); l != nil {
 		l.Server, p.moveAt = closest, 0
 		return l
@@ -97,6 +100,7 @@ func (t *Tier) readReport(now seam.Time, from *contact.Contact, at index, report
 		return
 	}
 	if l := p.lodgingAt(from.Peer); l != nil && l.Take(now, t.node, s.Subscription, report, declinedPause) {
+		p.note(now, time.Duration(report.GetPaceMs())*time.Millisecond)
 		t.pursue(now, s, p)
 	}
 }

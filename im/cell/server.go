@@ -78,7 +78,9 @@ func (t *Tier) readSubscribe(now seam.Time, from *contact.Contact, at index, req
 	}
 	// A new client learns whom to turn to if this node fails. An old one is redirected to a closer server
 	// once that has been heard, which spares them all a dial to a stale hint.
-	if e == nil || request.GetFresh() || servers[0].Peer != t.node.Peer && t.overlay.Live(now, servers[0].Peer) {
+	// A swamped server spares them that, as long as it is one of the three.
+	swamped := reports[0].GetPaceMs() > 0 && contact.Among(servers, t.node.Peer)
+	if e == nil || !swamped && (request.GetFresh() || servers[0].Peer != t.node.Peer && t.overlay.Live(now, servers[0].Peer)) {
 		reports[0].Servers = t.overlay.Hints(now, servers)
 	}
 	interest.SendReports(t.post, from, at.place(), reports...)
@@ -141,7 +143,7 @@ func (t *Tier) cellAt(now seam.Time, at index) *served {
 		return c
 	}
 	key := at.key(t.node.World)
-	return &served{index: at, key: key, holders: t.overlay.Servers(now, key)}
+	return &served{index: at, key: key, table: interest.Table{Allowance: t.allowance}, holders: t.overlay.Servers(now, key)}
 }
 
 func (t *Tier) stored(c *served) {
@@ -150,10 +152,11 @@ func (t *Tier) stored(c *served) {
 	t.node.Counters.CellInserts++
 }
 
-func (t *Tier) readUnsubscribe(from *contact.Contact, at index, request *proto.Unsubscribe) {
+func (t *Tier) readUnsubscribe(now seam.Time, from *contact.Contact, at index, request *proto.Unsubscribe) {
 	if c := t.served.Get(at); c != nil {
 		if e := c.table.Unsubscribe(from, request); e != nil {
 			t.uncopy(c, e)
+			c.table.KeepIfSwamped(now, e)
 		}
 	}
 }
@@ -183,7 +186,7 @@ func (t *Tier) tend(now seam.Time, c *served) {
 	}
 	t.sendCopies(now, c)
 	for _, e := range c.table.Entries() {
-		if e.HasNews(now) {
+		if c.table.HasNews(now, e) {
 			interest.SendReports(t.post, e.Contact, c.index.place(), c.table.Reports(now, e)...)
 		}
 	}

@@ -28,6 +28,7 @@ type place struct {
 	lodgings []*interest.Lodging
 	// When it will move to a closer server. Zero: none is known.
 	moveAt seam.Time
+	rush
 }
 
 // Subscribe enters a subscription in the cells that it touches, or follows a change of it.

@@ -78,6 +78,25 @@ func (t *Tier) Cast(now seam.Time, s *interest.Subscription, role Role) {
 	g.role = role
 }
 
+// Enter starts a subscription Within a crowd, of which it knows one member. Its first query of the cells waits until
+// it can tell the crowd's size, and so how seldom to ask.
+func (t *Tier) Enter(now seam.Time, s *interest.Subscription, member *interest.Introduction) {
+	t.Cast(now, s, Within)
+	g := t.gossipers.Get(s.Number)
+	g.hear(member, now.Add(rumourLife))
+	g.renewAt = now.Add(interest.Staggered(interest.RenewEvery/2, t.node.Random))
+}
+
+// Pace gives a subscription that is leaving some cells their paces. Its first query of each comes at a random time, as
+// if it had always kept to them.
+func (t *Tier) Pace(now seam.Time, number uint64, paces iter.Seq2[ident.Key, time.Duration]) {
+	if g := t.gossipers.Get(number); g != nil {
+		for key, pace := range paces {
+			g.paced.Set(key, now.Add(time.Duration(t.node.Random.Int64N(int64(2*pace)))))
+		}
+	}
+}
+
 // Forget ends a subscription's gossip at once.
 func (t *Tier) Forget(number uint64) {
 	if g := t.gossipers.Get(number); g != nil {

@@ -86,12 +86,16 @@ func New(config Config) *Engine {
 	e.links.Pace(e.budget)
 	e.links.Limit(config.Upstream, e.budget.Slow())
 	e.reachability = nat.New(e.node)
+	config.Discovery.Upstream = config.Upstream
 	e.discovery = discovery.New(e.node, e.links, discoveryRouter{e}, config.Discovery)
 	e.overlay = overlay.New(e.node, e.links, e.willing)
+	if e.budget.Slow() {
+		e.overlay.Defer()
+	}
 	e.directory = overlay.NewDirectory(e.overlay)
 	e.replicator = replication.New(e.node, e.links, e.directory, e.budget)
 	e.interest = im.New(e.node, e.links, e.overlay, im.Config{
-		Listener: introductionRouter{e}, Replicas: e.replicator.Surroundings, Willing: e.willing, Tier: config.Tier,
+		Listener: introductionRouter{e}, Replicas: e.replicator.Surroundings, Willing: e.willing, Upstream: config.Upstream, Tier: config.Tier,
 	})
 	return e
 }
@@ -113,6 +117,9 @@ func (e *Engine) Handle(now seam.Time, in seam.Input) {
 	case seam.Lost:
 		e.links.Lost(now, in.Conn)
 	case seam.Connected:
+		if !in.Dialed && e.likelySeed() {
+			e.discovery.Called(now)
+		}
 		e.tunnel.Connected(in)
 		e.links.Connected(now, in)
 	case seam.DialFailed:
@@ -193,7 +200,7 @@ func (e *Engine) advance(now seam.Time) seam.Time {
 func (e *Engine) tick(now seam.Time) {
 	e.tickAt = now.Add(tickEvery)
 	e.links.Tick(now)
-	e.discovery.Tick(now, e.interest.ServesCell(now))
+	e.discovery.Tick(now, e.interest.ServesCell(now) || e.links.Ample())
 	e.tendConnectivity(now)
 	e.overlay.Tick(now, e.reachability.Reachable())
 	e.directory.Tick(now)

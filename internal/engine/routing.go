@@ -96,9 +96,19 @@ func (r discoveryRouter) Briefed(now seam.Time, servers []*contact.Contact) {
 	r.placementDue, r.briefed = true, true
 }
 
+func (r discoveryRouter) Rushed(relays []*contact.Contact) {
+	r.overlay.Defer()
+	r.links.Recommend(relays)
+}
+
+// likelySeed is false for a mere player, whose callers are its neighbours.
+func (e *Engine) likelySeed() bool {
+	return e.discovery.Founder() || len(e.replicator.Originals()) == 0
+}
+
 // Cell servers stay in touch with their seeds, and not with every player that a newcomer might join through.
 func (r discoveryRouter) ServersInUse(now seam.Time) []*contact.Contact {
-	if !r.discovery.Founder() && len(r.replicator.Originals()) > 0 {
+	if !r.likelySeed() {
 		return nil
 	}
 	return r.overlay.LiveServers(now, limits.ListedServers)

@@ -80,7 +80,7 @@ func TestOneSideOfABorderIsToldAtOnce(t *testing.T) {
 		p := newPlace()
 		s := p.subscriber(pair[0], 2)
 		p.ask(s, walkerAt(0), false)
-		if p.takeCopy(server, p.copyOf(pair[1], 2, 1, 50)); p.Get(s.id()).HasNews(p.now) {
+		if p.takeCopy(server, p.copyOf(pair[1], 2, 1, 50)); p.HasNews(p.now, p.Get(s.id())) {
 			told++
 		}
 		if p.Reports(p.now, p.Get(s.id()))[0].GetAdded()[0].GetCalling() {

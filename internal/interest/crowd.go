@@ -46,7 +46,11 @@ func (t *Table) AnswerQuery(now seam.Time, node *self.Node, budget *Budget, from
 		t.put(now, asker)
 		t.trimSample()
 	}
-	answer := query.NewAnswer(Threshold)
+	room := Threshold
+	if !t.Allowance.ample(now) {
+		room = thinReport
+	}
+	answer := query.NewAnswer(room)
 	// Others in the crowd can be found by gossip, so outsiders and regions come first.
 	for _, sampled := range []bool{false, true} {
 		for _, e := range t.entries {
@@ -55,7 +59,7 @@ func (t *Table) AnswerQuery(now seam.Time, node *self.Node, budget *Budget, from
 			}
 		}
 	}
-	if t.pace.interval > Period {
+	if t.Allowance.spend(now, len(answer.added)); t.pace.interval > Period {
 		answer.Sample.PaceMs = uint32(t.pace.interval.Milliseconds())
 	}
 	return answer.Sample

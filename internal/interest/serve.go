@@ -57,14 +57,19 @@ func Decline(request *proto.Subscribe) *proto.Report {
 }
 
 // HasNews reports whether it is time to send a client its Reports unasked.
-func (e *Entry) HasNews(now seam.Time) bool {
-	return e.Client != nil && e.Client.pushAt != 0 && now >= e.Client.pushAt
+// While the allowance is low, one that has not been told to gossip is told so, and one that has can wait.
+func (t *Table) HasNews(now seam.Time, e *Entry) bool {
+	c := e.Client
+	return c != nil && c.pushAt != 0 && now >= c.pushAt && (c.pressing || !c.crowded || t.Allowance.ample(now))
 }
 
 // Reports writes a client's changes as one report or more, and takes it as told.
 func (t *Table) Reports(now seam.Time, e *Entry) []*proto.Report {
-	added, removed := t.changes(e)
+	added, removed := t.changes(now, e)
 	last := &proto.Report{Number: e.Number, Crowded: e.Client.crowded}
+	if t.swamped(now) {
+		last.PaceMs = uint32(t.pace.interval.Milliseconds())
+	}
 	reports := []*proto.Report{last}
 	for _, other := range added {
 		if len(last.GetAdded()) == introductionsPerReport {

@@ -47,9 +47,11 @@ type Entry struct {
 // A Client is what a server remembers of a subscriber that it reports to.
 type Client struct {
 	// When to tell it of something new. Zero: there is nothing.
-	pushAt  seam.Time
-	told    []ID // Sorted.
-	crowded bool
+	pushAt seam.Time
+	// The news is such as gossip would not bring, and goes whatever the allowance says.
+	pressing bool
+	told     []ID // Sorted.
+	crowded  bool
 	// It has had its first report.
 	served bool
 	// The table's count of moves when it was last told.
@@ -61,9 +63,13 @@ type Client struct {
 // It is a list sorted by id, and each change scans it. A place is about the size of an interest, so
 // a tree would prune little, and the order lets a report be merged with the last in one pass.
 type Table struct {
+	Allowance *Allowance
+
 	entries  []*Entry
 	lastPush seam.Time
 	pace     pace
+	// Until when it counts as swamped, for having left news out of a report.
+	swampedUntil seam.Time
 	// Counts the entries' changes of contact that call for another introduction.
 	moves uint64
 }
@@ -134,7 +140,7 @@ func (t *Table) announce(now seam.Time, e *Entry) {
 		case e.sampled:
 			// A crowd is announced once. Its members come and go from the sample unannounced.
 			if !c.crowded && c.pushAt == 0 && remoteness(other, e) <= crowdReach {
-				c.pushAt = now
+				c.pushAt, c.pressing = now, true
 			}
 		case !e.Bounds.Meets(other.Bounds) || c.knows(e.ID) && c.moves >= e.moves:
 		case IsRegion(e.Number):
@@ -142,7 +148,7 @@ func (t *Table) announce(now seam.Time, e *Entry) {
 		case Large(e.Number):
 			t.pushSoon(now, c, largePause)
 		case c.knows(e.ID):
-			c.pushAt = now // Its calls are going to where the peer no longer is.
+			c.pushAt, c.pressing = now, true // Its calls are going to where the peer no longer is.
 		case e.copied() && other.ID < e.ID:
 			// Across a border it may be that neither has asked, so one of the two is told at once.
 			c.pushAt = now
@@ -153,6 +159,7 @@ func (t *Table) announce(now seam.Time, e *Entry) {
 }
 
 func (t *Table) pushSoon(now seam.Time, c *Client, pause time.Duration) {
+	c.pressing = true
 	// A renewal brings the news in any case, so the queue is never longer than that takes.
 	if at := min(max(t.lastPush.Add(pause), now), now.Add(RenewEvery)); c.pushAt == 0 || c.pushAt > at {
 		c.pushAt, t.lastPush = at, at
@@ -169,8 +176,8 @@ func (t *Table) Delete(e *Entry) { t.DeleteFunc(func(other *Entry) bool { return
 func (t *Table) Expire(now seam.Time) { t.DeleteFunc(func(e *Entry) bool { return now >= e.Expires }) }
 
 // changes returns what a client's intersections have gained and lost since it was last told, and takes
-// it as told.
-func (t *Table) changes(e *Entry) (added []*Entry, removed []ID) {
+// it as told. What the allowance has no room for remains news.
+func (t *Table) changes(now seam.Time, e *Entry) (added []*Entry, removed []ID) {
 	c, sample := e.Client, t.sampleFor(e)
 	before, told := c.told, make([]ID, 0, len(c.told))
 	for _, other := range t.entries {
@@ -190,7 +197,9 @@ func (t *Table) changes(e *Entry) (added []*Entry, removed []ID) {
 		}
 		told = append(told, other.ID)
 	}
-	*c = Client{told: told, crowded: len(sample) > 0, served: true, moves: t.moves}
+	next := Client{told: told, crowded: len(sample) > 0, served: true, moves: t.moves}
+	added = t.ration(now, e, &next, added)
+	*c = next
 	return added, append(removed, before...)
 }
 

@@ -102,7 +102,7 @@ func TestReportsKeepSubscribersAtTheTrueIntersections(t *testing.T) {
 					}
 				}
 				for _, s := range all {
-					if e := p.Get(s.id()); reported[s] && e.HasNews(p.now) {
+					if e := p.Get(s.id()); reported[s] && p.HasNews(p.now, e) {
 						p.deliver(s, p.Reports(p.now, e))
 						check(t, s)
 					} else if reported[s] {
@@ -216,7 +216,7 @@ func TestPeerThatMovesIsIntroducedAgainOnce(t *testing.T) {
 	for _, wantNews := range []bool{true, false} {
 		p.ask(mover, walkerAt(10), false)
 		entry := p.Get(watcher.id())
-		if entry.HasNews(p.now) != wantNews {
+		if p.HasNews(p.now, entry) != wantNews {
 			t.Fatalf("there is news: %v", !wantNews)
 		}
 		p.deliver(watcher, p.Reports(p.now, entry))

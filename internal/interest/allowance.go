@@ -1,0 +1,109 @@
+package interest
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/seam"
+)
+
+const (
+	// Introductions may take this share of a node's upstream, at about this many bytes each.
+	introducingShare = 0.15
+	introductionSize = 170
+	// What is not spent is saved for this long, which lets a few dozen players who start together meet at once.
+	introducingMemory = 4 * time.Second
+
+	// A thin report brings a subscriber's introductions up to this many, which is enough for gossip to find the rest.
+	thinReport = 8
+	// It adds this many in any case, since those that the subscriber knows may be cut off from the others.
+	thinNews = 2
+)
+
+// An Allowance bounds the introductions that a node gives, over all its cells and regions. A crowd that comes
+// together at once is owed as many as the square of its size, which its members can share out by gossip. A nil
+// Allowance has no bound.
+type Allowance struct {
+	perSecond, spent float64
+	at               seam.Time
+}
+
+// NewAllowance returns that of a node with an upstream of so many bytes a second.
+func NewAllowance(upstream int) *Allowance {
+	return &Allowance{perSecond: introducingShare * float64(upstream) / introductionSize}
+}
+
+// covers reports whether a report can be given in full. It takes half of what is left at most, so that a rush finds
+// the reports thinning out before the allowance has gone.
+func (a *Allowance) covers(now seam.Time, count int) bool {
+	return a == nil || float64(2*count) <= a.saved(now)
+}
+
+// ample reports whether there is room for news that nobody has asked for.
+func (a *Allowance) ample(now seam.Time) bool { return a == nil || a.saved(now) >= a.most()/2 }
+
+func (a *Allowance) most() float64 { return a.perSecond * introducingMemory.Seconds() }
+
+func (a *Allowance) saved(now seam.Time) float64 {
+	a.spent, a.at = max(a.spent-a.perSecond*now.Sub(a.at).Seconds(), 0), now
+	return a.most() - a.spent
+}
+
+func (a *Allowance) spend(now seam.Time, count int) {
+	if a != nil {
+		a.saved(now)
+		a.spent = min(a.spent+float64(count), a.most())
+	}
+}
+
+// ration returns the news that a client is to have now, and takes the rest out of its next state.
+func (t *Table) ration(now seam.Time, e *Entry, next *Client, news []*Entry) []*Entry {
+	if len(news) > thinNews && !t.Allowance.covers(now, len(news)) {
+		omitted := map[ID]bool{}
+		for _, other := range thin(e, news, len(next.told)-len(news)) {
+			omitted[other.ID] = true
+		}
+		if len(omitted) > 0 {
+			news = slices.DeleteFunc(news, func(other *Entry) bool { return omitted[other.ID] })
+			next.told = slices.DeleteFunc(next.told, func(id ID) bool { return omitted[id] })
+			next.crowded, next.pushAt, t.swampedUntil = true, now.Add(pushDelay), now.Add(introducingMemory)
+			// Its subscribers are about to gossip, and the pace would find their number only by being overrun.
+			t.pace.interval = max(t.pace.interval, time.Duration(len(t.entries))*time.Second/aimedRate)
+		}
+	}
+	next.crowded = next.crowded || t.swamped(now) && len(next.told) >= thinReport
+	t.Allowance.spend(now, len(news))
+	return news
+}
+
+func (t *Table) swamped(now seam.Time) bool { return now < t.swampedUntil }
+
+// KeepIfSwamped puts a subscriber that has just left into the sample. It has most likely turned to gossip, at a pace
+// that leaves those who come after it nobody else to be introduced to.
+func (t *Table) KeepIfSwamped(now seam.Time, left *Entry) {
+	if t.swamped(now) && !IsRegion(left.Number) && !Large(left.Number) {
+		t.put(now, Entry{Introduction: left.Introduction, Expires: now.Add(sampleLease), Outsider: left.Outsider, sampled: true})
+		t.trimSample()
+	}
+}
+
+// thin returns those of a client's news that it can do without, given how many others it knows. It keeps the
+// nearest, and among them as many of a crowd's sample as of subscribers, who may all be as new as the client.
+func thin(e *Entry, news []*Entry, known int) (omitted []*Entry) {
+	room := max(thinReport-known, thinNews)
+	// Gossip names no region, and may never come near what sees much further.
+	omitted = slices.DeleteFunc(slices.Clone(news), func(other *Entry) bool {
+		return IsRegion(other.Number) || Large(other.Number) || other.Bounds.View > 2*e.Bounds.View || e.Client.knows(other.ID)
+	})
+	slices.SortStableFunc(omitted, func(a, b *Entry) int { return cmp.Compare(remoteness(e, a), remoteness(e, b)) })
+	established := 0
+	omitted = slices.DeleteFunc(omitted, func(other *Entry) bool {
+		kept := other.sampled && established < room/2
+		if kept {
+			established++
+		}
+		return kept
+	})
+	return omitted[min(room-established, len(omitted)):]
+}
