@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	defaultCellSize = 1000
-	defaultUpstream = 125_000
+	defaultCellSize   = 1000
+	defaultUpstream   = 125_000
+	defaultDownstream = 1_250_000
 	// A handshake takes a round trip and is given up after 3 s.
 	longestLag = time.Second
 )
@@ -43,9 +44,9 @@ type Config struct {
 	// adopt it, and a conflict is an error.
 	CellSize float64
 	// Upstream and Downstream are the capacity of the node's connection, in wire bytes a second
-	// (0: 125,000 and 1,250,000). Poses and new links wait when the upstream runs short, and a node
-	// relays only with what it has to spare. Nothing else is held back, and senders are not told of the
-	// downstream.
+	// (0: 125,000 and 1,250,000). The node sends no more than Upstream in any second, and less while the
+	// path proves narrower. What is near and its own goes first. It asks its peers to keep within Downstream
+	// together.
 	Upstream, Downstream int
 	// DeclineServing keeps the node from serving cells, regions and the DHT and from relaying for others,
 	// as on a metered connection. A founder cannot decline.

@@ -83,6 +83,11 @@ type Link struct {
 	Relay PeerID `json:",omitzero"`
 	// RoundTrip is the lowest of late, to the millisecond.
 	RoundTrip time.Duration
+	// Loss is the share of the last 200 or so packets that QUIC gave up or had to ask after, from 0 to 1. A Relayed
+	// link gives that of the way to its relay.
+	Loss float64
+	// Queued is the bytes of reliable messages that wait for upstream, or for room in the peer's downstream.
+	Queued int
 }
 
 // Links returns the node's open links: to the owners of its replicas, and to the peers that help it find them.
@@ -92,7 +97,7 @@ func (n *Node) Links() []Link {
 	n.mu.Unlock()
 	links := make([]Link, len(open))
 	for i, l := range open {
-		links[i] = Link{Peer: PeerID(l.Peer), Addr: l.Remote, Relay: PeerID(l.Relay), RoundTrip: l.RoundTrip}
+		links[i] = Link{Peer: PeerID(l.Peer), Addr: l.Remote, Relay: PeerID(l.Relay), RoundTrip: l.RoundTrip, Loss: l.Loss, Queued: l.Queued}
 		if links[i].Relay != (PeerID{}) {
 			links[i].Path = Relayed
 		} else if tunnelled {

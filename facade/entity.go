@@ -82,6 +82,17 @@ func (e *Entity) SetInterest(radius float64) error {
 	return err
 }
 
+// SetWeight changes EntityConfig.Weight, to a value from 0.01 to 100.
+func (e *Entity) SetWeight(weight float64) error {
+	e.node.begin()
+	defer e.node.end()
+	err := cmp.Or(e.usable(), checkWeight(weight))
+	if err == nil {
+		e.original.Weight = weight
+	}
+	return err
+}
+
 // Set changes a property: reliable state, of which the latest value wins. Nil deletes it, while an
 // empty slice is a value. Setting the value that it already has costs nothing.
 func (e *Entity) Set(name string, value []byte) error {

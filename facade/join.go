@@ -99,7 +99,7 @@ func newNode(config Config, host harness.Host, remembered []byte) *Node {
 		settings.Verify = host.Tuning.Verify
 	}
 	n.engine = engine.New(engine.Config{
-		Settings: settings, Upstream: cmp.Or(config.Upstream, defaultUpstream),
+		Settings: settings, Upstream: cmp.Or(config.Upstream, defaultUpstream), Downstream: cmp.Or(config.Downstream, defaultDownstream),
 		Willing: !config.DeclineServing && !config.RelayOnly, RelayOnly: config.RelayOnly,
 		Discovery: discovery.Config{
 			Seeds: slices.Clone(config.Seeds), LAN: config.LAN, Unlisted: config.RelayOnly, CellSize: defaultCellSize,

@@ -32,19 +32,6 @@ type Node struct {
 	entities map[ident.EntityID]*Entity
 }
 
-// Stats is what a node has counted since it started.
-type Stats struct {
-	// Bytes at the IP level, acknowledgements and handshakes included.
-	BytesSent, BytesReceived uint64
-	// BytesRelayed is the part of BytesSent that was carried for other peers.
-	BytesRelayed uint64
-	// Links counts the connections that are open now.
-	Links int
-	// Rejected counts other peers' messages that were dropped as malformed, oversized, out of range or
-	// not theirs to send.
-	Rejected uint64
-}
-
 // ID is the node's identity: the public half of Config.Key.
 func (n *Node) ID() PeerID { return PeerID(n.engine.Peer()) }
 
@@ -106,17 +93,6 @@ func (n *Node) Entity(id EntityID) (*Entity, bool) {
 	defer n.mu.Unlock()
 	entity, ok := n.entities[id.id]
 	return entity, ok
-}
-
-// Stats returns the node's counts.
-func (n *Node) Stats() Stats {
-	traffic := n.driver.Traffic()
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return Stats{
-		BytesSent: traffic.Sent, BytesReceived: traffic.Received, BytesRelayed: traffic.SentByClass[seam.Forwarding],
-		Links: traffic.Connections, Rejected: n.engine.Counters().Rejected,
-	}
 }
 
 // Close despawns the node's entities and leaves the world, within 2 s. What was sent before it gets

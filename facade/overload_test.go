@@ -22,6 +22,9 @@ func TestCrowdThatArrivesAtOnceOnNarrowUplinksSettles(t *testing.T) {
 		s.network.SetLink(g.Node, sim.LinkConfig{Upstream: upstream})
 		g.spawn(facade.EntityConfig{Pose: at(float64(i), 0), Interest: 100})
 	}
+	for _, g := range s.games[1:] {
+		g.keepsTo(upstream)
+	}
 	allSeeAll := func() bool {
 		return !slices.ContainsFunc(s.games[1:], func(g *game) bool { return len(slices.Collect(g.Replicas())) != players-1 })
 	}
@@ -29,6 +32,17 @@ func TestCrowdThatArrivesAtOnceOnNarrowUplinksSettles(t *testing.T) {
 	s.watch(20*time.Second, func() {
 		if !allSeeAll() {
 			t.Fatalf("someone has vanished after %v", s.elapsed)
+		}
+	})
+}
+
+// keepsTo fails the test if any second from now on holds more than so many of the game's bytes.
+func (g *game) keepsTo(upstream uint64) {
+	var sent []uint64
+	g.scripts = append(g.scripts, func(float64) {
+		sent = append(sent, g.Stats().BytesSent)
+		if second := sent[len(sent)-1] - sent[max(len(sent)-1-int(time.Second/frame), 0)]; second > upstream {
+			g.stage.Fatalf("%d bytes were sent in the second before %v", second, g.stage.elapsed)
 		}
 	})
 }

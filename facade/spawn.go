@@ -23,6 +23,8 @@ const (
 	leastAngleTolerance = 0.002
 	// Keeps the time between two poses within a time.Duration.
 	leastMaxRate = 1e-3
+	// Beyond these, the lightest entity would as good as starve.
+	leastWeight, greatestWeight = 0.01, 100.0
 )
 
 // EntityConfig describes a new entity. Distances are in the game's own units.
@@ -45,6 +47,9 @@ type EntityConfig struct {
 	AngleTolerance float64
 	// MaxRate bounds the poses sent a second. 0: 20.
 	MaxRate float64
+	// Weight counts when the upstream is short: an entity of twice the weight is then updated twice as often.
+	// From 0.01 to 100. 0: 1.
+	Weight float64
 	// Properties are its first; see Entity.Set.
 	Properties map[string][]byte
 }
@@ -82,11 +87,12 @@ func (c *EntityConfig) blueprint(cellSize float64) (replication.Blueprint, error
 			AngleTolerance: max(cmp.Or(c.AngleTolerance, defaultAngleTolerance), leastAngleTolerance),
 			Interval:       time.Duration(float64(time.Second) / max(cmp.Or(c.MaxRate, defaultMaxRate), leastMaxRate)),
 			Properties:     properties,
+			Weight:         cmp.Or(c.Weight, 1),
 		}, cmp.Or(
 			property.CheckName("Scene", c.Scene), property.CheckName("Kind", c.Kind), poseErr, propertiesErr,
 			checkRadius("Radius", c.Radius, cellSize), checkRadius("Interest", c.Interest, cellSize),
 			checkAmount("Tolerance", c.Tolerance, limits.MaxTolerance), checkAmount("AngleTolerance", c.AngleTolerance, math.MaxFloat64),
-			checkAmount("MaxRate", c.MaxRate, math.MaxFloat64),
+			checkAmount("MaxRate", c.MaxRate, math.MaxFloat64), checkWeight(cmp.Or(c.Weight, 1)),
 		)
 }
 
@@ -97,6 +103,13 @@ func checkAmount(what string, amount, limit float64) error {
 	case amount > limit:
 		// Whether such a number is too large or makes no sense is a matter of taste, so it is both.
 		return fmt.Errorf("%w, %w: %s is %g, and the limit is %g", ErrInvalid, ErrTooLarge, what, amount, limit)
+	}
+	return nil
+}
+
+func checkWeight(weight float64) error {
+	if !geom.Between(weight, leastWeight, greatestWeight) {
+		return fmt.Errorf("%w: the weight is %g, and must be from %g to %g", ErrInvalid, weight, leastWeight, greatestWeight)
 	}
 	return nil
 }

@@ -1,7 +1,7 @@
-// Package priority keeps account of a node's upstream. It is an engine part, not public API.
+// Package priority decides what a node sends next, within its upstream. It is an engine part, not public API.
 //
-// Poses are what gives way when it runs short: they wait, later ones replace them, and more of them
-// share each datagram. Handshakes are paced. Everything else is charged, and sent regardless.
+// A Budget counts wire bytes, and says how many of each kind may go now. A Scheduler gives the links their turns.
+// Poses are never queued: they wait with their owner, where later ones replace them.
 package priority
 
 import (
@@ -11,12 +11,13 @@ import (
 
 	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/transport"
 )
 
 // What the wire adds to the core's bytes.
 const (
 	// PacketOverhead is the headers of IP, UDP and QUIC, and the seal.
-	PacketOverhead = 56
+	PacketOverhead = transport.PacketOverhead
 	// A packet that comes is acknowledged by one of about this size, or half of one in a burst.
 	acknowledgementCost = 45
 	// DialCost and answerCost are the two ends' shares of a handshake.
@@ -27,44 +28,67 @@ const (
 )
 
 const (
-	// The rest is left for retransmissions and the DHT, which the core does not see.
-	usableShare = 0.93
-	// Unspent upstream is kept this long, which lets one frame's poses go together.
-	savingTime = 200 * time.Millisecond
-	// A debt is forgiven beyond this, so that a burst of snapshots does not silence poses for long.
-	debtTime = 2 * time.Second
+	// The budget is this share of the gate's rate, so that the gate's queue drains.
+	usableShare = 0.96
+	// Under 150 kbit/s a node has all it can do to play.
+	slowUpstream = 18_750
+	// Dials may run this far ahead of the rate. Most of their cost comes a round trip later.
+	dialLead = 200 * time.Millisecond
+	// No gate holds more, so what is charged beyond this was dropped or overestimated.
+	longestLead = 700 * time.Millisecond
+	// An unused share is kept this long.
+	shareSaving = 150 * time.Millisecond
+	// A charge that the driver has not confirmed may still come true for about this long.
+	estimateMemory = time.Second
+	// What is held back is tried again this often, which is well within every kind's lead.
+	retryEvery = 20 * time.Millisecond
 )
 
-// What a node lends to others, as shares of its usable upstream.
-const (
-	// A player keeps room for a burst of its own. A headless peer needs none.
-	mostLentByPlayer = 0.6
-	// It goes on lending this much however busy it is, since others have no way round it.
-	leastLent = 0.2
-	// Its own use is averaged over about this long.
-	useMemory = 4 * time.Second
-)
+// A kind goes while the node is less than its lead ahead of the rate. A more pressing one thus finds room however
+// much waits of the others. Beyond that each has a share of the rate, so that none starves.
+var kinds = [transport.Upkeep]struct {
+	lead  time.Duration
+	share float64
+}{
+	transport.Poses:      {150 * time.Millisecond, 0.35},
+	transport.Messages:   {80 * time.Millisecond, 0.2},
+	transport.Service:    {60 * time.Millisecond, 0.15},
+	transport.Forwarding: {45 * time.Millisecond, 0.05},
+}
 
-// Under 150 kbit/s a node has all it can do to play.
-const slowUpstream = 18_750
-
-// A Budget is a token bucket of wire bytes.
+// A Budget is the account of a node's upstream, in wire bytes.
 type Budget struct {
-	rate, balance float64
-	slow          bool
-	// The bytes charged for the node itself and for others, each fading over useMemory.
-	used, forwarded float64
-	shortage        shortage
-	// When the last dial began, and until when refusals hold the next back.
+	// Bytes a second, and how many have been sent ahead of that.
+	rate, ahead float64
+	// What each kind has left of its share.
+	shares [transport.Upkeep]float64
+	at     seam.Time
+	// What has been charged and the driver has not confirmed.
+	estimated float64
+	// When what was held back is tried again. Poses wait for that, so that they are ranked seldom and go together.
+	retryAt   seam.Time
+	posesHeld bool
+
+	gate     seam.Gate
+	slow     bool
+	spent    seam.Spent
+	spentAt  seam.Time
+	shortage shortage
+	use      use
+	backOff  backOff
+	// When the last dial began, until when refusals hold the next back, and what waits at the uplink.
 	dialledAt, heldUntil seam.Time
-	queue                queue
-	at                   seam.Time
+	queue                time.Duration
 }
 
 // NewBudget returns the budget of an upstream of so many bytes a second.
 func NewBudget(upstream int) *Budget {
-	return &Budget{rate: usableShare * float64(upstream), slow: upstream < slowUpstream}
+	b := &Budget{gate: gateFor(upstream), slow: upstream < slowUpstream, retryAt: seam.Never}
+	b.rate = b.ceiling()
+	return b
 }
+
+func (b *Budget) ceiling() float64 { return usableShare * float64(b.gate.Rate) }
 
 // Rate is the bytes a second that may be sent at present.
 func (b *Budget) Rate() int { return int(b.rate) }
@@ -72,40 +96,37 @@ func (b *Budget) Rate() int { return int(b.rate) }
 // Slow reports whether the configured upstream is too narrow to do anything for others.
 func (b *Budget) Slow() bool { return b.slow }
 
-// Spare returns the bytes that may be sent now. It is negative while the node is in debt.
+// Spare returns the bytes that dials may take now. It is negative while the node is in debt.
 func (b *Budget) Spare(now seam.Time) int {
-	b.balance = min(b.balance+b.rate*now.Sub(b.at).Seconds(), b.rate*savingTime.Seconds())
-	fade := max(1-now.Sub(b.at).Seconds()/useMemory.Seconds(), 0)
-	b.used, b.forwarded = b.used*fade, b.forwarded*fade
-	b.at = now
-	return int(b.balance)
+	b.advance(now)
+	return int(b.bytesIn(dialLead) - b.ahead)
 }
 
-// Lendable returns the bytes a second that the node's own traffic leaves for forwarding and relaying together.
-func (b *Budget) Lendable(now seam.Time, playing bool) int {
-	b.Spare(now)
-	lendable := b.rate - b.used/useMemory.Seconds()
-	if playing {
-		lendable = min(lendable, mostLentByPlayer*b.rate)
+// Room returns the bytes of a kind that may be sent now. While there is any, it may be overdrawn by a packet.
+func (b *Budget) Room(now seam.Time, kind transport.Kind) int {
+	if kind == transport.Poses && b.posesHeld {
+		return 0
 	}
-	return int(math.Ceil(max(lendable, leastLent*b.rate)))
+	b.advance(now)
+	return int(math.Ceil(max(b.bytesIn(kinds[kind].lead)-b.ahead, b.shares[kind])))
 }
 
-// Relayable returns what forwarding leaves of Lendable. It is never nothing, which would end the circuits.
-func (b *Budget) Relayable(now seam.Time, playing bool) int {
-	return max(b.Lendable(now, playing)-int(b.forwarded/useMemory.Seconds()), int(math.Ceil(leastLent*b.rate)))
-}
+// Retry has the engine flush again soon.
+func (b *Budget) Retry(now seam.Time) { b.retryAt = min(b.retryAt, now.Add(retryEvery)) }
 
-// Sent charges an output.
-func (b *Budget) Sent(now seam.Time, out seam.Output) {
-	switch out := out.(type) {
-	case seam.Send:
-		size := len(out.Data) + PacketOverhead*(1+len(out.Data)/seam.MaxDatagram)
-		if b.charge(now, size); out.Class == seam.Forwarding {
-			b.used, b.forwarded = b.used-float64(size), b.forwarded+float64(size)
-		}
-	case seam.Circuit:
-		b.charge(now, circuitCost)
+// Sent charges what a link has sent.
+func (b *Budget) Sent(now seam.Time, kind transport.Kind, class seam.Class, bytes int) {
+	b.advance(now)
+	switch {
+	case kind == transport.Upkeep:
+	case b.ahead < b.bytesIn(kinds[kind].lead):
+		// It took what nothing else wanted, and owes nothing for that later.
+		b.shares[kind] = max(b.shares[kind]-float64(bytes), min(b.shares[kind], 0))
+	default:
+		b.shares[kind] = max(b.shares[kind]-float64(bytes), -b.bytesIn(longestLead)*kinds[kind].share-seam.LargestPacket)
+	}
+	if b.charge(now, bytes); class == seam.Forwarding {
+		b.use.forwarded += float64(bytes)
 	}
 }
 
@@ -119,7 +140,7 @@ func (b *Budget) Caused(now seam.Time, in seam.Input) {
 			b.refused(now)
 		}
 	case seam.Connected:
-		if !in.Dialed && in.Via != 0 {
+		if in.Via != 0 {
 			b.charge(now, circuitCost)
 		} else if !in.Dialed {
 			b.charge(now, answerCost)
@@ -127,8 +148,46 @@ func (b *Budget) Caused(now seam.Time, in seam.Input) {
 	}
 }
 
-func (b *Budget) charge(now seam.Time, bytes int) {
-	b.Spare(now)
-	b.used += float64(bytes)
-	b.balance = max(b.balance-float64(bytes), -b.rate*debtTime.Seconds())
+// Spent takes the driver's count, charges what the estimates have missed, and reports whether Answers has changed.
+// The Paths are to be Observed first.
+func (b *Budget) Spent(now seam.Time, in seam.Spent) bool {
+	last, elapsed, answers := b.spent, now.Sub(b.spentAt), b.Answers()
+	offered := float64(in.Total-last.Total) + float64(in.Waiting-last.Waiting)
+	if b.estimated -= offered; b.estimated < 0 {
+		b.charge(now, int(-b.estimated))
+	}
+	b.estimated *= fade(elapsed, estimateMemory)
+	b.noteQueue(offered, elapsed)
+	b.use.note(float64(in.Total-last.Total)-float64(in.Lent-last.Lent), elapsed)
+	b.advance(now)
+	b.rate = b.backOff.review(now, in, b.rate, b.ceiling())
+	in.Paths = nil
+	b.spent, b.spentAt = in, now
+	return b.Answers() != answers
 }
+
+func (b *Budget) advance(now seam.Time) {
+	if now == b.at {
+		return
+	}
+	earned, saving := b.bytesIn(now.Sub(b.at)), b.bytesIn(shareSaving)
+	for kind := range b.shares {
+		b.shares[kind] = min(b.shares[kind]+earned*kinds[kind].share, saving*kinds[kind].share)
+	}
+	b.ahead, b.at = max(b.ahead-earned, 0), now
+}
+
+func (b *Budget) charge(now seam.Time, bytes int) {
+	b.advance(now)
+	b.estimated += float64(bytes)
+	b.ahead = min(b.ahead+float64(bytes), b.bytesIn(longestLead)+seam.LargestPacket)
+}
+
+func (b *Budget) bytesIn(d time.Duration) float64 { return b.rate * float64(d) / float64(time.Second) }
+
+func (b *Budget) timeFor(bytes float64) time.Duration {
+	return time.Duration(bytes / b.rate * float64(time.Second))
+}
+
+// fade is what is left after some time of a figure that is remembered for about so long.
+func fade(elapsed, memory time.Duration) float64 { return max(1-float64(elapsed)/float64(memory), 0) }

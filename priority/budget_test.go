@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/transport"
 )
 
 const (
@@ -12,29 +13,93 @@ const (
 	start    = seam.Time(time.Hour)
 )
 
-func TestGreedySenderGetsTheUsableShare(t *testing.T) {
-	b, sent := NewBudget(upstream), 0
-	for now := start; now < start.Add(100*time.Second); now = now.Add(16 * time.Millisecond) {
-		for b.Spare(now) > 0 {
-			b.Sent(now, seam.Send{Data: make([]byte, 100)})
-			sent += 100 + PacketOverhead
+// greedy has some kinds send all that they may for 100 s, and returns the share of the rate that each got.
+func greedy(wanting ...transport.Kind) (shares [transport.Upkeep]float64) {
+	b := NewBudget(upstream)
+	for now := start; now < start.Add(100*time.Second); now = now.Add(retryEvery) {
+		for _, kind := range wanting {
+			for b.Room(now, kind) > 0 {
+				b.Sent(now, kind, seam.Updates, 500)
+				shares[kind] += 500 / (100 * b.rate)
+			}
 		}
 	}
-	if share := float64(sent) / 100 / upstream; share < usableShare-0.01 || share > usableShare+0.01 {
-		t.Fatalf("%.3f of the upstream was used", share)
+	return shares
+}
+
+func TestAnyKindAloneGetsTheWholeRate(t *testing.T) {
+	for kind := range transport.Upkeep {
+		if share := greedy(kind)[kind]; share < 0.99 || share > 1.01 {
+			t.Errorf("kind %d got %.3f of the rate", kind, share)
+		}
+	}
+}
+
+func TestPosesGoFirstAndNothingStarves(t *testing.T) {
+	shares, sum := greedy(transport.Forwarding, transport.Service, transport.Messages, transport.Poses), 0.0
+	for kind, share := range shares {
+		if sum += share; share < 0.95*kinds[kind].share {
+			t.Errorf("kind %d got %.3f of the rate", kind, share)
+		}
+	}
+	if sum > 1.01 || shares[transport.Poses] < 0.55 {
+		t.Errorf("the shares are %.3f", shares)
 	}
 }
 
 func TestDebtIsForgivenAndSavingsLapse(t *testing.T) {
 	b := NewBudget(upstream)
 	for range 1000 {
-		b.Sent(start, seam.Dial{})
 		b.Caused(start, seam.Connected{})
 	}
-	if b.Spare(start.Add(debtTime/2)) >= 0 || b.Spare(start.Add(debtTime+time.Millisecond)) <= 0 {
-		t.Fatal("the debt should last for debtTime")
+	if b.Spare(start.Add(longestLead/2)) >= 0 || b.Spare(start.Add(longestLead)) <= 0 {
+		t.Fatal("the debt should be over within longestLead")
 	}
-	if saved := b.Spare(start.Add(time.Hour)); saved != int(usableShare*upstream*savingTime.Seconds()) {
+	if saved := b.Spare(start.Add(time.Hour)); saved != int(b.bytesIn(dialLead)) {
 		t.Fatalf("%d bytes were saved", saved)
+	}
+}
+
+func TestWhatOnlyTheDriverSawIsChargedOnce(t *testing.T) {
+	b := NewBudget(upstream)
+	b.Sent(start, transport.Poses, seam.Updates, 1000)
+	before := b.Spare(start)
+	if b.Spent(start, seam.Spent{Total: 3000, Waiting: 500}); before-b.Spare(start) != 2500 {
+		t.Fatalf("%d bytes were charged", before-b.Spare(start))
+	}
+}
+
+func TestOnlyALastingShortageIsShort(t *testing.T) {
+	b, now := NewBudget(upstream), start
+	for ; now < start.Add(4*time.Second); now = now.Add(100 * time.Millisecond) {
+		if b.HeldBack(now); b.Short(now) && now <= start.Add(2*time.Second) {
+			t.Fatalf("it is short after %v", now.Sub(start))
+		}
+	}
+	if !b.Short(now) || b.Lendable(now, true) != b.leastLent(true) || b.Short(now.Add(2*time.Second)) {
+		t.Fatal("it should be short now, lend the least, and get over it")
+	}
+}
+
+func TestForwardingIsLentAndNotOwnUse(t *testing.T) {
+	const own, forwarded = 50_000, 20_000
+	b, now, spent := NewBudget(upstream), start, seam.Spent{}
+	for range 300 {
+		now, spent.Total, spent.Lent = now.Add(100*time.Millisecond), spent.Total+(own+forwarded)/10, spent.Lent+forwarded/10
+		b.Sent(now, transport.Forwarding, seam.Forwarding, forwarded/10)
+		b.Spent(now, spent)
+	}
+	lendable, relayable := b.Lendable(now, true), b.Relayable(now, true)
+	if want := b.Rate() - own; lendable < want-1000 || lendable > want+1000 || relayable < want-forwarded-1000 || relayable > want-forwarded+1000 {
+		t.Fatalf("of %d bytes a second it lends %d, and relays %d", b.Rate(), lendable, relayable)
+	}
+}
+
+func TestGateFitsTheUpstream(t *testing.T) {
+	for _, upstream := range []int{1, 2, 3200, 16_000, 125_000, 1 << 30} {
+		gate := NewBudget(upstream).Gate()
+		if gate.Rate <= 0 || gate.Rate+gate.Burst != upstream || upstream >= 3200 && gate.Burst < seam.LargestPacket {
+			t.Errorf("an upstream of %d has the gate %+v", upstream, gate)
+		}
 	}
 }

@@ -30,22 +30,12 @@ const (
 	longestQueue = 300 * time.Millisecond
 )
 
-// A queue estimates what waits at the uplink, from all that the driver has sent.
-type queue struct {
-	delay time.Duration
-	total uint64
-	at    seam.Time
+// noteQueue estimates what waits at the uplink, from all that the driver has been offered.
+func (b *Budget) noteQueue(offered float64, elapsed time.Duration) {
+	b.queue = min(max(b.queue+b.timeFor(offered*usableShare)-elapsed, 0), longestQueue)
 }
 
-// Spent takes the driver's count, and reports whether Answers has changed.
-func (b *Budget) Spent(now seam.Time, in seam.Spent) bool {
-	q, before := &b.queue, b.crowded()
-	sending := b.timeFor(float64(in.Total-q.total) * usableShare)
-	*q = queue{delay: min(max(q.delay+sending-now.Sub(q.at), 0), longestQueue), total: in.Total, at: now}
-	return b.crowded() != before
-}
-
-func (b *Budget) crowded() bool { return b.queue.delay > crowdedQueue }
+func (b *Budget) crowded() bool { return b.queue > crowdedQueue }
 
 // Dial reports whether one more may start beside some that are under way, and if so charges it.
 func (b *Budget) Dial(now seam.Time, underWay int) bool {
@@ -58,10 +48,6 @@ func (b *Budget) Dial(now seam.Time, underWay int) bool {
 }
 
 func (b *Budget) dialPause() time.Duration { return min(b.timeFor(trickleBytes), longestDialPause) }
-
-func (b *Budget) timeFor(bytes float64) time.Duration {
-	return time.Duration(bytes / b.rate * float64(time.Second))
-}
 
 func (b *Budget) refused(now seam.Time) {
 	b.heldUntil = min(max(b.heldUntil, now).Add(b.timeFor(refusalPenalty)), now.Add(b.dialPause()))

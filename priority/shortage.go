@@ -26,10 +26,16 @@ func (s *shortage) advance(now seam.Time) {
 	}
 }
 
-// HeldBack notes that an update of the node's own is due, and waits for upstream.
+func (s *shortage) mark(now seam.Time) {
+	s.advance(now)
+	s.marks |= 1
+}
+
+// HeldBack notes that a pose of the node's own is due and has found no Room.
 func (b *Budget) HeldBack(now seam.Time) {
-	b.shortage.advance(now)
-	b.shortage.marks |= 1
+	b.shortage.mark(now)
+	b.posesHeld = true
+	b.Retry(now)
 }
 
 // Short reports whether the node's own updates have been held back for most of the last four seconds.

@@ -461,6 +461,51 @@ func (x *Spare) GetKilobytesPerSecond() uint32 {
 	return 0
 }
 
+// Allowance asks the receiver to send no more than this on the link, for the next 10 s.
+type Allowance struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	BytesPerSecond uint32                 `protobuf:"varint,1,opt,name=bytes_per_second,json=bytesPerSecond,proto3" json:"bytes_per_second,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Allowance) Reset() {
+	*x = Allowance{}
+	mi := &file_throng_link_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Allowance) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Allowance) ProtoMessage() {}
+
+func (x *Allowance) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_link_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Allowance.ProtoReflect.Descriptor instead.
+func (*Allowance) Descriptor() ([]byte, []int) {
+	return file_throng_link_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Allowance) GetBytesPerSecond() uint32 {
+	if x != nil {
+		return x.BytesPerSecond
+	}
+	return 0
+}
+
 // SeekRelays asks for Relays.
 type SeekRelays struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -470,7 +515,7 @@ type SeekRelays struct {
 
 func (x *SeekRelays) Reset() {
 	*x = SeekRelays{}
-	mi := &file_throng_link_proto_msgTypes[5]
+	mi := &file_throng_link_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -482,7 +527,7 @@ func (x *SeekRelays) String() string {
 func (*SeekRelays) ProtoMessage() {}
 
 func (x *SeekRelays) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_link_proto_msgTypes[5]
+	mi := &file_throng_link_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -495,7 +540,7 @@ func (x *SeekRelays) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SeekRelays.ProtoReflect.Descriptor instead.
 func (*SeekRelays) Descriptor() ([]byte, []int) {
-	return file_throng_link_proto_rawDescGZIP(), []int{5}
+	return file_throng_link_proto_rawDescGZIP(), []int{6}
 }
 
 // Relays names some relays that the sender has links to.
@@ -508,7 +553,7 @@ type Relays struct {
 
 func (x *Relays) Reset() {
 	*x = Relays{}
-	mi := &file_throng_link_proto_msgTypes[6]
+	mi := &file_throng_link_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -520,7 +565,7 @@ func (x *Relays) String() string {
 func (*Relays) ProtoMessage() {}
 
 func (x *Relays) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_link_proto_msgTypes[6]
+	mi := &file_throng_link_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -533,7 +578,7 @@ func (x *Relays) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Relays.ProtoReflect.Descriptor instead.
 func (*Relays) Descriptor() ([]byte, []int) {
-	return file_throng_link_proto_rawDescGZIP(), []int{6}
+	return file_throng_link_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Relays) GetContacts() [][]byte {
@@ -552,7 +597,7 @@ type Goodbye struct {
 
 func (x *Goodbye) Reset() {
 	*x = Goodbye{}
-	mi := &file_throng_link_proto_msgTypes[7]
+	mi := &file_throng_link_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -564,7 +609,7 @@ func (x *Goodbye) String() string {
 func (*Goodbye) ProtoMessage() {}
 
 func (x *Goodbye) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_link_proto_msgTypes[7]
+	mi := &file_throng_link_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -577,7 +622,7 @@ func (x *Goodbye) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Goodbye.ProtoReflect.Descriptor instead.
 func (*Goodbye) Descriptor() ([]byte, []int) {
-	return file_throng_link_proto_rawDescGZIP(), []int{7}
+	return file_throng_link_proto_rawDescGZIP(), []int{8}
 }
 
 // DialBack asks for one packet with this nonce, from a fresh socket, at the address that the
@@ -593,7 +638,7 @@ type DialBack struct {
 
 func (x *DialBack) Reset() {
 	*x = DialBack{}
-	mi := &file_throng_link_proto_msgTypes[8]
+	mi := &file_throng_link_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -605,7 +650,7 @@ func (x *DialBack) String() string {
 func (*DialBack) ProtoMessage() {}
 
 func (x *DialBack) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_link_proto_msgTypes[8]
+	mi := &file_throng_link_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -618,7 +663,7 @@ func (x *DialBack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DialBack.ProtoReflect.Descriptor instead.
 func (*DialBack) Descriptor() ([]byte, []int) {
-	return file_throng_link_proto_rawDescGZIP(), []int{8}
+	return file_throng_link_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *DialBack) GetNonce() uint64 {
@@ -672,7 +717,9 @@ const file_throng_link_proto_rawDesc = "" +
 	"\aserving\x18\x02 \x01(\bR\aserving\x12#\n" +
 	"\x05spare\x18\x03 \x01(\v2\r.throng.SpareR\x05spare\"9\n" +
 	"\x05Spare\x120\n" +
-	"\x14kilobytes_per_second\x18\x01 \x01(\rR\x12kilobytesPerSecond\"\f\n" +
+	"\x14kilobytes_per_second\x18\x01 \x01(\rR\x12kilobytesPerSecond\"5\n" +
+	"\tAllowance\x12(\n" +
+	"\x10bytes_per_second\x18\x01 \x01(\rR\x0ebytesPerSecond\"\f\n" +
 	"\n" +
 	"SeekRelays\"$\n" +
 	"\x06Relays\x12\x1a\n" +
@@ -700,7 +747,7 @@ func file_throng_link_proto_rawDescGZIP() []byte {
 }
 
 var file_throng_link_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_throng_link_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_throng_link_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_throng_link_proto_goTypes = []any{
 	(Reach)(0),         // 0: throng.Reach
 	(*Contact)(nil),    // 1: throng.Contact
@@ -708,10 +755,11 @@ var file_throng_link_proto_goTypes = []any{
 	(*Hello)(nil),      // 3: throng.Hello
 	(*Status)(nil),     // 4: throng.Status
 	(*Spare)(nil),      // 5: throng.Spare
-	(*SeekRelays)(nil), // 6: throng.SeekRelays
-	(*Relays)(nil),     // 7: throng.Relays
-	(*Goodbye)(nil),    // 8: throng.Goodbye
-	(*DialBack)(nil),   // 9: throng.DialBack
+	(*Allowance)(nil),  // 6: throng.Allowance
+	(*SeekRelays)(nil), // 7: throng.SeekRelays
+	(*Relays)(nil),     // 8: throng.Relays
+	(*Goodbye)(nil),    // 9: throng.Goodbye
+	(*DialBack)(nil),   // 10: throng.DialBack
 }
 var file_throng_link_proto_depIdxs = []int32{
 	2, // 0: throng.Contact.relays:type_name -> throng.Relay
@@ -736,7 +784,7 @@ func file_throng_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_throng_link_proto_rawDesc), len(file_throng_link_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -50,6 +50,7 @@ type Message struct {
 	//	*Message_Relays
 	//	*Message_Scout
 	//	*Message_Welcome
+	//	*Message_Allowance
 	Body          isMessage_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -308,6 +309,15 @@ func (x *Message) GetWelcome() *Welcome {
 	return nil
 }
 
+func (x *Message) GetAllowance() *Allowance {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Allowance); ok {
+			return x.Allowance
+		}
+	}
+	return nil
+}
+
 type isMessage_Body interface {
 	isMessage_Body()
 }
@@ -408,6 +418,10 @@ type Message_Welcome struct {
 	Welcome *Welcome `protobuf:"bytes,30,opt,name=welcome,proto3,oneof"`
 }
 
+type Message_Allowance struct {
+	Allowance *Allowance `protobuf:"bytes,31,opt,name=allowance,proto3,oneof"`
+}
+
 func (*Message_Update) isMessage_Body() {}
 
 func (*Message_Letter) isMessage_Body() {}
@@ -456,11 +470,13 @@ func (*Message_Scout) isMessage_Body() {}
 
 func (*Message_Welcome) isMessage_Body() {}
 
+func (*Message_Allowance) isMessage_Body() {}
+
 var File_throng_message_proto protoreflect.FileDescriptor
 
 const file_throng_message_proto_rawDesc = "" +
 	"\n" +
-	"\x14throng/message.proto\x12\x06throng\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x18throng/replication.proto\"\xa4\b\n" +
+	"\x14throng/message.proto\x12\x06throng\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x18throng/replication.proto\"\xd7\b\n" +
 	"\aMessage\x12(\n" +
 	"\x06update\x18\x01 \x01(\v2\x0e.throng.UpdateH\x00R\x06update\x12(\n" +
 	"\x06letter\x18\x02 \x01(\v2\x0e.throng.LetterH\x00R\x06letter\x121\n" +
@@ -486,7 +502,8 @@ const file_throng_message_proto_rawDesc = "" +
 	"seekRelays\x12(\n" +
 	"\x06relays\x18\x1c \x01(\v2\x0e.throng.RelaysH\x00R\x06relays\x12%\n" +
 	"\x05scout\x18\x1d \x01(\v2\r.throng.ScoutH\x00R\x05scout\x12+\n" +
-	"\awelcome\x18\x1e \x01(\v2\x0f.throng.WelcomeH\x00R\awelcomeB\x06\n" +
+	"\awelcome\x18\x1e \x01(\v2\x0f.throng.WelcomeH\x00R\awelcome\x121\n" +
+	"\tallowance\x18\x1f \x01(\v2\x11.throng.AllowanceH\x00R\tallowanceB\x06\n" +
 	"\x04bodyB'Z%github.com/throng/throng/protob\x06proto3"
 
 var (
@@ -528,6 +545,7 @@ var file_throng_message_proto_goTypes = []any{
 	(*Relays)(nil),      // 22: throng.Relays
 	(*Scout)(nil),       // 23: throng.Scout
 	(*Welcome)(nil),     // 24: throng.Welcome
+	(*Allowance)(nil),   // 25: throng.Allowance
 }
 var file_throng_message_proto_depIdxs = []int32{
 	1,  // 0: throng.Message.update:type_name -> throng.Update
@@ -554,11 +572,12 @@ var file_throng_message_proto_depIdxs = []int32{
 	22, // 21: throng.Message.relays:type_name -> throng.Relays
 	23, // 22: throng.Message.scout:type_name -> throng.Scout
 	24, // 23: throng.Message.welcome:type_name -> throng.Welcome
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	25, // 24: throng.Message.allowance:type_name -> throng.Allowance
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_throng_message_proto_init() }
@@ -595,6 +614,7 @@ func file_throng_message_proto_init() {
 		(*Message_Relays)(nil),
 		(*Message_Scout)(nil),
 		(*Message_Welcome)(nil),
+		(*Message_Allowance)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -31,6 +31,7 @@ type feed struct {
 	sentAt   seam.Time
 	// The feed is in its neighbour's list of the queued, and of the unconfirmed.
 	queued, awaited bool
+	standing        standing
 }
 
 type encodedDiff struct {
@@ -64,6 +65,7 @@ func (n *neighbour) reviewFeed(now seam.Time, o *Original) {
 	if f.wanted = needs; f.sent != needs || o.reckoning.bands[band].serial >= f.keyframe {
 		f.band = band
 	}
+	f.standing.distance = nearest
 	f.catchUp(now)
 	f.queuePose(now)
 }

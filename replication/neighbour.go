@@ -38,6 +38,7 @@ type neighbour struct {
 	// The feeds with a pose to send, when they are due, and when poses last went.
 	queued         []*feed
 	dueAt, posedAt seam.Time
+	urgency        float64
 	// The feeds whose last pose is not known to have arrived.
 	unconfirmed []*feed
 

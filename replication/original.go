@@ -23,6 +23,7 @@ type Blueprint struct {
 	Radius, Interest          float64
 	Hidden                    bool
 	Tolerance, AngleTolerance float64
+	Weight                    float64
 	// The least time between two poses.
 	Interval   time.Duration
 	Properties *property.Set
@@ -32,6 +33,8 @@ type Blueprint struct {
 type Original struct {
 	// Subscription is the number under which the entity is introduced. Zero: it has none.
 	Subscription uint64
+	// Weight is how much its poses count beside others when upstream is short.
+	Weight float64
 
 	owner *Replicator
 	id    ident.EntityID
@@ -59,6 +62,7 @@ func (r *Replicator) Spawn(now seam.Time, b Blueprint) (*Original, error) {
 	}
 	r.lastCounter++
 	o := &Original{
+		Weight:     b.Weight,
 		owner:      r,
 		id:         ident.EntityID{Creator: r.node.Peer, Run: r.node.Run, Counter: r.lastCounter},
 		kind:       b.Kind,

@@ -2,20 +2,46 @@ package replication
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/priority"
+	"github.com/throng/throng/transport"
 )
 
 // A datagram costs as much as seven poses in it, so a pose that is in no hurry waits for company.
 const (
 	// A correction of an outline waits this long.
 	outlinePatience = 300 * time.Millisecond
-	// A neighbour whose poses are this overdue gets them whatever the budget says.
-	starvation = time.Second
+	// A pose in a datagram that goes anyway costs about this many bytes, and so goes if it has this share of the
+	// urgency of the one that the datagram goes for.
+	poseCost     = 20
+	companyShare = 1.0 / 7
+	// A pose that follows a long rest ranks as if the last were this old.
+	longestRest = time.Second
+	// Distances rank as no less than the first number of tolerances, and an outline's as the second, or as the
+	// entity's interest if that is more.
+	nearestTolerances = 10
+	outlineTolerances = 6400
 )
+
+// A standing is what ranks a feed's pose when upstream is short.
+type standing struct {
+	// To the neighbour's nearest watcher. It is infinite for an outline.
+	distance     float64
+	waitingSince seam.Time
+}
+
+func (f *feed) urgency(now seam.Time) float64 {
+	o, distance := f.original, f.standing.distance
+	tolerance := o.reckoning.anchor.Tolerance
+	if math.IsInf(distance, 1) {
+		distance = max(outlineTolerances*tolerance, 2*o.presence.Interest)
+	}
+	return priority.Urgency(now.Sub(f.standing.waitingSince), max(distance, nearestTolerances*tolerance), o.Weight)
+}
 
 // queuePose puts the feed in line if its neighbour has not been sent the band's keyframe. Which pose
 // goes is decided when its turn comes, so a stale one is replaced and never queued.
@@ -36,30 +62,84 @@ func (f *feed) queuePose(now seam.Time) {
 	}
 	if n.dueAt = min(n.dueAt, max(due, now)); !f.queued {
 		f.queued, n.queued = true, append(n.queued, f)
+		f.standing.waitingSince = max(f.sentAt, now.Add(-longestRest))
 	}
 }
 
-// sendPoses gives each neighbour whose turn has come all that waits for it, the longest overdue first.
+// sendPoses gives each neighbour whose turn has come all that waits for it. Short of upstream, the most urgent go first.
 func (r *Replicator) sendPoses(now seam.Time) {
-	if !slices.ContainsFunc(r.waiting, func(n *neighbour) bool { return n.dueAt <= now }) {
+	due, cost := 0, 0
+	for _, n := range r.waiting {
+		if n.dueAt <= now {
+			due, cost = due+1, cost+n.poseCost()
+		}
+	}
+	if due == 0 {
 		return
 	}
-	slices.SortStableFunc(r.waiting, func(a, b *neighbour) int { return cmp.Compare(a.dueAt, b.dueAt) })
-	spare := r.budget.Spare(now)
+	room := r.budget.Room(now, transport.Poses)
+	if room <= 0 {
+		r.budget.HeldBack(now)
+		return
+	}
+	short, turn := cost > room, math.MaxInt
+	if short {
+		r.rankNeighbours(now)
+		turn = max(room/due, transport.MaxPayload)
+	}
 	r.waiting = slices.DeleteFunc(r.waiting, func(n *neighbour) bool {
 		if n.dueAt > now {
 			return false
 		}
-		if spare <= 0 && now.Sub(n.dueAt) < starvation {
-			r.budget.HeldBack(now)
-			return false
+		if room > 0 {
+			room -= n.takeTurn(now, turn)
 		}
-		spare -= priority.PacketOverhead
-		for _, f := range n.queued {
-			f.queued = false
-			spare -= f.sendPose(now)
+		if len(n.queued) > 0 {
+			if r.budget.Retry(now); room <= 0 {
+				r.budget.HeldBack(now)
+			}
 		}
-		n.queued, n.posedAt = empty(n.queued), now
-		return true
+		return len(n.queued) == 0
 	})
+}
+
+func (n *neighbour) poseCost() int { return priority.PacketOverhead + poseCost*(1+len(n.queued)) }
+
+func (r *Replicator) rankNeighbours(now seam.Time) {
+	for _, n := range r.waiting {
+		n.urgency = 0
+		for _, f := range n.queued {
+			n.urgency = max(n.urgency, f.urgency(now))
+		}
+	}
+	slices.SortStableFunc(r.waiting, func(a, b *neighbour) int { return cmp.Compare(b.urgency, a.urgency) })
+}
+
+// takeTurn sends poses of up to so many bytes, as far as the neighbour allows, and returns what they cost.
+func (n *neighbour) takeTurn(now seam.Time, room int) (cost int) {
+	allowed, least := math.MaxInt, 0.0
+	if n.link != nil {
+		if allowed = n.link.Allowed(now, transport.Poses); allowed <= 0 {
+			return 0
+		}
+	}
+	if limited := room < math.MaxInt || allowed < n.poseCost(); limited && len(n.queued) > 1 {
+		slices.SortStableFunc(n.queued, func(a, b *feed) int { return cmp.Compare(b.urgency(now), a.urgency(now)) })
+		room, least = min(room, max(allowed, transport.MaxPayload)), companyShare*n.queued[0].urgency(now)
+	}
+	taken := 0
+	for _, f := range n.queued {
+		if cost+poseCost > room || least > 0 && f.urgency(now) < least {
+			break
+		}
+		if size := f.sendPose(now); size > 0 {
+			cost += size
+			n.link.Expedite()
+		}
+		f.queued, taken = false, taken+1
+	}
+	if n.queued, n.posedAt = slices.Delete(n.queued, 0, taken), now; cost == 0 {
+		return 0
+	}
+	return cost + (priority.PacketOverhead+poseCost)*(1+cost/transport.MaxPayload)
 }

@@ -39,6 +39,9 @@ type conn struct {
 	admitted bool
 	// The link sent on it without waiting for the peer's hello.
 	early bool
+	// What has come of a message that is sent in pieces.
+	pieces []byte
+	path   path
 }
 
 // Connected takes a new connection, and says hello if this end opened it.

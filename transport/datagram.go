@@ -27,6 +27,8 @@ const (
 	// A circuit loses nothing, so a slow one would queue stale poses without end. With this many beyond the
 	// last receipt, further ones are dropped instead.
 	streamedDatagrams = 3 * receiptSpan / 2
+	// One that has waited this long for upstream is dropped, as by a full router.
+	datagramPatience = 300 * time.Millisecond
 	// How often a datagram asks for an answer, to keep the clock's estimate fresh.
 	calibrateEvery = 12 * time.Second
 )
@@ -34,7 +36,10 @@ const (
 // datagrams numbers a link's unreliable traffic, and tells the peer which of its own arrived.
 type datagrams struct {
 	waiting []payload
-	sent    uint64
+	// The last number given out. A pose does not wait for those before it, so they may leave out of order.
+	sent uint64
+	// Some of those that wait hold poses.
+	posed bool
 	// Set when one must go even with no payload.
 	answerDue, pingDue bool
 	pingedAt           seam.Time
@@ -52,8 +57,12 @@ type datagrams struct {
 }
 
 type payload struct {
-	data  []byte
-	class seam.Class
+	data   []byte
+	class  seam.Class
+	posed  bool
+	number uint64
+	// When it first could not go. Zero: it has not been tried.
+	heldAt seam.Time
 }
 
 // A Receipt says which of the latest datagrams the peer has used.
@@ -75,16 +84,23 @@ func (r Receipt) Arrived(number uint64) bool {
 // number. It returns zero, and drops the item, if too many are waiting.
 func (l *Link) Post(class seam.Class, item []byte) uint64 {
 	d := &l.datagrams
-	if last := len(d.waiting) - 1; last < 0 || len(d.waiting[last].data)+len(item) > MaxPayload {
+	if last := len(d.waiting) - 1; last < 0 || len(d.waiting[last].data)+len(item) > MaxPayload || d.waiting[last].number != d.sent {
 		if len(d.waiting) == limits.WaitingDatagrams {
 			return 0
 		}
-		d.waiting = append(d.waiting, payload{class: class})
+		d.sent++
+		d.waiting = append(d.waiting, payload{class: class, number: d.sent})
 	}
 	last := &d.waiting[len(d.waiting)-1]
 	last.data = append(last.data, item...)
 	l.markBusy()
-	return d.sent + uint64(len(d.waiting))
+	return last.number
+}
+
+// Expedite follows the Post of a pose, which has had its turn already. Its datagram goes at the next flush.
+func (l *Link) Expedite() {
+	d := &l.datagrams
+	d.posed, d.waiting[len(d.waiting)-1].posed = true, true
 }
 
 // answer has a datagram sent at the next flush, for the acknowledgements in its header.
@@ -93,29 +109,60 @@ func (l *Link) answer() {
 	l.markBusy()
 }
 
-func (l *Link) writeDatagrams(now seam.Time) {
+func (l *Link) writePoses(now seam.Time) {
 	d := &l.datagrams
-	for _, next := range d.waiting {
-		if !l.conn.datagrams {
-			if len(d.streamed) == streamedDatagrams {
-				d.sent++
-				continue
-			}
-			d.streamed = append(d.streamed, d.sent+1)
+	d.posed = false
+	d.waiting = slices.DeleteFunc(d.waiting, func(next payload) bool {
+		if next.posed {
+			l.writePayload(now, Poses, next)
 		}
-		if d.pingedAt == 0 || now.Sub(d.pingedAt) >= calibrateEvery {
-			d.pingDue, d.timed = true, d.sent+1
-		}
-		l.writeDatagram(now, next)
-	}
-	if d.answerDue || d.pingDue {
-		l.writeDatagram(now, payload{class: seam.Links})
-	}
-	clear(d.waiting)
-	d.waiting = d.waiting[:0]
+		return next.posed
+	})
 }
 
-func (l *Link) writeDatagram(now seam.Time, next payload) {
+// writeDatagrams writes the oldest while there is room.
+func (l *Link) writeDatagrams(now seam.Time, kind Kind, room int) {
+	d, taken := &l.datagrams, 0
+	for ; taken < len(d.waiting) && room > 0; taken++ {
+		if next := d.waiting[taken]; !next.stale(now) {
+			room -= l.writePayload(now, kind, next)
+		}
+	}
+	d.waiting = slices.Delete(d.waiting, 0, taken)
+}
+
+// writeUpkeep ends a flush. It sends a datagram for its header alone if none has gone.
+func (l *Link) writeUpkeep(now seam.Time) {
+	d := &l.datagrams
+	d.waiting = slices.DeleteFunc(d.waiting, func(next payload) bool { return next.stale(now) })
+	for i := len(d.waiting) - 1; i >= 0 && d.waiting[i].heldAt == 0; i-- {
+		d.waiting[i].heldAt = now
+	}
+	if d.answerDue || d.pingDue {
+		d.sent++
+		l.writeDatagram(now, Upkeep, payload{class: seam.Links, number: d.sent})
+	}
+}
+
+func (p *payload) stale(now seam.Time) bool {
+	return !p.posed && p.heldAt != 0 && now.Sub(p.heldAt) > datagramPatience
+}
+
+func (l *Link) writePayload(now seam.Time, kind Kind, next payload) int {
+	d := &l.datagrams
+	if !l.conn.datagrams {
+		if len(d.streamed) == streamedDatagrams {
+			return 0
+		}
+		d.streamed = append(d.streamed, next.number)
+	}
+	if d.pingedAt == 0 || now.Sub(d.pingedAt) >= calibrateEvery {
+		d.pingDue, d.timed = true, next.number
+	}
+	return l.writeDatagram(now, kind, next)
+}
+
+func (l *Link) writeDatagram(now seam.Time, kind Kind, next payload) int {
 	d := &l.datagrams
 	var flags byte
 	if d.pingDue {
@@ -128,12 +175,11 @@ func (l *Link) writeDatagram(now seam.Time, next payload) {
 	if overdue != 0 {
 		flags |= overdueFlag
 	}
-	d.sent++
 	out := make([]byte, 0, 1+maxHeader+len(next.data))
 	if !l.conn.datagrams {
 		out = append(out, datagramFrame)
 	}
-	out = binary.LittleEndian.AppendUint16(append(out, flags), uint16(d.sent))
+	out = binary.LittleEndian.AppendUint16(append(out, flags), uint16(next.number))
 	out = binary.LittleEndian.AppendUint32(out, Clock(now))
 	out = binary.LittleEndian.AppendUint16(out, d.heard)
 	out = binary.AppendUvarint(out, d.gaps())
@@ -144,9 +190,8 @@ func (l *Link) writeDatagram(now seam.Time, next payload) {
 	if overdue != 0 {
 		out = binary.AppendUvarint(binary.AppendUvarint(out, overdue), overdueMillis)
 	}
-	l.owner.node.Out.Push(seam.Send{Conn: l.conn.id, Data: append(out, next.data...), Datagram: l.conn.datagrams, Class: next.class})
 	d.answerDue, d.pingDue, d.owed, d.owedSince = false, false, 0, 0
-	l.stream.owedBytes, l.stream.owedSince, l.usedAt = 0, 0, now
+	return l.emit(now, kind, seam.Send{Data: append(out, next.data...), Datagram: l.conn.datagrams, Class: next.class})
 }
 
 // gaps is the missing mask plus one, or zero if no datagram has come.

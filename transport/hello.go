@@ -24,7 +24,7 @@ func (ls *Links) sayHello(now seam.Time, c *conn, link *Link) {
 		hello.Observed = contact.EncodeAddr(c.remote)
 	}
 	hello.OverdueCount, hello.OverdueMs = link.overdue(now)
-	ls.sendHello(c, hello)
+	ls.sendHello(now, c, hello)
 	if len(link.conns) > connsPerLink {
 		ls.hangUp(link.conns[0], false)
 	}
@@ -34,8 +34,8 @@ func (ls *Links) terms() *proto.Hello {
 	return &proto.Hello{Protocol: proto.Version, World: ls.node.World[:], GameVersion: ls.node.GameVersion, CellSize: ls.node.CellSize}
 }
 
-func (ls *Links) sendHello(c *conn, hello *proto.Hello) {
-	ls.node.Out.Push(seam.Send{Conn: c.id, Data: append([]byte{helloFrame}, proto.Encode(hello)...), Class: seam.Links})
+func (ls *Links) sendHello(now seam.Time, c *conn, hello *proto.Hello) {
+	ls.emit(now, Upkeep, seam.Send{Conn: c.id, Data: append([]byte{helloFrame}, proto.Encode(hello)...), Class: seam.Links})
 }
 
 func (ls *Links) readHello(now seam.Time, c *conn, frame []byte) {
@@ -92,7 +92,7 @@ func (ls *Links) refuse(now seam.Time, c *conn, why error) {
 	if link == nil {
 		refusal := ls.terms()
 		refusal.Refused = true
-		ls.sendHello(c, refusal)
+		ls.sendHello(now, c, refusal)
 	}
 	ls.hangUp(c, true)
 	if link != nil && len(link.conns) == 0 {

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"net/netip"
 	"time"
 
@@ -51,11 +52,15 @@ type Link struct {
 	riders       []*Link
 	refusedUntil seam.Time
 
-	stream    stream
-	datagrams datagrams
-	clock     clock
-	abridger  abridger
-	urgent    []urgentMessage
+	stream     stream
+	datagrams  datagrams
+	clock      clock
+	abridger   abridger
+	urgent     []urgentMessage
+	allowance  allowance
+	bytesHeard uint64
+	// A bit for each kind in whose line the pacer has the link.
+	inLine uint8
 
 	tended, checking, held bool
 	standing               standing
@@ -101,7 +106,8 @@ func (l *Link) OpenedAt() seam.Time { return l.conn.openedAt }
 
 // Describe is for a link that is Open.
 func (l *Link) Describe() inspect.Link {
-	described := inspect.Link{Peer: l.peer, Remote: l.conn.remote, RoundTrip: l.RoundTrip()}
+	described := inspect.Link{Peer: l.peer, Remote: l.conn.remote, RoundTrip: l.RoundTrip(), Queued: l.Waiting()}
+	described.Loss = cmp.Or(l.conn.via, l.conn).path.loss()
 	if via := l.conn.via; via != nil {
 		described.Relay = via.peer
 	}

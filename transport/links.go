@@ -7,6 +7,7 @@ package transport
 
 import (
 	"iter"
+	"math"
 	"net/netip"
 	"slices"
 
@@ -33,11 +34,6 @@ type Listener interface {
 	Receipt(now seam.Time, link *Link, receipt Receipt)
 	// Lost warns that a recent datagram may not have arrived.
 	Lost(now seam.Time, link *Link)
-}
-
-// A Pacer says whether a dial may start beside some that are under way.
-type Pacer interface {
-	Dial(now seam.Time, underWay int) bool
 }
 
 // An Ending says why a link ended.
@@ -67,7 +63,7 @@ type Links struct {
 	busy        []*Link
 	strangers   int
 	lastSession uint64
-	// Nil: dials are not paced. Otherwise the links whose dials may still be under way.
+	// Nil: nothing is paced. Otherwise the links whose dials may still be under way.
 	pacer    Pacer
 	dialling []*Link
 	// When any peer was last heard.
@@ -84,9 +80,6 @@ type Links struct {
 func New(node *self.Node, listener Listener) *Links {
 	return &Links{node: node, listener: listener, capacity: capacity{connections: limits.Links, warmLinks: limits.WarmLinks}}
 }
-
-// Pace has all dials wait their turn.
-func (ls *Links) Pace(pacer Pacer) { ls.pacer = pacer }
 
 // Find returns nil if there is no link to a peer.
 func (ls *Links) Find(peer ident.PeerID) *Link { return ls.links.Get(peer) }
@@ -162,7 +155,7 @@ func (ls *Links) flush(now seam.Time, link *Link) {
 	switch {
 	case link.ended:
 		return
-	case link.stream.backlog > limits.HardBacklog, link.conn == nil && !link.greeted() && ls.links.Len() > limits.Links:
+	case link.swamped(), link.conn == nil && !link.greeted() && ls.links.Len() > limits.Links:
 		ls.end(now, link, Failed)
 		return
 	}
@@ -171,10 +164,7 @@ func (ls *Links) flush(now seam.Time, link *Link) {
 		ls.dial(now, link)
 		return
 	}
-	link.writeFrames(now)
-	if link.Open() {
-		link.writeDatagrams(now)
-	}
+	ls.write(now, link)
 }
 
 // Leave says goodbye on every link, and closes them all.
@@ -182,7 +172,7 @@ func (ls *Links) Leave(now seam.Time) {
 	for _, link := range ls.links.All() {
 		if link.conn != nil {
 			link.Send(seam.Links, &proto.Message{Body: &proto.Message_Goodbye{Goodbye: &proto.Goodbye{}}})
-			link.writeFrames(now)
+			link.send(now, Upkeep, math.MaxInt)
 		}
 	}
 	// Circuits go first, so that the connections beneath them wait for their goodbyes.

@@ -26,7 +26,8 @@ func (ls *Links) replace(old *Link, theirs *contact.Contact) *Link {
 func (l *Link) restart(theirs *contact.Contact) {
 	l.peerSession, l.clock, l.displaced = 0, clock{}, l.displacedBy(theirs)
 	l.stream.restart()
-	l.datagrams = datagrams{waiting: l.datagrams.waiting, sent: l.datagrams.sent}
+	l.datagrams = datagrams{waiting: l.datagrams.waiting, sent: l.datagrams.sent, posed: l.datagrams.posed}
+	l.allowance = allowance{}
 }
 
 func (l *Link) displacedBy(theirs *contact.Contact) *contact.Contact {

@@ -16,6 +16,7 @@ const (
 	helloFrame = iota + 1
 	messagesFrame
 	datagramFrame // Where the connection has no datagrams.
+	pieceFrame
 )
 
 const (
@@ -34,10 +35,11 @@ const (
 // so that it can be sent again on another connection.
 type stream struct {
 	unacknowledged []queued
-	// How many of those have been written to the present connection.
-	written int
-	// The bytes of them all, and of those that have not.
-	backlog, waiting int
+	// How many of those have been written to the present connection, and how much of the next.
+	written, cut int
+	// The cost of them all, and by kind the bytes of those which have not been written.
+	backlog int
+	waiting [Upkeep]int32
 	// Messages acknowledged in this session, and in the link's earlier ones.
 	acknowledged, earlier uint64
 
@@ -66,7 +68,7 @@ func (l *Link) SendEncoded(class seam.Class, message []byte) uint64 {
 	s := &l.stream
 	s.unacknowledged = append(s.unacknowledged, queued{data: message, class: class})
 	s.backlog += len(message) + queueOverhead
-	s.waiting += len(message)
+	s.wait(&s.unacknowledged[len(s.unacknowledged)-1], 1)
 	l.markBusy()
 	return l.Delivered() + uint64(len(s.unacknowledged))
 }
@@ -75,47 +77,78 @@ func (l *Link) SendEncoded(class seam.Class, message []byte) uint64 {
 func (l *Link) Delivered() uint64 { return l.stream.earlier + l.stream.acknowledged }
 
 // Waiting is the bytes of reliable messages that are queued and not yet handed to the driver.
-func (l *Link) Waiting() int { return l.stream.waiting }
+func (l *Link) Waiting() int {
+	s := &l.stream
+	return int(s.waiting[Messages]+s.waiting[Service]+s.waiting[Forwarding]) - s.cut
+}
+
+// wait adds a message to those that wait, or with -1 takes it away. Its length's byte makes an empty one count.
+func (s *stream) wait(message *queued, sign int32) {
+	s.waiting[kindOf(message.class)] += sign * int32(len(message.data)+1)
+}
 
 // Congested reports whether what can wait should.
 func (l *Link) Congested() bool { return l.stream.backlog >= limits.Backlog }
 
 func (s *stream) restart() {
-	*s = stream{unacknowledged: s.unacknowledged, backlog: s.backlog, earlier: s.earlier + s.acknowledged}
 	s.rewind()
+	*s = stream{unacknowledged: s.unacknowledged, backlog: s.backlog, waiting: s.waiting, earlier: s.earlier + s.acknowledged}
 }
 
 // rewind has all that is unacknowledged written again.
 func (s *stream) rewind() {
-	s.written, s.waiting = 0, s.backlog-queueOverhead*len(s.unacknowledged)
+	for i := range s.unacknowledged[:s.written] {
+		s.wait(&s.unacknowledged[i], 1)
+	}
+	s.written, s.cut = 0, 0
 }
 
-func (l *Link) writeFrames(now seam.Time) {
-	s := &l.stream
-	for s.written < len(s.unacknowledged) {
-		class := s.unacknowledged[s.written].class
-		frame := append(make([]byte, 0, 32+len(s.unacknowledged[s.written].data)), messagesFrame)
-		frame = binary.AppendUvarint(frame, s.acknowledged+uint64(s.written))
-		frame = binary.AppendUvarint(frame, s.received)
-		for first := s.written; s.written < len(s.unacknowledged); s.written++ {
-			next := &s.unacknowledged[s.written]
-			if next.class != class || s.written > first && len(frame)+len(next.data) > fullFrame {
-				break
-			}
-			if next.at == 0 {
-				next.at = now
-			}
-			s.waiting -= len(next.data)
-			frame = protowire.AppendBytes(frame, next.data)
+// writeFrames writes messages while there is room, and returns what is left of it.
+func (l *Link) writeFrames(now seam.Time, kind Kind, room int) int {
+	for s := &l.stream; s.written < len(s.unacknowledged) && room > 0; {
+		if size := max(room, leastPiece); s.cut > 0 || len(s.unacknowledged[s.written].data) > size {
+			room -= l.writePiece(now, kind, min(size, fullFrame))
+		} else {
+			room -= l.writeFrame(now, kind, min(size, fullFrame))
 		}
-		l.owner.node.Out.Push(seam.Send{Conn: l.conn.id, Data: frame, Class: class})
-		s.owedBytes, s.owedSince, l.usedAt = 0, 0, now
 	}
+	return room
+}
+
+// writeFrame writes the next message, and those of its class behind it that fit so many bytes with it.
+func (l *Link) writeFrame(now seam.Time, kind Kind, size int) int {
+	s := &l.stream
+	first := &s.unacknowledged[s.written]
+	frame := protowire.AppendBytes(s.beginFrame(messagesFrame, len(first.data)), first.data)
+	for s.markWritten(now); s.written < len(s.unacknowledged); s.markWritten(now) {
+		next := &s.unacknowledged[s.written]
+		if next.class != first.class || len(frame)+len(next.data) > size {
+			break
+		}
+		frame = protowire.AppendBytes(frame, next.data)
+	}
+	return l.emit(now, kind, seam.Send{Data: frame, Class: first.class})
+}
+
+func (s *stream) beginFrame(first byte, size int) []byte {
+	frame := binary.AppendUvarint(append(make([]byte, 0, 32+size), first), s.acknowledged+uint64(s.written))
+	return binary.AppendUvarint(frame, s.received)
+}
+
+func (s *stream) markWritten(now seam.Time) {
+	message := &s.unacknowledged[s.written]
+	if s.wait(message, -1); message.at == 0 {
+		message.at = now
+	}
+	s.written, s.cut = s.written+1, 0
 }
 
 // Received takes a frame or a datagram.
 func (ls *Links) Received(now seam.Time, in seam.Received) {
 	c := ls.conns.Get(in.Conn)
+	if c != nil && c.admitted {
+		c.link.bytesHeard += uint64(wireSize(in.Data))
+	}
 	switch {
 	case c == nil, in.Datagram && !c.admitted: // A datagram may overtake the hello.
 	case in.Datagram:
@@ -126,6 +159,8 @@ func (ls *Links) Received(now seam.Time, in seam.Received) {
 		ls.readMessages(now, c.link, in.Data[1:])
 	case len(in.Data) > 0 && in.Data[0] == datagramFrame:
 		ls.readDatagram(now, c.link, in.Data[1:])
+	case len(in.Data) > 0 && in.Data[0] == pieceFrame:
+		ls.readPiece(now, c, in.Data[1:])
 	default:
 		ls.node.Reject(c.peer, "unknown frame")
 	}
@@ -145,18 +180,26 @@ func (ls *Links) readMessages(now seam.Time, link *Link, frame []byte) {
 			ls.node.Reject(link.peer, "frame cut short")
 			break
 		}
-		if number < s.received {
-			continue // It came on the last connection too.
-		}
+		ls.takeMessage(now, link, number, data)
+	}
+	link.oweAcknowledgement(now)
+}
+
+// takeMessage passes over one that came on the last connection too.
+func (ls *Links) takeMessage(now seam.Time, link *Link, number uint64, data []byte) {
+	if s := &link.stream; number >= s.received {
 		s.received++
 		s.owedBytes += len(data) + queueOverhead
 		ls.readMessage(now, link, data)
 	}
-	if s.owedSince == 0 {
-		s.owedSince = now
+}
+
+func (l *Link) oweAcknowledgement(now seam.Time) {
+	if l.stream.owedSince == 0 {
+		l.stream.owedSince = now
 	}
-	if s.owedBytes >= acknowledgeBytes {
-		link.answer()
+	if l.stream.owedBytes >= acknowledgeBytes {
+		l.answer()
 	}
 }
 
@@ -171,6 +214,8 @@ func (ls *Links) readMessage(now seam.Time, link *Link, data []byte) {
 		ls.readStatus(now, link, body.Status)
 	case *proto.Message_Spare:
 		link.noteSpare(body.Spare)
+	case *proto.Message_Allowance:
+		link.allowance.set(now, body.Allowance)
 	case *proto.Message_SeekRelays:
 		ls.suggestRelays(now, link)
 	case *proto.Message_Relays:
@@ -195,7 +240,8 @@ func (s *stream) acknowledge(count uint64) bool {
 	done := int(count - s.acknowledged)
 	for i, message := range s.unacknowledged[:done] {
 		if s.backlog -= len(message.data) + queueOverhead; i >= s.written {
-			s.waiting -= len(message.data)
+			s.wait(&message, -1)
+			s.cut = 0
 		}
 	}
 	clear(s.unacknowledged[:done])

@@ -22,6 +22,8 @@ const (
 	networkEvery = time.Second
 	// A smaller figure was meant in other units.
 	leastUpstream = 16_000
+	// The default of facade.Config.
+	homeDownstream = 1_250_000
 )
 
 // seedFlags are those of the seed command.
@@ -55,6 +57,7 @@ it also lets in those who have only a web proxy.`,
 	flags.StringVar(&f.keyFile, "key", "", "`file` that holds the seed's key; made if it is missing")
 	flags.Float64Var(&f.config.CellSize, "cell-size", 0, "cell `size` of a world that this seed founds (default 1000)")
 	flags.IntVar(&f.config.Upstream, "upstream", 0, "`bytes` a second that it may send, mostly for others (default 125000, which is 1 Mbit/s)")
+	flags.IntVar(&f.config.Downstream, "downstream", 0, "`bytes` a second that it may be sent (default 1250000, or --upstream if that is more)")
 	flags.BoolVar(&f.config.LAN, "lan", false, "announce the seed on the LAN, and join the world there if it runs already")
 	flags.StringVar(&f.config.PeerFile, "peer-file", "", "`file` in which to remember peers, to find the world again after a restart")
 	flags.StringVar(&f.certFile, "tls-cert", "", "PEM `file` of a certificate, to speak HTTPS as well on the TCP port")
@@ -71,6 +74,10 @@ func runSeed(command *cobra.Command, f *seedFlags) error {
 		return invalid("--cell-size %g: give one from %g to %g", config.CellSize, limits.MinCellSize, limits.MaxCellSize)
 	case config.Upstream != 0 && config.Upstream < leastUpstream:
 		return invalid("--upstream %d: give bytes a second, at least %d, such as 12500000 for 100 Mbit/s", config.Upstream, leastUpstream)
+	case config.Downstream != 0 && config.Downstream < leastUpstream:
+		return invalid("--downstream %d: give bytes a second, at least %d, such as 12500000 for 100 Mbit/s", config.Downstream, leastUpstream)
+	case config.Downstream == 0:
+		config.Downstream = max(config.Upstream, homeDownstream) // What it relays has to come in first.
 	}
 	// This handler quotes whatever is not plain text.
 	log := slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))

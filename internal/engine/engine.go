@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/discovery"
+	"github.com/throng/throng/flowcontrol"
 	"github.com/throng/throng/im"
 	"github.com/throng/throng/internal/inspect"
 	"github.com/throng/throng/internal/seam"
@@ -35,7 +36,7 @@ type Config struct {
 	// STUNServers are asked where they see the node, beside its relays.
 	STUNServers []netip.AddrPort
 	// Wire bytes a second.
-	Upstream int
+	Upstream, Downstream int
 	// Whether the node may serve cells, regions, the directory and the DHT, and relay. A slow one does so only
 	// if it founds the world.
 	Willing bool
@@ -51,6 +52,8 @@ type Engine struct {
 	links        *transport.Links
 	tunnel       *transport.Tunnel
 	budget       *priority.Budget
+	scheduler    *priority.Scheduler
+	receiver     *flowcontrol.Receiver
 	reachability *nat.Reachability
 	discovery    *discovery.Discovery
 	overlay      *overlay.Overlay
@@ -83,7 +86,8 @@ func New(config Config) *Engine {
 	e.tunnel = transport.NewTunnel(e.links, tunnelRouter{e}, config.RelayOnly)
 	e.budget = priority.NewBudget(config.Upstream)
 	e.willing, e.stunServers = config.Willing && !e.budget.Slow(), config.STUNServers
-	e.links.Pace(e.budget)
+	e.scheduler, e.receiver = priority.NewScheduler(e.budget), flowcontrol.New(e.links, config.Downstream)
+	e.links.Pace(e.scheduler)
 	e.links.Limit(config.Upstream, e.budget.Slow())
 	e.reachability = nat.New(e.node)
 	config.Discovery.Upstream = config.Upstream
@@ -111,9 +115,7 @@ func (e *Engine) Handle(now seam.Time, in seam.Input) {
 	case seam.Received:
 		e.links.Received(now, in)
 	case seam.Spent:
-		if e.budget.Spent(now, in) {
-			e.node.Out.Push(e.budget.Answers())
-		}
+		e.spent(now, in)
 	case seam.Lost:
 		e.links.Lost(now, in.Conn)
 	case seam.Connected:
@@ -152,6 +154,7 @@ func (e *Engine) Handle(now seam.Time, in seam.Input) {
 	case seam.Listening:
 		if e.listen(now, in); e.tickAt == seam.Never {
 			e.tickAt = now
+			e.node.Out.Push(e.budget.Gate())
 			e.node.Out.Push(e.budget.Answers())
 			e.discovery.Tick(now, false) // A founder must know that it is one before anyone says hello.
 		}
@@ -167,13 +170,11 @@ func (e *Engine) Poll(now seam.Time) (seam.Output, bool) {
 			e.tick(now)
 			e.flushAt = now
 		}
-		if now >= e.flushAt {
+		if now >= min(e.flushAt, e.scheduler.Deadline()) {
 			e.flush(now)
 		}
 	}
-	out, ok := e.node.Out.Pop()
-	e.budget.Sent(e.now, out)
-	return out, ok
+	return e.nextOutput()
 }
 
 // Deadline implements seam.Core.
@@ -184,7 +185,7 @@ func (e *Engine) Deadline() seam.Time {
 	case e.left:
 		return seam.Never
 	}
-	return min(e.tickAt, e.flushAt)
+	return min(e.tickAt, e.flushAt, e.scheduler.Deadline())
 }
 
 // advance moves the engine's time on, and notices a sleep before anything acts on stale timers.
@@ -221,6 +222,7 @@ func (e *Engine) flush(now seam.Time) {
 		e.pursuitDue = false
 		e.interest.Pursue(now)
 	}
+	e.scheduler.Run(now)
 	// A link that fails as it is flushed may give replication more to do, and the reverse.
 	for busy := true; busy; busy = e.replicator.Busy() || e.links.Busy() {
 		e.replicator.Flush(now)

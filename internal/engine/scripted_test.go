@@ -40,11 +40,12 @@ func newStage(tb testing.TB) *stage {
 	settings := testwire.Settings(0, 0)
 	settings.Verify = contact.Ed25519
 	s := &stage{tb: tb, clock: seam.Time(time.Hour), admitted: map[seam.ConnID]bool{}}
-	s.Engine = New(Config{Settings: settings, Upstream: 125_000, Willing: true, OnStatus: func(bool, error) {}})
+	s.Engine = New(Config{Settings: settings, Upstream: 125_000, Downstream: 1_250_000, Willing: true, OnStatus: func(bool, error) {}})
 	s.handle(seam.Listening{Addrs: []netip.AddrPort{testwire.Addr(0)}})
 	var err error
 	s.watcher, err = s.Spawn(s.clock, replication.Blueprint{
-		Pose: motion.Pose{Rotation: geom.Identity}, Radius: 1, Interest: 100, Tolerance: 0.1, AngleTolerance: 0.05, Interval: time.Second / 20,
+		Weight: 1,
+		Pose:   motion.Pose{Rotation: geom.Identity}, Radius: 1, Interest: 100, Tolerance: 0.1, AngleTolerance: 0.05, Interval: time.Second / 20,
 	})
 	if err != nil {
 		tb.Fatal(err)

@@ -43,4 +43,6 @@ type Link struct {
 	Relay  ident.PeerID
 
 	RoundTrip time.Duration
+	Loss      float64
+	Queued    int
 }

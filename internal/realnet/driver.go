@@ -64,6 +64,7 @@ type Driver struct {
 	roots      *x509.CertPool // Nil, which means the system's, but for tests.
 
 	meter      meter
+	gate       *socketGate
 	endpoint   *endpoint
 	book       *addressBook
 	swarm      *swarm.Swarm
@@ -120,6 +121,7 @@ func Listen(config Config) (*Driver, error) {
 		stopped:    make(chan struct{}),
 	}
 	d.ctx, d.cancel = context.WithCancel(context.Background())
+	d.gate = newSocketGate(&d.meter, d.Now)
 	d.carrier, d.tunnelServer = newCarrier(d), newTunnelServer(d)
 	d.setExit(false, nil)
 	d.close = sync.OnceValue(d.shutDown)
@@ -137,7 +139,7 @@ func (d *Driver) assemble() error {
 	d.local = addrPortOf(udp.LocalAddr())
 	socket := d.wrapSocket(udp)
 	d.endpoint = newEndpoint(socket, d.config.Key)
-	d.parts = append(d.parts, socket, d.endpoint, d.tunnels, d.carrier)
+	d.parts = append(d.parts, socket, d.gate, d.endpoint, d.tunnels, d.carrier)
 	if tcp != nil {
 		d.serveWeb(tcp)
 	}

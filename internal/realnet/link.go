@@ -48,7 +48,12 @@ type link struct {
 	incoming  atomic.Pointer[chan struct{}] // Set by the one frame reader, and closed as it returns.
 	datagrams datagramQueue
 
-	writtenInRound bool // The loop's.
+	losses atomic.Int64 // Since the last seam.Path.
+
+	// The loop's.
+	writtenInRound  bool
+	reportAt        seam.Time
+	reportedPackets uint64
 }
 
 // IsClosed keeps the swarm from answering a dial with a link that was hung up.

@@ -38,7 +38,8 @@ type loop struct {
 	dials    map[ident.PeerID][]uint64 // The Dials that no input has ended yet.
 	lastDial uint64
 	spentAt  seam.Time
-	written  []*link // Sent on in this round.
+	paths    []seam.Path // For the next Spent.
+	written  []*link     // Sent on in this round.
 
 	tunnel     *tunnel   // The latest, unless it has been given up.
 	hangUps    []hangUp  // Of this round.
@@ -97,7 +98,9 @@ func (p *loop) run() {
 func (p *loop) tellSpent() {
 	if now := p.Now(); p.endpoint.callers.Load() != nil && now.Sub(p.spentAt) >= seam.SpentEvery {
 		p.spentAt = now
-		p.core.Handle(now, seam.Spent{Total: p.meter.sent.Load()})
+		spent := p.gate.spent()
+		spent.Paths, p.paths = p.paths, p.paths[:0]
+		p.core.Handle(now, spent)
 	}
 }
 
@@ -162,6 +165,7 @@ func (p *loop) poll() {
 	p.finishHangUps()
 	for _, l := range p.written {
 		l.writtenInRound = false
+		p.reportPath(now, l)
 		p.startFrameWriter(l)
 		p.startDatagramSender(l)
 	}
@@ -209,6 +213,8 @@ func (p *loop) carryOut(now seam.Time, out seam.Output) {
 		p.endpoint.paceCallers(out)
 	case seam.Cap:
 		p.endpoint.cap.Store(&out)
+	case seam.Gate:
+		p.gate.set(out)
 	case seam.Carry:
 		p.carrier.setRate(out.Rate)
 	case seam.Tunnel:

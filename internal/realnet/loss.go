@@ -48,7 +48,10 @@ func (t *lossTrace) RecordEvent(e qlogwriter.Event) {
 
 func (d *Driver) watchLosses(l *link) {
 	if trace, ok := l.quic.QlogTrace().(*lossTrace); ok {
-		onLoss := func() { d.reportLoss(l) }
+		onLoss := func() {
+			l.losses.Add(1)
+			d.reportLoss(l)
+		}
 		trace.onLoss.Store(&onLoss)
 	}
 }
@@ -69,4 +72,17 @@ func (d *Driver) reportLoss(l *link) {
 func (q *datagramQueue) takeLoss(now seam.Time) bool {
 	q.lossPosted.Store(false)
 	return q.lastQueued != 0 && now.Sub(q.lastQueued) <= lossWindow
+}
+
+// reportPath follows a send, so that a quiet connection costs nothing.
+func (p *loop) reportPath(now seam.Time, l *link) {
+	if now < l.reportAt || l.quic == nil || p.spentAt == 0 {
+		return
+	}
+	stats := l.quic.ConnectionStats()
+	p.paths = append(p.paths, seam.Path{
+		Conn: l.id, Latest: stats.LatestRTT, Smoothed: stats.SmoothedRTT,
+		Sent: int(stats.PacketsSent - l.reportedPackets), Lost: int(l.losses.Swap(0)),
+	})
+	l.reportAt, l.reportedPackets = now.Add(seam.PathEvery(len(p.links))), stats.PacketsSent
 }

@@ -88,7 +88,9 @@ func (d *Driver) logProbe(order seam.Probe, err error) {
 
 func (d *Driver) probeFromFreshSocket(order seam.Probe) error {
 	to := net.UDPAddrFromAddrPort(unmap(order.To))
-	d.meter.sent.Add(udpCost(len(order.Data), 1, to))
+	if !d.gate.await(int(udpCost(len(order.Data), 1, to)), d.ctx.Done()) {
+		return nil
+	}
 	if delay, lost := d.config.Lag.draw(); lost || !pause(d.ctx, delay) {
 		return nil
 	}

@@ -113,10 +113,14 @@ func (t *servedTunnel) sendToOthers(ctx context.Context) {
 		if cost == 0 || !d.carrier.pay(ctx, int(cost)+ipv4Header+tcpHeader) {
 			continue
 		}
-		d.meter.sent.Add(cost)
 		for _, p := range packets {
 			// A packet that cannot be sent is one more that did not arrive.
-			_, _ = t.socket.WriteToUDPAddrPort(p.data, p.addr)
+			write := func(data []byte) { _, _ = t.socket.WriteToUDPAddrPort(data, p.addr) }
+			if cost := int(udpCost(len(p.data), 1, net.UDPAddrFromAddrPort(p.addr))); d.gate.pass(cost) {
+				write(p.data)
+			} else {
+				d.gate.hold(p.data, cost, write)
+			}
 		}
 	}
 }

@@ -3,6 +3,7 @@ package realnet
 import (
 	"errors"
 	"net"
+	"slices"
 	"sync/atomic"
 	"syscall"
 
@@ -13,9 +14,9 @@ import (
 // minSocketBuffer is about what systems give unasked, so there is no use in asking for less.
 const minSocketBuffer = 256 << 10
 
-// wrapSocket returns udp as QUIC should use it: counted, and lagged if that was asked for.
+// wrapSocket returns udp as QUIC should use it: gated and counted, and lagged if that was asked for.
 func (d *Driver) wrapSocket(udp net.PacketConn) net.PacketConn {
-	counted := countedSocket{PacketConn: udp, raw: udp, meter: &d.meter}
+	counted := countedSocket{PacketConn: udp, raw: udp, meter: &d.meter, gate: d.gate}
 	if d.config.Lag != (Lag{}) {
 		counted.PacketConn = newLaggedSocket(udp, d.config.Lag)
 	} else if system, ok := udp.(*net.UDPConn); ok {
@@ -29,6 +30,7 @@ type countedSocket struct {
 	net.PacketConn
 	raw   net.PacketConn // Beneath any lag.
 	meter *meter
+	gate  *socketGate
 }
 
 func (s countedSocket) ReadFrom(packet []byte) (int, net.Addr, error) {
@@ -40,8 +42,12 @@ func (s countedSocket) ReadFrom(packet []byte) (int, net.Addr, error) {
 }
 
 func (s countedSocket) WriteTo(packet []byte, to net.Addr) (int, error) {
-	s.meter.sent.Add(udpCost(len(packet), 1, to))
-	return s.PacketConn.WriteTo(packet, to)
+	cost := int(udpCost(len(packet), 1, to))
+	if s.gate.pass(cost) {
+		return s.PacketConn.WriteTo(packet, to)
+	}
+	s.gate.hold(packet, cost, func(held []byte) { _, _ = s.PacketConn.WriteTo(held, to) })
+	return len(packet), nil
 }
 
 // SetReadBuffer takes what the system gives. If it failed, quic-go would warn on standard error.
@@ -110,6 +116,12 @@ func (s *batchSocket) ReadMsgUDP(packet, oob []byte) (n, oobn, flags int, from *
 
 // WriteMsgUDP may be given many packets, of which all but the last are full.
 func (s *batchSocket) WriteMsgUDP(packets, oob []byte, to *net.UDPAddr) (n, oobn int, err error) {
-	s.meter.sent.Add(udpCost(len(packets), piecesOf(len(packets), packetSize), to))
-	return s.system.WriteMsgUDP(packets, oob, to)
+	if s.gate.pass(int(udpCost(len(packets), piecesOf(len(packets), packetSize), to))) {
+		return s.system.WriteMsgUDP(packets, oob, to)
+	}
+	heldOOB := slices.Clone(oob)
+	for packet := range slices.Chunk(packets, packetSize) {
+		s.gate.hold(packet, int(udpCost(len(packet), 1, to)), func(held []byte) { _, _, _ = s.system.WriteMsgUDP(held, heldOOB, to) })
+	}
+	return len(packets), len(oob), nil
 }

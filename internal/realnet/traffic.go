@@ -22,20 +22,13 @@ const (
 	packetOverhead = ipv4Header + udpHeader + quicOverhead
 )
 
-// The kernel hides TCP's packets, so they are estimated.
-const (
-	// tcpSegment is the payload of a full packet on Ethernet.
-	tcpSegment = 1448
-	// tcpBarePackets is how many each end sends to open and close a connection.
-	tcpBarePackets = 3
-)
-
 // A meter counts a node's bytes at its sockets. The classes are charged as payloads are handed
 // to QUIC; what they leave unexplained is seam.Links: handshakes, ACKs and retransmissions.
 type meter struct {
-	sent, received atomic.Uint64
-	charged        [seam.Classes]atomic.Uint64
-	connections    atomic.Int64
+	sent, received   atomic.Uint64
+	delayed, dropped atomic.Uint64
+	charged          [seam.Classes]atomic.Uint64
+	connections      atomic.Int64
 
 	mu       sync.Mutex
 	reported seam.Traffic
@@ -59,7 +52,7 @@ func (m *meter) read() seam.Traffic {
 		}
 	}
 	t.SentByClass[seam.Links] += fresh
-	t.Received = m.received.Load()
+	t.Received, t.Delayed, t.Dropped = m.received.Load(), m.delayed.Load(), m.dropped.Load()
 	t.Connections = int(m.connections.Load())
 	return *t
 }
@@ -80,36 +73,4 @@ func ipHeader(remote net.Addr) int {
 		return ipv6Header
 	}
 	return ipv4Header
-}
-
-// A countedConn estimates a TCP connection's bytes.
-type countedConn struct {
-	net.Conn
-	meter   *meter
-	headers int
-}
-
-func (m *meter) countTCP(conn net.Conn) net.Conn {
-	headers := ipHeader(conn.RemoteAddr()) + tcpHeader
-	m.sent.Add(uint64(tcpBarePackets * headers))
-	m.received.Add(uint64(tcpBarePackets * headers))
-	return &countedConn{Conn: conn, meter: m, headers: headers}
-}
-
-func (c *countedConn) Read(b []byte) (int, error) {
-	n, err := c.Conn.Read(b)
-	c.count(n, &c.meter.received, &c.meter.sent)
-	return n, err
-}
-
-func (c *countedConn) Write(b []byte) (int, error) {
-	c.count(len(b), &c.meter.sent, &c.meter.received)
-	return c.Conn.Write(b)
-}
-
-// count assumes one ACK for every two segments.
-func (c *countedConn) count(bytes int, forth, back *atomic.Uint64) {
-	segments := piecesOf(bytes, tcpSegment)
-	forth.Add(uint64(bytes + segments*c.headers))
-	back.Add(uint64(piecesOf(segments, 2) * c.headers))
 }

@@ -78,7 +78,9 @@ func TestQUICSetsTheBuffersWithoutReadingThemBack(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _ = udp.Close() }()
-	socket := &orderSocket{batchSocket: new(Driver).wrapSocket(udp).(*batchSocket)}
+	d := new(Driver)
+	d.gate = newSocketGate(&d.meter, d.Now)
+	socket := &orderSocket{batchSocket: d.wrapSocket(udp).(*batchSocket)}
 	e := newEndpoint(socket, keyOf("any"))
 	defer func() { _ = e.Close() }()
 	if _, err := e.WriteTo([]byte{0}, udp.LocalAddr()); err != nil || !socket.readBufferSetBlind || !socket.sized.Load() {

@@ -92,10 +92,10 @@ func (l *webListener) Accept() (net.Conn, error) {
 	return conn, nil
 }
 
-// adoptTCP counts a new connection's bytes, and bounds what the kernel holds for it.
+// adoptTCP gates and counts a new connection's bytes, and bounds what the kernel holds for it.
 func (d *Driver) adoptTCP(conn net.Conn) net.Conn {
 	if tcp, ok := conn.(*net.TCPConn); ok {
 		_ = tcp.SetWriteBuffer(tcpSendBuffer)
 	}
-	return d.meter.countTCP(conn)
+	return d.gate.guard(conn)
 }

@@ -82,10 +82,6 @@ type Probed struct {
 	Data []byte
 }
 
-// Spent gives Traffic.Sent, which includes what the core cannot count: repeats, handshakes and the DHT. It comes
-// before Poll when the core's Deadline has come, at most every SpentEvery, from the first Accept on.
-type Spent struct{ Total uint64 }
-
 // Mapped gives the outside address that the router forwards to the node's socket, where the node was
 // told to ask for one. It is the zero address when the mapping has been lost.
 type Mapped struct{ Addr netip.AddrPort }
@@ -107,6 +103,5 @@ func (Oversized) input()    {}
 func (Found) input()        {}
 func (Fetched) input()      {}
 func (Probed) input()       {}
-func (Spent) input()        {}
 func (Mapped) input()       {}
 func (Nearby) input()       {}

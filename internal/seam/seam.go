@@ -60,8 +60,6 @@ const (
 	FlushTimeout = time.Second
 	// FetchTimeout bounds a Fetch.
 	FetchTimeout = 4 * time.Second
-	// SpentEvery is a little under the core's tick.
-	SpentEvery = 80 * time.Millisecond
 	// MaxPeerList bounds the body that a Fetch reads.
 	MaxPeerList = 64 << 10
 

@@ -19,9 +19,11 @@ func (c Class) String() string {
 }
 
 // Traffic counts a node's bytes at the IP level, ACKs and handshakes included. Sent bytes count as
-// they are offered to the network, before any queue or loss.
+// they pass the gate, before any queue or loss in the network.
 type Traffic struct {
 	Sent, Received uint64
 	SentByClass    [Classes]uint64 // Adds up to Sent.
 	Connections    int             // Open now.
+	// Delayed bytes waited at the gate for over LongWait. Dropped ones found it full, and are not in Sent.
+	Delayed, Dropped uint64
 }

@@ -67,12 +67,11 @@ func (k *carrier) fill() {
 	k.filledAt = now
 }
 
-// spend counts bytes as sent for others.
+// spend pays for bytes that are sent for others.
 func (k *carrier) spend(size int) {
 	k.fill()
 	k.tokens -= float64(size)
 	k.unreported += size
-	k.host.sent[seam.Forwarding].Add(uint64(size))
 }
 
 // startReporting is called for each circuit and tunnel that is taken on.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/throng/throng/internal/gate"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
@@ -49,6 +50,8 @@ type Host struct {
 	burstUntil       instant
 	upFree, downFree instant // When each direction of the link will have emptied its queue.
 	uplinkTimer      timer
+	gate             gate.Gate[*packet]
+	gateTimer        timer
 
 	conns  ordered.Numbered[seam.ConnID, *conn] // Those that the core may still name.
 	byPeer map[ident.PeerID][]*conn
@@ -63,6 +66,7 @@ type Host struct {
 	closingLeg   *conn
 
 	spentAt  seam.Time
+	paths    []seam.Path // For the next Spent.
 	doorway  doorway
 	cap      seam.Cap
 	table    routingTable
@@ -70,9 +74,10 @@ type Host struct {
 	lookups  []*lookup
 	peerList []byte
 
-	sent        [seam.Classes]atomic.Uint64
-	received    atomic.Uint64
-	connections atomic.Int64
+	sent             [seam.Classes]atomic.Uint64
+	received         atomic.Uint64
+	delayed, dropped atomic.Uint64
+	connections      atomic.Int64
 }
 
 // Now implements seam.Driver.
@@ -81,6 +86,7 @@ func (h *Host) Now() seam.Time { return h.clock.read(instant(h.network.sharedNow
 // Traffic implements seam.Driver.
 func (h *Host) Traffic() seam.Traffic {
 	traffic := seam.Traffic{Received: h.received.Load(), Connections: int(h.connections.Load())}
+	traffic.Delayed, traffic.Dropped = h.delayed.Load(), h.dropped.Load()
 	for class := range h.sent {
 		traffic.SentByClass[class] = h.sent[class].Load()
 		traffic.Sent += traffic.SentByClass[class]
@@ -156,7 +162,7 @@ func (h *Host) settle() {
 		h.closeTunnel()
 	}
 	h.resumeStreams()
-	if parted && (h.closingLeg == nil || h.closingLeg.state == closed) {
+	if parted && h.gate.Waiting() == 0 && (h.closingLeg == nil || h.closingLeg.state == closed) {
 		h.halt()
 	}
 }
@@ -165,7 +171,7 @@ func (h *Host) runCore() {
 	now := h.Now()
 	if h.coreDue && h.doorway.pace.Burst > 0 && now.Sub(h.spentAt) >= seam.SpentEvery {
 		h.spentAt = now
-		h.tell(seam.Spent{Total: h.Traffic().Sent})
+		h.tellSpent()
 	}
 	h.coreDue = false
 	for range maxRoundsPerInstant {
@@ -249,6 +255,8 @@ func (h *Host) carryOut(out seam.Output) {
 		h.doorway.set(h.Now(), out)
 	case seam.Cap:
 		h.cap = out
+	case seam.Gate:
+		h.gate.Set(h.gateTime(), out)
 	case seam.Carry:
 		h.carrier.setRate(out.Rate)
 	case seam.Tunnel:

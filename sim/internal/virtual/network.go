@@ -153,6 +153,7 @@ func (n *Network) newHost(link Link, boot Boot) (*Host, error) {
 	}
 	h.coreTimer = h.newTimer(func() { h.coreDue = true })
 	h.uplinkTimer = h.newTimer(h.resumeStreams)
+	h.gateTimer = h.newTimer(h.releaseGate)
 	h.carrier = h.newCarrier()
 
 	uptime := time.Second + time.Duration(random.Int64N(int64(maxUptime)))

@@ -49,10 +49,11 @@ type packet struct {
 	refusal             bool // Of a dial.
 	waited              bool // In the queue of the downlink.
 	tcp                 bool
-	fresh               bool // It is a probe from a socket of its own, on the machine that source is on.
-	carried             bool // Its sender sends it for others, whatever its class.
-	size                int  // At the IP level.
-	charged             int  // The part of size that class does not pay for.
+	fresh               bool                 // It is a probe from a socket of its own, on the machine that source is on.
+	carried             bool                 // Its sender sends it for others, whatever its class.
+	size                int                  // At the IP level.
+	charged             int                  // The part of size that the carrier has been paid for, or is not to be.
+	apart               [seam.Classes]uint16 // The parts of size that count under other classes.
 	source, destination *socket
 	from, to            *conn
 	sentAt              instant

@@ -66,20 +66,22 @@ func timeOnWire(size, rate int) time.Duration {
 	return max(time.Duration(size)*time.Second/time.Duration(rate), 1)
 }
 
-// pay counts bytes as sent: for others if they are carried, and otherwise under their class.
-func (h *Host) pay(class seam.Class, carried bool, size int) {
+// payer is the class that bytes count under.
+func payer(class seam.Class, carried bool) seam.Class {
 	if carried {
-		h.carrier.spend(size)
-	} else {
-		h.sent[class].Add(uint64(size))
+		return seam.Forwarding
 	}
+	return class
 }
 
 // chargeApart adds bytes to a packet that belong to another class than the rest of it.
 func (h *Host) chargeApart(p *packet, class seam.Class, carried bool, size int) {
 	p.size += size
 	p.charged += size
-	h.pay(class, carried, size)
+	p.apart[payer(class, carried)] += uint16(size)
+	if carried {
+		h.carrier.spend(size)
+	}
 }
 
 // transmit offers a packet to the host's uplink or to a tunnel, and gives it up.
@@ -93,16 +95,14 @@ func (h *Host) transmit(p *packet) {
 		p.source = port.called
 		port.toClient(p)
 	default:
-		h.pay(p.class, p.carried, p.size-p.charged)
-		if source.host == h && (source.wayOut == nil || source.wayOut.letOut(p)) {
-			h.putOnWire(p)
-		} else {
-			h.network.recycle(p)
+		if p.carried {
+			h.carrier.spend(p.size - p.charged)
 		}
+		h.offer(p)
 	}
 }
 
-// putOnWire takes a packet that has been paid for.
+// putOnWire takes a packet that has been counted.
 func (h *Host) putOnWire(p *packet) {
 	n := h.network
 	if h.upFree.sub(n.now) > maxQueueDelay {

@@ -53,13 +53,16 @@ type sentPacket struct {
 
 // recovery is what one end knows of the packets that it has sent.
 type recovery struct {
-	lastNumber   uint64
-	largestAcked uint64
-	inFlight     []sentPacket // By number.
-	roundTrip    roundTrip
-	backoff      uint8
-	lastDatagram seam.Time
-	lossTimer    timer
+	lastNumber     uint64
+	largestAcked   uint64
+	inFlight       []sentPacket // By number.
+	roundTrip      roundTrip
+	backoff        uint8
+	losses         uint32 // Since the last seam.Path.
+	reportedNumber uint64
+	reportAt       seam.Time
+	lastDatagram   seam.Time
+	lossTimer      timer
 }
 
 // transmit sends a packet that asks for an acknowledgement.
@@ -113,6 +116,7 @@ func (c *conn) acknowledged(ack acknowledgement) {
 	clear(c.inFlight[len(waiting):])
 	c.inFlight = waiting
 	c.detectLosses(now)
+	c.reportPath(now)
 }
 
 func (c *conn) detectLosses(now seam.Time) {
@@ -123,7 +127,7 @@ func (c *conn) detectLosses(now seam.Time) {
 			break
 		}
 		c.giveUpOldest()
-		if oldest.segment != nil {
+		if c.losses++; oldest.segment != nil {
 			c.segmentLost(oldest.segment)
 		}
 	}
@@ -149,6 +153,7 @@ func (c *conn) onLossTimer() {
 		return
 	}
 	c.hintLoss()
+	c.losses++
 	c.backoff = min(c.backoff+1, maxBackoff)
 	for range probesPerTimeout {
 		c.sendProbe()

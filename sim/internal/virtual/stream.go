@@ -167,7 +167,7 @@ func (c *conn) askForTurn() {
 func (h *Host) resumeStreams() {
 	turns := 0
 	for turns < len(h.ready) || h.carrier.mayTakeTurn() {
-		if backlog := h.upFree.sub(h.network.now); backlog > maxStreamBacklog {
+		if backlog := h.backlog(); backlog > maxStreamBacklog {
 			h.uplinkTimer.setAfter(backlog - maxStreamBacklog)
 			break
 		}
@@ -203,7 +203,7 @@ func (c *conn) sendSegment(s *segment) {
 	switch {
 	case s.lane == relayedLane:
 		p.carried = true
-	case c.owner == nil:
+	case !c.framing.carried:
 		for i, f := range s.frames {
 			if i > 0 && f.class != s.class {
 				p.size -= f.size

@@ -46,15 +46,17 @@ func (c *conn) openLeg(roundTrip time.Duration) {
 	c.idle.setAfter(seam.ConnIdleTimeout)
 }
 
-// wrap takes over a packet. It is paid for here, where its class is known, and segments add the rest.
+// wrap takes over a packet. A server's carrier is paid for it here, and segments add the rest.
 func (c *conn) wrap(p *packet) {
 	size := p.size - udpOverhead + parcelHeader
-	c.host.pay(p.class, p.carried || c.framing.carried, size-p.charged)
+	if c.framing.carried {
+		c.host.carrier.spend(size - p.charged)
+	}
 	if c.legIsFull() {
 		c.host.network.recycle(p)
 		return
 	}
-	p.charged, p.carried, p.waited = 0, false, false
+	p.charged, p.apart, p.carried, p.waited = 0, [seam.Classes]uint16{}, false, false
 	g := c.gathering
 	g.parcels = append(g.parcels, frame{message: &parcel{p, c.host.network.now}, size: size, class: p.class})
 	if !g.pause.running() {

@@ -93,7 +93,8 @@ func (t *tunnelPort) sendOn(p *packet) {
 	}
 	t.callees[p.destination.addr] = answered
 	h.carrier.spend(p.size)
-	h.putOnWire(p)
+	p.carried = true
+	h.offer(p)
 }
 
 func (t *tunnelPort) legEnded() {

@@ -1,0 +1,50 @@
+package facade
+
+import "github.com/throng/throng/internal/seam"
+
+// Stats is what a node has counted since it started. Node.Links gives the round trip, loss, queue and path of each link.
+type Stats struct {
+	// Bytes at the IP level, acknowledgements and handshakes included.
+	BytesSent, BytesReceived uint64
+	// BytesRelayed is the part of BytesSent that was carried for other peers. It is ByClass.Forwarding.
+	BytesRelayed uint64
+	// ByClass adds up to BytesSent.
+	ByClass BytesByClass
+	// BytesDelayed waited for over 100 ms at the gate that holds the node to Config.Upstream. BytesDropped found that
+	// gate full, and were not sent. Both stay small unless the node is flooded.
+	BytesDelayed, BytesDropped uint64
+	// Rate is the bytes a second that the node lets itself send now: 90% of Config.Upstream, or less while the path
+	// proves narrower.
+	Rate int
+	// Links counts the connections that are open now.
+	Links int
+	// Rejected counts other peers' messages that were dropped as malformed, oversized, out of range or
+	// not theirs to send.
+	Rejected uint64
+}
+
+// BytesByClass says what a node has sent its bytes for.
+type BytesByClass struct {
+	Updates    uint64 // Its own poses, properties, events and messages.
+	Forwarding uint64 // What it has forwarded, relayed and tunnelled for others.
+	Interest   uint64 // Finding out who is near.
+	DHT        uint64 // Lookups, and the directory of peers.
+	Links      uint64 // Handshakes, heartbeats and peer lists. On real sockets, QUIC's acknowledgements and repeats too.
+}
+
+// Stats returns the node's counts. It allocates nothing, and may be called every frame.
+func (n *Node) Stats() Stats {
+	traffic := n.driver.Traffic()
+	sent := &traffic.SentByClass
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return Stats{
+		BytesSent: traffic.Sent, BytesReceived: traffic.Received, BytesRelayed: sent[seam.Forwarding],
+		ByClass: BytesByClass{
+			Updates: sent[seam.Updates] + sent[seam.Chat], Forwarding: sent[seam.Forwarding],
+			Interest: sent[seam.Interest], DHT: sent[seam.DHT], Links: sent[seam.Links],
+		},
+		BytesDelayed: traffic.Delayed, BytesDropped: traffic.Dropped, Rate: n.engine.Rate(),
+		Links: traffic.Connections, Rejected: n.engine.Counters().Rejected,
+	}
+}

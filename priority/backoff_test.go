@@ -1,0 +1,49 @@
+package priority
+
+import (
+	"testing"
+	"time"
+
+	"github.com/throng/throng/internal/seam"
+)
+
+// meanRate has a node send all that it may to four peers for a minute, and returns its mean rate over the second half.
+func meanRate(path func(conn seam.ConnID, rate float64) (queueing time.Duration, loss float64)) (mean float64) {
+	b, now, total := NewBudget(upstream), start, uint64(0)
+	for i := range 600 {
+		now, total = now.Add(100*time.Millisecond), total+uint64(b.rate/10)
+		for conn := range seam.ConnID(4) {
+			queueing, loss := path(conn, b.rate)
+			b.Observe(seam.Path{Conn: conn, Sent: 100, Lost: int(100 * loss)}, queueing)
+		}
+		if b.Spent(now, seam.Spent{Total: total}); i >= 300 {
+			mean += b.rate / 300
+		}
+	}
+	return mean
+}
+
+func TestBackOffFindsALimitThatHasNoQueue(t *testing.T) {
+	const limit = 30_000
+	rate := meanRate(func(_ seam.ConnID, rate float64) (time.Duration, float64) { return 0, max(1-limit/rate, 0) })
+	if rate < 0.7*limit || rate > 1.3*limit {
+		t.Errorf("the rate is %.0f", rate)
+	}
+}
+
+func TestBackOffIgnoresWhatIsNotItsDoing(t *testing.T) {
+	for name, path := range map[string]func(seam.ConnID, float64) (time.Duration, float64){
+		"heavy random loss": func(seam.ConnID, float64) (time.Duration, float64) { return 0, 0.3 },
+		"a longer route":    func(seam.ConnID, float64) (time.Duration, float64) { return 300 * time.Millisecond, 0.02 },
+		"one bad peer": func(conn seam.ConnID, _ float64) (time.Duration, float64) {
+			if conn == 0 {
+				return time.Second, 0.8
+			}
+			return 0, 0.02
+		},
+	} {
+		if rate := meanRate(path); rate < 0.9*NewBudget(upstream).rate {
+			t.Errorf("with %s the rate is %.0f", name, rate)
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package priority
+
+import (
+	"time"
+
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/transport"
+)
+
+// A lookup costs several handshakes, which nothing can hold back once it has begun. It waits for room this long at most.
+const lookupPatience = 2 * time.Second
+
+// A Scheduler is a transport.Pacer. Links with the same kind to send take turns.
+type Scheduler struct {
+	*Budget
+	lines [transport.Upkeep]line
+	// The overlay runs only a few at once, which bounds these.
+	lookups []heldLookup
+}
+
+type line struct {
+	links []*transport.Link
+	// Some wait for upstream, and not just for their peer's allowance.
+	short bool
+}
+
+type heldLookup struct {
+	lookup seam.Lookup
+	since  seam.Time
+}
+
+// NewScheduler returns one that keeps to a budget.
+func NewScheduler(budget *Budget) *Scheduler { return &Scheduler{Budget: budget} }
+
+// Offer gives a link its turn at once, unless others are ahead of it.
+func (s *Scheduler) Offer(now seam.Time, link *transport.Link, kind transport.Kind) {
+	l, room := &s.lines[kind], 0
+	if !l.short {
+		room = s.Room(now, kind)
+	}
+	if link.TakeTurn(now, kind, room) {
+		l.links, l.short = append(l.links, link), l.short || s.Room(now, kind) <= 0
+		s.Retry(now)
+	}
+}
+
+// HoldLookup keeps a lookup until NextLookup returns it.
+func (s *Scheduler) HoldLookup(now seam.Time, lookup seam.Lookup) {
+	s.lookups = append(s.lookups, heldLookup{lookup, now})
+}
+
+// NextLookup returns one that may begin now.
+func (s *Scheduler) NextLookup(now seam.Time) (seam.Output, bool) {
+	if len(s.lookups) == 0 {
+		return nil, false
+	}
+	first := s.lookups[0]
+	if (s.Spare(now) <= 0 || s.crowded()) && now.Sub(first.since) < lookupPatience {
+		return nil, false
+	}
+	s.lookups = s.lookups[1:]
+	s.charge(now, DialCost)
+	return first.lookup, true
+}
+
+// Deadline is when Run next has something to do.
+func (s *Scheduler) Deadline() seam.Time { return s.retryAt }
+
+// Run gives out the room that has come free.
+func (s *Scheduler) Run(now seam.Time) {
+	if now < s.retryAt {
+		return
+	}
+	s.retryAt, s.posesHeld = seam.Never, false
+	for kind := transport.Messages; kind < transport.Upkeep; kind++ {
+		s.serve(now, kind)
+	}
+}
+
+func (s *Scheduler) serve(now seam.Time, kind transport.Kind) {
+	l := &s.lines[kind]
+	room := s.Room(now, kind)
+	for passed := 0; passed < len(l.links) && room > 0; {
+		link, before := l.links[0], room
+		turn := (room-1)/len(l.links) + 1
+		l.links[0], l.links = nil, l.links[1:]
+		again := link.TakeTurn(now, kind, turn)
+		if room = s.Room(now, kind); room != before {
+			passed = 0
+		} else if again {
+			passed++
+		}
+		if again {
+			l.links = append(l.links, link)
+		}
+	}
+	if l.short = len(l.links) > 0 && room <= 0; l.short && l.links[0].HoldsUpdate() {
+		s.shortage.mark(now)
+	}
+	if len(l.links) > 0 {
+		s.Retry(now)
+	}
+}
