@@ -34,6 +34,8 @@ const (
 	slowUpstream = 18_750
 	// Dials may run this far ahead of the rate. Most of their cost comes a round trip later.
 	dialLead = 200 * time.Millisecond
+	// Beyond this the shares have left too little for upkeep and handshakes, and are halved.
+	strainedLead = 250 * time.Millisecond
 	// No gate holds more, so what is charged beyond this was dropped or overestimated.
 	longestLead = 700 * time.Millisecond
 	// An unused share is kept this long.
@@ -45,13 +47,14 @@ const (
 )
 
 // A kind goes while the node is less than its lead ahead of the rate. A more pressing one thus finds room however
-// much waits of the others. Beyond that each has a share of the rate, so that none starves.
+// much waits of the others. Beyond that each has a share of the rate, so that none starves. That of messages is
+// the largest, since they pile up where poses are only replaced.
 var kinds = [transport.Upkeep]struct {
 	lead  time.Duration
 	share float64
 }{
-	transport.Poses:      {150 * time.Millisecond, 0.35},
-	transport.Messages:   {80 * time.Millisecond, 0.2},
+	transport.Poses:      {150 * time.Millisecond, 0.3},
+	transport.Messages:   {80 * time.Millisecond, 0.5},
 	transport.Service:    {60 * time.Millisecond, 0.15},
 	transport.Forwarding: {45 * time.Millisecond, 0.05},
 }
@@ -171,8 +174,12 @@ func (b *Budget) advance(now seam.Time) {
 		return
 	}
 	earned, saving := b.bytesIn(now.Sub(b.at)), b.bytesIn(shareSaving)
+	shared := earned
+	if b.ahead-earned > b.bytesIn(strainedLead) {
+		shared /= 2
+	}
 	for kind := range b.shares {
-		b.shares[kind] = min(b.shares[kind]+earned*kinds[kind].share, saving*kinds[kind].share)
+		b.shares[kind] = min(b.shares[kind]+shared*kinds[kind].share, saving*kinds[kind].share)
 	}
 	b.ahead, b.at = max(b.ahead-earned, 0), now
 }

@@ -38,12 +38,15 @@ func TestAnyKindAloneGetsTheWholeRate(t *testing.T) {
 func TestPosesGoFirstAndNothingStarves(t *testing.T) {
 	shares, sum := greedy(transport.Forwarding, transport.Service, transport.Messages, transport.Poses), 0.0
 	for kind, share := range shares {
-		if sum += share; share < 0.95*kinds[kind].share {
+		if sum += share; share < 0.9*kinds[kind].share {
 			t.Errorf("kind %d got %.3f of the rate", kind, share)
 		}
 	}
-	if sum > 1.01 || shares[transport.Poses] < 0.55 {
+	if sum > 1.01 {
 		t.Errorf("the shares are %.3f", shares)
+	}
+	if shares = greedy(transport.Forwarding, transport.Service, transport.Poses); shares[transport.Poses] < 0.78 {
+		t.Errorf("beside forwarding and service, the shares are %.3f", shares)
 	}
 }
 
