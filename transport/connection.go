@@ -118,6 +118,9 @@ func (ls *Links) Readdress(now seam.Time, lost func(netip.AddrPort) bool) {
 // Resighted takes a peer's STUN answer. If that is not what its hello said, the router has moved, and the
 // connection is replaced: even where QUIC has followed, both ends would go on using the old address.
 func (ls *Links) Resighted(seen inspect.Sighting) {
+	if !ls.ObservedAt(func(addr netip.AddrPort) bool { return addr != seen.At }) {
+		return
+	}
 	for _, c := range ls.conns.All() {
 		if c.remote == seen.By && c.observed.IsValid() && c.observed != seen.At && !ls.node.Tunnelled {
 			ls.hangUp(c, false)
@@ -170,6 +173,7 @@ func (ls *Links) hangUp(c *conn, flush bool) {
 func (ls *Links) forget(c *conn) {
 	ls.conns.Delete(c.id)
 	ls.timedConns.Delete(c.id)
+	ls.tallyObserved(c.observed, -1)
 	link := c.link
 	if link == nil {
 		ls.strangers--

@@ -151,6 +151,7 @@ func (l *Link) greet(now seam.Time, c *conn, hello *proto.Hello, theirs *contact
 	l.describe(theirs, hello.GetStatus())
 	if observed, ok := contact.DecodeAddr(hello.GetObserved()); ok && c.via == nil {
 		c.observed = observed
+		l.owner.tallyObserved(observed, 1)
 	}
 	l.peerSession, l.dormantSince, l.call = hello.GetSession(), 0, call{}
 	l.hear(now)

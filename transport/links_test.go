@@ -234,3 +234,19 @@ func TestDialable(t *testing.T) {
 		}
 	}
 }
+
+func TestAnObservedAddressIsKnownForAsLongAsAnyConnectionThatGaveIt(t *testing.T) {
+	w, centre, others := hub(2, false)
+	observed := func() bool {
+		return centre.links.ObservedAt(func(addr netip.AddrPort) bool { return addr == testwire.Addr(1) })
+	}
+	centre.send(others[0])
+	centre.to(others[1]).Tend(true)
+	if w.Advance(2 * warmTime); !observed() || centre.Connections() != 1 {
+		t.Errorf("observed: %v, with %d connections", observed(), centre.Connections())
+	}
+	centre.to(others[1]).Tend(false)
+	if w.Advance(2 * warmTime); observed() {
+		t.Error("still observed with no connection")
+	}
+}

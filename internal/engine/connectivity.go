@@ -102,6 +102,9 @@ func (e *Engine) askForDialBack(now seam.Time) {
 		return
 	}
 	e.witnessSoughtAt = now
+	if !e.links.ObservedAt(func(addr netip.AddrPort) bool { return e.reachability.Wants(now, addr) }) {
+		return
+	}
 	var witness *transport.Link
 	for _, link := range e.links.All() {
 		better := witness == nil || witness.Peer() == e.lastWitness || link.HeardAt() > witness.HeardAt() && link.Peer() != e.lastWitness

@@ -26,6 +26,8 @@ var wallStart = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
 type clock struct {
 	drift   float64
 	setting atomic.Pointer[clockSetting]
+	// The setting until a fault changes it, kept here so that a reading follows no pointer out of the host.
+	first clockSetting
 }
 
 // A clockSetting says that the clock stands at reading until from, and then runs.

@@ -31,12 +31,13 @@ const (
 
 // A queue is a timing wheel. Only the present slot and the far future pay for being sorted.
 type queue struct {
-	slot      int64
-	present   eventHeap // Events of slot, and of any before it.
-	wheel     [wheelSlots][]event
-	onWheel   int
-	far       eventHeap
-	scheduled uint64
+	slot       int64
+	present    eventHeap // Events of slot, and of any before it.
+	wheel      [wheelSlots][]event
+	onWheel    int
+	far        eventHeap
+	scheduled  uint64
+	prefetched int64
 }
 
 func slotOf(t instant) int64 { return int64(t) >> slotShift }
@@ -77,6 +78,7 @@ func (q *queue) turn(last int64) {
 		q.slot = last
 	}
 	if due := &q.wheel[q.slot%wheelSlots]; len(*due) > 0 {
+		q.prefetched += prefetch(*due)
 		for _, e := range *due {
 			q.present.push(e)
 		}
