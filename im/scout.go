@@ -32,7 +32,9 @@ func (m *Manager) answerScout(now seam.Time, from *contact.Contact, scout *proto
 		if g.Scene != visitor.Scene || !slices.ContainsFunc(g.members, func(e *member) bool { return e.place.Meets(bounds) }) {
 			continue
 		}
-		if _, peers := m.intersections(now, visitor); peers > enterGossip {
+		// A member of a large crowd has links to few, so it is enough to be among those.
+		_, own := m.intersections(now, g)
+		if _, peers := m.intersections(now, visitor); peers > enterGossip || g.chosen == inspect.InGossip && peers >= min(own, leaveGossip) {
 			m.post(from, &proto.Message{Body: &proto.Message_Welcome{Welcome: &proto.Welcome{Number: scout.GetNumber(), Bounds: g.Bounds.Proto()}}})
 		}
 		return

@@ -105,6 +105,7 @@ func (m *Manager) steer(now seam.Time, g *group) {
 		role = gossip.Beside
 	}
 	m.gossip.Cast(now, &g.Subscription, role)
+	m.gossip.Hurry(now, g.Number, &g.members[0].need)
 
 	arrived := g.tier == g.chosen || g.tier == inspect.InRegion && g.chosen == inspect.InGossip
 	switch {

@@ -50,6 +50,13 @@ func New(node *self.Node, links *transport.Links, servers *overlay.Overlay, post
 // A subscription with nobody to ask counts as settled after this long.
 const settlingPatience = 2 * time.Second
 
+// Questions must go round all sides while a stranger crosses the margin, so a gossiper asks this often on its way
+// across its view, within bounds.
+const (
+	queriesPerCrossing = 24
+	shortestPeriod     = 400 * time.Millisecond
+)
+
 // A Role is how far a subscription relies on gossip.
 type Role uint8
 
@@ -69,7 +76,7 @@ func (t *Tier) Cast(now seam.Time, s *interest.Subscription, role Role) {
 		if role == Silent {
 			return
 		}
-		g = &gossiper{Subscription: s, heading: t.node.Random.Float64(), eager: eagerQueries, startedAt: now}
+		g = &gossiper{Subscription: s, heading: t.node.Random.Float64(), eager: eagerQueries, period: interest.Period, startedAt: now}
 		t.gossipers.Set(s.Number, g)
 	}
 	if role == Within && g.role != Within {
@@ -85,6 +92,14 @@ func (t *Tier) Enter(now seam.Time, s *interest.Subscription, member *interest.I
 	g := t.gossipers.Get(s.Number)
 	g.hear(member, now.Add(rumourLife))
 	g.renewAt = now.Add(interest.Staggered(interest.RenewEvery/2, t.node.Random))
+}
+
+// Hurry sets how often a subscription asks its neighbours by how soon one of its entities travels as far as it sees.
+func (t *Tier) Hurry(now seam.Time, number uint64, mover *interest.Need) {
+	if g := t.gossipers.Get(number); g != nil {
+		g.period = max(mover.Crossing(queriesPerCrossing*interest.Period)/queriesPerCrossing, shortestPeriod)
+		g.askAt = min(g.askAt, now.Add(g.period))
+	}
 }
 
 // Pace gives a subscription that is leaving some cells their paces. Its first query of each comes at a random time, as

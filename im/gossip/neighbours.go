@@ -41,7 +41,7 @@ func (t *Tier) askNeighbours(now seam.Time, g *gossiper) {
 	known := t.known(now, g)
 	g.crowd.know(now, len(known))
 	t.ask(now, g, partner, nil, known)
-	if g.askAt = now.Add(interest.Period); g.eager > 0 {
+	if g.askAt = now.Add(g.period); g.eager > 0 {
 		g.eager, g.askAt = g.eager-1, now.Add(eagerPause)
 	}
 }

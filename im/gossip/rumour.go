@@ -32,6 +32,7 @@ type gossiper struct {
 	// When to ask a neighbour next, and on which side, in turns of a circle.
 	askAt   seam.Time
 	heading float64
+	period  time.Duration
 	// How many more neighbours to ask without waiting for the period.
 	eager int
 	crowd estimate

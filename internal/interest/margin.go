@@ -1,6 +1,8 @@
 package interest
 
 import (
+	"time"
+
 	"github.com/throng/throng/internal/geom"
 )
 
@@ -65,6 +67,14 @@ func (n *Need) Empty() bool { return n.body == 0 && n.view == 0 }
 
 // Blind reports whether the entity sees nothing.
 func (n *Need) Blind() bool { return n.view == 0 }
+
+// Crossing is how long the entity takes to travel as far as it sees, and at most limit.
+func (n *Need) Crossing(limit time.Duration) time.Duration {
+	if speed := n.here.Distance(n.soon) / leadSeconds; n.view > 0 && n.view < speed*limit.Seconds() {
+		return time.Duration(n.view / speed * float64(time.Second))
+	}
+	return limit
+}
 
 // Here is where the entity is.
 func (n *Need) Here() geom.Vec { return n.here }
