@@ -32,9 +32,10 @@ func (m *Manager) answerScout(now seam.Time, from *contact.Contact, scout *proto
 		if g.Scene != visitor.Scene || !slices.ContainsFunc(g.members, func(e *member) bool { return e.place.Meets(bounds) }) {
 			continue
 		}
-		// A member of a large crowd has links to few, so it is enough to be among those.
+		// A member of a large crowd, or of one that is only forming, has links to few. It is enough to be among those.
+		inCrowd := g.chosen == inspect.InGossip || m.cells.Swamped(now, g.Number)
 		_, own := m.intersections(now, g)
-		if _, peers := m.intersections(now, visitor); peers > enterGossip || g.chosen == inspect.InGossip && peers >= min(own, leaveGossip) {
+		if _, peers := m.intersections(now, visitor); peers > enterGossip || inCrowd && peers >= min(own, leaveGossip) {
 			m.post(from, &proto.Message{Body: &proto.Message_Welcome{Welcome: &proto.Welcome{Number: scout.GetNumber(), Bounds: g.Bounds.Proto()}}})
 		}
 		return
