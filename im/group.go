@@ -70,6 +70,9 @@ func (m *Manager) Place(now seam.Time, entity uint64, presence *interest.Presenc
 	if fresh && e.need.Blind() && m.nests(e) {
 		e.fledgesAt = now.Add(fledgeTime)
 	}
+	if g := e.group; g != nil && g.members[0] == e {
+		g.Fellows, g.CloseFellows = presence.Fellows, presence.CloseFellows
+	}
 	if g := e.group; g != nil && !e.need.Within(g.Bounds) {
 		g.outgrown = true
 	}

@@ -50,6 +50,7 @@ func (m *Manager) tierFor(now seam.Time, g *group) inspect.Tier {
 		return inspect.InCell // It already stands for many, as a region does.
 	}
 	all, peers := m.intersections(now, g)
+	peers = max(peers, int(g.Fellows))
 	// A swamped cell is best left at once. A region would be swamped by guests in its turn, and be announced to all.
 	switch swamped := m.cells.Swamped(now, g.Number); {
 	case peers > enterGossip, (swamped || g.chosen == inspect.InGossip) && peers >= leaveGossip:

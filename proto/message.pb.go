@@ -35,6 +35,13 @@ type Message struct {
 	//	*Message_Border
 	//	*Message_Query
 	//	*Message_Sample
+	//	*Message_Browse
+	//	*Message_Offers
+	//	*Message_Listen
+	//	*Message_Edition
+	//	*Message_Dismiss
+	//	*Message_Entrust
+	//	*Message_Relief
 	//	*Message_Status
 	//	*Message_Goodbye
 	//	*Message_DialBack
@@ -169,6 +176,69 @@ func (x *Message) GetSample() *Sample {
 	if x != nil {
 		if x, ok := x.Body.(*Message_Sample); ok {
 			return x.Sample
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetBrowse() *Browse {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Browse); ok {
+			return x.Browse
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetOffers() *Offers {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Offers); ok {
+			return x.Offers
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetListen() *Listen {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Listen); ok {
+			return x.Listen
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetEdition() *Edition {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Edition); ok {
+			return x.Edition
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetDismiss() *Dismiss {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Dismiss); ok {
+			return x.Dismiss
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetEntrust() *Entrust {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Entrust); ok {
+			return x.Entrust
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetRelief() *Relief {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Relief); ok {
+			return x.Relief
 		}
 	}
 	return nil
@@ -358,6 +428,34 @@ type Message_Sample struct {
 	Sample *Sample `protobuf:"bytes,9,opt,name=sample,proto3,oneof"`
 }
 
+type Message_Browse struct {
+	Browse *Browse `protobuf:"bytes,10,opt,name=browse,proto3,oneof"`
+}
+
+type Message_Offers struct {
+	Offers *Offers `protobuf:"bytes,11,opt,name=offers,proto3,oneof"`
+}
+
+type Message_Listen struct {
+	Listen *Listen `protobuf:"bytes,12,opt,name=listen,proto3,oneof"`
+}
+
+type Message_Edition struct {
+	Edition *Edition `protobuf:"bytes,13,opt,name=edition,proto3,oneof"`
+}
+
+type Message_Dismiss struct {
+	Dismiss *Dismiss `protobuf:"bytes,14,opt,name=dismiss,proto3,oneof"`
+}
+
+type Message_Entrust struct {
+	Entrust *Entrust `protobuf:"bytes,15,opt,name=entrust,proto3,oneof"`
+}
+
+type Message_Relief struct {
+	Relief *Relief `protobuf:"bytes,32,opt,name=relief,proto3,oneof"`
+}
+
 type Message_Status struct {
 	Status *Status `protobuf:"bytes,16,opt,name=status,proto3,oneof"`
 }
@@ -440,6 +538,20 @@ func (*Message_Query) isMessage_Body() {}
 
 func (*Message_Sample) isMessage_Body() {}
 
+func (*Message_Browse) isMessage_Body() {}
+
+func (*Message_Offers) isMessage_Body() {}
+
+func (*Message_Listen) isMessage_Body() {}
+
+func (*Message_Edition) isMessage_Body() {}
+
+func (*Message_Dismiss) isMessage_Body() {}
+
+func (*Message_Entrust) isMessage_Body() {}
+
+func (*Message_Relief) isMessage_Body() {}
+
 func (*Message_Status) isMessage_Body() {}
 
 func (*Message_Goodbye) isMessage_Body() {}
@@ -476,7 +588,7 @@ var File_throng_message_proto protoreflect.FileDescriptor
 
 const file_throng_message_proto_rawDesc = "" +
 	"\n" +
-	"\x14throng/message.proto\x12\x06throng\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x18throng/replication.proto\"\xd7\b\n" +
+	"\x14throng/message.proto\x12\x06throng\x1a\x17throng/forwarding.proto\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x18throng/replication.proto\"\x86\v\n" +
 	"\aMessage\x12(\n" +
 	"\x06update\x18\x01 \x01(\v2\x0e.throng.UpdateH\x00R\x06update\x12(\n" +
 	"\x06letter\x18\x02 \x01(\v2\x0e.throng.LetterH\x00R\x06letter\x121\n" +
@@ -487,6 +599,14 @@ const file_throng_message_proto_rawDesc = "" +
 	"\x06border\x18\a \x01(\v2\x0e.throng.BorderH\x00R\x06border\x12%\n" +
 	"\x05query\x18\b \x01(\v2\r.throng.QueryH\x00R\x05query\x12(\n" +
 	"\x06sample\x18\t \x01(\v2\x0e.throng.SampleH\x00R\x06sample\x12(\n" +
+	"\x06browse\x18\n" +
+	" \x01(\v2\x0e.throng.BrowseH\x00R\x06browse\x12(\n" +
+	"\x06offers\x18\v \x01(\v2\x0e.throng.OffersH\x00R\x06offers\x12(\n" +
+	"\x06listen\x18\f \x01(\v2\x0e.throng.ListenH\x00R\x06listen\x12+\n" +
+	"\aedition\x18\r \x01(\v2\x0f.throng.EditionH\x00R\aedition\x12+\n" +
+	"\adismiss\x18\x0e \x01(\v2\x0f.throng.DismissH\x00R\adismiss\x12+\n" +
+	"\aentrust\x18\x0f \x01(\v2\x0f.throng.EntrustH\x00R\aentrust\x12(\n" +
+	"\x06relief\x18  \x01(\v2\x0e.throng.ReliefH\x00R\x06relief\x12(\n" +
 	"\x06status\x18\x10 \x01(\v2\x0e.throng.StatusH\x00R\x06status\x12+\n" +
 	"\agoodbye\x18\x11 \x01(\v2\x0f.throng.GoodbyeH\x00R\agoodbye\x12/\n" +
 	"\tdial_back\x18\x12 \x01(\v2\x10.throng.DialBackH\x00R\bdialBack\x12(\n" +
@@ -530,22 +650,29 @@ var file_throng_message_proto_goTypes = []any{
 	(*Border)(nil),      // 7: throng.Border
 	(*Query)(nil),       // 8: throng.Query
 	(*Sample)(nil),      // 9: throng.Sample
-	(*Status)(nil),      // 10: throng.Status
-	(*Goodbye)(nil),     // 11: throng.Goodbye
-	(*DialBack)(nil),    // 12: throng.DialBack
-	(*Locate)(nil),      // 13: throng.Locate
-	(*Located)(nil),     // 14: throng.Located
-	(*Register)(nil),    // 15: throng.Register
-	(*Find)(nil),        // 16: throng.Find
-	(*Listing)(nil),     // 17: throng.Listing
-	(*Sync)(nil),        // 18: throng.Sync
-	(*Bounce)(nil),      // 19: throng.Bounce
-	(*Spare)(nil),       // 20: throng.Spare
-	(*SeekRelays)(nil),  // 21: throng.SeekRelays
-	(*Relays)(nil),      // 22: throng.Relays
-	(*Scout)(nil),       // 23: throng.Scout
-	(*Welcome)(nil),     // 24: throng.Welcome
-	(*Allowance)(nil),   // 25: throng.Allowance
+	(*Browse)(nil),      // 10: throng.Browse
+	(*Offers)(nil),      // 11: throng.Offers
+	(*Listen)(nil),      // 12: throng.Listen
+	(*Edition)(nil),     // 13: throng.Edition
+	(*Dismiss)(nil),     // 14: throng.Dismiss
+	(*Entrust)(nil),     // 15: throng.Entrust
+	(*Relief)(nil),      // 16: throng.Relief
+	(*Status)(nil),      // 17: throng.Status
+	(*Goodbye)(nil),     // 18: throng.Goodbye
+	(*DialBack)(nil),    // 19: throng.DialBack
+	(*Locate)(nil),      // 20: throng.Locate
+	(*Located)(nil),     // 21: throng.Located
+	(*Register)(nil),    // 22: throng.Register
+	(*Find)(nil),        // 23: throng.Find
+	(*Listing)(nil),     // 24: throng.Listing
+	(*Sync)(nil),        // 25: throng.Sync
+	(*Bounce)(nil),      // 26: throng.Bounce
+	(*Spare)(nil),       // 27: throng.Spare
+	(*SeekRelays)(nil),  // 28: throng.SeekRelays
+	(*Relays)(nil),      // 29: throng.Relays
+	(*Scout)(nil),       // 30: throng.Scout
+	(*Welcome)(nil),     // 31: throng.Welcome
+	(*Allowance)(nil),   // 32: throng.Allowance
 }
 var file_throng_message_proto_depIdxs = []int32{
 	1,  // 0: throng.Message.update:type_name -> throng.Update
@@ -557,27 +684,34 @@ var file_throng_message_proto_depIdxs = []int32{
 	7,  // 6: throng.Message.border:type_name -> throng.Border
 	8,  // 7: throng.Message.query:type_name -> throng.Query
 	9,  // 8: throng.Message.sample:type_name -> throng.Sample
-	10, // 9: throng.Message.status:type_name -> throng.Status
-	11, // 10: throng.Message.goodbye:type_name -> throng.Goodbye
-	12, // 11: throng.Message.dial_back:type_name -> throng.DialBack
-	13, // 12: throng.Message.locate:type_name -> throng.Locate
-	14, // 13: throng.Message.located:type_name -> throng.Located
-	15, // 14: throng.Message.register:type_name -> throng.Register
-	16, // 15: throng.Message.find:type_name -> throng.Find
-	17, // 16: throng.Message.listing:type_name -> throng.Listing
-	18, // 17: throng.Message.sync:type_name -> throng.Sync
-	19, // 18: throng.Message.bounce:type_name -> throng.Bounce
-	20, // 19: throng.Message.spare:type_name -> throng.Spare
-	21, // 20: throng.Message.seek_relays:type_name -> throng.SeekRelays
-	22, // 21: throng.Message.relays:type_name -> throng.Relays
-	23, // 22: throng.Message.scout:type_name -> throng.Scout
-	24, // 23: throng.Message.welcome:type_name -> throng.Welcome
-	25, // 24: throng.Message.allowance:type_name -> throng.Allowance
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	10, // 9: throng.Message.browse:type_name -> throng.Browse
+	11, // 10: throng.Message.offers:type_name -> throng.Offers
+	12, // 11: throng.Message.listen:type_name -> throng.Listen
+	13, // 12: throng.Message.edition:type_name -> throng.Edition
+	14, // 13: throng.Message.dismiss:type_name -> throng.Dismiss
+	15, // 14: throng.Message.entrust:type_name -> throng.Entrust
+	16, // 15: throng.Message.relief:type_name -> throng.Relief
+	17, // 16: throng.Message.status:type_name -> throng.Status
+	18, // 17: throng.Message.goodbye:type_name -> throng.Goodbye
+	19, // 18: throng.Message.dial_back:type_name -> throng.DialBack
+	20, // 19: throng.Message.locate:type_name -> throng.Locate
+	21, // 20: throng.Message.located:type_name -> throng.Located
+	22, // 21: throng.Message.register:type_name -> throng.Register
+	23, // 22: throng.Message.find:type_name -> throng.Find
+	24, // 23: throng.Message.listing:type_name -> throng.Listing
+	25, // 24: throng.Message.sync:type_name -> throng.Sync
+	26, // 25: throng.Message.bounce:type_name -> throng.Bounce
+	27, // 26: throng.Message.spare:type_name -> throng.Spare
+	28, // 27: throng.Message.seek_relays:type_name -> throng.SeekRelays
+	29, // 28: throng.Message.relays:type_name -> throng.Relays
+	30, // 29: throng.Message.scout:type_name -> throng.Scout
+	31, // 30: throng.Message.welcome:type_name -> throng.Welcome
+	32, // 31: throng.Message.allowance:type_name -> throng.Allowance
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_throng_message_proto_init() }
@@ -585,6 +719,7 @@ func file_throng_message_proto_init() {
 	if File_throng_message_proto != nil {
 		return
 	}
+	file_throng_forwarding_proto_init()
 	file_throng_interest_proto_init()
 	file_throng_link_proto_init()
 	file_throng_overlay_proto_init()
@@ -599,6 +734,13 @@ func file_throng_message_proto_init() {
 		(*Message_Border)(nil),
 		(*Message_Query)(nil),
 		(*Message_Sample)(nil),
+		(*Message_Browse)(nil),
+		(*Message_Offers)(nil),
+		(*Message_Listen)(nil),
+		(*Message_Edition)(nil),
+		(*Message_Dismiss)(nil),
+		(*Message_Entrust)(nil),
+		(*Message_Relief)(nil),
 		(*Message_Status)(nil),
 		(*Message_Goodbye)(nil),
 		(*Message_DialBack)(nil),

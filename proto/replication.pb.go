@@ -259,7 +259,11 @@ type Spawn struct {
 	Anchor     *Anchor     `protobuf:"bytes,9,opt,name=anchor,proto3" json:"anchor,omitempty"`
 	Properties []*Property `protobuf:"bytes,10,rep,name=properties,proto3" json:"properties,omitempty"`
 	// It has just come, and its owner is dialling its neighbours. Gossip passes this on.
-	Arriving      bool `protobuf:"varint,12,opt,name=arriving,proto3" json:"arriving,omitempty"`
+	Arriving bool `protobuf:"varint,12,opt,name=arriving,proto3" json:"arriving,omitempty"`
+	// The number of its last reliable event.
+	Events uint64 `protobuf:"varint,13,opt,name=events,proto3" json:"events,omitempty"`
+	// The only bundle that may carry this snapshot. Zero on the owner's own link.
+	Bundle        uint64 `protobuf:"fixed64,14,opt,name=bundle,proto3" json:"bundle,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -389,6 +393,20 @@ func (x *Spawn) GetArriving() bool {
 	return false
 }
 
+func (x *Spawn) GetEvents() uint64 {
+	if x != nil {
+		return x.Events
+	}
+	return 0
+}
+
+func (x *Spawn) GetBundle() uint64 {
+	if x != nil {
+		return x.Bundle
+	}
+	return 0
+}
+
 type isSpawn_Id interface {
 	isSpawn_Id()
 }
@@ -416,7 +434,11 @@ type Anchor struct {
 	// A packed pose, which names this anchor's generation.
 	Pose []byte `protobuf:"bytes,5,opt,name=pose,proto3" json:"pose,omitempty"`
 	// The exact rotation of an entity at rest.
-	Rotation      *Quat `protobuf:"bytes,6,opt,name=rotation,proto3" json:"rotation,omitempty"`
+	Rotation *Quat `protobuf:"bytes,6,opt,name=rotation,proto3" json:"rotation,omitempty"`
+	// Its owner has too many neighbours for a link to each. It is found through bundles, and not by gossip.
+	Crowded bool `protobuf:"varint,7,opt,name=crowded,proto3" json:"crowded,omitempty"`
+	// While it is crowded, a receiver may have it directly only if it is among this many of that receiver's nearest.
+	Room          uint32 `protobuf:"varint,8,opt,name=room,proto3" json:"room,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -491,6 +513,20 @@ func (x *Anchor) GetRotation() *Quat {
 		return x.Rotation
 	}
 	return nil
+}
+
+func (x *Anchor) GetCrowded() bool {
+	if x != nil {
+		return x.Crowded
+	}
+	return false
+}
+
+func (x *Anchor) GetRoom() uint32 {
+	if x != nil {
+		return x.Room
+	}
+	return 0
 }
 
 type Property struct {
@@ -599,9 +635,11 @@ func (x *Properties) GetChanged() []*Property {
 }
 
 type Event struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Data          []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Data  []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	// Counts the entity's reliable events from 1. Zero: it is unreliable.
+	Number        uint64 `protobuf:"varint,3,opt,name=number,proto3" json:"number,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -650,11 +688,20 @@ func (x *Event) GetData() []byte {
 	return nil
 }
 
+func (x *Event) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
 // Removal frees the handle.
 type Removal struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Where the entity was despawned. Absent: it has only left the receiver's surroundings.
-	DespawnedAt   *Vec `protobuf:"bytes,1,opt,name=despawned_at,json=despawnedAt,proto3" json:"despawned_at,omitempty"`
+	DespawnedAt *Vec `protobuf:"bytes,1,opt,name=despawned_at,json=despawnedAt,proto3" json:"despawned_at,omitempty"`
+	// The number of its last reliable event.
+	Events        uint64 `protobuf:"varint,2,opt,name=events,proto3" json:"events,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -694,6 +741,13 @@ func (x *Removal) GetDespawnedAt() *Vec {
 		return x.DespawnedAt
 	}
 	return nil
+}
+
+func (x *Removal) GetEvents() uint64 {
+	if x != nil {
+		return x.Events
+	}
+	return 0
 }
 
 // Letter is a game's message to a peer, or to one of its entities.
@@ -890,7 +944,7 @@ const file_throng_replication_proto_rawDesc = "" +
 	"properties\x12%\n" +
 	"\x05event\x18\x05 \x01(\v2\r.throng.EventH\x00R\x05event\x12+\n" +
 	"\aremoval\x18\x06 \x01(\v2\x0f.throng.RemovalH\x00R\aremovalB\x06\n" +
-	"\x04body\"\xe1\x02\n" +
+	"\x04body\"\x91\x03\n" +
 	"\x05Spawn\x12\x18\n" +
 	"\x06entity\x18\x01 \x01(\fH\x00R\x06entity\x12\x1a\n" +
 	"\acounter\x18\v \x01(\x04H\x00R\acounter\x12\x14\n" +
@@ -906,27 +960,33 @@ const file_throng_replication_proto_rawDesc = "" +
 	"properties\x18\n" +
 	" \x03(\v2\x10.throng.PropertyR\n" +
 	"properties\x12\x1a\n" +
-	"\barriving\x18\f \x01(\bR\barrivingB\x04\n" +
-	"\x02id\"\xbb\x01\n" +
+	"\barriving\x18\f \x01(\bR\barriving\x12\x16\n" +
+	"\x06events\x18\r \x01(\x04R\x06events\x12\x16\n" +
+	"\x06bundle\x18\x0e \x01(\x06R\x06bundleB\x04\n" +
+	"\x02id\"\xe9\x01\n" +
 	"\x06Anchor\x12\x14\n" +
 	"\x05scene\x18\x01 \x01(\tR\x05scene\x12\x1a\n" +
 	"\binterest\x18\x02 \x01(\x01R\binterest\x12#\n" +
 	"\x06origin\x18\x03 \x01(\v2\v.throng.VecR\x06origin\x12\x1c\n" +
 	"\tteleports\x18\x04 \x01(\rR\tteleports\x12\x12\n" +
 	"\x04pose\x18\x05 \x01(\fR\x04pose\x12(\n" +
-	"\brotation\x18\x06 \x01(\v2\f.throng.QuatR\brotation\"N\n" +
+	"\brotation\x18\x06 \x01(\v2\f.throng.QuatR\brotation\x12\x18\n" +
+	"\acrowded\x18\a \x01(\bR\acrowded\x12\x12\n" +
+	"\x04room\x18\b \x01(\rR\x04room\"N\n" +
 	"\bProperty\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x18\n" +
 	"\adeleted\x18\x03 \x01(\bR\adeleted\"8\n" +
 	"\n" +
 	"Properties\x12*\n" +
-	"\achanged\x18\x01 \x03(\v2\x10.throng.PropertyR\achanged\"/\n" +
+	"\achanged\x18\x01 \x03(\v2\x10.throng.PropertyR\achanged\"G\n" +
 	"\x05Event\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data\"9\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\x12\x16\n" +
+	"\x06number\x18\x03 \x01(\x04R\x06number\"Q\n" +
 	"\aRemoval\x12.\n" +
-	"\fdespawned_at\x18\x01 \x01(\v2\v.throng.VecR\vdespawnedAt\"c\n" +
+	"\fdespawned_at\x18\x01 \x01(\v2\v.throng.VecR\vdespawnedAt\x12\x16\n" +
+	"\x06events\x18\x02 \x01(\x04R\x06events\"c\n" +
 	"\x06Letter\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +

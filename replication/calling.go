@@ -38,12 +38,12 @@ func (r *Replicator) connect(now seam.Time, n *neighbour) {
 
 // call starts as many of the waiting calls as there is room for.
 func (r *Replicator) call(now seam.Time) {
-	if len(r.toCall) == 0 {
-		return
-	}
 	r.calling = slices.DeleteFunc(r.calling, func(n *neighbour) bool {
 		return n.link == nil || n.link.Open() || now.Sub(n.calledAt) >= callTime
 	})
+	if len(r.toCall) == 0 {
+		return
+	}
 	slices.SortStableFunc(r.toCall, func(a, b *neighbour) int { return cmp.Compare(a.distance, b.distance) })
 	spare := r.budget.Spare(now)
 	r.toCall = slices.DeleteFunc(r.toCall, func(n *neighbour) bool {
@@ -55,12 +55,14 @@ func (r *Replicator) call(now seam.Time) {
 			n.link, n.calledAt, r.calling = r.links.To(n.contact), now, append(r.calling, n)
 			r.unsettle(n)
 		}
-		n.inLine = false
+		n.inLine, n.afforded = false, false
 		return true
 	})
 }
 
-func (n *neighbour) wanted() bool { return len(n.introduced) > 0 && !n.left }
+func (n *neighbour) wanted() bool {
+	return (len(n.introduced) > 0 && !n.excused || len(n.sought.by) > 0) && !n.left
+}
 
 func (n *neighbour) backOff(now seam.Time) {
 	n.redialAt = now.Add(min(time.Duration(n.failures)*redialStep, longestRedialPause))

@@ -1,7 +1,6 @@
 package replication
 
 import (
-	"encoding/binary"
 	"slices"
 	"time"
 
@@ -18,8 +17,6 @@ import (
 const messageItem = 0
 
 const (
-	// A pose's age fits three bytes. Only that of an entity at rest is ever older.
-	oldestPose = (1<<21 - 1) * time.Millisecond
 	// A pose is repeated after this long with no receipt. Receipts wait for a ride, so most losses are
 	// mended sooner, by the driver's hint or by the gap that the next datagram shows.
 	repeatAfter = 2500 * time.Millisecond
@@ -35,10 +32,8 @@ func (f *feed) sendPose(now seam.Time) int {
 	if frame.serial <= f.keyframe || f.sent == nothing || f.anchor != k.anchors || !n.link.Open() {
 		return 0
 	}
-	var buffer [2 + 3 + motion.MaxPacked]byte
-	item := binary.AppendUvarint(buffer[:0], uint64(f.handle))
-	item = binary.AppendUvarint(item, uint64(min(transport.OnClock(now).Sub(frame.state.At), oldestPose).Milliseconds()))
-	item = append(item, frame.packed.Bytes()...)
+	var buffer [motion.MaxItem]byte
+	item := frame.appendItem(buffer[:0], now, f.handle)
 	number := n.link.Post(seam.Updates, item)
 	if number == 0 {
 		return 0
@@ -107,14 +102,9 @@ func (r *Replicator) Datagram(now seam.Time, link *transport.Link, sentAt seam.T
 			payload = payload[size:]
 			size = r.readMessageItem(now, link, payload)
 		default:
-			payload = payload[size:]
-			var t *replica
-			if n != nil {
-				t = n.byHandle[uint32(head)]
-			}
-			var placed bool
-			size, placed = readPoseItem(now, t, sentAt, payload)
-			used = used && placed
+			var item motion.Item
+			item, size = motion.ReadItem(payload)
+			used = size > 0 && r.readPose(now, n, &item, sentAt) && used
 		}
 		if size == 0 {
 			r.node.Reject(link.Peer(), "malformed datagram item")
@@ -125,17 +115,20 @@ func (r *Replicator) Datagram(now seam.Time, link *transport.Link, sentAt seam.T
 	return used
 }
 
-// readPoseItem returns the item's size, or zero if it is malformed.
-func readPoseItem(now seam.Time, t *replica, sentAt seam.Time, item []byte) (size int, placed bool) {
-	age, ageSize := protowire.ConsumeVarint(item)
-	if ageSize <= 0 || age > uint64(oldestPose.Milliseconds()) {
-		return 0, false
+// readPose reports false if the pose has overtaken its entity or its anchor. The neighbour may be nil.
+func (r *Replicator) readPose(now seam.Time, n *neighbour, item *motion.Item, sentAt seam.Time) bool {
+	if n == nil {
+		return false
 	}
-	pose, poseSize := motion.Unpack(item[ageSize:])
-	if poseSize == 0 {
-		return 0, false
+	t := n.byHandle[item.Handle]
+	if t == nil || !t.follow(now, &item.Pose, sentAt.Add(-item.Age), false) {
+		return false
 	}
-	return ageSize + poseSize, t != nil && t.follow(now, &pose, sentAt.Add(-time.Duration(age)*time.Millisecond))
+	if t.seats != nil {
+		t.locate(now)
+		r.remark(now, t)
+	}
+	return true
 }
 
 // readMessageItem returns the item's size, or zero if it is malformed.

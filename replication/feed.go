@@ -3,6 +3,7 @@ package replication
 import (
 	"slices"
 
+	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/internal/property"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
@@ -11,7 +12,7 @@ import (
 
 // Handles fit a varint of two bytes. They are given out in rotation, so that a late datagram does
 // not find its handle taken by another entity.
-const maxHandle = 1<<14 - 1
+const maxHandle = motion.MaxHandle
 
 // A feed is one original as it is sent to one neighbour. It records what was sent, not what is to
 // be, so a congested link costs no queue: the feed catches up later with only the latest.
@@ -34,19 +35,13 @@ type feed struct {
 	standing        standing
 }
 
-type encodedDiff struct {
-	from, to *property.Set
-	change   []byte
-	sequence uint64
-}
-
 // reviewFeed starts, changes or ends the feed of an original, and brings it up to date.
 func (n *neighbour) reviewFeed(now seam.Time, o *Original) {
 	f, has := n.feeds[o], nothing
 	if f != nil {
 		has = f.wanted
 	}
-	needs, nearest := n.levelFor(o, has)
+	needs, nearest := n.levelFor(now, o, has)
 	if needs == nothing {
 		if f != nil {
 			f.close(now, &proto.Removal{})
@@ -85,6 +80,9 @@ func (r *Replicator) sendChanges(now seam.Time) {
 		o.changed = false
 		for _, f := range o.feeds {
 			f.catchUp(now)
+		}
+		for _, c := range o.consignments {
+			c.catchUp(now)
 		}
 	}
 	r.changed = empty(r.changed)
@@ -127,51 +125,24 @@ func (f *feed) catchUp(now seam.Time) {
 func (f *feed) sendSpawn(now seam.Time) {
 	o := f.original
 	anchor, at := f.takeAnchor(now)
-	spawn := &proto.Spawn{
-		Id: &proto.Spawn_Counter{Counter: o.id.Counter}, Outline: f.wanted == outline, Hidden: o.presence.Hidden,
-		Radius: o.presence.Radius, Tolerance: o.reckoning.anchor.Tolerance, Anchor: anchor, Arriving: o.presence.Arriving(now),
-	}
 	if f.sent, f.properties = f.wanted, nil; f.sent == full {
-		spawn.Kind, spawn.Properties, f.properties = o.kind, encodeProperties(o.properties.Since(nil)), o.properties
+		f.properties = o.properties
 	}
-	f.send(o.encode(&proto.Change{Body: &proto.Change_Spawn{Spawn: spawn}}), at)
+	f.send(o.encode(&proto.Change{Body: &proto.Change_Spawn{Spawn: o.describe(now, anchor, f.sent)}}), at)
 }
 
 // takeAnchor describes the anchor and the band's keyframe, and counts them as sent.
 func (f *feed) takeAnchor(now seam.Time) (*proto.Anchor, seam.Time) {
-	o := f.original
-	k, frame := &o.reckoning, &o.reckoning.bands[f.band]
-	f.anchor, f.keyframe, f.datagram = k.anchors, frame.serial, 0
-	anchor := &proto.Anchor{
-		Scene: o.presence.Scene, Interest: o.presence.Interest,
-		Origin: proto.VecOf(k.anchor.Origin), Teleports: k.teleports, Pose: frame.packed.Bytes(),
-	}
-	if k.resting && k.sequence == 0 && k.rest.Rotation != frame.state.Rotation {
-		anchor.Rotation = proto.QuatOf(k.rest.Rotation)
-	}
-	return anchor, max(frame.state.At, now.Add(-oldestPose))
+	k := &f.original.reckoning
+	f.anchor, f.keyframe, f.datagram = k.anchors, k.bands[f.band].serial, 0
+	return f.original.describeAnchor(now, f.band)
 }
 
 func (f *feed) sendProperties(now seam.Time) {
-	o, diff := f.original, &f.original.lastDiff
-	if f.properties == o.properties {
-		return
+	if o := f.original; f.properties != o.properties {
+		f.send(o.encodeSince(f.properties), now)
+		f.properties = o.properties
 	}
-	if diff.from != f.properties || diff.to != o.properties || diff.sequence != o.sequence {
-		changed := &proto.Properties{Changed: encodeProperties(o.properties.Since(f.properties))}
-		change := o.encode(&proto.Change{Body: &proto.Change_Properties{Properties: changed}})
-		*diff = encodedDiff{from: f.properties, to: o.properties, change: change, sequence: o.sequence}
-	}
-	f.properties = o.properties
-	f.send(diff.change, now)
-}
-
-func encodeProperties(entries []property.Entry) []*proto.Property {
-	encoded := make([]*proto.Property, len(entries))
-	for i, entry := range entries {
-		encoded[i] = &proto.Property{Name: entry.Name, Value: entry.Value, Deleted: entry.Value == nil}
-	}
-	return encoded
 }
 
 func (f *feed) update(change []byte, at seam.Time) *proto.Message {

@@ -14,6 +14,16 @@ func (r *Replicator) PostLastLetters(now seam.Time) {
 	}
 }
 
+// Withdraw precedes the node's goodbye, which only its neighbours hear. Its bundles need its signed word.
+func (r *Replicator) Withdraw(now seam.Time) {
+	for _, o := range r.originals {
+		o.locate(now)
+		o.withdraw(now, o.despawning())
+	}
+	r.flushLeases(now)
+	r.bundles.Leave(now)
+}
+
 // Leave follows the node's goodbye, which has told its neighbours all. It despawns the originals and
 // empties the view, whose replicas would otherwise fly on for ever on their last predictions.
 func (r *Replicator) Leave(now seam.Time) {

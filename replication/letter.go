@@ -54,7 +54,7 @@ type mailbox struct {
 // OwnerOf returns the peer that owns an entity, as far as this node knows.
 func (r *Replicator) OwnerOf(id ident.EntityID) ident.PeerID {
 	if t := r.replicas[id]; t != nil {
-		return t.neighbour.contact.Peer
+		return t.owner
 	}
 	return id.Creator
 }

@@ -29,6 +29,25 @@ type neighbour struct {
 	// How many introductions to the peer each of the node's subscriptions holds.
 	introduced map[uint64]int
 	unsettled  bool
+	// When the node first heard of it, and whether that was as a newcomer.
+	metAt   seam.Time
+	calling bool
+	// Its introductions call for no link, since it is in a bundle or probably about to be.
+	excused bool
+	// A crowded node has found the upstream to call it.
+	afforded bool
+	sought   sought
+	// What it has said that it gets from bundles, and what it has been told.
+	relief, told relief
+	// It is to be told again.
+	remind bool
+	// When it began to send. It is not relieved before a census has had the chance to find it near.
+	fedAt seam.Time
+	// The node needs something of it that no bundle brings.
+	needed bool
+	// It has been offered the node's bundles, and when it was last asked for its own.
+	offered   bool
+	browsedAt seam.Time
 
 	feeds      map[*Original]*feed
 	handles    map[uint32]bool
@@ -51,11 +70,12 @@ type neighbour struct {
 }
 
 // Met takes an introduction of one of the node's subscriptions to a peer, which is not dialled before callAt.
-func (r *Replicator) Met(subscription uint64, with *contact.Contact, distance float64, callAt seam.Time) {
+func (r *Replicator) Met(now seam.Time, subscription uint64, met *interest.Introduction, distance float64, callAt seam.Time) {
+	with := met.Contact
 	stranger := !r.neighbours.Has(with.Peer)
-	n := r.neighbour(with)
+	n := r.neighbour(now, with)
 	n.introduced[subscription]++
-	n.distance = distance
+	n.distance, n.calling = distance, met.Calling
 	if n.link == nil && (with.Run != n.contact.Run || with.Supersedes(n.contact)) {
 		n.contact, n.redialAt, n.left = with, 0, false
 	} else if n.link != nil && !n.link.Open() {
@@ -94,11 +114,11 @@ func (r *Replicator) Surroundings(now seam.Time) iter.Seq2[*contact.Contact, *in
 	}
 }
 
-func (r *Replicator) neighbour(c *contact.Contact) *neighbour {
+func (r *Replicator) neighbour(now seam.Time, c *contact.Contact) *neighbour {
 	n := r.neighbours.Get(c.Peer)
 	if n == nil {
 		n = &neighbour{
-			contact: c, introduced: map[uint64]int{},
+			contact: c, metAt: now, introduced: map[uint64]int{},
 			feeds: map[*Original]*feed{}, handles: map[uint32]bool{}, byHandle: map[uint32]*replica{},
 		}
 		r.neighbours.Set(c.Peer, n)
@@ -114,15 +134,17 @@ func (r *Replicator) unsettle(n *neighbour) {
 
 // review brings all that is sent to a neighbour up to date. The originals have been located.
 func (r *Replicator) review(now seam.Time, n *neighbour) {
+	n.excused = r.excuses(now, n)
 	if r.connect(now, n); n.link != nil {
 		n.locateReplicas(now)
-		n.behind = false
+		n.behind, n.needed = false, r.needs(now, n)
 		for _, o := range r.originals {
 			n.reviewFeed(now, o)
 		}
+		r.relieve(now, n)
 		n.link.Tend(len(n.feeds)+len(n.replicas) > 0)
 	}
-	if len(n.introduced)+len(n.feeds)+len(n.replicas) == 0 {
+	if len(n.introduced)+len(n.sought.by)+len(n.feeds)+len(n.replicas) == 0 {
 		r.neighbours.Delete(n.contact.Peer)
 	}
 }
@@ -147,7 +169,7 @@ func (r *Replicator) lose(now seam.Time, n *neighbour, why transport.Ending) {
 	case transport.Idle, transport.Renewed:
 	}
 	for len(n.replicas) > 0 {
-		r.drop(now, n.replicas[len(n.replicas)-1], reason)
+		r.dropDirect(now, n.replicas[len(n.replicas)-1], reason)
 	}
 	for _, o := range r.originals {
 		if f := n.feeds[o]; f != nil {
@@ -155,4 +177,5 @@ func (r *Replicator) lose(now seam.Time, n *neighbour, why transport.Ending) {
 		}
 	}
 	n.link, n.unconfirmed, n.syncAnswered = nil, nil, n.syncAsked
+	n.relief, n.told, n.offered = relief{}, relief{}, false
 }

@@ -45,12 +45,15 @@ type Original struct {
 	history    motion.History
 	reckoning  reckoning
 	properties *property.Set
-	// Numbers its reliable changes.
-	sequence uint64
+	// Number its changes, and its reliable events.
+	sequence, events uint64
 	// The last change of properties that was encoded, which most feeds need alike.
 	lastDiff encodedDiff
 
-	feeds                     []*feed
+	feeds []*feed
+	// The bundles that it is in, oldest first.
+	consignments              []*consignment
+	crowding                  crowding
 	moved, changed, despawned bool
 	readiness                 readiness
 }
@@ -73,7 +76,12 @@ func (r *Replicator) Spawn(now seam.Time, b Blueprint) (*Original, error) {
 	r.originals, r.byCounter[o.id.Counter] = append(r.originals, o), o
 	o.history.Reset(b.Pose, now)
 	o.reanchor(now)
+	o.locate(now)
+	r.joinSiblings(now, o)
 	o.reviewFeeds(now)
+	if b.Interest > 0 {
+		r.throng.unsettle()
+	}
 	return o, nil
 }
 
@@ -106,6 +114,9 @@ func (o *Original) Move(now seam.Time, pose motion.Pose, at seam.Time) {
 
 // Teleport moves the entity with no path between. It loses its subscription.
 func (o *Original) Teleport(now seam.Time, scene string, pose motion.Pose) {
+	if scene != o.presence.Scene || !pose.Position.Near(o.presence.Position, o.spread()) {
+		o.leaveCrowd(now)
+	}
 	o.presence.Scene, o.presence.ArrivedAt, o.Subscription, o.readiness = scene, now, 0, readiness{}
 	o.history.Reset(pose, now)
 	o.reckoning.teleports++
@@ -138,8 +149,9 @@ func (o *Original) Set(name string, value []byte) error {
 	return nil
 }
 
-// Emit sends an event to every neighbour that has the entity in full, or to none.
+// Emit sends an event to every neighbour that has the entity in full and to its bundles, or to none.
 func (o *Original) Emit(now seam.Time, name string, data []byte, reliable bool) error {
+	event := &proto.Event{Name: name, Data: data}
 	if reliable {
 		for _, f := range o.feeds {
 			if f.wanted == full && !o.owner.catchUp(now, f.neighbour) {
@@ -147,7 +159,21 @@ func (o *Original) Emit(now seam.Time, name string, data []byte, reliable bool) 
 			}
 		}
 	}
-	change := o.encode(&proto.Change{Body: &proto.Change_Event{Event: &proto.Event{Name: name, Data: data}}})
+	for _, c := range o.consignments {
+		if c.catchUp(now); reliable && !c.takesEvent(now) {
+			return errBehind(c.lease.bundle.Forwarder.Peer)
+		}
+	}
+	if reliable {
+		o.events++
+		event.Number = o.events
+	}
+	change := o.encode(&proto.Change{Body: &proto.Change_Event{Event: event}})
+	for _, c := range o.consignments {
+		if reliable || c.takesEvent(now) {
+			c.sendEvent(now, change)
+		}
+	}
 	for _, f := range o.feeds {
 		switch {
 		case f.sent != full:
@@ -170,8 +196,9 @@ func (o *Original) Despawn(now seam.Time) {
 		if f.sent == full {
 			f.sendProperties(now)
 		}
-		f.close(now, &proto.Removal{DespawnedAt: proto.VecOf(o.presence.Position)})
+		f.close(now, o.despawning())
 	}
+	o.withdraw(now, o.despawning())
 	o.end(now)
 	r.originals = slices.DeleteFunc(r.originals, func(other *Original) bool { return other == o })
 	delete(r.byCounter, o.id.Counter)
@@ -198,15 +225,9 @@ func (o *Original) reviewFeeds(now seam.Time) {
 }
 
 func (o *Original) markChanged() {
-	if !o.changed && len(o.feeds) > 0 {
+	if !o.changed && len(o.feeds)+len(o.consignments) > 0 {
 		o.changed, o.owner.changed = true, append(o.owner.changed, o)
 	}
-}
-
-func (o *Original) encode(change *proto.Change) []byte {
-	o.sequence++
-	change.Sequence = o.sequence
-	return proto.Encode(change)
 }
 
 func errBehind(peer ident.PeerID) error {

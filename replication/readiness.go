@@ -11,7 +11,8 @@ import (
 
 const (
 	// A neighbour that has not answered by now is probably dead, and is not worth a loading screen.
-	syncPatience = 2 * time.Second
+	syncPatience   = 2 * time.Second
+	bundlePatience = 5 * time.Second
 	// An entity is ready for its game once a Poll has shown the full view, or after this long for a
 	// game that is not polling.
 	pollPatience = 250 * time.Millisecond
@@ -51,7 +52,10 @@ func (r *Replicator) ReviewReadiness(now seam.Time, introduced func(*Original) b
 				}
 			}
 		}
-		if s.token != 0 && s.filledAt == 0 && (now.Sub(s.askedAt) >= syncPatience || !slices.ContainsFunc(o.feeds, s.awaits)) {
+		if s.token == 0 || s.filledAt != 0 || r.bundles.Filling() && now.Sub(s.askedAt) < bundlePatience {
+			continue
+		}
+		if now.Sub(s.askedAt) >= syncPatience || !slices.ContainsFunc(o.feeds, s.awaits) {
 			s.filledAt, s.polls = now, r.view.polls
 		}
 	}

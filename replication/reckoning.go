@@ -9,11 +9,12 @@ import (
 )
 
 // Receivers fall into bands by distance, each with twice the tolerance of the last, and then those
-// with only an outline. All in a band predict from the same keyframe, so a move is checked once for
+// with only an outline, and those who hear of the entity in a bundle. All in a band predict from the same keyframe, so a move is checked once for
 // each band and not once for each receiver.
 const (
-	bandCount   = 4
-	outlineBand = bandCount - 1
+	outlineBand = 3
+	bundleBand  = 4
+	bandCount   = 5
 	// The first band ends at this many tolerances from the watcher, and each next at four times that.
 	firstBandTolerances = 400
 	// An outline may be off by this share of the entity's interest.
@@ -29,6 +30,10 @@ const (
 	// A node with many entities has heartbeats enough, and waits one life more for each so many.
 	entitiesPerLife = 16
 	mostLives       = 5
+	// A bundle loses nothing and has a heartbeat of its own, so its keyframes live longer. More than two in one of its
+	// beats would only replace each other.
+	bundleLives    = 3
+	bundleInterval = 150 * time.Millisecond
 	// After resting this long, an entity's exact pose is sent reliably.
 	settleAfter = 300 * time.Millisecond
 	// A pose may come this share of the interval early, so that a game whose frame rate equals the
@@ -84,15 +89,18 @@ func (o *Original) reckon(now seam.Time) {
 	expected := truth.Predict(ahead)
 	packed := false
 	for i := range k.bands {
-		b := &k.bands[i]
-		if now < b.allowedAt {
+		b, interval := &k.bands[i], k.interval
+		if now < b.allowedAt || i == bundleBand && len(o.consignments) == 0 {
 			continue
+		}
+		if i == bundleBand {
+			interval = max(interval, bundleInterval)
 		}
 		wrong := k.wrong(ahead, i, bandTolerance(i, k.anchor.Tolerance, o.presence.Interest), truth, &expected)
-		if !wrong && !o.old(now, b) {
+		if !wrong && !o.old(now, i) {
 			continue
 		}
-		b.allowedAt = max(b.allowedAt, now.Add(-k.interval/earlyShare)).Add(k.interval)
+		b.allowedAt = max(b.allowedAt, now.Add(-interval/earlyShare)).Add(interval)
 		if !packed {
 			state := stateAt(now, truth)
 			if k.sequence == motion.MaxSequence || !k.anchor.Reaches(state.Position) {
@@ -107,13 +115,16 @@ func (o *Original) reckon(now seam.Time) {
 			b.correction = b.serial
 		}
 	}
-	if packed && !o.moved && len(o.feeds) > 0 {
+	if packed && !o.moved && len(o.feeds)+len(o.consignments) > 0 {
 		o.moved, o.owner.moved = true, append(o.owner.moved, o)
 	}
 }
 
-func (o *Original) old(now seam.Time, b *band) bool {
-	lives := min(1+len(o.owner.originals)/entitiesPerLife, mostLives)
+func (o *Original) old(now seam.Time, band int) bool {
+	b, lives := &o.reckoning.bands[band], min(1+len(o.owner.originals)/entitiesPerLife, mostLives)
+	if band == bundleBand {
+		lives = max(lives, bundleLives)
+	}
 	return now.Sub(b.state.At) >= time.Duration(lives)*keyframeLife && !b.state.Still()
 }
 
@@ -169,8 +180,11 @@ func stateAt(now seam.Time, from *motion.State) motion.State {
 }
 
 func bandTolerance(band int, tolerance, interest float64) float64 {
-	if band == outlineBand {
+	switch band {
+	case outlineBand:
 		return max(bandTolerance(outlineBand-1, tolerance, interest), outlineShare*interest)
+	case bundleBand:
+		band = 1
 	}
 	return tolerance * float64(int(1)<<band)
 }

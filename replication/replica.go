@@ -12,34 +12,68 @@ import (
 )
 
 // A replica is a remote entity as this node follows it. The game sees it only through a Listing.
+//
+// It comes by one route or more: from its owner, and in bundles. Each tells a whole story, and the replica takes
+// the latest of each part from whichever has it first.
 type replica struct {
-	id        ident.EntityID
-	epoch     uint64
-	neighbour *neighbour
-	handle    uint32
-	// Its place among its neighbour's replicas.
-	index int
-	// The last reliable change.
-	sequence uint64
-
-	outline    bool
-	kind       string
-	properties *property.Set
 	// Its position and velocity are as of the last locate. The true position may be slack away.
 	presence     interest.Presence
 	speed, slack float64
-
-	anchor       motion.Anchor
-	generation   uint8
-	poseSequence uint16
-	teleports    uint32
-	blend        motion.Blend
-
 	// Nil while it is not listed.
 	listing *Listing
 	// The original that saw it last, and probably still does.
 	watcher *Original
+
+	// Nil unless it comes from its owner, whole or as an outline.
+	neighbour *neighbour
+	// The bundles that it comes in, and while there are any, its place in the node's throng.
+	seats *seat
+	mark  int
+
+	outline bool
+	// It has despawned, and is kept only until its other routes say so too.
+	ended bool
+	// Its pose is a forwarder's word.
+	hearsay bool
+	// It is among the nearest, which are wanted from their owners though a bundle has them.
+	near bool
+	// It has been in a crowd, so a bundle may still bring old news of it.
+	mingled bool
+	room    uint8
+
+	generation   uint8
+	poseSequence uint16
+	teleports    uint32
+	anchor       motion.Anchor
+	blend        motion.Blend
+
+	id    ident.EntityID
+	owner ident.PeerID
+	epoch uint64
+	// Its owner's route: the handle, and its place among the neighbour's replicas.
+	direct route
+	handle uint32
+	index  int
+
+	kind       string
+	properties *property.Set
+	// The sequences of the changes that gave the anchor and the properties.
+	anchoredBy, describedBy uint64
+	events                  events
 }
+
+// A route is how far one way of hearing of an entity has got.
+type route struct {
+	// Its last reliable change, and the number of its last reliable event.
+	sequence, events uint64
+	properties       *property.Set
+}
+
+// fedDirectly reports whether its owner sends it whole.
+func (t *replica) fedDirectly() bool { return t.neighbour != nil && !t.outline }
+
+// whole reports whether there is enough of it to show a game.
+func (t *replica) whole() bool { return !t.ended && (t.seats != nil || t.fedDirectly()) }
 
 // A placement is an Anchor message that has been checked.
 type placement struct {
@@ -51,6 +85,8 @@ type placement struct {
 	// The exact rotation, if one came.
 	rotation *geom.Quat
 	at       seam.Time
+	crowded  bool
+	room     uint8
 }
 
 func (t *replica) locate(now seam.Time) {
@@ -60,13 +96,14 @@ func (t *replica) locate(now seam.Time) {
 
 // place moves a replica to a new anchor, or takes a snapshot's word on the present one.
 func (t *replica) place(now seam.Time, p *placement) {
-	overtaken := !t.outline && t.blend.At != 0 && p.pose.Generation == t.generation && p.origin == t.anchor.Origin &&
+	overtaken := t.whole() && t.blend.At != 0 && p.pose.Generation == t.generation && p.origin == t.anchor.Origin &&
 		p.pose.Sequence < t.poseSequence
 	jumped := p.teleports != t.teleports
 	t.presence.Scene, t.presence.Interest, t.anchor.Origin, t.teleports = p.scene, p.interest, p.origin, p.teleports
+	t.presence.Crowded, t.mingled, t.room = p.crowded, t.mingled || p.crowded, p.room
 	t.slack = bandTolerance(outlineBand, t.anchor.Tolerance, p.interest)
 	if !overtaken {
-		t.generation, t.poseSequence = p.pose.Generation, p.pose.Sequence
+		t.generation, t.poseSequence, t.hearsay = p.pose.Generation, p.pose.Sequence, false
 		state := t.anchor.Place(&p.pose)
 		if state.At = p.at; p.rotation != nil {
 			state.Rotation = *p.rotation
@@ -76,13 +113,14 @@ func (t *replica) place(now seam.Time, p *placement) {
 	t.locate(now)
 }
 
-// follow takes a pose from a datagram, and reports false if its anchor has yet to arrive.
-func (t *replica) follow(now seam.Time, pose *motion.Unpacked, at seam.Time) bool {
+// follow takes a pose, and reports false if its anchor has yet to arrive. Forwarded poses are not signed, so the
+// owner's own replaces one whatever its sequence.
+func (t *replica) follow(now seam.Time, pose *motion.Unpacked, at seam.Time, forwarded bool) bool {
 	if pose.Generation != t.generation {
 		return int8(pose.Generation-t.generation) < 0
 	}
-	if pose.Sequence > t.poseSequence {
-		t.poseSequence = pose.Sequence
+	if pose.Sequence > t.poseSequence || t.hearsay && !forwarded && !t.outline {
+		t.poseSequence, t.hearsay = pose.Sequence, forwarded
 		state := t.anchor.Place(pose)
 		state.At = at
 		t.predictFrom(now, state, false)
@@ -98,26 +136,68 @@ func (t *replica) predictFrom(now seam.Time, state motion.State, jumped bool) {
 	}
 }
 
-func (r *Replicator) setProperties(t *replica, properties *property.Set) {
-	growth := properties.Footprint() - t.properties.Footprint()
-	r.propertyBytes += growth
-	t.neighbour.propertyBytes += growth
+// setProperties notes what a route says that the properties are, and shows them if that is the latest word.
+func (r *Replicator) setProperties(t *replica, via *route, properties *property.Set) {
+	r.holdProperties(t, via, properties)
+	if via.sequence <= t.describedBy {
+		return
+	}
 	old := t.properties
-	if t.properties = properties; t.listing != nil {
+	if t.properties, t.describedBy = properties, via.sequence; t.listing != nil {
 		r.view.changed(t.listing, old, properties)
 	}
 }
 
-// drop forgets a replica.
-func (r *Replicator) drop(now seam.Time, t *replica, why Reason) {
-	if t.listing != nil {
-		r.view.unlist(now, t, why)
+func (r *Replicator) holdProperties(t *replica, via *route, properties *property.Set) {
+	growth := properties.Footprint() - via.properties.Footprint()
+	if via.properties, r.propertyBytes = properties, r.propertyBytes+growth; via == &t.direct {
+		t.neighbour.propertyBytes += growth
 	}
-	r.setProperties(t, nil)
+}
+
+// newReplica starts one with no route.
+func (r *Replicator) newReplica(id ident.EntityID, owner ident.PeerID) *replica {
+	t := &replica{id: id, owner: owner}
+	if last, ok := r.departed.find(id); ok {
+		t.ended, t.events.shown, t.mingled = last.despawned, last.events, true
+	}
+	r.replicas[id] = t
+	return t
+}
+
+// dropDirect ends a replica's route from its owner.
+func (r *Replicator) dropDirect(now seam.Time, t *replica, why Reason) {
+	if why == Despawned {
+		r.end(now, t, why)
+	}
+	r.holdProperties(t, &t.direct, nil)
 	n := t.neighbour
 	last := len(n.replicas) - 1
 	n.replicas[t.index], n.replicas[last].index = n.replicas[last], t.index
 	n.replicas = slices.Delete(n.replicas, last, last+1)
 	delete(n.byHandle, t.handle)
-	delete(r.replicas, t.id)
+	t.neighbour, t.direct, t.outline = nil, route{}, false
+	r.lostRoute(now, t, why)
+}
+
+// lostRoute carries on with a replica's other routes, or forgets it.
+func (r *Replicator) lostRoute(now seam.Time, t *replica, why Reason) {
+	r.releaseEvents(now, t)
+	if t.whole() {
+		r.resumeSeats(now, t)
+	} else if t.listing != nil {
+		r.view.unlist(now, t, why)
+	}
+	if t.neighbour == nil && t.seats == nil && r.replicas[t.id] == t {
+		delete(r.replicas, t.id)
+		r.departed.add(now, t)
+	}
+}
+
+// end takes a replica from the game for good.
+func (r *Replicator) end(now seam.Time, t *replica, why Reason) {
+	r.flushEvents(now, t)
+	if t.ended = true; t.listing != nil {
+		r.view.unlist(now, t, why)
+	}
 }

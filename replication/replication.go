@@ -4,6 +4,9 @@
 // is, roughly, and how far it sees. From those an owner works out which of its entities the other can
 // see, and sends them in full. The receiver decides at the last which of them its game is shown.
 // Once near each other, two peers stay in touch by their outlines alone.
+//
+// An entity with too many neighbours for that is crowded. Its owner gives it to a forwarder, and all but the
+// nearest get it in a bundle.
 package replication
 
 import (
@@ -14,6 +17,7 @@ import (
 	"github.com/throng/throng/overlay"
 	"github.com/throng/throng/priority"
 	"github.com/throng/throng/proto"
+	"github.com/throng/throng/replication/bundle"
 	"github.com/throng/throng/transport"
 )
 
@@ -37,21 +41,38 @@ type Replicator struct {
 	toCall, calling []*neighbour
 	replicas        map[ident.EntityID]*replica
 	propertyBytes   int
+	departed        departed
+	// The replicas with events that wait for earlier ones, and the size of those.
+	holding   []*replica
+	heldBytes int
+
+	bundles *bundle.Exchange
+	throng  throng
+	census  census
+	leases  []*lease
+	// Some lease has something to send.
+	leasesDue bool
+	// Until when the forwarders that have failed the node are left alone.
+	shunned ordered.Map[ident.PeerID, seam.Time]
 
 	mailboxes ordered.Map[ident.PeerID, *mailbox]
 	view      View
 	lastSync  uint64
 }
 
-// New returns a replicator with no entities.
-func New(node *self.Node, links *transport.Links, directory *overlay.Directory, budget *priority.Budget) *Replicator {
+// New returns a replicator with no entities. Only one that is willing forwards for others.
+func New(node *self.Node, links *transport.Links, directory *overlay.Directory, budget *priority.Budget, willing bool) *Replicator {
 	r := &Replicator{
 		node: node, links: links, directory: directory, budget: budget,
 		byCounter: map[uint64]*Original{}, replicas: map[ident.EntityID]*replica{},
 	}
 	r.view = View{replicator: r, byID: map[ident.EntityID]*Listing{}}
+	r.bundles = bundle.New(node, links, budget, audience{r}, willing)
 	return r
 }
+
+// Bundles is the node's part in forwarding.
+func (r *Replicator) Bundles() *bundle.Exchange { return r.bundles }
 
 // View is what the game is shown.
 func (r *Replicator) View() *View { return &r.view }
@@ -74,6 +95,12 @@ func (r *Replicator) Tick(now seam.Time) {
 		o.reckon(now)
 		o.locate(now)
 	}
+	r.bundles.Tick(now)
+	r.checkThrong(now)
+	r.takeCensus(now)
+	r.tendLeases(now)
+	r.tendHeldEvents(now)
+	r.departed.expire(now)
 	for _, n := range r.neighbours.All() {
 		r.review(now, n)
 		for _, t := range n.replicas {
@@ -87,7 +114,9 @@ func (r *Replicator) Tick(now seam.Time) {
 }
 
 // Busy reports whether Flush has anything to do that cannot wait for the next tick.
-func (r *Replicator) Busy() bool { return len(r.moved)+len(r.changed)+len(r.unsettled) > 0 }
+func (r *Replicator) Busy() bool {
+	return len(r.moved)+len(r.changed)+len(r.unsettled) > 0 || r.leasesDue || r.bundles.Busy()
+}
 
 // Flush gives the links all that has become due.
 func (r *Replicator) Flush(now seam.Time) {
@@ -107,9 +136,14 @@ func (r *Replicator) Flush(now seam.Time) {
 		for _, f := range o.feeds {
 			f.queuePose(now)
 		}
+		for _, c := range o.consignments {
+			c.queuePose(now)
+		}
 	}
 	r.moved = empty(r.moved)
+	r.flushLeases(now)
 	r.sendPoses(now)
+	r.bundles.Flush(now)
 }
 
 // Message takes a reliable message, and reports whether it was replication's.
@@ -125,8 +159,10 @@ func (r *Replicator) Message(now seam.Time, link *transport.Link, message *proto
 		r.readBounce(link, body.Bounce)
 	case *proto.Message_Sync:
 		r.readSync(now, link, body.Sync)
+	case *proto.Message_Relief:
+		r.readRelief(link, body.Relief)
 	default:
-		return false
+		return r.bundles.Message(now, link, message)
 	}
 	return true
 }
@@ -138,6 +174,7 @@ func (r *Replicator) Described(now seam.Time, link *transport.Link) {
 		r.unsettle(n)
 	}
 	r.postWaiting(now, link)
+	r.bundles.Described(now, link)
 }
 
 // Ended takes the end of a link.
@@ -146,6 +183,24 @@ func (r *Replicator) Ended(now seam.Time, link *transport.Link, why transport.En
 		r.lose(now, n, why)
 	}
 	r.returnLetters(link)
+	r.bundles.Ended(now, link)
+	r.loseLeases(now, link)
+}
+
+// allReplicas yields them in an order that is the same in every run.
+func (r *Replicator) allReplicas(yield func(*replica) bool) {
+	for _, n := range r.neighbours.All() {
+		for _, t := range n.replicas {
+			if t.seats == nil && !yield(t) {
+				return
+			}
+		}
+	}
+	for i := range r.throng.marks {
+		if !yield(r.throng.marks[i].replica) {
+			return
+		}
+	}
 }
 
 func (r *Replicator) locateAll(now seam.Time) {

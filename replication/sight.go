@@ -2,6 +2,7 @@ package replication
 
 import (
 	"math"
+	"slices"
 
 	"github.com/throng/throng/internal/interest"
 	"github.com/throng/throng/internal/seam"
@@ -52,9 +53,14 @@ func approach(a, b *interest.Presence) (distance, closing float64) {
 
 // levelFor works out what a neighbour needs of an original, given what it has, and how near its
 // nearest watcher is.
-func (n *neighbour) levelFor(o *Original, has level) (needs level, nearest float64) {
+func (n *neighbour) levelFor(now seam.Time, o *Original, has level) (needs level, nearest float64) {
 	nearest = math.Inf(1)
-	if o.Subscription != 0 && n.introduced[o.Subscription] > 0 {
+	// One that has the entity from a bundle needs its outline only to work out what to send in return.
+	relieved := n.relief.covers(now, o)
+	if relieved && !n.needed {
+		return nothing, nearest
+	}
+	if o.Subscription != 0 && !n.excused && n.introduced[o.Subscription] > 0 || slices.Contains(n.sought.by, o) {
 		needs = outline
 	}
 	for _, t := range n.replicas {
@@ -63,7 +69,7 @@ func (n *neighbour) levelFor(o *Original, has level) (needs level, nearest float
 		}
 		distance, closing := approach(&o.presence, &t.presence)
 		least, speeds := distance-t.slack, o.speed+t.speed
-		if reach, seen := rangeOf(&t.presence, &o.presence); seen {
+		if reach, seen := rangeOf(&t.presence, &o.presence); seen && !relieved {
 			switch {
 			case least <= startFull.at(reach, max(closing, 0)), has == full && least <= keepFull.at(reach, speeds):
 				needs, nearest = full, min(nearest, distance)
@@ -82,7 +88,7 @@ func (n *neighbour) levelFor(o *Original, has level) (needs level, nearest float
 
 // relist shows a replica to the game, or takes it away. It and the originals have been located.
 func (r *Replicator) relist(now seam.Time, t *replica) {
-	switch seen := !t.outline && r.watched(t); {
+	switch seen := t.whole() && r.watched(t); {
 	case seen && t.listing == nil:
 		r.view.list(t)
 	case !seen && t.listing != nil:
@@ -98,6 +104,8 @@ func (r *Replicator) relistAll(now seam.Time) {
 			r.relist(now, t)
 		}
 	}
+	r.throng.unsettle()
+	r.checkThrong(now)
 }
 
 func (r *Replicator) watched(t *replica) bool {
@@ -121,6 +129,9 @@ func (o *Original) watches(t *replica) bool {
 	distance, closing := approach(&o.presence, &t.presence)
 	if t.listing != nil {
 		return distance <= listingEdge*reach || distance <= endListing.at(reach, min(closing, 0))
+	}
+	if !t.fedDirectly() {
+		return distance <= listingEdge*reach // Its news comes late, so it needs all the room there is.
 	}
 	return distance <= min(startListing.at(reach, max(closing, 0))+t.anchor.Tolerance, listingEdge*reach)
 }

@@ -2,6 +2,7 @@ package replication
 
 import (
 	"errors"
+	"math"
 	"time"
 
 	"github.com/throng/throng/internal/geom"
@@ -50,20 +51,30 @@ func (r *Replicator) applyUpdate(now seam.Time, link *transport.Link, update *pr
 		return nil // It has overtaken its entity, or outlived it.
 	case t == nil, !r.signedBy(link.Peer(), t.id, t.epoch, update):
 		return errNotOwner
-	case reliable && change.GetSequence() <= t.sequence:
+	case reliable && change.GetSequence() <= t.direct.sequence, !reliable && change.GetEvent().GetNumber() != 0:
 		return errOutOfRange
 	case reliable:
-		t.sequence = change.GetSequence()
+		t.direct.sequence = change.GetSequence()
 	}
+	if change.GetRemoval() == nil {
+		return r.applyChange(now, t, &t.direct, &change, at)
+	}
+	why, err := r.applyRemoval(now, t, &t.direct, change.GetRemoval())
+	if err == nil {
+		r.dropDirect(now, t, why)
+	}
+	return err
+}
+
+// applyChange takes what a route says between a Spawn and a Removal.
+func (r *Replicator) applyChange(now seam.Time, t *replica, via *route, change *proto.Change, at seam.Time) error {
 	switch body := change.GetBody().(type) {
 	case *proto.Change_Anchor:
-		return r.applyAnchor(now, t, body.Anchor, at)
+		return r.applyAnchor(now, t, via, body.Anchor, at)
 	case *proto.Change_Properties:
-		return r.applyProperties(t, body.Properties)
+		return r.applyProperties(t, via, body.Properties)
 	case *proto.Change_Event:
-		return r.applyEvent(now, t, body.Event, at)
-	case *proto.Change_Removal:
-		return r.applyRemoval(now, t, body.Removal)
+		return r.applyEvent(now, t, via, change.GetSequence(), body.Event, at)
 	}
 	return nil
 }
@@ -77,7 +88,7 @@ func (r *Replicator) signedBy(owner ident.PeerID, id ident.EntityID, epoch uint6
 // owns reports whether the peer at the end of a link has shown that an entity is its own.
 func (r *Replicator) owns(link *transport.Link, id ident.EntityID, spawn *proto.Spawn) bool {
 	epoch := spawn.GetEpoch()
-	if held := r.replicas[id]; held != nil && held.neighbour.link != link && held.epoch >= epoch || r.Original(id) != nil {
+	if held := r.replicas[id]; held != nil && held.owner != link.Peer() && held.epoch >= epoch || r.Original(id) != nil {
 		return false
 	}
 	if epoch == 0 {
@@ -95,35 +106,61 @@ func (r *Replicator) applySpawn(now seam.Time, link *transport.Link, update *pro
 	if !ok || !r.owns(link, id, spawn) || !r.signedBy(link.Peer(), id, spawn.GetEpoch(), update) {
 		return errNotOwner
 	}
-	p, ok := r.readAnchor(spawn.GetAnchor(), at)
-	if !ok || handle == messageItem || handle > maxHandle || len(spawn.GetKind()) > limits.Name ||
-		!geom.Between(spawn.GetRadius(), 0, r.node.CellSize) || !geom.Between(spawn.GetTolerance(), limits.MinTolerance, limits.MaxTolerance) {
+	p, ok := r.readSpawn(spawn, at)
+	if !ok || handle == messageItem || handle > maxHandle {
 		return errOutOfRange
 	}
-	n := r.neighbour(link.Contact())
+	n := r.neighbour(now, link.Contact())
 	n.link = link
 	link.Tend(true)
 	properties, err := r.readProperties(n, nil, spawn.GetProperties())
 	if err != nil {
 		return err
 	}
-	t, err := r.replicaFor(now, n, handle, id)
+	t, err := r.replicaFor(now, n, handle, id, spawn.GetEpoch())
 	if err != nil {
 		return err
 	}
-	t.epoch, t.sequence, t.outline, t.anchor.Tolerance = spawn.GetEpoch(), change.GetSequence(), spawn.GetOutline(), spawn.GetTolerance()
-	if t.listing != nil {
+	if t.outline = spawn.GetOutline(); t.listing != nil && t.seats == nil {
 		r.view.unlist(now, t, OutOfRange) // An owner spawns again only to change between full and outline.
 	}
-	t.kind, t.presence.Radius, t.presence.Hidden = spawn.GetKind(), spawn.GetRadius(), spawn.GetHidden()
-	if spawn.GetArriving() {
+	if t.hearsay && !t.outline {
+		t.poseSequence = 0
+	}
+	if t.seats == nil {
+		t.anchoredBy, t.describedBy = 0, 0
+	}
+	t.direct.sequence = change.GetSequence()
+	r.applySnapshot(now, t, &t.direct, spawn, &p, properties)
+	r.greet(now, n, t)
+	return nil
+}
+
+func (r *Replicator) readSpawn(spawn *proto.Spawn, at seam.Time) (placement, bool) {
+	p, ok := r.readAnchor(spawn.GetAnchor(), at)
+	return p, ok && len(spawn.GetKind()) <= limits.Name && geom.Between(spawn.GetRadius(), 0, r.node.CellSize) &&
+		geom.Between(spawn.GetTolerance(), limits.MinTolerance, limits.MaxTolerance)
+}
+
+// applySnapshot takes a Spawn that has been checked.
+func (r *Replicator) applySnapshot(now seam.Time, t *replica, via *route, spawn *proto.Spawn, p *placement, properties *property.Set) {
+	if spawn.GetOutline() {
+		r.holdProperties(t, via, nil)
+		r.resumeSeats(now, t)
+	} else {
+		t.kind = spawn.GetKind()
+		r.setProperties(t, via, properties)
+	}
+	r.passEvents(now, t, via, spawn.GetEvents())
+	if spawn.GetArriving() && via == &t.direct {
 		t.presence.ArrivedAt = now
 	}
-	r.setProperties(t, properties)
-	t.place(now, &p)
+	if via.sequence > t.anchoredBy {
+		t.anchor.Tolerance, t.presence.Radius, t.presence.Hidden = spawn.GetTolerance(), spawn.GetRadius(), spawn.GetHidden()
+		r.reanchor(now, t, via, p)
+	}
 	r.reconsider(now, t)
-	r.listAsOf(now, t, at)
-	return nil
+	r.listAsOf(now, t, p.at)
 }
 
 // listAsOf lists a replica that was in range when its news left. Otherwise one lost packet would let
@@ -136,35 +173,48 @@ func (r *Replicator) listAsOf(now seam.Time, t *replica, at seam.Time) {
 	}
 }
 
-// replicaFor returns the replica of an entity under a handle, in place of any other with either.
-func (r *Replicator) replicaFor(now seam.Time, n *neighbour, handle uint32, id ident.EntityID) (*replica, error) {
+// replicaFor returns the replica of an entity under a handle, in place of any other use of either.
+func (r *Replicator) replicaFor(now seam.Time, n *neighbour, handle uint32, id ident.EntityID, epoch uint64) (*replica, error) {
 	if t := n.byHandle[handle]; t != nil {
 		if t.id == id {
+			t.epoch = epoch
 			return t, nil
 		}
-		r.drop(now, t, OutOfRange)
+		r.dropDirect(now, t, OutOfRange)
 	}
-	if t := r.replicas[id]; t != nil {
-		r.drop(now, t, OutOfRange)
+	if t := r.replicas[id]; t != nil && t.owner != n.contact.Peer {
+		r.end(now, t, OutOfRange)
+		if delete(r.replicas, id); t.neighbour != nil {
+			r.dropDirect(now, t, OutOfRange)
+		}
+	} else if t != nil && t.neighbour != nil {
+		r.dropDirect(now, t, OutOfRange)
 	}
-	if len(r.replicas) >= limits.Replicas || len(n.replicas) >= limits.Entities {
+	t := r.replicas[id]
+	if t == nil && len(r.replicas) >= limits.Replicas || len(n.replicas) >= limits.Entities {
 		return nil, errNoRoom
 	}
-	t := &replica{id: id, neighbour: n, handle: handle, index: len(n.replicas)}
-	r.replicas[id], n.byHandle[handle], n.replicas = t, t, append(n.replicas, t)
+	if t == nil {
+		t = r.newReplica(id, n.contact.Peer)
+	}
+	t.epoch, t.neighbour, t.handle, t.index = epoch, n, handle, len(n.replicas)
+	n.byHandle[handle], n.replicas = t, append(n.replicas, t)
 	return t, nil
 }
 
 // reconsider follows news of where a replica is: it may be listed, and may see something new.
 func (r *Replicator) reconsider(now seam.Time, t *replica) {
-	if t.outline || t.presence.Interest > 0 {
+	if t.neighbour != nil && (t.outline || t.presence.Interest > 0) {
 		r.unsettle(t.neighbour)
 	}
-	r.relist(now, t)
+	if r.relist(now, t); t.seats != nil {
+		r.remark(now, t)
+	}
 }
 
 func (r *Replicator) readAnchor(m *proto.Anchor, at seam.Time) (placement, bool) {
 	p := placement{scene: m.GetScene(), interest: m.GetInterest(), origin: m.GetOrigin().Geom(), teleports: m.GetTeleports(), at: at}
+	p.crowded, p.room = m.GetCrowded(), uint8(min(m.GetRoom(), math.MaxUint8))
 	var size int
 	p.pose, size = motion.Unpack(m.GetPose())
 	ok := size != 0 && len(p.scene) <= limits.Name && geom.Between(p.interest, 0, r.node.CellSize) && p.origin.Within(2*limits.Coordinate)
@@ -175,22 +225,33 @@ func (r *Replicator) readAnchor(m *proto.Anchor, at seam.Time) (placement, bool)
 	return p, ok
 }
 
-func (r *Replicator) applyAnchor(now seam.Time, t *replica, anchor *proto.Anchor, at seam.Time) error {
+func (r *Replicator) applyAnchor(now seam.Time, t *replica, via *route, anchor *proto.Anchor, at seam.Time) error {
 	p, ok := r.readAnchor(anchor, at)
 	if !ok {
 		return errOutOfRange
 	}
-	// An entity that teleports out of sight vanishes from where it was.
-	before := *t
-	t.place(now, &p)
-	if t.listing != nil && !r.watched(t) {
-		r.view.unlist(now, &before, OutOfRange)
-		t.listing = nil
+	if via.sequence > t.anchoredBy {
+		r.reanchor(now, t, via, &p)
+		r.reconsider(now, t)
 	}
-	r.reconsider(now, t)
 	return nil
 }
 
+func (r *Replicator) reanchor(now seam.Time, t *replica, via *route, p *placement) {
+	t.anchoredBy = via.sequence
+	if t.listing == nil {
+		t.place(now, p)
+		return
+	}
+	// An entity that teleports out of sight vanishes from where it was.
+	before := *t
+	if t.place(now, p); !r.watched(t) {
+		r.view.unlist(now, &before, OutOfRange)
+		t.listing = nil
+	}
+}
+
+// readProperties applies changes to a route's properties. The neighbour is nil for a bundle's.
 func (r *Replicator) readProperties(n *neighbour, old *property.Set, changes []*proto.Property) (*property.Set, error) {
 	if len(changes) == 0 {
 		return old, nil
@@ -208,43 +269,40 @@ func (r *Replicator) readProperties(n *neighbour, old *property.Set, changes []*
 	if err != nil {
 		return nil, errOutOfRange
 	}
-	if growth := next.Footprint() - old.Footprint(); n.propertyBytes+growth > limits.PeerPropertyBytes || r.propertyBytes+growth > limits.AllPropertyBytes {
+	growth := next.Footprint() - old.Footprint()
+	if n != nil && n.propertyBytes+growth > limits.PeerPropertyBytes || r.propertyBytes+growth > limits.AllPropertyBytes {
 		return nil, errNoRoom
 	}
 	return next, nil
 }
 
-func (r *Replicator) applyProperties(t *replica, properties *proto.Properties) error {
-	next, err := r.readProperties(t.neighbour, t.properties, properties.GetChanged())
+func (r *Replicator) applyProperties(t *replica, via *route, properties *proto.Properties) error {
+	var from *neighbour
+	if via == &t.direct {
+		from = t.neighbour
+	}
+	next, err := r.readProperties(from, via.properties, properties.GetChanged())
 	if err == nil {
-		r.setProperties(t, next)
+		r.setProperties(t, via, next)
 	}
 	return err
 }
 
-func (r *Replicator) applyEvent(now seam.Time, t *replica, event *proto.Event, at seam.Time) error {
-	if len(event.GetName()) > limits.Name || len(event.GetData()) > limits.Reliable {
-		return errOutOfRange
-	}
-	if r.listAsOf(now, t, at); t.listing != nil {
-		r.view.tell(Notice{Kind: Emitted, listing: t.listing, Name: event.GetName(), Data: event.GetData(), At: at})
-	}
-	return nil
-}
-
-func (r *Replicator) applyRemoval(now seam.Time, t *replica, removal *proto.Removal) error {
+// applyRemoval returns why the route ends.
+func (r *Replicator) applyRemoval(now seam.Time, t *replica, via *route, removal *proto.Removal) (Reason, error) {
 	if removal.GetDespawnedAt() == nil {
-		r.drop(now, t, OutOfRange)
-		return nil
+		return OutOfRange, nil
 	}
 	position := removal.GetDespawnedAt().Geom()
 	if !position.Within(2 * limits.Coordinate) {
-		return errOutOfRange
+		return 0, errOutOfRange
+	}
+	if via.events = removal.GetEvents(); t.events.shown < via.events && t.awaits(via.events+1) {
+		return OutOfRange, nil // Another route has yet to bring its last events, and will bring the end too.
 	}
 	// By now the prediction has flown on past the end, and a game wants the explosion in the right place.
 	pose := t.blend.Draw(now)
 	pose.Position = position
 	t.blend.Snap(motion.State{Pose: pose, At: now})
-	r.drop(now, t, Despawned)
-	return nil
+	return Despawned, nil
 }

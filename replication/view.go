@@ -32,7 +32,6 @@ type View struct {
 type Listing struct {
 	// Once the stay has ended, a copy of the replica that stands still.
 	replica *replica
-	owner   ident.PeerID
 	// As the game has been told of them.
 	properties *property.Set
 	shown      bool
@@ -50,7 +49,7 @@ func (l *Listing) Snapshot(now seam.Time) Snapshot {
 		now = t.blend.At
 	}
 	return Snapshot{
-		ID: t.id, Owner: l.owner, Scene: t.presence.Scene, Kind: t.kind,
+		ID: t.id, Owner: t.owner, Scene: t.presence.Scene, Kind: t.kind,
 		Pose: t.blend.Draw(now), Radius: t.presence.Radius, Properties: l.properties,
 	}
 }
@@ -120,11 +119,9 @@ func (v *View) makeUp() {
 			v.queue = append(v.queue, changes(l, l.properties, l.replica.properties)...)
 		}
 	}
-	for _, n := range v.replicator.neighbours.All() {
-		for _, t := range n.replicas {
-			if t.listing != nil && !t.listing.shown {
-				v.queue = append(v.queue, Notice{Kind: Appeared, listing: t.listing, properties: t.properties})
-			}
+	for t := range v.replicator.allReplicas {
+		if t.listing != nil && !t.listing.shown {
+			v.queue = append(v.queue, Notice{Kind: Appeared, listing: t.listing, properties: t.properties})
 		}
 	}
 	if v.lostStatus != nil {
@@ -153,13 +150,13 @@ func (v *View) tell(notice Notice) {
 }
 
 func (v *View) list(t *replica) {
-	t.listing = &Listing{replica: t, owner: t.neighbour.contact.Peer}
+	t.listing = &Listing{replica: t}
 	v.tell(Notice{Kind: Appeared, listing: t.listing, properties: t.properties})
 }
 
 func (v *View) unlist(now seam.Time, t *replica, why Reason) {
 	l := t.listing
-	last := &replica{id: t.id, kind: t.kind, presence: t.presence}
+	last := &replica{id: t.id, owner: t.owner, kind: t.kind, presence: t.presence}
 	last.blend.Pose, last.blend.At = t.blend.Draw(now), now
 	l.replica, l.ended, l.reason, t.listing = last, true, why, nil
 	v.tell(Notice{Kind: Vanished, listing: l, Reason: l.reason})

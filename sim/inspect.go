@@ -12,6 +12,17 @@ type Inspection struct {
 	Tiers   map[facade.EntityID]string
 	Cells   []Cell
 	Regions []Region
+	// Bundles are those of a crowd that the node hears.
+	Bundles []Bundle
+}
+
+// A Bundle is some entities whose news reaches a node through other peers.
+type Bundle struct {
+	Forwarder facade.PeerID
+	// Members counts its entities, and Own those of them that are the node's.
+	Members, Own int
+	// Depth is the hops from the forwarder to the node, and Listeners counts those that the node passes it to.
+	Depth, Listeners int
 }
 
 // A Cell is one that a node holds subscriptions for.
@@ -45,6 +56,11 @@ func Inspect(node *facade.Node) Inspection {
 	}
 	for _, r := range state.Regions {
 		inspection.Regions = append(inspection.Regions, Region{r.Scene, facade.Vec(r.Centre), r.Radius, r.Members, r.Guests})
+	}
+	for _, b := range state.Bundles {
+		bundle := Bundle{Members: b.Members, Own: b.Own, Depth: b.Depth, Listeners: b.Listeners}
+		_ = bundle.Forwarder.UnmarshalBinary(b.Forwarder[:]) // It has the right size.
+		inspection.Bundles = append(inspection.Bundles, bundle)
 	}
 	return inspection
 }

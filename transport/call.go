@@ -166,7 +166,7 @@ func (l *Link) TurnedAway() bool { return l.call.refusals > 0 && len(l.conns) ==
 // Withdraw gives up the call to a peer that has TurnedAway this node, unless the link is tended or held. The link
 // ends as Renewed, so that whoever still wants it sends again.
 func (l *Link) Withdraw() {
-	l.call.withdrawn = !l.tended && !l.held && len(l.riders) == 0
+	l.call.withdrawn = l.TurnedAway() && !l.Kept() && len(l.riders) == 0
 	l.markBusy()
 }
 

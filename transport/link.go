@@ -63,6 +63,7 @@ type Link struct {
 	inLine uint8
 
 	tended, checking, held bool
+	keepers                int
 	standing               standing
 	// Its place in the agenda, and whether it waits there to be scheduled anew.
 	entry   int
@@ -132,6 +133,25 @@ func (l *Link) Tend(on bool) {
 	}
 }
 
+// Keep is Tend for users that share the link: it lasts until each has called Release.
+func (l *Link) Keep() {
+	l.keepers++
+	l.recount()
+	l.markBusy()
+}
+
+// Release undoes one Keep.
+func (l *Link) Release() {
+	l.keepers--
+	l.markBusy()
+}
+
+// Kept reports whether the link is tended or kept, so that one more use of it takes no room.
+func (l *Link) Kept() bool { return l.tended || l.keepers > 0 || l.held }
+
+// Relayed reports whether the link is open, and runs through a third peer.
+func (l *Link) Relayed() bool { return l.Open() && l.conn.via != nil }
+
 // Check tends the link until the peer is next heard.
 func (l *Link) Check() {
 	l.checking = true
@@ -150,7 +170,7 @@ func (l *Link) markBusy() {
 
 // needed reports whether anything depends on the peer being there.
 func (l *Link) needed() bool {
-	return l.tended || l.checking || l.held || len(l.stream.unacknowledged) > 0 || len(l.datagrams.waiting) > 0
+	return l.Kept() || l.checking || len(l.stream.unacknowledged) > 0 || len(l.datagrams.waiting) > 0
 }
 
 func (l *Link) noteWaiting(now seam.Time) {

@@ -106,10 +106,10 @@ func (t *Tier) answer(now seam.Time, from *contact.Contact, message *proto.Query
 	a := &t.allowance
 	a.spent, a.at = max(a.spent-introductionsPerSecond*now.Sub(a.at).Seconds(), 0), now
 	answer := query.NewAnswer(min(int(savedIntroductions-a.spent), introductionsPerAnswer))
-	// Those in sight come first, in case there is no room for all.
+	// The crowded are found in bundles. Of the rest, those in sight come first, in case there is no room for all.
 	for _, inSight := range []bool{true, false} {
 		for _, n := range t.surroundings(now) {
-			if n.Expected.Meets(query.Bounds) && n.Exact.Meets(query.Bounds) == inSight && n.Scene == query.Scene && n.Owner.Peer != from.Peer {
+			if !n.Crowded && n.Expected.Meets(query.Bounds) && n.Exact.Meets(query.Bounds) == inSight && n.Scene == query.Scene && n.Owner.Peer != from.Peer {
 				answer.Offer(n.Owner, 0, n.Exact, n.Arriving)
 			}
 		}

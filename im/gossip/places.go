@@ -49,13 +49,13 @@ func (e *estimate) size() float64 {
 // crowdAround is the estimate, but less on a crowd's fringe. Nobody in the sample stands in for a gossiper
 // there, so it must be in the sample itself.
 func (t *Tier) crowdAround(now seam.Time, g *gossiper) float64 {
-	closeBy := 0.0
+	closeBy := float64(g.CloseFellows)
 	for _, n := range t.surroundings(now) {
 		if reach := n.Exact.Range(g.Bounds); n.Scene == g.Scene && reach > 0 && n.Exact.Centre.Near(g.Bounds.Centre, closeRanges*reach) {
 			closeBy++
 		}
 	}
-	return min(g.crowd.size(), closeBy/closeShare)
+	return min(g.crowd.size()+float64(g.Fellows), closeBy/closeShare)
 }
 
 // queryPlaces makes the query that is due, with probability T/N, of every cell and region that a

@@ -57,3 +57,13 @@ func DecodeAddr(b []byte) (netip.AddrPort, bool) {
 	ip := addr.Addr()
 	return addr, addr.Port() != 0 && !ip.Is4In6() && (ip.IsGlobalUnicast() || ip.IsLoopback() || ip.IsLinkLocalUnicast())
 }
+
+// Peek reads whose a signed contact claims to be, without checking that or keeping anything.
+func Peek(signed []byte) (peer ident.PeerID, run ident.Run, ok bool) {
+	var message proto.Contact
+	if len(signed) <= ed25519.SignatureSize || len(signed) > limits.Contact || !proto.Decode(signed[ed25519.SignatureSize:], &message) {
+		return peer, 0, false
+	}
+	peer, ok = ident.PeerFromBytes(message.GetKey())
+	return peer, ident.Run(message.GetRun()), ok && peer != ident.PeerID{}
+}

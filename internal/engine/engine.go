@@ -97,7 +97,7 @@ func New(config Config) *Engine {
 		e.overlay.Defer()
 	}
 	e.directory = overlay.NewDirectory(e.overlay)
-	e.replicator = replication.New(e.node, e.links, e.directory, e.budget)
+	e.replicator = replication.New(e.node, e.links, e.directory, e.budget, e.willing)
 	e.interest = im.New(e.node, e.links, e.overlay, im.Config{
 		Listener: introductionRouter{e}, Replicas: e.replicator.Surroundings, Willing: e.willing, Upstream: config.Upstream, Tier: config.Tier,
 	})

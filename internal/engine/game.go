@@ -60,6 +60,7 @@ func (e *Engine) Leave(now seam.Time) {
 	e.placementDue = false
 	e.discovery.Store()
 	e.interest.Leave(now)
+	e.replicator.Withdraw(now)
 	e.flush(now)
 	e.links.Leave(now)
 	e.left = true
@@ -87,8 +88,9 @@ func (e *Engine) Interest() inspect.Interest {
 	var described inspect.Interest
 	described.Cells, described.Regions = e.interest.Served(e.now)
 	for _, o := range e.replicator.Originals() {
-		described.Entities = append(described.Entities, inspect.Entity{ID: o.ID(), Tier: e.interest.TierOf(o.ID().Counter)})
+		described.Entities = append(described.Entities, inspect.Entity{ID: o.ID(), Tier: e.interest.TierOf(o.ID().Counter), Crowded: o.Presence().Crowded})
 	}
+	described.Bundles = e.replicator.DescribeBundles()
 	return described
 }
 

@@ -71,6 +71,7 @@ func (r discoveryRouter) Entered(now seam.Time, through ident.PeerID, afterAbsen
 func (r discoveryRouter) Founded(now seam.Time) {
 	r.willing = true
 	r.overlay.Volunteer()
+	r.replicator.Bundles().Volunteer()
 	r.tunnel.Abandon(now)
 	r.reachability.Founded()
 	r.overlay.Founded(now)
@@ -120,7 +121,7 @@ func (r discoveryRouter) Remembered(count int) []*contact.Contact { return r.ove
 type introductionRouter struct{ *Engine }
 
 func (r introductionRouter) Met(subscription uint64, with *interest.Introduction, distance float64, callAt seam.Time) {
-	r.replicator.Met(subscription, with.Contact, distance, callAt)
+	r.replicator.Met(r.now, subscription, with, distance, callAt)
 }
 
 func (r introductionRouter) Parted(subscription uint64, from *interest.Introduction) {

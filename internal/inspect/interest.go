@@ -24,12 +24,14 @@ type Interest struct {
 	Entities []Entity
 	Cells    []Cell
 	Regions  []Region
+	Bundles  []Bundle
 }
 
 // An Entity is one of the node's own.
 type Entity struct {
-	ID   ident.EntityID
-	Tier Tier
+	ID      ident.EntityID
+	Tier    Tier
+	Crowded bool
 }
 
 // A Cell is one that the node holds.
@@ -47,4 +49,12 @@ type Region struct {
 	Centre          geom.Vec
 	Radius          float64
 	Members, Guests int
+}
+
+// A Bundle is one that the node hears.
+type Bundle struct {
+	Forwarder                 ident.PeerID
+	Members, Depth, Listeners int
+	// Own counts the node's entities in it.
+	Own int
 }

@@ -20,8 +20,13 @@ type Presence struct {
 	Position, Velocity geom.Vec
 	Radius, Interest   float64
 	Hidden             bool
+	// Crowded says that it has too many neighbours to be introduced to each. They find it in a bundle.
+	Crowded bool
 	// ArrivedAt is when it spawned or teleported, if that is known.
 	ArrivedAt seam.Time
+	// Of one of the node's own: its neighbours in bundles that see at least half as far, and those of them within half
+	// their range.
+	Fellows, CloseFellows int32
 }
 
 // Arriving reports whether the entity's owner is still dialling its first neighbours.
@@ -43,8 +48,8 @@ type Neighbour struct {
 	Owner *contact.Contact
 	Scene string
 	// Its own spheres, and bounds that hold it for the next moments.
-	Exact, Expected Bounds
-	Arriving        bool
+	Exact, Expected   Bounds
+	Arriving, Crowded bool
 }
 
 // Bounds is two spheres about one centre. Body holds some entities' bodies, and View their

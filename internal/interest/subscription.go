@@ -21,6 +21,8 @@ type Subscription struct {
 	// Parts, if any, are where inside the bounds there is something. A region needs only their cells.
 	Parts []Bounds
 	Sink  Sink
+	// Its neighbours that come in bundles, as in a Presence. Nobody introduces those.
+	Fellows, CloseFellows int32
 
 	// Count the changes of bounds, and the messages about the subscription.
 	version, sequence uint64

@@ -130,6 +130,30 @@ const (
 	Unreachable = 16
 )
 
+// Forwarding.
+const (
+	// Bundles bounds those that a node knows of, and ForwardedBundles those that it is the forwarder of.
+	Bundles          = 256
+	ForwardedBundles = 64
+	// BundleMembers is what a home connection can gather and send to a dozen listeners. BundleSlots leaves
+	// room beside them for those who have just gone.
+	BundleMembers = 96
+	BundleSlots   = 512
+	// MemberBytes bounds the signed changes that a node keeps of one member, BundleBytes those of one bundle and
+	// AllBundleBytes those of all. A forwarder keeps to half of each, so that no listener is over.
+	MemberBytes    = 1 << 20
+	BundleBytes    = 3 << 20
+	AllBundleBytes = 128 << 20
+	// Leads bounds the peers that a node remembers as sources of one bundle.
+	Leads = 8
+	// HeldEventBytes bounds the events that wait for earlier ones, which are coming by another way.
+	HeldEventBytes = 4 << 20
+	// Departed bounds the entities that a node remembers having dropped, in case a bundle is behind.
+	Departed = 8192
+	// Exceptions bounds the entities that a Relief asks for directly.
+	Exceptions = 64
+)
+
 // Replication.
 const (
 	// Replicas bounds the remote entities that a node follows, outlines included.

@@ -30,6 +30,9 @@ func (s *State) Still() bool {
 	return s.Velocity == geom.Vec{} && s.Spin == geom.Vec{} && s.Acceleration == geom.Vec{}
 }
 
+// Gain is the most that its predicted speed can still grow.
+func (s *State) Gain() float64 { return accelerationHorizon * s.Acceleration.Length() }
+
 // Course predicts position and velocity, which is cheaper than a whole pose.
 func (s *State) Course(at seam.Time) (position, velocity geom.Vec) {
 	dt := seconds(at - s.At)

@@ -1,0 +1,111 @@
+package bundle
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/interest"
+	"github.com/throng/throng/internal/motion"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/transport"
+)
+
+const (
+	// A forwarder issues what is new this often. Each edition costs every listener a packet and its
+	// acknowledgement, and half of this time is added to each pose's age.
+	beat = 400 * time.Millisecond
+	// With nothing new it issues an empty one after this long.
+	idleBeat = 2 * beat
+	// A bundle that has not moved on for longer than this is not offered or passed to anyone new. After the second
+	// time the node looks for another source. The gap between the two keeps it from turning to its own children.
+	freshFor   = idleBeat + 300*time.Millisecond
+	stallAfter = freshFor + 500*time.Millisecond
+)
+
+// An ID names a bundle, and binds it to its forwarder.
+type ID uint64
+
+// IDOf returns the id of the bundle that a peer founds with a nonce.
+func IDOf(forwarder *contact.Contact, nonce uint64) ID {
+	sum := ident.Hash("bundle", forwarder.Peer[:], ident.Uint64(uint64(forwarder.Run)), ident.Uint64(nonce))
+	return ID(binary.BigEndian.Uint64(sum[:]))
+}
+
+// A Bundle is one as this node knows it: by hearsay only, or as a listener, or as its forwarder.
+type Bundle struct {
+	listening bool
+	// Some of its children have not been sent the present version.
+	behind bool
+	// Its forwarder has closed it.
+	ended bool
+	// Its silent members are not followed for now.
+	suspended bool
+	// The node's neighbours have been told of it.
+	announced bool
+	// When its version last rose here, and when the forwarder issued that.
+	heardAt, issuedAt seam.Time
+	pruneAt           seam.Time
+	gathering         *gathering
+	source
+
+	ID     ID
+	Scene  string
+	Bounds interest.Bounds
+	// Forwarder is nil until the first edition.
+	Forwarder *contact.Contact
+	// Size counts the members, and Open says that the forwarder would take another.
+	Size int
+	Open bool
+	// Wanted counts the node's own reasons to listen, wherever the bundle is.
+	Wanted int
+
+	nonce   uint64
+	version uint64
+	// The earliest version that a difference can start from, and those that changed the bounds and the forwarder's contact.
+	floor, boundsStamp, charterStamp uint64
+	members                          []member // By slot.
+	silent                           []uint32
+	bytes                            int
+	// The bytes a second of its editions, and those since the last review.
+	rate   float64
+	recent int
+
+	children []child
+}
+
+type child struct {
+	link    *transport.Link
+	version uint64
+	// It is owed an edition even with nothing new, as the answer to its request.
+	unanswered bool
+}
+
+// Arrived reports whether the node holds the bundle's members.
+func (b *Bundle) Arrived() bool { return b.version != 0 }
+
+// Silence is how long the bundle has not moved on.
+func (b *Bundle) Silence(now seam.Time) time.Duration { return now.Sub(b.heardAt) }
+
+// Depth is the hops from the forwarder to this node.
+func (b *Bundle) Depth() int { return b.depth }
+
+// Listeners counts those that this node sends the bundle to.
+func (b *Bundle) Listeners() int { return len(b.children) }
+
+// Entity names the member in a slot.
+func (b *Bundle) Entity(slot int) ident.EntityID { return b.members[slot].id }
+
+// Contact is the signed contact that came with the member in a slot. It has not been checked.
+func (b *Bundle) Contact(slot int) []byte { return b.members[slot].contact }
+
+// Repose shows a member's follower its latest pose again.
+func (b *Bundle) Repose(now seam.Time, slot int) {
+	m := &b.members[slot]
+	if pose, size := motion.Unpack(m.pose[:m.poseSize]); size > 0 && m.follower != nil {
+		m.follower.Posed(now, &pose, m.poseAt)
+	}
+}
+
+func (b *Bundle) fresh(now seam.Time) bool { return b.version != 0 && b.Silence(now) <= freshFor }

@@ -1,0 +1,195 @@
+package bundle
+
+import (
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/motion"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/transport"
+)
+
+// An edition is cut into messages of about this size, so that its first members show while the rest travel, and
+// so that the largest change still fits a frame.
+const partBytes = 8 << 10
+
+// write encodes all that has changed since a version.
+func (b *Bundle) write(now seam.Time, since uint64) (parts [][]byte) {
+	clock, size := transport.OnClock(now), 0
+	start := func() *proto.Edition {
+		return &proto.Edition{Bundle: uint64(b.ID), Since: since, Version: max(b.version, since), Depth: uint32(b.depth), ClockMs: transport.Clock(now)}
+	}
+	edition := start()
+	finish := func() {
+		parts = append(parts, proto.Encode(&proto.Message{Body: &proto.Message_Edition{Edition: edition}}))
+	}
+	if b.boundsStamp > since {
+		edition.Bounds, edition.Scene = b.Bounds.Proto(), b.Scene
+	}
+	if b.charterStamp > since {
+		edition.Charter = &proto.Charter{Contact: b.Forwarder.Signed, Nonce: b.nonce}
+	}
+	for slot := range b.members {
+		m := &b.members[slot]
+		if m.stamp <= since || since == 0 && m.follower == nil {
+			continue
+		}
+		for _, entry := range m.entries(slot, since, clock) {
+			if size += len(entry.GetChange()) + len(entry.GetContact()); size > partBytes && len(edition.GetEntries()) > 0 {
+				edition.More = true
+				finish()
+				edition, size = start(), len(entry.GetChange())
+			}
+			edition.Entries = append(edition.Entries, entry)
+		}
+		if m.poseStamp > since && m.poseSize > 0 {
+			edition.Poses = motion.AppendItem(edition.Poses, uint32(slot), clock.Sub(m.poseAt), m.pose[:m.poseSize])
+		}
+	}
+	edition.AgeMs, edition.Silent, edition.Open = Millis(clock.Sub(b.issuedAt)), b.silent, b.Open
+	edition.Last = b.ended
+	finish()
+	return parts
+}
+
+// entries lists what a listener with some version lacks of a member, but for its pose.
+func (m *member) entries(slot int, since uint64, clock seam.Time) (entries []*proto.Entry) {
+	records := m.records
+	if since == 0 {
+		records = m.snapshot()
+	}
+	for i := range records {
+		if r := &records[i]; r.stamp > since && (since != 0 || !r.event) {
+			entries = append(entries, &proto.Entry{Slot: uint32(slot), Change: r.change, Signature: r.signature, AgeMs: Millis(clock.Sub(r.at))})
+		}
+	}
+	if m.contactStamp <= since && m.goneStamp <= since {
+		return entries
+	}
+	if len(entries) == 0 {
+		entries = append(entries, &proto.Entry{Slot: uint32(slot)})
+	}
+	if m.contactStamp > since {
+		entries[0].Contact, entries[0].Counter = m.contact, m.id.Counter
+	}
+	entries[len(entries)-1].Gone = m.goneStamp > since
+	return entries
+}
+
+// Millis is an age as it travels.
+func Millis(age time.Duration) uint32 {
+	return uint32(min(max(age, 0), motion.OldestItem).Milliseconds())
+}
+
+func before(clock seam.Time, millis uint32) seam.Time {
+	return clock.Add(-min(time.Duration(millis)*time.Millisecond, motion.OldestItem))
+}
+
+// readEdition applies an edition from one of the bundle's sources. One that is at fault is given up.
+func (x *Exchange) readEdition(now seam.Time, link *transport.Link, edition *proto.Edition) error {
+	b := x.bundles.Get(ID(edition.GetBundle()))
+	if b == nil || link != b.parent && link != b.candidate || edition.GetSince() > b.version {
+		return nil // It crossed a request to stop.
+	}
+	if link == b.candidate {
+		x.adopt(b)
+	}
+	b.depth, b.progressAt = int(min(edition.GetDepth()+1, deepest)), now
+	if edition.GetVersion() <= b.version {
+		return nil
+	}
+	clock := link.LocalTime(now, edition.GetClockMs())
+	x.resume(now, b)
+	if err := x.apply(now, b, edition, clock); err != nil {
+		x.distrust(now, b, link)
+		return err
+	}
+	if edition.GetMore() {
+		return nil
+	}
+	first := b.version == 0
+	b.version, b.heardAt, b.issuedAt = edition.GetVersion(), now, before(clock, edition.GetAgeMs())
+	b.silent, b.Open, b.ended, b.stale = edition.GetSilent(), edition.GetOpen(), edition.GetLast(), 0
+	if len(b.children) > 0 && !slices.Contains(x.issued, b) {
+		x.issued = append(x.issued, b)
+	}
+	if first {
+		b.floor, b.recent, b.rate = b.version, 0, usualRate*float64(b.Size)
+		x.announce(b)
+	}
+	return nil
+}
+
+func (x *Exchange) apply(now seam.Time, b *Bundle, edition *proto.Edition, clock seam.Time) error {
+	stamp := edition.GetVersion()
+	if len(edition.GetSilent()) > limits.BundleMembers {
+		return errMalformed
+	}
+	if err := x.applyHeading(b, edition); err != nil {
+		return err
+	}
+	for _, entry := range edition.GetEntries() {
+		if err := x.applyEntry(now, b, entry, clock, stamp); err != nil {
+			return err
+		}
+		b.recent += len(entry.GetChange()) + len(entry.GetContact()) + len(entry.GetSignature())
+	}
+	b.recent += len(edition.GetPoses())
+	for items := edition.GetPoses(); len(items) > 0; {
+		item, size := motion.ReadItem(items)
+		if size == 0 {
+			return errMalformed
+		}
+		if items = items[size:]; int(item.Handle) < len(b.members) && b.members[item.Handle].follower != nil {
+			b.members[item.Handle].setPose(now, item.Packed, &item.Pose, clock.Add(-item.Age), stamp)
+		}
+	}
+	return nil
+}
+
+func (x *Exchange) applyHeading(b *Bundle, edition *proto.Edition) error {
+	if edition.GetBounds() != nil {
+		bounds, ok := x.readBounds(edition.GetBounds())
+		if !ok || edition.GetScene() != b.Scene {
+			return errMalformed
+		}
+		b.Bounds, b.boundsStamp = bounds, edition.GetVersion()
+	}
+	if charter := edition.GetCharter(); charter != nil {
+		forwarder, ok := x.node.Contacts.Open(charter.GetContact())
+		if !ok || IDOf(forwarder, charter.GetNonce()) != b.ID {
+			return errMalformed
+		}
+		b.Forwarder, b.nonce, b.charterStamp = forwarder, charter.GetNonce(), edition.GetVersion()
+	}
+	if b.boundsStamp == 0 || b.charterStamp == 0 {
+		return errMalformed
+	}
+	return nil
+}
+
+func (x *Exchange) applyEntry(now seam.Time, b *Bundle, entry *proto.Entry, clock seam.Time, stamp uint64) error {
+	if entry.GetSlot() >= limits.BundleSlots {
+		return errMalformed
+	}
+	slot := int(entry.GetSlot())
+	if len(entry.GetContact()) > 0 {
+		if err := x.seat(now, b, slot, entry.GetContact(), entry.GetCounter(), stamp); err != nil {
+			return err
+		}
+	}
+	if slot >= len(b.members) || b.members[slot].stamp == 0 {
+		return nil // The last news of one that had gone before the node's first edition.
+	}
+	if len(entry.GetChange()) > 0 {
+		if _, err := x.record(now, b, slot, entry, before(clock, entry.GetAgeMs()), stamp); err != nil {
+			return err
+		}
+	}
+	if entry.GetGone() {
+		b.dismiss(now, &b.members[slot], stamp)
+	}
+	return nil
+}

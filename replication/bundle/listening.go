@@ -1,0 +1,367 @@
+package bundle
+
+import (
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/transport"
+)
+
+const (
+	// The members of a bundle that has stopped coming are kept this long after its last edition, which gives them
+	// time to turn up in another. With suspectAfter, that keeps the dead within the promised 8 s.
+	orphanTime = 6 * time.Second
+	// Those whom that edition called silent go sooner.
+	suspectTime = 2500 * time.Millisecond
+	// A bundle that has not arrived is forgotten this long after it was last offered.
+	hearsayTime = 8 * time.Second
+	// A bundle is listened to until it is this many times too far.
+	keptRemoteness = 2.0
+
+	// A peer that is asked has this long to show life, beyond two round trips. One that is heard meanwhile is only
+	// busy, and has the second time in all.
+	answerPatience = 500 * time.Millisecond
+	busyPatience   = 2500 * time.Millisecond
+	// A source is changed for a nearer one no more often than this, and only if the node is deeper than this or has
+	// that peer as a source anyway. Each further source is one more link to keep.
+	improveEvery = 2 * time.Second
+	fairDepth    = 3
+	deepest      = 64
+
+	// After this many requests in vain, each further one waits a step longer.
+	freeAttempts      = 4
+	retryStep         = 150 * time.Millisecond
+	longestRetryPause = 2 * time.Second
+	// A node makes one request in the time that this many bytes take, and may save up enough for a first view.
+	requestBytes  = 6000
+	savedRequests = 80
+
+	// A newcomer asks one peer for this many whole bundles at a time, and dials this many for them.
+	wholesPerPeer = 3
+	mostDials     = 3
+	// A peer that has refused is left alone for this long, and one that has sent nonsense for good.
+	refusalPause = 900 * time.Millisecond
+	// After this many have said that they do not hear a bundle either, its forwarder is probably dead, and it is not
+	// worth a new link.
+	staleAnswers = 2
+)
+
+// source is where the node gets a bundle from, and where else it might.
+type source struct {
+	// The peer that sends it, and one that has been asked to.
+	parent, candidate *transport.Link
+	// When the candidate was asked, when an edition or a part of one last came, and when the bundle was last offered.
+	askedAt, progressAt, offeredAt seam.Time
+	depth                          int
+	leads                          []lead
+	// How many have said that they do not hear it, since it last moved on.
+	stale int
+	// The requests since a source last took the node, and when the next may go.
+	attempts   int
+	retryAt    seam.Time
+	remoteness float64
+}
+
+// A lead is a peer that has said, or is said, to hear a bundle.
+type lead struct {
+	contact *contact.Contact
+	depth   int
+	// When that was, and until when it is not to be asked.
+	at, restsUntil seam.Time
+}
+
+// listen keeps a bundle coming for as long as it is needed, and reports false if it is to be forgotten.
+func (x *Exchange) listen(now seam.Time, b *Bundle, review bool) bool {
+	if review {
+		x.reconsider(now, b)
+	}
+	if b.version == 0 {
+		x.seek(now, b)
+		return now.Sub(max(b.offeredAt, b.progressAt)) < hearsayTime
+	}
+	if b.Silence(now) > stallAfter || b.parent == nil || b.candidate != nil {
+		x.seek(now, b)
+	}
+	if !b.suspended && b.Silence(now) >= suspectTime {
+		b.suspend(now)
+	}
+	return !b.ended && now.Sub(max(b.issuedAt, b.heardAt.Add(-suspectTime))) < orphanTime
+}
+
+// reconsider starts or stops listening, by where the bundle is.
+func (x *Exchange) reconsider(now seam.Time, b *Bundle) {
+	switch b.remoteness = x.audience.Remoteness(b); {
+	case b.Wanted > 0 || b.remoteness <= 1:
+		b.listening = true
+	case b.listening && b.remoteness > keptRemoteness:
+		x.stopListening(now, b, Unneeded)
+	}
+	// A volunteer may have room for thousands, and be the node's relay already.
+	if b.depth > 1 && b.version != 0 && now.Sub(b.askedAt) >= 4*improveEvery && x.node.Random.IntN(8) == 0 {
+		if link := x.links.Find(b.Forwarder.Peer); link != nil && link.Open() && link.Spare() > x.budget.Rate() {
+			x.takeLead(now, b, b.Forwarder, 0)
+		}
+	}
+}
+
+// stopListening leaves only hearsay of a bundle.
+func (x *Exchange) stopListening(now seam.Time, b *Bundle, why Loss) {
+	for len(b.children) > 0 {
+		if link := b.children[0].link; b.ended {
+			x.dropChild(b, link)
+		} else {
+			x.dismissChild(now, b, link)
+		}
+	}
+	for _, link := range [...]*transport.Link{b.parent, b.candidate} {
+		x.leaveSource(b, link)
+	}
+	x.empty(now, b, why)
+	b.listening, b.offeredAt = false, now
+}
+
+func (x *Exchange) empty(now seam.Time, b *Bundle, why Loss) {
+	for i := range b.members {
+		x.vacate(now, b, &b.members[i], why)
+	}
+	b.members, b.silent, b.suspended, b.version, b.boundsStamp, b.charterStamp = nil, nil, false, 0, 0, 0
+}
+
+// seek asks the best lead for a bundle that has no working source, or whose source is needlessly far from the forwarder.
+func (x *Exchange) seek(now seam.Time, b *Bundle) {
+	if !b.listening || b.gathering != nil || x.bundles.Get(b.ID) != b || x.awaits(now, b) {
+		return
+	}
+	stalled := b.parent == nil || now.Sub(max(b.heardAt, b.arrivingAt())) > stallAfter
+	if !stalled && (b.version == 0 || now.Sub(b.askedAt) < improveEvery) {
+		return
+	}
+	if now < b.retryAt || !x.mayAsk(now) {
+		return
+	}
+	best := x.bestLead(now, b, stalled)
+	if best == nil {
+		if stalled {
+			x.castAbout(now, b)
+		}
+		return
+	}
+	if stalled && b.parent != nil {
+		x.node.Log.Debug("bundle stalled", "bundle", b.ID, "source", b.parent.Peer())
+	}
+	if b.version == 0 {
+		// Two whole editions must not mix.
+		x.leaveSource(b, b.parent)
+		x.empty(now, b, Unheard)
+	}
+	best.restsUntil, x.asked = now.Add(refusalPause), x.asked+1
+	if b.attempts++; b.attempts > freeAttempts {
+		b.retryAt = now.Add(min(time.Duration(b.attempts-freeAttempts)*retryStep, longestRetryPause))
+	}
+	b.candidate, b.askedAt = x.links.To(best.contact), now
+	x.relate(b.candidate, 0, 1)
+	b.candidate.Send(seam.Interest, listenMessage(&proto.Listen{Bundle: uint64(b.ID), Since: b.version}))
+}
+
+// mayAsk holds all requests to a pace. Where nobody has room, they would otherwise use up what little there is.
+func (x *Exchange) mayAsk(now seam.Time) bool {
+	x.asked = max(x.asked-now.Sub(x.askedAt).Seconds()*float64(x.budget.Rate())/requestBytes, 0)
+	x.askedAt = now
+	return x.asked < savedRequests
+}
+
+// arrivingAt is when the last part of the first edition came, while that is under way.
+func (b *Bundle) arrivingAt() seam.Time {
+	if b.version != 0 {
+		return 0
+	}
+	return b.progressAt
+}
+
+// awaits reports whether a peer that has been asked may still answer.
+func (x *Exchange) awaits(now seam.Time, b *Bundle) bool {
+	asked := b.candidate
+	if asked == nil {
+		return false
+	}
+	silence := now.Sub(max(b.askedAt, asked.HeardAt()))
+	if now.Sub(b.askedAt) < busyPatience && !asked.TurnedAway() && (!asked.Open() && silence < 3*answerPatience || silence < answerPatience+2*asked.RoundTrip()) {
+		return true
+	}
+	x.node.Log.Debug("source does not answer", "bundle", b.ID, "peer", asked.Peer())
+	b.forgetLead(asked.Peer())
+	x.leaveSource(b, asked)
+	asked.Withdraw()
+	return false
+}
+
+func (x *Exchange) bestLead(now seam.Time, b *Bundle, stalled bool) (best *lead) {
+	lowest := 0.0
+	for i := range b.leads {
+		l := &b.leads[i]
+		link := x.links.Find(l.contact.Peer)
+		if now < l.restsUntil || link != nil && link == b.parent {
+			continue
+		}
+		cost, ok := x.costOf(now, b, l, link, stalled)
+		if ok && (best == nil || cost < lowest) {
+			best, lowest = l, cost
+		}
+	}
+	return best
+}
+
+// What speaks against a source, in hops.
+const (
+	newSourceCost     = 0.4
+	slowNewSourceCost = 3
+	relayedCost       = 1.5
+	dialCost          = 3
+	// For each whole bundle that it is sending already, and each second since it was offered.
+	wholeCost = 0.7
+	ageCost   = 0.05
+)
+
+// costOf reports false for a lead that is not to be asked now. Its link may be nil.
+func (x *Exchange) costOf(now seam.Time, b *Bundle, l *lead, link *transport.Link, stalled bool) (float64, bool) {
+	open := link != nil && link.Open()
+	isSource := open && x.kin.Get(link) != nil && x.kin.Get(link).childOf > 0
+	if !stalled {
+		nearer := l.depth+1 < b.depth && now.Sub(l.at) < improveEvery && open && (!link.Relayed() || b.parent.Relayed())
+		return float64(l.depth), nearer && (isSource || !x.budget.Slow() && (b.depth > fairDepth || l.depth == 0))
+	}
+	wholes, dials := x.pending(link)
+	cost := float64(min(l.depth, deepest)) + ageCost*now.Sub(l.at).Seconds() + wholeCost*float64(wholes)
+	switch {
+	case !open:
+		return cost + dialCost, b.stale < staleAnswers && (dials == 0 || dials < mostDials && !x.budget.Slow())
+	case link.Relayed():
+		cost += relayedCost
+	}
+	if !isSource && x.budget.Slow() {
+		cost += slowNewSourceCost
+	} else if !isSource {
+		cost += newSourceCost
+	}
+	return cost, b.version != 0 || wholes < wholesPerPeer
+}
+
+// pending counts the whole bundles that are awaited on a link, and the bundles that wait for any link to open.
+func (x *Exchange) pending(link *transport.Link) (wholes, dials int) {
+	for _, b := range x.bundles.All() {
+		if b.version == 0 && link != nil && (b.candidate == link || b.parent == link) {
+			wholes++
+		}
+		if b.candidate != nil && !b.candidate.Open() {
+			dials++
+		}
+	}
+	return wholes, dials
+}
+
+// castAbout looks for leads: among the node's neighbours, and then among the bundle's own members, who all listen.
+func (x *Exchange) castAbout(now seam.Time, b *Bundle) {
+	x.hurryBrowsing()
+	if b.stale >= staleAnswers || len(b.members) == 0 || now.Sub(b.askedAt) < refusalPause || b.Silence(now) < stallAfter+refusalPause/2 {
+		return
+	}
+	if m := &b.members[x.node.Random.IntN(len(b.members))]; m.follower != nil && len(b.leads) < limits.Leads {
+		x.noteHearsay(now, b, m.contact)
+	}
+}
+
+// adopt makes the candidate the parent, now that it has answered.
+func (x *Exchange) adopt(b *Bundle) {
+	x.leaveSource(b, b.parent)
+	b.parent, b.candidate, b.attempts = b.candidate, nil, 0
+}
+
+// leaveSource tells the parent or the candidate, which may be nil, to stop.
+func (x *Exchange) leaveSource(b *Bundle, link *transport.Link) {
+	if link != nil {
+		link.Send(seam.Interest, listenMessage(&proto.Listen{Bundle: uint64(b.ID), Stop: true}))
+		x.dropSource(b, link)
+	}
+}
+
+func (x *Exchange) dropSource(b *Bundle, link *transport.Link) {
+	switch link {
+	case b.parent:
+		b.parent = nil
+	case b.candidate:
+		b.candidate = nil
+	default:
+		return
+	}
+	x.relate(link, 0, -1)
+}
+
+func (x *Exchange) distrust(now seam.Time, b *Bundle, link *transport.Link) {
+	x.leaveSource(b, link)
+	b.note(lead{contact: link.Contact(), depth: full, at: now}).restsUntil = seam.Never
+}
+
+func (x *Exchange) readDismiss(now seam.Time, link *transport.Link, dismiss *proto.Dismiss) {
+	b := x.bundles.Get(ID(dismiss.GetBundle()))
+	if b == nil || link != b.parent && link != b.candidate {
+		return
+	}
+	x.dropSource(b, link)
+	refused := b.note(lead{contact: link.Contact(), depth: full, at: now})
+	if refused.restsUntil = max(refused.restsUntil, now.Add(refusalPause)); dismiss.GetStale() {
+		b.stale++
+	}
+	if len(dismiss.GetInstead()) > 0 {
+		x.noteHearsay(now, b, dismiss.GetInstead())
+	}
+	x.led = append(x.led, b)
+}
+
+// takeLead takes a peer's own word that it hears a bundle.
+func (x *Exchange) takeLead(now seam.Time, b *Bundle, from *contact.Contact, depth int) {
+	b.offeredAt, b.stale = now, 0
+	b.note(lead{contact: from, depth: depth, at: now})
+	if b.listening && b.candidate == nil && (b.parent == nil || depth+1 < b.depth || b.Silence(now) > stallAfter) {
+		x.led = append(x.led, b)
+	}
+}
+
+// noteHearsay takes a third peer's word that someone hears a bundle.
+func (x *Exchange) noteHearsay(now seam.Time, b *Bundle, signed []byte) {
+	c, ok := x.node.Contacts.Open(signed)
+	if ok && !x.own(c.Peer) && !slices.ContainsFunc(b.leads, func(l lead) bool { return l.contact.Peer == c.Peer }) {
+		b.note(lead{contact: c, depth: fairDepth, at: now})
+	}
+}
+
+// note keeps a lead, in place of what was known of that peer, or else of the oldest.
+func (b *Bundle) note(l lead) *lead {
+	oldest := 0
+	for i := range b.leads {
+		if held := &b.leads[i]; held.contact.Peer == l.contact.Peer {
+			l.restsUntil = held.restsUntil
+			*held = l
+			return held
+		} else if held.at < b.leads[oldest].at {
+			oldest = i
+		}
+	}
+	if len(b.leads) < limits.Leads {
+		oldest, b.leads = len(b.leads), append(b.leads, l)
+	}
+	b.leads[oldest] = l
+	return &b.leads[oldest]
+}
+
+func (b *Bundle) forgetLead(peer ident.PeerID) {
+	b.leads = slices.DeleteFunc(b.leads, func(l lead) bool { return l.contact.Peer == peer })
+}
+
+func listenMessage(listen *proto.Listen) *proto.Message {
+	return &proto.Message{Body: &proto.Message_Listen{Listen: listen}}
+}

@@ -1,0 +1,57 @@
+package replication
+
+import (
+	"time"
+
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
+)
+
+// No bundle is further behind than this.
+const departedTime = 10 * time.Second
+
+// departed remembers the replicas that have lately been dropped. A projectile may have come and gone on its
+// owner's link before a bundle tells the same story, which the game must not hear twice.
+type departed struct {
+	byID  map[ident.EntityID]departure
+	order []ident.EntityID
+}
+
+type departure struct {
+	at        seam.Time
+	events    uint64
+	despawned bool
+}
+
+func (d *departed) find(id ident.EntityID) (departure, bool) {
+	last, ok := d.byID[id]
+	return last, ok
+}
+
+func (d *departed) add(now seam.Time, t *replica) {
+	if !t.mingled || !t.ended && t.events.shown == 0 {
+		return
+	}
+	if d.byID == nil {
+		d.byID = map[ident.EntityID]departure{}
+	}
+	if _, known := d.byID[t.id]; !known {
+		if len(d.order) == limits.Departed {
+			d.dropOldest()
+		}
+		d.order = append(d.order, t.id)
+	}
+	d.byID[t.id] = departure{at: now, events: t.events.shown, despawned: t.ended}
+}
+
+func (d *departed) expire(now seam.Time) {
+	for len(d.order) > 0 && now.Sub(d.byID[d.order[0]].at) >= departedTime {
+		d.dropOldest()
+	}
+}
+
+func (d *departed) dropOldest() {
+	delete(d.byID, d.order[0])
+	d.order = d.order[1:]
+}

@@ -1,0 +1,308 @@
+package replication
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/inspect"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/replication/bundle"
+	"github.com/throng/throng/transport"
+)
+
+const (
+	// An entity stays in its old bundle this long after the new one has carried it, or after it has ceased to be
+	// crowded, so that its watchers have the new route before they lose the old.
+	handOverTime = 2500 * time.Millisecond
+	partingTime  = 5 * time.Second
+	// A forwarder has failed if the entity's news has not come back in this time, or if both it and its bundle have
+	// been silent for the second. It is then left alone.
+	echoPatience    = 3500 * time.Millisecond
+	silencePatience = 2100 * time.Millisecond
+	shunTime        = time.Minute
+	callPatience    = 2 * time.Second
+	// One that has only had no room may have some soon.
+	refusalTime = 2 * time.Second
+
+	// An entity joins a bundle whose centre is within this share of its spread, and stays at least this long.
+	joiningSpread = 0.7
+	leastStay     = 5 * time.Second
+	// Beyond this many spreads it leaves even if it has to found a bundle.
+	strayingSpread = 1.4
+	// The members of a bundle that is smaller than this move to a larger, with this chance at each tick.
+	smallBundle   = 10
+	mergingChance = 0.03
+
+	// Bundles are kept to about this size with no agreement among their members: of those who find only bundles of over
+	// half of it, one in so many founds another. Smaller ones cost packets, and larger ones depth.
+	usualBundle = 44
+	// With no bundle to join, two of a crowd found in the first tick. The chance then doubles this often, so that a
+	// lone entity does not wait long.
+	foundingDoubling = 170 * time.Millisecond
+	// Word of a new bundle spreads more slowly among narrow links, so it takes no less time than this many bytes.
+	foundingBytes = 12_000
+	// A forwarder that needs no handshake is preferred by this much of the chance in the choice.
+	linkedAdvantage = 0.4
+	// A peer with this many times the node's upstream to spare is a volunteer, and is asked first.
+	volunteerFactor = 2
+)
+
+// tendLeases keeps each crowded entity in one working bundle nearby.
+func (r *Replicator) tendLeases(now seam.Time) {
+	for _, o := range r.originals {
+		if o.presence.Crowded && !o.presence.Hidden || len(o.consignments) > 0 {
+			r.tendConsignments(now, o)
+		}
+	}
+	r.leases = slices.DeleteFunc(r.leases, func(l *lease) bool {
+		if len(l.consignments)+len(l.entries) > 0 {
+			r.leasesDue = true
+			return false
+		}
+		if l.bundle.Wanted--; l.link != nil {
+			l.link.Release()
+			l.link.Withdraw()
+		}
+		return true
+	})
+	for peer, until := range r.shunned.All() {
+		if now >= until {
+			r.shunned.Delete(peer)
+		}
+	}
+}
+
+func (r *Replicator) tendConsignments(now seam.Time, o *Original) {
+	var current *consignment
+	for _, c := range slices.Clone(o.consignments) {
+		switch {
+		case c.dismissed || !r.bundles.Holds(c.lease.bundle):
+			r.node.Log.Debug("forwarder refused", "entity", o.id)
+			r.shun(now, c.lease, refusalTime)
+			c.close(now, &proto.Removal{})
+		case c.endsAt != 0 && now >= c.endsAt:
+			c.close(now, &proto.Removal{})
+		case c.endsAt == 0 && c.lease.unanswered(now):
+			r.node.Log.Debug("forwarder too busy", "entity", o.id)
+			r.shun(now, c.lease, refusalTime)
+			c.retire(now, 0)
+		case c.failed(now):
+			r.node.Log.Debug("forwarder failed", "entity", o.id, "peer", c.lease.bundle.Forwarder.Peer)
+			r.shun(now, c.lease, shunTime)
+			c.retire(now, partingTime)
+		case !o.presence.Crowded:
+			c.retire(now, partingTime)
+		case c.endsAt == 0:
+			current = c
+		}
+		c.catchUp(now)
+		c.queuePose(now)
+	}
+	switch {
+	case !o.presence.Crowded:
+	case current == nil:
+		r.findBundle(now, o, true, nil)
+	case current.carried():
+		for _, c := range o.consignments {
+			if c != current {
+				c.retire(now, handOverTime)
+			}
+		}
+		if len(o.consignments) == 1 && now.Sub(current.startedAt) >= leastStay {
+			r.reconsiderBundle(now, o, current.lease.bundle)
+		}
+	}
+}
+
+func (c *consignment) retire(now seam.Time, within time.Duration) {
+	if c.endsAt == 0 || c.endsAt > now.Add(within) {
+		c.endsAt = now.Add(within)
+	}
+}
+
+// unanswered reports whether the forwarder has more callers than it can take, or cannot be reached.
+func (l *lease) unanswered(now seam.Time) bool {
+	return l.link != nil && l.link.HeardAt() == 0 && (l.link.TurnedAway() || now.Sub(l.startedAt) >= callPatience)
+}
+
+func (c *consignment) failed(now seam.Time) bool {
+	l := c.lease
+	if l.link == nil || c.endsAt != 0 {
+		return false
+	}
+	silent := l.bundle.Arrived() && min(l.bundle.Silence(now), now.Sub(max(l.link.HeardAt(), c.startedAt))) >= silencePatience
+	return silent || c.echo.overdue(now) >= echoPatience+4*l.link.RoundTrip()
+}
+
+func (r *Replicator) shun(now seam.Time, l *lease, duration time.Duration) {
+	peer := l.bundle.Forwarder.Peer
+	r.shunned.Set(peer, max(r.shunned.Get(peer), now.Add(duration)))
+}
+
+// loseLeases follows the end of a link.
+func (r *Replicator) loseLeases(now seam.Time, link *transport.Link) {
+	for _, l := range r.leases {
+		if l.link != link {
+			continue
+		}
+		r.shun(now, l, refusalTime)
+		for len(l.consignments) > 0 {
+			l.consignments[0].dismissed = true
+			l.consignments[0].close(now, nil)
+		}
+		l.lost = true
+	}
+}
+
+// reconsiderBundle moves an entity that has strayed from its bundle, or whose bundle has dwindled.
+func (r *Replicator) reconsiderBundle(now seam.Time, o *Original, b *bundle.Bundle) {
+	switch away := o.presence.Position.Distance(b.Bounds.Centre) / o.spread(); {
+	case away > 1:
+		r.findBundle(now, o, away > strayingSpread, nil)
+	case b.Size < smallBundle && r.node.Random.Float64() < mergingChance:
+		r.findBundle(now, o, false, b)
+	default:
+		o.crowding.seekingSince = 0
+	}
+}
+
+// findBundle enters an entity in a bundle, which must be larger than some other if that is given.
+func (r *Replicator) findBundle(now seam.Time, o *Original, mayFound bool, largerThan *bundle.Bundle) {
+	c := &o.crowding
+	if c.seekingSince == 0 || !mayFound {
+		c.seekingSince = now
+	}
+	best, meanSize := r.bestBundle(now, o, largerThan)
+	chance := 1.0 / usualBundle
+	switch {
+	case !mayFound || best != nil && 2*meanSize < usualBundle:
+		chance = 0
+	case best == nil && r.bundles.Filling() && now.Sub(c.seekingSince) < time.Second:
+		return
+	case best == nil:
+		doubling := max(float64(foundingDoubling), foundingBytes/float64(r.budget.Rate())*float64(time.Second))
+		chance = 2 * float64(foundingDoubling) / doubling * math.Exp2(float64(now.Sub(c.seekingSince))/doubling) / float64(max(c.neighbours, 1))
+	}
+	var l *lease
+	if chance > 0 && r.node.Random.Float64() < chance {
+		l = r.found(now, o)
+	}
+	if l == nil && best != nil {
+		l = r.leaseIn(now, best, 0)
+	}
+	if l != nil {
+		c.seekingSince = 0
+		l.consign(now, o)
+	}
+}
+
+// bestBundle picks one much at random, since each newcomer costs its forwarder a handshake and a snapshot for
+// every listener. It also returns the mean size of those that it picked from.
+func (r *Replicator) bestBundle(now seam.Time, o *Original, largerThan *bundle.Bundle) (best *bundle.Bundle, meanSize int) {
+	lowest, count := math.Inf(1), 0
+	for b := range r.bundles.Listened() {
+		held := r.leaseOf(b)
+		founding := held != nil && !b.Arrived() && len(held.consignments) < usualBundle
+		away := o.presence.Position.Distance(b.Bounds.Centre) / o.spread()
+		switch {
+		case !founding && (!b.Arrived() || !b.Open || b.Silence(now) > silencePatience/2), b.Scene != o.presence.Scene, away > joiningSpread,
+			held != nil && held.lost, r.shunned.Has(b.Forwarder.Peer),
+			slices.ContainsFunc(o.consignments, func(c *consignment) bool { return c.lease.bundle == b }),
+			largerThan != nil && (b.Size < largerThan.Size || b.Size == largerThan.Size && b.ID < largerThan.ID):
+			continue
+		}
+		cost := r.node.Random.Float64() + away + float64(b.Size)/limits.BundleMembers/2
+		if held != nil {
+			cost--
+		} else if link := r.links.Find(b.Forwarder.Peer); link != nil && link.Open() && !link.Relayed() {
+			cost -= linkedAdvantage
+		}
+		if count, meanSize = count+1, meanSize+b.Size; cost < lowest {
+			best, lowest = b, cost
+		}
+	}
+	return best, meanSize / max(count, 1)
+}
+
+func (r *Replicator) leaseOf(b *bundle.Bundle) *lease {
+	if i := slices.IndexFunc(r.leases, func(l *lease) bool { return l.bundle == b }); i >= 0 {
+		return r.leases[i]
+	}
+	return nil
+}
+
+func (r *Replicator) leaseIn(now seam.Time, b *bundle.Bundle, nonce uint64) *lease {
+	l := r.leaseOf(b)
+	if l == nil {
+		l = &lease{owner: r, bundle: b, nonce: nonce, startedAt: now}
+		if b.Wanted++; b.Forwarder.Peer != r.node.Peer {
+			l.link = r.links.To(b.Forwarder)
+			l.link.Keep()
+		}
+		r.leases = append(r.leases, l)
+	}
+	return l
+}
+
+// found asks for a new bundle around an entity. It returns nil if there is nobody to ask.
+func (r *Replicator) found(now seam.Time, o *Original) *lease {
+	forwarder := r.chooseForwarder(now, o)
+	if forwarder == nil {
+		return nil
+	}
+	nonce := r.node.Random.Uint64() | 1
+	b := r.bundles.Expect(now, forwarder, nonce, o.presence.Scene, o.presence.Bounds())
+	if b == nil {
+		return nil
+	}
+	return r.leaseIn(now, b, nonce)
+}
+
+// chooseForwarder prefers a volunteer, then the node itself if all can dial it, then the peer with most to spare.
+func (r *Replicator) chooseForwarder(now seam.Time, o *Original) *contact.Contact {
+	var richest, anyone *transport.Link
+	most := 0.0
+	for peer, link := range r.links.All() {
+		if !link.Open() || r.shunned.Has(peer) || now.Sub(link.HeardAt()) > 10*missedHeartbeat {
+			continue
+		}
+		// Blurred, so that those who found together do not all turn to one.
+		if spare := float64(link.Spare()) * (1 + r.node.Random.Float64()); spare > most && !link.Relayed() {
+			richest, most = link, spare
+		}
+		if r.neighbours.Has(peer) && (anyone == nil || r.node.Random.IntN(4) == 0) {
+			anyone = link
+		}
+	}
+	able := now >= o.crowding.overloadedUntil && !r.node.Tunnelled && !r.shunned.Has(r.node.Peer) && r.bundles.CanFound(now)
+	switch {
+	case richest != nil && richest.Spare() > volunteerFactor*r.budget.Rate():
+		return richest.Contact()
+	case able && (r.node.Contact.Reach == contact.Open || richest == nil):
+		return r.node.Contact
+	case richest != nil:
+		return richest.Contact()
+	case anyone != nil:
+		return anyone.Contact()
+	}
+	return nil
+}
+
+// DescribeBundles lists those that the node hears.
+func (r *Replicator) DescribeBundles() (described []inspect.Bundle) {
+	for b := range r.bundles.Listened() {
+		if !b.Arrived() {
+			continue
+		}
+		next := inspect.Bundle{Forwarder: b.Forwarder.Peer, Members: b.Size, Depth: b.Depth(), Listeners: b.Listeners()}
+		if l := r.leaseOf(b); l != nil {
+			next.Own = len(l.consignments)
+		}
+		described = append(described, next)
+	}
+	return described
+}

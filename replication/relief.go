@@ -1,0 +1,135 @@
+package replication
+
+import (
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/replication/bundle"
+	"github.com/throng/throng/transport"
+)
+
+const (
+	// A crowd's newcomer is in a bundle by this time after it is introduced, so a crowded node need not call it.
+	bundlingTime = 4 * time.Second
+	// A crowded neighbour that is in none of the node's bundles is asked for its own no more often than this.
+	browsePause = 2 * time.Second
+)
+
+// A relief says which of a peer's entities need not be sent on a link, since they come in bundles.
+type relief struct {
+	bundles []bundle.ID
+	except  []uint64
+}
+
+// covers reports whether the neighbour that has said this has no need of a feed of an original.
+func (f *relief) covers(now seam.Time, o *Original) bool {
+	// Whoever is near one of the node's entities gets what it spawns in one trip.
+	if len(f.bundles) == 0 || !o.presence.Crowded || slices.Contains(f.except, o.id.Counter) || len(f.except) > 0 && o.presence.Arriving(now) {
+		return false
+	}
+	return slices.ContainsFunc(o.consignments, func(c *consignment) bool { return slices.Contains(f.bundles, c.lease.bundle.ID) })
+}
+
+// excuses reports whether a neighbour's introductions can be ignored. If it has an entity that is not crowded, it
+// finds the node's in a bundle, and calls.
+func (r *Replicator) excuses(now seam.Time, n *neighbour) bool {
+	if len(n.introduced) == 0 || len(r.leases)+len(r.throng.marks) == 0 {
+		return false
+	}
+	since := n.metAt
+	for _, o := range r.originals {
+		if n.introduced[o.Subscription] == 0 {
+			continue
+		}
+		if !o.presence.Crowded || o.presence.Hidden {
+			return false
+		}
+		since = max(since, o.crowding.changedAt)
+	}
+	switch {
+	case r.throng.holds(n.contact.Peer):
+		return true
+	case n.link != nil || n.afforded:
+		return false
+	case now.Sub(since) < bundlingTime || now < n.redialAt:
+		return true
+	}
+	// One link into an unknown crowd shows all of it, so such calls can trickle.
+	n.afforded = r.affordDial(now)
+	return !n.afforded
+}
+
+// needs reports whether the node depends on a neighbour's link for anything.
+func (r *Replicator) needs(now seam.Time, n *neighbour) bool {
+	return n.wanted() || slices.ContainsFunc(n.replicas, func(t *replica) bool { return !t.presence.Hidden && !t.bundled(now) })
+}
+
+// relieve tells a neighbour of any change in what it need not send.
+func (r *Replicator) relieve(now seam.Time, n *neighbour) {
+	told, changed := &n.told, n.remind
+	if len(r.throng.marks) == 0 && len(told.bundles) == 0 {
+		return
+	}
+	before := len(told.bundles)
+	told.bundles = slices.DeleteFunc(told.bundles, func(id bundle.ID) bool { return !r.bundles.Flowing(now, id, bundleDoubt) })
+	changed = changed || len(told.bundles) != before
+	for _, t := range n.replicas {
+		r.resumeSeats(now, t)
+		for s := t.seats; s != nil && !t.near && t.presence.Crowded; s = s.next {
+			if s.bundle.Silence(now) < bundleDoubt && !slices.Contains(told.bundles, s.bundle.ID) && r.census.at > n.fedAt {
+				told.bundles, changed = append(told.bundles, s.bundle.ID), true
+			}
+		}
+	}
+	if len(told.bundles) > 0 && !sameSet(told.except, n.sought.near) {
+		told.except, changed = slices.Clone(n.sought.near), true
+	}
+	if n.remind = false; changed {
+		message := &proto.Relief{Except: told.except}
+		for _, id := range told.bundles {
+			message.Bundles = append(message.Bundles, uint64(id))
+		}
+		n.link.Send(seam.Interest, &proto.Message{Body: &proto.Message_Relief{Relief: message}})
+	}
+}
+
+func sameSet(a, b []uint64) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(counter uint64) bool { return !slices.Contains(b, counter) })
+}
+
+func (r *Replicator) readRelief(link *transport.Link, message *proto.Relief) {
+	if len(message.GetBundles()) > limits.Bundles || len(message.GetExcept()) > limits.Exceptions {
+		r.node.Reject(link.Peer(), "relief out of range")
+		return
+	}
+	n := r.neighbours.Get(link.Peer())
+	if n == nil {
+		return
+	}
+	n.relief = relief{except: message.GetExcept()}
+	for _, id := range message.GetBundles() {
+		n.relief.bundles = append(n.relief.bundles, bundle.ID(id))
+	}
+	r.unsettle(n)
+}
+
+// greet follows a neighbour's Spawn. Whichever of the two knows of a crowd tells the other.
+func (r *Replicator) greet(now seam.Time, n *neighbour, t *replica) {
+	if len(n.replicas) == 1 && len(n.told.bundles) == 0 {
+		n.fedAt = now
+	}
+	switch {
+	case t.seats != nil:
+		// It may have forgotten what it was told.
+		n.remind = n.remind || !t.outline && !t.near && slices.Contains(n.told.bundles, t.seats.bundle.ID)
+	case !t.presence.Crowded && !n.offered:
+		n.offered = true
+		r.bundles.Tell(now, n.link)
+	case t.presence.Crowded && !t.presence.Hidden && now.Sub(n.browsedAt) >= browsePause:
+		n.browsedAt = now
+		r.bundles.Browse(n.link)
+	}
+}
