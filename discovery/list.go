@@ -182,7 +182,7 @@ func (p *publisher) forget(peer ident.PeerID) {
 }
 
 func (p *publisher) publish(now seam.Time, node *self.Node, links *transport.Links, inUse func(seam.Time) []*contact.Contact) {
-	if age := now.Sub(p.reviewedAt); p.own == node.Contact && age < publishEvery && (p.rush.elsewhere == 0 || age < rotateEvery) {
+	if age := now.Sub(p.reviewedAt); p.own == node.Contact && age < publishEvery && (!p.rush.on() || age < rotateEvery) {
 		return
 	}
 	if short := p.rush.list(now, node, links); short != nil {

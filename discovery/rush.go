@@ -22,7 +22,7 @@ const (
 	// Some always come to the seed itself, since they are the stand-ins of those who come later.
 	leastShare = 1.0 / 16
 	// A stand-in has had time to learn who serves, and to meet its neighbours.
-	standInAge = 2 * time.Second
+	standInAge = 1500 * time.Millisecond
 	standIns   = 3
 	// They are drawn anew this often, so that none takes more than a few newcomers.
 	rotateEvery = 500 * time.Millisecond
@@ -49,10 +49,17 @@ func (r *rush) fade(now seam.Time) {
 	r.arrivals, r.at = r.arrivals*max(1-now.Sub(r.at).Seconds()/arrivalMemory.Seconds(), 0), now
 }
 
-// list returns nil unless there is a rush, and someone to share it with.
+func (r *rush) on() bool { return r.affordable > 0 && r.arrivals > r.affordable }
+
+// Overrun reports whether newcomers are coming at over twice the rate that the node can afford.
+func (d *Discovery) Overrun() bool {
+	return d.list.rush.on() && d.list.rush.arrivals > 2*d.list.rush.affordable
+}
+
+// list returns nil unless there is a rush.
 func (r *rush) list(now seam.Time, node *self.Node, links *transport.Links) *peerList {
 	r.fade(now)
-	if r.elsewhere = 0; r.affordable == 0 || r.arrivals <= r.affordable {
+	if r.elsewhere = 0; !r.on() {
 		return nil
 	}
 	var players, ample []*contact.Contact
@@ -69,12 +76,12 @@ func (r *rush) list(now seam.Time, node *self.Node, links *transport.Links) *pee
 	ample = draw(node.Random, ample, limits.SuggestedRelays)
 	// Players come first, since a newcomer is probably bound for the same place as those before it.
 	chosen := append(draw(node.Random, players, standIns), ample...)
-	if len(chosen) == 0 {
-		return nil
+	elsewhere := math.Ceil(100*(1-max(r.affordable/r.arrivals, leastShare))) / 100
+	if len(chosen) > 0 {
+		r.elsewhere = elsewhere
 	}
-	r.elsewhere = math.Ceil(100*(1-max(r.affordable/r.arrivals, leastShare))) / 100
 	list := newList(node, slices.Insert(chosen[:min(len(chosen), standIns)], 0, node.Contact))
-	list.Elsewhere = r.elsewhere
+	list.Elsewhere = elsewhere
 	for _, c := range ample {
 		list.Relays = append(list.Relays, c.Signed)
 	}

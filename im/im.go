@@ -53,9 +53,10 @@ type Manager struct {
 	replicas Replicas
 	forced   inspect.Tier
 
-	cells   *cell.Tier
-	regions *bounded.Tier
-	gossip  *gossip.Tier
+	cells     *cell.Tier
+	regions   *bounded.Tier
+	gossip    *gossip.Tier
+	allowance *interest.Allowance
 
 	members    map[uint64]*member
 	groups     ordered.Map[*group, struct{}]
@@ -78,9 +79,9 @@ func New(node *self.Node, links *transport.Links, servers *overlay.Overlay, conf
 		node: node, links: links, overlay: servers, listener: config.Listener, replicas: config.Replicas, forced: config.Tier,
 		members: map[uint64]*member{},
 	}
-	allowance := interest.NewAllowance(config.Upstream)
-	m.cells = cell.New(node, links, servers, m.post, allowance)
-	m.regions = bounded.New(node, links, m.cells, m.post, allowance, config.Willing)
+	m.allowance = interest.NewAllowance(config.Upstream)
+	m.cells = cell.New(node, links, servers, m.post, m.allowance)
+	m.regions = bounded.New(node, links, m.cells, m.post, m.allowance, config.Willing)
 	m.gossip = gossip.New(node, links, servers, m.post, m.surroundings, m.cells.Touched)
 	return m
 }
@@ -100,6 +101,9 @@ func (m *Manager) Settled(now seam.Time, entity uint64) bool {
 
 // ServesCell reports whether other peers' subscriptions depend on this node.
 func (m *Manager) ServesCell(now seam.Time) bool { return m.cells.ServesCell(now) }
+
+// Economise has the node's cells and regions give as few introductions as will do, for a while.
+func (m *Manager) Economise(now seam.Time) { m.allowance.Exhaust(now) }
 
 // TierOf returns the tier that an entity is in.
 func (m *Manager) TierOf(entity uint64) inspect.Tier {

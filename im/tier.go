@@ -31,6 +31,10 @@ const (
 
 // choose picks the tier that a group should be in.
 func (m *Manager) choose(now seam.Time, g *group) {
+	// A swamped cell is best left at once. A region would be swamped by guests in its turn, and be announced to all.
+	if g.chosen == inspect.InRegion && g.tier == inspect.InCell && m.forced == inspect.Auto && m.cells.Swamped(now, g.Number) {
+		g.chosen = inspect.InCell
+	}
 	if now.Sub(g.countedAt) < countEvery || now.Sub(g.chosenAt) < dwellTime && g.chosen != inspect.InCell {
 		return
 	}
@@ -51,7 +55,6 @@ func (m *Manager) tierFor(now seam.Time, g *group) inspect.Tier {
 	}
 	all, peers := m.intersections(now, g)
 	peers = max(peers, int(g.Fellows))
-	// A swamped cell is best left at once. A region would be swamped by guests in its turn, and be announced to all.
 	switch swamped := m.cells.Swamped(now, g.Number); {
 	case peers > enterGossip, (swamped || g.chosen == inspect.InGossip) && peers >= leaveGossip:
 		return inspect.InGossip

@@ -207,6 +207,9 @@ func (e *Engine) tick(now seam.Time) {
 	e.directory.Tick(now)
 	e.replicator.Tick(now)
 	e.place(now)
+	if e.discovery.Overrun() {
+		e.interest.Economise(now) // The seed of a young world serves all its cells too.
+	}
 	e.interest.Tick(now)
 	e.replicator.ReviewReadiness(now, func(o *replication.Original) bool { return e.interest.Settled(now, o.ID().Counter) })
 }

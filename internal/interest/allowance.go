@@ -43,6 +43,9 @@ func (a *Allowance) covers(now seam.Time, count int) bool {
 // ample reports whether there is room for news that nobody has asked for.
 func (a *Allowance) ample(now seam.Time) bool { return a == nil || a.saved(now) >= a.most()/2 }
 
+// Exhaust spends all that has been saved.
+func (a *Allowance) Exhaust(now seam.Time) { a.spent, a.at = a.most(), now }
+
 func (a *Allowance) most() float64 { return a.perSecond * introducingMemory.Seconds() }
 
 func (a *Allowance) saved(now seam.Time) float64 {
