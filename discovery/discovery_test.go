@@ -33,8 +33,6 @@ type peer struct {
 	remembered, inUse, briefed []*contact.Contact
 	statuses                   []bool
 	cause                      error
-	rushed                     bool
-	relays                     []*contact.Contact
 	fetches                    int
 }
 
@@ -83,7 +81,7 @@ func (*peer) Approaching(seam.Time, []string, []netip.AddrPort, time.Duration) {
 
 func (p *peer) Briefed(_ seam.Time, servers []*contact.Contact) { p.briefed = servers }
 
-func (p *peer) Rushed(relays []*contact.Contact) { p.rushed, p.relays = true, relays }
+func (*peer) Rushed([]*contact.Contact) {}
 
 func (p *peer) ServersInUse(seam.Time) []*contact.Contact { return p.inUse }
 

@@ -52,8 +52,10 @@ func (r *rush) fade(now seam.Time) {
 func (r *rush) on() bool { return r.affordable > 0 && r.arrivals > r.affordable }
 
 // Overrun reports whether newcomers are coming at over twice the rate that the node can afford.
-func (d *Discovery) Overrun() bool {
-	return d.list.rush.on() && d.list.rush.arrivals > 2*d.list.rush.affordable
+func (d *Discovery) Overrun(now seam.Time) bool {
+	r := &d.list.rush
+	r.fade(now)
+	return r.on() && r.arrivals > 2*r.affordable
 }
 
 // list returns nil unless there is a rush.

@@ -135,3 +135,24 @@ func TestRecordHandedToTheWrongServerIsPassedOn(t *testing.T) {
 		t.Fatal("the record is stranded where nobody looks")
 	}
 }
+
+func TestNodeThatDefersIsRegisteredLateAndWithoutALookup(t *testing.T) {
+	w, founder, _ := settled(20)
+	late := w.join(testwire.Node(600, 0), false, founder)
+	late.Defer()
+	w.Advance(deferredDelay - time.Second)
+	for peer := range late.links.All() {
+		if peer != founder.Node.Peer {
+			t.Errorf("it has called %v", peer)
+		}
+	}
+	w.Advance(warmUpSpread + 5*time.Second)
+	for i, server := range w.closest(late.directory.key.Position(), Holders) {
+		if !server.directory.records.Has(late.Node.Peer) {
+			t.Errorf("holder %d has no record of it", i)
+		}
+	}
+	if late.lookups != 0 {
+		t.Errorf("it has made %d lookups", late.lookups)
+	}
+}

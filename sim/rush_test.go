@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -123,6 +124,23 @@ func TestHundredsWhoSpawnAtOnceInOneCellFindTheirNeighbours(t *testing.T) {
 		}
 		if seen := countSeen(node); seen < want {
 			t.Errorf("player %d sees %d of %d", i, seen, want)
+		}
+	}
+}
+
+func TestNewcomersInARushTakeAmpleRelays(t *testing.T) {
+	r := newRush(t)
+	var volunteers []facade.PeerID
+	for range 3 {
+		volunteers = append(volunteers, r.join(facade.Config{Upstream: 100 * homeUpstream}).ID())
+	}
+	r.network.Advance(time.Minute)
+	r.arrive(80, func(node *facade.Node) { r.network.SetLink(node, LinkConfig{NAT: PortRestricted}) })
+	r.network.Advance(3 * time.Second)
+	for i, node := range r.players[40:] {
+		relays := node.Connectivity().Relays
+		if len(relays) != 2 || !slices.Contains(volunteers, relays[0]) || !slices.Contains(volunteers, relays[1]) {
+			t.Errorf("player %d has the relays %v", 40+i, relays)
 		}
 	}
 }

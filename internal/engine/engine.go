@@ -207,7 +207,7 @@ func (e *Engine) tick(now seam.Time) {
 	e.directory.Tick(now)
 	e.replicator.Tick(now)
 	e.place(now)
-	if e.discovery.Overrun() {
+	if e.discovery.Overrun(now) {
 		e.interest.Economise(now) // The seed of a young world serves all its cells too.
 	}
 	e.interest.Tick(now)
