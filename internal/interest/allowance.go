@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
 )
 
@@ -62,7 +63,11 @@ func (a *Allowance) spend(now seam.Time, count int) {
 
 // ration returns the news that a client is to have now, and takes the rest out of its next state.
 func (t *Table) ration(now seam.Time, e *Entry, next *Client, news []*Entry) []*Entry {
-	if len(news) > thinNews && !t.Allowance.covers(now, len(news)) {
+	// A large group does not gossip. Its peer has many, which are told of the same few, by their fingerprints.
+	if Large(e.Number) {
+		return news
+	}
+	if len(news) > thinNews && !t.Allowance.covers(now, peersAmong(news)) {
 		omitted := map[ID]bool{}
 		for _, other := range thin(e, news, len(next.told)-len(news)) {
 			omitted[other.ID] = true
@@ -76,8 +81,17 @@ func (t *Table) ration(now seam.Time, e *Entry, next *Client, news []*Entry) []*
 		}
 	}
 	next.crowded = next.crowded || t.swamped(now) && len(next.told) >= thinReport
-	t.Allowance.spend(now, len(news))
+	t.Allowance.spend(now, peersAmong(news))
 	return news
+}
+
+// peersAmong counts what a report costs, since most of an introduction is a contact, and a link carries each once.
+func peersAmong(entries []*Entry) int {
+	peers := make(map[ident.PeerID]bool, len(entries))
+	for _, e := range entries {
+		peers[e.Contact.Peer] = true
+	}
+	return len(peers)
 }
 
 func (t *Table) swamped(now seam.Time) bool { return now < t.swampedUntil }
