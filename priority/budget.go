@@ -38,6 +38,8 @@ const (
 	strainedLead = 250 * time.Millisecond
 	// No gate holds more, so what is charged beyond this was dropped or overestimated.
 	longestLead = 700 * time.Millisecond
+	// A kind is overdue once its line has not emptied for this long.
+	overdueAfter = 300 * time.Millisecond
 	// An unused share is kept this long.
 	shareSaving = 150 * time.Millisecond
 	// A charge that the driver has not confirmed may still come true for about this long.
@@ -47,16 +49,16 @@ const (
 )
 
 // A kind goes while the node is less than its lead ahead of the rate. A more pressing one thus finds room however
-// much waits of the others. Beyond that each has a share of the rate, so that none starves. That of messages is
-// the largest, since they pile up where poses are only replaced.
+// much waits of the others. Beyond that each has a share of the rate, so that none starves. Poses would take all the
+// rest, though they are only replaced where messages pile up. So a kind that is overdue has a larger share.
 var kinds = [transport.Upkeep]struct {
-	lead  time.Duration
-	share float64
+	lead                time.Duration
+	share, overdueShare float64
 }{
-	transport.Poses:      {150 * time.Millisecond, 0.3},
-	transport.Messages:   {80 * time.Millisecond, 0.5},
-	transport.Service:    {60 * time.Millisecond, 0.15},
-	transport.Forwarding: {45 * time.Millisecond, 0.05},
+	transport.Poses:      {150 * time.Millisecond, 0.2, 0.2},
+	transport.Messages:   {80 * time.Millisecond, 0.5, 0.75},
+	transport.Service:    {60 * time.Millisecond, 0.15, 0.4},
+	transport.Forwarding: {45 * time.Millisecond, 0.05, 0.05},
 }
 
 // A Budget is the account of a node's upstream, in wire bytes.
@@ -66,6 +68,8 @@ type Budget struct {
 	// What each kind has left of its share.
 	shares [transport.Upkeep]float64
 	at     seam.Time
+	// Since when each kind's line has been waiting for room. Zero: it is not.
+	heldAt [transport.Upkeep]seam.Time
 	// What has been charged and the driver has not confirmed.
 	estimated float64
 	// When what was held back is tried again. Poses wait for that, so that they are ranked seldom and go together.
@@ -179,7 +183,11 @@ func (b *Budget) advance(now seam.Time) {
 		shared /= 2
 	}
 	for kind := range b.shares {
-		b.shares[kind] = min(b.shares[kind]+shared*kinds[kind].share, saving*kinds[kind].share)
+		share := kinds[kind].share
+		if since := b.heldAt[kind]; since != 0 && now.Sub(since) >= overdueAfter {
+			share = kinds[kind].overdueShare
+		}
+		b.shares[kind] = min(b.shares[kind]+shared*share, saving*share)
 	}
 	b.ahead, b.at = max(b.ahead-earned, 0), now
 }

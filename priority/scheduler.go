@@ -73,7 +73,11 @@ func (s *Scheduler) Run(now seam.Time) {
 	}
 	s.retryAt, s.posesHeld = seam.Never, false
 	for kind := transport.Messages; kind < transport.Upkeep; kind++ {
-		s.serve(now, kind)
+		if s.serve(now, kind); !s.lines[kind].short {
+			s.heldAt[kind] = 0
+		} else if s.heldAt[kind] == 0 {
+			s.heldAt[kind] = now
+		}
 	}
 }
 
