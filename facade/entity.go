@@ -96,12 +96,12 @@ func (e *Entity) SetWeight(weight float64) error {
 // Set changes a property: reliable state, of which the latest value wins. Nil deletes it, while an
 // empty slice is a value. Setting the value that it already has costs nothing.
 func (e *Entity) Set(name string, value []byte) error {
-	e.node.begin()
+	now := e.node.begin()
 	defer e.node.end()
 	if err := e.usable(); err != nil {
 		return err
 	}
-	return e.original.Set(name, value)
+	return e.original.Set(now, name, value)
 }
 
 // Emit sends an event to all the peers that list the entity, as Emitted. If one of them is too far

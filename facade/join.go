@@ -105,7 +105,7 @@ func newNode(config Config, host harness.Host, remembered []byte) *Node {
 			Seeds: slices.Clone(config.Seeds), LAN: config.LAN, Unlisted: config.RelayOnly, CellSize: defaultCellSize,
 			Remember: config.PeerFile != "", Remembered: remembered,
 		},
-		Tier: host.Tuning.Tier, STUNServers: host.Tuning.STUNServers,
+		Tier: host.Tuning.Tier, Neighbours: host.Tuning.Neighbours, STUNServers: host.Tuning.STUNServers,
 		OnStatus: func(_ bool, cause error) {
 			select {
 			case n.joined <- cause:

@@ -50,10 +50,12 @@ type group struct {
 	outgrown             bool
 
 	// The tier that it is in, and the one that it is on its way to.
-	tier, chosen        inspect.Tier
-	chosenAt, countedAt seam.Time
+	tier, chosen                   inspect.Tier
+	chosenAt, countedAt, strayedAt seam.Time
 	// It has been settled in the cells.
 	started bool
+	// A cell that it waits for has been swamped.
+	swamped bool
 	// The peer that has been asked whether it lies in a crowd.
 	guide ident.PeerID
 }

@@ -105,7 +105,7 @@ func (m *Manager) steer(now seam.Time, g *group) {
 	role := gossip.Silent
 	if g.tier == inspect.InGossip {
 		role = gossip.Within
-	} else if g.chosen == inspect.InGossip || m.cells.Crowded(g.Number) || m.cells.Swamped(now, g.Number) || m.regions.Crowded(g.Number) {
+	} else if g.chosen == inspect.InGossip || m.cells.Crowded(g.Number) || g.swamped || m.cells.Swamped(now, g.Number) || m.regions.Crowded(g.Number) {
 		role = gossip.Beside
 	}
 	m.gossip.Cast(now, &g.Subscription, role)

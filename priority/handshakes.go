@@ -21,7 +21,7 @@ const (
 	// Answers to others' dials may take the first share of the upstream, or the second while anything waits at the
 	// uplink, so that the links under way are finished first. So many seconds' worth may come together.
 	answerShare        = 0.5
-	crowdedAnswerShare = 0.1
+	crowdedAnswerShare = 0.3
 	answerBurstSeconds = 0.3
 
 	// Anything is taken to wait once the queue is about one full packet of a home connection.

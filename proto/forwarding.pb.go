@@ -136,6 +136,7 @@ type Offer struct {
 	Bounds *Bounds                `protobuf:"bytes,3,opt,name=bounds,proto3" json:"bounds,omitempty"`
 	// Hops from the forwarder to the sender. 255: it has no room for another listener.
 	Depth         uint32 `protobuf:"varint,4,opt,name=depth,proto3" json:"depth,omitempty"`
+	Members       uint32 `protobuf:"varint,5,opt,name=members,proto3" json:"members,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -194,6 +195,13 @@ func (x *Offer) GetBounds() *Bounds {
 func (x *Offer) GetDepth() uint32 {
 	if x != nil {
 		return x.Depth
+	}
+	return 0
+}
+
+func (x *Offer) GetMembers() uint32 {
+	if x != nil {
+		return x.Members
 	}
 	return 0
 }
@@ -492,7 +500,9 @@ type Entry struct {
 	Signature []byte `protobuf:"bytes,5,opt,name=signature,proto3" json:"signature,omitempty"`
 	AgeMs     uint32 `protobuf:"varint,6,opt,name=age_ms,json=ageMs,proto3" json:"age_ms,omitempty"`
 	// The forwarder no longer carries it.
-	Gone          bool `protobuf:"varint,7,opt,name=gone,proto3" json:"gone,omitempty"`
+	Gone bool `protobuf:"varint,7,opt,name=gone,proto3" json:"gone,omitempty"`
+	// In a whole edition, which leaves past events out: the number of its last reliable one.
+	Events        uint64 `protobuf:"varint,8,opt,name=events,proto3" json:"events,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -574,6 +584,13 @@ func (x *Entry) GetGone() bool {
 		return x.Gone
 	}
 	return false
+}
+
+func (x *Entry) GetEvents() uint64 {
+	if x != nil {
+		return x.Events
+	}
+	return 0
 }
 
 // Entrust gives a forwarder what has changed of the sender's entities in one bundle. An empty one is a heartbeat.
@@ -792,12 +809,13 @@ const file_throng_forwarding_proto_rawDesc = "" +
 	"\x06Offers\x12+\n" +
 	"\tdescribed\x18\x01 \x03(\v2\r.throng.OfferR\tdescribed\x12\x14\n" +
 	"\x05known\x18\x02 \x03(\x06R\x05known\x12\x16\n" +
-	"\x06depths\x18\x03 \x01(\fR\x06depths\"s\n" +
+	"\x06depths\x18\x03 \x01(\fR\x06depths\"\x8d\x01\n" +
 	"\x05Offer\x12\x16\n" +
 	"\x06bundle\x18\x01 \x01(\x06R\x06bundle\x12\x14\n" +
 	"\x05scene\x18\x02 \x01(\tR\x05scene\x12&\n" +
 	"\x06bounds\x18\x03 \x01(\v2\x0e.throng.BoundsR\x06bounds\x12\x14\n" +
-	"\x05depth\x18\x04 \x01(\rR\x05depth\"J\n" +
+	"\x05depth\x18\x04 \x01(\rR\x05depth\x12\x18\n" +
+	"\amembers\x18\x05 \x01(\rR\amembers\"J\n" +
 	"\x06Listen\x12\x16\n" +
 	"\x06bundle\x18\x01 \x01(\x06R\x06bundle\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\x04R\x05since\x12\x12\n" +
@@ -821,7 +839,7 @@ const file_throng_forwarding_proto_rawDesc = "" +
 	"\x04last\x18\x0f \x01(\bR\x04last\"9\n" +
 	"\aCharter\x12\x18\n" +
 	"\acontact\x18\x01 \x01(\fR\acontact\x12\x14\n" +
-	"\x05nonce\x18\x02 \x01(\x06R\x05nonce\"\xb0\x01\n" +
+	"\x05nonce\x18\x02 \x01(\x06R\x05nonce\"\xc8\x01\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04slot\x18\x01 \x01(\rR\x04slot\x12\x18\n" +
 	"\acontact\x18\x02 \x01(\fR\acontact\x12\x18\n" +
@@ -829,7 +847,8 @@ const file_throng_forwarding_proto_rawDesc = "" +
 	"\x06change\x18\x04 \x01(\fR\x06change\x12\x1c\n" +
 	"\tsignature\x18\x05 \x01(\fR\tsignature\x12\x15\n" +
 	"\x06age_ms\x18\x06 \x01(\rR\x05ageMs\x12\x12\n" +
-	"\x04gone\x18\a \x01(\bR\x04gone\"\x91\x01\n" +
+	"\x04gone\x18\a \x01(\bR\x04gone\x12\x16\n" +
+	"\x06events\x18\b \x01(\x04R\x06events\"\x91\x01\n" +
 	"\aEntrust\x12\x16\n" +
 	"\x06bundle\x18\x01 \x01(\x06R\x06bundle\x12\x14\n" +
 	"\x05nonce\x18\x02 \x01(\x06R\x05nonce\x12\x19\n" +

@@ -264,6 +264,7 @@ type Spawn struct {
 	Events uint64 `protobuf:"varint,13,opt,name=events,proto3" json:"events,omitempty"`
 	// The only bundle that may carry this snapshot. Zero on the owner's own link.
 	Bundle        uint64 `protobuf:"fixed64,14,opt,name=bundle,proto3" json:"bundle,omitempty"`
+	Revision      uint64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -407,6 +408,13 @@ func (x *Spawn) GetBundle() uint64 {
 	return 0
 }
 
+func (x *Spawn) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 type isSpawn_Id interface {
 	isSpawn_Id()
 }
@@ -438,7 +446,9 @@ type Anchor struct {
 	// Its owner has too many neighbours for a link to each. It is found through bundles, and not by gossip.
 	Crowded bool `protobuf:"varint,7,opt,name=crowded,proto3" json:"crowded,omitempty"`
 	// While it is crowded, a receiver may have it directly only if it is among this many of that receiver's nearest.
-	Room          uint32 `protobuf:"varint,8,opt,name=room,proto3" json:"room,omitempty"`
+	Room uint32 `protobuf:"varint,8,opt,name=room,proto3" json:"room,omitempty"`
+	// Counts the teleports by which it left its bundles. What those still bring is out of date.
+	Exits         uint32 `protobuf:"varint,9,opt,name=exits,proto3" json:"exits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -529,6 +539,13 @@ func (x *Anchor) GetRoom() uint32 {
 	return 0
 }
 
+func (x *Anchor) GetExits() uint32 {
+	if x != nil {
+		return x.Exits
+	}
+	return 0
+}
+
 type Property struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -591,8 +608,10 @@ func (x *Property) GetDeleted() bool {
 
 // Properties holds those that have changed.
 type Properties struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Changed       []*Property            `protobuf:"bytes,1,rep,name=changed,proto3" json:"changed,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Changed []*Property            `protobuf:"bytes,1,rep,name=changed,proto3" json:"changed,omitempty"`
+	// Counts the changes that the game has made to them.
+	Revision      uint64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -634,12 +653,20 @@ func (x *Properties) GetChanged() []*Property {
 	return nil
 }
 
+func (x *Properties) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 type Event struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Data  []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
 	// Counts the entity's reliable events from 1. Zero: it is unreliable.
-	Number        uint64 `protobuf:"varint,3,opt,name=number,proto3" json:"number,omitempty"`
+	Number        uint64       `protobuf:"varint,3,opt,name=number,proto3" json:"number,omitempty"`
+	After         []*Precedent `protobuf:"bytes,4,rep,name=after,proto3" json:"after,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -695,20 +722,89 @@ func (x *Event) GetNumber() uint64 {
 	return 0
 }
 
+func (x *Event) GetAfter() []*Precedent {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+// Precedent is how far another of the sender's entities had got. A receiver that follows that one waits for it.
+type Precedent struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Counter       uint64                 `protobuf:"varint,1,opt,name=counter,proto3" json:"counter,omitempty"`
+	Revision      uint64                 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	Events        uint64                 `protobuf:"varint,3,opt,name=events,proto3" json:"events,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Precedent) Reset() {
+	*x = Precedent{}
+	mi := &file_throng_replication_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Precedent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Precedent) ProtoMessage() {}
+
+func (x *Precedent) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_replication_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Precedent.ProtoReflect.Descriptor instead.
+func (*Precedent) Descriptor() ([]byte, []int) {
+	return file_throng_replication_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Precedent) GetCounter() uint64 {
+	if x != nil {
+		return x.Counter
+	}
+	return 0
+}
+
+func (x *Precedent) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Precedent) GetEvents() uint64 {
+	if x != nil {
+		return x.Events
+	}
+	return 0
+}
+
 // Removal frees the handle.
 type Removal struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Where the entity was despawned. Absent: it has only left the receiver's surroundings.
 	DespawnedAt *Vec `protobuf:"bytes,1,opt,name=despawned_at,json=despawnedAt,proto3" json:"despawned_at,omitempty"`
 	// The number of its last reliable event.
-	Events        uint64 `protobuf:"varint,2,opt,name=events,proto3" json:"events,omitempty"`
+	Events        uint64       `protobuf:"varint,2,opt,name=events,proto3" json:"events,omitempty"`
+	After         []*Precedent `protobuf:"bytes,3,rep,name=after,proto3" json:"after,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Removal) Reset() {
 	*x = Removal{}
-	mi := &file_throng_replication_proto_msgTypes[7]
+	mi := &file_throng_replication_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -720,7 +816,7 @@ func (x *Removal) String() string {
 func (*Removal) ProtoMessage() {}
 
 func (x *Removal) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[7]
+	mi := &file_throng_replication_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -733,7 +829,7 @@ func (x *Removal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Removal.ProtoReflect.Descriptor instead.
 func (*Removal) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{7}
+	return file_throng_replication_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Removal) GetDespawnedAt() *Vec {
@@ -750,6 +846,13 @@ func (x *Removal) GetEvents() uint64 {
 	return 0
 }
 
+func (x *Removal) GetAfter() []*Precedent {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
 // Letter is a game's message to a peer, or to one of its entities.
 type Letter struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -757,13 +860,14 @@ type Letter struct {
 	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	Data          []byte                 `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
 	ClockMs       uint32                 `protobuf:"fixed32,4,opt,name=clock_ms,json=clockMs,proto3" json:"clock_ms,omitempty"`
+	After         []*Precedent           `protobuf:"bytes,5,rep,name=after,proto3" json:"after,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Letter) Reset() {
 	*x = Letter{}
-	mi := &file_throng_replication_proto_msgTypes[8]
+	mi := &file_throng_replication_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -775,7 +879,7 @@ func (x *Letter) String() string {
 func (*Letter) ProtoMessage() {}
 
 func (x *Letter) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[8]
+	mi := &file_throng_replication_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -788,7 +892,7 @@ func (x *Letter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Letter.ProtoReflect.Descriptor instead.
 func (*Letter) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{8}
+	return file_throng_replication_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Letter) GetEntity() []byte {
@@ -819,6 +923,13 @@ func (x *Letter) GetClockMs() uint32 {
 	return 0
 }
 
+func (x *Letter) GetAfter() []*Precedent {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
 // Bounce returns a reliable Letter for an entity that the sender does not own.
 type Bounce struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -830,7 +941,7 @@ type Bounce struct {
 
 func (x *Bounce) Reset() {
 	*x = Bounce{}
-	mi := &file_throng_replication_proto_msgTypes[9]
+	mi := &file_throng_replication_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -842,7 +953,7 @@ func (x *Bounce) String() string {
 func (*Bounce) ProtoMessage() {}
 
 func (x *Bounce) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[9]
+	mi := &file_throng_replication_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -855,7 +966,7 @@ func (x *Bounce) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bounce.ProtoReflect.Descriptor instead.
 func (*Bounce) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{9}
+	return file_throng_replication_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Bounce) GetEntity() []byte {
@@ -883,7 +994,7 @@ type Sync struct {
 
 func (x *Sync) Reset() {
 	*x = Sync{}
-	mi := &file_throng_replication_proto_msgTypes[10]
+	mi := &file_throng_replication_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -895,7 +1006,7 @@ func (x *Sync) String() string {
 func (*Sync) ProtoMessage() {}
 
 func (x *Sync) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[10]
+	mi := &file_throng_replication_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -908,7 +1019,7 @@ func (x *Sync) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sync.ProtoReflect.Descriptor instead.
 func (*Sync) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{10}
+	return file_throng_replication_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Sync) GetToken() uint64 {
@@ -944,7 +1055,7 @@ const file_throng_replication_proto_rawDesc = "" +
 	"properties\x12%\n" +
 	"\x05event\x18\x05 \x01(\v2\r.throng.EventH\x00R\x05event\x12+\n" +
 	"\aremoval\x18\x06 \x01(\v2\x0f.throng.RemovalH\x00R\aremovalB\x06\n" +
-	"\x04body\"\x91\x03\n" +
+	"\x04body\"\xad\x03\n" +
 	"\x05Spawn\x12\x18\n" +
 	"\x06entity\x18\x01 \x01(\fH\x00R\x06entity\x12\x1a\n" +
 	"\acounter\x18\v \x01(\x04H\x00R\acounter\x12\x14\n" +
@@ -962,8 +1073,9 @@ const file_throng_replication_proto_rawDesc = "" +
 	"properties\x12\x1a\n" +
 	"\barriving\x18\f \x01(\bR\barriving\x12\x16\n" +
 	"\x06events\x18\r \x01(\x04R\x06events\x12\x16\n" +
-	"\x06bundle\x18\x0e \x01(\x06R\x06bundleB\x04\n" +
-	"\x02id\"\xe9\x01\n" +
+	"\x06bundle\x18\x0e \x01(\x06R\x06bundle\x12\x1a\n" +
+	"\brevision\x18\x0f \x01(\x04R\brevisionB\x04\n" +
+	"\x02id\"\xff\x01\n" +
 	"\x06Anchor\x12\x14\n" +
 	"\x05scene\x18\x01 \x01(\tR\x05scene\x12\x1a\n" +
 	"\binterest\x18\x02 \x01(\x01R\binterest\x12#\n" +
@@ -972,26 +1084,35 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\x04pose\x18\x05 \x01(\fR\x04pose\x12(\n" +
 	"\brotation\x18\x06 \x01(\v2\f.throng.QuatR\brotation\x12\x18\n" +
 	"\acrowded\x18\a \x01(\bR\acrowded\x12\x12\n" +
-	"\x04room\x18\b \x01(\rR\x04room\"N\n" +
+	"\x04room\x18\b \x01(\rR\x04room\x12\x14\n" +
+	"\x05exits\x18\t \x01(\rR\x05exits\"N\n" +
 	"\bProperty\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x18\n" +
-	"\adeleted\x18\x03 \x01(\bR\adeleted\"8\n" +
+	"\adeleted\x18\x03 \x01(\bR\adeleted\"T\n" +
 	"\n" +
 	"Properties\x12*\n" +
-	"\achanged\x18\x01 \x03(\v2\x10.throng.PropertyR\achanged\"G\n" +
+	"\achanged\x18\x01 \x03(\v2\x10.throng.PropertyR\achanged\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\"p\n" +
 	"\x05Event\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x16\n" +
-	"\x06number\x18\x03 \x01(\x04R\x06number\"Q\n" +
+	"\x06number\x18\x03 \x01(\x04R\x06number\x12'\n" +
+	"\x05after\x18\x04 \x03(\v2\x11.throng.PrecedentR\x05after\"Y\n" +
+	"\tPrecedent\x12\x18\n" +
+	"\acounter\x18\x01 \x01(\x04R\acounter\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\x12\x16\n" +
+	"\x06events\x18\x03 \x01(\x04R\x06events\"z\n" +
 	"\aRemoval\x12.\n" +
 	"\fdespawned_at\x18\x01 \x01(\v2\v.throng.VecR\vdespawnedAt\x12\x16\n" +
-	"\x06events\x18\x02 \x01(\x04R\x06events\"c\n" +
+	"\x06events\x18\x02 \x01(\x04R\x06events\x12'\n" +
+	"\x05after\x18\x03 \x03(\v2\x11.throng.PrecedentR\x05after\"\x8c\x01\n" +
 	"\x06Letter\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
 	"\x04data\x18\x03 \x01(\fR\x04data\x12\x19\n" +
-	"\bclock_ms\x18\x04 \x01(\aR\aclockMs\"4\n" +
+	"\bclock_ms\x18\x04 \x01(\aR\aclockMs\x12'\n" +
+	"\x05after\x18\x05 \x03(\v2\x11.throng.PrecedentR\x05after\"4\n" +
 	"\x06Bounce\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"2\n" +
@@ -1011,7 +1132,7 @@ func file_throng_replication_proto_rawDescGZIP() []byte {
 	return file_throng_replication_proto_rawDescData
 }
 
-var file_throng_replication_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_throng_replication_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_throng_replication_proto_goTypes = []any{
 	(*Update)(nil),     // 0: throng.Update
 	(*Change)(nil),     // 1: throng.Change
@@ -1020,30 +1141,34 @@ var file_throng_replication_proto_goTypes = []any{
 	(*Property)(nil),   // 4: throng.Property
 	(*Properties)(nil), // 5: throng.Properties
 	(*Event)(nil),      // 6: throng.Event
-	(*Removal)(nil),    // 7: throng.Removal
-	(*Letter)(nil),     // 8: throng.Letter
-	(*Bounce)(nil),     // 9: throng.Bounce
-	(*Sync)(nil),       // 10: throng.Sync
-	(*Vec)(nil),        // 11: throng.Vec
-	(*Quat)(nil),       // 12: throng.Quat
+	(*Precedent)(nil),  // 7: throng.Precedent
+	(*Removal)(nil),    // 8: throng.Removal
+	(*Letter)(nil),     // 9: throng.Letter
+	(*Bounce)(nil),     // 10: throng.Bounce
+	(*Sync)(nil),       // 11: throng.Sync
+	(*Vec)(nil),        // 12: throng.Vec
+	(*Quat)(nil),       // 13: throng.Quat
 }
 var file_throng_replication_proto_depIdxs = []int32{
 	2,  // 0: throng.Change.spawn:type_name -> throng.Spawn
 	3,  // 1: throng.Change.anchor:type_name -> throng.Anchor
 	5,  // 2: throng.Change.properties:type_name -> throng.Properties
 	6,  // 3: throng.Change.event:type_name -> throng.Event
-	7,  // 4: throng.Change.removal:type_name -> throng.Removal
+	8,  // 4: throng.Change.removal:type_name -> throng.Removal
 	3,  // 5: throng.Spawn.anchor:type_name -> throng.Anchor
 	4,  // 6: throng.Spawn.properties:type_name -> throng.Property
-	11, // 7: throng.Anchor.origin:type_name -> throng.Vec
-	12, // 8: throng.Anchor.rotation:type_name -> throng.Quat
+	12, // 7: throng.Anchor.origin:type_name -> throng.Vec
+	13, // 8: throng.Anchor.rotation:type_name -> throng.Quat
 	4,  // 9: throng.Properties.changed:type_name -> throng.Property
-	11, // 10: throng.Removal.despawned_at:type_name -> throng.Vec
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	7,  // 10: throng.Event.after:type_name -> throng.Precedent
+	12, // 11: throng.Removal.despawned_at:type_name -> throng.Vec
+	7,  // 12: throng.Removal.after:type_name -> throng.Precedent
+	7,  // 13: throng.Letter.after:type_name -> throng.Precedent
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_throng_replication_proto_init() }
@@ -1069,7 +1194,7 @@ func file_throng_replication_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_throng_replication_proto_rawDesc), len(file_throng_replication_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -45,7 +45,7 @@ func (a audience) Remoteness(b *bundle.Bundle) float64 {
 func (a audience) Follow(b *bundle.Bundle, slot int) bundle.Follower {
 	id := b.Entity(slot)
 	if id.Creator != a.node.Peer {
-		return &seat{owner: a.Replicator, bundle: b, slot: slot}
+		return &seat{owner: a.Replicator, route: route{bundle: b}, slot: slot}
 	}
 	if o := a.Original(id); o != nil {
 		if i := slices.IndexFunc(o.consignments, func(c *consignment) bool { return c.lease.bundle == b }); i >= 0 {

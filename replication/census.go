@@ -11,15 +11,14 @@ import (
 
 const (
 	censusEvery = 500 * time.Millisecond
-	// While an entity is new or waits for a bundle, its surroundings change faster than that.
+	// The surroundings of a new entity change faster than that. A node with more than a few cannot afford to hurry.
 	hurriedCensusEvery = 100 * time.Millisecond
+	fewEntities        = 4
 
-	// A node gets one of its nearest directly for each so many bytes a second of its upstream, within these bounds.
-	// A near one is kept until this many times as many are nearer.
-	nearCost    = 5500
-	fewestNear  = 3
-	mostNear    = 20
-	keptNearest = 1.6
+	// A node gets this share of as many neighbours directly as it could have links to: twenty at home. A near one is kept
+	// until this many times as many are nearer.
+	linksPerNear = 5
+	keptNearest  = 1.6
 	// It dials for one of them in the time that this many bytes take, and may save up enough for all. Where people
 	// brush past faster than that, a link would be out of date by the time it opened.
 	nearDialBytes = 70_000
@@ -36,10 +35,10 @@ var neighbourly = threshold{1.2, 1.5}
 // A census goes through the throng, for how crowded the node's entities are and whom it should have a link to.
 type census struct {
 	at seam.Time
-	// The replicas that are wanted directly, and the neighbours that have been sought.
-	near   []*replica
-	sought []*neighbour
-	dials  float64
+	// The replicas that are wanted directly, and the neighbours that have been sought, now and at the last census.
+	near           []*replica
+	sought, before []*neighbour
+	dials          float64
 	// The throng's size at one time, and whether that was well above the one before.
 	size    int
 	sizedAt seam.Time
@@ -68,23 +67,24 @@ type sought struct {
 	by []*Original
 	// The counters of the peer's entities that are near.
 	near []uint64
+	// The length of both at the last census.
+	before int
 }
 
-func (r *Replicator) nearCount() int { return min(max(r.budget.Rate()/nearCost, fewestNear), mostNear) }
+func (r *Replicator) nearCount() int { return max(r.linkCapacity()/linksPerNear, 1) }
 
 func (r *Replicator) takeCensus(now seam.Time) {
 	c := &r.census
 	hurried := slices.ContainsFunc(r.originals, func(o *Original) bool { return o.presence.Arriving(now.Add(-time.Second)) })
-	if since := now.Sub(c.at); since < censusEvery && (!hurried || since < hurriedCensusEvery || len(r.originals) > fewestNear) {
+	if since := now.Sub(c.at); since < censusEvery && (!hurried || since < hurriedCensusEvery || len(r.originals) > fewEntities) {
 		return
 	}
 	c.dials = min(c.dials+float64(r.budget.Rate())/nearDialBytes*now.Sub(c.at).Seconds(), float64(r.nearCount()))
 	c.at, c.nearest = now, c.nearest[:0]
-	before := slices.Clone(c.sought)
-	for _, n := range before {
-		n.sought = sought{by: n.sought.by[:0], near: n.sought.near[:0]}
+	c.before, c.sought = c.sought, empty(c.before)
+	for _, n := range c.before {
+		n.sought = sought{by: n.sought.by[:0], near: n.sought.near[:0], before: len(n.sought.by) + len(n.sought.near)}
 	}
-	c.sought = empty(c.sought)
 
 	// Half a crowd would give a false picture of who is near, and of how many there are.
 	partial := hurried && r.bundles.Filling()
@@ -102,9 +102,15 @@ func (r *Replicator) takeCensus(now seam.Time) {
 	}
 	r.chooseNear(now, !partial && !c.growing && float64(len(r.throng.marks)) <= steadyGrowth*float64(c.size))
 	for _, n := range c.sought {
-		if !slices.Contains(before, n) {
+		if n.sought.before == 0 {
 			n.remind = true // The peer may remember an older word than this end does.
 			r.unsettle(n)
+		}
+	}
+	for _, n := range c.before {
+		if s := &n.sought; s.before != len(s.by)+len(s.near) {
+			s.before = 0
+			r.roll.wake(n)
 		}
 	}
 }

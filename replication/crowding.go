@@ -14,10 +14,10 @@ import (
 // that is put off for as long as it can be.
 const (
 	// A link takes about this many bytes a second, where neighbours come and go.
-	linkCost = 1100
+	linkCost = 1050
 	// With fewer than the first, bundles would save nothing. The second leaves room under the cap on links, and has
 	// a match of a hundred played without them.
-	fewestLinks, mostLinks = 28, 104
+	fewestLinks, mostLinks = 16, 104
 
 	// Each neighbour that has just arrived, and well after the entity, stands for this many more that are about to. A
 	// rush fills the links faster than they can be opened.
@@ -63,18 +63,20 @@ type crowding struct {
 	overloadedUntil seam.Time
 	overloadFor     time.Duration
 	strandedUntil   seam.Time
+	// A forwarder that was carrying it has failed, and no other has taken over yet.
+	interrupted bool
 	// Since when it has looked for a bundle. Zero: it does not.
 	seekingSince seam.Time
 }
 
 // linkCapacity is how many neighbours the node can have directly.
 func (r *Replicator) linkCapacity() int {
-	return min(max(r.budget.Rate()/linkCost, fewestLinks), mostLinks)
+	return cmp.Or(r.mostNeighbours, min(max(r.budget.Rate()/linkCost, fewestLinks), mostLinks))
 }
 
 func (r *Replicator) reviewCrowding(now seam.Time, o *Original, bundled headcount) {
 	c, capacity := &o.crowding, float64(r.linkCapacity())
-	linked := r.countLinks(now, o)
+	linked := r.countLinks(now, o, bundled.all)
 	c.neighbours, c.sight = linked.all+bundled.all, bundled.sight
 	o.presence.Fellows, o.presence.CloseFellows = int32(bundled.fellows), int32(bundled.close)
 
@@ -106,6 +108,7 @@ func (r *Replicator) reviewCrowding(now seam.Time, o *Original, bundled headcoun
 	if room != c.room {
 		c.room, c.changedAt, o.presence.Crowded = room, now, room > 0
 		o.reanchor(now)
+		r.roll.wakeAll()
 	}
 }
 
@@ -136,10 +139,11 @@ func (r *Replicator) shedLoad(now seam.Time) {
 // arrived. Its receivers are all who are sent it whole.
 type linkCount struct{ all, crowded, arrivals, receivers int }
 
-func (r *Replicator) countLinks(now seam.Time, o *Original) (count linkCount) {
-	// Few links make no crowd, and are not worth a look at each.
-	if r.neighbours.Len() < leastCrowd*2 {
-		return linkCount{all: len(o.feeds)}
+func (r *Replicator) countLinks(now seam.Time, o *Original, bundled int) (count linkCount) {
+	// Mostly the count can change nothing, and is not worth a look at each link.
+	quiet := len(r.throng.marks) == 0 && !o.presence.Crowded && now.Sub(r.arrivalAt) > growthTime && now.Sub(o.presence.ArrivedAt) > youngTime
+	if capacity := r.linkCapacity(); (bundled > capacity || quiet && r.neighbours.Len() <= capacity) && !r.budget.Short(now) {
+		return count
 	}
 	add := func(n *neighbour) {
 		if count.all++; now.Sub(n.metAt) < growthTime && n.metAt.Sub(o.presence.ArrivedAt) > interest.CallingTime/2 && n.arrived(now) {
@@ -160,7 +164,7 @@ func (r *Replicator) countLinks(now seam.Time, o *Original) (count linkCount) {
 		}
 	}
 	for peer, n := range r.neighbours.All() {
-		if n.link == nil && n.failures == 0 && n.introduced[o.Subscription] > 0 && !r.throng.holds(peer) {
+		if n.link == nil && n.failures == 0 && n.introduced[o.subscription] > 0 && !r.throng.holds(peer) {
 			add(n)
 		}
 	}
@@ -194,13 +198,16 @@ func (r *Replicator) joinSiblings(now seam.Time, o *Original) {
 	}
 	if nearest != nil {
 		o.crowding, o.presence.Crowded = nearest.crowding, true
-		o.crowding.carriedAt = now
+		o.crowding.carriedAt, o.crowding.interrupted = now, false
 		nearest.consignments[len(nearest.consignments)-1].lease.consign(now, o)
 	}
 }
 
 // leaveCrowd precedes a teleport to somewhere else.
 func (o *Original) leaveCrowd(now seam.Time) {
+	if o.forwardedLately(now) {
+		o.exits++
+	}
 	o.withdraw(now, &proto.Removal{})
 	o.crowding, o.presence.Crowded = crowding{}, false
 }

@@ -29,13 +29,17 @@ const (
 func (f *feed) sendPose(now seam.Time) int {
 	k, n := &f.original.reckoning, f.neighbour
 	frame := &k.bands[f.band]
-	if frame.serial <= f.keyframe || f.sent == nothing || f.anchor != k.anchors || !n.link.Open() {
+	if frame.serial <= f.keyframe || f.sent == nothing || f.anchor != k.anchors {
 		return 0
+	}
+	if !n.link.Open() {
+		return 0 // The next hello has it queued again.
 	}
 	var buffer [motion.MaxItem]byte
 	item := frame.appendItem(buffer[:0], now, f.handle)
 	number := n.link.Post(seam.Updates, item)
 	if number == 0 {
+		f.original.owner.roll.wake(n)
 		return 0
 	}
 	f.keyframe, f.datagram, f.sentAt = frame.serial, number, now
@@ -121,13 +125,14 @@ func (r *Replicator) readPose(now seam.Time, n *neighbour, item *motion.Item, se
 		return false
 	}
 	t := n.byHandle[item.Handle]
-	if t == nil || !t.follow(now, &item.Pose, sentAt.Add(-item.Age), false) {
+	if t == nil {
 		return false
 	}
-	if t.seats != nil {
-		t.locate(now)
-		r.remark(now, t)
+	expected, _ := t.blend.Course(now)
+	if !t.follow(now, &item.Pose, sentAt.Add(-item.Age), false) {
+		return false
 	}
+	r.corrected(now, t, expected)
 	return true
 }
 

@@ -28,6 +28,7 @@ func (o *Original) describe(now seam.Time, anchor *proto.Anchor, detail level) *
 	}
 	if detail == full {
 		spawn.Kind, spawn.Properties, spawn.Events = o.kind, encodeProperties(o.properties.Since(nil)), o.events
+		spawn.Revision = o.revision
 	}
 	return spawn
 }
@@ -36,7 +37,7 @@ func (o *Original) describe(now seam.Time, anchor *proto.Anchor, detail level) *
 func (o *Original) describeAnchor(now seam.Time, band int) (*proto.Anchor, seam.Time) {
 	k, frame := &o.reckoning, &o.reckoning.bands[band]
 	anchor := &proto.Anchor{
-		Scene: o.presence.Scene, Interest: o.presence.Interest, Crowded: o.presence.Crowded, Room: uint32(o.crowding.room),
+		Scene: o.presence.Scene, Interest: o.presence.Interest, Crowded: o.presence.Crowded, Room: uint32(o.crowding.room), Exits: o.exits,
 		Origin: proto.VecOf(k.anchor.Origin), Teleports: k.teleports, Pose: frame.packed.Bytes(),
 	}
 	if k.resting && k.sequence == 0 && k.rest.Rotation != frame.state.Rotation {
@@ -53,7 +54,7 @@ func (k *keyframe) appendItem(to []byte, now seam.Time, handle uint32) []byte {
 func (o *Original) encodeSince(earlier *property.Set) []byte {
 	diff := &o.lastDiff
 	if diff.from != earlier || diff.to != o.properties || diff.sequence != o.sequence {
-		changed := &proto.Properties{Changed: encodeProperties(o.properties.Since(earlier))}
+		changed := &proto.Properties{Changed: encodeProperties(o.properties.Since(earlier)), Revision: o.revision}
 		change := o.encode(&proto.Change{Body: &proto.Change_Properties{Properties: changed}})
 		*diff = encodedDiff{from: earlier, to: o.properties, change: change, sequence: o.sequence}
 	}
@@ -69,6 +70,6 @@ func encodeProperties(entries []property.Entry) []*proto.Property {
 }
 
 // despawning is the entity's last change. It has been located.
-func (o *Original) despawning() *proto.Removal {
-	return &proto.Removal{DespawnedAt: proto.VecOf(o.presence.Position), Events: o.events}
+func (o *Original) despawning(now seam.Time) *proto.Removal {
+	return &proto.Removal{DespawnedAt: proto.VecOf(o.presence.Position), Events: o.events, After: o.owner.precedents(now, o)}
 }

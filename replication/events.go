@@ -1,120 +1,111 @@
 package replication
 
 import (
-	"cmp"
+	"bytes"
 	"slices"
-	"time"
 
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
 )
 
-const (
-	// An event waits this long for earlier ones. A route that is slower than that is as good as lost.
-	holdTime = 6 * time.Second
-	// What a held event costs beside its bytes.
-	heldOverhead = 128
-)
+// Emit sends an event to every neighbour that has the entity in full and to its bundles, or to none.
+func (o *Original) Emit(now seam.Time, name string, data []byte, reliable bool) error {
+	r, event := o.owner, &proto.Event{Name: name, Data: data}
+	if reliable {
+		r.sendChanges(now)
+		for _, f := range o.feeds {
+			if f.wanted == full && !r.catchUp(now, f.neighbour) {
+				return errBehind(f.neighbour.contact.Peer)
+			}
+		}
+	}
+	for _, c := range o.consignments {
+		if c.catchUp(now); reliable && !c.takesEvent(now) {
+			return errBehind(c.lease.bundle.Forwarder.Peer)
+		}
+	}
+	if reliable {
+		o.events++
+		event.Number, event.After = o.events, r.precedents(now, o)
+		o.noteDeed(now)
+		o.remember(now, event)
+	}
+	change := o.encode(&proto.Change{Body: &proto.Change_Event{Event: event}})
+	for _, c := range o.consignments {
+		if reliable || c.takesEvent(now) {
+			c.sendEvent(now, change, now)
+		}
+	}
+	for _, f := range o.feeds {
+		switch {
+		case f.sent != full:
+		case reliable:
+			f.send(change, now)
+		case f.neighbour.link.Open():
+			post(f.neighbour.link, f.update(change, now))
+		}
+	}
+	return nil
+}
 
-// events gives a game each of an entity's events once, and the reliable ones in order, whichever routes bring them.
+// A pastEvent is a reliable one that a failing forwarder may take with it.
+type pastEvent struct {
+	event *proto.Event
+	at    seam.Time
+}
+
+func (o *Original) remember(now seam.Time, event *proto.Event) {
+	o.forgetEvents(now)
+	if o.presence.Crowded && !o.presence.Hidden {
+		event.Data = bytes.Clone(event.GetData())
+		o.past, o.pastBytes = append(o.past, pastEvent{event, now}), o.pastBytes+len(event.GetData())+entryOverhead
+	}
+}
+
+func (o *Original) forgetEvents(now seam.Time) {
+	old := 0
+	for ; old < len(o.past) && (now.Sub(o.past[old].at) > holdTime || o.pastBytes > eventBytes); old++ {
+		o.pastBytes -= len(o.past[old].event.GetData()) + entryOverhead
+	}
+	o.past = slices.Delete(o.past, 0, old)
+}
+
+// events is how far a game has been told of a replica's, whichever routes brought them.
 type events struct {
-	// The number of the last reliable one that has been dealt with, and the sequence of the last unreliable one.
-	shown, loose uint64
-	// Those that came by a quick route while a slow one has yet to bring earlier ones, in order.
-	held []heldEvent
+	// The number of the last reliable one.
+	shown uint64
+	// The sequence of the last unreliable one, and of the last that came in a bundle.
+	loose, looseForwarded uint64
 }
-
-type heldEvent struct {
-	*proto.Event
-	at, cameAt seam.Time
-}
-
-func (e heldEvent) size() int { return len(e.GetData()) + heldOverhead }
 
 func (r *Replicator) applyEvent(now seam.Time, t *replica, via *route, sequence uint64, event *proto.Event, at seam.Time) error {
 	if len(event.GetName()) > limits.Name || len(event.GetData()) > limits.Reliable {
 		return errOutOfRange
 	}
-	e, number := &t.events, event.GetNumber()
-	if number == 0 {
-		if via == &t.direct || !t.fedDirectly() && sequence > e.loose {
-			e.loose = max(e.loose, sequence)
-			r.showEvent(now, t, event, at)
-		}
-		return nil
-	}
-	via.events = number
-	i, held := slices.BinarySearchFunc(e.held, number, func(h heldEvent, n uint64) int { return cmp.Compare(h.GetNumber(), n) })
-	switch {
-	case number <= e.shown || held:
-	case i == 0 && !t.awaits(number):
-		e.shown = number
+	switch e, number := &t.events, event.GetNumber(); {
+	case number != 0:
+		via.events = number
+		r.admit(now, deed{from: t.owner, run: t.id.Run, via: via.bundle, after: event.GetAfter(), replica: t, events: number - 1, event: event, at: at})
+	case via.bundle == nil && sequence > e.looseForwarded:
+		e.loose = max(e.loose, sequence)
 		r.showEvent(now, t, event, at)
-	default:
-		if len(e.held) == 0 {
-			r.holding = append(r.holding, t)
-		}
-		e.held = slices.Insert(e.held, i, heldEvent{event, at, now})
-		r.heldBytes += e.held[i].size()
+	case via.bundle != nil && !t.fedDirectly() && sequence > e.loose:
+		e.loose, e.looseForwarded = sequence, sequence
+		r.showEvent(now, t, event, at)
 	}
-	r.releaseEvents(now, t)
 	return nil
 }
 
 // passEvents takes a snapshot's word of how many events came before it.
-func (r *Replicator) passEvents(now seam.Time, t *replica, via *route, count uint64) {
-	if via.events = count; !t.awaits(count+1) && len(t.events.held) == 0 {
+func (r *Replicator) passEvents(t *replica, via *route, count uint64) {
+	if via.events = count; !r.awaitsEvents(t, count) {
 		t.events.shown = max(t.events.shown, count)
 	}
-	r.releaseEvents(now, t)
-}
-
-// awaits reports whether some route may yet bring an event before this one that the game has not had.
-func (t *replica) awaits(number uint64) bool {
-	if number <= t.events.shown+1 {
-		return false
-	}
-	for s := t.seats; s != nil; s = s.next {
-		if s.events+1 < number {
-			return true
-		}
-	}
-	return t.fedDirectly() && t.direct.events+1 < number
-}
-
-// releaseEvents shows the held events that have nothing more to wait for.
-func (r *Replicator) releaseEvents(now seam.Time, t *replica) {
-	for e := &t.events; len(e.held) > 0; {
-		if next := e.held[0]; t.awaits(next.GetNumber()) && now.Sub(next.cameAt) < holdTime && r.heldBytes <= limits.HeldEventBytes {
-			return
-		}
-		r.showHeld(now, t)
-	}
-}
-
-func (r *Replicator) flushEvents(now seam.Time, t *replica) {
-	for len(t.events.held) > 0 {
-		r.showHeld(now, t)
-	}
-}
-
-func (r *Replicator) showHeld(now seam.Time, t *replica) {
-	e := &t.events
-	next := e.held[0]
-	e.held, e.shown, r.heldBytes = slices.Delete(e.held, 0, 1), next.GetNumber(), r.heldBytes-next.size()
-	r.showEvent(now, t, next.Event, next.at)
 }
 
 func (r *Replicator) showEvent(now seam.Time, t *replica, event *proto.Event, at seam.Time) {
 	if r.listAsOf(now, t, at); t.listing != nil {
 		r.view.tell(Notice{Kind: Emitted, listing: t.listing, Name: event.GetName(), Data: event.GetData(), At: at})
 	}
-}
-
-func (r *Replicator) tendHeldEvents(now seam.Time) {
-	r.holding = slices.DeleteFunc(r.holding, func(t *replica) bool {
-		r.releaseEvents(now, t)
-		return len(t.events.held) == 0
-	})
 }

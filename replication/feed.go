@@ -109,6 +109,7 @@ func (f *feed) catchUp(now seam.Time) {
 	case f.sent == f.wanted && f.anchor == o.reckoning.anchors && (f.sent == outline || f.properties == o.properties):
 	case f.neighbour.link.Congested():
 		f.neighbour.behind = true
+		o.owner.roll.wake(f.neighbour)
 	case f.sent != f.wanted:
 		f.sendSpawn(now)
 	default:

@@ -37,6 +37,8 @@ type lease struct {
 	startedAt seam.Time
 	// That link has ended.
 	lost bool
+	// A Removal is among what waits.
+	urgent bool
 	// Not zero until the forwarder has been asked to found the bundle.
 	nonce        uint64
 	consignments []*consignment
@@ -76,6 +78,7 @@ type consignment struct {
 type echo struct {
 	// When it first came back. Zero: it has not, or it has gone since.
 	heardAt seam.Time
+	ever    bool
 	// The oldest change that has yet to come back and when it was sent, and when the oldest such pose was.
 	awaited            uint64
 	changedAt, posedAt seam.Time
@@ -84,7 +87,7 @@ type echo struct {
 // Changed implements bundle.Follower.
 func (e *echo) Changed(now seam.Time, change *proto.Change, _ seam.Time) error {
 	if e.heardAt == 0 {
-		e.heardAt = now
+		e.heardAt, e.ever = now, true
 	}
 	if change.GetSequence() >= e.awaited {
 		e.changedAt = 0
@@ -97,6 +100,9 @@ func (e *echo) Changed(now seam.Time, change *proto.Change, _ seam.Time) error {
 
 // Posed implements bundle.Follower.
 func (e *echo) Posed(seam.Time, *motion.Unpacked, seam.Time) { e.posedAt = 0 }
+
+// Passed implements bundle.Follower.
+func (*echo) Passed(uint64) {}
 
 // Gone implements bundle.Follower.
 func (e *echo) Gone(now seam.Time, _ bundle.Loss) {
@@ -138,14 +144,7 @@ func (c *consignment) catchUp(now seam.Time) {
 	switch {
 	case c.snapshotBytes != 0 && c.anchor == o.reckoning.anchors && c.properties == o.properties, c.dismissed, c.lease.congested():
 	case c.snapshotBytes == 0 || c.changeBytes > max(c.snapshotBytes, leastCompaction):
-		anchor, at := c.takeAnchor(now)
-		spawn := o.describe(now, anchor, full)
-		spawn.Bundle, c.properties = uint64(c.lease.bundle.ID), o.properties
-		change := o.encode(&proto.Change{Body: &proto.Change_Spawn{Spawn: spawn}})
-		if entry := c.send(now, change, at); c.snapshotBytes == 0 {
-			entry.Counter = o.id.Counter
-		}
-		c.snapshotBytes, c.changeBytes = len(change), 0
+		c.sendSnapshot(now)
 	default:
 		if c.anchor != o.reckoning.anchors {
 			anchor, at := c.takeAnchor(now)
@@ -155,6 +154,27 @@ func (c *consignment) catchUp(now seam.Time) {
 			c.send(now, o.encodeSince(c.properties), now)
 			c.properties = o.properties
 		}
+	}
+}
+
+// sendSnapshot also repeats the events that a failed forwarder may not have passed on. Those who have had them know them
+// by their numbers.
+func (c *consignment) sendSnapshot(now seam.Time) {
+	o, first := c.original, c.snapshotBytes == 0
+	anchor, at := c.takeAnchor(now)
+	spawn := o.describe(now, anchor, full)
+	spawn.Bundle, c.properties = uint64(c.lease.bundle.ID), o.properties
+	var repeated []pastEvent
+	if o.forgetEvents(now); first && o.crowding.interrupted && len(o.past) > 0 {
+		repeated, spawn.Events = o.past, o.past[0].event.GetNumber()-1
+	}
+	change := o.encode(&proto.Change{Body: &proto.Change_Spawn{Spawn: spawn}})
+	if entry := c.send(now, change, at); first {
+		entry.Counter = o.id.Counter
+	}
+	c.snapshotBytes, c.changeBytes = len(change), 0
+	for _, past := range repeated {
+		c.sendEvent(now, o.encode(&proto.Change{Body: &proto.Change_Event{Event: past.event}}), past.at)
 	}
 }
 
@@ -186,10 +206,10 @@ func (c *consignment) takesEvent(now seam.Time) bool {
 	return c.dismissed || !c.lease.congested() && c.eventBytes < eventBytes
 }
 
-func (c *consignment) sendEvent(now seam.Time, change []byte) {
+func (c *consignment) sendEvent(now seam.Time, change []byte, at seam.Time) {
 	if !c.dismissed {
 		counted := c.changeBytes
-		c.send(now, change, now)
+		c.send(now, change, at)
 		c.changeBytes, c.eventBytes = counted, c.eventBytes+float64(len(change)+entryOverhead)
 	}
 }
@@ -212,8 +232,9 @@ func (c *consignment) close(now seam.Time, removal *proto.Removal) {
 	o, l := c.original, c.lease
 	if c.catchUp(now); c.snapshotBytes != 0 && !c.dismissed {
 		c.send(now, o.encode(&proto.Change{Body: &proto.Change_Removal{Removal: removal}}), now)
+		l.urgent = true
 	}
-	c.dismissed = true
+	c.dismissed, o.withdrawnAt = true, now
 	is := func(other *consignment) bool { return other == c }
 	o.consignments, l.consignments = slices.DeleteFunc(o.consignments, is), slices.DeleteFunc(l.consignments, is)
 }
@@ -252,6 +273,10 @@ func (l *lease) flush(now seam.Time) {
 	l.entries, l.entryTimes, l.entryBytes, l.nonce, l.sentAt = nil, l.entryTimes[:0], 0, 0, now
 	if l.link != nil {
 		l.link.Send(seam.Updates, &proto.Message{Body: &proto.Message_Entrust{Entrust: entrust}})
+		if l.urgent {
+			l.urgent = false
+			l.link.Urge(now)
+		}
 	} else if err := l.owner.bundles.Entrusted(now, nil, entrust); err != nil {
 		l.owner.node.Log.Error("own changes refused", "error", err)
 	}

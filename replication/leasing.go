@@ -33,13 +33,15 @@ const (
 	leastStay     = 5 * time.Second
 	// Beyond this many spreads it leaves even if it has to found a bundle.
 	strayingSpread = 1.4
-	// The members of a bundle that is smaller than this move to a larger, with this chance at each tick.
-	smallBundle   = 10
+	// The members of a bundle that is smaller than this, and has stopped growing, move to a larger, with this chance at each tick.
+	smallBundle   = 12
 	mergingChance = 0.03
 
-	// Bundles are kept to about this size with no agreement among their members: of those who find only bundles of over
-	// half of it, one in so many founds another. Smaller ones cost packets, and larger ones depth.
-	usualBundle = 44
+	// Bundles are kept to about this size with no agreement among their members: where they have come near it on
+	// average, two in so many of those who join found another. Smaller ones cost packets, and larger ones depth.
+	usualBundle = 52
+	// A newcomer that has found no bundle with room waits this long for those that have yet to arrive.
+	fillingPatience = 2 * time.Second
 	// With no bundle to join, two of a crowd found in the first tick. The chance then doubles this often, so that a
 	// lone entity does not wait long.
 	foundingDoubling = 170 * time.Millisecond
@@ -83,6 +85,7 @@ func (r *Replicator) tendConsignments(now seam.Time, o *Original) {
 		case c.dismissed || !r.bundles.Holds(c.lease.bundle):
 			r.node.Log.Debug("forwarder refused", "entity", o.id)
 			r.shun(now, c.lease, refusalTime)
+			c.interrupt()
 			c.close(now, &proto.Removal{})
 		case c.endsAt != 0 && now >= c.endsAt:
 			c.close(now, &proto.Removal{})
@@ -93,6 +96,7 @@ func (r *Replicator) tendConsignments(now seam.Time, o *Original) {
 		case c.failed(now):
 			r.node.Log.Debug("forwarder failed", "entity", o.id, "peer", c.lease.bundle.Forwarder.Peer)
 			r.shun(now, c.lease, shunTime)
+			c.interrupt()
 			c.retire(now, partingTime)
 		case !o.presence.Crowded:
 			c.retire(now, partingTime)
@@ -107,6 +111,7 @@ func (r *Replicator) tendConsignments(now seam.Time, o *Original) {
 	case current == nil:
 		r.findBundle(now, o, true, nil)
 	case current.carried():
+		o.crowding.interrupted = false
 		for _, c := range o.consignments {
 			if c != current {
 				c.retire(now, handOverTime)
@@ -116,6 +121,10 @@ func (r *Replicator) tendConsignments(now seam.Time, o *Original) {
 			r.reconsiderBundle(now, o, current.lease.bundle)
 		}
 	}
+}
+
+func (c *consignment) interrupt() {
+	c.original.crowding.interrupted = c.original.crowding.interrupted || c.echo.ever
 }
 
 func (c *consignment) retire(now seam.Time, within time.Duration) {
@@ -151,6 +160,7 @@ func (r *Replicator) loseLeases(now seam.Time, link *transport.Link) {
 		}
 		r.shun(now, l, refusalTime)
 		for len(l.consignments) > 0 {
+			l.consignments[0].interrupt()
 			l.consignments[0].dismissed = true
 			l.consignments[0].close(now, nil)
 		}
@@ -163,7 +173,7 @@ func (r *Replicator) reconsiderBundle(now seam.Time, o *Original, b *bundle.Bund
 	switch away := o.presence.Position.Distance(b.Bounds.Centre) / o.spread(); {
 	case away > 1:
 		r.findBundle(now, o, away > strayingSpread, nil)
-	case b.Size < smallBundle && r.node.Random.Float64() < mergingChance:
+	case b.Size() < smallBundle && now.Sub(b.JoinedAt) >= leastStay && r.node.Random.Float64() < mergingChance:
 		r.findBundle(now, o, false, b)
 	default:
 		o.crowding.seekingSince = 0
@@ -177,11 +187,12 @@ func (r *Replicator) findBundle(now seam.Time, o *Original, mayFound bool, large
 		c.seekingSince = now
 	}
 	best, meanSize := r.bestBundle(now, o, largerThan)
-	chance := 1.0 / usualBundle
+	chance := 2.0 / usualBundle
 	switch {
-	case !mayFound || best != nil && 2*meanSize < usualBundle:
+	case !mayFound || best != nil && meanSize < usualBundle*3/4:
 		chance = 0
-	case best == nil && r.bundles.Filling() && now.Sub(c.seekingSince) < time.Second:
+	case best == nil && r.bundles.Filling() && now.Sub(c.changedAt) < fillingPatience:
+		c.seekingSince = now
 		return
 	case best == nil:
 		doubling := max(float64(foundingDoubling), foundingBytes/float64(r.budget.Rate())*float64(time.Second))
@@ -189,6 +200,7 @@ func (r *Replicator) findBundle(now seam.Time, o *Original, mayFound bool, large
 	}
 	var l *lease
 	if chance > 0 && r.node.Random.Float64() < chance {
+		r.node.Log.Debug("founding a bundle", "why", best == nil)
 		l = r.found(now, o)
 	}
 	if l == nil && best != nil {
@@ -201,27 +213,31 @@ func (r *Replicator) findBundle(now seam.Time, o *Original, mayFound bool, large
 }
 
 // bestBundle picks one much at random, since each newcomer costs its forwarder a handshake and a snapshot for
-// every listener. It also returns the mean size of those that it picked from.
+// every listener. It also returns the mean size of those nearby.
 func (r *Replicator) bestBundle(now seam.Time, o *Original, largerThan *bundle.Bundle) (best *bundle.Bundle, meanSize int) {
 	lowest, count := math.Inf(1), 0
 	for b := range r.bundles.Listened() {
 		held := r.leaseOf(b)
 		founding := held != nil && !b.Arrived() && len(held.consignments) < usualBundle
 		away := o.presence.Position.Distance(b.Bounds.Centre) / o.spread()
-		switch {
-		case !founding && (!b.Arrived() || !b.Open || b.Silence(now) > silencePatience/2), b.Scene != o.presence.Scene, away > joiningSpread,
-			held != nil && held.lost, r.shunned.Has(b.Forwarder.Peer),
-			slices.ContainsFunc(o.consignments, func(c *consignment) bool { return c.lease.bundle == b }),
-			largerThan != nil && (b.Size < largerThan.Size || b.Size == largerThan.Size && b.ID < largerThan.ID):
+		if b.Scene != o.presence.Scene || away > joiningSpread {
 			continue
 		}
-		cost := r.node.Random.Float64() + away + float64(b.Size)/limits.BundleMembers/2
+		count, meanSize = count+1, meanSize+b.Size()
+		switch {
+		case !founding && (!b.Arrived() || !b.Open || b.Silence(now) > silencePatience/2),
+			held != nil && held.lost, r.shunned.Has(b.Forwarder.Peer),
+			slices.ContainsFunc(o.consignments, func(c *consignment) bool { return c.lease.bundle == b }),
+			largerThan != nil && (b.Size() < largerThan.Size() || b.Size() == largerThan.Size() && b.ID < largerThan.ID):
+			continue
+		}
+		cost := r.node.Random.Float64() + away + float64(b.Size())/limits.BundleMembers
 		if held != nil {
 			cost--
 		} else if link := r.links.Find(b.Forwarder.Peer); link != nil && link.Open() && !link.Relayed() {
 			cost -= linkedAdvantage
 		}
-		if count, meanSize = count+1, meanSize+b.Size; cost < lowest {
+		if cost < lowest {
 			best, lowest = b, cost
 		}
 	}
@@ -298,7 +314,7 @@ func (r *Replicator) DescribeBundles() (described []inspect.Bundle) {
 		if !b.Arrived() {
 			continue
 		}
-		next := inspect.Bundle{Forwarder: b.Forwarder.Peer, Members: b.Size, Depth: b.Depth(), Listeners: b.Listeners()}
+		next := inspect.Bundle{Forwarder: b.Forwarder.Peer, Members: b.Size(), Depth: b.Depth(), Listeners: b.Listeners()}
 		if l := r.leaseOf(b); l != nil {
 			next.Own = len(l.consignments)
 		}

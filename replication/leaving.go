@@ -18,7 +18,7 @@ func (r *Replicator) PostLastLetters(now seam.Time) {
 func (r *Replicator) Withdraw(now seam.Time) {
 	for _, o := range r.originals {
 		o.locate(now)
-		o.withdraw(now, o.despawning())
+		o.withdraw(now, o.despawning(now))
 	}
 	r.flushLeases(now)
 	r.bundles.Leave(now)

@@ -39,6 +39,7 @@ type Letter struct {
 	at seam.Time
 	// Its number on the link.
 	number uint64
+	after  []*proto.Precedent
 }
 
 // A mailbox holds the letters to one peer that wait for a link, and those not yet confirmed.
@@ -69,16 +70,22 @@ func (r *Replicator) Send(now seam.Time, letter Letter) error {
 		}
 		return nil
 	}
+	if letter.Reliable {
+		letter.after = r.precedents(now, nil)
+	}
 	link, box := r.links.Find(letter.To), r.mailboxes.Get(letter.To)
 	if box == nil {
 		box = &mailbox{}
 	}
 	n := r.neighbours.Get(letter.To)
 	inTouch := n != nil && n.link != nil && len(n.feeds)+len(n.replicas) > 0
+	if link == nil || !link.Open() {
+		link, inTouch = r.linkThroughBundle(letter.To, link, inTouch)
+	}
 	open := link != nil && link.Open()
 	switch {
 	case len(box.waiting) == 0 && link != nil && (inTouch || open && !doubtful(now, link)):
-		if letter.Reliable && (link.Congested() || inTouch && !r.catchUp(now, n)) {
+		if letter.Reliable && (link.Congested() || inTouch && n != nil && n.link != nil && !r.catchUp(now, n)) {
 			return errBehind(letter.To)
 		}
 		box.dispatch(link, letter)
@@ -101,10 +108,26 @@ func (r *Replicator) Send(now seam.Time, letter Letter) error {
 	return nil
 }
 
+// linkThroughBundle dials a peer at the contact that came with its entity, which needs no search. Without one it returns
+// what it was given.
+func (r *Replicator) linkThroughBundle(peer ident.PeerID, link *transport.Link, inTouch bool) (*transport.Link, bool) {
+	if inTouch || !r.throng.holds(peer) {
+		return link, inTouch
+	}
+	for i := range r.throng.marks {
+		if t := r.throng.marks[i].replica; t.owner == peer {
+			if theirs, ok := r.node.Contacts.Open(t.seats.bundle.Contact(t.seats.slot)); ok {
+				return r.links.To(theirs), true
+			}
+		}
+	}
+	return link, false
+}
+
 func doubtful(now seam.Time, link *transport.Link) bool { return now.Sub(link.HeardAt()) >= doubtAfter }
 
 func (box *mailbox) dispatch(link *transport.Link, letter Letter) {
-	body := &proto.Letter{Name: letter.Name, Data: letter.Data, ClockMs: transport.Clock(letter.at)}
+	body := &proto.Letter{Name: letter.Name, Data: letter.Data, ClockMs: transport.Clock(letter.at), After: letter.after}
 	if letter.Entity != (ident.EntityID{}) {
 		body.Entity = letter.Entity.Bytes()
 	}
@@ -192,8 +215,17 @@ func (r *Replicator) readLetter(now seam.Time, link *transport.Link, m *proto.Le
 		return
 	}
 	letter := Letter{Entity: entity, Name: m.GetName(), Data: m.GetData(), at: link.LocalTime(now, m.GetClockMs())}
-	if !r.receive(link.Peer(), letter) && reliable {
-		link.Send(seam.Updates, &proto.Message{Body: &proto.Message_Bounce{Bounce: &proto.Bounce{Entity: m.GetEntity(), Name: m.GetName()}}})
+	if reliable {
+		r.admit(now, deed{from: link.Peer(), run: link.Contact().Run, after: m.GetAfter(), letter: &letter, at: letter.at})
+	} else {
+		r.receive(link.Peer(), letter)
+	}
+}
+
+// deliver gives a reliable letter to the game, or returns it.
+func (r *Replicator) deliver(from ident.PeerID, letter *Letter) {
+	if link := r.links.Find(from); !r.receive(from, *letter) && link != nil {
+		link.Send(seam.Updates, &proto.Message{Body: &proto.Message_Bounce{Bounce: &proto.Bounce{Entity: letter.Entity.Bytes(), Name: letter.Name}}})
 	}
 }
 

@@ -20,15 +20,20 @@ type neighbour struct {
 	// Nil while there is no need of one, or between attempts.
 	link               *transport.Link
 	calledAt, redialAt seam.Time
-	inLine             bool
-	// How far away it was when last introduced.
+	inLine, tended     bool
+	// How far away it was when last introduced, and where, and whether a bundle has shown an entity of its there.
 	distance float64
+	bounds   interest.Bounds
+	shown    bool
 	failures int
 	// That run has said goodbye, and its introductions are only stale.
 	left bool
 	// How many introductions to the peer each of the node's subscriptions holds.
 	introduced map[uint64]int
 	unsettled  bool
+	// Its place in the roll, and during a review how long it can go without the next.
+	place int
+	calm  time.Duration
 	// When the node first heard of it, and whether that was as a newcomer.
 	metAt   seam.Time
 	calling bool
@@ -75,7 +80,7 @@ func (r *Replicator) Met(now seam.Time, subscription uint64, met *interest.Intro
 	stranger := !r.neighbours.Has(with.Peer)
 	n := r.neighbour(now, with)
 	n.introduced[subscription]++
-	n.distance, n.calling = distance, met.Calling
+	n.distance, n.bounds, n.calling, n.shown = distance, met.Bounds, met.Calling, false
 	if n.link == nil && (with.Run != n.contact.Run || with.Supersedes(n.contact)) {
 		n.contact, n.redialAt, n.left = with, 0, false
 	} else if n.link != nil && !n.link.Open() {
@@ -84,8 +89,11 @@ func (r *Replicator) Met(now seam.Time, subscription uint64, met *interest.Intro
 	if stranger || n.failures == 0 && callAt < n.redialAt {
 		n.redialAt = callAt
 	}
-	if n.introduced[subscription] == 1 {
+	if r.roll.wake(n); n.introduced[subscription] == 1 {
 		r.unsettle(n)
+	}
+	if met.Calling {
+		r.arrivalAt = now
 	}
 }
 
@@ -94,10 +102,11 @@ func (r *Replicator) Parted(subscription uint64, from ident.PeerID) {
 	n := r.neighbours.Get(from)
 	if n.introduced[subscription]--; n.introduced[subscription] == 0 {
 		delete(n.introduced, subscription)
+		r.roll.wake(n)
 	}
 }
 
-// Surroundings yields the remote entities that the node follows, as of the last tick, with their owners.
+// Surroundings yields the remote entities that the node follows, with their owners.
 // It leaves out the peers that have missed a heartbeat, so that gossip does not spread the dead.
 func (r *Replicator) Surroundings(now seam.Time) iter.Seq2[*contact.Contact, *interest.Presence] {
 	return func(yield func(*contact.Contact, *interest.Presence) bool) {
@@ -105,6 +114,7 @@ func (r *Replicator) Surroundings(now seam.Time) iter.Seq2[*contact.Contact, *in
 			if n.link == nil || now.Sub(n.link.HeardAt()) > missedHeartbeat {
 				continue
 			}
+			n.locateReplicas(now)
 			for _, t := range n.replicas {
 				if !yield(n.contact, &t.presence) {
 					return
@@ -122,6 +132,7 @@ func (r *Replicator) neighbour(now seam.Time, c *contact.Contact) *neighbour {
 			feeds: map[*Original]*feed{}, handles: map[uint32]bool{}, byHandle: map[uint32]*replica{},
 		}
 		r.neighbours.Set(c.Peer, n)
+		r.roll.add(n)
 	}
 	return n
 }
@@ -132,20 +143,43 @@ func (r *Replicator) unsettle(n *neighbour) {
 	}
 }
 
-// review brings all that is sent to a neighbour up to date. The originals have been located.
+// review brings all that is sent to a neighbour up to date, and all that is listed of it. The originals have been located.
 func (r *Replicator) review(now seam.Time, n *neighbour) {
-	n.excused = r.excuses(now, n)
+	n.excused, n.calm = r.excuses(now, n), neighbourCalm
 	if r.connect(now, n); n.link != nil {
-		n.locateReplicas(now)
-		n.behind, n.needed = false, r.needs(now, n)
-		for _, o := range r.originals {
-			n.reviewFeed(now, o)
-		}
-		r.relieve(now, n)
-		n.link.Tend(len(n.feeds)+len(n.replicas) > 0)
+		r.reviewLink(now, n)
+	} else if len(n.introduced)+len(n.sought.by) > 0 && !n.left && (!n.excused || !n.shown) {
+		n.calm = min(max(n.redialAt.Sub(now), 0), watchfulCalm)
 	}
 	if len(n.introduced)+len(n.sought.by)+len(n.feeds)+len(n.replicas) == 0 {
 		r.neighbours.Delete(n.contact.Peer)
+		r.roll.remove(n)
+	} else {
+		r.roll.set(n.place, now.Add(n.calm))
+	}
+}
+
+func (r *Replicator) reviewLink(now seam.Time, n *neighbour) {
+	n.locateReplicas(now)
+	for _, t := range n.replicas {
+		t.pace = paceFactor * (t.speed + t.blend.Gain())
+		r.relist(now, t)
+		if n.calm = r.listingCalm(t, r.pace+t.pace, n.calm); t.seats != nil {
+			n.calm = min(n.calm, watchfulCalm)
+		}
+	}
+	n.behind, n.needed = false, r.needs(now, n)
+	for _, o := range r.originals {
+		n.reviewFeed(now, o)
+	}
+	r.relieve(now, n)
+	n.repeatOverdue(now)
+	if tended := len(n.feeds)+len(n.replicas) > 0; tended != n.tended {
+		n.tended = tended
+		n.link.Tend(tended)
+	}
+	if n.behind {
+		n.calm = 0
 	}
 }
 
@@ -169,7 +203,11 @@ func (r *Replicator) lose(now seam.Time, n *neighbour, why transport.Ending) {
 	case transport.Idle, transport.Renewed:
 	}
 	for len(n.replicas) > 0 {
-		r.dropDirect(now, n.replicas[len(n.replicas)-1], reason)
+		t := n.replicas[len(n.replicas)-1]
+		if reason == Despawned && !t.ended && !t.toldByBundle() {
+			r.despawn(now, t, &t.direct, nil, now)
+		}
+		r.dropDirect(now, t, reason)
 	}
 	for _, o := range r.originals {
 		if f := n.feeds[o]; f != nil {
@@ -177,5 +215,6 @@ func (r *Replicator) lose(now seam.Time, n *neighbour, why transport.Ending) {
 		}
 	}
 	n.link, n.unconfirmed, n.syncAnswered = nil, nil, n.syncAsked
-	n.relief, n.told, n.offered = relief{}, relief{}, false
+	n.relief, n.told, n.offered, n.tended = relief{}, relief{}, false, false
+	r.roll.wake(n)
 }

@@ -7,13 +7,13 @@ import (
 	"time"
 
 	"github.com/throng/throng/internal/failure"
+	"github.com/throng/throng/internal/geom"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/interest"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/internal/property"
 	"github.com/throng/throng/internal/seam"
-	"github.com/throng/throng/proto"
 )
 
 // A Blueprint describes a new entity. Its values have been checked.
@@ -31,22 +31,32 @@ type Blueprint struct {
 
 // An Original is an entity that this node owns.
 type Original struct {
-	// Subscription is the number under which the entity is introduced. Zero: it has none.
-	Subscription uint64
 	// Weight is how much its poses count beside others when upstream is short.
 	Weight float64
 
 	owner *Replicator
 	id    ident.EntityID
 	kind  string
+	// The number under which the entity is introduced. Zero: it has none.
+	subscription uint64
 	// Its position and velocity are as of the last locate.
-	presence   interest.Presence
-	speed      float64
+	presence interest.Presence
+	speed    float64
+	// Where it was at the last tick.
+	tickedIn   geom.Vec
 	history    motion.History
 	reckoning  reckoning
 	properties *property.Set
-	// Number its changes, and its reliable events.
-	sequence, events uint64
+	// Number its changes, its reliable events and its Sets, and when the last of the latter two was.
+	sequence, events, revision uint64
+	deedAt                     seam.Time
+	// Its latest reliable events, while it is crowded.
+	past      []pastEvent
+	pastBytes int
+	// When it last left a bundle.
+	withdrawnAt seam.Time
+	// Counts the teleports that took it out of one.
+	exits uint32
 	// The last change of properties that was encoded, which most feeds need alike.
 	lastDiff encodedDiff
 
@@ -80,13 +90,21 @@ func (r *Replicator) Spawn(now seam.Time, b Blueprint) (*Original, error) {
 	r.joinSiblings(now, o)
 	o.reviewFeeds(now)
 	if b.Interest > 0 {
-		r.throng.unsettle()
+		r.throng.wakeAll()
 	}
 	return o, nil
 }
 
 // ID names the entity.
 func (o *Original) ID() ident.EntityID { return o.id }
+
+// SetSubscription gives the number under which the entity is introduced, or zero if it has none.
+func (o *Original) SetSubscription(number uint64) {
+	if number != o.subscription {
+		o.subscription = number
+		o.owner.roll.wakeAll()
+	}
+}
 
 // Despawned reports whether the entity is gone. Nothing else may then change it.
 func (o *Original) Despawned() bool { return o.despawned }
@@ -114,10 +132,10 @@ func (o *Original) Move(now seam.Time, pose motion.Pose, at seam.Time) {
 
 // Teleport moves the entity with no path between. It loses its subscription.
 func (o *Original) Teleport(now seam.Time, scene string, pose motion.Pose) {
-	if scene != o.presence.Scene || !pose.Position.Near(o.presence.Position, o.spread()) {
+	if !o.presence.Crowded || scene != o.presence.Scene || !pose.Position.Near(o.presence.Position, o.spread()) {
 		o.leaveCrowd(now)
 	}
-	o.presence.Scene, o.presence.ArrivedAt, o.Subscription, o.readiness = scene, now, 0, readiness{}
+	o.presence.Scene, o.presence.ArrivedAt, o.subscription, o.readiness = scene, now, 0, readiness{}
 	o.history.Reset(pose, now)
 	o.reckoning.teleports++
 	o.reanchor(now)
@@ -136,7 +154,7 @@ func (o *Original) SetInterest(now seam.Time, radius float64) {
 }
 
 // Set changes a property, or with a nil value deletes it.
-func (o *Original) Set(name string, value []byte) error {
+func (o *Original) Set(now seam.Time, name string, value []byte) error {
 	if err := property.CheckName("a property's name", name); err != nil || o.properties.Holds(property.Entry{Name: name, Value: value}) {
 		return err
 	}
@@ -144,45 +162,9 @@ func (o *Original) Set(name string, value []byte) error {
 	if err != nil {
 		return err
 	}
-	o.properties = next
+	o.properties, o.revision = next, o.revision+1
+	o.noteDeed(now)
 	o.markChanged()
-	return nil
-}
-
-// Emit sends an event to every neighbour that has the entity in full and to its bundles, or to none.
-func (o *Original) Emit(now seam.Time, name string, data []byte, reliable bool) error {
-	event := &proto.Event{Name: name, Data: data}
-	if reliable {
-		for _, f := range o.feeds {
-			if f.wanted == full && !o.owner.catchUp(now, f.neighbour) {
-				return errBehind(f.neighbour.contact.Peer)
-			}
-		}
-	}
-	for _, c := range o.consignments {
-		if c.catchUp(now); reliable && !c.takesEvent(now) {
-			return errBehind(c.lease.bundle.Forwarder.Peer)
-		}
-	}
-	if reliable {
-		o.events++
-		event.Number = o.events
-	}
-	change := o.encode(&proto.Change{Body: &proto.Change_Event{Event: event}})
-	for _, c := range o.consignments {
-		if reliable || c.takesEvent(now) {
-			c.sendEvent(now, change)
-		}
-	}
-	for _, f := range o.feeds {
-		switch {
-		case f.sent != full:
-		case reliable:
-			f.send(change, now)
-		case f.neighbour.link.Open():
-			post(f.neighbour.link, f.update(change, now))
-		}
-	}
 	return nil
 }
 
@@ -196,12 +178,13 @@ func (o *Original) Despawn(now seam.Time) {
 		if f.sent == full {
 			f.sendProperties(now)
 		}
-		f.close(now, o.despawning())
+		f.close(now, o.despawning(now))
 	}
-	o.withdraw(now, o.despawning())
+	o.withdraw(now, o.despawning(now))
 	o.end(now)
 	r.originals = slices.DeleteFunc(r.originals, func(other *Original) bool { return other == o })
 	delete(r.byCounter, o.id.Counter)
+	r.roll.wakeAll()
 	if o.presence.Interest > 0 {
 		r.relistAll(now)
 	}
@@ -216,6 +199,8 @@ func (o *Original) locate(now seam.Time) {
 // reaches the right peers.
 func (o *Original) reviewFeeds(now seam.Time) {
 	o.locate(now)
+	o.tickedIn = o.presence.Position
+	o.owner.roll.wakeAll()
 	for _, n := range o.owner.neighbours.All() {
 		if n.link != nil {
 			n.locateReplicas(now)

@@ -62,7 +62,7 @@ func (r *Replicator) ReviewReadiness(now seam.Time, introduced func(*Original) b
 }
 
 func (o *Original) awaitsCall(n *neighbour) bool {
-	return n.failures == 0 && n.introduced[o.Subscription] > 0
+	return n.failures == 0 && n.introduced[o.subscription] > 0
 }
 
 func (s *readiness) awaits(f *feed) bool {

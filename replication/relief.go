@@ -14,6 +14,8 @@ import (
 const (
 	// A crowd's newcomer is in a bundle by this time after it is introduced, so a crowded node need not call it.
 	bundlingTime = 4 * time.Second
+	// An edition has reached all listeners by this time.
+	spreadingTime = time.Second
 	// A crowded neighbour that is in none of the node's bundles is asked for its own no more often than this.
 	browsePause = 2 * time.Second
 )
@@ -25,12 +27,15 @@ type relief struct {
 }
 
 // covers reports whether the neighbour that has said this has no need of a feed of an original.
-func (f *relief) covers(now seam.Time, o *Original) bool {
+func (f *relief) covers(now seam.Time, o *Original, has level) bool {
 	// Whoever is near one of the node's entities gets what it spawns in one trip.
 	if len(f.bundles) == 0 || !o.presence.Crowded || slices.Contains(f.except, o.id.Counter) || len(f.except) > 0 && o.presence.Arriving(now) {
 		return false
 	}
-	return slices.ContainsFunc(o.consignments, func(c *consignment) bool { return slices.Contains(f.bundles, c.lease.bundle.ID) })
+	return slices.ContainsFunc(o.consignments, func(c *consignment) bool {
+		// A feed that exists ends only once the bundle has had time to bring the entity.
+		return slices.Contains(f.bundles, c.lease.bundle.ID) && (has != full || c.carried() && now.Sub(c.echo.heardAt) >= spreadingTime)
+	})
 }
 
 // excuses reports whether a neighbour's introductions can be ignored. If it has an entity that is not crowded, it
@@ -39,9 +44,12 @@ func (r *Replicator) excuses(now seam.Time, n *neighbour) bool {
 	if len(n.introduced) == 0 || len(r.leases)+len(r.throng.marks) == 0 {
 		return false
 	}
-	since := n.metAt
+	var since seam.Time
+	if n.calling {
+		since = n.metAt
+	}
 	for _, o := range r.originals {
-		if n.introduced[o.Subscription] == 0 {
+		if n.introduced[o.subscription] == 0 {
 			continue
 		}
 		if !o.presence.Crowded || o.presence.Hidden {
@@ -50,7 +58,7 @@ func (r *Replicator) excuses(now seam.Time, n *neighbour) bool {
 		since = max(since, o.crowding.changedAt)
 	}
 	switch {
-	case r.throng.holds(n.contact.Peer):
+	case r.shownInBundle(n):
 		return true
 	case n.link != nil || n.afforded:
 		return false
@@ -60,6 +68,17 @@ func (r *Replicator) excuses(now seam.Time, n *neighbour) bool {
 	// One link into an unknown crowd shows all of it, so such calls can trickle.
 	n.afforded = r.affordDial(now)
 	return !n.afforded
+}
+
+// shownInBundle reports whether a bundle has what a neighbour was last introduced for. A peer may have entities in
+// several places.
+func (r *Replicator) shownInBundle(n *neighbour) bool {
+	if !r.throng.holds(n.contact.Peer) {
+		n.shown = false
+	} else if !n.shown {
+		n.shown = r.throng.holdsNear(n.contact.Peer, n.bounds)
+	}
+	return n.shown
 }
 
 // needs reports whether the node depends on a neighbour's link for anything.

@@ -9,6 +9,7 @@ import (
 	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/internal/property"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/replication/bundle"
 )
 
 // A replica is a remote entity as this node follows it. The game sees it only through a Listing.
@@ -19,6 +20,8 @@ type replica struct {
 	// Its position and velocity are as of the last locate. The true position may be slack away.
 	presence     interest.Presence
 	speed, slack float64
+	// The speed that its neighbour's place in the agenda allows for.
+	pace float64
 	// Nil while it is not listed.
 	listing *Listing
 	// The original that saw it last, and probably still does.
@@ -31,8 +34,8 @@ type replica struct {
 	mark  int
 
 	outline bool
-	// It has despawned, and is kept only until its other routes say so too.
-	ended bool
+	// Its despawn waits for something earlier. Once that has been told, it is kept only until its other routes say so too.
+	ending, ended bool
 	// Its pose is a forwarder's word.
 	hearsay bool
 	// It is among the nearest, which are wanted from their owners though a bundle has them.
@@ -41,11 +44,11 @@ type replica struct {
 	mingled bool
 	room    uint8
 
-	generation   uint8
-	poseSequence uint16
-	teleports    uint32
-	anchor       motion.Anchor
-	blend        motion.Blend
+	generation       uint8
+	poseSequence     uint16
+	teleports, exits uint32
+	anchor           motion.Anchor
+	blend            motion.Blend
 
 	id    ident.EntityID
 	owner ident.PeerID
@@ -59,11 +62,14 @@ type replica struct {
 	properties *property.Set
 	// The sequences of the changes that gave the anchor and the properties.
 	anchoredBy, describedBy uint64
+	revision                uint64
 	events                  events
 }
 
 // A route is how far one way of hearing of an entity has got.
 type route struct {
+	// Nil for the owner's own.
+	bundle *bundle.Bundle
 	// Its last reliable change, and the number of its last reliable event.
 	sequence, events uint64
 	properties       *property.Set
@@ -73,7 +79,7 @@ type route struct {
 func (t *replica) fedDirectly() bool { return t.neighbour != nil && !t.outline }
 
 // whole reports whether there is enough of it to show a game.
-func (t *replica) whole() bool { return !t.ended && (t.seats != nil || t.fedDirectly()) }
+func (t *replica) whole() bool { return !t.ended && (t.seats != nil || t.fedDirectly() || t.ending) }
 
 // A placement is an Anchor message that has been checked.
 type placement struct {
@@ -87,6 +93,7 @@ type placement struct {
 	at       seam.Time
 	crowded  bool
 	room     uint8
+	exits    uint32
 }
 
 func (t *replica) locate(now seam.Time) {
@@ -100,7 +107,7 @@ func (t *replica) place(now seam.Time, p *placement) {
 		p.pose.Sequence < t.poseSequence
 	jumped := p.teleports != t.teleports
 	t.presence.Scene, t.presence.Interest, t.anchor.Origin, t.teleports = p.scene, p.interest, p.origin, p.teleports
-	t.presence.Crowded, t.mingled, t.room = p.crowded, t.mingled || p.crowded, p.room
+	t.presence.Crowded, t.mingled, t.room, t.exits = p.crowded, t.mingled || p.crowded, p.room, p.exits
 	t.slack = bandTolerance(outlineBand, t.anchor.Tolerance, p.interest)
 	if !overtaken {
 		t.generation, t.poseSequence, t.hearsay = p.pose.Generation, p.pose.Sequence, false
@@ -128,6 +135,18 @@ func (t *replica) follow(now seam.Time, pose *motion.Unpacked, at seam.Time, for
 	return true
 }
 
+// corrected follows a new pose of a replica, which was expected somewhere else.
+func (r *Replicator) corrected(now seam.Time, t *replica, expected geom.Vec) {
+	t.locate(now)
+	if t.seats != nil {
+		r.relist(now, t)
+		r.remark(now, t)
+	}
+	if t.neighbour != nil && (t.speed+t.blend.Gain() > t.pace || !t.presence.Position.Near(expected, t.slack)) {
+		r.roll.wake(t.neighbour)
+	}
+}
+
 func (t *replica) predictFrom(now seam.Time, state motion.State, jumped bool) {
 	if jumped || t.listing == nil {
 		t.blend.Snap(state)
@@ -137,13 +156,13 @@ func (t *replica) predictFrom(now seam.Time, state motion.State, jumped bool) {
 }
 
 // setProperties notes what a route says that the properties are, and shows them if that is the latest word.
-func (r *Replicator) setProperties(t *replica, via *route, properties *property.Set) {
+func (r *Replicator) setProperties(t *replica, via *route, properties *property.Set, revision uint64) {
 	r.holdProperties(t, via, properties)
 	if via.sequence <= t.describedBy {
 		return
 	}
 	old := t.properties
-	if t.properties, t.describedBy = properties, via.sequence; t.listing != nil {
+	if t.properties, t.describedBy, t.revision = properties, via.sequence, revision; t.listing != nil {
 		r.view.changed(t.listing, old, properties)
 	}
 }
@@ -167,28 +186,35 @@ func (r *Replicator) newReplica(id ident.EntityID, owner ident.PeerID) *replica 
 
 // dropDirect ends a replica's route from its owner.
 func (r *Replicator) dropDirect(now seam.Time, t *replica, why Reason) {
-	if why == Despawned {
-		r.end(now, t, why)
-	}
 	r.holdProperties(t, &t.direct, nil)
 	n := t.neighbour
 	last := len(n.replicas) - 1
 	n.replicas[t.index], n.replicas[last].index = n.replicas[last], t.index
 	n.replicas = slices.Delete(n.replicas, last, last+1)
 	delete(n.byHandle, t.handle)
+	r.roll.wake(n)
 	t.neighbour, t.direct, t.outline = nil, route{}, false
 	r.lostRoute(now, t, why)
 }
 
 // lostRoute carries on with a replica's other routes, or forgets it.
 func (r *Replicator) lostRoute(now seam.Time, t *replica, why Reason) {
-	r.releaseEvents(now, t)
+	if t.neighbour != nil {
+		r.roll.wake(t.neighbour)
+	}
+	if t.seats != nil {
+		r.throng.set(t.mark, 0)
+	}
 	if t.whole() {
 		r.resumeSeats(now, t)
-	} else if t.listing != nil {
+	} else if r.flushDeeds(now, t); t.listing != nil {
 		r.view.unlist(now, t, why)
 	}
-	if t.neighbour == nil && t.seats == nil && r.replicas[t.id] == t {
+	r.forgetIfUnheard(now, t)
+}
+
+func (r *Replicator) forgetIfUnheard(now seam.Time, t *replica) {
+	if t.neighbour == nil && t.seats == nil && !t.ending && r.replicas[t.id] == t {
 		delete(r.replicas, t.id)
 		r.departed.add(now, t)
 	}
@@ -196,7 +222,7 @@ func (r *Replicator) lostRoute(now seam.Time, t *replica, why Reason) {
 
 // end takes a replica from the game for good.
 func (r *Replicator) end(now seam.Time, t *replica, why Reason) {
-	r.flushEvents(now, t)
+	r.flushDeeds(now, t)
 	if t.ended = true; t.listing != nil {
 		r.view.unlist(now, t, why)
 	}

@@ -34,7 +34,14 @@ type Replicator struct {
 	// Originals with a new pose to send, and with something reliable.
 	moved, changed []*Original
 
+	// The speed of the originals that the agendas allow for, when that was set, and when they were last located.
+	pace               float64
+	pacedAt, locatedAt seam.Time
+
 	neighbours ordered.Map[ident.PeerID, *neighbour]
+	roll       roll
+	// When one last turned out to be a newcomer.
+	arrivalAt seam.Time
 	// Neighbours whose feeds are to be reviewed before the next tick, and those with poses queued.
 	unsettled, waiting []*neighbour
 	// Those in line to be dialled, and those being dialled.
@@ -42,14 +49,19 @@ type Replicator struct {
 	replicas        map[ident.EntityID]*replica
 	propertyBytes   int
 	departed        departed
-	// The replicas with events that wait for earlier ones, and the size of those.
-	holding   []*replica
+	// The deeds that wait for earlier ones, and their size.
+	held      []*deed
 	heldBytes int
+	// The originals that have lately had a Set or a reliable event, latest first.
+	doers []*Original
+	// What is being read is too old to list anything by.
+	retelling bool
 
-	bundles *bundle.Exchange
-	throng  throng
-	census  census
-	leases  []*lease
+	mostNeighbours int
+	bundles        *bundle.Exchange
+	throng         throng
+	census         census
+	leases         []*lease
 	// Some lease has something to send.
 	leasesDue bool
 	// Until when the forwarders that have failed the node are left alone.
@@ -60,14 +72,22 @@ type Replicator struct {
 	lastSync  uint64
 }
 
-// New returns a replicator with no entities. Only one that is willing forwards for others.
-func New(node *self.Node, links *transport.Links, directory *overlay.Directory, budget *priority.Budget, willing bool) *Replicator {
+// Config is what a replicator is told.
+type Config struct {
+	// Whether the node may forward for others.
+	Willing bool
+	// Neighbours is the most that an entity has before it is crowded. Zero: what the upstream allows.
+	Neighbours int
+}
+
+// New returns a replicator with no entities.
+func New(node *self.Node, links *transport.Links, directory *overlay.Directory, budget *priority.Budget, config Config) *Replicator {
 	r := &Replicator{
-		node: node, links: links, directory: directory, budget: budget,
+		node: node, links: links, directory: directory, budget: budget, mostNeighbours: config.Neighbours,
 		byCounter: map[uint64]*Original{}, replicas: map[ident.EntityID]*replica{},
 	}
 	r.view = View{replicator: r, byID: map[ident.EntityID]*Listing{}}
-	r.bundles = bundle.New(node, links, budget, audience{r}, willing)
+	r.bundles = bundle.New(node, links, budget, audience{r}, config.Willing)
 	return r
 }
 
@@ -90,24 +110,13 @@ func (r *Replicator) Original(id ident.EntityID) *Original {
 
 // Tick reviews who sees what.
 func (r *Replicator) Tick(now seam.Time) {
-	for _, o := range r.originals {
-		o.history.Lapse(now)
-		o.reckon(now)
-		o.locate(now)
-	}
+	r.locateOriginals(now)
 	r.bundles.Tick(now)
 	r.checkThrong(now)
 	r.takeCensus(now)
 	r.tendLeases(now)
-	r.tendHeldEvents(now)
 	r.departed.expire(now)
-	for _, n := range r.neighbours.All() {
-		r.review(now, n)
-		for _, t := range n.replicas {
-			r.relist(now, t)
-		}
-		n.repeatOverdue(now)
-	}
+	r.roll.run(now, func(i int) { r.review(now, r.roll.neighbours[i]) })
 	for peer, box := range r.mailboxes.All() {
 		r.tendMailbox(now, peer, box)
 	}
@@ -129,6 +138,7 @@ func (r *Replicator) Flush(now seam.Time) {
 		}
 		r.unsettled = empty(r.unsettled)
 	}
+	r.release(now)
 	r.call(now)
 	r.sendChanges(now)
 	for _, o := range r.moved {

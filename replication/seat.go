@@ -23,9 +23,8 @@ type seat struct {
 	replica *replica
 	owner   *Replicator
 	// The replica's next seat. It has two while its entity changes bundle.
-	next   *seat
-	bundle *bundle.Bundle
-	slot   int
+	next *seat
+	slot int
 	route
 	// A pose has been passed over, as the owner was sending its own.
 	passed bool
@@ -34,7 +33,9 @@ type seat struct {
 // Changed implements bundle.Follower.
 func (s *seat) Changed(now seam.Time, change *proto.Change, at seam.Time) error {
 	r := s.owner
-	s.sequence = change.GetSequence()
+	// A first edition tells each member's past before its present pose.
+	s.sequence, r.retelling = change.GetSequence(), !s.bundle.Arrived()
+	defer func() { r.retelling = false }()
 	switch {
 	case change.GetSpawn() != nil:
 		return s.spawn(now, change.GetSpawn(), at)
@@ -43,9 +44,9 @@ func (s *seat) Changed(now seam.Time, change *proto.Change, at seam.Time) error 
 	case change.GetRemoval() == nil:
 		return r.applyChange(now, s.replica, &s.route, change, at)
 	}
-	why, err := r.applyRemoval(now, s.replica, &s.route, change.GetRemoval())
+	err := r.applyRemoval(now, s.replica, &s.route, change.GetRemoval(), at)
 	if err == nil {
-		s.leave(now, why)
+		s.leave(now, OutOfRange)
 	}
 	return err
 }
@@ -65,8 +66,9 @@ func (s *seat) spawn(now seam.Time, spawn *proto.Spawn, at seam.Time) error {
 	}
 	if s.replica == nil {
 		id := s.bundle.Entity(s.slot)
+		r.replicas[id].exit(now, p.exits)
 		t := r.replicas[id]
-		if t == nil && len(r.replicas) >= limits.Replicas || t != nil && t.epoch != 0 {
+		if t == nil && len(r.replicas) >= limits.Replicas || t != nil && (t.epoch != 0 || t.exits > p.exits) {
 			return nil
 		}
 		if t == nil {
@@ -88,12 +90,14 @@ func (s *seat) Posed(now seam.Time, pose *motion.Unpacked, at seam.Time) {
 		return
 	}
 	if s.passed = t.heardDirectly(now); !s.passed {
+		expected, _ := t.blend.Course(now)
 		t.follow(now, pose, at, true)
-		t.locate(now)
-		s.owner.relist(now, t)
-		s.owner.remark(now, t)
+		s.owner.corrected(now, t, expected)
 	}
 }
+
+// Passed implements bundle.Follower.
+func (s *seat) Passed(events uint64) { s.events = max(s.events, events) }
 
 // Gone implements bundle.Follower.
 func (s *seat) Gone(now seam.Time, why bundle.Loss) {
@@ -106,9 +110,6 @@ func (s *seat) Gone(now seam.Time, why bundle.Loss) {
 
 func (s *seat) leave(now seam.Time, why Reason) {
 	r, t := s.owner, s.replica
-	if why == Despawned {
-		r.end(now, t, why)
-	}
 	r.holdProperties(t, &s.route, nil)
 	link := &t.seats
 	for *link != s {
@@ -119,6 +120,17 @@ func (s *seat) leave(now seam.Time, why Reason) {
 	}
 	r.lostRoute(now, t, why)
 }
+
+// exit ends the seats of a replica, which may be nil, if its entity has since jumped out of their bundles. They would
+// keep it listed across a gap in its story.
+func (t *replica) exit(now seam.Time, exits uint32) {
+	for t != nil && exits > t.exits && t.seats != nil {
+		t.seats.leave(now, OutOfRange)
+	}
+}
+
+// toldByBundle reports whether the replica's last properties and events are a bundle's to bring, and so its end too.
+func (t *replica) toldByBundle() bool { return t.outline && t.seats != nil }
 
 func (t *replica) heardDirectly(now seam.Time) bool {
 	return t.fedDirectly() && now.Sub(t.neighbour.link.HeardAt()) < linkDoubt

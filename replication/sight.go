@@ -3,6 +3,7 @@ package replication
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/throng/throng/internal/interest"
 	"github.com/throng/throng/internal/seam"
@@ -52,15 +53,15 @@ func approach(a, b *interest.Presence) (distance, closing float64) {
 }
 
 // levelFor works out what a neighbour needs of an original, given what it has, and how near its
-// nearest watcher is.
+// nearest watcher is. It shortens the neighbour's calm to when it could need more.
 func (n *neighbour) levelFor(now seam.Time, o *Original, has level) (needs level, nearest float64) {
 	nearest = math.Inf(1)
 	// One that has the entity from a bundle needs its outline only to work out what to send in return.
-	relieved := n.relief.covers(now, o)
+	relieved := n.relief.covers(now, o, has)
 	if relieved && !n.needed {
 		return nothing, nearest
 	}
-	if o.Subscription != 0 && !n.excused && n.introduced[o.Subscription] > 0 || slices.Contains(n.sought.by, o) {
+	if o.subscription != 0 && !n.excused && n.introduced[o.subscription] > 0 || slices.Contains(n.sought.by, o) {
 		needs = outline
 	}
 	for _, t := range n.replicas {
@@ -68,7 +69,7 @@ func (n *neighbour) levelFor(now seam.Time, o *Original, has level) (needs level
 			continue
 		}
 		distance, closing := approach(&o.presence, &t.presence)
-		least, speeds := distance-t.slack, o.speed+t.speed
+		least, speeds, fastest := distance-t.slack, o.speed+t.speed, o.owner.pace+t.pace
 		if reach, seen := rangeOf(&t.presence, &o.presence); seen && !relieved {
 			switch {
 			case least <= startFull.at(reach, max(closing, 0)), has == full && least <= keepFull.at(reach, speeds):
@@ -76,10 +77,16 @@ func (n *neighbour) levelFor(now seam.Time, o *Original, has level) (needs level
 			case has != nothing && least <= keepOutline.at(reach, speeds):
 				needs = max(needs, outline)
 			}
+			if needs != full {
+				n.calm = min(n.calm, calmFor(least-startFull.at(reach, fastest), fastest, neighbourCalm))
+			}
 		}
 		if reach, sees := rangeOf(&o.presence, &t.presence); sees {
 			if least <= startOutline.at(reach, speeds) || has != nothing && least <= keepOutline.at(reach, speeds) {
 				needs = max(needs, outline)
+			}
+			if needs == nothing {
+				n.calm = min(n.calm, calmFor(least-startOutline.at(reach, fastest), fastest, neighbourCalm))
 			}
 		}
 	}
@@ -89,11 +96,29 @@ func (n *neighbour) levelFor(now seam.Time, o *Original, has level) (needs level
 // relist shows a replica to the game, or takes it away. It and the originals have been located.
 func (r *Replicator) relist(now seam.Time, t *replica) {
 	switch seen := t.whole() && r.watched(t); {
-	case seen && t.listing == nil:
+	case seen && t.listing == nil && !r.retelling:
 		r.view.list(t)
 	case !seen && t.listing != nil:
 		r.view.unlist(now, t, OutOfRange)
 	}
+}
+
+// listingCalm is how long a replica's listing cannot change, if it and the node's entities close or part no faster than
+// some speed.
+func (r *Replicator) listingCalm(t *replica, speed float64, longest time.Duration) time.Duration {
+	p, gap := &t.presence, math.Inf(1)
+	switch o := t.watcher; {
+	case t.listing != nil && o != nil:
+		reach := o.presence.Interest + p.Radius
+		gap = max(listingEdge*reach, endListing.at(reach, -speed)) - o.presence.Position.Distance(p.Position)
+	case t.whole():
+		for _, o := range r.originals {
+			if reach, sees := rangeOf(&o.presence, p); sees && o.presence.Scene == p.Scene {
+				gap = min(gap, o.presence.Position.Distance(p.Position)-t.listedWithin(reach, speed))
+			}
+		}
+	}
+	return calmFor(gap, speed, longest)
 }
 
 func (r *Replicator) relistAll(now seam.Time) {
@@ -104,7 +129,7 @@ func (r *Replicator) relistAll(now seam.Time) {
 			r.relist(now, t)
 		}
 	}
-	r.throng.unsettle()
+	r.wakeAll()
 	r.checkThrong(now)
 }
 
@@ -130,10 +155,14 @@ func (o *Original) watches(t *replica) bool {
 	if t.listing != nil {
 		return distance <= listingEdge*reach || distance <= endListing.at(reach, min(closing, 0))
 	}
+	return distance <= t.listedWithin(reach, max(closing, 0))
+}
+
+func (t *replica) listedWithin(reach, closing float64) float64 {
 	if !t.fedDirectly() {
-		return distance <= listingEdge*reach // Its news comes late, so it needs all the room there is.
+		return listingEdge * reach // Its news comes late, so it needs all the room there is.
 	}
-	return distance <= min(startListing.at(reach, max(closing, 0))+t.anchor.Tolerance, listingEdge*reach)
+	return min(startListing.at(reach, closing)+t.anchor.Tolerance, listingEdge*reach)
 }
 
 // Sees visits what the entity has within its range: the replicas that the game is shown, and the

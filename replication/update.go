@@ -59,9 +59,9 @@ func (r *Replicator) applyUpdate(now seam.Time, link *transport.Link, update *pr
 	if change.GetRemoval() == nil {
 		return r.applyChange(now, t, &t.direct, &change, at)
 	}
-	why, err := r.applyRemoval(now, t, &t.direct, change.GetRemoval())
+	err := r.applyRemoval(now, t, &t.direct, change.GetRemoval(), at)
 	if err == nil {
-		r.dropDirect(now, t, why)
+		r.dropDirect(now, t, OutOfRange)
 	}
 	return err
 }
@@ -111,12 +111,14 @@ func (r *Replicator) applySpawn(now seam.Time, link *transport.Link, update *pro
 		return errOutOfRange
 	}
 	n := r.neighbour(now, link.Contact())
-	n.link = link
+	n.link, n.tended = link, true
+	r.roll.wake(n)
 	link.Tend(true)
 	properties, err := r.readProperties(n, nil, spawn.GetProperties())
 	if err != nil {
 		return err
 	}
+	r.replicas[id].exit(now, p.exits)
 	t, err := r.replicaFor(now, n, handle, id, spawn.GetEpoch())
 	if err != nil {
 		return err
@@ -149,11 +151,11 @@ func (r *Replicator) applySnapshot(now seam.Time, t *replica, via *route, spawn 
 		r.resumeSeats(now, t)
 	} else {
 		t.kind = spawn.GetKind()
-		r.setProperties(t, via, properties)
+		r.setProperties(t, via, properties, spawn.GetRevision())
 	}
-	r.passEvents(now, t, via, spawn.GetEvents())
+	r.passEvents(t, via, spawn.GetEvents())
 	if spawn.GetArriving() && via == &t.direct {
-		t.presence.ArrivedAt = now
+		t.presence.ArrivedAt, r.arrivalAt = now, now
 	}
 	if via.sequence > t.anchoredBy {
 		t.anchor.Tolerance, t.presence.Radius, t.presence.Hidden = spawn.GetTolerance(), spawn.GetRadius(), spawn.GetHidden()
@@ -206,6 +208,8 @@ func (r *Replicator) replicaFor(now seam.Time, n *neighbour, handle uint32, id i
 func (r *Replicator) reconsider(now seam.Time, t *replica) {
 	if t.neighbour != nil && (t.outline || t.presence.Interest > 0) {
 		r.unsettle(t.neighbour)
+	} else if t.neighbour != nil {
+		r.roll.wake(t.neighbour)
 	}
 	if r.relist(now, t); t.seats != nil {
 		r.remark(now, t)
@@ -214,7 +218,7 @@ func (r *Replicator) reconsider(now seam.Time, t *replica) {
 
 func (r *Replicator) readAnchor(m *proto.Anchor, at seam.Time) (placement, bool) {
 	p := placement{scene: m.GetScene(), interest: m.GetInterest(), origin: m.GetOrigin().Geom(), teleports: m.GetTeleports(), at: at}
-	p.crowded, p.room = m.GetCrowded(), uint8(min(m.GetRoom(), math.MaxUint8))
+	p.exits, p.crowded, p.room = m.GetExits(), m.GetCrowded(), uint8(min(m.GetRoom(), math.MaxUint8))
 	var size int
 	p.pose, size = motion.Unpack(m.GetPose())
 	ok := size != 0 && len(p.scene) <= limits.Name && geom.Between(p.interest, 0, r.node.CellSize) && p.origin.Within(2*limits.Coordinate)
@@ -229,6 +233,9 @@ func (r *Replicator) applyAnchor(now seam.Time, t *replica, via *route, anchor *
 	p, ok := r.readAnchor(anchor, at)
 	if !ok {
 		return errOutOfRange
+	}
+	if via.bundle == nil {
+		t.exit(now, p.exits)
 	}
 	if via.sequence > t.anchoredBy {
 		r.reanchor(now, t, via, &p)
@@ -283,26 +290,32 @@ func (r *Replicator) applyProperties(t *replica, via *route, properties *proto.P
 	}
 	next, err := r.readProperties(from, via.properties, properties.GetChanged())
 	if err == nil {
-		r.setProperties(t, via, next)
+		r.setProperties(t, via, next, properties.GetRevision())
 	}
 	return err
 }
 
-// applyRemoval returns why the route ends.
-func (r *Replicator) applyRemoval(now seam.Time, t *replica, via *route, removal *proto.Removal) (Reason, error) {
-	if removal.GetDespawnedAt() == nil {
-		return OutOfRange, nil
+// applyRemoval precedes the end of a route.
+func (r *Replicator) applyRemoval(now seam.Time, t *replica, via *route, removal *proto.Removal, at seam.Time) error {
+	if removal.GetDespawnedAt() == nil || via.bundle == nil && t.toldByBundle() {
+		return nil
 	}
 	position := removal.GetDespawnedAt().Geom()
 	if !position.Within(2 * limits.Coordinate) {
-		return 0, errOutOfRange
-	}
-	if via.events = removal.GetEvents(); t.events.shown < via.events && t.awaits(via.events+1) {
-		return OutOfRange, nil // Another route has yet to bring its last events, and will bring the end too.
+		return errOutOfRange
 	}
 	// By now the prediction has flown on past the end, and a game wants the explosion in the right place.
 	pose := t.blend.Draw(now)
 	pose.Position = position
 	t.blend.Snap(motion.State{Pose: pose, At: now})
-	return Despawned, nil
+	t.poseSequence, t.hearsay = motion.MaxSequence, false
+	via.events = removal.GetEvents()
+	r.despawn(now, t, via, removal.GetAfter(), at)
+	return nil
+}
+
+// despawn takes a replica from the game, after all that came before on any route.
+func (r *Replicator) despawn(now seam.Time, t *replica, via *route, after []*proto.Precedent, at seam.Time) {
+	t.ending = true
+	r.admit(now, deed{from: t.owner, run: t.id.Run, via: via.bundle, after: after, replica: t, events: via.events, at: at})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
 )
@@ -68,6 +69,18 @@ func (ls *Links) Limit(upstream int, slow bool) {
 func (ls *Links) Room() int {
 	c := &ls.capacity
 	return max(0, c.stage(comfortableStage)-c.counts[required]-c.counts[wanted])
+}
+
+// Affords reports whether a message that could wait may go to a peer now. It may not if that takes a handshake while
+// warm links are being closed for room, since each such link would only push out another.
+func (ls *Links) Affords(peer ident.PeerID) bool {
+	return ls.conns.Len() < ls.capacity.stage(2*comfortableStage) || ls.Opened(peer)
+}
+
+// Opened reports whether there is an open link to a peer.
+func (ls *Links) Opened(peer ident.PeerID) bool {
+	link := ls.Find(peer)
+	return link != nil && link.Open()
 }
 
 func (ls *Links) mayOpen() bool { return ls.conns.Len() < ls.capacity.stage(holdingStage) }

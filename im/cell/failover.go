@@ -118,6 +118,10 @@ func (t *Tier) serverLost(server ident.PeerID) {
 
 func (t *Tier) vacate(s *subscription, p *place) {
 	for _, l := range p.lodgings {
+		// A goodbye is not worth a handshake to a swamped server. The lease runs out by itself.
+		if p.pace > 0 && l.Server.Peer != t.node.Peer && !t.links.Opened(l.Server.Peer) {
+			l.Lost(0)
+		}
 		l.Leave(s.Subscription, p.index.place(), true, t.post)
 	}
 }

@@ -42,6 +42,8 @@ type Config struct {
 	Willing bool
 	// Tier forces a tier of interest management.
 	Tier inspect.Tier
+	// Neighbours, if not zero, is the most that an entity has before it is crowded.
+	Neighbours int
 	// OnStatus hears each change of status at once, before the game polls. It must not call back.
 	OnStatus func(online bool, cause error)
 }
@@ -97,7 +99,7 @@ func New(config Config) *Engine {
 		e.overlay.Defer()
 	}
 	e.directory = overlay.NewDirectory(e.overlay)
-	e.replicator = replication.New(e.node, e.links, e.directory, e.budget, e.willing)
+	e.replicator = replication.New(e.node, e.links, e.directory, e.budget, replication.Config{Willing: e.willing, Neighbours: config.Neighbours})
 	e.interest = im.New(e.node, e.links, e.overlay, im.Config{
 		Listener: introductionRouter{e}, Replicas: e.replicator.Surroundings, Willing: e.willing, Upstream: config.Upstream, Tier: config.Tier,
 	})
@@ -244,6 +246,6 @@ func (e *Engine) place(now seam.Time) {
 	}
 	e.interest.Commit(now)
 	for _, o := range e.replicator.Originals() {
-		o.Subscription = e.interest.Subscription(o.ID().Counter)
+		o.SetSubscription(e.interest.Subscription(o.ID().Counter))
 	}
 }

@@ -127,3 +127,5 @@ func (r introductionRouter) Met(subscription uint64, with *interest.Introduction
 func (r introductionRouter) Parted(subscription uint64, from *interest.Introduction) {
 	r.replicator.Parted(subscription, from.Contact.Peer)
 }
+
+func (r introductionRouter) Stray(link *transport.Link) { r.replicator.Bundles().Browse(link) }

@@ -19,6 +19,8 @@ import (
 type Tuning struct {
 	// Tier forces a tier of interest management on every entity.
 	Tier inspect.Tier
+	// Neighbours, if not zero, is the most that an entity has before it is crowded, so that a small world can have bundles.
+	Neighbours int
 	// STUNServers are asked where they see the node, beside its relays.
 	STUNServers []netip.AddrPort
 	// Verify replaces ed25519.Verify, so that a simulator can check each signature once.

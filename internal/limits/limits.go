@@ -146,8 +146,11 @@ const (
 	AllBundleBytes = 128 << 20
 	// Leads bounds the peers that a node remembers as sources of one bundle.
 	Leads = 8
-	// HeldEventBytes bounds the events that wait for earlier ones, which are coming by another way.
-	HeldEventBytes = 4 << 20
+	// HeldDeeds and HeldBytes bound the events and messages that wait for earlier ones, which are coming by another way.
+	HeldDeeds = 256
+	HeldBytes = 4 << 20
+	// Precedents bounds the other entities that one of them waits for.
+	Precedents = 16
 	// Departed bounds the entities that a node remembers having dropped, in case a bundle is behind.
 	Departed = 8192
 	// Exceptions bounds the entities that a Relief asks for directly.

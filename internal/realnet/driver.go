@@ -138,7 +138,7 @@ func (d *Driver) assemble() error {
 	}
 	d.local = addrPortOf(udp.LocalAddr())
 	socket := d.wrapSocket(udp)
-	d.endpoint = newEndpoint(socket, d.config.Key)
+	d.endpoint = newEndpoint(socket, d.config.Key, d.gate.jammed)
 	d.parts = append(d.parts, socket, d.gate, d.endpoint, d.tunnels, d.carrier)
 	if tcp != nil {
 		d.serveWeb(tcp)

@@ -55,15 +55,16 @@ type endpoint struct {
 	cap        atomic.Pointer[seam.Cap]
 	unverified *rate.Limiter
 	callers    atomic.Pointer[rate.Limiter] // Nil until a seam.Accept.
-	backlog    *backlog                     // Set by Listen.
+	jammed     func() bool
+	backlog    *backlog // Set by Listen.
 }
 
 var _ quicreuse.QUICTransport = (*endpoint)(nil)
 
-func newEndpoint(socket net.PacketConn, key ed25519.PrivateKey) *endpoint {
+func newEndpoint(socket net.PacketConn, key ed25519.PrivateKey, jammed func() bool) *endpoint {
 	// With the same key after a restart, the node can tell its former peers that their links are gone.
 	resetKey := quic.StatelessResetKey(ident.Hash("stateless reset", key.Seed()))
-	e := &endpoint{unverified: rate.NewLimiter(unverifiedRate, unverifiedBurst), config: &quic.Config{
+	e := &endpoint{jammed: jammed, unverified: rate.NewLimiter(unverifiedRate, unverifiedBurst), config: &quic.Config{
 		Versions:                       []quic.Version{quic.Version1},
 		HandshakeIdleTimeout:           seam.DialTimeout,
 		MaxIdleTimeout:                 seam.ConnIdleTimeout,
@@ -107,7 +108,7 @@ func (e *endpoint) doubtsCaller(net.Addr) bool {
 
 // countCaller is given a context that ends with the connection or its failed handshake.
 func (e *endpoint) countCaller(ctx context.Context, _ *quic.ClientInfo) (context.Context, error) {
-	if callers := e.callers.Load(); callers != nil && !callers.Allow() || !e.reserve(e.cap.Load().Callers) {
+	if callers := e.callers.Load(); e.jammed() || callers != nil && !callers.Allow() || !e.reserve(e.cap.Load().Callers) {
 		return nil, errTooManyConnections
 	}
 	context.AfterFunc(ctx, e.release)

@@ -9,8 +9,12 @@ import (
 	"github.com/throng/throng/internal/seam"
 )
 
-// longestDrain is how long Close waits for the last packets to pass the gate.
-const longestDrain = 500 * time.Millisecond
+const (
+	// longestDrain is how long Close waits for the last packets to pass the gate.
+	longestDrain = 500 * time.Millisecond
+	// longHeader is the bit in its first byte that marks a packet of a QUIC handshake.
+	longHeader = 0x80
+)
 
 // A socketGate stands before all of a node's sockets, and counts bytes as they pass.
 type socketGate struct {
@@ -51,6 +55,12 @@ func (g *socketGate) pass(cost int) bool {
 	return true
 }
 
+func (g *socketGate) jammed() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.gate.Jammed()
+}
+
 // hold has a copy of a packet written in its turn, or drops it. Its sender has gone on by then, and takes a failure
 // for a loss.
 func (g *socketGate) hold(packet []byte, cost int, write func(packet []byte)) {
@@ -61,7 +71,12 @@ func (g *socketGate) hold(packet []byte, cost int, write func(packet []byte)) {
 		return
 	}
 	packet = slices.Clone(packet)
-	g.enqueue(cost, func() { write(packet) })
+	if len(packet) > 0 && packet[0]&longHeader != 0 {
+		g.gate.Hurry(g.now(), gatedPacket{cost, func() { write(packet) }}, cost)
+		g.arm()
+	} else {
+		g.enqueue(cost, func() { write(packet) })
+	}
 }
 
 // await waits until so many wire bytes have been counted, which is at most seam.LargestPacket. It reports false if
@@ -94,9 +109,13 @@ func (g *socketGate) await(cost int, abandoned <-chan struct{}) bool {
 }
 
 func (g *socketGate) enqueue(cost int, write func()) {
-	now := g.now()
-	if g.gate.Hold(now, gatedPacket{cost, write}, cost); g.timer == nil && !isClosed(g.closed) {
-		g.timer = time.AfterFunc(g.gate.NextIn(now), g.release)
+	g.gate.Hold(g.now(), gatedPacket{cost, write}, cost)
+	g.arm()
+}
+
+func (g *socketGate) arm() {
+	if g.timer == nil && !isClosed(g.closed) {
+		g.timer = time.AfterFunc(g.gate.NextIn(g.now()), g.release)
 	}
 }
 

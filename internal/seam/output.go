@@ -21,7 +21,7 @@ type Dial struct {
 
 // Accept paces the handshakes that others start, with a token bucket. One beyond it is refused with a small
 // packet, and ends for its dialler in a DialFailed that wraps failure.ErrBusy. Until the first, all are taken.
-// A later one changes the pace, and does not fill the bucket.
+// A later one changes the pace, and does not fill the bucket. Callers are refused too while handshakes queue at the Gate.
 type Accept struct {
 	PerSecond float64
 	Burst     int

@@ -16,6 +16,8 @@ const (
 	// A forwarder issues what is new this often. Each edition costs every listener a packet and its
 	// acknowledgement, and half of this time is added to each pose's age.
 	beat = 400 * time.Millisecond
+	// A despawn waits only this long, since it must have reached all within a second.
+	pressedBeat = beat / 2
 	// With nothing new it issues an empty one after this long.
 	idleBeat = 2 * beat
 	// A bundle that has not moved on for longer than this is not offered or passed to anyone new. After the second
@@ -55,17 +57,18 @@ type Bundle struct {
 	Bounds interest.Bounds
 	// Forwarder is nil until the first edition.
 	Forwarder *contact.Contact
-	// Size counts the members, and Open says that the forwarder would take another.
-	Size int
-	Open bool
+	// Open says that the forwarder would take another member, and JoinedAt is when it last did.
+	JoinedAt seam.Time
+	Open     bool
 	// Wanted counts the node's own reasons to listen, wherever the bundle is.
 	Wanted int
 
-	nonce   uint64
-	version uint64
+	nonce           uint64
+	version, serial uint64
 	// The earliest version that a difference can start from, and those that changed the bounds and the forwarder's contact.
 	floor, boundsStamp, charterStamp uint64
 	members                          []member // By slot.
+	size, offeredSize                int
 	silent                           []uint32
 	bytes                            int
 	// The bytes a second of its editions, and those since the last review.
@@ -84,6 +87,14 @@ type child struct {
 
 // Arrived reports whether the node holds the bundle's members.
 func (b *Bundle) Arrived() bool { return b.version != 0 }
+
+// Size counts the members, or is what was last said of that if they have not arrived.
+func (b *Bundle) Size() int {
+	if b.version == 0 {
+		return b.offeredSize
+	}
+	return b.size
+}
 
 // Silence is how long the bundle has not moved on.
 func (b *Bundle) Silence(now seam.Time) time.Duration { return now.Sub(b.heardAt) }

@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -14,6 +15,13 @@ import (
 // An edition is cut into messages of about this size, so that its first members show while the rest travel, and
 // so that the largest change still fits a frame.
 const partBytes = 8 << 10
+
+// A piece is an entry, with its place among the bundle's and the pose that is to follow it.
+type piece struct {
+	entry  *proto.Entry
+	serial uint64
+	posed  *member
+}
 
 // write encodes all that has changed since a version.
 func (b *Bundle) write(now seam.Time, since uint64) (parts [][]byte) {
@@ -31,51 +39,71 @@ func (b *Bundle) write(now seam.Time, since uint64) (parts [][]byte) {
 	if b.charterStamp > since {
 		edition.Charter = &proto.Charter{Contact: b.Forwarder.Signed, Nonce: b.nonce}
 	}
+	var pieces []piece
 	for slot := range b.members {
-		m := &b.members[slot]
-		if m.stamp <= since || since == 0 && m.follower == nil {
-			continue
-		}
-		for _, entry := range m.entries(slot, since, clock) {
-			if size += len(entry.GetChange()) + len(entry.GetContact()); size > partBytes && len(edition.GetEntries()) > 0 {
-				edition.More = true
-				finish()
-				edition, size = start(), len(entry.GetChange())
+		if m := &b.members[slot]; m.stamp > since && (since != 0 || m.follower != nil) {
+			count := len(pieces)
+			if pieces = b.appendPieces(pieces, slot, since, clock); len(pieces) > count {
+				pieces[len(pieces)-1].posed = m
+			} else {
+				edition.Poses = m.appendPose(edition.Poses, uint32(slot), since, clock)
 			}
-			edition.Entries = append(edition.Entries, entry)
-		}
-		if m.poseStamp > since && m.poseSize > 0 {
-			edition.Poses = motion.AppendItem(edition.Poses, uint32(slot), clock.Sub(m.poseAt), m.pose[:m.poseSize])
 		}
 	}
-	edition.AgeMs, edition.Silent, edition.Open = Millis(clock.Sub(b.issuedAt)), b.silent, b.Open
-	edition.Last = b.ended
+	if since != 0 {
+		// One owner's entities must not overtake each other.
+		slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Compare(a.serial, b.serial) })
+	}
+	for _, p := range pieces {
+		if size += len(p.entry.GetChange()) + len(p.entry.GetContact()); size > partBytes && len(edition.GetEntries()) > 0 {
+			edition.More = true
+			finish()
+			edition, size = start(), len(p.entry.GetChange())
+		}
+		if edition.Entries = append(edition.Entries, p.entry); p.posed != nil {
+			edition.Poses = p.posed.appendPose(edition.Poses, p.entry.GetSlot(), since, clock)
+		}
+	}
+	edition.AgeMs, edition.Silent, edition.Open, edition.Last = Millis(clock.Sub(b.issuedAt)), b.silent, b.Open, b.ended
 	finish()
 	return parts
 }
 
-// entries lists what a listener with some version lacks of a member, but for its pose.
-func (m *member) entries(slot int, since uint64, clock seam.Time) (entries []*proto.Entry) {
+func (m *member) appendPose(items []byte, slot uint32, since uint64, clock seam.Time) []byte {
+	if m.poseStamp <= since || m.poseSize == 0 {
+		return items
+	}
+	return motion.AppendItem(items, slot, clock.Sub(m.poseAt), m.pose[:m.poseSize])
+}
+
+// appendPieces lists what a listener with some version lacks of a member, but for its pose. A first edition has no past
+// events, only those that a later version will count on.
+func (b *Bundle) appendPieces(pieces []piece, slot int, since uint64, clock seam.Time) []piece {
+	m, first := &b.members[slot], len(pieces)
 	records := m.records
 	if since == 0 {
-		records = m.snapshot()
+		records = m.snapshot(b.version)
 	}
 	for i := range records {
-		if r := &records[i]; r.stamp > since && (since != 0 || !r.event) {
-			entries = append(entries, &proto.Entry{Slot: uint32(slot), Change: r.change, Signature: r.signature, AgeMs: Millis(clock.Sub(r.at))})
+		if r := &records[i]; r.stamp > since && (since != 0 || !r.event || r.stamp > b.version) {
+			entry := &proto.Entry{Slot: uint32(slot), Change: r.change, Signature: r.signature, AgeMs: Millis(clock.Sub(r.at))}
+			pieces = append(pieces, piece{entry: entry, serial: r.serial})
 		}
 	}
 	if m.contactStamp <= since && m.goneStamp <= since {
-		return entries
+		return pieces
 	}
-	if len(entries) == 0 {
-		entries = append(entries, &proto.Entry{Slot: uint32(slot)})
+	if len(pieces) == first {
+		pieces = append(pieces, piece{entry: &proto.Entry{Slot: uint32(slot)}})
 	}
 	if m.contactStamp > since {
-		entries[0].Contact, entries[0].Counter = m.contact, m.id.Counter
+		pieces[first].entry.Contact, pieces[first].entry.Counter = m.contact, m.id.Counter
 	}
-	entries[len(entries)-1].Gone = m.goneStamp > since
-	return entries
+	last := pieces[len(pieces)-1].entry
+	if last.Gone = m.goneStamp > since; since == 0 {
+		last.Events = m.events
+	}
+	return pieces
 }
 
 // Millis is an age as it travels.
@@ -116,7 +144,7 @@ func (x *Exchange) readEdition(now seam.Time, link *transport.Link, edition *pro
 		x.issued = append(x.issued, b)
 	}
 	if first {
-		b.floor, b.recent, b.rate = b.version, 0, usualRate*float64(b.Size)
+		b.floor, b.recent, b.rate = b.version, 0, usualRate*float64(b.size)
 		x.announce(b)
 	}
 	return nil
@@ -187,6 +215,10 @@ func (x *Exchange) applyEntry(now seam.Time, b *Bundle, entry *proto.Entry, cloc
 		if _, err := x.record(now, b, slot, entry, before(clock, entry.GetAgeMs()), stamp); err != nil {
 			return err
 		}
+	}
+	if m := &b.members[slot]; m.follower != nil && entry.GetEvents() > m.events {
+		m.events = entry.GetEvents()
+		m.follower.Passed(m.events)
 	}
 	if entry.GetGone() {
 		b.dismiss(now, &b.members[slot], stamp)

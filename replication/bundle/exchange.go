@@ -45,6 +45,8 @@ type Follower interface {
 	// Changed takes a change whose signature is good. An error keeps it from being passed on.
 	Changed(now seam.Time, change *proto.Change, at seam.Time) error
 	Posed(now seam.Time, pose *motion.Unpacked, at seam.Time)
+	// Passed says that its reliable events up to a number were before the node listened, and will not come.
+	Passed(events uint64)
 	// Gone is the last call.
 	Gone(now seam.Time, why Loss)
 }

@@ -43,8 +43,8 @@ var errNoRoom = errors.New("no room for another member")
 type gathering struct {
 	clients    []*client
 	emptySince seam.Time
-	// Something has changed since the last edition.
-	changed bool
+	// Something has changed since the last edition, and a member has despawned.
+	changed, pressing bool
 	// When the snapshots of those who have joined will have been paid for.
 	paidAt seam.Time
 }
@@ -81,7 +81,7 @@ func (x *Exchange) CanFound(now seam.Time) bool {
 	if now.Sub(x.reviewedAt) >= reviewEvery {
 		x.reviewLending(now)
 	}
-	return x.lending.allowed-2*forwarderReserve*float64(x.forwarded) >= fairChildren*childOverhead
+	return x.lending.allowed-2*x.lending.reserved >= fairChildren*childOverhead
 }
 
 // Expect has the node listen to a bundle that it has asked a peer to found. It returns nil if there is no room.
@@ -111,7 +111,7 @@ func (x *Exchange) found(now seam.Time, id ID, nonce uint64) *Bundle {
 	if b != nil {
 		b.gathering, b.listening, b.Open, b.nonce, b.Forwarder = &gathering{emptySince: now}, true, true, nonce, x.node.Contact
 		b.charterStamp = 1
-		x.forwarded++
+		x.forwarded, x.lending.reserved = x.forwarded+1, x.lending.reserved+2*memberReserve
 	}
 	return b
 }
@@ -144,7 +144,7 @@ func (x *Exchange) Entrusted(now seam.Time, link *transport.Link, entrust *proto
 	if b == nil || b.gathering == nil {
 		return fault
 	}
-	if b.version == 0 && b.Size > 0 {
+	if b.version == 0 && b.size > 0 {
 		x.issue(now, b)
 		x.announce(b)
 	}
@@ -180,6 +180,7 @@ func (x *Exchange) gatherEntry(now seam.Time, b *Bundle, link *transport.Link, e
 	}
 	g.changed, b.recent = true, b.recent+len(entry.GetChange())+len(entry.GetSignature())
 	if change.GetRemoval() != nil {
+		g.pressing = g.pressing || change.GetRemoval().GetDespawnedAt() != nil
 		x.release(now, b, c)
 		return nil
 	}
@@ -207,7 +208,7 @@ func (b *Bundle) locate(c *client, change *proto.Change, at seam.Time) error {
 	if anchor == nil {
 		return nil
 	}
-	if b.version == 0 && b.Size == 1 {
+	if b.version == 0 && b.size == 1 {
 		b.Scene = anchor.GetScene()
 	}
 	if anchor.GetScene() != b.Scene {
@@ -284,7 +285,7 @@ func (x *Exchange) gather(now seam.Time, b *Bundle) bool {
 		return false
 	}
 	// Ticks come a little late, and the beat must not slip by a whole one.
-	if since := now.Sub(b.heardAt) + reviewEvery/10; since < beat || since < idleBeat && !g.changed {
+	if since := now.Sub(b.heardAt) + reviewEvery/10; since < pressedBeat || since < beat && !g.pressing || since < idleBeat && !g.changed {
 		return true
 	}
 	for _, c := range slices.Clone(g.clients) {
@@ -318,7 +319,7 @@ func (x *Exchange) issue(now seam.Time, b *Bundle) {
 	}
 	// Word of this takes a while to spread, so it closes early.
 	b.Open = x.admits(now.Add(-joiningBurst/2), b, nil) && x.links.Room() > reservedLinks/4 && x.lending.lateness() < 1
-	b.version, b.heardAt, b.issuedAt, g.changed = stamp, now, now, false
+	b.version, b.heardAt, b.issuedAt, g.changed, g.pressing = stamp, now, now, false, false
 	x.issued = append(x.issued, b)
 }
 

@@ -22,10 +22,10 @@ const (
 	// the children. So a node has at most one child of a bundle for each so many bytes a second of its upstream, and a
 	// forwarder one for each so many.
 	passedBurst, forwardedBurst = 14_000, 8000
-	// Everyone's depth depends on a forwarder's children, so it holds this many bytes a second back for each bundle
-	// of its own, and takes this many children however busy it is.
-	forwarderReserve = 35_000
-	leastChildren    = 3
+	// Everyone's depth depends on a forwarder's children, so it holds so many bytes a second back for each member of
+	// a bundle of its own, up to the second number, and takes this many children however busy it is.
+	memberReserve, bundleReserve = 2500, 35_000
+	leastChildren                = 3
 	// Links that are left for the node's own neighbours.
 	reservedLinks = 48
 
@@ -40,7 +40,7 @@ const (
 // lending is the account of what the node sends for others.
 type lending struct {
 	// In bytes a second.
-	allowed, promised float64
+	allowed, promised, reserved float64
 	// The bytes that wait on its children's links, and since when they have been too many.
 	queued    int
 	lateSince seam.Time
@@ -69,7 +69,7 @@ func (x *Exchange) measureQueue(now seam.Time) {
 // reviewLending measures the bundles, and sheds listeners if the node has promised more than it has.
 func (x *Exchange) reviewLending(now seam.Time) {
 	l := &x.lending
-	l.allowed, l.promised, x.reviewedAt = 0, 0, now
+	l.allowed, l.promised, l.reserved, x.reviewedAt = 0, 0, 0, now
 	if x.willing {
 		l.allowed = float64(x.budget.Lendable(now, x.audience.Playing()))
 	}
@@ -79,7 +79,9 @@ func (x *Exchange) reviewLending(now seam.Time) {
 			gain = risingGain
 		}
 		b.rate, b.recent = b.rate+gain*change, 0
-		l.promised += b.childCost() * float64(len(b.children))
+		if l.promised += b.childCost() * float64(len(b.children)); b.gathering != nil {
+			l.reserved += float64(min(memberReserve*(b.size+1), bundleReserve))
+		}
 	}
 	// Half of the excess at a time, since it may be a burst.
 	goal := (l.promised + l.allowed) / 2
@@ -117,7 +119,7 @@ func (b *Bundle) leastChildren() int {
 func (x *Exchange) load(b *Bundle) float64 {
 	promised := x.lending.promised + b.childCost()
 	if b.gathering == nil {
-		promised += forwarderReserve * float64(x.forwarded)
+		promised += x.lending.reserved
 	}
 	return promised / max(x.lending.allowed, 1)
 }
@@ -128,7 +130,8 @@ func (x *Exchange) hasRoom(b *Bundle, link *transport.Link) bool {
 	if b.gathering != nil {
 		burst = forwardedBurst
 	}
-	linked := link.Kept() || x.links.Room() > reservedLinks || b.gathering != nil && b.gathering.carriesFor(link)
+	// A forwarder needs its links for members.
+	linked := link.Kept() || x.links.Room() > reservedLinks*(1+min(x.forwarded, 1)) || b.gathering != nil && b.gathering.carriesFor(link)
 	return len(b.children) < b.leastChildren() ||
 		linked && len(b.children) < max(x.budget.Rate()/burst, leastChildren) && x.load(b) <= passedShare && x.lending.lateness() < 1
 }

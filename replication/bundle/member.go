@@ -1,7 +1,6 @@
 package bundle
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"slices"
@@ -30,7 +29,8 @@ var (
 )
 
 // A member is what a node keeps of one entity, so that it can pass it on. Each part has a stamp: a version no
-// earlier than the one that brought it.
+// earlier than the one that brought it. A forwarder may send a part ahead of its version and then again with it, so
+// whatever comes again is stamped again.
 type member struct {
 	// The latest of its stamps. Zero: the slot is empty.
 	stamp, poseStamp uint64
@@ -44,9 +44,9 @@ type member struct {
 	contact      []byte
 	contactStamp uint64
 	records      []record
-	// That of its last change.
-	sequence uint64
-	bytes    int
+	// That of its last change, and the number of its last reliable event.
+	sequence, events uint64
+	bytes            int
 	// Zero: it has not gone.
 	goneAt    seam.Time
 	goneStamp uint64
@@ -56,9 +56,10 @@ type member struct {
 type record struct {
 	change, signature []byte
 	// When it happened, and when it came.
-	at, cameAt   seam.Time
-	stamp        uint64
-	spawn, event bool
+	at, cameAt seam.Time
+	// Serials order the records of all members.
+	stamp, serial, sequence uint64
+	spawn, event            bool
 }
 
 func (r *record) size() int { return len(r.change) + recordOverhead }
@@ -77,9 +78,7 @@ func (x *Exchange) seat(now seam.Time, b *Bundle, slot int, signed []byte, count
 		x.vacate(now, b, m, Unheard)
 		m.id = id
 	}
-	if !bytes.Equal(m.contact, signed) || m.goneAt != 0 {
-		m.contact, m.contactStamp, m.stamp = signed, stamp, stamp
-	}
+	m.contact, m.contactStamp, m.stamp = signed, stamp, stamp
 	return nil
 }
 
@@ -90,10 +89,11 @@ func (x *Exchange) record(now seam.Time, b *Bundle, slot int, entry *proto.Entry
 		return nil, errMalformed
 	}
 	if change.GetSequence() <= m.sequence {
+		m.restamp(change.GetSequence(), stamp)
 		return nil, nil
 	}
 	spawn := change.GetSpawn()
-	r := record{entry.GetChange(), entry.GetSignature(), at, now, stamp, spawn != nil, change.GetEvent() != nil}
+	r := record{entry.GetChange(), entry.GetSignature(), at, now, stamp, b.serial + 1, change.GetSequence(), spawn != nil, change.GetEvent() != nil}
 	share := 1
 	if b.gathering != nil {
 		share = 2
@@ -109,7 +109,8 @@ func (x *Exchange) record(now seam.Time, b *Bundle, slot int, entry *proto.Entry
 	}
 	if m.follower == nil {
 		m.follower, m.goneAt, m.goneStamp = x.audience.Follow(b, slot), 0, 0
-		b.Size++
+		b.JoinedAt = now
+		b.size++
 	}
 	if err := m.follower.Changed(now, change, at); err != nil {
 		return nil, err
@@ -121,8 +122,16 @@ func (x *Exchange) record(now seam.Time, b *Bundle, slot int, entry *proto.Entry
 		b.pruneAt = cmp.Or(b.pruneAt, now.Add(memory))
 	}
 	m.records, m.sequence, m.stamp = append(m.records, r), change.GetSequence(), stamp
+	b.serial, m.events = r.serial, max(m.events, spawn.GetEvents(), change.GetEvent().GetNumber())
 	x.charge(b, m, r.size())
 	return change, nil
+}
+
+func (m *member) restamp(sequence, stamp uint64) {
+	i, held := slices.BinarySearchFunc(m.records, sequence, func(r record, wanted uint64) int { return cmp.Compare(r.sequence, wanted) })
+	if held {
+		m.records[i].stamp, m.stamp = max(m.records[i].stamp, stamp), max(m.stamp, stamp)
+	}
 }
 
 func (m *member) setPose(now seam.Time, packed []byte, pose *motion.Unpacked, at seam.Time, stamp uint64) {
@@ -132,9 +141,9 @@ func (m *member) setPose(now seam.Time, packed []byte, pose *motion.Unpacked, at
 
 // dismiss ends a member. Its slot tells of that for a while.
 func (b *Bundle) dismiss(now seam.Time, m *member, stamp uint64) {
-	if m.stamp != 0 && m.goneAt == 0 {
+	if m.stamp != 0 {
 		b.unfollow(now, m, Unheard)
-		m.goneAt, m.goneStamp, m.stamp, m.poseSize = now, stamp, stamp, 0
+		m.goneAt, m.goneStamp, m.stamp, m.poseSize = cmp.Or(m.goneAt, now), stamp, stamp, 0
 		b.pruneAt = cmp.Or(b.pruneAt, now.Add(memory))
 	}
 }
@@ -162,12 +171,13 @@ func (x *Exchange) resume(now seam.Time, b *Bundle) {
 			continue
 		}
 		m.follower = x.audience.Follow(b, slot)
-		b.Size++
-		for _, r := range m.snapshot() {
+		b.size++
+		for _, r := range m.snapshot(b.version) {
 			if change := new(proto.Change); !r.event && proto.Decode(r.change, change) {
 				_ = m.follower.Changed(now, change, r.at) // It was good the first time.
 			}
 		}
+		m.follower.Passed(m.events)
 		b.Repose(now, slot)
 	}
 }
@@ -175,7 +185,7 @@ func (x *Exchange) resume(now seam.Time, b *Bundle) {
 func (b *Bundle) unfollow(now seam.Time, m *member, why Loss) {
 	if follower := m.follower; follower != nil {
 		m.follower = nil
-		b.Size--
+		b.size--
 		follower.Gone(now, why)
 	}
 }
@@ -227,12 +237,12 @@ func (x *Exchange) prune(now seam.Time, b *Bundle) {
 	}
 }
 
-// snapshot returns the records from the last Spawn on.
-func (m *member) snapshot() []record {
+// snapshot returns the records from the last Spawn of some version on, or else from the first.
+func (m *member) snapshot(version uint64) []record {
 	for i, r := range slices.Backward(m.records) {
-		if r.spawn {
+		if r.spawn && r.stamp <= version {
 			return m.records[i:]
 		}
 	}
-	return nil
+	return m.records
 }

@@ -132,13 +132,15 @@ func (x *Exchange) tell(now seam.Time, link *transport.Link, known []uint64) {
 			offers.Known, offers.Depths = append(offers.Known, uint64(b.ID)), append(offers.Depths, byte(x.offeredDepth(b, link)))
 		}
 	}
+	// A newcomer joins one of the first that it gets, so no order may be favoured.
+	x.node.Random.Shuffle(len(offers.GetDescribed()), func(i, j int) { offers.Described[i], offers.Described[j] = offers.Described[j], offers.Described[i] })
 	if len(offers.GetDescribed())+len(offers.GetKnown()) > 0 {
 		link.Send(seam.Interest, offersMessage(offers))
 	}
 }
 
 func (x *Exchange) offer(b *Bundle, to *transport.Link) *proto.Offer {
-	return &proto.Offer{Bundle: uint64(b.ID), Scene: b.Scene, Bounds: b.Bounds.Proto(), Depth: uint32(x.offeredDepth(b, to))}
+	return &proto.Offer{Bundle: uint64(b.ID), Scene: b.Scene, Bounds: b.Bounds.Proto(), Depth: uint32(x.offeredDepth(b, to)), Members: uint32(b.size)}
 }
 
 func (x *Exchange) readOffers(now seam.Time, link *transport.Link, offers *proto.Offers) error {
@@ -160,7 +162,7 @@ func (x *Exchange) readOffers(now seam.Time, link *transport.Link, offers *proto
 			continue
 		}
 		if b.version == 0 && b.parent == nil {
-			b.Scene, b.Bounds = offer.GetScene(), bounds
+			b.Scene, b.Bounds, b.offeredSize = offer.GetScene(), bounds, int(min(offer.GetMembers(), limits.BundleMembers))
 			x.reconsider(now, b)
 		}
 		x.takeLead(now, b, link.Contact(), int(min(offer.GetDepth(), full)))

@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// placedWithin is the time allowed after a spawn, a teleport or a change of interest.
-	placedWithin = 3 * time.Second
+	// The first is the time allowed after a spawn, a teleport or a change of interest, and the second that in a crowd.
+	placedAloneWithin, placedInCrowdWithin = 3 * time.Second, 5 * time.Second
 	// fastWithin is allowed to entities that close or part by more than fastShare of the range a second.
 	fastWithin = time.Second
 	fastShare  = 0.25
@@ -18,7 +18,16 @@ const (
 	tripSlack = 4 * frame
 	// lossyTrip leaves room for two retransmissions.
 	lossyTrip = time.Second
+	// bundleTrip is what a forwarder's beat and a few more hops add to a trip.
+	bundleTrip = 700 * time.Millisecond
 )
+
+func (w world) placedWithin() time.Duration {
+	if w.crowdedAbove > 0 {
+		return placedInCrowdWithin
+	}
+	return placedAloneWithin
+}
 
 // A sight is one entity having another in range.
 type sight struct{ watcher, seen *entity }
@@ -93,11 +102,11 @@ func (c *awarenessCheck) checkNear(p *player) {
 
 func (c *awarenessCheck) checkSight(watcher, seen *entity) {
 	inRangeFor := lasted(c.inRange, sight{watcher, seen}, c.now)
-	if !c.calmSince(c.now) || c.now-watcher.lookedAt < placedWithin || inRangeFor < fastWithin && c.fast(watcher, seen) {
+	if !c.calmSince(c.now) || c.now-watcher.lookedAt < c.world.placedWithin() || inRangeFor < fastWithin && c.fast(watcher, seen) {
 		return
 	}
 	atStake := listsTheNear
-	if c.now-seen.placedAt < placedWithin {
+	if c.now-seen.placedAt < c.world.placedWithin() {
 		if !c.introducedBySibling(watcher, seen, inRangeFor) {
 			return
 		}
@@ -119,18 +128,21 @@ func (c *awarenessCheck) introducedBySibling(watcher, seen *entity, inRangeFor t
 	if c.world.path.Loss > 0 {
 		trip = lossyTrip
 	}
+	if c.world.crowdedAbove > 0 {
+		trip += bundleTrip
+	}
 	age, sibling := c.now-seen.spawnedAt, seen.beside
 	if sibling == nil || sibling.gone || seen.placedAt != seen.spawnedAt || c.now-seen.sentAt < trip || inRangeFor < age-frame {
 		return false
 	}
 	l := watcher.owner.listed[sibling.original.ID()]
-	return l != nil && max(l.since, sibling.placedAt+placedWithin) < seen.spawnedAt &&
+	return l != nil && max(l.since, sibling.placedAt+c.world.placedWithin()) < seen.spawnedAt &&
 		sees(watcher, sibling) && c.calmSince(seen.spawnedAt)
 }
 
 func (c *awarenessCheck) checkFar(p *player, l *listing) {
 	e := l.entity
-	if c.now-p.narrowedAt < placedWithin {
+	if c.now-p.narrowedAt < c.world.placedWithin() {
 		return
 	}
 	// Both are the least multiple of the range at which one of the node's entities has it.
@@ -150,7 +162,7 @@ func (c *awarenessCheck) checkFar(p *player, l *listing) {
 	if seemingly > outerRange && lasted(c.seemsFar, l, c.now) >= fastWithin {
 		c.fail(listsTheNear, "%v has shown %v at %.3g times its range for %v", p, e, seemingly, fastWithin)
 	}
-	if truly > outerRange && !e.gone && c.now-e.placedAt >= placedWithin && c.calmSince(c.now) {
+	if truly > outerRange && !e.gone && c.now-e.placedAt >= c.world.placedWithin() && c.calmSince(c.now) {
 		if farFor := lasted(c.trulyFar, l, c.now); !fast || farFor >= fastWithin {
 			c.fail(listsTheNear, "%v lists %v, which is at %.3g times its range", p, e, truly)
 		}

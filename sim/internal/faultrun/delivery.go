@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/throng/throng/facade"
@@ -52,13 +53,25 @@ func (r *run) send(from *player, what string, call func(name string, data []byte
 	return c
 }
 
+// crowdOrderWithin is how long a deed that comes by one route waits for an earlier one on another.
+const crowdOrderWithin = 6 * time.Second
+
+// mayOvertake reports whether a parcel may come before an earlier one. That is so only in a crowd, where an event is the
+// same for all and cannot wait for a message to one of them, and where nothing waits for an entity that is not listed
+// yet. The listing is that of the earlier one's emitter, if any.
+func (r *run) mayOvertake(later, earlier *parcel, l *listing) bool {
+	emitted := func(c *parcel) bool { return strings.HasPrefix(c.name, "Emit") }
+	return r.world.crowdedAbove > 0 &&
+		(emitted(later) && !emitted(earlier) || l != nil && l.since > earlier.sentAt || r.now-later.sentAt >= crowdOrderWithin)
+}
+
 // deliveries checks what events and messages have in common: they arrive intact, at most once, and
 // the reliable ones in the order in which their sender gave them.
 func deliveries(r *run) feature {
 	type route struct{ from, to *player }
 	last := map[route]*parcel{}
 	arrivals := 0
-	arrive := func(p *player, name string, data []byte) {
+	arrive := func(p *player, l *listing, name string, data []byte) {
 		c := r.parcels[name]
 		switch {
 		case c == nil || !bytes.Equal(data, c.data):
@@ -67,7 +80,7 @@ func deliveries(r *run) feature {
 		case slices.Contains(c.receivers, p):
 			r.fail(deliversInOrder, "%v got %v twice", p, c)
 		case c.delivery == facade.Reliable:
-			if before := last[route{c.from, p}]; before != nil && before.serial > c.serial && r.inTouchSince(c.from, p, c.sentAt) {
+			if before := last[route{c.from, p}]; before != nil && before.serial > c.serial && r.inTouchSince(c.from, p, c.sentAt) && !r.mayOvertake(before, c, l) {
 				r.fail(deliversInOrder, "%v got %v after %v", p, c, before)
 			}
 			last[route{c.from, p}] = c
@@ -76,12 +89,12 @@ func deliveries(r *run) feature {
 		arrivals++
 	}
 	return feature{
-		observe: func(p *player, _ *listing, event facade.Event) {
+		observe: func(p *player, l *listing, event facade.Event) {
 			switch event := event.(type) {
 			case facade.Emitted:
-				arrive(p, event.Name, event.Data)
+				arrive(p, l, event.Name, event.Data)
 			case facade.Received:
-				arrive(p, event.Name, event.Data)
+				arrive(p, nil, event.Name, event.Data)
 			}
 		},
 		finish: func() { r.tell("%d events and messages were sent, and arrived %d times", len(r.parcels), arrivals) },

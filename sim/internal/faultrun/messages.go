@@ -103,7 +103,7 @@ func (c *messageCheck) reported(p *player, event facade.Undelivered) {
 	}
 	m.undelivered = true
 	present := !m.to.stopped && (m.entity == nil || !m.entity.gone)
-	joined := m.sentAt-max(m.to.joinedAt, p.joinedAt) >= placedWithin
+	joined := m.sentAt-max(m.to.joinedAt, p.joinedAt) >= c.world.placedWithin()
 	if m.delivery == facade.Reliable && present && joined && c.calmSince(m.sentAt) {
 		c.fail(deliversInOrder, "%v did not reach %v, with no fault in the way: %v", m.parcel, m.to, event.Err)
 	}

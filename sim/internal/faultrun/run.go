@@ -90,11 +90,12 @@ func newRun(seed uint64, log io.Writer) (*run, error) {
 		parcels:  map[string]*parcel{},
 	}
 	r.world = randomWorld(r.random)
+	r.world.crowdedAbove = pick(rand.New(rand.NewPCG(seed, 2)), 0, 0, 3, 5)
 	var err error
 	if r.network, err = virtual.New(seed, r.world.path); err != nil {
 		return nil, err
 	}
-	r.fleet = hosting.New(r.network, seed, harness.Tuning{})
+	r.fleet = hosting.New(r.network, seed, harness.Tuning{Neighbours: r.world.crowdedAbove})
 	for _, makeFeature := range features {
 		r.features = append(r.features, makeFeature(r))
 	}

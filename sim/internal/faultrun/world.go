@@ -26,6 +26,8 @@ type world struct {
 	flat     bool
 	scenes   []string
 	path     virtual.Path // Between faults. It is never worse than the default network.
+	// An entity with more neighbours than this is forwarded, as if it were in a crowd. Zero: none is.
+	crowdedAbove int
 }
 
 func randomWorld(random *rand.Rand) world {
@@ -56,8 +58,12 @@ func (w world) String() string {
 	if w.flat {
 		shape = "square"
 	}
-	return fmt.Sprintf("%d peers in a %s of %.4g at %.4g, cells of %g, scenes %q; delay %v ± %v, loss %g",
-		w.peers, shape, w.side, w.corner, w.cellSize, w.scenes, w.path.Delay, w.path.Jitter, w.path.Loss)
+	crowds := ""
+	if w.crowdedAbove > 0 {
+		crowds = fmt.Sprintf("; crowded above %d neighbours", w.crowdedAbove)
+	}
+	return fmt.Sprintf("%d peers in a %s of %.4g at %.4g, cells of %g, scenes %q; delay %v ± %v, loss %g%s",
+		w.peers, shape, w.side, w.corner, w.cellSize, w.scenes, w.path.Delay, w.path.Jitter, w.path.Loss, crowds)
 }
 
 func (w world) randomPlace(random *rand.Rand) facade.Vec {

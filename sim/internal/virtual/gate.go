@@ -15,7 +15,10 @@ func (h *Host) offer(p *packet) {
 	case h.gate.Pass(now, p.size):
 		h.leave(p)
 	case h.gate.HasRoom(p.size):
-		if h.gate.Hold(now, p, p.size); !h.gateTimer.running() {
+		if p.kind == initialPacket || p.kind == replyPacket || p.segment != nil && p.segment.finishes {
+			h.gate.Hurry(now, p, p.size)
+			h.gateTimer.setAfter(h.gate.NextIn(now))
+		} else if h.gate.Hold(now, p, p.size); !h.gateTimer.running() {
 			h.gateTimer.setAfter(h.gate.NextIn(now))
 		}
 	default:

@@ -126,7 +126,7 @@ func (h *Host) answerDial(hello *packet) {
 	reply.source, reply.dial = hello.destination, d
 	if d.peer == h.peer && d.host != h {
 		if d.accepted == nil || d.accepted.host != h || d.accepted.local != hello.destination || d.accepted.remote != hello.source {
-			if h.reached(h.cap.Callers) || !h.doorway.admits(h.Now()) {
+			if h.reached(h.cap.Callers) || h.gate.Jammed() || !h.doorway.admits(h.Now()) {
 				reply.size, reply.refusal = refusalFlight, true
 				h.transmit(reply)
 				return
