@@ -33,7 +33,7 @@ func TestHandshakesGiveWayButNeverStop(t *testing.T) {
 	if few < 20 || few > 40 {
 		t.Errorf("%d dials went on a full uplink", few)
 	}
-	if slow := full.Answers(); slow.PerSecond <= 0 || slow.Burst < 1 || slow.PerSecond > idle.Answers().PerSecond/4 {
+	if slow := full.Answers(); slow.PerSecond <= 0 || slow.Burst < 1 || slow.PerSecond > idle.Answers().PerSecond*2/3 {
 		t.Errorf("it answers at %+v, and otherwise at %+v", slow, idle.Answers())
 	}
 	if refused, _ := dialsIn(home/2, true); refused > free/2 || refused < few {

@@ -39,6 +39,9 @@ const (
 	overloadedRoom  = 2
 	overloadTime    = 30 * time.Second
 	longestOverload = 10 * time.Minute
+	// The entity must be at least one part in this many of the load. A lesser one's poses share their packets with
+	// others', and its bundle would cost more than they do.
+	mostRelieving = 32
 
 	// An entity that no forwarder has carried for this long relies on links again, and waits before it tries anew.
 	strandedTime  = 7 * time.Second
@@ -119,15 +122,17 @@ func (r *Replicator) shedLoad(now seam.Time) {
 		return
 	}
 	var chosen *Original
+	load := 0
 	for _, o := range r.originals {
 		// A shortage soon after a change is only the cost of that change.
 		c := &o.crowding
+		load += c.receivers
 		settled := now.Sub(max(c.changedAt, o.presence.ArrivedAt)) >= leavingTime && now >= max(c.overloadedUntil, c.strandedUntil)
 		if settled && c.receivers >= leastRelieving && (chosen == nil || c.receivers > chosen.crowding.receivers) {
 			chosen = o
 		}
 	}
-	if chosen != nil {
+	if chosen != nil && chosen.crowding.receivers*mostRelieving >= load {
 		r.node.Log.Debug("short of upstream", "entity", chosen.id)
 		c := &chosen.crowding
 		c.overloadFor = min(max(2*c.overloadFor, overloadTime), longestOverload)

@@ -81,7 +81,7 @@ func TestQUICSetsTheBuffersWithoutReadingThemBack(t *testing.T) {
 	d := new(Driver)
 	d.gate = newSocketGate(&d.meter, d.Now)
 	socket := &orderSocket{batchSocket: d.wrapSocket(udp).(*batchSocket)}
-	e := newEndpoint(socket, keyOf("any"))
+	e := newEndpoint(socket, keyOf("any"), func() bool { return false })
 	defer func() { _ = e.Close() }()
 	if _, err := e.WriteTo([]byte{0}, udp.LocalAddr()); err != nil || !socket.readBufferSetBlind || !socket.sized.Load() {
 		t.Errorf("got %v; receive buffer set: %v; send buffer set: %v", err, socket.readBufferSetBlind, socket.sized.Load())
