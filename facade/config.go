@@ -48,8 +48,8 @@ type Config struct {
 	// path proves narrower. What is near and its own goes first. It asks its peers to keep within Downstream
 	// together.
 	Upstream, Downstream int
-	// DeclineServing keeps the node from serving cells, regions and the DHT and from relaying for others,
-	// as on a metered connection. A founder cannot decline.
+	// DeclineServing keeps the node from serving cells, regions and the DHT and from relaying or forwarding
+	// for others, as on a metered connection. A founder cannot decline.
 	DeclineServing bool
 
 	// RelayOnly sends all the node's traffic through one of its Seeds, so that no other peer learns its

@@ -28,4 +28,15 @@
 //  8. All of this holds at coordinates up to ±10⁹, at any uptime, whatever the peers' clocks say, and
 //     again within 10 s of a sleep, a restart or a change of address, and 15 s of a healed partition.
 //  9. NaN, infinity, a negative radius or an oversized value is an error.
+//
+// # In a crowd
+//
+// An entity with more neighbours than its node can keep links to, about a hundred on 1 Mbit/s, reaches
+// all but its nearest watchers through other peers. So may one whose node is short of upstream. Then:
+//
+//   - A replica may take 5 s to appear (1).
+//   - Far replicas are up to about a second old, and so is news of what their owners spawn (6).
+//   - An event may overtake an earlier message. Order across one owner's entities waits only for those
+//     that the receiver lists, and for at most 6 s (5).
+//   - The owner signs what is forwarded, except for poses, which a peer on the way could falsify.
 package facade

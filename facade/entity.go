@@ -105,7 +105,8 @@ func (e *Entity) Set(name string, value []byte) error {
 }
 
 // Emit sends an event to all the peers that list the entity, as Emitted. If one of them is too far
-// behind for a reliable event, it goes to none, and the error is ErrBusy.
+// behind for a reliable event, it goes to none, and the error is ErrBusy. In a crowd, so it is once the
+// entity has emitted 256 KiB in about 10 s.
 func (e *Entity) Emit(name string, data []byte, delivery Delivery) error {
 	now := e.node.begin()
 	defer e.node.end()

@@ -41,14 +41,14 @@ type EntityConfig struct {
 	// Hidden makes it see but not be seen, as a spectator's camera.
 	Hidden bool
 	// Tolerance is how far a replica close by may stray before a new pose is sent. It doubles beyond
-	// 400 times that distance, and again beyond 1,600. 0: 0.1.
+	// 400 times that distance, and again beyond 1,600. It is double for a crowd's forwarded poses. 0: 0.1.
 	Tolerance float64
 	// AngleTolerance is the same for rotation, in radians. 0: 0.05.
 	AngleTolerance float64
 	// MaxRate bounds the poses sent a second. 0: 20.
 	MaxRate float64
 	// Weight counts when the upstream is short: an entity of twice the weight is then updated twice as often.
-	// From 0.01 to 100. 0: 1.
+	// It orders direct poses only, not those forwarded in a crowd. From 0.01 to 100. 0: 1.
 	Weight float64
 	// Properties are its first; see Entity.Set.
 	Properties map[string][]byte
