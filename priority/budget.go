@@ -58,7 +58,7 @@ var kinds = [transport.Upkeep]struct {
 	transport.Poses:      {150 * time.Millisecond, 0.2, 0.2},
 	transport.Messages:   {80 * time.Millisecond, 0.5, 0.75},
 	transport.Service:    {60 * time.Millisecond, 0.15, 0.4},
-	transport.Forwarding: {45 * time.Millisecond, 0.05, 0.05},
+	transport.Forwarding: {45 * time.Millisecond, 0.1, 0.25},
 }
 
 // A Budget is the account of a node's upstream, in wire bytes.

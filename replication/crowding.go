@@ -46,6 +46,8 @@ const (
 	// An entity that no forwarder has carried for this long relies on links again, and waits before it tries anew.
 	strandedTime  = 7 * time.Second
 	strandedPause = 20 * time.Second
+	// With this many times its capacity around it, links would only drown it, and it keeps looking.
+	hopelessCrowd = 4
 
 	// An entity stays in a bundle while it is within this many times its watchers' sight of the centre, or this many
 	// seconds of its travel. Each move costs every listener a snapshot.
@@ -92,7 +94,7 @@ func (r *Replicator) reviewCrowding(now seam.Time, o *Original, bundled headcoun
 	c.receivers = linked.receivers
 	if !o.presence.Crowded || o.presence.Hidden || slices.ContainsFunc(o.consignments, (*consignment).carried) {
 		c.carriedAt = now
-	} else if now.Sub(c.carriedAt) >= strandedTime {
+	} else if now.Sub(c.carriedAt) >= strandedTime && neighbours < hopelessCrowd*capacity {
 		r.node.Log.Debug("no forwarder", "entity", o.id)
 		c.strandedUntil = now.Add(strandedPause)
 	}

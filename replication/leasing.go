@@ -135,7 +135,15 @@ func (c *consignment) retire(now seam.Time, within time.Duration) {
 
 // unanswered reports whether the forwarder has more callers than it can take, or cannot be reached.
 func (l *lease) unanswered(now seam.Time) bool {
-	return l.link != nil && l.link.HeardAt() == 0 && (l.link.TurnedAway() || now.Sub(l.startedAt) >= callPatience)
+	return l.link != nil && l.link.HeardAt() == 0 && (l.link.TurnedAway() || now.Sub(l.startedAt) >= l.patience(callPatience))
+}
+
+// patience is longer on a slow node, where the delay is probably its own.
+func (l *lease) patience(usual time.Duration) time.Duration {
+	if l.owner.budget.Slow() {
+		return 2 * usual
+	}
+	return usual
 }
 
 func (c *consignment) failed(now seam.Time) bool {
@@ -144,7 +152,7 @@ func (c *consignment) failed(now seam.Time) bool {
 		return false
 	}
 	silent := l.bundle.Arrived() && min(l.bundle.Silence(now), now.Sub(max(l.link.HeardAt(), c.startedAt))) >= silencePatience
-	return silent || c.echo.overdue(now) >= echoPatience+4*l.link.RoundTrip()
+	return silent || c.echo.overdue(now) >= l.patience(echoPatience)+4*l.link.RoundTrip()
 }
 
 func (r *Replicator) shun(now seam.Time, l *lease, duration time.Duration) {

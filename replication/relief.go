@@ -14,6 +14,8 @@ import (
 const (
 	// A crowd's newcomer is in a bundle by this time after it is introduced, so a crowded node need not call it.
 	bundlingTime = 4 * time.Second
+	// If it is not, about this many of the crowd do.
+	fewCallers = 4
 	// An edition has reached all listeners by this time.
 	spreadingTime = time.Second
 	// A crowded neighbour that is in none of the node's bundles is asked for its own no more often than this.
@@ -63,6 +65,11 @@ func (r *Replicator) excuses(now seam.Time, n *neighbour) bool {
 	case n.link != nil || n.afforded:
 		return false
 	case now.Sub(since) < bundlingTime || now < n.redialAt:
+		return true
+	}
+	// A few calls tell the peer of the crowd. Those of all who see it would jam it, and keep it out of any bundle.
+	if r.node.Random.IntN(r.throng.within(n.bounds)+1) >= fewCallers {
+		n.redialAt = now.Add(bundlingTime)
 		return true
 	}
 	// One link into an unknown crowd shows all of it, so such calls can trickle.

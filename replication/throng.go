@@ -74,6 +74,16 @@ func (g *throng) holdsNear(peer ident.PeerID, bounds interest.Bounds) bool {
 	return false
 }
 
+// within counts those that are in view of some bounds.
+func (g *throng) within(bounds interest.Bounds) (count int) {
+	for i := range g.marks {
+		if g.marks[i].position.Near(bounds.Centre, bounds.View) {
+			count++
+		}
+	}
+	return count
+}
+
 // checkThrong lists or unlists the replicas that may have crossed the edge of sight. The originals have been located.
 func (r *Replicator) checkThrong(now seam.Time) {
 	r.throng.run(now, func(i int) {
