@@ -140,9 +140,15 @@ func (l *lease) congested() bool { return l.link != nil && l.link.Congested() }
 
 // catchUp sends what is reliable of the original. On a congested link it waits for a later tick.
 func (c *consignment) catchUp(now seam.Time) {
+	if !c.lease.congested() {
+		c.sendChanges(now)
+	}
+}
+
+func (c *consignment) sendChanges(now seam.Time) {
 	o := c.original
 	switch {
-	case c.snapshotBytes != 0 && c.anchor == o.reckoning.anchors && c.properties == o.properties, c.dismissed, c.lease.congested():
+	case c.snapshotBytes != 0 && c.anchor == o.reckoning.anchors && c.properties == o.properties, c.dismissed:
 	case c.snapshotBytes == 0 || c.changeBytes > max(c.snapshotBytes, leastCompaction):
 		c.sendSnapshot(now)
 	default:
@@ -231,6 +237,8 @@ func (l *lease) mayPose(now seam.Time) bool {
 func (c *consignment) close(now seam.Time, removal *proto.Removal) {
 	o, l := c.original, c.lease
 	if c.catchUp(now); c.snapshotBytes != 0 && !c.dismissed {
+		// Its last properties have no later tick to wait for.
+		c.sendChanges(now)
 		c.send(now, o.encode(&proto.Change{Body: &proto.Change_Removal{Removal: removal}}), now)
 		l.urgent = true
 	}

@@ -35,9 +35,6 @@ func (o *Original) noteDeed(now seam.Time) {
 
 // precedents names what a deed of an original could overtake on another route. The original is nil for a letter.
 func (r *Replicator) precedents(now seam.Time, of *Original) (named []*proto.Precedent) {
-	if len(r.leases) == 0 {
-		return nil
-	}
 	for _, o := range r.doers {
 		if o != of && now.Sub(o.deedAt) < holdTime && (o.forwardedLately(now) || of != nil && len(of.consignments) > 0) {
 			named = append(named, &proto.Precedent{Counter: o.id.Counter, Revision: o.revision, Events: o.events})
@@ -76,7 +73,7 @@ func (d *deed) size() int {
 
 // admit tells the game of a deed as soon as all before it have been told.
 func (r *Replicator) admit(now seam.Time, d deed) {
-	d.cameAt, d.after = now, d.after[:min(len(d.after), limits.Precedents)]
+	d.cameAt, d.after = now, slices.Clone(d.after[:min(len(d.after), limits.Precedents)])
 	if len(r.held) == 0 && r.ripe(&d) {
 		r.perform(now, &d)
 		return

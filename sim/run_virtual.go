@@ -40,6 +40,9 @@ func (s *virtualStage) Join(_ context.Context, config facade.Config, public bool
 	if err == nil && s.seed == "" {
 		s.seed = member.Host.Addr().String()
 	}
+	if err == nil && public {
+		member.Host.UseWebPort()
+	}
 	done(member.Node, err)
 }
 

@@ -16,6 +16,9 @@ import (
 // so that the largest change still fits a frame.
 const partBytes = 8 << 10
 
+// An entry's numbers and tags take about this many bytes.
+const entryFraming = 12
+
 // A piece is an entry, with its place among the bundle's and the pose that is to follow it.
 type piece struct {
 	entry  *proto.Entry
@@ -55,10 +58,10 @@ func (b *Bundle) write(now seam.Time, since uint64) (parts [][]byte) {
 		slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Compare(a.serial, b.serial) })
 	}
 	for _, p := range pieces {
-		if size += len(p.entry.GetChange()) + len(p.entry.GetContact()); size > partBytes && len(edition.GetEntries()) > 0 {
+		if size += entrySize(p.entry); size > partBytes && len(edition.GetEntries()) > 0 {
 			edition.More = true
 			finish()
-			edition, size = start(), len(p.entry.GetChange())
+			edition, size = start(), entrySize(p.entry)
 		}
 		if edition.Entries = append(edition.Entries, p.entry); p.posed != nil {
 			edition.Poses = p.posed.appendPose(edition.Poses, p.entry.GetSlot(), since, clock)
@@ -67,6 +70,10 @@ func (b *Bundle) write(now seam.Time, since uint64) (parts [][]byte) {
 	edition.AgeMs, edition.Silent, edition.Open, edition.Last = Millis(clock.Sub(b.issuedAt)), b.silent, b.Open, b.ended
 	finish()
 	return parts
+}
+
+func entrySize(entry *proto.Entry) int {
+	return len(entry.GetChange()) + len(entry.GetContact()) + len(entry.GetSignature()) + entryFraming
 }
 
 func (m *member) appendPose(items []byte, slot uint32, since uint64, clock seam.Time) []byte {
@@ -162,7 +169,7 @@ func (x *Exchange) apply(now seam.Time, b *Bundle, edition *proto.Edition, clock
 		if err := x.applyEntry(now, b, entry, clock, stamp); err != nil {
 			return err
 		}
-		b.recent += len(entry.GetChange()) + len(entry.GetContact()) + len(entry.GetSignature())
+		b.recent += entrySize(entry)
 	}
 	b.recent += len(edition.GetPoses())
 	for items := edition.GetPoses(); len(items) > 0; {

@@ -109,6 +109,9 @@ func (x *Exchange) found(now seam.Time, id ID, nonce uint64) *Bundle {
 	}
 	b := x.hearOf(now, id)
 	if b != nil {
+		// Anyone can work out the id, and may have offered a bundle under it.
+		x.stopListening(now, b, Unheard)
+		b.ended, b.floor = false, 0
 		b.gathering, b.listening, b.Open, b.nonce, b.Forwarder = &gathering{emptySince: now}, true, true, nonce, x.node.Contact
 		b.charterStamp = 1
 		x.forwarded, x.lending.reserved = x.forwarded+1, x.lending.reserved+2*memberReserve

@@ -85,7 +85,7 @@ func (x *Exchange) seat(now seam.Time, b *Bundle, slot int, signed []byte, count
 // record checks a change, shows it to the member's follower, and keeps it. The change is nil if it has come before.
 func (x *Exchange) record(now seam.Time, b *Bundle, slot int, entry *proto.Entry, at seam.Time, stamp uint64) (*proto.Change, error) {
 	m, change := &b.members[slot], &proto.Change{}
-	if !proto.Decode(entry.GetChange(), change) {
+	if !proto.Decode(entry.GetChange(), change) || change.GetBody() == nil {
 		return nil, errMalformed
 	}
 	if change.GetSequence() <= m.sequence {

@@ -170,7 +170,8 @@ func (x *Exchange) readOffers(now seam.Time, link *transport.Link, offers *proto
 	return nil
 }
 
-// hearOf returns a bundle, which may be new, or nil if there is no room. The most remote hearsay makes room.
+// hearOf returns a bundle, which may be new, or nil if there is no room. The most remote one with no members
+// makes room.
 func (x *Exchange) hearOf(now seam.Time, id ID) *Bundle {
 	if b := x.bundles.Get(id); b != nil {
 		return b
@@ -178,7 +179,7 @@ func (x *Exchange) hearOf(now seam.Time, id ID) *Bundle {
 	if x.bundles.Len() >= limits.Bundles {
 		var least *Bundle
 		for _, b := range x.bundles.All() {
-			if b.version == 0 && b.Wanted == 0 && (least == nil || b.remoteness > least.remoteness) {
+			if b.size == 0 && b.gathering == nil && b.Wanted == 0 && (least == nil || b.remoteness > least.remoteness) {
 				least = b
 			}
 		}
