@@ -49,7 +49,7 @@ func (n *neighbour) reviewFeed(now seam.Time, o *Original) {
 		return
 	}
 	if f == nil {
-		f = &feed{original: o, neighbour: n, handle: n.newHandle()}
+		f = &feed{original: o, neighbour: n, handle: o.owner.newHandle(n)}
 		n.feeds[o], o.feeds = f, append(o.feeds, f)
 	}
 	band := outlineBand
@@ -65,11 +65,11 @@ func (n *neighbour) reviewFeed(now seam.Time, o *Original) {
 	f.queuePose(now)
 }
 
-func (n *neighbour) newHandle() uint32 {
-	for {
-		if n.lastHandle = n.lastHandle%maxHandle + 1; !n.handles[n.lastHandle] {
-			n.handles[n.lastHandle] = true
-			return n.lastHandle
+func (r *Replicator) newHandle(n *neighbour) uint32 {
+	for handle := r.lastHandles[n.link]; ; {
+		if handle = handle%maxHandle + 1; !n.handles[handle] {
+			n.handles[handle], r.lastHandles[n.link] = true, handle
+			return handle
 		}
 	}
 }

@@ -65,7 +65,9 @@ func (r *Replicator) Send(now seam.Time, letter Letter) error {
 	letter.at = now
 	if letter.To == r.node.Peer {
 		letter.Data = bytes.Clone(letter.Data)
-		if !r.receive(r.node.Peer, letter) {
+		if r.accepts(&letter) {
+			r.deliver(r.node.Peer, &letter)
+		} else {
 			r.undelivered(letter, errNoEntity)
 		}
 		return nil
@@ -199,13 +201,13 @@ func (r *Replicator) undelivered(letter Letter, why error) {
 	r.view.tell(Notice{Kind: Undelivered, Peer: letter.To, Entity: letter.Entity, Name: letter.Name, Err: why})
 }
 
-// receive gives a letter to the game, and reports false if it is for an entity that is not here.
-func (r *Replicator) receive(from ident.PeerID, letter Letter) bool {
-	if letter.Entity != (ident.EntityID{}) && r.Original(letter.Entity) == nil {
-		return false
-	}
+// accepts is false for a letter to an entity that is not here.
+func (r *Replicator) accepts(letter *Letter) bool {
+	return letter.Entity == (ident.EntityID{}) || r.Original(letter.Entity) != nil
+}
+
+func (r *Replicator) deliver(from ident.PeerID, letter *Letter) {
 	r.view.tell(Notice{Kind: Received, Peer: from, Entity: letter.Entity, Name: letter.Name, Data: letter.Data, At: letter.at})
-	return true
 }
 
 func (r *Replicator) readLetter(now seam.Time, link *transport.Link, m *proto.Letter, reliable bool) {
@@ -215,17 +217,14 @@ func (r *Replicator) readLetter(now seam.Time, link *transport.Link, m *proto.Le
 		return
 	}
 	letter := Letter{Entity: entity, Name: m.GetName(), Data: m.GetData(), at: link.LocalTime(now, m.GetClockMs())}
-	if reliable {
+	// A letter is returned now or never, since its link may not outlast its wait for earlier deeds.
+	switch accepted := r.accepts(&letter); {
+	case accepted && reliable:
 		r.admit(now, deed{from: link.Peer(), run: link.Contact().Run, after: m.GetAfter(), letter: &letter, at: letter.at})
-	} else {
-		r.receive(link.Peer(), letter)
-	}
-}
-
-// deliver gives a reliable letter to the game, or returns it.
-func (r *Replicator) deliver(from ident.PeerID, letter *Letter) {
-	if link := r.links.Find(from); !r.receive(from, *letter) && link != nil {
-		link.Send(seam.Updates, &proto.Message{Body: &proto.Message_Bounce{Bounce: &proto.Bounce{Entity: letter.Entity.Bytes(), Name: letter.Name}}})
+	case accepted:
+		r.deliver(link.Peer(), &letter)
+	case reliable:
+		link.Send(seam.Updates, &proto.Message{Body: &proto.Message_Bounce{Bounce: &proto.Bounce{Entity: m.GetEntity(), Name: letter.Name}}})
 	}
 }
 

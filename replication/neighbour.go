@@ -54,9 +54,8 @@ type neighbour struct {
 	offered   bool
 	browsedAt seam.Time
 
-	feeds      map[*Original]*feed
-	handles    map[uint32]bool
-	lastHandle uint32
+	feeds   map[*Original]*feed
+	handles map[uint32]bool
 	// Some feeds were held back because the link was congested.
 	behind bool
 	// The feeds with a pose to send, when they are due, and when poses last went.

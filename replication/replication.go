@@ -39,7 +39,9 @@ type Replicator struct {
 	pacedAt, locatedAt seam.Time
 
 	neighbours ordered.Map[ident.PeerID, *neighbour]
-	roll       roll
+	// The last handle given out on each link, which may outlast its neighbour.
+	lastHandles map[*transport.Link]uint32
+	roll        roll
 	// When one last turned out to be a newcomer.
 	arrivalAt seam.Time
 	// Neighbours whose feeds are to be reviewed before the next tick, and those with poses queued.
@@ -84,7 +86,7 @@ type Config struct {
 func New(node *self.Node, links *transport.Links, directory *overlay.Directory, budget *priority.Budget, config Config) *Replicator {
 	r := &Replicator{
 		node: node, links: links, directory: directory, budget: budget, mostNeighbours: config.Neighbours,
-		byCounter: map[uint64]*Original{}, replicas: map[ident.EntityID]*replica{},
+		byCounter: map[uint64]*Original{}, replicas: map[ident.EntityID]*replica{}, lastHandles: map[*transport.Link]uint32{},
 	}
 	r.view = View{replicator: r, byID: map[ident.EntityID]*Listing{}}
 	r.bundles = bundle.New(node, links, budget, audience{r}, config.Willing)
@@ -192,6 +194,7 @@ func (r *Replicator) Ended(now seam.Time, link *transport.Link, why transport.En
 	if n := r.neighbours.Get(link.Peer()); n != nil && n.link == link {
 		r.lose(now, n, why)
 	}
+	delete(r.lastHandles, link)
 	r.returnLetters(link)
 	r.bundles.Ended(now, link)
 	r.loseLeases(now, link)
