@@ -61,3 +61,42 @@ func TestPacketLargerThanTheBucketWaitsForAFullOne(t *testing.T) {
 		t.Fatalf("packet %d went, late: %v, and should have left a debt", packet, late)
 	}
 }
+
+func TestHandshakesTakeEveryOtherTurn(t *testing.T) {
+	var g Gate[rune]
+	now := seam.Time(time.Hour)
+	g.Set(now, seam.Gate{Rate: 1000, Burst: 100, Queue: 6400})
+	for _, packet := range "abcde" {
+		g.Hold(now, packet, 100)
+	}
+	g.Hurry(now, '1', 100)
+	g.Hurry(now, '2', 100)
+	var order []rune
+	for g.Waiting() > 0 {
+		now = now.Add(g.NextIn(now))
+		packet, _, _ := g.Release(now)
+		// One that comes just after another has gone must not have the next turn too.
+		if order = append(order, packet); packet == '2' {
+			g.Hurry(now, '3', 100)
+		}
+	}
+	if got := string(order); got != "1a2b3cde" {
+		t.Fatalf("the order was %s", got)
+	}
+}
+
+func TestOnlyWaitingHandshakesJamTheGate(t *testing.T) {
+	var g Gate[int]
+	now := seam.Time(time.Hour)
+	g.Set(now, seam.Gate{Rate: 80_000, Burst: 1600, Queue: 64_000}) // 2,000 bytes in jamTime.
+	g.Hold(now, 0, 30_000)
+	if g.Hurry(now, 1, 1200); g.Jammed() {
+		t.Fatal("one handshake and a long queue of other packets jam it")
+	}
+	if g.Hurry(now, 2, 1200); !g.Jammed() {
+		t.Fatal("two handshakes do not jam it")
+	}
+	if packet, _, _ := g.Release(now); packet != 1 || g.Jammed() {
+		t.Fatalf("packet %d went, and it is jammed: %v", packet, g.Jammed())
+	}
+}
