@@ -44,6 +44,13 @@ func goodMessages(p *scripted) []*proto.Message {
 		{Body: &proto.Message_Register{Register: &proto.Register{Contact: p.Contact.Signed, LeaseMs: 500}}},
 		{Body: &proto.Message_Find{Find: &proto.Find{Peer: third.Peer[:]}}},
 		{Body: &proto.Message_Listing{Listing: &proto.Listing{Peer: third.Peer[:], Servers: servers}}},
+		p.offer(),
+		p.edition(third),
+		p.entrust(),
+		{Body: &proto.Message_Browse{Browse: &proto.Browse{Known: []uint64{bundleOf(p.Node)}}}},
+		{Body: &proto.Message_Listen{Listen: &proto.Listen{Bundle: bundleOf(p.stage.node)}}},
+		{Body: &proto.Message_Relief{Relief: &proto.Relief{Bundles: []uint64{bundleOf(p.Node)}, Except: []uint64{1}}}},
+		{Body: &proto.Message_Dismiss{Dismiss: &proto.Dismiss{Bundle: bundleOf(p.Node), Instead: third.Contact.Signed}}},
 		{Body: &proto.Message_Goodbye{Goodbye: &proto.Goodbye{}}},
 	}
 }
