@@ -1,0 +1,102 @@
+package facade_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/throng/throng/facade"
+)
+
+// replace waits until nobody relies on a forwarder that has gone, and then until its links have timed out.
+func (s *stage) replace(c crowd, gone *game) {
+	s.Helper()
+	s.within(10*time.Second, "all have another forwarder", func() bool {
+		return c.bundled() && !slices.ContainsFunc(c, func(p person) bool { return p.forwarder() == gone.ID() })
+	})
+	s.run(20 * time.Second)
+}
+
+// unhosted is a crowd whose first forwarder, the seed, has left it to the players.
+func (s *stage) unhosted() crowd {
+	s.Helper()
+	c := s.crowd()
+	if !s.seed.forwards() {
+		s.Fatal("the seed does not forward")
+	}
+	s.must(s.seed.Close())
+	s.replace(c, s.seed)
+	return c
+}
+
+func TestNobodyVanishesWhenTheForwarderLeaves(t *testing.T) {
+	s := newStage(t)
+	s.wantNoFlicker(s.unhosted())
+}
+
+func TestPlayerWhoForwardsCrashesAndTheOthersStayListed(t *testing.T) {
+	s := newStage(t)
+	c := s.unhosted()
+	c.forget()
+	gone := s.forwarderOf(c[0])
+	c = s.crash(c, gone)
+	s.replace(c, gone)
+	s.wantNoFlicker(c)
+	for i, p := range c {
+		if listed := countOf(p.Replicas()); listed != len(c)-1 {
+			t.Errorf("%d lists %d of %d", i, listed, len(c)-1)
+		}
+	}
+}
+
+func TestHeadlessSeedWithALargeUpstreamForwardsTheCrowd(t *testing.T) {
+	s := newStage(t)
+	s.seed = s.joinAs(facade.Config{World: "hosted", Upstream: 5_000_000})
+	c := s.crowd()
+	s.within(time.Minute, "the seed forwards everyone", func() bool {
+		return !slices.ContainsFunc(c, func(p person) bool { return p.forwarder() != s.seed.ID() })
+	})
+}
+
+func TestSlowPeersInACrowdSeeAllAndForwardNothing(t *testing.T) {
+	s := newStage(t)
+	var c crowd
+	for i := range 30 {
+		if i%3 > 0 {
+			c = append(c, s.person(facade.Config{Upstream: modestUpstream}, plaza(i)))
+		} else {
+			p := s.person(facade.Config{Upstream: 16_000}, plaza(i))
+			p.keepsTo(16_000)
+			p.scripts = append(p.scripts, func(float64) {
+				if p.forwards() || p.passesOn() {
+					t.Fatalf("slow peer %d has %+v after %v", i, p.bundles(), s.elapsed)
+				}
+			})
+			c = append(c, p)
+		}
+		s.run(300 * time.Millisecond)
+	}
+	s.settle(c)
+}
+
+func TestEntityGoesToAForwarderOnceItsOwnerIsShortOfUpstream(t *testing.T) {
+	const upstream = 16_000
+	s := newStage(t)
+	star := s.person(facade.Config{Upstream: upstream}, at(0, 0))
+	star.keepsTo(upstream)
+	// Too few, and too slow in coming, to make a crowd by their number.
+	var watchers crowd
+	for i := range 12 {
+		watchers = append(watchers, s.person(facade.Config{}, plaza(i)))
+		s.run(3 * time.Second)
+	}
+	if s.run(20 * time.Second); len(star.bundles()) > 0 {
+		t.Fatalf("at rest it has %+v", star.bundles())
+	}
+	star.drive(star.entity, func(seconds float64) facade.Pose { return facade.Pose{Rotation: yaw(seconds * seconds * 997)} })
+	s.within(15*time.Second, "every watcher has it in another peer's bundle", func() bool {
+		return !slices.ContainsFunc(watchers, func(p person) bool { return len(p.bundles()) == 0 }) && !star.forwards()
+	})
+	s.run(10 * time.Second)
+	s.wantNoFlicker(append(watchers, star))
+}
