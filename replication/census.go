@@ -172,6 +172,9 @@ func (r *Replicator) chooseNear(now seam.Time, mayDial bool) {
 	for rank, next := range c.nearest {
 		t := next.replica
 		room := min(r.nearCount(), int(t.room))
+		if t.room <= overloadedRoom {
+			rank += r.unbundledWithin(t.watcher, next.distance)
+		}
 		if t.ended || !t.presence.Crowded || rank >= room && (float64(rank) >= keptNearest*float64(room) || !t.near && !t.fedDirectly()) {
 			continue
 		}
@@ -194,6 +197,17 @@ func (r *Replicator) chooseNear(now seam.Time, mayDial bool) {
 		t.near = true
 	}
 	c.near = chosen
+}
+
+// unbundledWithin counts the replicas near an original, which may be nil, that no bundle has. An entity that is
+// forwarded for lack of upstream may be the only one in the throng.
+func (r *Replicator) unbundledWithin(o *Original, distance float64) (count int) {
+	for _, l := range r.view.shown {
+		if t := l.replica; o != nil && t.seats == nil && t.presence.Scene == o.presence.Scene && t.presence.Position.Near(o.presence.Position, distance) {
+			count++
+		}
+	}
+	return count
 }
 
 // idle reports whether the node has the upstream and the links for calls that it could do without.

@@ -20,7 +20,7 @@ type departed struct {
 
 type departure struct {
 	at        seam.Time
-	events    uint64
+	events    events
 	despawned bool
 }
 
@@ -30,7 +30,7 @@ func (d *departed) find(id ident.EntityID) (departure, bool) {
 }
 
 func (d *departed) add(now seam.Time, t *replica) {
-	if !t.mingled || !t.ended && t.events.shown == 0 {
+	if !t.mingled && !t.presence.Crowded || !t.ended && t.events == (events{}) {
 		return
 	}
 	if d.byID == nil {
@@ -42,7 +42,7 @@ func (d *departed) add(now seam.Time, t *replica) {
 		}
 		d.order = append(d.order, t.id)
 	}
-	d.byID[t.id] = departure{at: now, events: t.events.shown, despawned: t.ended}
+	d.byID[t.id] = departure{at: now, events: t.events, despawned: t.ended}
 }
 
 func (d *departed) expire(now seam.Time) {

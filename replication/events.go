@@ -98,9 +98,21 @@ func (r *Replicator) applyEvent(now seam.Time, t *replica, via *route, sequence 
 }
 
 // passEvents takes a snapshot's word of how many events came before it.
-func (r *Replicator) passEvents(t *replica, via *route, count uint64) {
+func (r *Replicator) passEvents(now seam.Time, t *replica, via *route, count uint64) {
 	if via.events = count; !r.awaitsEvents(t, count) {
-		t.events.shown = max(t.events.shown, count)
+		r.skipEvents(now, t, count)
+	}
+}
+
+// skipEvents gives up on any of a replica's first so many that have not come. A game that has missed one sees the
+// entity vanish and appear, since it is promised all the events of what it lists.
+func (r *Replicator) skipEvents(now seam.Time, t *replica, count uint64) {
+	if count <= t.events.shown {
+		return
+	}
+	if t.events.shown = count; t.listing != nil {
+		r.view.unlist(now, t, OwnerLost)
+		r.view.list(t)
 	}
 }
 

@@ -102,7 +102,7 @@ func (e *echo) Changed(now seam.Time, change *proto.Change, _ seam.Time) error {
 func (e *echo) Posed(seam.Time, *motion.Unpacked, seam.Time) { e.posedAt = 0 }
 
 // Passed implements bundle.Follower.
-func (*echo) Passed(uint64) {}
+func (*echo) Passed(seam.Time, uint64) {}
 
 // Gone implements bundle.Follower.
 func (e *echo) Gone(now seam.Time, _ bundle.Loss) {

@@ -92,7 +92,9 @@ func (r *Replicator) tendConsignments(now seam.Time, o *Original) {
 		case c.endsAt == 0 && c.lease.unanswered(now):
 			r.node.Log.Debug("forwarder too busy", "entity", o.id)
 			r.shun(now, c.lease, refusalTime)
-			c.retire(now, 0)
+			if c.retire(now, partingTime); c.lease.link.TurnedAway() {
+				c.retire(now, 0)
+			}
 		case c.failed(now):
 			r.node.Log.Debug("forwarder failed", "entity", o.id, "peer", c.lease.bundle.Forwarder.Peer)
 			r.shun(now, c.lease, shunTime)
@@ -266,6 +268,7 @@ func (r *Replicator) leaseIn(now seam.Time, b *bundle.Bundle, nonce uint64) *lea
 		if b.Wanted++; b.Forwarder.Peer != r.node.Peer {
 			l.link = r.links.To(b.Forwarder)
 			l.link.Keep()
+			l.link.JumpQueue()
 		}
 		r.leases = append(r.leases, l)
 	}

@@ -160,7 +160,8 @@ func (r *Replicator) perform(now seam.Time, d *deed) {
 		r.end(now, t, Despawned)
 		r.forgetIfUnheard(now, t)
 	case d.events >= t.events.shown:
-		t.events.shown = d.events + 1
+		r.skipEvents(now, t, d.events)
+		t.events.shown++
 		r.showEvent(now, t, d.event, d.at)
 	}
 }

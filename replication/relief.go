@@ -14,8 +14,8 @@ import (
 const (
 	// A crowd's newcomer is in a bundle by this time after it is introduced, so a crowded node need not call it.
 	bundlingTime = 4 * time.Second
-	// If it is not, about this many of the crowd do.
-	fewCallers = 4
+	// If it is not, all of a crowd of up to the first size call it. Fewer of a larger one do, down to the second number.
+	smallCrowd, fewCallers = 40, 4
 	// An edition has reached all listeners by this time.
 	spreadingTime = time.Second
 	// A crowded neighbour that is in none of the node's bundles is asked for its own no more often than this.
@@ -68,7 +68,7 @@ func (r *Replicator) excuses(now seam.Time, n *neighbour) bool {
 		return true
 	}
 	// A few calls tell the peer of the crowd. Those of all who see it would jam it, and keep it out of any bundle.
-	if r.node.Random.IntN(r.throng.within(n.bounds)+1) >= fewCallers {
+	if size := r.throng.within(n.bounds) + 1; r.node.Random.IntN(size) >= max(smallCrowd*smallCrowd/size, fewCallers) {
 		n.redialAt = now.Add(bundlingTime)
 		return true
 	}

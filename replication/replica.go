@@ -178,7 +178,7 @@ func (r *Replicator) holdProperties(t *replica, via *route, properties *property
 func (r *Replicator) newReplica(id ident.EntityID, owner ident.PeerID) *replica {
 	t := &replica{id: id, owner: owner}
 	if last, ok := r.departed.find(id); ok {
-		t.ended, t.events.shown, t.mingled = last.despawned, last.events, true
+		t.ended, t.events, t.mingled = last.despawned, last.events, true
 	}
 	r.replicas[id] = t
 	return t

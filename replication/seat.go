@@ -97,7 +97,11 @@ func (s *seat) Posed(now seam.Time, pose *motion.Unpacked, at seam.Time) {
 }
 
 // Passed implements bundle.Follower.
-func (s *seat) Passed(events uint64) { s.events = max(s.events, events) }
+func (s *seat) Passed(now seam.Time, events uint64) {
+	if s.replica != nil {
+		s.owner.passEvents(now, s.replica, &s.route, max(s.events, events))
+	}
+}
 
 // Gone implements bundle.Follower.
 func (s *seat) Gone(now seam.Time, why bundle.Loss) {

@@ -153,7 +153,7 @@ func (r *Replicator) applySnapshot(now seam.Time, t *replica, via *route, spawn 
 		t.kind = spawn.GetKind()
 		r.setProperties(t, via, properties, spawn.GetRevision())
 	}
-	r.passEvents(t, via, spawn.GetEvents())
+	r.passEvents(now, t, via, spawn.GetEvents())
 	if spawn.GetArriving() && via == &t.direct {
 		t.presence.ArrivedAt, r.arrivalAt = now, now
 	}

@@ -40,6 +40,8 @@ type call struct {
 	dialAt    seam.Time
 	refusals  int
 	withdrawn bool
+	// Its next dial does not wait for its turn.
+	pressing bool
 
 	// The relays that have been turned to, and when the next may be.
 	tried       []ident.PeerID
@@ -99,9 +101,10 @@ func (ls *Links) startDial(now seam.Time, link *Link, addrs []netip.AddrPort) bo
 	}
 	if ls.pacer != nil {
 		ls.dialling = slices.DeleteFunc(ls.dialling, func(l *Link) bool { return l.dialledAt == 0 || now.Sub(l.dialledAt) >= slowDial })
-		if !ls.pacer.Dial(now, len(ls.dialling)) {
+		if !ls.pacer.Dial(now, len(ls.dialling)) && !link.call.pressing {
 			return false
 		}
+		link.call.pressing = false
 		link.dialledAt, ls.dialling = now, append(ls.dialling, link)
 	}
 	ls.node.Out.Push(seam.Dial{Peer: link.peer, Addrs: addrs})
@@ -159,6 +162,9 @@ func (ls *Links) DialFailed(now seam.Time, in seam.DialFailed) {
 	c.dialled, c.refusals, c.dialAt = nil, c.refusals+1, now.Add(pause/2+time.Duration(ls.node.Random.Int64N(int64(pause/2))))
 	ls.stepFailed(now, link, errors.New("it has more callers than it can take"))
 }
+
+// JumpQueue lets one dial go ahead of the node's others, for a link that many depend on.
+func (l *Link) JumpQueue() { l.call.pressing = len(l.conns) == 0 }
 
 // TurnedAway reports whether a peer that has yet to be reached has said that it has too many callers.
 func (l *Link) TurnedAway() bool { return l.call.refusals > 0 && len(l.conns) == 0 }

@@ -83,16 +83,16 @@ func (m *member) appendPose(items []byte, slot uint32, since uint64, clock seam.
 	return motion.AppendItem(items, slot, clock.Sub(m.poseAt), m.pose[:m.poseSize])
 }
 
-// appendPieces lists what a listener with some version lacks of a member, but for its pose. A first edition has no past
-// events, only those that a later version will count on.
+// appendPieces lists what a listener with some version lacks of a member, but for its pose. A first edition has the
+// reliable events that are remembered, since the listener may have lost the member's last bundle before they came.
 func (b *Bundle) appendPieces(pieces []piece, slot int, since uint64, clock seam.Time) []piece {
 	m, first := &b.members[slot], len(pieces)
 	records := m.records
 	if since == 0 {
-		records = m.snapshot(b.version)
+		records = m.story(b.version)
 	}
 	for i := range records {
-		if r := &records[i]; r.stamp > since && (since != 0 || !r.event || r.stamp > b.version) {
+		if r := &records[i]; r.stamp > since && (since != 0 || !r.event || r.reliable || r.stamp > b.version) {
 			entry := &proto.Entry{Slot: uint32(slot), Change: r.change, Signature: r.signature, AgeMs: Millis(clock.Sub(r.at))}
 			pieces = append(pieces, piece{entry: entry, serial: r.serial})
 		}
@@ -225,7 +225,7 @@ func (x *Exchange) applyEntry(now seam.Time, b *Bundle, entry *proto.Entry, cloc
 	}
 	if m := &b.members[slot]; m.follower != nil && entry.GetEvents() > m.events {
 		m.events = entry.GetEvents()
-		m.follower.Passed(m.events)
+		m.follower.Passed(now, m.events)
 	}
 	if entry.GetGone() {
 		b.dismiss(now, &b.members[slot], stamp)

@@ -46,7 +46,7 @@ type Follower interface {
 	Changed(now seam.Time, change *proto.Change, at seam.Time) error
 	Posed(now seam.Time, pose *motion.Unpacked, at seam.Time)
 	// Passed says that its reliable events up to a number were before the node listened, and will not come.
-	Passed(events uint64)
+	Passed(now seam.Time, events uint64)
 	// Gone is the last call.
 	Gone(now seam.Time, why Loss)
 }

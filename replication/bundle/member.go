@@ -59,7 +59,7 @@ type record struct {
 	at, cameAt seam.Time
 	// Serials order the records of all members.
 	stamp, serial, sequence uint64
-	spawn, event            bool
+	spawn, event, reliable  bool
 }
 
 func (r *record) size() int { return len(r.change) + recordOverhead }
@@ -93,7 +93,7 @@ func (x *Exchange) record(now seam.Time, b *Bundle, slot int, entry *proto.Entry
 		return nil, nil
 	}
 	spawn := change.GetSpawn()
-	r := record{entry.GetChange(), entry.GetSignature(), at, now, stamp, b.serial + 1, change.GetSequence(), spawn != nil, change.GetEvent() != nil}
+	r := record{entry.GetChange(), entry.GetSignature(), at, now, stamp, b.serial + 1, change.GetSequence(), spawn != nil, change.GetEvent() != nil, change.GetEvent().GetNumber() != 0}
 	share := 1
 	if b.gathering != nil {
 		share = 2
@@ -177,7 +177,7 @@ func (x *Exchange) resume(now seam.Time, b *Bundle) {
 				_ = m.follower.Changed(now, change, r.at) // It was good the first time.
 			}
 		}
-		m.follower.Passed(m.events)
+		m.follower.Passed(now, m.events)
 		b.Repose(now, slot)
 	}
 }
@@ -245,4 +245,15 @@ func (m *member) snapshot(version uint64) []record {
 		}
 	}
 	return m.records
+}
+
+// story is a snapshot that starts early enough to hold all the reliable events.
+func (m *member) story(version uint64) []record {
+	start := len(m.records) - len(m.snapshot(version))
+	if first := slices.IndexFunc(m.records[:start], func(r record) bool { return r.reliable }); first >= 0 {
+		for start = first; start > 0 && !m.records[start].spawn; {
+			start--
+		}
+	}
+	return m.records[start:]
 }
