@@ -45,7 +45,8 @@ func TestPosesGoFirstAndNothingStarves(t *testing.T) {
 	if sum > 1.01 {
 		t.Errorf("the shares are %.3f", shares)
 	}
-	if shares = greedy(transport.Forwarding, transport.Service, transport.Poses); shares[transport.Poses] < 0.78 {
+	rest := 1 - kinds[transport.Forwarding].share - kinds[transport.Service].share
+	if shares = greedy(transport.Forwarding, transport.Service, transport.Poses); shares[transport.Poses] < rest-0.02 {
 		t.Errorf("beside forwarding and service, the shares are %.3f", shares)
 	}
 }

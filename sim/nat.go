@@ -19,7 +19,7 @@ const (
 	Symmetric = NAT(virtual.Symmetric)
 	// NoUDP passes only the TCP connections that the node opens.
 	NoUDP = NAT(virtual.NoUDP)
-	// ProxyOnly passes only TCP to the founder of a world, which stands for a seed on port 443.
+	// ProxyOnly passes only TCP to the founder of a world, which stands for a seed on port 443, and to the volunteers of a Run.
 	ProxyOnly = NAT(virtual.ProxyOnly)
 )
 

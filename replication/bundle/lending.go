@@ -88,7 +88,10 @@ func (x *Exchange) reviewLending(now seam.Time) {
 	if l.queued > 0 && now.Sub(l.lateSince) >= shedAfter {
 		goal = min(goal, passedShare*l.promised)
 	}
-	for l.promised > goal && x.shed(now) {
+	for l.promised > goal {
+		if !x.shed(now) {
+			return
+		}
 	}
 }
 
