@@ -100,3 +100,16 @@ func TestEntityGoesToAForwarderOnceItsOwnerIsShortOfUpstream(t *testing.T) {
 	s.run(10 * time.Second)
 	s.wantNoFlicker(append(watchers, star))
 }
+
+func TestEventsSurviveTheCrashOfTheirForwarder(t *testing.T) {
+	s := newStage(t)
+	c := s.crowd()
+	speaker := s.pick(c, "does not forward", func(p person) bool { return !p.forwards() })
+	last := speaker.count(2)
+	s.run(2 * time.Second)
+	c = s.crash(c, s.forwarderOf(speaker))
+	s.run(15 * time.Second)
+	speaker.scripts = nil
+	s.run(5 * time.Second)
+	s.wantCounted(c, speaker, last)
+}

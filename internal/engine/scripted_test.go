@@ -34,6 +34,8 @@ type stage struct {
 	clock    seam.Time
 	watcher  *replication.Original
 	admitted map[seam.ConnID]bool
+	// Nil unless a test keeps what is sent.
+	sent map[seam.ConnID][]byte
 }
 
 func newStage(tb testing.TB) *stage {
@@ -67,6 +69,9 @@ func (s *stage) drain() {
 		case seam.HangUp:
 			delete(s.admitted, out.Conn)
 		case seam.Send:
+			if s.sent != nil {
+				s.sent[out.Conn] = append(s.sent[out.Conn], out.Data...)
+			}
 			if len(out.Data) > seam.MaxFrame || out.Datagram && len(out.Data) > seam.MaxDatagram {
 				s.tb.Fatalf("the engine sent %d bytes at once", len(out.Data))
 			}
