@@ -97,7 +97,8 @@ firewall() {
 	# port. Dropping it in input, before the entry is confirmed, avoids that.
 	local input='iifname wan ct state new drop'
 	case $1 in
-	fullcone) pre="iifname wan meta l4proto { tcp, udp } dnat to 10.0.$2.2" ;;
+	# Late packets for a former address must not make a mapping, which would give it to the replies.
+	fullcone) pre="iifname wan fib daddr type local meta l4proto { tcp, udp } dnat to 10.0.$2.2" ;;
 	symmetric) post+=' fully-random' ;;
 	noudp) forward='meta l4proto udp drop' ;;
 	proxy) forward='drop' ;;
