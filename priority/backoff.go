@@ -2,6 +2,7 @@ package priority
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -34,9 +35,10 @@ const (
 	cutShare     = 0.85
 	deepestCut   = 0.4
 	narrowestCut = 6000 // Bytes a second.
-	// The rate grows by the first factor with each verdict, and by the second after so many in a row.
-	growth, fastGrowth = 1.06, 1.25
-	fastAfter          = 8
+	// The rate grows by this factor with each verdict, which takes it back to where it was cut in three. If there is still
+	// no sign of a queue by then, the trouble has passed, and each further step is twice as large, up to a doubling.
+	growth, fastestGrowth = 1.06, 2.0
+	fastAfter             = 3
 )
 
 // A witness is what one connection has shown since the last verdict.
@@ -133,10 +135,10 @@ func (o *backOff) judge(rate, sending float64, delay time.Duration, loss float64
 		o.untried = max(untried, rate)
 		return o.cut(min(rate, sending), loss)
 	}
-	if o.calm++; o.calm > fastAfter {
-		return rate * fastGrowth
+	if o.calm++; delay >= delayChange || loss >= o.plainLoss+overflowLoss {
+		o.calm = min(o.calm, fastAfter+1)
 	}
-	return rate * growth
+	return rate * min(1+(growth-1)*math.Exp2(float64(max(o.calm-fastAfter, 0))), fastestGrowth)
 }
 
 func (o *backOff) cut(sending, loss float64) float64 {

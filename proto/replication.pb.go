@@ -796,8 +796,10 @@ type Removal struct {
 	// Where the entity was despawned. Absent: it has only left the receiver's surroundings.
 	DespawnedAt *Vec `protobuf:"bytes,1,opt,name=despawned_at,json=despawnedAt,proto3" json:"despawned_at,omitempty"`
 	// The number of its last reliable event.
-	Events        uint64       `protobuf:"varint,2,opt,name=events,proto3" json:"events,omitempty"`
-	After         []*Precedent `protobuf:"bytes,3,rep,name=after,proto3" json:"after,omitempty"`
+	Events uint64       `protobuf:"varint,2,opt,name=events,proto3" json:"events,omitempty"`
+	After  []*Precedent `protobuf:"bytes,3,rep,name=after,proto3" json:"after,omitempty"`
+	// The last revision of its properties.
+	Revision      uint64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -851,6 +853,13 @@ func (x *Removal) GetAfter() []*Precedent {
 		return x.After
 	}
 	return nil
+}
+
+func (x *Removal) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
 }
 
 // Letter is a game's message to a peer, or to one of its entities.
@@ -1102,11 +1111,12 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\tPrecedent\x12\x18\n" +
 	"\acounter\x18\x01 \x01(\x04R\acounter\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x04R\brevision\x12\x16\n" +
-	"\x06events\x18\x03 \x01(\x04R\x06events\"z\n" +
+	"\x06events\x18\x03 \x01(\x04R\x06events\"\x96\x01\n" +
 	"\aRemoval\x12.\n" +
 	"\fdespawned_at\x18\x01 \x01(\v2\v.throng.VecR\vdespawnedAt\x12\x16\n" +
 	"\x06events\x18\x02 \x01(\x04R\x06events\x12'\n" +
-	"\x05after\x18\x03 \x03(\v2\x11.throng.PrecedentR\x05after\"\x8c\x01\n" +
+	"\x05after\x18\x03 \x03(\v2\x11.throng.PrecedentR\x05after\x12\x1a\n" +
+	"\brevision\x18\x04 \x01(\x04R\brevision\"\x8c\x01\n" +
 	"\x06Letter\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +

@@ -71,5 +71,5 @@ func encodeProperties(entries []property.Entry) []*proto.Property {
 
 // despawning is the entity's last change. It has been located.
 func (o *Original) despawning(now seam.Time) *proto.Removal {
-	return &proto.Removal{DespawnedAt: proto.VecOf(o.presence.Position), Events: o.events, After: o.owner.precedents(now, o)}
+	return &proto.Removal{DespawnedAt: proto.VecOf(o.presence.Position), Events: o.events, Revision: o.revision, After: o.owner.precedents(now, o)}
 }

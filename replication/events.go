@@ -104,6 +104,17 @@ func (r *Replicator) passEvents(now seam.Time, t *replica, via *route, count uin
 	}
 }
 
+// skipLostEvents follows the end of a route, which may have been the only one to bring some events.
+func (r *Replicator) skipLostEvents(now seam.Time, t *replica) {
+	count := t.direct.events
+	for s := t.seats; s != nil; s = s.next {
+		count = max(count, s.events)
+	}
+	if !t.ending && !r.awaitsEvents(t, count) {
+		r.skipEvents(now, t, count)
+	}
+}
+
 // skipEvents gives up on any of a replica's first so many that have not come. A game that has missed one sees the
 // entity vanish and appear, since it is promised all the events of what it lists.
 func (r *Replicator) skipEvents(now seam.Time, t *replica, count uint64) {

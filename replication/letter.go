@@ -3,6 +3,7 @@ package replication
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/throng/throng/internal/failure"
@@ -180,8 +181,10 @@ func (r *Replicator) tendMailbox(now seam.Time, peer ident.PeerID, box *mailbox)
 	}
 }
 
+// confirm waits with a letter to an entity while its bounce may be on the way.
 func (box *mailbox) confirm() {
-	for len(box.unconfirmed) > 0 && box.unconfirmed[0].number <= box.link.Delivered() {
+	for len(box.unconfirmed) > 0 && box.unconfirmed[0].number <= box.link.Delivered() &&
+		(box.unconfirmed[0].Entity == ident.EntityID{} || !box.link.Awaiting()) {
 		box.unconfirmed = box.unconfirmed[1:]
 	}
 }
@@ -225,6 +228,7 @@ func (r *Replicator) readLetter(now seam.Time, link *transport.Link, m *proto.Le
 		r.deliver(link.Peer(), &letter)
 	case reliable:
 		link.Send(seam.Updates, &proto.Message{Body: &proto.Message_Bounce{Bounce: &proto.Bounce{Entity: m.GetEntity(), Name: letter.Name}}})
+		link.Qualify(now)
 	}
 }
 
@@ -233,6 +237,11 @@ func (r *Replicator) readBounce(link *transport.Link, m *proto.Bounce) {
 	if !ok || len(m.GetName()) > limits.Name || r.OwnerOf(entity) != link.Peer() {
 		r.node.Reject(link.Peer(), "bounce out of range")
 		return
+	}
+	if box := r.mailboxes.Get(link.Peer()); box != nil {
+		if i := slices.IndexFunc(box.unconfirmed, func(l Letter) bool { return l.Entity == entity && l.Name == m.GetName() }); i >= 0 {
+			box.unconfirmed = slices.Delete(box.unconfirmed, i, i+1)
+		}
 	}
 	r.undelivered(Letter{To: link.Peer(), Entity: entity, Name: m.GetName()}, errNoEntity)
 }

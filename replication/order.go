@@ -56,10 +56,10 @@ type deed struct {
 	after []*proto.Precedent
 
 	replica *replica
-	// The replica's reliable events that come before it.
-	events uint64
-	event  *proto.Event
-	letter *Letter
+	// The replica's reliable events that come before it, and for a despawn its last revision.
+	events, revision uint64
+	event            *proto.Event
+	letter           *Letter
 
 	at, cameAt seam.Time
 }
@@ -87,7 +87,7 @@ func (r *Replicator) release(now seam.Time) {
 	for i := 0; i < len(r.held); i++ {
 		d := r.held[i]
 		forced := i == 0 && (now.Sub(d.cameAt) >= holdTime || len(r.held) > limits.HeldDeeds || r.heldBytes > limits.HeldBytes) ||
-			d.event == nil && d.letter == nil && now.Sub(d.at) >= despawnHoldTime && !r.awaitsEvents(d.replica, d.events)
+			d.event == nil && d.letter == nil && (now.Sub(d.at) >= holdTime || now.Sub(d.at) >= despawnHoldTime && !r.awaitsOwn(d))
 		if !forced && (!r.ripe(d) || slices.ContainsFunc(r.held[:i], func(e *deed) bool { return e.from == d.from && e.via == d.via })) {
 			continue
 		}
@@ -96,7 +96,17 @@ func (r *Replicator) release(now seam.Time) {
 	}
 }
 
-// flushDeeds tells of all that is held of a replica, which is about to go, and of its owner's deeds before those.
+// abandonDeeds drops the held events of a replica that is going out of the view. They would overtake what they wait for.
+func (r *Replicator) abandonDeeds(t *replica) {
+	r.held = slices.DeleteFunc(r.held, func(d *deed) bool {
+		if d.replica == t {
+			r.heldBytes -= d.size()
+		}
+		return d.replica == t
+	})
+}
+
+// flushDeeds tells of all that is held of a replica, which is about to end, and of its owner's deeds before those.
 func (r *Replicator) flushDeeds(now seam.Time, t *replica) {
 	for slices.ContainsFunc(r.held, func(d *deed) bool { return d.replica == t }) {
 		first := -1
@@ -126,13 +136,18 @@ func (r *Replicator) ripe(d *deed) bool {
 	if t := d.replica; t != nil && (t.ended || d.event != nil && d.events < t.events.shown) {
 		return true // It has come by another route already.
 	}
-	if d.replica != nil && r.awaitsEvents(d.replica, d.events) {
+	if d.replica != nil && r.awaitsOwn(d) {
 		return false
 	}
 	return !slices.ContainsFunc(d.after, func(p *proto.Precedent) bool {
 		t := r.replicas[ident.EntityID{Creator: d.from, Run: d.run, Counter: p.GetCounter()}]
 		return t != nil && t.whole() && (t.revision < p.GetRevision() && !t.ending || r.awaitsEvents(t, p.GetEvents()))
 	})
+}
+
+// awaitsOwn reports whether something earlier of a deed's own replica may yet come.
+func (r *Replicator) awaitsOwn(d *deed) bool {
+	return d.replica.revision < d.revision && d.replica.seats != nil || r.awaitsEvents(d.replica, d.events)
 }
 
 // awaitsEvents reports whether any of a replica's first so many events is held, or may yet come.
@@ -156,8 +171,12 @@ func (r *Replicator) perform(now seam.Time, d *deed) {
 	case d.letter != nil:
 		r.deliver(d.from, d.letter)
 	case d.event == nil:
+		why := Despawned
+		if r.flushDeeds(now, t); t.revision < d.revision || t.events.shown < d.events {
+			why = OwnerLost // A game that is told of a despawn has had all that came before.
+		}
 		t.ending = false
-		r.end(now, t, Despawned)
+		r.end(now, t, why)
 		r.forgetIfUnheard(now, t)
 	case d.events >= t.events.shown:
 		r.skipEvents(now, t, d.events)

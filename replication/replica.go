@@ -207,7 +207,8 @@ func (r *Replicator) lostRoute(now seam.Time, t *replica, why Reason) {
 	}
 	if t.whole() {
 		r.resumeSeats(now, t)
-	} else if r.flushDeeds(now, t); t.listing != nil {
+		r.skipLostEvents(now, t)
+	} else if r.abandonDeeds(t); t.listing != nil {
 		r.view.unlist(now, t, why)
 	}
 	r.forgetIfUnheard(now, t)

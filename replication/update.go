@@ -297,7 +297,7 @@ func (r *Replicator) applyProperties(t *replica, via *route, properties *proto.P
 
 // applyRemoval precedes the end of a route.
 func (r *Replicator) applyRemoval(now seam.Time, t *replica, via *route, removal *proto.Removal, at seam.Time) error {
-	if removal.GetDespawnedAt() == nil || via.bundle == nil && t.toldByBundle() {
+	if removal.GetDespawnedAt() == nil {
 		return nil
 	}
 	position := removal.GetDespawnedAt().Geom()
@@ -310,12 +310,15 @@ func (r *Replicator) applyRemoval(now seam.Time, t *replica, via *route, removal
 	t.blend.Snap(motion.State{Pose: pose, At: now})
 	t.poseSequence, t.hearsay = motion.MaxSequence, false
 	via.events = removal.GetEvents()
-	r.despawn(now, t, via, removal.GetAfter(), at)
+	r.despawn(now, t, via, removal, at)
 	return nil
 }
 
-// despawn takes a replica from the game, after all that came before on any route.
-func (r *Replicator) despawn(now seam.Time, t *replica, via *route, after []*proto.Precedent, at seam.Time) {
+// despawn takes a replica from the game, after all that came before on any route. A goodbye has no Removal.
+func (r *Replicator) despawn(now seam.Time, t *replica, via *route, removal *proto.Removal, at seam.Time) {
 	t.ending = true
-	r.admit(now, deed{from: t.owner, run: t.id.Run, via: via.bundle, after: after, replica: t, events: via.events, at: at})
+	r.admit(now, deed{
+		from: t.owner, run: t.id.Run, via: via.bundle, after: removal.GetAfter(),
+		replica: t, events: via.events, revision: removal.GetRevision(), at: at,
+	})
 }

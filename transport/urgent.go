@@ -12,8 +12,8 @@ import (
 // overdue, and the peer ends the link if it stays so.
 const (
 	overdueAfter = 500 * time.Millisecond
-	// In time for a despawned entity's replicas to go within 8 s.
-	overdueLimit = 7500 * time.Millisecond
+	// In time for a despawned entity's replicas to go within 8 s, even if word of the age is a second old.
+	overdueLimit = 7 * time.Second
 )
 
 type urgentMessage struct {
@@ -28,6 +28,13 @@ func (l *Link) Urge(now seam.Time) {
 		l.urgent = append(l.urgent, urgentMessage{l.Delivered() + uint64(len(l.stream.unacknowledged)), now})
 	}
 }
+
+// Qualify marks the message that was last sent as one that qualifies the node's acknowledgements, as a refusal does.
+// Those may overtake it, and so call it overdue from the start.
+func (l *Link) Qualify(now seam.Time) { l.Urge(now.Add(-overdueAfter)) }
+
+// Awaiting reports whether the peer has spoken of an urgent message that has yet to come.
+func (l *Link) Awaiting() bool { return l.stream.awaited > l.stream.received }
 
 func (l *Link) forgetDelivered() {
 	for len(l.urgent) > 0 && l.urgent[0].number <= l.Delivered() {

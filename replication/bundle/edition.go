@@ -14,7 +14,8 @@ import (
 
 // An edition is cut into messages of about this size, so that its first members show while the rest travel, and
 // so that the largest change still fits a frame.
-const partBytes = 8 << 10
+// A first edition is cut between members up to the second size, since half a member's story would show its past.
+const partBytes, longestPart = 8 << 10, 48 << 10
 
 // An entry's numbers and tags take about this many bytes.
 const entryFraming = 12
@@ -57,8 +58,12 @@ func (b *Bundle) write(now seam.Time, since uint64) (parts [][]byte) {
 		// One owner's entities must not overtake each other.
 		slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Compare(a.serial, b.serial) })
 	}
-	for _, p := range pieces {
-		if size += entrySize(p.entry); size > partBytes && len(edition.GetEntries()) > 0 {
+	for i, p := range pieces {
+		limit := partBytes
+		if since == 0 && i > 0 && pieces[i-1].posed == nil {
+			limit = longestPart
+		}
+		if size += entrySize(p.entry); size > limit && len(edition.GetEntries()) > 0 {
 			edition.More = true
 			finish()
 			edition, size = start(), entrySize(p.entry)
