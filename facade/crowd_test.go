@@ -198,3 +198,11 @@ func TestEachInALongCrowdListsWhatItSeesAndNoMore(t *testing.T) {
 	}
 	s.wantNoFlicker(c)
 }
+
+func TestNobodyVanishesWhileALongCrowdForms(t *testing.T) {
+	s := newStage(t)
+	c := s.gather(44, func(i int) facade.Pose { return at(7*float64(i), 0) })
+	s.within(30*time.Second, "its middle is in bundles", c[15:30].bundled)
+	s.run(10 * time.Second)
+	s.wantNoFlicker(c)
+}

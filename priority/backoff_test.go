@@ -47,3 +47,17 @@ func TestBackOffIgnoresWhatIsNotItsDoing(t *testing.T) {
 		}
 	}
 }
+
+func TestBackOffRecoversSoonAfterASpellOfDelay(t *testing.T) {
+	reports := 0
+	rate := meanRate(func(seam.ConnID, float64) (time.Duration, float64) {
+		// It grows for 24 s, which cuts the rate to the least, and ends 6 s before the mean is taken.
+		if reports++; reports < 4*240 {
+			return 100*time.Millisecond + time.Duration(reports)*2*time.Millisecond, 0
+		}
+		return 0, 0
+	})
+	if rate < 0.99*NewBudget(upstream).rate {
+		t.Errorf("the rate is %.0f", rate)
+	}
+}

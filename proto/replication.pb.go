@@ -263,8 +263,10 @@ type Spawn struct {
 	// The number of its last reliable event.
 	Events uint64 `protobuf:"varint,13,opt,name=events,proto3" json:"events,omitempty"`
 	// The only bundle that may carry this snapshot. Zero on the owner's own link.
-	Bundle        uint64 `protobuf:"fixed64,14,opt,name=bundle,proto3" json:"bundle,omitempty"`
-	Revision      uint64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	Bundle   uint64 `protobuf:"fixed64,14,opt,name=bundle,proto3" json:"bundle,omitempty"`
+	Revision uint64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	// An outline replaces the entity only because a bundle has it.
+	HandedOver    bool `protobuf:"varint,16,opt,name=handed_over,json=handedOver,proto3" json:"handed_over,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -413,6 +415,13 @@ func (x *Spawn) GetRevision() uint64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *Spawn) GetHandedOver() bool {
+	if x != nil {
+		return x.HandedOver
+	}
+	return false
 }
 
 type isSpawn_Id interface {
@@ -799,7 +808,9 @@ type Removal struct {
 	Events uint64       `protobuf:"varint,2,opt,name=events,proto3" json:"events,omitempty"`
 	After  []*Precedent `protobuf:"bytes,3,rep,name=after,proto3" json:"after,omitempty"`
 	// The last revision of its properties.
-	Revision      uint64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision uint64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The entity is still there, and comes by another route.
+	HandedOver    bool `protobuf:"varint,5,opt,name=handed_over,json=handedOver,proto3" json:"handed_over,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -860,6 +871,13 @@ func (x *Removal) GetRevision() uint64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *Removal) GetHandedOver() bool {
+	if x != nil {
+		return x.HandedOver
+	}
+	return false
 }
 
 // Letter is a game's message to a peer, or to one of its entities.
@@ -1064,7 +1082,7 @@ const file_throng_replication_proto_rawDesc = "" +
 	"properties\x12%\n" +
 	"\x05event\x18\x05 \x01(\v2\r.throng.EventH\x00R\x05event\x12+\n" +
 	"\aremoval\x18\x06 \x01(\v2\x0f.throng.RemovalH\x00R\aremovalB\x06\n" +
-	"\x04body\"\xad\x03\n" +
+	"\x04body\"\xce\x03\n" +
 	"\x05Spawn\x12\x18\n" +
 	"\x06entity\x18\x01 \x01(\fH\x00R\x06entity\x12\x1a\n" +
 	"\acounter\x18\v \x01(\x04H\x00R\acounter\x12\x14\n" +
@@ -1083,7 +1101,9 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\barriving\x18\f \x01(\bR\barriving\x12\x16\n" +
 	"\x06events\x18\r \x01(\x04R\x06events\x12\x16\n" +
 	"\x06bundle\x18\x0e \x01(\x06R\x06bundle\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x04R\brevisionB\x04\n" +
+	"\brevision\x18\x0f \x01(\x04R\brevision\x12\x1f\n" +
+	"\vhanded_over\x18\x10 \x01(\bR\n" +
+	"handedOverB\x04\n" +
 	"\x02id\"\xff\x01\n" +
 	"\x06Anchor\x12\x14\n" +
 	"\x05scene\x18\x01 \x01(\tR\x05scene\x12\x1a\n" +
@@ -1111,12 +1131,14 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\tPrecedent\x12\x18\n" +
 	"\acounter\x18\x01 \x01(\x04R\acounter\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x04R\brevision\x12\x16\n" +
-	"\x06events\x18\x03 \x01(\x04R\x06events\"\x96\x01\n" +
+	"\x06events\x18\x03 \x01(\x04R\x06events\"\xb7\x01\n" +
 	"\aRemoval\x12.\n" +
 	"\fdespawned_at\x18\x01 \x01(\v2\v.throng.VecR\vdespawnedAt\x12\x16\n" +
 	"\x06events\x18\x02 \x01(\x04R\x06events\x12'\n" +
 	"\x05after\x18\x03 \x03(\v2\x11.throng.PrecedentR\x05after\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x04R\brevision\"\x8c\x01\n" +
+	"\brevision\x18\x04 \x01(\x04R\brevision\x12\x1f\n" +
+	"\vhanded_over\x18\x05 \x01(\bR\n" +
+	"handedOver\"\x8c\x01\n" +
 	"\x06Letter\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +

@@ -70,6 +70,8 @@ type crowding struct {
 	strandedUntil   seam.Time
 	// A forwarder that was carrying it has failed, and no other has taken over yet.
 	interrupted bool
+	// Since then another has not answered, so there is no time left for a call.
+	rebuffed bool
 	// Since when it has looked for a bundle. Zero: it does not.
 	seekingSince seam.Time
 }

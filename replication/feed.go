@@ -32,7 +32,9 @@ type feed struct {
 	sentAt   seam.Time
 	// The feed is in its neighbour's list of the queued, and of the unconfirmed.
 	queued, awaited bool
-	standing        standing
+	// It is to become an outline because a bundle has the entity.
+	handedOver bool
+	standing   standing
 }
 
 // reviewFeed starts, changes or ends the feed of an original, and brings it up to date.
@@ -42,9 +44,10 @@ func (n *neighbour) reviewFeed(now seam.Time, o *Original) {
 		has = f.wanted
 	}
 	needs, nearest := n.levelFor(now, o, has)
+	handedOver := has == full && needs != full && f.superseded(now)
 	if needs == nothing {
 		if f != nil {
-			f.close(now, &proto.Removal{})
+			f.close(now, &proto.Removal{HandedOver: handedOver})
 		}
 		return
 	}
@@ -60,9 +63,16 @@ func (n *neighbour) reviewFeed(now seam.Time, o *Original) {
 	if f.wanted = needs; f.sent != needs || o.reckoning.bands[band].serial >= f.keyframe {
 		f.band = band
 	}
-	f.standing.distance = nearest
+	f.standing.distance, f.handedOver = nearest, handedOver || f.handedOver && f.sent != needs
 	f.catchUp(now)
 	f.queuePose(now)
+}
+
+// superseded reports whether a full feed is ending because a bundle has taken over: for the entity, or for the
+// neighbour's outlines, which the node will then find there.
+func (f *feed) superseded(now seam.Time) bool {
+	o, n := f.original, f.neighbour
+	return n.relief.covers(now, o, full) || len(n.replicas) == 0 && f.anchor == o.reckoning.anchors && len(o.owner.throng.marks) > 0
 }
 
 func (r *Replicator) newHandle(n *neighbour) uint32 {
@@ -129,7 +139,9 @@ func (f *feed) sendSpawn(now seam.Time) {
 	if f.sent, f.properties = f.wanted, nil; f.sent == full {
 		f.properties = o.properties
 	}
-	f.send(o.encode(&proto.Change{Body: &proto.Change_Spawn{Spawn: o.describe(now, anchor, f.sent)}}), at)
+	spawn := o.describe(now, anchor, f.sent)
+	spawn.HandedOver = f.handedOver && f.sent == outline
+	f.send(o.encode(&proto.Change{Body: &proto.Change_Spawn{Spawn: spawn}}), at)
 }
 
 // takeAnchor describes the anchor and the band's keyframe, and counts them as sent.

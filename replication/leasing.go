@@ -88,10 +88,11 @@ func (r *Replicator) tendConsignments(now seam.Time, o *Original) {
 			c.interrupt()
 			c.close(now, &proto.Removal{})
 		case c.endsAt != 0 && now >= c.endsAt:
-			c.close(now, &proto.Removal{})
+			c.close(now, &proto.Removal{HandedOver: true})
 		case c.endsAt == 0 && c.lease.unanswered(now):
 			r.node.Log.Debug("forwarder too busy", "entity", o.id)
 			r.shun(now, c.lease, refusalTime)
+			o.crowding.rebuffed = o.crowding.interrupted
 			if c.retire(now, partingTime); c.lease.link.TurnedAway() {
 				c.retire(now, 0)
 			}
@@ -113,7 +114,7 @@ func (r *Replicator) tendConsignments(now seam.Time, o *Original) {
 	case current == nil:
 		r.findBundle(now, o, true, nil)
 	case current.carried():
-		o.crowding.interrupted = false
+		o.crowding.interrupted, o.crowding.rebuffed = false, false
 		for _, c := range o.consignments {
 			if c != current {
 				c.retire(now, handOverTime)
@@ -201,6 +202,8 @@ func (r *Replicator) findBundle(now seam.Time, o *Original, mayFound bool, large
 	switch {
 	case !mayFound || best != nil && meanSize < usualBundle*3/4:
 		chance = 0
+	case best == nil && c.rebuffed:
+		chance = 1
 	case best == nil && r.bundles.Filling() && now.Sub(c.changedAt) < fillingPatience:
 		c.seekingSince = now
 		return
@@ -242,10 +245,12 @@ func (r *Replicator) bestBundle(now seam.Time, o *Original, largerThan *bundle.B
 			continue
 		}
 		cost := r.node.Random.Float64() + away + float64(b.Size())/limits.BundleMembers
-		if held != nil {
+		if held != nil && (held.link == nil || held.link.Open() || !o.crowding.rebuffed) {
 			cost--
 		} else if link := r.links.Find(b.Forwarder.Peer); link != nil && link.Open() && !link.Relayed() {
 			cost -= linkedAdvantage
+		} else if o.crowding.rebuffed && b.Forwarder.Peer != r.node.Peer {
+			continue
 		}
 		if cost < lowest {
 			best, lowest = b, cost

@@ -141,7 +141,7 @@ func (r *Replicator) ripe(d *deed) bool {
 	}
 	return !slices.ContainsFunc(d.after, func(p *proto.Precedent) bool {
 		t := r.replicas[ident.EntityID{Creator: d.from, Run: d.run, Counter: p.GetCounter()}]
-		return t != nil && t.whole() && (t.revision < p.GetRevision() && !t.ending || r.awaitsEvents(t, p.GetEvents()))
+		return t != nil && t.whole() && (t.revision < p.GetRevision() || r.awaitsEvents(t, p.GetEvents()))
 	})
 }
 

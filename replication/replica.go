@@ -40,6 +40,10 @@ type replica struct {
 	hearsay bool
 	// It is among the nearest, which are wanted from their owners though a bundle has them.
 	near bool
+	// Until when it stays listed with no route, as the next is on its way. Zero: it does not.
+	bridgedUntil seam.Time
+	// The sequence of the last Removal that took it from a bundle for good.
+	withdrawnBy uint64
 	// It has been in a crowd, so a bundle may still bring old news of it.
 	mingled bool
 	room    uint8
@@ -79,7 +83,9 @@ type route struct {
 func (t *replica) fedDirectly() bool { return t.neighbour != nil && !t.outline }
 
 // whole reports whether there is enough of it to show a game.
-func (t *replica) whole() bool { return !t.ended && (t.seats != nil || t.fedDirectly() || t.ending) }
+func (t *replica) whole() bool {
+	return !t.ended && (t.seats != nil || t.fedDirectly() || t.ending || t.bridgedUntil != 0)
+}
 
 // A placement is an Anchor message that has been checked.
 type placement struct {
@@ -205,6 +211,9 @@ func (r *Replicator) lostRoute(now seam.Time, t *replica, why Reason) {
 	if t.seats != nil {
 		r.throng.set(t.mark, 0)
 	}
+	if t.seats != nil || t.fedDirectly() {
+		t.bridgedUntil = 0
+	}
 	if t.whole() {
 		r.resumeSeats(now, t)
 		r.skipLostEvents(now, t)
@@ -215,7 +224,7 @@ func (r *Replicator) lostRoute(now seam.Time, t *replica, why Reason) {
 }
 
 func (r *Replicator) forgetIfUnheard(now seam.Time, t *replica) {
-	if t.neighbour == nil && t.seats == nil && !t.ending && r.replicas[t.id] == t {
+	if t.neighbour == nil && t.seats == nil && !t.ending && t.bridgedUntil == 0 && r.replicas[t.id] == t {
 		delete(r.replicas, t.id)
 		r.departed.add(now, t)
 	}

@@ -51,6 +51,8 @@ type Replicator struct {
 	replicas        map[ident.EntityID]*replica
 	propertyBytes   int
 	departed        departed
+	// The replicas that are between two routes.
+	bridged []*replica
 	// The deeds that wait for earlier ones, and their size.
 	held      []*deed
 	heldBytes int
@@ -115,6 +117,7 @@ func (r *Replicator) Tick(now seam.Time) {
 	r.locateOriginals(now)
 	r.bundles.Tick(now)
 	r.checkThrong(now)
+	r.checkBridges(now)
 	r.takeCensus(now)
 	r.tendLeases(now)
 	r.departed.expire(now)
@@ -207,6 +210,11 @@ func (r *Replicator) allReplicas(yield func(*replica) bool) {
 			if t.seats == nil && !yield(t) {
 				return
 			}
+		}
+	}
+	for _, t := range r.bridged {
+		if t.seats == nil && t.neighbour == nil && !yield(t) {
+			return
 		}
 	}
 	for i := range r.throng.marks {

@@ -134,7 +134,7 @@ func (t *replica) exit(now seam.Time, exits uint32) {
 }
 
 // toldByBundle reports whether the replica's last properties and events are a bundle's to bring, and so its end too.
-func (t *replica) toldByBundle() bool { return t.outline && t.seats != nil }
+func (t *replica) toldByBundle() bool { return t.outline && (t.seats != nil || t.bridgedUntil != 0) }
 
 func (t *replica) heardDirectly(now seam.Time) bool {
 	return t.fedDirectly() && now.Sub(t.neighbour.link.HeardAt()) < linkDoubt

@@ -131,6 +131,7 @@ func (r *Replicator) relistAll(now seam.Time) {
 	}
 	r.wakeAll()
 	r.checkThrong(now)
+	r.checkBridges(now)
 }
 
 func (r *Replicator) watched(t *replica) bool {

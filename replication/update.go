@@ -123,13 +123,17 @@ func (r *Replicator) applySpawn(now seam.Time, link *transport.Link, update *pro
 	if err != nil {
 		return err
 	}
-	if t.outline = spawn.GetOutline(); t.listing != nil && t.seats == nil {
+	if spawn.GetHandedOver() && t.seats == nil {
+		r.bridge(now, t)
+	}
+	alone := t.seats == nil && t.bridgedUntil == 0
+	if t.outline = spawn.GetOutline(); t.listing != nil && alone {
 		r.view.unlist(now, t, OutOfRange) // An owner spawns again only to change between full and outline.
 	}
 	if t.hearsay && !t.outline {
 		t.poseSequence = 0
 	}
-	if t.seats == nil {
+	if alone {
 		t.anchoredBy, t.describedBy = 0, 0
 	}
 	t.direct.sequence = change.GetSequence()
@@ -150,7 +154,7 @@ func (r *Replicator) applySnapshot(now seam.Time, t *replica, via *route, spawn 
 		r.holdProperties(t, via, nil)
 		r.resumeSeats(now, t)
 	} else {
-		t.kind = spawn.GetKind()
+		t.kind, t.bridgedUntil = spawn.GetKind(), 0
 		r.setProperties(t, via, properties, spawn.GetRevision())
 	}
 	r.passEvents(now, t, via, spawn.GetEvents())
@@ -298,6 +302,7 @@ func (r *Replicator) applyProperties(t *replica, via *route, properties *proto.P
 // applyRemoval precedes the end of a route.
 func (r *Replicator) applyRemoval(now seam.Time, t *replica, via *route, removal *proto.Removal, at seam.Time) error {
 	if removal.GetDespawnedAt() == nil {
+		r.bridgeRemoval(now, t, via, removal)
 		return nil
 	}
 	position := removal.GetDespawnedAt().Geom()

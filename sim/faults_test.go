@@ -11,7 +11,8 @@ import (
 )
 
 func TestPromisesHoldUnderFaults(t *testing.T) {
-	for seed := uint64(1); seed <= 4; seed++ {
+	// The later ones have each shown a fault: a slow recovery from back-off, events out of order, and a stale first view.
+	for _, seed := range []uint64{1, 2, 3, 4, 11, 32, 52} {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			if err := sim.RunFaults(t.Context(), seed, nil); err != nil {
 				t.Error(err)

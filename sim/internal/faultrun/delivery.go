@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/harness"
+	"github.com/throng/throng/internal/inspect"
 )
 
 // A parcel is an event or a message. Its name is its own, since Undelivered tells nothing else.
@@ -61,8 +63,13 @@ const crowdOrderWithin = 6 * time.Second
 // yet. The listing is that of the earlier one's emitter, if any.
 func (r *run) mayOvertake(later, earlier *parcel, l *listing) bool {
 	emitted := func(c *parcel) bool { return strings.HasPrefix(c.name, "Emit") }
-	return r.world.crowdedAbove > 0 &&
+	return r.forwarded(later.from) &&
 		(emitted(later) && !emitted(earlier) || l != nil && l.since > earlier.sentAt || r.now-later.sentAt >= crowdOrderWithin)
+}
+
+// forwarded reports whether a player's entities may travel in bundles, which a shortage of upstream brings about in any world.
+func (r *run) forwarded(p *player) bool {
+	return r.world.crowdedAbove > 0 || slices.ContainsFunc(harness.Interest(p.Node).Bundles, func(b inspect.Bundle) bool { return b.Own > 0 })
 }
 
 // deliveries checks what events and messages have in common: they arrive intact, at most once, and
