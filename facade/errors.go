@@ -7,7 +7,7 @@ import (
 
 // Errors wrap these. Test for them with errors.Is.
 var (
-	// ErrClosed means that the node has been closed, or the entity despawned.
+	// ErrClosed means that the node has been closed, the entity despawned, or the group or room left.
 	ErrClosed = failure.ErrClosed
 	// ErrInvalid means a value that makes no sense, such as NaN or a negative radius.
 	ErrInvalid = failure.ErrInvalid
@@ -23,6 +23,12 @@ var (
 	ErrWorld = failure.ErrWorld
 	// ErrUnreachable means that a seed or a peer could not be found, or did not answer.
 	ErrUnreachable = failure.ErrUnreachable
+	// ErrRefused means that a peer has blocked this node.
+	ErrRefused = failure.ErrRefused
+	// ErrFull means that a room has no place left.
+	ErrFull = failure.ErrFull
+	// ErrNotFound means that there is no such room, or no such member in it.
+	ErrNotFound = failure.ErrNotFound
 )
 
 // Limits of size, in bytes unless they count things.
@@ -41,6 +47,20 @@ const (
 	MaxUnreliableSize = limits.Unreliable
 	// MaxEntities bounds the count of one node's entities.
 	MaxEntities = limits.Entities
+)
+
+// Limits of chat and rooms.
+const (
+	// MaxTextSize bounds the bytes of what is said or whispered.
+	MaxTextSize = limits.Text
+	// MaxSharedSize bounds the bytes of a message in a group, and of a reliable one in a room.
+	MaxSharedSize = limits.Shared
+	// MaxWatched, MaxGroups and MaxRooms bound the peers that one node watches, and what it is in at once.
+	MaxWatched = limits.Watched
+	MaxGroups  = limits.Groups
+	MaxRooms   = limits.Rooms
+	// MaxRoomMembers bounds a room's capacity.
+	MaxRoomMembers = limits.RoomMembers
 )
 
 // Limits of a Pose, along each axis.

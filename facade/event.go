@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/throng/throng/chat/talk"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/replication"
 )
@@ -49,18 +50,20 @@ type Received struct {
 	Age time.Duration
 }
 
-// Undelivered says that a message was given up. If its peer was lost on the way, it may have arrived
+// Undelivered says that a message or a whisper was given up. If its peer was lost on the way, it may have arrived
 // all the same.
 type Undelivered struct {
 	To     PeerID
 	Entity EntityID
 	Name   string
-	// Err wraps ErrUnreachable or ErrNotOwner.
+	// Err wraps ErrUnreachable or ErrNotOwner, or for a whisper ErrRefused or ErrBusy.
 	Err error
+	// ID is zero unless it was a whisper.
+	ID MessageID
 }
 
-// Missed counts the Emitted, Received and Undelivered events that were dropped because the game did not
-// poll for too long.
+// Missed counts the events that were dropped because the game did not poll for too long. They may be of
+// any kind but Appeared, Vanished, Changed and StatusChanged.
 type Missed struct{ Count int }
 
 // StatusChanged says that the node has entered its world, or that it cannot reach any peer of it, and
@@ -119,6 +122,8 @@ func eventOf(now seam.Time, n *replication.Notice, about Replica) Event {
 		return Undelivered{To: PeerID(n.Peer), Entity: EntityID{n.Entity}, Name: n.Name, Err: n.Err}
 	case replication.Missed:
 		return Missed{Count: n.Count}
+	case replication.Foreign:
+		return chatEventOf(n.Content.(*talk.Notice))
 	default:
 		return StatusChanged{Online: n.Online, Err: n.Err}
 	}

@@ -26,7 +26,8 @@ type Stats struct {
 // BytesByClass says what a node has sent its bytes for.
 type BytesByClass struct {
 	Updates    uint64 // Its own poses, properties, events and messages.
-	Forwarding uint64 // What it has forwarded, relayed and tunnelled for others.
+	Forwarding uint64 // What it has forwarded, relayed and tunnelled for others, in groups too.
+	Chat       uint64 // Whispers, rooms, and its own part in groups.
 	Interest   uint64 // Finding out who is near.
 	DHT        uint64 // Lookups, and the directory of peers.
 	Links      uint64 // Handshakes, heartbeats and peer lists. On real sockets, QUIC's acknowledgements and repeats too.
@@ -41,7 +42,7 @@ func (n *Node) Stats() Stats {
 	return Stats{
 		BytesSent: traffic.Sent, BytesReceived: traffic.Received, BytesRelayed: sent[seam.Forwarding],
 		ByClass: BytesByClass{
-			Updates: sent[seam.Updates] + sent[seam.Chat], Forwarding: sent[seam.Forwarding],
+			Updates: sent[seam.Updates], Chat: sent[seam.Chat], Forwarding: sent[seam.Forwarding],
 			Interest: sent[seam.Interest], DHT: sent[seam.DHT], Links: sent[seam.Links],
 		},
 		BytesDelayed: traffic.Delayed, BytesDropped: traffic.Dropped, Rate: n.engine.Rate(),

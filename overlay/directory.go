@@ -48,6 +48,10 @@ type Directory struct {
 	handedOverAt      seam.Time
 
 	searches ordered.Map[ident.PeerID, *search]
+	// By the peer that is watched: the node's own watches, and those that it holds for others.
+	watches      ordered.Map[ident.PeerID, *watch]
+	watchers     ordered.Map[ident.PeerID, []watcher]
+	watcherCount int
 }
 
 // A record is held for another peer.
@@ -74,6 +78,7 @@ func (d *Directory) Tick(now seam.Time) {
 	if now.Sub(d.handedOverAt) >= handOverEvery {
 		d.handedOverAt = now
 		d.handOver(now)
+		d.tendWatches(now)
 	}
 	for _, s := range d.searches.All() {
 		d.pursue(now, s)
@@ -163,6 +168,7 @@ func (d *Directory) readRegister(now seam.Time, link *transport.Link, register *
 	}
 	held = &record{contact: offered, key: key, expires: expires, holders: d.overlay.Servers(now, key)}
 	d.records.Set(offered.Peer, held)
+	d.tellWatchers(offered)
 	switch {
 	case firstHand && len(held.holders) > 0 && held.holders[0].Peer != node.Peer:
 		located := &proto.Located{Key: key[:], Servers: d.overlay.Hints(now, held.holders)}

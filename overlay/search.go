@@ -87,6 +87,9 @@ func (d *Directory) answerFind(now seam.Time, link *transport.Link, find *proto.
 		d.overlay.node.Reject(link.Peer(), "malformed peer id")
 		return
 	}
+	if find.GetWatch() {
+		d.addWatcher(now, peer, link.Contact())
+	}
 	listing := &proto.Listing{Peer: peer[:]}
 	if known := d.lookUpLocally(peer); known != nil {
 		listing.Contact = known.Signed
@@ -114,12 +117,13 @@ func (d *Directory) readListing(now seam.Time, link *transport.Link, listing *pr
 		return
 	}
 	s := d.searches.Get(peer)
-	if s == nil {
+	if s == nil && !d.watches.Has(peer) {
 		return
 	}
 	if len(listing.GetContact()) == 0 {
-		o.Learn(now, link.Peer(), listing.GetServers())
-		d.pursue(now, s)
+		if o.Learn(now, link.Peer(), listing.GetServers()); s != nil {
+			d.pursue(now, s)
+		}
 		return
 	}
 	found, ok := o.node.Contacts.Open(listing.GetContact())

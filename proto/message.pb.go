@@ -58,6 +58,12 @@ type Message struct {
 	//	*Message_Scout
 	//	*Message_Welcome
 	//	*Message_Allowance
+	//	*Message_Pin
+	//	*Message_Pinned
+	//	*Message_Whisper
+	//	*Message_WhisperReceipt
+	//	*Message_Group
+	//	*Message_Room
 	Body          isMessage_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -388,6 +394,60 @@ func (x *Message) GetAllowance() *Allowance {
 	return nil
 }
 
+func (x *Message) GetPin() *Pin {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Pin); ok {
+			return x.Pin
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetPinned() *Pinned {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Pinned); ok {
+			return x.Pinned
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetWhisper() *Whisper {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Whisper); ok {
+			return x.Whisper
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetWhisperReceipt() *WhisperReceipt {
+	if x != nil {
+		if x, ok := x.Body.(*Message_WhisperReceipt); ok {
+			return x.WhisperReceipt
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetGroup() *GroupMessage {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Group); ok {
+			return x.Group
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetRoom() *RoomMessage {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Room); ok {
+			return x.Room
+		}
+	}
+	return nil
+}
+
 type isMessage_Body interface {
 	isMessage_Body()
 }
@@ -520,6 +580,30 @@ type Message_Allowance struct {
 	Allowance *Allowance `protobuf:"bytes,31,opt,name=allowance,proto3,oneof"`
 }
 
+type Message_Pin struct {
+	Pin *Pin `protobuf:"bytes,33,opt,name=pin,proto3,oneof"`
+}
+
+type Message_Pinned struct {
+	Pinned *Pinned `protobuf:"bytes,34,opt,name=pinned,proto3,oneof"`
+}
+
+type Message_Whisper struct {
+	Whisper *Whisper `protobuf:"bytes,35,opt,name=whisper,proto3,oneof"`
+}
+
+type Message_WhisperReceipt struct {
+	WhisperReceipt *WhisperReceipt `protobuf:"bytes,36,opt,name=whisper_receipt,json=whisperReceipt,proto3,oneof"`
+}
+
+type Message_Group struct {
+	Group *GroupMessage `protobuf:"bytes,37,opt,name=group,proto3,oneof"`
+}
+
+type Message_Room struct {
+	Room *RoomMessage `protobuf:"bytes,38,opt,name=room,proto3,oneof"`
+}
+
 func (*Message_Update) isMessage_Body() {}
 
 func (*Message_Letter) isMessage_Body() {}
@@ -584,11 +668,23 @@ func (*Message_Welcome) isMessage_Body() {}
 
 func (*Message_Allowance) isMessage_Body() {}
 
+func (*Message_Pin) isMessage_Body() {}
+
+func (*Message_Pinned) isMessage_Body() {}
+
+func (*Message_Whisper) isMessage_Body() {}
+
+func (*Message_WhisperReceipt) isMessage_Body() {}
+
+func (*Message_Group) isMessage_Body() {}
+
+func (*Message_Room) isMessage_Body() {}
+
 var File_throng_message_proto protoreflect.FileDescriptor
 
 const file_throng_message_proto_rawDesc = "" +
 	"\n" +
-	"\x14throng/message.proto\x12\x06throng\x1a\x17throng/forwarding.proto\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x18throng/replication.proto\"\x86\v\n" +
+	"\x14throng/message.proto\x12\x06throng\x1a\x11throng/chat.proto\x1a\x17throng/forwarding.proto\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x18throng/replication.proto\x1a\x11throng/room.proto\"\x9a\r\n" +
 	"\aMessage\x12(\n" +
 	"\x06update\x18\x01 \x01(\v2\x0e.throng.UpdateH\x00R\x06update\x12(\n" +
 	"\x06letter\x18\x02 \x01(\v2\x0e.throng.LetterH\x00R\x06letter\x121\n" +
@@ -623,7 +719,13 @@ const file_throng_message_proto_rawDesc = "" +
 	"\x06relays\x18\x1c \x01(\v2\x0e.throng.RelaysH\x00R\x06relays\x12%\n" +
 	"\x05scout\x18\x1d \x01(\v2\r.throng.ScoutH\x00R\x05scout\x12+\n" +
 	"\awelcome\x18\x1e \x01(\v2\x0f.throng.WelcomeH\x00R\awelcome\x121\n" +
-	"\tallowance\x18\x1f \x01(\v2\x11.throng.AllowanceH\x00R\tallowanceB\x06\n" +
+	"\tallowance\x18\x1f \x01(\v2\x11.throng.AllowanceH\x00R\tallowance\x12\x1f\n" +
+	"\x03pin\x18! \x01(\v2\v.throng.PinH\x00R\x03pin\x12(\n" +
+	"\x06pinned\x18\" \x01(\v2\x0e.throng.PinnedH\x00R\x06pinned\x12+\n" +
+	"\awhisper\x18# \x01(\v2\x0f.throng.WhisperH\x00R\awhisper\x12A\n" +
+	"\x0fwhisper_receipt\x18$ \x01(\v2\x16.throng.WhisperReceiptH\x00R\x0ewhisperReceipt\x12,\n" +
+	"\x05group\x18% \x01(\v2\x14.throng.GroupMessageH\x00R\x05group\x12)\n" +
+	"\x04room\x18& \x01(\v2\x13.throng.RoomMessageH\x00R\x04roomB\x06\n" +
 	"\x04bodyB'Z%github.com/throng/throng/protob\x06proto3"
 
 var (
@@ -640,39 +742,45 @@ func file_throng_message_proto_rawDescGZIP() []byte {
 
 var file_throng_message_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
 var file_throng_message_proto_goTypes = []any{
-	(*Message)(nil),     // 0: throng.Message
-	(*Update)(nil),      // 1: throng.Update
-	(*Letter)(nil),      // 2: throng.Letter
-	(*Subscribe)(nil),   // 3: throng.Subscribe
-	(*Unsubscribe)(nil), // 4: throng.Unsubscribe
-	(*Report)(nil),      // 5: throng.Report
-	(*Copy)(nil),        // 6: throng.Copy
-	(*Border)(nil),      // 7: throng.Border
-	(*Query)(nil),       // 8: throng.Query
-	(*Sample)(nil),      // 9: throng.Sample
-	(*Browse)(nil),      // 10: throng.Browse
-	(*Offers)(nil),      // 11: throng.Offers
-	(*Listen)(nil),      // 12: throng.Listen
-	(*Edition)(nil),     // 13: throng.Edition
-	(*Dismiss)(nil),     // 14: throng.Dismiss
-	(*Entrust)(nil),     // 15: throng.Entrust
-	(*Relief)(nil),      // 16: throng.Relief
-	(*Status)(nil),      // 17: throng.Status
-	(*Goodbye)(nil),     // 18: throng.Goodbye
-	(*DialBack)(nil),    // 19: throng.DialBack
-	(*Locate)(nil),      // 20: throng.Locate
-	(*Located)(nil),     // 21: throng.Located
-	(*Register)(nil),    // 22: throng.Register
-	(*Find)(nil),        // 23: throng.Find
-	(*Listing)(nil),     // 24: throng.Listing
-	(*Sync)(nil),        // 25: throng.Sync
-	(*Bounce)(nil),      // 26: throng.Bounce
-	(*Spare)(nil),       // 27: throng.Spare
-	(*SeekRelays)(nil),  // 28: throng.SeekRelays
-	(*Relays)(nil),      // 29: throng.Relays
-	(*Scout)(nil),       // 30: throng.Scout
-	(*Welcome)(nil),     // 31: throng.Welcome
-	(*Allowance)(nil),   // 32: throng.Allowance
+	(*Message)(nil),        // 0: throng.Message
+	(*Update)(nil),         // 1: throng.Update
+	(*Letter)(nil),         // 2: throng.Letter
+	(*Subscribe)(nil),      // 3: throng.Subscribe
+	(*Unsubscribe)(nil),    // 4: throng.Unsubscribe
+	(*Report)(nil),         // 5: throng.Report
+	(*Copy)(nil),           // 6: throng.Copy
+	(*Border)(nil),         // 7: throng.Border
+	(*Query)(nil),          // 8: throng.Query
+	(*Sample)(nil),         // 9: throng.Sample
+	(*Browse)(nil),         // 10: throng.Browse
+	(*Offers)(nil),         // 11: throng.Offers
+	(*Listen)(nil),         // 12: throng.Listen
+	(*Edition)(nil),        // 13: throng.Edition
+	(*Dismiss)(nil),        // 14: throng.Dismiss
+	(*Entrust)(nil),        // 15: throng.Entrust
+	(*Relief)(nil),         // 16: throng.Relief
+	(*Status)(nil),         // 17: throng.Status
+	(*Goodbye)(nil),        // 18: throng.Goodbye
+	(*DialBack)(nil),       // 19: throng.DialBack
+	(*Locate)(nil),         // 20: throng.Locate
+	(*Located)(nil),        // 21: throng.Located
+	(*Register)(nil),       // 22: throng.Register
+	(*Find)(nil),           // 23: throng.Find
+	(*Listing)(nil),        // 24: throng.Listing
+	(*Sync)(nil),           // 25: throng.Sync
+	(*Bounce)(nil),         // 26: throng.Bounce
+	(*Spare)(nil),          // 27: throng.Spare
+	(*SeekRelays)(nil),     // 28: throng.SeekRelays
+	(*Relays)(nil),         // 29: throng.Relays
+	(*Scout)(nil),          // 30: throng.Scout
+	(*Welcome)(nil),        // 31: throng.Welcome
+	(*Allowance)(nil),      // 32: throng.Allowance
+	(*Pin)(nil),            // 33: throng.Pin
+	(*Pinned)(nil),         // 34: throng.Pinned
+	(*Whisper)(nil),        // 35: throng.Whisper
+	(*WhisperReceipt)(nil), // 36: throng.WhisperReceipt
+	(*GroupMessage)(nil),   // 37: throng.GroupMessage
+	(*RoomMessage)(nil),    // 38: throng.RoomMessage
 }
 var file_throng_message_proto_depIdxs = []int32{
 	1,  // 0: throng.Message.update:type_name -> throng.Update
@@ -707,11 +815,17 @@ var file_throng_message_proto_depIdxs = []int32{
 	30, // 29: throng.Message.scout:type_name -> throng.Scout
 	31, // 30: throng.Message.welcome:type_name -> throng.Welcome
 	32, // 31: throng.Message.allowance:type_name -> throng.Allowance
-	32, // [32:32] is the sub-list for method output_type
-	32, // [32:32] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	33, // 32: throng.Message.pin:type_name -> throng.Pin
+	34, // 33: throng.Message.pinned:type_name -> throng.Pinned
+	35, // 34: throng.Message.whisper:type_name -> throng.Whisper
+	36, // 35: throng.Message.whisper_receipt:type_name -> throng.WhisperReceipt
+	37, // 36: throng.Message.group:type_name -> throng.GroupMessage
+	38, // 37: throng.Message.room:type_name -> throng.RoomMessage
+	38, // [38:38] is the sub-list for method output_type
+	38, // [38:38] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_throng_message_proto_init() }
@@ -719,11 +833,13 @@ func file_throng_message_proto_init() {
 	if File_throng_message_proto != nil {
 		return
 	}
+	file_throng_chat_proto_init()
 	file_throng_forwarding_proto_init()
 	file_throng_interest_proto_init()
 	file_throng_link_proto_init()
 	file_throng_overlay_proto_init()
 	file_throng_replication_proto_init()
+	file_throng_room_proto_init()
 	file_throng_message_proto_msgTypes[0].OneofWrappers = []any{
 		(*Message_Update)(nil),
 		(*Message_Letter)(nil),
@@ -757,6 +873,12 @@ func file_throng_message_proto_init() {
 		(*Message_Scout)(nil),
 		(*Message_Welcome)(nil),
 		(*Message_Allowance)(nil),
+		(*Message_Pin)(nil),
+		(*Message_Pinned)(nil),
+		(*Message_Whisper)(nil),
+		(*Message_WhisperReceipt)(nil),
+		(*Message_Group)(nil),
+		(*Message_Room)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -229,8 +229,10 @@ func (x *Register) GetLeaseMs() uint32 {
 
 // Find asks the directory for a peer's contact.
 type Find struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Peer          []byte                 `protobuf:"bytes,1,opt,name=peer,proto3" json:"peer,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Peer  []byte                 `protobuf:"bytes,1,opt,name=peer,proto3" json:"peer,omitempty"`
+	// Send another Listing when it next registers, if that is within five minutes.
+	Watch         bool `protobuf:"varint,2,opt,name=watch,proto3" json:"watch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -270,6 +272,13 @@ func (x *Find) GetPeer() []byte {
 		return x.Peer
 	}
 	return nil
+}
+
+func (x *Find) GetWatch() bool {
+	if x != nil {
+		return x.Watch
+	}
+	return false
 }
 
 // Listing answers Find with the contact, or else with servers that may hold it.
@@ -333,6 +342,207 @@ func (x *Listing) GetServers() []*Server {
 	return nil
 }
 
+// Pin leases a place on the board of a key, or reads that board, or both.
+type Pin struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Key   []byte                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// Tells one peer's postings under a key apart.
+	Slot uint64 `protobuf:"fixed64,2,opt,name=slot,proto3" json:"slot,omitempty"`
+	// Zero takes the posting down.
+	LeaseMs uint32 `protobuf:"varint,3,opt,name=lease_ms,json=leaseMs,proto3" json:"lease_ms,omitempty"`
+	Note    []byte `protobuf:"bytes,4,opt,name=note,proto3" json:"note,omitempty"`
+	// How many postings to answer with.
+	Wanted        uint32 `protobuf:"varint,5,opt,name=wanted,proto3" json:"wanted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pin) Reset() {
+	*x = Pin{}
+	mi := &file_throng_overlay_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pin) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pin) ProtoMessage() {}
+
+func (x *Pin) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_overlay_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pin.ProtoReflect.Descriptor instead.
+func (*Pin) Descriptor() ([]byte, []int) {
+	return file_throng_overlay_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Pin) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *Pin) GetSlot() uint64 {
+	if x != nil {
+		return x.Slot
+	}
+	return 0
+}
+
+func (x *Pin) GetLeaseMs() uint32 {
+	if x != nil {
+		return x.LeaseMs
+	}
+	return 0
+}
+
+func (x *Pin) GetNote() []byte {
+	if x != nil {
+		return x.Note
+	}
+	return nil
+}
+
+func (x *Pin) GetWanted() uint32 {
+	if x != nil {
+		return x.Wanted
+	}
+	return 0
+}
+
+// Pinned answers Pin with a random sample of the others' postings, and with any servers that are closer.
+type Pinned struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           []byte                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Slot          uint64                 `protobuf:"fixed64,2,opt,name=slot,proto3" json:"slot,omitempty"`
+	Postings      []*Pinned_Posting      `protobuf:"bytes,3,rep,name=postings,proto3" json:"postings,omitempty"`
+	Servers       []*Server              `protobuf:"bytes,4,rep,name=servers,proto3" json:"servers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pinned) Reset() {
+	*x = Pinned{}
+	mi := &file_throng_overlay_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pinned) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pinned) ProtoMessage() {}
+
+func (x *Pinned) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_overlay_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pinned.ProtoReflect.Descriptor instead.
+func (*Pinned) Descriptor() ([]byte, []int) {
+	return file_throng_overlay_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Pinned) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *Pinned) GetSlot() uint64 {
+	if x != nil {
+		return x.Slot
+	}
+	return 0
+}
+
+func (x *Pinned) GetPostings() []*Pinned_Posting {
+	if x != nil {
+		return x.Postings
+	}
+	return nil
+}
+
+func (x *Pinned) GetServers() []*Server {
+	if x != nil {
+		return x.Servers
+	}
+	return nil
+}
+
+type Pinned_Posting struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Contact       []byte                 `protobuf:"bytes,1,opt,name=contact,proto3" json:"contact,omitempty"`
+	Note          []byte                 `protobuf:"bytes,2,opt,name=note,proto3" json:"note,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pinned_Posting) Reset() {
+	*x = Pinned_Posting{}
+	mi := &file_throng_overlay_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pinned_Posting) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pinned_Posting) ProtoMessage() {}
+
+func (x *Pinned_Posting) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_overlay_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pinned_Posting.ProtoReflect.Descriptor instead.
+func (*Pinned_Posting) Descriptor() ([]byte, []int) {
+	return file_throng_overlay_proto_rawDescGZIP(), []int{7, 0}
+}
+
+func (x *Pinned_Posting) GetContact() []byte {
+	if x != nil {
+		return x.Contact
+	}
+	return nil
+}
+
+func (x *Pinned_Posting) GetNote() []byte {
+	if x != nil {
+		return x.Note
+	}
+	return nil
+}
+
 var File_throng_overlay_proto protoreflect.FileDescriptor
 
 const file_throng_overlay_proto_rawDesc = "" +
@@ -348,13 +558,28 @@ const file_throng_overlay_proto_rawDesc = "" +
 	"\aservers\x18\x02 \x03(\v2\x0e.throng.ServerR\aservers\"?\n" +
 	"\bRegister\x12\x18\n" +
 	"\acontact\x18\x01 \x01(\fR\acontact\x12\x19\n" +
-	"\blease_ms\x18\x02 \x01(\rR\aleaseMs\"\x1a\n" +
+	"\blease_ms\x18\x02 \x01(\rR\aleaseMs\"0\n" +
 	"\x04Find\x12\x12\n" +
-	"\x04peer\x18\x01 \x01(\fR\x04peer\"a\n" +
+	"\x04peer\x18\x01 \x01(\fR\x04peer\x12\x14\n" +
+	"\x05watch\x18\x02 \x01(\bR\x05watch\"a\n" +
 	"\aListing\x12\x12\n" +
 	"\x04peer\x18\x01 \x01(\fR\x04peer\x12\x18\n" +
 	"\acontact\x18\x02 \x01(\fR\acontact\x12(\n" +
-	"\aservers\x18\x03 \x03(\v2\x0e.throng.ServerR\aserversB'Z%github.com/throng/throng/protob\x06proto3"
+	"\aservers\x18\x03 \x03(\v2\x0e.throng.ServerR\aservers\"r\n" +
+	"\x03Pin\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\fR\x03key\x12\x12\n" +
+	"\x04slot\x18\x02 \x01(\x06R\x04slot\x12\x19\n" +
+	"\blease_ms\x18\x03 \x01(\rR\aleaseMs\x12\x12\n" +
+	"\x04note\x18\x04 \x01(\fR\x04note\x12\x16\n" +
+	"\x06wanted\x18\x05 \x01(\rR\x06wanted\"\xc5\x01\n" +
+	"\x06Pinned\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\fR\x03key\x12\x12\n" +
+	"\x04slot\x18\x02 \x01(\x06R\x04slot\x122\n" +
+	"\bpostings\x18\x03 \x03(\v2\x16.throng.Pinned.PostingR\bpostings\x12(\n" +
+	"\aservers\x18\x04 \x03(\v2\x0e.throng.ServerR\aservers\x1a7\n" +
+	"\aPosting\x12\x18\n" +
+	"\acontact\x18\x01 \x01(\fR\acontact\x12\x12\n" +
+	"\x04note\x18\x02 \x01(\fR\x04noteB'Z%github.com/throng/throng/protob\x06proto3"
 
 var (
 	file_throng_overlay_proto_rawDescOnce sync.Once
@@ -368,23 +593,28 @@ func file_throng_overlay_proto_rawDescGZIP() []byte {
 	return file_throng_overlay_proto_rawDescData
 }
 
-var file_throng_overlay_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_throng_overlay_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_throng_overlay_proto_goTypes = []any{
-	(*Server)(nil),   // 0: throng.Server
-	(*Locate)(nil),   // 1: throng.Locate
-	(*Located)(nil),  // 2: throng.Located
-	(*Register)(nil), // 3: throng.Register
-	(*Find)(nil),     // 4: throng.Find
-	(*Listing)(nil),  // 5: throng.Listing
+	(*Server)(nil),         // 0: throng.Server
+	(*Locate)(nil),         // 1: throng.Locate
+	(*Located)(nil),        // 2: throng.Located
+	(*Register)(nil),       // 3: throng.Register
+	(*Find)(nil),           // 4: throng.Find
+	(*Listing)(nil),        // 5: throng.Listing
+	(*Pin)(nil),            // 6: throng.Pin
+	(*Pinned)(nil),         // 7: throng.Pinned
+	(*Pinned_Posting)(nil), // 8: throng.Pinned.Posting
 }
 var file_throng_overlay_proto_depIdxs = []int32{
 	0, // 0: throng.Located.servers:type_name -> throng.Server
 	0, // 1: throng.Listing.servers:type_name -> throng.Server
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	8, // 2: throng.Pinned.postings:type_name -> throng.Pinned.Posting
+	0, // 3: throng.Pinned.servers:type_name -> throng.Server
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_throng_overlay_proto_init() }
@@ -398,7 +628,7 @@ func file_throng_overlay_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_throng_overlay_proto_rawDesc), len(file_throng_overlay_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

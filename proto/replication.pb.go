@@ -674,8 +674,10 @@ type Event struct {
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Data  []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
 	// Counts the entity's reliable events from 1. Zero: it is unreliable.
-	Number        uint64       `protobuf:"varint,3,opt,name=number,proto3" json:"number,omitempty"`
-	After         []*Precedent `protobuf:"bytes,4,rep,name=after,proto3" json:"after,omitempty"`
+	Number uint64       `protobuf:"varint,3,opt,name=number,proto3" json:"number,omitempty"`
+	After  []*Precedent `protobuf:"bytes,4,rep,name=after,proto3" json:"after,omitempty"`
+	// The data is text that the entity says.
+	Speech        bool `protobuf:"varint,5,opt,name=speech,proto3" json:"speech,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -736,6 +738,13 @@ func (x *Event) GetAfter() []*Precedent {
 		return x.After
 	}
 	return nil
+}
+
+func (x *Event) GetSpeech() bool {
+	if x != nil {
+		return x.Speech
+	}
+	return false
 }
 
 // Precedent is how far another of the sender's entities had got. A receiver that follows that one waits for it.
@@ -1122,12 +1131,13 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\n" +
 	"Properties\x12*\n" +
 	"\achanged\x18\x01 \x03(\v2\x10.throng.PropertyR\achanged\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x04R\brevision\"p\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\"\x88\x01\n" +
 	"\x05Event\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x16\n" +
 	"\x06number\x18\x03 \x01(\x04R\x06number\x12'\n" +
-	"\x05after\x18\x04 \x03(\v2\x11.throng.PrecedentR\x05after\"Y\n" +
+	"\x05after\x18\x04 \x03(\v2\x11.throng.PrecedentR\x05after\x12\x16\n" +
+	"\x06speech\x18\x05 \x01(\bR\x06speech\"Y\n" +
 	"\tPrecedent\x12\x18\n" +
 	"\acounter\x18\x01 \x01(\x04R\acounter\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x04R\brevision\x12\x16\n" +

@@ -16,3 +16,14 @@ func ChangeTranscript(world ident.WorldID, entity ident.EntityID, epoch uint64, 
 func GrantTranscript(world ident.WorldID, entity ident.EntityID, epoch uint64, owner ident.PeerID) []byte {
 	return ident.Transcript("grant", world[:], entity.Bytes(), ident.Uint64(epoch), owner[:])
 }
+
+// StatementTranscript is what a member of a group signs to vouch for an encoded Statement.
+func StatementTranscript(group ident.Key, statement []byte) []byte {
+	return ident.Transcript("statement", group[:], statement)
+}
+
+// NoteTranscript is what a member of a room signs so that the host can pass on a Note.
+func NoteTranscript(room ident.Key, n *Note) []byte {
+	return ident.Transcript("note", room[:], ident.Uint64(uint64(n.GetFrom())), ident.Uint64(uint64(n.GetTo())),
+		ident.Uint64(n.GetNumber()), ident.Uint64(n.GetAfter()), []byte(n.GetName()), n.GetData())
+}

@@ -12,10 +12,6 @@ import (
 	"github.com/throng/throng/transport"
 )
 
-// A datagram's payload is a run of items. Each starts with a varint: a pose's handle, or this for a
-// message.
-const messageItem = 0
-
 const (
 	// A pose is repeated after this long with no receipt. Receipts wait for a ride, so most losses are
 	// mended sooner, by the driver's hint or by the gap that the next datagram shows.
@@ -47,10 +43,6 @@ func (f *feed) sendPose(now seam.Time) int {
 		f.awaited, n.unconfirmed = true, append(n.unconfirmed, f)
 	}
 	return len(item)
-}
-
-func post(link *transport.Link, message *proto.Message) {
-	link.Post(seam.Updates, protowire.AppendBytes([]byte{messageItem}, proto.Encode(message)))
 }
 
 // Receipt confirms the poses that have arrived, and repeats those that have not.
@@ -102,7 +94,7 @@ func (r *Replicator) Datagram(now seam.Time, link *transport.Link, sentAt seam.T
 		switch {
 		case size <= 0 || head > maxHandle:
 			size = 0
-		case head == messageItem:
+		case head == transport.MessageItem:
 			payload = payload[size:]
 			size = r.readMessageItem(now, link, payload)
 		default:
@@ -148,6 +140,8 @@ func (r *Replicator) readMessageItem(now seam.Time, link *transport.Link, item [
 		r.readUpdate(now, link, body.Update, false)
 	case *proto.Message_Letter:
 		r.readLetter(now, link, body.Letter, false)
+	case *proto.Message_Room:
+		r.chat.Aside(now, link, body.Room)
 	case nil: // Of a later version.
 	default:
 		return 0

@@ -11,7 +11,16 @@ import (
 
 // Emit sends an event to every neighbour that has the entity in full and to its bundles, or to none.
 func (o *Original) Emit(now seam.Time, name string, data []byte, reliable bool) error {
-	r, event := o.owner, &proto.Event{Name: name, Data: data}
+	return o.emit(now, &proto.Event{Name: name, Data: data}, reliable)
+}
+
+// Say is a reliable Emit of text.
+func (o *Original) Say(now seam.Time, text string) error {
+	return o.emit(now, &proto.Event{Data: []byte(text), Speech: true}, true)
+}
+
+func (o *Original) emit(now seam.Time, event *proto.Event, reliable bool) error {
+	r := o.owner
 	if reliable {
 		r.sendChanges(now)
 		for _, f := range o.feeds {
@@ -43,7 +52,7 @@ func (o *Original) Emit(now seam.Time, name string, data []byte, reliable bool) 
 		case reliable:
 			f.send(change, now)
 		case f.neighbour.link.Open():
-			post(f.neighbour.link, f.update(change, now))
+			f.neighbour.link.PostMessage(seam.Updates, f.update(change, now))
 		}
 	}
 	return nil
@@ -128,7 +137,11 @@ func (r *Replicator) skipEvents(now seam.Time, t *replica, count uint64) {
 }
 
 func (r *Replicator) showEvent(now seam.Time, t *replica, event *proto.Event, at seam.Time) {
-	if r.listAsOf(now, t, at); t.listing != nil {
+	switch r.listAsOf(now, t, at); {
+	case t.listing == nil:
+	case event.GetSpeech():
+		r.chat.Overheard(now, t.owner, t.id, event.GetData())
+	default:
 		r.view.tell(Notice{Kind: Emitted, listing: t.listing, Name: event.GetName(), Data: event.GetData(), At: at})
 	}
 }

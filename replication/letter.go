@@ -136,7 +136,7 @@ func (box *mailbox) dispatch(link *transport.Link, letter Letter) {
 	}
 	message := &proto.Message{Body: &proto.Message_Letter{Letter: body}}
 	if !letter.Reliable {
-		post(link, message)
+		link.PostMessage(seam.Updates, message)
 		return
 	}
 	letter.number, letter.Data = link.Send(seam.Updates, message), nil

@@ -30,6 +30,8 @@ const (
 	Undelivered
 	Missed
 	StatusChanged
+	// Foreign is another part's, which shares the queue for its order and its bound.
+	Foreign
 )
 
 // A Reason says why a replica vanished.
@@ -55,10 +57,12 @@ type Notice struct {
 	Entity ident.EntityID
 	Err    error
 	Count  int
+	// A Foreign notice's content. Count is its size.
+	Content any
 
 	listing    *Listing
 	properties *property.Set
 }
 
 // size is an upper bound on the memory that the notice keeps alive beyond itself.
-func (n *Notice) size() int { return len(n.Name) + len(n.Data) + n.properties.Footprint() }
+func (n *Notice) size() int { return len(n.Name) + len(n.Data) + n.Count + n.properties.Footprint() }

@@ -27,6 +27,7 @@ type Replicator struct {
 	links     *transport.Links
 	directory *overlay.Directory
 	budget    *priority.Budget
+	chat      Chat
 
 	originals   []*Original
 	byCounter   map[uint64]*Original
@@ -76,18 +77,27 @@ type Replicator struct {
 	lastSync  uint64
 }
 
+// Chat takes what reaches it by replication's ways.
+type Chat interface {
+	// Overheard takes what a listed entity has said, unchecked.
+	Overheard(now seam.Time, owner ident.PeerID, entity ident.EntityID, text []byte)
+	// Aside takes a room's message from a datagram.
+	Aside(now seam.Time, link *transport.Link, message *proto.RoomMessage)
+}
+
 // Config is what a replicator is told.
 type Config struct {
 	// Whether the node may forward for others.
 	Willing bool
 	// Neighbours is the most that an entity has before it is crowded. Zero: what the upstream allows.
 	Neighbours int
+	Chat       Chat
 }
 
 // New returns a replicator with no entities.
 func New(node *self.Node, links *transport.Links, directory *overlay.Directory, budget *priority.Budget, config Config) *Replicator {
 	r := &Replicator{
-		node: node, links: links, directory: directory, budget: budget, mostNeighbours: config.Neighbours,
+		node: node, links: links, directory: directory, budget: budget, chat: config.Chat, mostNeighbours: config.Neighbours,
 		byCounter: map[uint64]*Original{}, replicas: map[ident.EntityID]*replica{}, lastHandles: map[*transport.Link]uint32{},
 	}
 	r.view = View{replicator: r, byID: map[ident.EntityID]*Listing{}}

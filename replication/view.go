@@ -68,6 +68,11 @@ func (v *View) Status(online bool, cause error) {
 	v.tell(Notice{Kind: StatusChanged, Online: online, Err: cause})
 }
 
+// Add queues another part's notice, which keeps about so many bytes alive.
+func (v *View) Add(content any, size int) {
+	v.tell(Notice{Kind: Foreign, Content: content, Count: size})
+}
+
 // Poll applies the queued notices, and visits each with the replica that it is about, if any.
 func (v *View) Poll(now seam.Time, visit func(Notice, Snapshot)) {
 	v.polls++
@@ -140,7 +145,7 @@ func (v *View) tell(notice Notice) {
 		return
 	}
 	switch notice.Kind {
-	case Emitted, Received, Undelivered:
+	case Emitted, Received, Undelivered, Foreign:
 		v.missed++
 	case StatusChanged:
 		status := notice

@@ -5,8 +5,11 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
 )
 
 // The flags in a datagram's first byte.
@@ -95,6 +98,14 @@ func (l *Link) Post(class seam.Class, item []byte) uint64 {
 	last.data = append(last.data, item...)
 	l.markBusy()
 	return last.number
+}
+
+// MessageItem begins an item that is a message. Any other varint there is a pose's handle.
+const MessageItem = 0
+
+// PostMessage is Post for an unreliable message.
+func (l *Link) PostMessage(class seam.Class, message *proto.Message) {
+	l.Post(class, protowire.AppendBytes([]byte{MessageItem}, proto.Encode(message)))
 }
 
 // Expedite follows the Post of a pose, which has had its turn already. Its datagram goes at the next flush.

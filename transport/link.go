@@ -124,6 +124,9 @@ func (l *Link) HeardAt() seam.Time { return l.heardAt }
 // RoundTrip is the lowest of late.
 func (l *Link) RoundTrip() time.Duration { return 2 * l.clock.oneWay }
 
+// Timed reports whether RoundTrip has been measured.
+func (l *Link) Timed() bool { return l.clock.calibrated }
+
 // Tend keeps the link open and watched while on: if the peer falls silent, the link ends.
 func (l *Link) Tend(on bool) {
 	if on != l.tended {

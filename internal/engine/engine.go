@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/throng/throng/chat"
+	"github.com/throng/throng/chat/talk"
 	"github.com/throng/throng/discovery"
 	"github.com/throng/throng/flowcontrol"
 	"github.com/throng/throng/im"
@@ -60,6 +62,8 @@ type Engine struct {
 	discovery    *discovery.Discovery
 	overlay      *overlay.Overlay
 	directory    *overlay.Directory
+	board        *overlay.Board
+	chat         *chat.Chat
 	interest     *im.Manager
 	replicator   *replication.Replicator
 	onStatus     func(bool, error)
@@ -99,7 +103,9 @@ func New(config Config) *Engine {
 		e.overlay.Defer()
 	}
 	e.directory = overlay.NewDirectory(e.overlay)
-	e.replicator = replication.New(e.node, e.links, e.directory, e.budget, replication.Config{Willing: e.willing, Neighbours: config.Neighbours})
+	e.board = overlay.NewBoard(e.overlay)
+	e.chat = chat.New(e.node, e.links, e.directory, e.board, e.budget.Slow(), func(n talk.Notice) { e.replicator.View().Add(&n, n.Size()) })
+	e.replicator = replication.New(e.node, e.links, e.directory, e.budget, replication.Config{Willing: e.willing, Neighbours: config.Neighbours, Chat: e.chat})
 	e.interest = im.New(e.node, e.links, e.overlay, im.Config{
 		Listener: introductionRouter{e}, Replicas: e.replicator.Surroundings, Willing: e.willing, Upstream: config.Upstream, Tier: config.Tier,
 	})
@@ -207,7 +213,9 @@ func (e *Engine) tick(now seam.Time) {
 	e.tendConnectivity(now)
 	e.overlay.Tick(now, e.reachability.Reachable())
 	e.directory.Tick(now)
+	e.board.Tick(now)
 	e.replicator.Tick(now)
+	e.chat.Tick(now)
 	e.place(now)
 	if e.discovery.Overrun(now) {
 		e.interest.Economise(now) // The seed of a young world serves all its cells too.
@@ -228,6 +236,7 @@ func (e *Engine) flush(now seam.Time) {
 		e.interest.Pursue(now)
 	}
 	e.scheduler.Run(now)
+	e.chat.Rooms.Flush(now)
 	// A link that fails as it is flushed may give replication more to do, and the reverse.
 	for busy := true; busy; busy = e.replicator.Busy() || e.links.Busy() {
 		e.replicator.Flush(now)

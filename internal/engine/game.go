@@ -3,6 +3,7 @@ package engine
 import (
 	"net/netip"
 
+	"github.com/throng/throng/chat"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/inspect"
 	"github.com/throng/throng/internal/motion"
@@ -20,7 +21,7 @@ func (e *Engine) BeginCall(now seam.Time) seam.Time {
 
 // EndCall ends a game's call, and reports whether the driver must be woken.
 func (e *Engine) EndCall() bool {
-	if e.flushAt != seam.Never || !e.placementDue && !e.replicator.Busy() && !e.links.Busy() && e.node.Out.Empty() {
+	if e.flushAt != seam.Never || !e.placementDue && !e.replicator.Busy() && !e.chat.Rooms.Busy() && !e.links.Busy() && e.node.Out.Empty() {
 		return false
 	}
 	e.flushAt = e.now.Add(gatherTime)
@@ -29,6 +30,9 @@ func (e *Engine) EndCall() bool {
 
 // Replicator takes the calls that concern no other part.
 func (e *Engine) Replicator() *replication.Replicator { return e.replicator }
+
+// Chat takes the calls of chat and rooms.
+func (e *Engine) Chat() *chat.Chat { return e.chat }
 
 // Spawn makes an entity.
 func (e *Engine) Spawn(now seam.Time, blueprint replication.Blueprint) (*replication.Original, error) {
@@ -61,6 +65,7 @@ func (e *Engine) Leave(now seam.Time) {
 	e.discovery.Store()
 	e.interest.Leave(now)
 	e.replicator.Withdraw(now)
+	e.chat.Rooms.LeaveAll(now)
 	e.flush(now)
 	e.links.Leave(now)
 	e.left = true

@@ -22,6 +22,7 @@ func (r linkRouter) Described(now seam.Time, link *transport.Link) {
 	r.overlay.Described(now, link)
 	r.discovery.Described(now, link)
 	r.replicator.Described(now, link)
+	r.chat.Described(now, link)
 }
 
 func (r linkRouter) Ended(now seam.Time, link *transport.Link, why transport.Ending) {
@@ -31,6 +32,7 @@ func (r linkRouter) Ended(now seam.Time, link *transport.Link, why transport.End
 	r.discovery.Ended(now, link, why)
 	r.interest.Ended(now, link, why)
 	r.replicator.Ended(now, link, why)
+	r.chat.Ended(now, link, why)
 }
 
 func (r linkRouter) Message(now seam.Time, link *transport.Link, message *proto.Message) {
@@ -38,7 +40,9 @@ func (r linkRouter) Message(now seam.Time, link *transport.Link, message *proto.
 	switch {
 	case r.replicator.Message(now, link, message):
 	case r.interest.Message(now, link, message):
+	case r.chat.Message(now, link, message):
 	case r.directory.Message(now, link, message):
+	case r.board.Message(now, link, message):
 	case r.overlay.Message(now, link, message):
 		if message.GetLocated() != nil {
 			r.pursuitDue = true

@@ -12,5 +12,8 @@ var (
 	ErrNotOwner    = errors.New("not the owner")
 	ErrVersion     = errors.New("another version")
 	ErrWorld       = errors.New("another world")
+	ErrRefused     = errors.New("refused")
+	ErrFull        = errors.New("full")
+	ErrNotFound    = errors.New("not found")
 	ErrUnreachable = errors.New("unreachable")
 )

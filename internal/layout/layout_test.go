@@ -103,6 +103,7 @@ func TestCoreIsAStateMachine(t *testing.T) {
 	allowed := []string{
 		"bytes", "cmp", "crypto/ed25519", "crypto/sha256", "encoding/base32", "encoding/binary", "encoding/json", "errors", "fmt",
 		"iter", "log/slog", "math", "math/bits", "math/rand/v2", "net/netip", "slices", "strconv", "strings", "time", "unicode/utf16", "unicode/utf8",
+		"crypto/cipher", "crypto/hkdf", "crypto/hmac", "golang.org/x/crypto/chacha20poly1305",
 		"github.com/pion/stun/v3", // For its messages, not its client.
 	}
 	for folder, p := range core(t) {

@@ -89,6 +89,16 @@ const (
 	DirectoryRecords = 4096
 	// Searches bounds the peers that a node looks for at once.
 	Searches = 256
+	// Watchers bounds the requests to hear of a peer's return that a server holds, and PeerWatchers those for one peer.
+	Watchers     = 16_384
+	PeerWatchers = 256
+	// Postings bounds those on all of a server's boards, KeyPostings those on one, and PeerPostings those of one peer.
+	Postings     = 16_384
+	KeyPostings  = 1024
+	PeerPostings = 32
+	// PostingNote bounds a posting's bytes, and ReadPostings the postings in one answer.
+	PostingNote  = 256
+	ReadPostings = 200
 	// RecentPeers is the length of the peer list that a node publishes, and ListedPeers of one
 	// that it reads.
 	RecentPeers = 16
@@ -168,4 +178,37 @@ const (
 	// QueuedEvents and QueuedBytes bound what waits for a game that has stopped polling.
 	QueuedEvents = 1 << 15
 	QueuedBytes  = 16 << 20
+)
+
+// Chat and rooms.
+const (
+	// Text bounds what is said, and Shared the data of a message that goes to a whole group or room.
+	Text   = 2048
+	Shared = 8 << 10
+	// Speakers bounds the peers whose pace a node remembers, for each kind of chat.
+	Speakers = 4096
+	// Whispers bounds those that await their receipts.
+	Whispers = 1024
+	// Watched and Blocked bound a game's lists of peers.
+	Watched = 256
+	Blocked = 1 << 16
+
+	// Groups bounds those that a node is in, and GroupLinks its links in each.
+	Groups     = 16
+	GroupLinks = 64
+	// Streams bounds the senders that a member follows in one group, counting each of a peer's joins, and PeerStreams
+	// those of one peer. GroupBytes bounds the remarks that it keeps.
+	Streams     = 4096
+	PeerStreams = 4
+	GroupBytes  = 4 << 20
+	// GossipedStreams and GossipedContacts bound one Gossip.
+	GossipedStreams  = 128
+	GossipedContacts = 8
+
+	// Rooms bounds those that a node is in, and RoomMembers the members of one.
+	Rooms       = 4
+	RoomMembers = 64
+	// NoteBytes bounds one member's notes that have yet to arrive, and MinutesBytes the history that some member still lacks.
+	NoteBytes    = 64 << 10
+	MinutesBytes = 2 << 20
 )

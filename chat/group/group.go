@@ -1,0 +1,151 @@
+package group
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+
+	"github.com/throng/throng/chat/talk"
+	"github.com/throng/throng/internal/failure"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/ordered"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/overlay"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/transport"
+)
+
+var (
+	errLeft      = fmt.Errorf("%w: the node has left the group", failure.ErrClosed)
+	errMalformed = errors.New("group message out of range")
+	errForged    = errors.New("remark without its author's signature, or the group's seal")
+	errNoProof   = errors.New("no proof of the group's secret")
+)
+
+// A Group is the node's membership of one.
+type Group struct {
+	*Groups
+	Name     string
+	keys     keys
+	joinedAt seam.Time
+	left     bool
+
+	table table
+	// When the table last changed, and until when some members are not greeted.
+	changedAt seam.Time
+	shunned   ordered.Map[ident.PeerID, seam.Time]
+	errand    *overlay.Errand
+
+	// What the node says itself.
+	streamID, said uint64
+	saidAt         seam.Time
+	pace           talk.Meter
+
+	streams ordered.Map[uint64, *stream]
+	authors talk.Speakers[talk.Meter]
+	bytes   int
+	// When a remark last came, and when the streams were last gone through.
+	activeAt, sweptAt seam.Time
+	// Some stream waits for a missing remark.
+	gapped     bool
+	gossipedAt seam.Time
+	gossips    int
+
+	stats Stats
+}
+
+// Stats is what a member has counted.
+type Stats struct {
+	// Links counts those in the table now, and those that are being opened.
+	Links int
+	// Heard counts others' remarks, Copies each time that one came, and MostSent the most copies of one that were passed on.
+	Heard, Copies uint64
+	MostSent      int
+}
+
+func newGroup(now seam.Time, gs *Groups, name string, keys keys) *Group {
+	g := &Group{Groups: gs, Name: name, keys: keys, joinedAt: now, changedAt: now, streamID: gs.node.Random.Uint64()}
+	g.table.own = keys.position(gs.node.Peer)
+	g.tendErrand(now)
+	return g
+}
+
+// Stats returns the counts.
+func (g *Group) Stats() Stats {
+	stats := g.stats
+	stats.Links = len(g.table.neighbours)
+	return stats
+}
+
+// Say sends content that has been checked to all members.
+func (g *Group) Say(now seam.Time, content *proto.Content) error {
+	if g.left {
+		return errLeft
+	}
+	if !g.pace.Take(now, talk.Speaking, len(content.GetName())+len(content.GetData())) {
+		return talk.ErrTooFast
+	}
+	g.said++
+	statement := &proto.Statement{Author: g.node.Peer[:], Stream: g.streamID, Number: g.said}
+	if g.said > 1 {
+		statement.PauseMs = talk.Millis(now.Sub(g.saidAt))
+	}
+	g.keys.seal(statement, content)
+	r := &remark{number: g.said, statement: proto.Encode(statement), at: now, keptAt: now, passed: true}
+	r.signature, g.saidAt = ed25519.Sign(g.node.Key, proto.StatementTranscript(g.keys.id, r.statement)), now
+	s := g.stream(g.node.Peer, streamTag(g.node.Peer, g.streamID))
+	s.next = g.said + 1
+	g.keep(now, s, r)
+	g.spread(now, seam.Chat, r, wholeRing(g.table.own))
+	return nil
+}
+
+// Leave goes behind what the node has said.
+func (g *Group) Leave(now seam.Time) error {
+	if g.left {
+		return errLeft
+	}
+	for len(g.table.neighbours) > 0 {
+		g.dismiss(now, g.table.neighbours[0])
+	}
+	g.errand.Withdraw(now)
+	g.byTag.Delete(g.keys.tag())
+	g.left, g.streams = true, ordered.Map[uint64, *stream]{}
+	return nil
+}
+
+func (g *Group) read(now seam.Time, link *transport.Link, message *proto.GroupMessage) error {
+	n := g.table.find(link)
+	admitted := n != nil && n.admitted
+	switch body := message.GetBody().(type) {
+	case *proto.GroupMessage_Greeting:
+		return g.readGreeting(now, link, body.Greeting)
+	case *proto.GroupMessage_Greeted:
+		return g.readGreeted(now, link, body.Greeted)
+	case *proto.GroupMessage_Remark:
+		// It may have crossed a parting, and speaks for itself.
+		return g.readRemark(now, body.Remark)
+	case *proto.GroupMessage_Parting:
+		if n != nil {
+			g.forget(now, n)
+			g.shun(now, link.Peer())
+		}
+	case *proto.GroupMessage_Gossip:
+		if admitted {
+			return g.readGossip(now, link, body.Gossip)
+		} else if n == nil {
+			part(link, g.keys.tag())
+		}
+	case *proto.GroupMessage_Fetch:
+		if admitted {
+			g.readFetch(now, link, body.Fetch)
+		}
+	}
+	return nil
+}
+
+// send fills in the group.
+func (g *Group) send(link *transport.Link, class seam.Class, message *proto.GroupMessage) {
+	message.Group = g.keys.tag()
+	send(link, class, message)
+}

@@ -1,0 +1,197 @@
+package room
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/throng/throng/chat/talk"
+	"github.com/throng/throng/internal/contact"
+	"github.com/throng/throng/internal/failure"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/overlay"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/transport"
+)
+
+var (
+	errClosed    = fmt.Errorf("%w: the node is no longer in the room", failure.ErrClosed)
+	errDropped   = fmt.Errorf("%w: the room has lost touch with this node, and gone on without it", failure.ErrUnreachable)
+	errMalformed = errors.New("room message out of range")
+	errForged    = errors.New("note without its author's signature")
+)
+
+// A Room is the node's membership of one.
+type Room struct {
+	*Rooms
+	ID  string
+	id  id
+	key ident.Key
+	// Nil once the node is in.
+	joining *joining
+	closed  bool
+
+	name     string
+	capacity int
+	unlisted bool
+
+	// What follows from the minutes. Members are in the order of their seats.
+	members  []*member
+	own      *member
+	lastSeat uint32
+	host     ident.PeerID
+	term     uint32
+	// The latest who were dropped or left.
+	gone []ident.PeerID
+	minutes
+
+	succession
+	outbox
+	// The host's postings, and the member that was last given a turn.
+	postings   []*overlay.Errand
+	turn       int
+	measuredAt seam.Time
+}
+
+type member struct {
+	seat    uint32
+	contact *contact.Contact
+	// The number of its last note to all that is in the minutes.
+	said uint64
+
+	reach
+	inbox
+	charge
+	roundTrips
+	asides talk.Meter
+}
+
+func (r *Room) seated(seat uint32) *member {
+	if i := slices.IndexFunc(r.members, func(m *member) bool { return m.seat == seat }); i >= 0 {
+		return r.members[i]
+	}
+	return nil
+}
+
+func (r *Room) member(peer ident.PeerID) *member {
+	if i := slices.IndexFunc(r.members, func(m *member) bool { return m.contact.Peer == peer }); i >= 0 {
+		return r.members[i]
+	}
+	return nil
+}
+
+func (r *Room) memberAt(link *transport.Link) *member { return r.member(link.Peer()) }
+
+// others yields the members but for the node. The roster may change meanwhile.
+func (r *Room) others(yield func(*member) bool) {
+	for _, m := range r.members {
+		if m != r.own && !m.removed && !yield(m) {
+			return
+		}
+	}
+}
+
+// Info describes the room. Until the node is in, and afterwards, it has no members.
+func (r *Room) Info() talk.RoomInfo {
+	return talk.RoomInfo{ID: r.ID, Name: r.name, Host: r.host, Members: len(r.members), Capacity: r.capacity}
+}
+
+// Members lists them, oldest first.
+func (r *Room) Members() (peers []ident.PeerID) {
+	for _, m := range r.members {
+		peers = append(peers, m.contact.Peer)
+	}
+	return peers
+}
+
+// enter takes the room as it stands, with the node in the last seat.
+func (r *Room) enter(now seam.Time, admission *proto.Admission, members []*member) {
+	r.name, r.capacity, r.unlisted, r.term = admission.GetName(), int(admission.GetCapacity()), admission.GetUnlisted(), admission.GetTerm()
+	r.members, r.own, r.base = members, members[len(members)-1], markOf(admission.GetMark())
+	r.lastSeat, r.leader = r.own.seat, r.seated(r.base.host)
+	r.host, r.reported = r.leader.contact.Peer, r.base.count
+	r.tendLinks(now)
+	r.notify(talk.Notice{Kind: talk.RoomEntered, Peer: r.host, Members: r.Members()})
+}
+
+func (r *Room) notify(notice talk.Notice) {
+	notice.Place = r.ID
+	r.tell(notice)
+}
+
+// Leave goes behind what the node has said.
+func (r *Room) Leave(now seam.Time) error {
+	switch {
+	case r.closed:
+		return errClosed
+	case r.hosting():
+		r.resign(now)
+	case r.joining != nil && r.joining.link != nil:
+		send(r.joining.link, &proto.RoomMessage{Room: r.tag(), Body: &proto.RoomMessage_Leaving{Leaving: true}})
+	case r.leader != nil && r.leader != r.own:
+		r.send(r.leader, &proto.RoomMessage{Body: &proto.RoomMessage_Leaving{Leaving: true}})
+	}
+	r.close(now, nil)
+	return nil
+}
+
+// close tells the game if there is a cause.
+func (r *Room) close(now seam.Time, cause error) {
+	for _, m := range r.members {
+		m.remove()
+	}
+	for _, posting := range r.postings {
+		posting.Withdraw(now)
+	}
+	r.joining.stop()
+	r.byTag.Delete(r.tag())
+	*r = Room{Rooms: r.Rooms, ID: r.ID, id: r.id, key: r.key, name: r.name, capacity: r.capacity, closed: true}
+	if cause != nil {
+		r.notify(talk.Notice{Kind: talk.RoomClosed, Err: cause})
+	}
+}
+
+func (r *Room) read(now seam.Time, link *transport.Link, message *proto.RoomMessage) error {
+	if knock := message.GetKnock(); knock != 0 {
+		r.readKnock(now, link, knock)
+		return nil
+	}
+	m := r.memberAt(link)
+	if m == nil || m.contact.Run != link.Contact().Run {
+		if message.GetClaim() != nil || message.GetAppeal() || message.GetMinutes() != nil {
+			r.turnAway(link)
+		}
+		return nil
+	}
+	m.adopt(link)
+	switch body := message.GetBody().(type) {
+	case *proto.RoomMessage_Minutes:
+		return r.readMinutes(now, m, body.Minutes)
+	case *proto.RoomMessage_Note:
+		return r.readNote(m, body.Note)
+	case *proto.RoomMessage_Receipt:
+		r.readReceipt(m, body.Receipt)
+	case *proto.RoomMessage_Progress:
+		r.readProgress(now, m, body.Progress)
+	case *proto.RoomMessage_RoundTrips:
+		return m.readRoundTrips(body.RoundTrips)
+	case *proto.RoomMessage_Leaving:
+		m.fate = left
+	case *proto.RoomMessage_Appeal:
+		r.readAppeal(now, m)
+	case *proto.RoomMessage_Claim:
+		r.readClaim(now, m, markOf(body.Claim))
+	case *proto.RoomMessage_Pledge:
+		r.readPledge(now, m, markOf(body.Pledge))
+	case *proto.RoomMessage_Stranger:
+		r.readStranger(now, m, body.Stranger)
+	}
+	return nil
+}
+
+// send fills in the room.
+func (r *Room) send(to *member, message *proto.RoomMessage) {
+	message.Room = r.tag()
+	send(r.linkTo(to), message)
+}

@@ -1,0 +1,190 @@
+package room
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/transport"
+)
+
+// A member that has no leader appeals to the one that it expects, which answers with a claim, and gets a pledge. The same
+// three steps bring a member back in step with its host after their link has been replaced.
+const (
+	// Appeals and claims are repeated this often, since the other end may not have noticed the loss yet.
+	repeatPause = 500 * time.Millisecond
+	// A claimant gives those whose links have failed the first time to come back, and the rest the second.
+	lostGrace, claimPatience = 1500 * time.Millisecond, 15 * time.Second
+)
+
+type succession struct {
+	// The host, or whoever is taking over. Nil: the node is waiting for one.
+	leader *member
+	// When the node began to take over. Zero: it is not doing so.
+	claimedAt  seam.Time
+	repeatedAt seam.Time
+	withheld   []showing
+}
+
+func (s *succession) claiming() bool { return s.claimedAt != 0 }
+
+// expected is the host, or else the oldest member that is still there.
+func (r *Room) expected() *member {
+	if host := r.seated(r.end().host); host != nil && !host.out() {
+		return host
+	}
+	return r.members[slices.IndexFunc(r.members, func(m *member) bool { return !m.out() })]
+}
+
+func (r *Room) tendSuccession(now seam.Time) {
+	if r.leader != nil && r.leader.out() {
+		r.leader, r.repeatedAt = nil, 0
+	}
+	if r.leader == nil && r.expected() == r.own {
+		r.node.Log.Debug("taking over", "room", r.ID)
+		r.leader, r.claimedAt, r.repeatedAt = r.own, now, 0
+		r.resubmit()
+	}
+	if now.Sub(r.repeatedAt) >= repeatPause {
+		if r.repeatedAt = now; r.leader == nil {
+			r.send(r.expected(), &proto.RoomMessage{Body: &proto.RoomMessage_Appeal{Appeal: true}})
+		}
+		for m := range r.others {
+			if !m.out() {
+				r.claim(m)
+			}
+		}
+	}
+	if r.claiming() && r.heardAll(now) {
+		r.takeOver(now)
+	}
+}
+
+func (r *Room) resubmit() {
+	for _, n := range slices.Clone(r.unconfirmed) {
+		r.submit(n)
+	}
+}
+
+// unsync follows the end of a member's link, with which messages may have been lost either way.
+func (r *Room) unsync(now seam.Time, m *member) {
+	switch {
+	case m == r.leader:
+		r.leader, r.repeatedAt = nil, 0
+	case m.admission != nil:
+		m.fate = cmp.Or(m.fate, dropped)
+	case r.leader == r.own:
+		m.synced, m.awaitedAt = false, cmp.Or(m.awaitedAt, now)
+	}
+}
+
+func (r *Room) claim(m *member) {
+	if r.leader == r.own && !m.synced && m.admission == nil && !r.linkTo(m).Congested() {
+		r.send(m, &proto.RoomMessage{Body: &proto.RoomMessage_Claim{Claim: r.end().proto()}})
+	}
+}
+
+func (r *Room) readAppeal(now seam.Time, m *member) {
+	r.tendSuccession(now)
+	if r.leader == r.own && !m.removed {
+		m.synced = false
+		r.claim(m)
+	}
+}
+
+func (r *Room) readClaim(now seam.Time, m *member, theirs mark) {
+	if r.claiming() && r.expected() == m && !slices.ContainsFunc(r.members, func(other *member) bool { return other.synced }) {
+		r.leader, r.claimedAt = nil, 0
+		r.own.charge = charge{}
+		r.showWithheld()
+	}
+	if r.leader != nil && r.leader.out() {
+		r.leader = nil
+	}
+	if m != r.leader && (r.leader != nil || r.expected() != m) || r.linkTo(m).Congested() {
+		return
+	}
+	if m != r.leader {
+		if r.leader = m; r.passes(theirs) {
+			for _, message := range r.excerpt(theirs.count) {
+				r.linkTo(m).SendEncoded(seam.Chat, message)
+			}
+		}
+		r.resubmit()
+	}
+	r.reported, r.reportedAt = r.end().count, now
+	r.send(m, &proto.RoomMessage{Body: &proto.RoomMessage_Pledge{Pledge: r.end().proto()}})
+}
+
+func (r *Room) readPledge(now seam.Time, m *member, theirs mark) {
+	switch {
+	case r.leader != r.own || m.synced || m.admission != nil:
+	case !r.passes(theirs):
+		m.fate = cmp.Or(m.fate, dropped) // It has followed another host, and seen what this room never will.
+	default:
+		m.sent, m.progress = theirs.count, theirs.count
+		r.resume(now, m)
+		r.tendSuccession(now)
+	}
+}
+
+func (r *Room) heardAll(now seam.Time) bool {
+	waited := now.Sub(r.claimedAt)
+	for m := range r.others {
+		excused := m.fate != staying || m.lost && (waited >= lostGrace || m.seat == r.end().host)
+		if !m.synced && !excused && waited < claimPatience {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *Room) takeOver(now seam.Time) {
+	r.claimedAt = 0
+	r.showWithheld()
+	// A note for one member may be older than minutes that it lacks, so it goes ahead of those.
+	for _, author := range r.members {
+		author.queue = slices.DeleteFunc(author.queue, func(n *proto.Note) bool {
+			reader := r.seated(n.GetTo())
+			if reader != nil {
+				reader.passed = append(reader.passed, passedNote{n, author, now})
+			}
+			return reader != nil
+		})
+	}
+	r.record(now, &proto.Minute{Body: &proto.Minute_NewHost{NewHost: r.own.seat}})
+	for m := range r.others {
+		if m.synced {
+			r.resume(now, m)
+		} else {
+			m.fate = cmp.Or(m.fate, dropped)
+		}
+	}
+	r.preside(now)
+}
+
+// turnAway answers a peer that takes itself for a member. Only the host can be sure of one that the node has never known.
+func (r *Room) turnAway(link *transport.Link) {
+	if r.hosting() || slices.Contains(r.gone, link.Peer()) {
+		r.disown(link)
+	}
+}
+
+func (r *Room) disown(link *transport.Link) {
+	if !link.Congested() {
+		send(link, &proto.RoomMessage{Room: r.tag(), Body: &proto.RoomMessage_Stranger{Stranger: &proto.Stranger{Term: r.term}}})
+	}
+}
+
+func (r *Room) readStranger(now seam.Time, m *member, stranger *proto.Stranger) {
+	switch {
+	case stranger.GetAbsent():
+		m.fate = cmp.Or(m.fate, left)
+	case m == r.leader || r.leader == nil || r.claiming() || r.hosting() && !m.synced && stranger.GetTerm() > r.term:
+		r.close(now, errDropped)
+	case r.hosting():
+		m.fate = cmp.Or(m.fate, dropped)
+	}
+}

@@ -1,0 +1,138 @@
+package facade
+
+import (
+	"fmt"
+
+	"github.com/throng/throng/internal/ident"
+)
+
+// Chat is what a player has said. Its Text is UTF-8, and otherwise as that player's game gave it: escape it before it
+// goes into a terminal or a page.
+type Chat struct {
+	Scope ChatScope
+	From  PeerID
+	// Entity is the speaker, in Proximity.
+	Entity EntityID
+	// Group is the group's name, in InGroup.
+	Group string
+	Text  string
+}
+
+// A ChatScope says to whom something was said.
+type ChatScope int
+
+const (
+	// Proximity is for Entity.Say.
+	Proximity ChatScope = iota
+	// Private is for Node.Whisper.
+	Private
+	// InGroup is for Group.Say.
+	InGroup
+)
+
+func (s ChatScope) String() string {
+	switch s {
+	case Proximity:
+		return "proximity"
+	case Private:
+		return "private"
+	case InGroup:
+		return "group"
+	}
+	return fmt.Sprintf("ChatScope(%d)", int(s))
+}
+
+// A MessageID tells one of a node's whispers from another. It is never zero.
+type MessageID uint64
+
+// Delivered says that a whisper has reached its peer's node.
+type Delivered struct {
+	ID MessageID
+	To PeerID
+}
+
+// PresenceChanged says whether a watched peer is online. The first for each peer says how it stood when it was watched.
+type PresenceChanged struct {
+	Peer   PeerID
+	Online bool
+}
+
+func (Chat) event()            {}
+func (Delivered) event()       {}
+func (PresenceChanged) event() {}
+
+// Say sends text to the peers that list the entity, as Chat, in order with its reliable events.
+func (e *Entity) Say(text string) error {
+	now := e.node.begin()
+	defer e.node.end()
+	if err := e.usable(); err != nil {
+		return err
+	}
+	return e.node.engine.Chat().Say(now, text, e.original.Say)
+}
+
+// Whisper sends text to one peer, near or far, which gets it as Chat. Nobody between the two can read it. Within 16 s,
+// this node gets either Delivered or Undelivered with the id.
+func (n *Node) Whisper(to PeerID, text string) (MessageID, error) {
+	now := n.begin()
+	defer n.end()
+	if err := n.checkPeers(to); err != nil {
+		return 0, err
+	}
+	id, err := n.engine.Chat().Whisper(now, ident.PeerID(to), text)
+	return MessageID(id), err
+}
+
+// Watch has the node report when some peers go online and offline, as PresenceChanged. It can watch MaxWatched.
+func (n *Node) Watch(peers ...PeerID) error {
+	now := n.begin()
+	defer n.end()
+	if err := n.checkPeers(peers...); err != nil {
+		return err
+	}
+	ids := make([]ident.PeerID, len(peers))
+	for i, peer := range peers {
+		ids[i] = ident.PeerID(peer)
+	}
+	return n.engine.Chat().Watch(now, ids)
+}
+
+// Unwatch undoes Watch.
+func (n *Node) Unwatch(peers ...PeerID) {
+	n.begin()
+	defer n.end()
+	for _, peer := range peers {
+		n.engine.Chat().Unwatch(ident.PeerID(peer))
+	}
+}
+
+// Block has the node ignore a peer's chat, and all that it sends to groups. Its whispers fail with ErrRefused. Its
+// entities, its other messages and what it sends in a room still come, so that the game stays in step.
+func (n *Node) Block(peer PeerID) error {
+	n.begin()
+	defer n.end()
+	if err := n.checkPeers(peer); err != nil {
+		return err
+	}
+	return n.engine.Chat().Block(ident.PeerID(peer))
+}
+
+// Unblock undoes Block.
+func (n *Node) Unblock(peer PeerID) {
+	n.begin()
+	defer n.end()
+	n.engine.Chat().Unblock(ident.PeerID(peer))
+}
+
+// checkPeers also fails once the node is closed.
+func (n *Node) checkPeers(peers ...PeerID) error {
+	if n.engine.Left() {
+		return errNodeClosed
+	}
+	for _, peer := range peers {
+		if peer == (PeerID{}) {
+			return fmt.Errorf("%w: the zero id names no peer", ErrInvalid)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package facade
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/throng/throng/chat/group"
+	"github.com/throng/throng/chat/talk"
+	"github.com/throng/throng/internal/property"
+	"github.com/throng/throng/proto"
+)
+
+// A Group is the node's membership of a chat channel, such as a guild's. It spans scenes, and may have thousands of
+// members. Each gets what the others say from its joining on, once and in each sender's order.
+type Group struct {
+	node  *Node
+	group *group.Group
+}
+
+// GroupReceived carries what another member gave to Group.Send.
+type GroupReceived struct {
+	Group string
+	From  PeerID
+	Name  string
+	Data  []byte
+}
+
+// GroupMissed says that at least so many of one member's messages will not come, since no member in reach has them.
+type GroupMissed struct {
+	Group string
+	From  PeerID
+	Count int
+}
+
+func (GroupReceived) event() {}
+func (GroupMissed) event()   {}
+
+// GroupStats is what a member has counted since it joined.
+type GroupStats struct {
+	// Links counts those that it has for the group now. With none, it is alone or still looking.
+	Links int
+	// Messages counts the others' that have come, and Copies each time that one did.
+	Messages, Copies uint64
+	// MostCopiesSent is the most members that it has passed one message on to, which is never above 8.
+	MostCopiesSent int
+}
+
+// JoinGroup joins the open group of a name, which anyone in the world can do. It may be used at once. If the node is in
+// that group already, the result stands for the same membership.
+func (n *Node) JoinGroup(name string) (*Group, error) { return n.joinGroup(name, nil) }
+
+// JoinSecretGroup is JoinGroup for a group that can be neither found, read nor written without its secret. Another secret
+// makes another group, and is no error. Use 16 or more random bytes, since a password can be guessed offline.
+func (n *Node) JoinSecretGroup(name string, secret []byte) (*Group, error) {
+	if len(secret) == 0 {
+		return nil, fmt.Errorf("%w: the secret of group %.40q is empty", ErrInvalid, name)
+	}
+	return n.joinGroup(name, secret)
+}
+
+func (n *Node) joinGroup(name string, secret []byte) (*Group, error) {
+	now := n.begin()
+	defer n.end()
+	if err := cmp.Or(n.checkPeers(), property.CheckName("the group's name", name)); err != nil {
+		return nil, err
+	}
+	if name == "" {
+		return nil, fmt.Errorf("%w: a group needs a name", ErrInvalid)
+	}
+	joined, err := n.engine.Chat().Groups.Join(now, name, secret)
+	if err != nil {
+		return nil, err
+	}
+	return &Group{n, joined}, nil
+}
+
+// Name is the one that the group was joined by.
+func (g *Group) Name() string { return g.group.Name }
+
+// Say sends text to the other members, as Chat.
+func (g *Group) Say(text string) error {
+	return g.send(&proto.Content{Text: true, Data: []byte(text)}, talk.CheckText(text))
+}
+
+// Send sends up to MaxSharedSize bytes to the other members, as GroupReceived, in order with Say.
+func (g *Group) Send(name string, data []byte) error {
+	return g.send(&proto.Content{Name: name, Data: data}, checkShared(name, data))
+}
+
+func (g *Group) send(content *proto.Content, invalid error) error {
+	now := g.node.begin()
+	defer g.node.end()
+	if err := cmp.Or(g.node.checkPeers(), invalid); err != nil {
+		return err
+	}
+	return g.group.Say(now, content)
+}
+
+func checkShared(name string, data []byte) error {
+	if len(data) > MaxSharedSize {
+		return fmt.Errorf("%w: %.40q has %d bytes, and the limit in a group or a room is %d", ErrTooLarge, name, len(data), MaxSharedSize)
+	}
+	return property.CheckName("the name", name)
+}
+
+// Stats returns the member's counts.
+func (g *Group) Stats() GroupStats {
+	g.node.begin()
+	defer g.node.end()
+	s := g.group.Stats()
+	return GroupStats{Links: s.Links, Messages: s.Heard, Copies: s.Copies, MostCopiesSent: s.MostSent}
+}
+
+// Leave ends the membership. Say, Send and Leave then return ErrClosed.
+func (g *Group) Leave() error {
+	now := g.node.begin()
+	defer g.node.end()
+	if err := g.node.checkPeers(); err != nil {
+		return err
+	}
+	return g.group.Leave(now)
+}
