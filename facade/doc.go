@@ -5,6 +5,8 @@
 // moves those, calls [Node.Poll] for what has happened, and draws [Node.Replicas]: the entities of
 // other peers that its own can see.
 //
+// Players talk with [Entity.Say], [Node.Whisper] and a [Group], and play matches in a [Room].
+//
 // Only Join and [Node.Close] wait for the network. Everything else returns at once, is safe from any
 // goroutine, inside a loop over replicas too, and copies the bytes that it is given. A call that
 // returns an error has changed nothing.

@@ -38,7 +38,7 @@ func join(ctx context.Context, config Config, tuning harness.Tuning) (*Node, err
 	config.Key = config.identity(host.Entropy)
 	driver, err := realnet.Listen(realnet.Config{
 		World: ident.WorldOf(config.World, nil), Key: config.Key, Listen: config.Listen,
-		Lag: realnet.Lag(config.Lag), ListenPacket: tuning.ListenPacket, Logger: config.logger(),
+		Lag: realnet.Lag(config.Lag), ListenPacket: tuning.ListenPacket, Carried: tuning.Carried, Logger: config.logger(),
 		TLS: config.TLS, PeerFile: config.PeerFile, PortMapping: config.PortMapping, LAN: config.LAN, Public: slices.Clone(config.PublicRanges),
 	})
 	if err != nil {

@@ -19,6 +19,7 @@ type roomRun struct {
 	*stage
 	random  *rand.Rand
 	present []roomMember
+	movedAt time.Duration
 	// By author, all that it has sent, and to whom. The zero id is everyone.
 	sent map[facade.PeerID][]sentNote
 }
@@ -65,7 +66,11 @@ func (r *roomRun) strike() {
 		r.network.Freeze(victim.Node, time.Duration(r.random.IntN(2000))*time.Millisecond)
 		return
 	case 5:
-		r.network.Readdress(victim.Node)
+		// Two that move together have no address to find each other at, and one is dropped.
+		if r.movedAt == 0 || r.elapsed-r.movedAt > 10*time.Second {
+			r.network.Readdress(victim.Node)
+			r.movedAt = r.elapsed
+		}
 		return
 	default:
 		r.present = append(r.present, r.join().joinRoom(victim.room.ID()))

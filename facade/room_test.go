@@ -39,7 +39,14 @@ func (s *stage) match(size int) []roomMember {
 		members = append(members, s.join().joinRoom(members[0].room.ID()))
 		s.step()
 	}
-	s.within(30*time.Second, "all have the whole roster", func() bool { return agreeOnRoster(members) })
+	s.within(30*time.Second, "all have the whole roster", func() bool {
+		for _, m := range members {
+			if closed := eventsOf[facade.RoomClosed](m.game); len(closed) > 0 {
+				s.Fatalf("at %v: %v", s.elapsed, closed[0].Err)
+			}
+		}
+		return agreeOnRoster(members)
+	})
 	roster := members[0].room.Members()
 	slices.SortFunc(members, func(a, b roomMember) int { return slices.Index(roster, a.ID()) - slices.Index(roster, b.ID()) })
 	for _, m := range members {

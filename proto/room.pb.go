@@ -172,13 +172,13 @@ func (x *RoomMessage) GetDenial() *Denial {
 	return nil
 }
 
-func (x *RoomMessage) GetLeaving() bool {
+func (x *RoomMessage) GetLeaving() uint32 {
 	if x != nil {
 		if x, ok := x.Body.(*RoomMessage_Leaving); ok {
 			return x.Leaving
 		}
 	}
-	return false
+	return 0
 }
 
 func (x *RoomMessage) GetAppeal() bool {
@@ -264,7 +264,8 @@ type RoomMessage_Denial struct {
 }
 
 type RoomMessage_Leaving struct {
-	Leaving bool `protobuf:"varint,11,opt,name=leaving,proto3,oneof"`
+	// To every member: the seat that the sender gives up.
+	Leaving uint32 `protobuf:"varint,11,opt,name=leaving,proto3,oneof"`
 }
 
 type RoomMessage_Appeal struct {
@@ -1183,7 +1184,7 @@ const file_throng_room_proto_rawDesc = "" +
 	"\tadmission\x18\t \x01(\v2\x11.throng.AdmissionH\x00R\tadmission\x12(\n" +
 	"\x06denial\x18\n" +
 	" \x01(\v2\x0e.throng.DenialH\x00R\x06denial\x12\x1a\n" +
-	"\aleaving\x18\v \x01(\bH\x00R\aleaving\x12\x18\n" +
+	"\aleaving\x18\v \x01(\rH\x00R\aleaving\x12\x18\n" +
 	"\x06appeal\x18\f \x01(\bH\x00R\x06appeal\x12$\n" +
 	"\x05claim\x18\r \x01(\v2\f.throng.MarkH\x00R\x05claim\x12&\n" +
 	"\x06pledge\x18\x0e \x01(\v2\f.throng.MarkH\x00R\x06pledge\x12.\n" +

@@ -16,7 +16,7 @@ import (
 
 const (
 	// A room is unknown if its board has named no host that has it in this time, which outlasts a host's renewal.
-	searchPatience = 6 * time.Second
+	searchPatience = 8 * time.Second
 	// A host that does not answer may be about to be replaced. One that has the knock may be busy with a rush.
 	hostPatience, admissionPatience = 20 * time.Second, 40 * time.Second
 	// Hosts that have failed are tried again after this long.

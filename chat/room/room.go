@@ -122,15 +122,17 @@ func (r *Room) notify(notice talk.Notice) {
 
 // Leave goes behind what the node has said.
 func (r *Room) Leave(now seam.Time) error {
-	switch {
-	case r.closed:
+	if r.closed {
 		return errClosed
-	case r.hosting():
+	}
+	if r.hosting() {
 		r.resign(now)
-	case r.joining != nil && r.joining.link != nil:
-		send(r.joining.link, &proto.RoomMessage{Room: r.tag(), Body: &proto.RoomMessage_Leaving{Leaving: true}})
-	case r.leader != nil && r.leader != r.own:
-		r.send(r.leader, &proto.RoomMessage{Body: &proto.RoomMessage_Leaving{Leaving: true}})
+	}
+	// All are told, as any of them may be about to take over, or be waiting for this node to.
+	for m := range r.others {
+		if !m.out() {
+			r.send(m, &proto.RoomMessage{Body: &proto.RoomMessage_Leaving{Leaving: r.own.seat}})
+		}
 	}
 	r.close(now, nil)
 	return nil
@@ -177,7 +179,9 @@ func (r *Room) read(now seam.Time, link *transport.Link, message *proto.RoomMess
 	case *proto.RoomMessage_RoundTrips:
 		return m.readRoundTrips(body.RoundTrips)
 	case *proto.RoomMessage_Leaving:
-		m.fate = left
+		if body.Leaving == m.seat {
+			m.fate = left
+		}
 	case *proto.RoomMessage_Appeal:
 		r.readAppeal(now, m)
 	case *proto.RoomMessage_Claim:

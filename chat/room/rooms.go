@@ -93,7 +93,7 @@ func (rs *Rooms) add(i id) (*Room, error) {
 	if rs.byTag.Len() >= limits.Rooms {
 		return nil, fmt.Errorf("%w: the node is in %d rooms already", failure.ErrTooLarge, limits.Rooms)
 	}
-	r := &Room{Rooms: rs, ID: i.String(), id: i, key: ident.Hash("room", rs.node.World[:], i[:])}
+	r := &Room{Rooms: rs, ID: i.String(), id: i, key: ident.Hash("room", rs.node.World[:], []byte(i.String()))}
 	rs.byTag.Set(r.tag(), r)
 	return r, nil
 }

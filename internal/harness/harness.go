@@ -27,6 +27,8 @@ type Tuning struct {
 	Verify func(signer ident.PeerID, message, signature []byte) bool
 	// ListenPacket replaces the UDP sockets of a real node, which then opens no TCP port.
 	ListenPacket func(addr netip.AddrPort) (net.PacketConn, error)
+	// Carried is shown all that a real node relays or tunnels, as that node could read it. It is called from many goroutines.
+	Carried func(data []byte)
 }
 
 // A Host is what a driver gives to a node that it will run.

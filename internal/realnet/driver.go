@@ -47,8 +47,16 @@ type Config struct {
 	// ListenPacket replaces the UDP sockets, those of probes too. The node then uses neither TCP
 	// nor DNS, so its seeds must be multiaddrs.
 	ListenPacket func(addr netip.AddrPort) (net.PacketConn, error)
+	// Carried, if not nil, is shown what the node relays or tunnels, so that a test can play an eavesdropper.
+	Carried func(data []byte)
 	// Logger is never nil.
 	Logger *slog.Logger
+}
+
+func (c *Config) showCarried(data []byte) {
+	if c.Carried != nil {
+		c.Carried(data)
+	}
 }
 
 // clockStart is the first reading of a node's clock, because seam.Time zero means "not yet".

@@ -161,6 +161,7 @@ func (s *relayedStream) writeQueued() {
 		case portion == nil:
 			return
 		case s.pay(len(portion)):
+			s.service.driver.config.showCarried(portion)
 			_, err = s.Stream.Write(portion)
 		default:
 			err = s.ctx.Err()

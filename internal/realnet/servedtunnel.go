@@ -92,7 +92,7 @@ func (t *servedTunnel) sendToClient(ctx context.Context, wire *tunnelWire) {
 	carrier := t.server.driver.carrier
 	for ctx.Err() == nil {
 		message := encodePackets(t.toClient.take(ctx, carrier.bucket.portion()))
-		if message == nil || !carrier.pay(ctx, messageCost(len(message))) || !wire.send(message) {
+		if t.server.driver.config.showCarried(message); message == nil || !carrier.pay(ctx, messageCost(len(message))) || !wire.send(message) {
 			return
 		}
 		t.toClient.gather(ctx)
@@ -114,6 +114,7 @@ func (t *servedTunnel) sendToOthers(ctx context.Context) {
 			continue
 		}
 		for _, p := range packets {
+			d.config.showCarried(p.data)
 			// A packet that cannot be sent is one more that did not arrive.
 			write := func(data []byte) { _, _ = t.socket.WriteToUDPAddrPort(data, p.addr) }
 			if cost := int(udpCost(len(p.data), 1, net.UDPAddrFromAddrPort(p.addr))); d.gate.pass(cost) {

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/sim"
+)
+
+func TestTwoPlayersChatInEveryWay(t *testing.T) {
+	network := sim.NewNetwork(sim.NetworkConfig{Seed: 1, Delay: 50 * time.Millisecond})
+	var clients [2]*client
+	var screens [2]strings.Builder
+	for i, name := range []string{"ann\x1b[31m", "bob"} {
+		node, err := network.Join(facade.Config{World: "meadow"})
+		if err == nil {
+			clients[i], err = newClient(node, name, &screens[i])
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	const ann, bob = 0, 1
+	for _, step := range []struct {
+		who        int
+		types      string
+		reader     int
+		shouldRead string
+	}{
+		{ann, "/who", bob, `/ann\x1b[31m is nearby`},
+		{ann, "hi \x1b]0;owned\a\r\u202e<b>ż</b>", bob, `says: hi \x1b]0;owned\a\r\u202e<b>ż</b>`},
+		{ann, "/go 5000 0", ann, "/bob is no longer nearby"},
+		{ann, "/w bob from afar", bob, "whispers: from afar"},
+		{ann, "/w bob again", ann, "* delivered to"},
+		{ann, "/w carol hello", ann, `! 0 of those you have met are called "carol"`},
+		{ann, "/g guild hello", ann, "/join it first"},
+		{ann, "/join guild our secret", ann, "joined guild"},
+		{bob, "/join guild our secret", bob, "joined guild"},
+		{bob, "/g guild all here?", ann, "/bob in guild: all here?"},
+		{ann, "/watch bob", ann, "/bob is online"},
+		{ann, "/block bob", ann, ""},
+		{bob, "/w " + clients[ann].node.ID().String() + " hello?", bob, "refused"},
+		{bob, "\xff", bob, "not UTF-8"},
+	} {
+		screens[step.reader].Reset()
+		clients[step.who].obey(step.types)
+		network.Advance(3 * time.Second)
+		clients[ann].showNews()
+		clients[bob].showNews()
+		if got := screens[step.reader].String(); !strings.Contains(got, step.shouldRead) || strings.ContainsAny(got, "\x1b\a\r\u202e") {
+			t.Errorf("after %q the screen has %q", step.types, got)
+		}
+	}
+}
