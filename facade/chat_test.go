@@ -113,8 +113,8 @@ func TestWhisperOutlastsItsLinkAndComesOnce(t *testing.T) {
 func TestBlockedPeerIsNotHeardButStillSeen(t *testing.T) {
 	s := newStage(t)
 	a, alice, b, _ := s.pair()
-	guild := a.joinGroup("guild")
-	b.joinGroup("guild")
+	guild := a.joinGuild()
+	b.joinGuild()
 	s.run(3 * time.Second)
 	talk := func() error {
 		s.must(errors.Join(alice.Say("near"), guild.Say("to all"), guild.Send("bytes", nil), alice.Emit("wave", nil, facade.Reliable)))
@@ -173,8 +173,8 @@ func TestSayReachesAWholeCrowd(t *testing.T) {
 func TestBadTextAndFloodsAreErrorsToTheSender(t *testing.T) {
 	s := newStage(t)
 	a, alice, b, _ := s.pair()
-	guild := a.joinGroup("guild")
-	b.joinGroup("guild")
+	guild := a.joinGuild()
+	b.joinGuild()
 	for scope, say := range map[facade.ChatScope]func(string) error{
 		facade.Proximity: alice.Say,
 		facade.InGroup:   guild.Say,

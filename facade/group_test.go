@@ -17,9 +17,9 @@ type groupMember struct {
 	group *facade.Group
 }
 
-func (g *game) joinGroup(name string) *facade.Group {
+func (g *game) joinGuild() *facade.Group {
 	g.stage.Helper()
-	group, err := g.JoinGroup(name)
+	group, err := g.JoinGroup("guild")
 	g.stage.must(err)
 	return group
 }
@@ -28,7 +28,7 @@ func (g *game) joinGroup(name string) *facade.Group {
 func (s *stage) guild(size int) (members []groupMember) {
 	for range size {
 		g := s.join()
-		members = append(members, groupMember{g, g.joinGroup("guild")})
+		members = append(members, groupMember{g, g.joinGuild()})
 		s.step()
 	}
 	return members
@@ -96,7 +96,7 @@ func TestGroupThatIsUsedAtOnceLosesNothing(t *testing.T) {
 	for i := range 12 {
 		g := s.join()
 		s.network.SetLink(g.Node, sim.LinkConfig{NAT: sim.NAT(i % 6)})
-		members = append(members, groupMember{g, g.joinGroup("guild")})
+		members = append(members, groupMember{g, g.joinGuild()})
 	}
 	s.chatter(members, 0, 3)
 	s.wantHeardByAll(20*time.Second, members, members, 3)
@@ -108,7 +108,7 @@ func TestGroupMemberHearsOnlyWhatIsSaidWhileItIsIn(t *testing.T) {
 	speaker, late := members[0], s.join()
 	s.chatter(members[:1], 0, 6)
 	s.run(2 * time.Second)
-	group := late.joinGroup("guild")
+	group := late.joinGuild()
 	s.chatter(members[:1], 6, 12)
 	s.run(3 * time.Second)
 	s.must(errors.Join(group.Say("0"), group.Leave()))
@@ -120,7 +120,7 @@ func TestGroupMemberHearsOnlyWhatIsSaidWhileItIsIn(t *testing.T) {
 	if err := group.Say("gone"); !errors.Is(err, facade.ErrClosed) || !errors.Is(group.Leave(), facade.ErrClosed) {
 		t.Errorf("after leaving: %v", err)
 	}
-	s.must(late.joinGroup("guild").Say("1"))
+	s.must(late.joinGuild().Say("1"))
 	s.wantHeardByAll(12*time.Second, members, []groupMember{{game: late}}, 2)
 }
 
@@ -166,7 +166,7 @@ func TestSecretGroupIsClosedToThoseWithoutItsSecret(t *testing.T) {
 		s.must(err)
 		groups = append(groups, group)
 	}
-	s.must(errors.Join(groups[0].Send("map", data), groups[0].Say("0"), groups[2].Say("let me in"), outsider.joinGroup("guild").Say("me too")))
+	s.must(errors.Join(groups[0].Send("map", data), groups[0].Say("0"), groups[2].Say("let me in"), outsider.joinGuild().Say("me too")))
 	s.run(10 * time.Second)
 	received := eventsOf[facade.GroupReceived](b)
 	if len(received) != 1 || received[0].Name != "map" || !bytes.Equal(received[0].Data, data) || len(eventsOf[facade.Chat](b)) != 1 {

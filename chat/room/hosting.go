@@ -44,12 +44,12 @@ type passedNote struct {
 func (r *Room) hosting() bool { return r.own != nil && r.leader == r.own && !r.claiming() }
 
 func (r *Room) enqueue(author *member, n *proto.Note) {
-	// An author may repeat all its notes on a new link.
-	if author.owed > 3*(limits.NoteBytes+limits.Shared) && author != r.own {
-		author.fate = dropped
-	} else if r.claiming() && n.GetTo() == r.own.seat {
+	switch {
+	case author.owed > 3*(limits.NoteBytes+limits.Shared) && author != r.own:
+		author.fate = dropped // An honest one repeats its notes on a new link, but never has this many.
+	case r.claiming() && n.GetTo() == r.own.seat:
 		r.takeNote(author, n)
-	} else {
+	default:
 		author.queue, author.owed = append(author.queue, n), author.owed+sizeOf(n)
 	}
 }
