@@ -89,6 +89,8 @@ type Discovery struct {
 	// Whether the node is in the world now, ever was, and has said why it could not get in.
 	online, joined, failed bool
 	founder                bool
+	// Why a peer has turned the node away since the last that let it in.
+	barred error
 	// When a link last failed, until the node has checked that it still hears others.
 	troubledAt, rememberedAt seam.Time
 }
@@ -106,6 +108,9 @@ func New(node *self.Node, links *transport.Links, listener Listener, config Conf
 
 // Founder reports whether the node has started the world.
 func (d *Discovery) Founder() bool { return d.founder }
+
+// Online reports whether the node is in its world now.
+func (d *Discovery) Online() bool { return d.online }
 
 // Joined reports whether the node has ever been in its world.
 func (d *Discovery) Joined() bool { return d.joined }
@@ -125,13 +130,22 @@ func (d *Discovery) Tick(now seam.Time, useful bool) {
 	}
 	switch {
 	case d.online:
-		if d.storeIfDue(now); !d.config.Unlisted {
-			d.list.publish(now, d.node, d.links, d.listener.ServersInUse)
-		}
+		d.storeIfDue(now)
+		d.publish(now)
 	case !d.joined:
 		d.reportFailure(now)
 	default:
 		d.tryRemembered(now)
+	}
+}
+
+func (d *Discovery) publish(now seam.Time) {
+	switch {
+	case d.config.Unlisted:
+	case d.node.Door != nil:
+		d.list.publishDoorplate(d.node)
+	default:
+		d.list.publish(now, d.node, d.links, d.listener.ServersInUse)
 	}
 }
 
@@ -152,6 +166,7 @@ func (d *Discovery) tryRemembered(now seam.Time) {
 
 // Described takes a peer's hello.
 func (d *Discovery) Described(now seam.Time, link *transport.Link) {
+	d.barred = nil
 	d.list.remember(link.Contact())
 	d.metNearby(now, link.Peer())
 	throughSeed, afterAbsence := false, d.joined && !d.online
@@ -170,6 +185,11 @@ func (d *Discovery) Described(now seam.Time, link *transport.Link) {
 func (d *Discovery) Ended(now seam.Time, link *transport.Link, why transport.Ending) {
 	if why != transport.Failed && why != transport.Left {
 		return
+	}
+	if d.barred == nil && errors.Is(link.Refusal(), failure.ErrTicket) {
+		if d.barred = link.Refusal(); d.joined && !d.online {
+			d.listener.StatusChanged(false, d.barred)
+		}
 	}
 	d.list.forget(link.Peer())
 	if d.troubledAt == 0 {
@@ -210,7 +230,7 @@ func (d *Discovery) checkIfCutOff(now seam.Time) {
 	case !d.online:
 	case waited >= cutOffAfter:
 		d.online = false
-		d.listener.StatusChanged(false, fmt.Errorf("%w: no peer of world %q answers", failure.ErrUnreachable, d.node.WorldName))
+		d.listener.StatusChanged(false, cmp.Or(d.barred, fmt.Errorf("%w: no peer of world %q answers", failure.ErrUnreachable, d.node.WorldName)))
 	case len(quiet) > 0 && waited < cutOffAfter/2:
 		quiet[0].Check()
 	default:

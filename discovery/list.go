@@ -36,9 +36,11 @@ var (
 // A peerList is what a node tells over HTTP. A copy of it on any web server works as a seed too.
 type peerList struct {
 	Format int    `json:"format"`
-	World  string `json:"world"`
+	World  string `json:"world,omitempty"`
+	// A closed world sets this, and nothing else.
+	Closed *doorplate `json:"closed,omitempty"`
 	// Signed contacts: the publisher's, then those of its recent peers, the easiest to dial and the newest first.
-	Peers [][]byte `json:"peers"`
+	Peers [][]byte `json:"peers,omitempty"`
 	// In a world with few enough cells in use, all their servers, and the size of a cell. A newcomer can
 	// then subscribe while its hello with the seed is still under way.
 	Servers  [][]byte `json:"servers,omitempty"`

@@ -1,6 +1,7 @@
 package discovery
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -108,7 +109,10 @@ func (d *Discovery) Fetched(now seam.Time, in seam.Fetched) {
 }
 
 func (d *Discovery) follow(now seam.Time, s *seed, in seam.Fetched) error {
+	in, err := d.readDoorplate(in)
 	switch {
+	case err != nil:
+		return err
 	case errors.Is(in.Err, failure.ErrUnreachable):
 		return in.Err
 	case in.Err != nil:
@@ -120,6 +124,8 @@ func (d *Discovery) follow(now seam.Time, s *seed, in seam.Fetched) error {
 		d.approach(now, s, []string{s.name}, in.Addrs, nil)
 		d.try(now, s, d.links.At(in.Peer, in.Addrs))
 		return nil
+	case d.node.Door != nil && in.Fresh && bytes.HasPrefix(in.Body, listOpening):
+		return errOpenSeed
 	}
 	listed, err := readList(d.node, in.Body)
 	if err != nil {

@@ -39,6 +39,11 @@ type Config struct {
 	// Key is the node's identity; see LoadOrCreateKey. Nil: a fresh one. Two running nodes must not
 	// share a key.
 	Key ed25519.PrivateKey
+	// Authority makes the world a closed one. It is the public key that "throng operator init" prints, and part of the
+	// world's identity. Empty: anyone may join.
+	Authority string
+	// Ticket is that authority's word that the peer with this Key may join. See package operator.
+	Ticket string
 	// CellSize is the edge of the cubes that the world is divided into, and the largest interest. About
 	// four times the usual interest serves best. The founder sets it (0: 1,000). Others leave it at 0 to
 	// adopt it, and a conflict is an error.
@@ -51,6 +56,11 @@ type Config struct {
 	// DeclineServing keeps the node from serving cells, regions and the DHT and from relaying or forwarding
 	// for others, as on a metered connection. A founder cannot decline.
 	DeclineServing bool
+
+	// AcceptGifts lets other peers hand this node entities that it has not claimed; see Entity.Give.
+	AcceptGifts bool
+	// Guard refuses what other peers' entities cannot do.
+	Guard Guard
 
 	// RelayOnly sends all the node's traffic through one of its Seeds, so that no other peer learns its
 	// address. It costs a detour and the seed's bandwidth, and the node cannot play while no seed is up.

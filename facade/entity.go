@@ -15,7 +15,11 @@ import (
 // A time further than this from Node.Now is taken from the wrong clock.
 const furthestMove = time.Minute
 
-var errDespawned = fmt.Errorf("%w: the entity has despawned", ErrClosed)
+var (
+	errDespawned = fmt.Errorf("%w: the entity has despawned", ErrClosed)
+	errReleased  = fmt.Errorf("%w: the entity has passed to another peer", ErrNotOwner)
+	errKept      = fmt.Errorf("%w: the entity is persistent, and changes only in its operator's transactions", ErrNotOwner)
+)
 
 // sights lends Sees its lists, since a game may ask for hundreds in each frame.
 var sights = sync.Pool{New: func() any { return new([]Replica) }}
@@ -66,7 +70,7 @@ func (e *Entity) Teleport(scene string, pose Pose) error {
 	defer e.node.end()
 	checked, err := pose.checked()
 	if err = cmp.Or(e.usable(), err, property.CheckName("the scene", scene)); err == nil {
-		e.node.engine.Teleport(now, e.original, scene, checked)
+		e.original.Teleport(now, scene, checked)
 	}
 	return err
 }
@@ -153,14 +157,14 @@ func (e *Entity) Ready() bool {
 	return e.usable() == nil && e.original.Ready(now)
 }
 
-// Despawn removes the entity from the world. Its methods then return ErrClosed.
+// Despawn removes the entity from the world. Its methods then return ErrClosed. A borrowed one goes back to its operator
+// instead.
 func (e *Entity) Despawn() error {
 	now := e.node.begin()
 	defer e.node.end()
 	err := e.usable()
 	if err == nil {
 		e.node.engine.Despawn(now, e.original)
-		delete(e.node.entities, e.original.ID())
 	}
 	return err
 }
@@ -169,8 +173,12 @@ func (e *Entity) usable() error {
 	switch {
 	case e.node.engine.Left():
 		return errNodeClosed
+	case e.original.Released():
+		return errReleased
 	case e.original.Despawned():
 		return errDespawned
+	case e.original.Kept:
+		return errKept
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ var (
 	ErrTooLarge = failure.ErrTooLarge
 	// ErrBusy means that too much is already on its way. The same call may succeed later.
 	ErrBusy = failure.ErrBusy
-	// ErrNotOwner means that a message reached a peer that does not have the entity.
+	// ErrNotOwner means that this node, or the peer that a message or a claim reached, does not own the entity.
 	ErrNotOwner = failure.ErrNotOwner
 	// ErrVersion means that a seed runs another version of the game, or of Throng's protocol.
 	ErrVersion = failure.ErrVersion
@@ -23,11 +23,19 @@ var (
 	ErrWorld = failure.ErrWorld
 	// ErrUnreachable means that a seed or a peer could not be found, or did not answer.
 	ErrUnreachable = failure.ErrUnreachable
-	// ErrRefused means that a peer has blocked this node.
+	// ErrTicket means that a closed world does not admit this node. The error says what is wrong with its ticket.
+	ErrTicket = failure.ErrTicket
+	// ErrBanned comes with ErrTicket when no new ticket would help.
+	ErrBanned = failure.ErrBanned
+	// ErrShut means that a world lets no player in until its operators are up.
+	ErrShut = failure.ErrShut
+	// ErrRefused means that a peer has blocked this node, or said no to a request, a claim or a gift.
 	ErrRefused = failure.ErrRefused
+	// ErrFailed means that an operator's handler has panicked or overrun, or its store could not be written.
+	ErrFailed = failure.ErrFailed
 	// ErrFull means that a room has no place left.
 	ErrFull = failure.ErrFull
-	// ErrNotFound means that there is no such room, or no such member in it.
+	// ErrNotFound means that there is no such room, member of it, or service.
 	ErrNotFound = failure.ErrNotFound
 )
 
@@ -61,6 +69,16 @@ const (
 	MaxRooms   = limits.Rooms
 	// MaxRoomMembers bounds a room's capacity.
 	MaxRoomMembers = limits.RoomMembers
+)
+
+// Limits of hand-overs and requests.
+const (
+	// MaxGifts bounds the entities that a node holds without having claimed them, and MaxLoans the persistent ones that it
+	// has from one operator.
+	MaxGifts = limits.Gifts
+	MaxLoans = limits.Loans
+	// MaxRequests bounds those of one node that await their answers.
+	MaxRequests = limits.Requests
 )
 
 // Limits of a Pose, along each axis.

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/throng/throng/arbitration"
 	"github.com/throng/throng/chat/talk"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/replication"
+	"github.com/throng/throng/replication/custody"
 )
 
 // An Event is something that Poll reports. Later releases add kinds, so a game ignores those that it
@@ -63,7 +65,7 @@ type Undelivered struct {
 }
 
 // Missed counts the events that were dropped because the game did not poll for too long. They may be of
-// any kind but Appeared, Vanished, Changed and StatusChanged.
+// any kind but Appeared, Vanished, Changed, OwnerChanged, Acquired, Released and StatusChanged.
 type Missed struct{ Count int }
 
 // StatusChanged says that the node has entered its world, or that it cannot reach any peer of it, and
@@ -92,6 +94,8 @@ const (
 	Despawned = Reason(replication.Despawned)
 	// OwnerLost means that its owner stopped answering. It appears again if the owner comes back.
 	OwnerLost = Reason(replication.OwnerLost)
+	// Owned means that it has become this node's own. Acquired follows.
+	Owned = Reason(replication.Acquired)
 )
 
 func (r Reason) String() string {
@@ -102,29 +106,46 @@ func (r Reason) String() string {
 		return "despawned"
 	case OwnerLost:
 		return "owner lost"
+	case Owned:
+		return "owned"
 	}
 	return fmt.Sprintf("Reason(%d)", int(r))
 }
 
-func eventOf(now seam.Time, n *replication.Notice, about Replica) Event {
-	switch n.Kind {
+func (n *Node) eventOf(now seam.Time, notice *replication.Notice, about Replica) Event {
+	switch notice.Kind {
 	case replication.Appeared:
 		return Appeared{Replica: about}
 	case replication.Vanished:
-		return Vanished{Replica: about, Reason: Reason(n.Reason)}
+		return Vanished{Replica: about, Reason: Reason(notice.Reason)}
 	case replication.Changed:
-		return Changed{Replica: about, Name: n.Name, Value: n.Data}
+		return Changed{Replica: about, Name: notice.Name, Value: notice.Data}
 	case replication.Emitted:
-		return Emitted{Replica: about, Name: n.Name, Data: n.Data, Age: now.Sub(n.At)}
+		return Emitted{Replica: about, Name: notice.Name, Data: notice.Data, Age: now.Sub(notice.At)}
 	case replication.Received:
-		return Received{From: PeerID(n.Peer), Entity: EntityID{n.Entity}, Name: n.Name, Data: n.Data, Age: now.Sub(n.At)}
+		return Received{From: PeerID(notice.Peer), Entity: EntityID{notice.Entity}, Name: notice.Name, Data: notice.Data, Age: now.Sub(notice.At)}
 	case replication.Undelivered:
-		return Undelivered{To: PeerID(n.Peer), Entity: EntityID{n.Entity}, Name: n.Name, Err: n.Err}
+		return Undelivered{To: PeerID(notice.Peer), Entity: EntityID{notice.Entity}, Name: notice.Name, Err: notice.Err}
 	case replication.Missed:
-		return Missed{Count: n.Count}
+		return Missed{Count: notice.Count}
+	case replication.OwnerChanged:
+		return OwnerChanged{Replica: about, From: PeerID(notice.Peer)}
+	case replication.Rejected:
+		return Rejected{Entity: EntityID{notice.Entity}, Owner: PeerID(notice.Peer), Property: notice.Name, Err: notice.Err}
 	case replication.Foreign:
-		return chatEventOf(n.Content.(*talk.Notice))
+		return n.foreignEventOf(notice.Content)
 	default:
-		return StatusChanged{Online: n.Online, Err: n.Err}
+		return StatusChanged{Online: notice.Online, Err: notice.Err}
+	}
+}
+
+func (n *Node) foreignEventOf(content any) Event {
+	switch content := content.(type) {
+	case *custody.Notice:
+		return n.custodyEventOf(content)
+	case *arbitration.Answer:
+		return Answered{ID: RequestID(content.Number), Service: content.Service, Operator: PeerID(content.Operator), Data: content.Data, Err: content.Err}
+	default:
+		return chatEventOf(content.(*talk.Notice))
 	}
 }

@@ -14,7 +14,11 @@ func init() {
 		if err := config.check(); err != nil {
 			return harness.Hosted{}, err
 		}
-		n := newNode(config, host, nil)
+		n, err := newNode(config, host, nil)
+		if err != nil {
+			return harness.Hosted{}, err
+		}
+		n.virtual = true
 		return harness.Hosted{Node: n, Peer: n.engine.Peer(), Core: core{n}}, nil
 	}
 	harness.Join = func(ctx context.Context, config any, tuning harness.Tuning) (any, error) {
@@ -46,17 +50,22 @@ func (c core) Handle(now seam.Time, in seam.Input) {
 }
 
 func (c core) Poll(now seam.Time) (seam.Output, bool) {
-	c.node.mu.Lock()
-	defer c.node.mu.Unlock()
-	out, ok := c.node.engine.Poll(now)
-	if !ok {
-		c.node.signalPending()
+	n := c.node
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for {
+		if out, ok := n.engine.Poll(now); ok {
+			return out, true
+		}
+		if !n.rouseAttached() {
+			n.signalPending()
+			return nil, false
+		}
 	}
-	return out, ok
 }
 
 func (c core) Deadline() seam.Time {
 	c.node.mu.Lock()
 	defer c.node.mu.Unlock()
-	return c.node.engine.Deadline()
+	return min(c.node.engine.Deadline(), c.node.attached.deadline(c.node.engine))
 }

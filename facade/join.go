@@ -33,11 +33,15 @@ func join(ctx context.Context, config Config, tuning harness.Tuning) (*Node, err
 	if err != nil {
 		return nil, err
 	}
+	world, err := config.world()
+	if err != nil {
+		return nil, err
+	}
 	host := harness.Host{Tuning: tuning}
 	_, _ = rand.Read(host.Entropy[:]) // It never fails.
 	config.Key = config.identity(host.Entropy)
 	driver, err := realnet.Listen(realnet.Config{
-		World: ident.WorldOf(config.World, nil), Key: config.Key, Listen: config.Listen,
+		World: world, Key: config.Key, Listen: config.Listen,
 		Lag: realnet.Lag(config.Lag), ListenPacket: tuning.ListenPacket, Carried: tuning.Carried, Logger: config.logger(),
 		TLS: config.TLS, PeerFile: config.PeerFile, PortMapping: config.PortMapping, LAN: config.LAN, Public: slices.Clone(config.PublicRanges),
 	})
@@ -45,7 +49,10 @@ func join(ctx context.Context, config Config, tuning harness.Tuning) (*Node, err
 		return nil, err
 	}
 	host.Driver, host.Epoch = driver, driver.Epoch()
-	node := newNode(config, host, remembered)
+	node, err := newNode(config, host, remembered)
+	if err != nil {
+		return nil, errors.Join(err, driver.Close())
+	}
 	driver.Run(core{node})
 	select {
 	case err = <-node.joined:
@@ -82,10 +89,10 @@ func (c *Config) identity(entropy [32]byte) ed25519.PrivateKey {
 }
 
 // newNode makes a node from a config that has been checked.
-func newNode(config Config, host harness.Host, remembered []byte) *Node {
+func newNode(config Config, host harness.Host, remembered []byte) (*Node, error) {
 	n := &Node{
 		driver: host.Driver, epoch: host.Epoch, worldCellSize: cmp.Or(host.CellSize, defaultCellSize),
-		joined: make(chan error, 1), pending: make(chan struct{}, 1), entities: map[ident.EntityID]*Entity{},
+		joined: make(chan error, 1), pending: make(chan struct{}, 1),
 	}
 	settings := self.Settings{
 		WorldName: config.World, GameVersion: config.Version, Key: config.identity(host.Entropy),
@@ -98,7 +105,12 @@ func newNode(config Config, host harness.Host, remembered []byte) *Node {
 	if host.Tuning.Verify != nil {
 		settings.Verify = host.Tuning.Verify
 	}
+	var err error
+	if settings.Door, err = config.door(settings.Verify, host.Epoch); err != nil {
+		return nil, err
+	}
 	n.engine = engine.New(engine.Config{
+		Guard: config.Guard.forEngine(), AcceptGifts: config.AcceptGifts,
 		Settings: settings, Upstream: cmp.Or(config.Upstream, defaultUpstream), Downstream: cmp.Or(config.Downstream, defaultDownstream),
 		Willing: !config.DeclineServing && !config.RelayOnly, RelayOnly: config.RelayOnly,
 		Discovery: discovery.Config{
@@ -113,5 +125,8 @@ func newNode(config Config, host harness.Host, remembered []byte) *Node {
 			}
 		},
 	})
-	return n
+	if settings.Door != nil && len(config.Seeds) == 0 {
+		err = checkFounder(n, settings.Door)
+	}
+	return n, err
 }

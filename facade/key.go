@@ -10,7 +10,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
+
+	"github.com/throng/throng/internal/newfile"
 )
 
 const (
@@ -56,7 +57,6 @@ func loadKey(path string) (ed25519.PrivateKey, error) {
 	return nil, fmt.Errorf("%w: %s holds no Ed25519 private key in PEM; restore it, or move it away to get a new identity", ErrInvalid, path)
 }
 
-// createKey links a finished file into place, so that nobody reads half a key, and a crash leaves none.
 func createKey(path string) error {
 	_, key, err := ed25519.GenerateKey(nil)
 	if err != nil {
@@ -66,28 +66,5 @@ func createKey(path string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".key-*")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(draft.Name()) }()
-	if err := writeKey(draft, der); err != nil {
-		return err
-	}
-	if err := os.Link(draft.Name(), path); err == nil || errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	// Some file systems have no links.
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	return writeKey(file, der)
-}
-
-func writeKey(file *os.File, der []byte) error {
-	return errors.Join(pem.Encode(file, &pem.Block{Type: keyBlock, Bytes: der}), file.Sync(), file.Close())
+	return newfile.Write(path, pem.EncodeToMemory(&pem.Block{Type: keyBlock, Bytes: der}))
 }

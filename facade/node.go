@@ -1,13 +1,13 @@
 package facade
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"sync"
 	"time"
 
 	"github.com/throng/throng/internal/engine"
-	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/replication"
 )
@@ -24,12 +24,16 @@ type Node struct {
 	joined  chan error
 	pending chan struct{}
 
+	// The driver runs in virtual time, so an operator must work within its calls.
+	virtual bool
+
 	closing  sync.Once
 	closeErr error
 
-	mu       sync.Mutex
-	engine   *engine.Engine
-	entities map[ident.EntityID]*Entity
+	mu     sync.Mutex
+	engine *engine.Engine
+	// Nil unless an operator is attached.
+	attached *attachment
 }
 
 // ID is the node's identity: the public half of Config.Key.
@@ -58,7 +62,7 @@ func (n *Node) Poll() []Event {
 	}
 	var events []Event
 	n.engine.Replicator().View().Poll(now, func(notice replication.Notice, about replication.Snapshot) {
-		events = append(events, eventOf(now, &notice, replicaOf(&about)))
+		events = append(events, n.eventOf(now, &notice, replicaOf(&about)))
 	})
 	return events
 }
@@ -91,22 +95,31 @@ func (n *Node) Replica(id EntityID) (Replica, bool) {
 func (n *Node) Entity(id EntityID) (*Entity, bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	entity, ok := n.entities[id.id]
-	return entity, ok
+	if original := n.engine.Replicator().Original(id.id); original != nil {
+		return n.entityOf(original), true
+	}
+	return nil, false
+}
+
+func (n *Node) entityOf(original *replication.Original) *Entity {
+	if original.Handle == nil {
+		original.Handle = &Entity{node: n, original: original}
+	}
+	return original.Handle.(*Entity)
 }
 
 // Close despawns the node's entities and leaves the world, within 2 s. What was sent before it gets
 // one of those seconds to arrive, and the next Poll has every replica vanish. It may be called again.
 func (n *Node) Close() error {
 	n.closing.Do(func() {
+		detachErr := n.closeAttached()
 		now := n.begin()
 		n.engine.Replicator().PostLastLetters(now)
 		n.engine.Leave(now)
 		n.engine.Replicator().Leave(now)
-		clear(n.entities)
 		close(n.pending)
 		n.mu.Unlock()
-		n.closeErr = n.driver.Close()
+		n.closeErr = errors.Join(detachErr, n.driver.Close())
 	})
 	return n.closeErr
 }
@@ -120,7 +133,7 @@ func (n *Node) begin() seam.Time {
 // end lets the driver and the game know of what the call has caused.
 func (n *Node) end() {
 	defer n.mu.Unlock()
-	if !n.engine.Left() && n.engine.EndCall() {
+	if !n.engine.Left() && (n.engine.EndCall() || n.attached.due(n.engine, n.driver)) {
 		n.driver.Wake()
 	}
 	n.signalPending()

@@ -23,8 +23,6 @@ const (
 	leastAngleTolerance = 0.002
 	// Keeps the time between two poses within a time.Duration.
 	leastMaxRate = 1e-3
-	// Beyond these, the lightest entity would as good as starve.
-	leastWeight, greatestWeight = 0.01, 100.0
 )
 
 // EntityConfig describes a new entity. Distances are in the game's own units.
@@ -50,6 +48,8 @@ type EntityConfig struct {
 	// Weight counts when the upstream is short: an entity of twice the weight is then updated twice as often.
 	// It orders direct poses only, not those forwarded in a crowd. From 0.01 to 100. 0: 1.
 	Weight float64
+	// Claimable lets any peer take it; see Node.Claim.
+	Claimable bool
 	// Properties are its first; see Entity.Set.
 	Properties map[string][]byte
 }
@@ -65,13 +65,12 @@ func (n *Node) Spawn(config EntityConfig) (*Entity, error) {
 	if err != nil {
 		return nil, err
 	}
-	original, err := n.engine.Spawn(now, blueprint)
+	original, err := n.engine.Replicator().Spawn(now, blueprint)
 	if err != nil {
 		return nil, err
 	}
-	entity := &Entity{node: n, original: original}
-	n.entities[original.ID()] = entity
-	return entity, nil
+	original.Claimable = config.Claimable
+	return n.entityOf(original), nil
 }
 
 func (c *EntityConfig) blueprint(cellSize float64) (replication.Blueprint, error) {
@@ -108,8 +107,8 @@ func checkAmount(what string, amount, limit float64) error {
 }
 
 func checkWeight(weight float64) error {
-	if !geom.Between(weight, leastWeight, greatestWeight) {
-		return fmt.Errorf("%w: the weight is %g, and must be from %g to %g", ErrInvalid, weight, leastWeight, greatestWeight)
+	if !geom.Between(weight, limits.MinWeight, limits.MaxWeight) {
+		return fmt.Errorf("%w: the weight is %g, and must be from %g to %g", ErrInvalid, weight, limits.MinWeight, limits.MaxWeight)
 	}
 	return nil
 }

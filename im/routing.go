@@ -92,7 +92,7 @@ type sink struct {
 
 func (s sink) Met(with *interest.Introduction) {
 	if interest.IsRegion(with.Number) {
-		s.regions.Introduced(&s.group.Subscription, with, true)
+		s.regions.Introduced(&s.group.Subscription, with, !s.node.Door.Rules().OperatorsServe)
 		s.regionNews = true
 	} else if s.speaksFirst(with) {
 		s.listener.Met(s.Number, with, s.distanceTo(with), s.callAt(with))

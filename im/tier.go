@@ -59,6 +59,7 @@ func (m *Manager) tierFor(now seam.Time, g *group) inspect.Tier {
 	case peers > enterGossip, (swamped || g.chosen == inspect.InGossip) && peers >= leaveGossip:
 		return inspect.InGossip
 	case swamped && g.chosen == inspect.InCell:
+	case m.node.Door.Rules().OperatorsServe: // A region is managed by one of its members.
 	case all > enterRegions, g.chosen != inspect.InCell && all >= leaveRegions:
 		return inspect.InRegion
 	}

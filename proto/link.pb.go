@@ -221,7 +221,7 @@ type Hello struct {
 	Protocol    uint32                 `protobuf:"varint,1,opt,name=protocol,proto3" json:"protocol,omitempty"`
 	World       []byte                 `protobuf:"bytes,2,opt,name=world,proto3" json:"world,omitempty"`
 	GameVersion string                 `protobuf:"bytes,3,opt,name=game_version,json=gameVersion,proto3" json:"game_version,omitempty"`
-	// Proof of admission to a world that has an authority. An open world ignores it.
+	// A signed Ticket. An open world ignores it.
 	Credential []byte `protobuf:"bytes,4,opt,name=credential,proto3" json:"credential,omitempty"`
 	// Zero until the sender has learnt it.
 	CellSize float64 `protobuf:"fixed64,5,opt,name=cell_size,json=cellSize,proto3" json:"cell_size,omitempty"`
@@ -235,8 +235,10 @@ type Hello struct {
 	Observed []byte `protobuf:"bytes,9,opt,name=observed,proto3" json:"observed,omitempty"`
 	ClockMs  uint32 `protobuf:"fixed32,10,opt,name=clock_ms,json=clockMs,proto3" json:"clock_ms,omitempty"`
 	// As in a datagram's header: the receiver lacks an urgent message of this age unless it has this many.
-	OverdueCount  uint64 `protobuf:"varint,11,opt,name=overdue_count,json=overdueCount,proto3" json:"overdue_count,omitempty"`
-	OverdueMs     uint64 `protobuf:"varint,12,opt,name=overdue_ms,json=overdueMs,proto3" json:"overdue_ms,omitempty"`
+	OverdueCount uint64 `protobuf:"varint,11,opt,name=overdue_count,json=overdueCount,proto3" json:"overdue_count,omitempty"`
+	OverdueMs    uint64 `protobuf:"varint,12,opt,name=overdue_ms,json=overdueMs,proto3" json:"overdue_ms,omitempty"`
+	// Why a closed world refuses. Only the protocol and refused are then set.
+	Refusal       Refusal `protobuf:"varint,13,opt,name=refusal,proto3,enum=throng.Refusal" json:"refusal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -355,12 +357,23 @@ func (x *Hello) GetOverdueMs() uint64 {
 	return 0
 }
 
+func (x *Hello) GetRefusal() Refusal {
+	if x != nil {
+		return x.Refusal
+	}
+	return Refusal_REFUSAL_NONE
+}
+
 // Status describes its sender, in the hello and whenever it changes.
 type Status struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Contact       []byte                 `protobuf:"bytes,1,opt,name=contact,proto3" json:"contact,omitempty"`
-	Serving       bool                   `protobuf:"varint,2,opt,name=serving,proto3" json:"serving,omitempty"`
-	Spare         *Spare                 `protobuf:"bytes,3,opt,name=spare,proto3" json:"spare,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Contact []byte                 `protobuf:"bytes,1,opt,name=contact,proto3" json:"contact,omitempty"`
+	Serving bool                   `protobuf:"varint,2,opt,name=serving,proto3" json:"serving,omitempty"`
+	Spare   *Spare                 `protobuf:"bytes,3,opt,name=spare,proto3" json:"spare,omitempty"`
+	// In a closed world, after the hello: the sender's present ticket.
+	Ticket []byte `protobuf:"bytes,4,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	// The sender lets no player in yet.
+	Shut          bool `protobuf:"varint,5,opt,name=shut,proto3" json:"shut,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -414,6 +427,20 @@ func (x *Status) GetSpare() *Spare {
 		return x.Spare
 	}
 	return nil
+}
+
+func (x *Status) GetTicket() []byte {
+	if x != nil {
+		return x.Ticket
+	}
+	return nil
+}
+
+func (x *Status) GetShut() bool {
+	if x != nil {
+		return x.Shut
+	}
+	return false
 }
 
 // Spare is what a relay could carry beyond its present load. Zero: the sender is no relay.
@@ -684,7 +711,7 @@ var File_throng_link_proto protoreflect.FileDescriptor
 
 const file_throng_link_proto_rawDesc = "" +
 	"\n" +
-	"\x11throng/link.proto\x12\x06throng\"\xab\x01\n" +
+	"\x11throng/link.proto\x12\x06throng\x1a\x16throng/admission.proto\"\xab\x01\n" +
 	"\aContact\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x06R\x03run\x12\x1a\n" +
@@ -694,7 +721,7 @@ const file_throng_link_proto_rawDesc = "" +
 	"\x05reach\x18\x06 \x01(\x0e2\r.throng.ReachR\x05reach\"/\n" +
 	"\x05Relay\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
-	"\x05addrs\x18\x02 \x03(\fR\x05addrs\"\xf0\x02\n" +
+	"\x05addrs\x18\x02 \x03(\fR\x05addrs\"\x9b\x03\n" +
 	"\x05Hello\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\rR\bprotocol\x12\x14\n" +
 	"\x05world\x18\x02 \x01(\fR\x05world\x12!\n" +
@@ -711,11 +738,14 @@ const file_throng_link_proto_rawDesc = "" +
 	" \x01(\aR\aclockMs\x12#\n" +
 	"\roverdue_count\x18\v \x01(\x04R\foverdueCount\x12\x1d\n" +
 	"\n" +
-	"overdue_ms\x18\f \x01(\x04R\toverdueMs\"a\n" +
+	"overdue_ms\x18\f \x01(\x04R\toverdueMs\x12)\n" +
+	"\arefusal\x18\r \x01(\x0e2\x0f.throng.RefusalR\arefusal\"\x8d\x01\n" +
 	"\x06Status\x12\x18\n" +
 	"\acontact\x18\x01 \x01(\fR\acontact\x12\x18\n" +
 	"\aserving\x18\x02 \x01(\bR\aserving\x12#\n" +
-	"\x05spare\x18\x03 \x01(\v2\r.throng.SpareR\x05spare\"9\n" +
+	"\x05spare\x18\x03 \x01(\v2\r.throng.SpareR\x05spare\x12\x16\n" +
+	"\x06ticket\x18\x04 \x01(\fR\x06ticket\x12\x12\n" +
+	"\x04shut\x18\x05 \x01(\bR\x04shut\"9\n" +
 	"\x05Spare\x120\n" +
 	"\x14kilobytes_per_second\x18\x01 \x01(\rR\x12kilobytesPerSecond\"5\n" +
 	"\tAllowance\x12(\n" +
@@ -760,17 +790,19 @@ var file_throng_link_proto_goTypes = []any{
 	(*Relays)(nil),     // 8: throng.Relays
 	(*Goodbye)(nil),    // 9: throng.Goodbye
 	(*DialBack)(nil),   // 10: throng.DialBack
+	(Refusal)(0),       // 11: throng.Refusal
 }
 var file_throng_link_proto_depIdxs = []int32{
-	2, // 0: throng.Contact.relays:type_name -> throng.Relay
-	0, // 1: throng.Contact.reach:type_name -> throng.Reach
-	4, // 2: throng.Hello.status:type_name -> throng.Status
-	5, // 3: throng.Status.spare:type_name -> throng.Spare
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	2,  // 0: throng.Contact.relays:type_name -> throng.Relay
+	0,  // 1: throng.Contact.reach:type_name -> throng.Reach
+	4,  // 2: throng.Hello.status:type_name -> throng.Status
+	11, // 3: throng.Hello.refusal:type_name -> throng.Refusal
+	5,  // 4: throng.Status.spare:type_name -> throng.Spare
+	5,  // [5:5] is the sub-list for method output_type
+	5,  // [5:5] is the sub-list for method input_type
+	5,  // [5:5] is the sub-list for extension type_name
+	5,  // [5:5] is the sub-list for extension extendee
+	0,  // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_throng_link_proto_init() }
@@ -778,6 +810,7 @@ func file_throng_link_proto_init() {
 	if File_throng_link_proto != nil {
 		return
 	}
+	file_throng_admission_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

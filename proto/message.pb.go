@@ -64,6 +64,12 @@ type Message struct {
 	//	*Message_WhisperReceipt
 	//	*Message_Group
 	//	*Message_Room
+	//	*Message_Bans
+	//	*Message_BanQuery
+	//	*Message_Expulsion
+	//	*Message_Custody
+	//	*Message_Request
+	//	*Message_Verdict
 	Body          isMessage_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -448,6 +454,60 @@ func (x *Message) GetRoom() *RoomMessage {
 	return nil
 }
 
+func (x *Message) GetBans() *Bans {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Bans); ok {
+			return x.Bans
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetBanQuery() *BanQuery {
+	if x != nil {
+		if x, ok := x.Body.(*Message_BanQuery); ok {
+			return x.BanQuery
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetExpulsion() *Expulsion {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Expulsion); ok {
+			return x.Expulsion
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetCustody() *Custody {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Custody); ok {
+			return x.Custody
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetRequest() *Request {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Request); ok {
+			return x.Request
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetVerdict() *Verdict {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Verdict); ok {
+			return x.Verdict
+		}
+	}
+	return nil
+}
+
 type isMessage_Body interface {
 	isMessage_Body()
 }
@@ -604,6 +664,30 @@ type Message_Room struct {
 	Room *RoomMessage `protobuf:"bytes,38,opt,name=room,proto3,oneof"`
 }
 
+type Message_Bans struct {
+	Bans *Bans `protobuf:"bytes,39,opt,name=bans,proto3,oneof"`
+}
+
+type Message_BanQuery struct {
+	BanQuery *BanQuery `protobuf:"bytes,40,opt,name=ban_query,json=banQuery,proto3,oneof"`
+}
+
+type Message_Expulsion struct {
+	Expulsion *Expulsion `protobuf:"bytes,41,opt,name=expulsion,proto3,oneof"`
+}
+
+type Message_Custody struct {
+	Custody *Custody `protobuf:"bytes,42,opt,name=custody,proto3,oneof"`
+}
+
+type Message_Request struct {
+	Request *Request `protobuf:"bytes,43,opt,name=request,proto3,oneof"`
+}
+
+type Message_Verdict struct {
+	Verdict *Verdict `protobuf:"bytes,44,opt,name=verdict,proto3,oneof"`
+}
+
 func (*Message_Update) isMessage_Body() {}
 
 func (*Message_Letter) isMessage_Body() {}
@@ -680,11 +764,23 @@ func (*Message_Group) isMessage_Body() {}
 
 func (*Message_Room) isMessage_Body() {}
 
+func (*Message_Bans) isMessage_Body() {}
+
+func (*Message_BanQuery) isMessage_Body() {}
+
+func (*Message_Expulsion) isMessage_Body() {}
+
+func (*Message_Custody) isMessage_Body() {}
+
+func (*Message_Request) isMessage_Body() {}
+
+func (*Message_Verdict) isMessage_Body() {}
+
 var File_throng_message_proto protoreflect.FileDescriptor
 
 const file_throng_message_proto_rawDesc = "" +
 	"\n" +
-	"\x14throng/message.proto\x12\x06throng\x1a\x11throng/chat.proto\x1a\x17throng/forwarding.proto\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x18throng/replication.proto\x1a\x11throng/room.proto\"\x9a\r\n" +
+	"\x14throng/message.proto\x12\x06throng\x1a\x16throng/admission.proto\x1a\x18throng/arbitration.proto\x1a\x11throng/chat.proto\x1a\x14throng/custody.proto\x1a\x17throng/forwarding.proto\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x18throng/replication.proto\x1a\x11throng/room.proto\"\xa9\x0f\n" +
 	"\aMessage\x12(\n" +
 	"\x06update\x18\x01 \x01(\v2\x0e.throng.UpdateH\x00R\x06update\x12(\n" +
 	"\x06letter\x18\x02 \x01(\v2\x0e.throng.LetterH\x00R\x06letter\x121\n" +
@@ -725,7 +821,13 @@ const file_throng_message_proto_rawDesc = "" +
 	"\awhisper\x18# \x01(\v2\x0f.throng.WhisperH\x00R\awhisper\x12A\n" +
 	"\x0fwhisper_receipt\x18$ \x01(\v2\x16.throng.WhisperReceiptH\x00R\x0ewhisperReceipt\x12,\n" +
 	"\x05group\x18% \x01(\v2\x14.throng.GroupMessageH\x00R\x05group\x12)\n" +
-	"\x04room\x18& \x01(\v2\x13.throng.RoomMessageH\x00R\x04roomB\x06\n" +
+	"\x04room\x18& \x01(\v2\x13.throng.RoomMessageH\x00R\x04room\x12\"\n" +
+	"\x04bans\x18' \x01(\v2\f.throng.BansH\x00R\x04bans\x12/\n" +
+	"\tban_query\x18( \x01(\v2\x10.throng.BanQueryH\x00R\bbanQuery\x121\n" +
+	"\texpulsion\x18) \x01(\v2\x11.throng.ExpulsionH\x00R\texpulsion\x12+\n" +
+	"\acustody\x18* \x01(\v2\x0f.throng.CustodyH\x00R\acustody\x12+\n" +
+	"\arequest\x18+ \x01(\v2\x0f.throng.RequestH\x00R\arequest\x12+\n" +
+	"\averdict\x18, \x01(\v2\x0f.throng.VerdictH\x00R\averdictB\x06\n" +
 	"\x04bodyB'Z%github.com/throng/throng/protob\x06proto3"
 
 var (
@@ -781,6 +883,12 @@ var file_throng_message_proto_goTypes = []any{
 	(*WhisperReceipt)(nil), // 36: throng.WhisperReceipt
 	(*GroupMessage)(nil),   // 37: throng.GroupMessage
 	(*RoomMessage)(nil),    // 38: throng.RoomMessage
+	(*Bans)(nil),           // 39: throng.Bans
+	(*BanQuery)(nil),       // 40: throng.BanQuery
+	(*Expulsion)(nil),      // 41: throng.Expulsion
+	(*Custody)(nil),        // 42: throng.Custody
+	(*Request)(nil),        // 43: throng.Request
+	(*Verdict)(nil),        // 44: throng.Verdict
 }
 var file_throng_message_proto_depIdxs = []int32{
 	1,  // 0: throng.Message.update:type_name -> throng.Update
@@ -821,11 +929,17 @@ var file_throng_message_proto_depIdxs = []int32{
 	36, // 35: throng.Message.whisper_receipt:type_name -> throng.WhisperReceipt
 	37, // 36: throng.Message.group:type_name -> throng.GroupMessage
 	38, // 37: throng.Message.room:type_name -> throng.RoomMessage
-	38, // [38:38] is the sub-list for method output_type
-	38, // [38:38] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	39, // 38: throng.Message.bans:type_name -> throng.Bans
+	40, // 39: throng.Message.ban_query:type_name -> throng.BanQuery
+	41, // 40: throng.Message.expulsion:type_name -> throng.Expulsion
+	42, // 41: throng.Message.custody:type_name -> throng.Custody
+	43, // 42: throng.Message.request:type_name -> throng.Request
+	44, // 43: throng.Message.verdict:type_name -> throng.Verdict
+	44, // [44:44] is the sub-list for method output_type
+	44, // [44:44] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_throng_message_proto_init() }
@@ -833,7 +947,10 @@ func file_throng_message_proto_init() {
 	if File_throng_message_proto != nil {
 		return
 	}
+	file_throng_admission_proto_init()
+	file_throng_arbitration_proto_init()
 	file_throng_chat_proto_init()
+	file_throng_custody_proto_init()
 	file_throng_forwarding_proto_init()
 	file_throng_interest_proto_init()
 	file_throng_link_proto_init()
@@ -879,6 +996,12 @@ func file_throng_message_proto_init() {
 		(*Message_WhisperReceipt)(nil),
 		(*Message_Group)(nil),
 		(*Message_Room)(nil),
+		(*Message_Bans)(nil),
+		(*Message_BanQuery)(nil),
+		(*Message_Expulsion)(nil),
+		(*Message_Custody)(nil),
+		(*Message_Request)(nil),
+		(*Message_Verdict)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

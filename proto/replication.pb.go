@@ -29,7 +29,7 @@ type Update struct {
 	Handle uint32 `protobuf:"varint,1,opt,name=handle,proto3" json:"handle,omitempty"`
 	// An encoded Change.
 	Change []byte `protobuf:"bytes,2,opt,name=change,proto3" json:"change,omitempty"`
-	// The owner's, over the world, the entity, the epoch and the change. The owner leaves it out
+	// The owner's, over the world, the tenure and the change. The owner leaves it out
 	// on its own links, which prove who is speaking.
 	Signature []byte `protobuf:"bytes,3,opt,name=signature,proto3" json:"signature,omitempty"`
 	// When the change's pose held or its event happened, on the sender's clock.
@@ -98,7 +98,7 @@ func (x *Update) GetClockMs() uint32 {
 
 type Change struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Orders the changes of one epoch.
+	// Orders the changes of one tenure.
 	Sequence uint64 `protobuf:"varint,1,opt,name=sequence,proto3" json:"sequence,omitempty"`
 	// Types that are valid to be assigned to Body:
 	//
@@ -238,17 +238,10 @@ func (*Change_Removal) isChange_Body() {}
 // Spawn is a whole snapshot of an entity. It may be sent again under the same handle.
 type Spawn struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The creator's key, its run and a counter. The creator itself sends only the counter.
-	//
-	// Types that are valid to be assigned to Id:
-	//
-	//	*Spawn_Entity
-	//	*Spawn_Counter
-	Id isSpawn_Id `protobuf_oneof:"id"`
-	// Counts hand-overs. In epoch zero the creator owns the entity.
-	Epoch uint64 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	// In a later epoch, the custodian's signature over the world, entity, epoch and owner.
-	Grant []byte `protobuf:"bytes,3,opt,name=grant,proto3" json:"grant,omitempty"`
+	// With the owner's key and run, it names this owner's tenure of the entity.
+	Counter uint64 `protobuf:"varint,11,opt,name=counter,proto3" json:"counter,omitempty"`
+	// Absent: the entity has not changed hands, and its id is that of the tenure. An outline needs none.
+	Title *Title `protobuf:"bytes,1,opt,name=title,proto3" json:"title,omitempty"`
 	// An outline tells where the entity is and how far it sees, so that the receiver can work out
 	// what to send in return. It has no kind or properties, and no game sees it.
 	Outline    bool        `protobuf:"varint,4,opt,name=outline,proto3" json:"outline,omitempty"`
@@ -301,41 +294,16 @@ func (*Spawn) Descriptor() ([]byte, []int) {
 	return file_throng_replication_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *Spawn) GetId() isSpawn_Id {
-	if x != nil {
-		return x.Id
-	}
-	return nil
-}
-
-func (x *Spawn) GetEntity() []byte {
-	if x != nil {
-		if x, ok := x.Id.(*Spawn_Entity); ok {
-			return x.Entity
-		}
-	}
-	return nil
-}
-
 func (x *Spawn) GetCounter() uint64 {
 	if x != nil {
-		if x, ok := x.Id.(*Spawn_Counter); ok {
-			return x.Counter
-		}
+		return x.Counter
 	}
 	return 0
 }
 
-func (x *Spawn) GetEpoch() uint64 {
+func (x *Spawn) GetTitle() *Title {
 	if x != nil {
-		return x.Epoch
-	}
-	return 0
-}
-
-func (x *Spawn) GetGrant() []byte {
-	if x != nil {
-		return x.Grant
+		return x.Title
 	}
 	return nil
 }
@@ -424,21 +392,140 @@ func (x *Spawn) GetHandedOver() bool {
 	return false
 }
 
-type isSpawn_Id interface {
-	isSpawn_Id()
+// Title proves that a peer owns an entity.
+type Title struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The creator's key, its run and a counter.
+	Entity []byte `protobuf:"bytes,1,opt,name=entity,proto3" json:"entity,omitempty"`
+	// Rises with each hand-over.
+	Epoch uint64 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	// The entity returns to its custodian unless a lease is renewed.
+	Lent bool `protobuf:"varint,3,opt,name=lent,proto3" json:"lent,omitempty"`
+	// The custodian's signature over the world, the three fields above and the owner. The custodian itself needs none.
+	Grant []byte `protobuf:"bytes,4,opt,name=grant,proto3" json:"grant,omitempty"`
+	// The custodian is the last of these, or else the creator.
+	Heirs         []*Heir `protobuf:"bytes,5,rep,name=heirs,proto3" json:"heirs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
-type Spawn_Entity struct {
-	Entity []byte `protobuf:"bytes,1,opt,name=entity,proto3,oneof"`
+func (x *Title) Reset() {
+	*x = Title{}
+	mi := &file_throng_replication_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
 }
 
-type Spawn_Counter struct {
-	Counter uint64 `protobuf:"varint,11,opt,name=counter,proto3,oneof"`
+func (x *Title) String() string {
+	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Spawn_Entity) isSpawn_Id() {}
+func (*Title) ProtoMessage() {}
 
-func (*Spawn_Counter) isSpawn_Id() {}
+func (x *Title) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_replication_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Title.ProtoReflect.Descriptor instead.
+func (*Title) Descriptor() ([]byte, []int) {
+	return file_throng_replication_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Title) GetEntity() []byte {
+	if x != nil {
+		return x.Entity
+	}
+	return nil
+}
+
+func (x *Title) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *Title) GetLent() bool {
+	if x != nil {
+		return x.Lent
+	}
+	return false
+}
+
+func (x *Title) GetGrant() []byte {
+	if x != nil {
+		return x.Grant
+	}
+	return nil
+}
+
+func (x *Title) GetHeirs() []*Heir {
+	if x != nil {
+		return x.Heirs
+	}
+	return nil
+}
+
+// Heir is a custodian, with the signature of the one before.
+type Heir struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Peer          []byte                 `protobuf:"bytes,1,opt,name=peer,proto3" json:"peer,omitempty"`
+	Signature     []byte                 `protobuf:"bytes,2,opt,name=signature,proto3" json:"signature,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Heir) Reset() {
+	*x = Heir{}
+	mi := &file_throng_replication_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Heir) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Heir) ProtoMessage() {}
+
+func (x *Heir) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_replication_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Heir.ProtoReflect.Descriptor instead.
+func (*Heir) Descriptor() ([]byte, []int) {
+	return file_throng_replication_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Heir) GetPeer() []byte {
+	if x != nil {
+		return x.Peer
+	}
+	return nil
+}
+
+func (x *Heir) GetSignature() []byte {
+	if x != nil {
+		return x.Signature
+	}
+	return nil
+}
 
 // Anchor is the exact place that the poses after it are packed against.
 type Anchor struct {
@@ -464,7 +551,7 @@ type Anchor struct {
 
 func (x *Anchor) Reset() {
 	*x = Anchor{}
-	mi := &file_throng_replication_proto_msgTypes[3]
+	mi := &file_throng_replication_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -476,7 +563,7 @@ func (x *Anchor) String() string {
 func (*Anchor) ProtoMessage() {}
 
 func (x *Anchor) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[3]
+	mi := &file_throng_replication_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -489,7 +576,7 @@ func (x *Anchor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Anchor.ProtoReflect.Descriptor instead.
 func (*Anchor) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{3}
+	return file_throng_replication_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Anchor) GetScene() string {
@@ -566,7 +653,7 @@ type Property struct {
 
 func (x *Property) Reset() {
 	*x = Property{}
-	mi := &file_throng_replication_proto_msgTypes[4]
+	mi := &file_throng_replication_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -578,7 +665,7 @@ func (x *Property) String() string {
 func (*Property) ProtoMessage() {}
 
 func (x *Property) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[4]
+	mi := &file_throng_replication_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -591,7 +678,7 @@ func (x *Property) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Property.ProtoReflect.Descriptor instead.
 func (*Property) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{4}
+	return file_throng_replication_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Property) GetName() string {
@@ -627,7 +714,7 @@ type Properties struct {
 
 func (x *Properties) Reset() {
 	*x = Properties{}
-	mi := &file_throng_replication_proto_msgTypes[5]
+	mi := &file_throng_replication_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -639,7 +726,7 @@ func (x *Properties) String() string {
 func (*Properties) ProtoMessage() {}
 
 func (x *Properties) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[5]
+	mi := &file_throng_replication_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -652,7 +739,7 @@ func (x *Properties) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Properties.ProtoReflect.Descriptor instead.
 func (*Properties) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{5}
+	return file_throng_replication_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Properties) GetChanged() []*Property {
@@ -684,7 +771,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_throng_replication_proto_msgTypes[6]
+	mi := &file_throng_replication_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -696,7 +783,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[6]
+	mi := &file_throng_replication_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -709,7 +796,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{6}
+	return file_throng_replication_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Event) GetName() string {
@@ -759,7 +846,7 @@ type Precedent struct {
 
 func (x *Precedent) Reset() {
 	*x = Precedent{}
-	mi := &file_throng_replication_proto_msgTypes[7]
+	mi := &file_throng_replication_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -771,7 +858,7 @@ func (x *Precedent) String() string {
 func (*Precedent) ProtoMessage() {}
 
 func (x *Precedent) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[7]
+	mi := &file_throng_replication_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -784,7 +871,7 @@ func (x *Precedent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Precedent.ProtoReflect.Descriptor instead.
 func (*Precedent) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{7}
+	return file_throng_replication_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Precedent) GetCounter() uint64 {
@@ -819,14 +906,16 @@ type Removal struct {
 	// The last revision of its properties.
 	Revision uint64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
 	// The entity is still there, and comes by another route.
-	HandedOver    bool `protobuf:"varint,5,opt,name=handed_over,json=handedOver,proto3" json:"handed_over,omitempty"`
+	HandedOver bool `protobuf:"varint,5,opt,name=handed_over,json=handedOver,proto3" json:"handed_over,omitempty"`
+	// That route is from its next owner, which may need longer.
+	Bequeathed    bool `protobuf:"varint,6,opt,name=bequeathed,proto3" json:"bequeathed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Removal) Reset() {
 	*x = Removal{}
-	mi := &file_throng_replication_proto_msgTypes[8]
+	mi := &file_throng_replication_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -838,7 +927,7 @@ func (x *Removal) String() string {
 func (*Removal) ProtoMessage() {}
 
 func (x *Removal) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[8]
+	mi := &file_throng_replication_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -851,7 +940,7 @@ func (x *Removal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Removal.ProtoReflect.Descriptor instead.
 func (*Removal) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{8}
+	return file_throng_replication_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Removal) GetDespawnedAt() *Vec {
@@ -889,6 +978,13 @@ func (x *Removal) GetHandedOver() bool {
 	return false
 }
 
+func (x *Removal) GetBequeathed() bool {
+	if x != nil {
+		return x.Bequeathed
+	}
+	return false
+}
+
 // Letter is a game's message to a peer, or to one of its entities.
 type Letter struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -903,7 +999,7 @@ type Letter struct {
 
 func (x *Letter) Reset() {
 	*x = Letter{}
-	mi := &file_throng_replication_proto_msgTypes[9]
+	mi := &file_throng_replication_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -915,7 +1011,7 @@ func (x *Letter) String() string {
 func (*Letter) ProtoMessage() {}
 
 func (x *Letter) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[9]
+	mi := &file_throng_replication_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -928,7 +1024,7 @@ func (x *Letter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Letter.ProtoReflect.Descriptor instead.
 func (*Letter) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{9}
+	return file_throng_replication_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Letter) GetEntity() []byte {
@@ -977,7 +1073,7 @@ type Bounce struct {
 
 func (x *Bounce) Reset() {
 	*x = Bounce{}
-	mi := &file_throng_replication_proto_msgTypes[10]
+	mi := &file_throng_replication_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -989,7 +1085,7 @@ func (x *Bounce) String() string {
 func (*Bounce) ProtoMessage() {}
 
 func (x *Bounce) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[10]
+	mi := &file_throng_replication_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1002,7 +1098,7 @@ func (x *Bounce) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bounce.ProtoReflect.Descriptor instead.
 func (*Bounce) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{10}
+	return file_throng_replication_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Bounce) GetEntity() []byte {
@@ -1030,7 +1126,7 @@ type Sync struct {
 
 func (x *Sync) Reset() {
 	*x = Sync{}
-	mi := &file_throng_replication_proto_msgTypes[11]
+	mi := &file_throng_replication_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1042,7 +1138,7 @@ func (x *Sync) String() string {
 func (*Sync) ProtoMessage() {}
 
 func (x *Sync) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[11]
+	mi := &file_throng_replication_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1055,7 +1151,7 @@ func (x *Sync) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sync.ProtoReflect.Descriptor instead.
 func (*Sync) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{11}
+	return file_throng_replication_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Sync) GetToken() uint64 {
@@ -1091,12 +1187,10 @@ const file_throng_replication_proto_rawDesc = "" +
 	"properties\x12%\n" +
 	"\x05event\x18\x05 \x01(\v2\r.throng.EventH\x00R\x05event\x12+\n" +
 	"\aremoval\x18\x06 \x01(\v2\x0f.throng.RemovalH\x00R\aremovalB\x06\n" +
-	"\x04body\"\xce\x03\n" +
+	"\x04body\"\xa5\x03\n" +
 	"\x05Spawn\x12\x18\n" +
-	"\x06entity\x18\x01 \x01(\fH\x00R\x06entity\x12\x1a\n" +
-	"\acounter\x18\v \x01(\x04H\x00R\acounter\x12\x14\n" +
-	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x14\n" +
-	"\x05grant\x18\x03 \x01(\fR\x05grant\x12\x18\n" +
+	"\acounter\x18\v \x01(\x04R\acounter\x12#\n" +
+	"\x05title\x18\x01 \x01(\v2\r.throng.TitleR\x05title\x12\x18\n" +
 	"\aoutline\x18\x04 \x01(\bR\aoutline\x12\x16\n" +
 	"\x06hidden\x18\x05 \x01(\bR\x06hidden\x12\x12\n" +
 	"\x04kind\x18\x06 \x01(\tR\x04kind\x12\x16\n" +
@@ -1112,8 +1206,16 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\x06bundle\x18\x0e \x01(\x06R\x06bundle\x12\x1a\n" +
 	"\brevision\x18\x0f \x01(\x04R\brevision\x12\x1f\n" +
 	"\vhanded_over\x18\x10 \x01(\bR\n" +
-	"handedOverB\x04\n" +
-	"\x02id\"\xff\x01\n" +
+	"handedOver\"\x83\x01\n" +
+	"\x05Title\x12\x16\n" +
+	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x14\n" +
+	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x12\n" +
+	"\x04lent\x18\x03 \x01(\bR\x04lent\x12\x14\n" +
+	"\x05grant\x18\x04 \x01(\fR\x05grant\x12\"\n" +
+	"\x05heirs\x18\x05 \x03(\v2\f.throng.HeirR\x05heirs\"8\n" +
+	"\x04Heir\x12\x12\n" +
+	"\x04peer\x18\x01 \x01(\fR\x04peer\x12\x1c\n" +
+	"\tsignature\x18\x02 \x01(\fR\tsignature\"\xff\x01\n" +
 	"\x06Anchor\x12\x14\n" +
 	"\x05scene\x18\x01 \x01(\tR\x05scene\x12\x1a\n" +
 	"\binterest\x18\x02 \x01(\x01R\binterest\x12#\n" +
@@ -1141,14 +1243,17 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\tPrecedent\x12\x18\n" +
 	"\acounter\x18\x01 \x01(\x04R\acounter\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x04R\brevision\x12\x16\n" +
-	"\x06events\x18\x03 \x01(\x04R\x06events\"\xb7\x01\n" +
+	"\x06events\x18\x03 \x01(\x04R\x06events\"\xd7\x01\n" +
 	"\aRemoval\x12.\n" +
 	"\fdespawned_at\x18\x01 \x01(\v2\v.throng.VecR\vdespawnedAt\x12\x16\n" +
 	"\x06events\x18\x02 \x01(\x04R\x06events\x12'\n" +
 	"\x05after\x18\x03 \x03(\v2\x11.throng.PrecedentR\x05after\x12\x1a\n" +
 	"\brevision\x18\x04 \x01(\x04R\brevision\x12\x1f\n" +
 	"\vhanded_over\x18\x05 \x01(\bR\n" +
-	"handedOver\"\x8c\x01\n" +
+	"handedOver\x12\x1e\n" +
+	"\n" +
+	"bequeathed\x18\x06 \x01(\bR\n" +
+	"bequeathed\"\x8c\x01\n" +
 	"\x06Letter\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1174,43 +1279,47 @@ func file_throng_replication_proto_rawDescGZIP() []byte {
 	return file_throng_replication_proto_rawDescData
 }
 
-var file_throng_replication_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_throng_replication_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_throng_replication_proto_goTypes = []any{
 	(*Update)(nil),     // 0: throng.Update
 	(*Change)(nil),     // 1: throng.Change
 	(*Spawn)(nil),      // 2: throng.Spawn
-	(*Anchor)(nil),     // 3: throng.Anchor
-	(*Property)(nil),   // 4: throng.Property
-	(*Properties)(nil), // 5: throng.Properties
-	(*Event)(nil),      // 6: throng.Event
-	(*Precedent)(nil),  // 7: throng.Precedent
-	(*Removal)(nil),    // 8: throng.Removal
-	(*Letter)(nil),     // 9: throng.Letter
-	(*Bounce)(nil),     // 10: throng.Bounce
-	(*Sync)(nil),       // 11: throng.Sync
-	(*Vec)(nil),        // 12: throng.Vec
-	(*Quat)(nil),       // 13: throng.Quat
+	(*Title)(nil),      // 3: throng.Title
+	(*Heir)(nil),       // 4: throng.Heir
+	(*Anchor)(nil),     // 5: throng.Anchor
+	(*Property)(nil),   // 6: throng.Property
+	(*Properties)(nil), // 7: throng.Properties
+	(*Event)(nil),      // 8: throng.Event
+	(*Precedent)(nil),  // 9: throng.Precedent
+	(*Removal)(nil),    // 10: throng.Removal
+	(*Letter)(nil),     // 11: throng.Letter
+	(*Bounce)(nil),     // 12: throng.Bounce
+	(*Sync)(nil),       // 13: throng.Sync
+	(*Vec)(nil),        // 14: throng.Vec
+	(*Quat)(nil),       // 15: throng.Quat
 }
 var file_throng_replication_proto_depIdxs = []int32{
 	2,  // 0: throng.Change.spawn:type_name -> throng.Spawn
-	3,  // 1: throng.Change.anchor:type_name -> throng.Anchor
-	5,  // 2: throng.Change.properties:type_name -> throng.Properties
-	6,  // 3: throng.Change.event:type_name -> throng.Event
-	8,  // 4: throng.Change.removal:type_name -> throng.Removal
-	3,  // 5: throng.Spawn.anchor:type_name -> throng.Anchor
-	4,  // 6: throng.Spawn.properties:type_name -> throng.Property
-	12, // 7: throng.Anchor.origin:type_name -> throng.Vec
-	13, // 8: throng.Anchor.rotation:type_name -> throng.Quat
-	4,  // 9: throng.Properties.changed:type_name -> throng.Property
-	7,  // 10: throng.Event.after:type_name -> throng.Precedent
-	12, // 11: throng.Removal.despawned_at:type_name -> throng.Vec
-	7,  // 12: throng.Removal.after:type_name -> throng.Precedent
-	7,  // 13: throng.Letter.after:type_name -> throng.Precedent
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	5,  // 1: throng.Change.anchor:type_name -> throng.Anchor
+	7,  // 2: throng.Change.properties:type_name -> throng.Properties
+	8,  // 3: throng.Change.event:type_name -> throng.Event
+	10, // 4: throng.Change.removal:type_name -> throng.Removal
+	3,  // 5: throng.Spawn.title:type_name -> throng.Title
+	5,  // 6: throng.Spawn.anchor:type_name -> throng.Anchor
+	6,  // 7: throng.Spawn.properties:type_name -> throng.Property
+	4,  // 8: throng.Title.heirs:type_name -> throng.Heir
+	14, // 9: throng.Anchor.origin:type_name -> throng.Vec
+	15, // 10: throng.Anchor.rotation:type_name -> throng.Quat
+	6,  // 11: throng.Properties.changed:type_name -> throng.Property
+	9,  // 12: throng.Event.after:type_name -> throng.Precedent
+	14, // 13: throng.Removal.despawned_at:type_name -> throng.Vec
+	9,  // 14: throng.Removal.after:type_name -> throng.Precedent
+	9,  // 15: throng.Letter.after:type_name -> throng.Precedent
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_throng_replication_proto_init() }
@@ -1226,17 +1335,13 @@ func file_throng_replication_proto_init() {
 		(*Change_Event)(nil),
 		(*Change_Removal)(nil),
 	}
-	file_throng_replication_proto_msgTypes[2].OneofWrappers = []any{
-		(*Spawn_Entity)(nil),
-		(*Spawn_Counter)(nil),
-	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_throng_replication_proto_rawDesc), len(file_throng_replication_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

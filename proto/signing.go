@@ -7,14 +7,31 @@ func ContactTranscript(world ident.WorldID, contact []byte) []byte {
 	return ident.Transcript("contact", world[:], contact)
 }
 
+// TicketTranscript is what an authority signs to vouch for an encoded Ticket, which names its world.
+func TicketTranscript(ticket []byte) []byte { return ident.Transcript("ticket", ticket) }
+
+// BanTranscript is what an authority signs to vouch for an encoded Ban.
+func BanTranscript(world ident.WorldID, ban []byte) []byte {
+	return ident.Transcript("ban", world[:], ban)
+}
+
 // ChangeTranscript is what an owner signs so that a third peer can pass on an encoded Change.
-func ChangeTranscript(world ident.WorldID, entity ident.EntityID, epoch uint64, change []byte) []byte {
-	return ident.Transcript("change", world[:], entity.Bytes(), ident.Uint64(epoch), change)
+func ChangeTranscript(world ident.WorldID, tenure ident.EntityID, change []byte) []byte {
+	return ident.Transcript("change", world[:], tenure.Bytes(), change)
 }
 
 // GrantTranscript is what a custodian signs to make a peer an entity's owner for an epoch.
-func GrantTranscript(world ident.WorldID, entity ident.EntityID, epoch uint64, owner ident.PeerID) []byte {
-	return ident.Transcript("grant", world[:], entity.Bytes(), ident.Uint64(epoch), owner[:])
+func GrantTranscript(world ident.WorldID, entity ident.EntityID, epoch uint64, owner ident.PeerID, lent bool) []byte {
+	purpose := "grant"
+	if lent {
+		purpose = "loan"
+	}
+	return ident.Transcript(purpose, world[:], entity.Bytes(), ident.Uint64(epoch), owner[:])
+}
+
+// HeirTranscript is what a custodian signs to name the next, after so many earlier heirs.
+func HeirTranscript(world ident.WorldID, entity ident.EntityID, earlier int, heir ident.PeerID) []byte {
+	return ident.Transcript("heir", world[:], entity.Bytes(), ident.Uint64(uint64(earlier)), heir[:])
 }
 
 // StatementTranscript is what a member of a group signs to vouch for an encoded Statement.

@@ -47,7 +47,7 @@ func (a audience) Follow(b *bundle.Bundle, slot int) bundle.Follower {
 	if id.Creator != a.node.Peer {
 		return &seat{owner: a.Replicator, route: route{bundle: b}, slot: slot}
 	}
-	if o := a.Original(id); o != nil {
+	if o := a.byCounter[id.Counter]; o != nil && o.id == id {
 		if i := slices.IndexFunc(o.consignments, func(c *consignment) bool { return c.lease.bundle == b }); i >= 0 {
 			return &o.consignments[i].echo
 		}

@@ -12,12 +12,15 @@ import (
 // for some, who keep the replica on its prediction for this long.
 const bridgeTime = 2 * time.Second
 
+// An owner that leaves has given the next no time at all.
+const bequestTime = 5 * time.Second
+
 // bridge precedes the end of a route that another is to take over.
-func (r *Replicator) bridge(now seam.Time, t *replica) {
+func (r *Replicator) bridge(now seam.Time, t *replica, longest time.Duration, otherwise Reason) {
 	if t.listing == nil || t.bridgedUntil != 0 {
 		return
 	}
-	if t.bridgedUntil = now.Add(bridgeTime); !slices.Contains(r.bridged, t) {
+	if t.bridgedUntil, t.unbridged = now.Add(longest), otherwise; !slices.Contains(r.bridged, t) {
 		r.bridged = append(r.bridged, t)
 	}
 }
@@ -26,8 +29,10 @@ func (r *Replicator) bridge(now seam.Time, t *replica) {
 func (r *Replicator) bridgeRemoval(now seam.Time, t *replica, via *route, removal *proto.Removal) {
 	switch {
 	case via.sequence < t.withdrawnBy:
+	case removal.GetBequeathed():
+		r.bridge(now, t, bequestTime, OwnerLost)
 	case removal.GetHandedOver():
-		r.bridge(now, t)
+		r.bridge(now, t, bridgeTime, OutOfRange)
 	case via.bundle != nil:
 		t.withdrawnBy, t.bridgedUntil = via.sequence, 0
 	}
@@ -43,7 +48,7 @@ func (r *Replicator) checkBridges(now seam.Time) {
 		t.locate(now)
 		if r.relist(now, t); t.listing == nil || now >= t.bridgedUntil {
 			t.bridgedUntil = 0
-			r.lostRoute(now, t, OutOfRange)
+			r.lostRoute(now, t, t.unbridged)
 		}
 	}
 	r.bridged = slices.DeleteFunc(r.bridged, func(t *replica) bool { return t.bridgedUntil == 0 })

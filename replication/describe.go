@@ -23,12 +23,14 @@ func (o *Original) encode(change *proto.Change) []byte {
 
 func (o *Original) describe(now seam.Time, anchor *proto.Anchor, detail level) *proto.Spawn {
 	spawn := &proto.Spawn{
-		Id: &proto.Spawn_Counter{Counter: o.id.Counter}, Outline: detail == outline, Hidden: o.presence.Hidden,
+		Counter: o.id.Counter, Outline: detail == outline, Hidden: o.presence.Hidden,
 		Radius: o.presence.Radius, Tolerance: o.reckoning.anchor.Tolerance, Anchor: anchor, Arriving: o.presence.Arriving(now),
 	}
 	if detail == full {
-		spawn.Kind, spawn.Properties, spawn.Events = o.kind, encodeProperties(o.properties.Since(nil)), o.events
-		spawn.Revision = o.revision
+		spawn.Kind, spawn.Properties, spawn.Events = o.kind, property.Encode(o.properties.Since(nil)), o.events
+		if spawn.Revision = o.revision; o.ID() != o.id {
+			spawn.Title = o.title.Proto()
+		}
 	}
 	return spawn
 }
@@ -54,19 +56,11 @@ func (k *keyframe) appendItem(to []byte, now seam.Time, handle uint32) []byte {
 func (o *Original) encodeSince(earlier *property.Set) []byte {
 	diff := &o.lastDiff
 	if diff.from != earlier || diff.to != o.properties || diff.sequence != o.sequence {
-		changed := &proto.Properties{Changed: encodeProperties(o.properties.Since(earlier)), Revision: o.revision}
+		changed := &proto.Properties{Changed: property.Encode(o.properties.Since(earlier)), Revision: o.revision}
 		change := o.encode(&proto.Change{Body: &proto.Change_Properties{Properties: changed}})
 		*diff = encodedDiff{from: earlier, to: o.properties, change: change, sequence: o.sequence}
 	}
 	return diff.change
-}
-
-func encodeProperties(entries []property.Entry) []*proto.Property {
-	encoded := make([]*proto.Property, len(entries))
-	for i, entry := range entries {
-		encoded[i] = &proto.Property{Name: entry.Name, Value: entry.Value, Deleted: entry.Value == nil}
-	}
-	return encoded
 }
 
 // despawning is the entity's last change. It has been located.

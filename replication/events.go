@@ -132,16 +132,17 @@ func (r *Replicator) skipEvents(now seam.Time, t *replica, count uint64) {
 	}
 	if t.events.shown = count; t.listing != nil {
 		r.view.unlist(now, t, OwnerLost)
-		r.view.list(t)
+		r.view.list(now, t)
 	}
 }
 
 func (r *Replicator) showEvent(now seam.Time, t *replica, event *proto.Event, at seam.Time) {
-	switch r.listAsOf(now, t, at); {
-	case t.listing == nil:
+	r.listAsOf(now, t, at)
+	switch listing := r.listingFor(now, t); {
+	case listing == nil:
 	case event.GetSpeech():
-		r.chat.Overheard(now, t.owner, t.id, event.GetData())
+		r.chat.Overheard(now, t.owner, t.entity(), event.GetData())
 	default:
-		r.view.tell(Notice{Kind: Emitted, listing: t.listing, Name: event.GetName(), Data: event.GetData(), At: at})
+		r.view.tell(Notice{Kind: Emitted, listing: listing, Name: event.GetName(), Data: event.GetData(), At: at})
 	}
 }

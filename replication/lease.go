@@ -197,7 +197,7 @@ func (c *consignment) send(now seam.Time, change []byte, at seam.Time) *proto.En
 		l.flush(now)
 	}
 	node := l.owner.node
-	entry := &proto.Entry{Slot: c.handle, Change: change, Signature: ed25519.Sign(node.Key, proto.ChangeTranscript(node.World, o.id, 0, change))}
+	entry := &proto.Entry{Slot: c.handle, Change: change, Signature: ed25519.Sign(node.Key, proto.ChangeTranscript(node.World, o.id, change))}
 	l.entries, l.entryTimes, l.entryBytes, l.owner.leasesDue = append(l.entries, entry), append(l.entryTimes, at), l.entryBytes+len(change)+entryOverhead, true
 	if c.changeBytes += len(change) + ed25519.SignatureSize; c.echo.changedAt == 0 {
 		c.echo.awaited, c.echo.changedAt = o.sequence, now

@@ -3,6 +3,7 @@ package replication
 import (
 	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
 )
 
 // PostLastLetters precedes the node's goodbye: letters that wait on an open link take their chance.
@@ -16,6 +17,9 @@ func (r *Replicator) PostLastLetters(now seam.Time) {
 
 // Withdraw precedes the node's goodbye, which only its neighbours hear. Its bundles need its signed word.
 func (r *Replicator) Withdraw(now seam.Time) {
+	for len(r.caretakers) > 0 {
+		r.caretakers[0].retire(now, &proto.Removal{HandedOver: true, Bequeathed: true})
+	}
 	for _, o := range r.originals {
 		o.locate(now)
 		o.withdraw(now, o.despawning(now))
@@ -32,6 +36,7 @@ func (r *Replicator) Leave(now seam.Time) {
 	}
 	r.originals = nil
 	clear(r.byCounter)
+	clear(r.adopted)
 	r.relistAll(now)
 }
 

@@ -25,7 +25,7 @@ const (
 var (
 	errNotFound = fmt.Errorf("%w: the peer is not in the world, or cannot be reached", failure.ErrUnreachable)
 	errLinkLost = fmt.Errorf("%w: the peer was lost before it confirmed the message", failure.ErrUnreachable)
-	errNoEntity = fmt.Errorf("%w: the entity has despawned, or its peer has restarted", failure.ErrNotOwner)
+	errNoEntity = fmt.Errorf("%w: the entity has despawned or changed hands, or its peer has restarted", failure.ErrNotOwner)
 )
 
 // A Letter is a game's message to a peer. Its values have been checked.
@@ -51,14 +51,6 @@ type mailbox struct {
 	doubting    bool
 	link        *transport.Link
 	unconfirmed []Letter
-}
-
-// OwnerOf returns the peer that owns an entity, as far as this node knows.
-func (r *Replicator) OwnerOf(id ident.EntityID) ident.PeerID {
-	if t := r.replicas[id]; t != nil {
-		return t.owner
-	}
-	return id.Creator
 }
 
 // Send sends a letter, first looking for its peer if there is no link. It copies the data.
@@ -125,6 +117,13 @@ func (r *Replicator) linkThroughBundle(peer ident.PeerID, link *transport.Link, 
 		}
 	}
 	return link, false
+}
+
+// CallOwner dials a peer whose entity is in a bundle, and otherwise does nothing.
+func (r *Replicator) CallOwner(peer ident.PeerID) {
+	if link, _ := r.linkThroughBundle(peer, nil, false); link != nil {
+		link.Check()
+	}
 }
 
 func doubtful(now seam.Time, link *transport.Link) bool { return now.Sub(link.HeardAt()) >= doubtAfter }
@@ -234,14 +233,17 @@ func (r *Replicator) readLetter(now seam.Time, link *transport.Link, m *proto.Le
 
 func (r *Replicator) readBounce(link *transport.Link, m *proto.Bounce) {
 	entity, ok := ident.EntityFromBytes(m.GetEntity())
-	if !ok || len(m.GetName()) > limits.Name || r.OwnerOf(entity) != link.Peer() {
+	box, i := r.mailboxes.Get(link.Peer()), -1
+	if box != nil {
+		i = slices.IndexFunc(box.unconfirmed, func(l Letter) bool { return l.Entity == entity && l.Name == m.GetName() })
+	}
+	// One that has changed hands may bounce from any of its earlier owners.
+	if !ok || len(m.GetName()) > limits.Name || i < 0 && entity.Creator != link.Peer() && !r.successions.Has(entity) {
 		r.node.Reject(link.Peer(), "bounce out of range")
 		return
 	}
-	if box := r.mailboxes.Get(link.Peer()); box != nil {
-		if i := slices.IndexFunc(box.unconfirmed, func(l Letter) bool { return l.Entity == entity && l.Name == m.GetName() }); i >= 0 {
-			box.unconfirmed = slices.Delete(box.unconfirmed, i, i+1)
-		}
+	if i >= 0 {
+		box.unconfirmed = slices.Delete(box.unconfirmed, i, i+1)
 	}
 	r.undelivered(Letter{To: link.Peer(), Entity: entity, Name: m.GetName()}, errNoEntity)
 }

@@ -205,6 +205,8 @@ func (r *Replicator) lose(now seam.Time, n *neighbour, why transport.Ending) {
 		t := n.replicas[len(n.replicas)-1]
 		if reason == Despawned && !t.ended && !t.toldByBundle() {
 			r.despawn(now, t, &t.direct, nil, now)
+		} else if why == transport.Failed && t.title != nil && t.title.Lent && !r.node.Door.Bars(now, t.owner) {
+			r.bridge(now, t, lenderTime, OwnerLost)
 		}
 		r.dropDirect(now, t, reason)
 	}

@@ -30,6 +30,8 @@ const (
 	Undelivered
 	Missed
 	StatusChanged
+	OwnerChanged
+	Rejected
 	// Foreign is another part's, which shares the queue for its order and its bound.
 	Foreign
 )
@@ -42,6 +44,7 @@ const (
 	OutOfRange Reason = iota
 	Despawned
 	OwnerLost
+	Acquired
 )
 
 // A Notice is something to tell the game. Its Kind says which fields are set.
@@ -52,7 +55,8 @@ type Notice struct {
 	Name   string
 	Data   []byte
 	// When it happened at its sender.
-	At     seam.Time
+	At seam.Time
+	// For OwnerChanged, the new owner while it is queued, and the last when it is told.
 	Peer   ident.PeerID
 	Entity ident.EntityID
 	Err    error

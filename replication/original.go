@@ -14,6 +14,8 @@ import (
 	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/internal/property"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/title"
+	"github.com/throng/throng/proto"
 )
 
 // A Blueprint describes a new entity. Its values have been checked.
@@ -33,10 +35,18 @@ type Blueprint struct {
 type Original struct {
 	// Weight is how much its poses count beside others when upstream is short.
 	Weight float64
+	// Claimable lets any peer take it. Kept says that it is an operator's persistent one.
+	Claimable, Kept bool
+	// Handle is the game's.
+	Handle any
 
 	owner *Replicator
-	id    ident.EntityID
-	kind  string
+	// That of this node's tenure. The title has the entity's.
+	id     ident.EntityID
+	title  *title.Title
+	care   care
+	escort escort
+	kind   string
 	// The number under which the entity is introduced. Zero: it has none.
 	subscription uint64
 	// Its position and velocity are as of the last locate.
@@ -70,33 +80,61 @@ type Original struct {
 
 // Spawn makes an entity, and sends it at once to the neighbours that can see it.
 func (r *Replicator) Spawn(now seam.Time, b Blueprint) (*Original, error) {
-	if len(r.originals) >= limits.Entities {
+	o, err := r.newOriginal(now, b, nil)
+	if err == nil {
+		r.launch(now, o)
+	}
+	return o, err
+}
+
+// Room is how many more entities the node can have.
+func (r *Replicator) Room() int { return limits.Entities - len(r.originals) }
+
+// NewID returns an id that no Spawn will give, for an entity that is yet to be adopted.
+func (r *Replicator) NewID() ident.EntityID {
+	r.lastCounter++
+	return ident.EntityID{Creator: r.node.Peer, Run: r.node.Run, Counter: r.lastCounter}
+}
+
+// newOriginal takes a nil title for a new entity.
+func (r *Replicator) newOriginal(now seam.Time, b Blueprint, proof *title.Title) (*Original, error) {
+	if r.Room() <= 0 {
 		return nil, fmt.Errorf("%w: a node holds at most %d entities", failure.ErrTooLarge, limits.Entities)
 	}
-	r.lastCounter++
 	o := &Original{
 		Weight:     b.Weight,
 		owner:      r,
-		id:         ident.EntityID{Creator: r.node.Peer, Run: r.node.Run, Counter: r.lastCounter},
+		id:         r.NewID(),
+		title:      proof,
 		kind:       b.Kind,
 		presence:   interest.Presence{Scene: b.Scene, Radius: b.Radius, Interest: b.Interest, Hidden: b.Hidden, ArrivedAt: now},
 		reckoning:  reckoning{anchor: motion.Anchor{Tolerance: b.Tolerance}, angleTolerance: b.AngleTolerance, interval: b.Interval},
 		properties: b.Properties,
 	}
+	if proof == nil {
+		o.title = &title.Title{Entity: o.id}
+	}
 	r.originals, r.byCounter[o.id.Counter] = append(r.originals, o), o
 	o.history.Reset(b.Pose, now)
 	o.reanchor(now)
 	o.locate(now)
-	r.joinSiblings(now, o)
-	o.reviewFeeds(now)
-	if b.Interest > 0 {
-		r.throng.wakeAll()
-	}
 	return o, nil
 }
 
+func (r *Replicator) launch(now seam.Time, o *Original) {
+	r.placed(o)
+	r.joinSiblings(now, o)
+	o.reviewFeeds(now)
+	if o.presence.Interest > 0 {
+		r.throng.wakeAll()
+	}
+}
+
 // ID names the entity.
-func (o *Original) ID() ident.EntityID { return o.id }
+func (o *Original) ID() ident.EntityID { return o.title.Entity }
+
+// Number tells the original from the node's others.
+func (o *Original) Number() uint64 { return o.id.Counter }
 
 // SetSubscription gives the number under which the entity is introduced, or zero if it has none.
 func (o *Original) SetSubscription(number uint64) {
@@ -115,7 +153,7 @@ func (o *Original) Presence() *interest.Presence { return &o.presence }
 // Snapshot is the entity as it is now.
 func (o *Original) Snapshot(now seam.Time) Snapshot {
 	return Snapshot{
-		ID: o.id, Owner: o.owner.node.Peer, Scene: o.presence.Scene, Kind: o.kind,
+		ID: o.ID(), Owner: o.owner.node.Peer, Scene: o.presence.Scene, Kind: o.kind,
 		Pose: o.history.State().Predict(now), Radius: o.presence.Radius, Properties: o.properties,
 	}
 }
@@ -135,6 +173,7 @@ func (o *Original) Teleport(now seam.Time, scene string, pose motion.Pose) {
 	if !o.presence.Crowded || scene != o.presence.Scene || !pose.Position.Near(o.presence.Position, o.spread()) {
 		o.leaveCrowd(now)
 	}
+	o.owner.placed(o)
 	o.presence.Scene, o.presence.ArrivedAt, o.subscription, o.readiness = scene, now, 0, readiness{}
 	o.history.Reset(pose, now)
 	o.reckoning.teleports++
@@ -162,28 +201,51 @@ func (o *Original) Set(now seam.Time, name string, value []byte) error {
 	if err != nil {
 		return err
 	}
-	o.properties, o.revision = next, o.revision+1
+	o.setAll(now, next)
+	return nil
+}
+
+// SetAll replaces the entity's properties.
+func (o *Original) SetAll(now seam.Time, properties *property.Set) {
+	if len(properties.Since(o.properties)) > 0 {
+		o.setAll(now, properties)
+	}
+}
+
+func (o *Original) setAll(now seam.Time, properties *property.Set) {
+	o.properties, o.revision = properties, o.revision+1
 	o.noteDeed(now)
 	o.markChanged()
-	return nil
 }
 
 // Despawn removes the entity, after all that it has set and emitted.
 func (o *Original) Despawn(now seam.Time) {
+	o.locate(now)
+	o.retire(now, o.despawning(now))
+	if s := o.owner.successions.Get(o.ID()); s != nil && s.tenure == o.id && s.replica != nil {
+		o.owner.end(now, s.replica, Despawned)
+	}
+}
+
+// retire ends all the entity's routes with a removal.
+func (o *Original) retire(now seam.Time, removal *proto.Removal) {
 	r := o.owner
 	r.sendChanges(now)
-	o.locate(now)
 	for len(o.feeds) > 0 {
 		f := o.feeds[len(o.feeds)-1]
 		if f.sent == full {
 			f.sendProperties(now)
 		}
-		f.close(now, o.despawning(now))
+		f.close(now, removal)
 	}
-	o.withdraw(now, o.despawning(now))
+	o.withdraw(now, removal)
 	o.end(now)
-	r.originals = slices.DeleteFunc(r.originals, func(other *Original) bool { return other == o })
-	delete(r.byCounter, o.id.Counter)
+	is := func(other *Original) bool { return other == o }
+	r.originals, r.caretakers = slices.DeleteFunc(r.originals, is), slices.DeleteFunc(r.caretakers, is)
+	if delete(r.byCounter, o.id.Counter); r.adopted[o.ID()] == o {
+		delete(r.adopted, o.ID())
+	}
+	r.placed(o)
 	r.roll.wakeAll()
 	if o.presence.Interest > 0 {
 		r.relistAll(now)

@@ -9,8 +9,12 @@ import (
 	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/internal/property"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/title"
 	"github.com/throng/throng/replication/bundle"
 )
+
+// longAgo is a time that has come, and is no recent one.
+const longAgo seam.Time = 1
 
 // A replica is a remote entity as this node follows it. The game sees it only through a Listing.
 //
@@ -42,6 +46,8 @@ type replica struct {
 	near bool
 	// Until when it stays listed with no route, as the next is on its way. Zero: it does not.
 	bridgedUntil seam.Time
+	// What the game is told if it does not come.
+	unbridged Reason
 	// The sequence of the last Removal that took it from a bundle for good.
 	withdrawnBy uint64
 	// It has been in a crowd, so a bundle may still bring old news of it.
@@ -54,9 +60,18 @@ type replica struct {
 	anchor           motion.Anchor
 	blend            motion.Blend
 
+	// The id is that of its owner's tenure. The title is nil if that is the entity's too.
 	id    ident.EntityID
 	owner ident.PeerID
-	epoch uint64
+	title *title.Title
+	// A whole snapshot has said which entity it is.
+	identified bool
+	// When a later tenure took its place. Zero: none has.
+	supersededAt seam.Time
+	// Nil unless it is listed, and the game guards movement. The properties as its owner gives them, if it guards those.
+	vetting    *vetting
+	claimed    *property.Set
+	reportedAt seam.Time
 	// Its owner's route: the handle, and its place among the neighbour's replicas.
 	direct route
 	handle uint32
@@ -79,12 +94,26 @@ type route struct {
 	properties       *property.Set
 }
 
+func (t *replica) entity() ident.EntityID {
+	if t.title != nil {
+		return t.title.Entity
+	}
+	return t.id
+}
+
+func (t *replica) snapshot(at seam.Time, properties *property.Set) Snapshot {
+	return Snapshot{
+		ID: t.entity(), Owner: t.owner, Scene: t.presence.Scene, Kind: t.kind,
+		Pose: t.blend.Draw(at), Radius: t.presence.Radius, Properties: properties,
+	}
+}
+
 // fedDirectly reports whether its owner sends it whole.
 func (t *replica) fedDirectly() bool { return t.neighbour != nil && !t.outline }
 
 // whole reports whether there is enough of it to show a game.
 func (t *replica) whole() bool {
-	return !t.ended && (t.seats != nil || t.fedDirectly() || t.ending || t.bridgedUntil != 0)
+	return !t.ended && t.supersededAt == 0 && (t.seats != nil || t.fedDirectly() || t.ending || t.bridgedUntil != 0)
 }
 
 // A placement is an Anchor message that has been checked.
@@ -154,22 +183,25 @@ func (r *Replicator) corrected(now seam.Time, t *replica, expected geom.Vec) {
 }
 
 func (t *replica) predictFrom(now seam.Time, state motion.State, jumped bool) {
-	if jumped || t.listing == nil {
+	switch {
+	case t.vetting != nil:
+		t.vetting.offer(now, t, state, jumped)
+	case jumped || t.listing == nil:
 		t.blend.Snap(state)
-	} else {
+	default:
 		t.blend.Steer(now, state)
 	}
 }
 
 // setProperties notes what a route says that the properties are, and shows them if that is the latest word.
-func (r *Replicator) setProperties(t *replica, via *route, properties *property.Set, revision uint64) {
+func (r *Replicator) setProperties(now seam.Time, t *replica, via *route, properties *property.Set, revision uint64) {
 	r.holdProperties(t, via, properties)
 	if via.sequence <= t.describedBy {
 		return
 	}
 	old := t.properties
-	if t.properties, t.describedBy, t.revision = properties, via.sequence, revision; t.listing != nil {
-		r.view.changed(t.listing, old, properties)
+	if t.properties, t.describedBy, t.revision = r.vetProperties(now, t, properties), via.sequence, revision; t.listing != nil {
+		r.view.changed(t.listing, old, t.properties)
 	}
 }
 
@@ -227,6 +259,7 @@ func (r *Replicator) forgetIfUnheard(now seam.Time, t *replica) {
 	if t.neighbour == nil && t.seats == nil && !t.ending && t.bridgedUntil == 0 && r.replicas[t.id] == t {
 		delete(r.replicas, t.id)
 		r.departed.add(now, t)
+		r.loseSuccessor(now, t)
 	}
 }
 

@@ -10,6 +10,8 @@
 package replication
 
 import (
+	"time"
+
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
@@ -23,15 +25,25 @@ import (
 
 // A Replicator holds one node's originals and replicas.
 type Replicator struct {
+	// Outranked must Release an original, because a peer has shown a later title to it.
+	Outranked func(now seam.Time, o *Original, by ident.PeerID)
+
 	node      *self.Node
 	links     *transport.Links
 	directory *overlay.Directory
 	budget    *priority.Budget
 	chat      Chat
+	guard     Guard
+	placed    func(*Original)
 
-	originals   []*Original
-	byCounter   map[uint64]*Original
+	originals []*Original
+	byCounter map[uint64]*Original
+	// Those that were another peer's before, by their entities' ids, and those that are another's now.
+	adopted     map[ident.EntityID]*Original
+	caretakers  []*Original
 	lastCounter uint64
+	// AtOnce is under way, and has put off a relisting.
+	changing, relistDue bool
 	// Originals with a new pose to send, and with something reliable.
 	moved, changed []*Original
 
@@ -52,6 +64,8 @@ type Replicator struct {
 	replicas        map[ident.EntityID]*replica
 	propertyBytes   int
 	departed        departed
+	successions     ordered.Map[ident.EntityID, *succession]
+	sweptAt         seam.Time
 	// The replicas that are between two routes.
 	bridged []*replica
 	// The deeds that wait for earlier ones, and their size.
@@ -92,12 +106,16 @@ type Config struct {
 	// Neighbours is the most that an entity has before it is crowded. Zero: what the upstream allows.
 	Neighbours int
 	Chat       Chat
+	Guard      Guard
+	// Placed hears of each original that comes, jumps or goes.
+	Placed func(*Original)
 }
 
 // New returns a replicator with no entities.
 func New(node *self.Node, links *transport.Links, directory *overlay.Directory, budget *priority.Budget, config Config) *Replicator {
 	r := &Replicator{
 		node: node, links: links, directory: directory, budget: budget, chat: config.Chat, mostNeighbours: config.Neighbours,
+		guard: config.Guard, placed: config.Placed, adopted: map[ident.EntityID]*Original{},
 		byCounter: map[uint64]*Original{}, replicas: map[ident.EntityID]*replica{}, lastHandles: map[*transport.Link]uint32{},
 	}
 	r.view = View{replicator: r, byID: map[ident.EntityID]*Listing{}}
@@ -111,26 +129,31 @@ func (r *Replicator) Bundles() *bundle.Exchange { return r.bundles }
 // View is what the game is shown.
 func (r *Replicator) View() *View { return &r.view }
 
-// Originals returns the node's entities. It is valid until one spawns or despawns.
+// Originals returns the node's entities, and those that it has just Released. It is valid until one spawns or despawns.
 func (r *Replicator) Originals() []*Original { return r.originals }
 
 // Original returns nil unless the entity is one of the node's own.
 func (r *Replicator) Original(id ident.EntityID) *Original {
-	if o := r.byCounter[id.Counter]; o != nil && o.id == id {
+	if o := r.byCounter[id.Counter]; o != nil && o.ID() == id && !o.Released() {
 		return o
 	}
-	return nil
+	return r.adopted[id]
 }
 
 // Tick reviews who sees what.
 func (r *Replicator) Tick(now seam.Time) {
+	r.tendCaretakers(now)
 	r.locateOriginals(now)
+	r.vetPredictions(now)
 	r.bundles.Tick(now)
 	r.checkThrong(now)
 	r.checkBridges(now)
 	r.takeCensus(now)
 	r.tendLeases(now)
-	r.departed.expire(now)
+	if r.departed.expire(now); now.Sub(r.sweptAt) >= time.Second {
+		r.sweptAt = now
+		r.forgetSuccessions(now, successionMemory)
+	}
 	r.roll.run(now, func(i int) { r.review(now, r.roll.neighbours[i]) })
 	for peer, box := range r.mailboxes.All() {
 		r.tendMailbox(now, peer, box)

@@ -66,9 +66,13 @@ func (s *seat) spawn(now seam.Time, spawn *proto.Spawn, at seam.Time) error {
 	}
 	if s.replica == nil {
 		id := s.bundle.Entity(s.slot)
+		proof, ok := r.readTitle(id, spawn)
+		if !ok {
+			return errNotOwner
+		}
 		r.replicas[id].exit(now, p.exits)
 		t := r.replicas[id]
-		if t == nil && len(r.replicas) >= limits.Replicas || t != nil && (t.epoch != 0 || t.exits > p.exits) {
+		if t == nil && len(r.replicas) >= limits.Replicas || t != nil && t.exits > p.exits || r.node.Door.Bars(now, id.Creator) {
 			return nil
 		}
 		if t == nil {
@@ -77,7 +81,7 @@ func (s *seat) spawn(now seam.Time, spawn *proto.Spawn, at seam.Time) error {
 		if t.seats == nil {
 			r.throng.add(t)
 		}
-		s.replica, s.next, t.seats, t.mingled = t, t.seats, s, true
+		s.replica, s.next, t.seats, t.mingled, t.title = t, t.seats, s, true, proof
 	}
 	r.applySnapshot(now, s.replica, &s.route, spawn, &p, properties)
 	return nil

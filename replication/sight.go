@@ -56,6 +56,9 @@ func approach(a, b *interest.Presence) (distance, closing float64) {
 // nearest watcher is. It shortens the neighbour's calm to when it could need more.
 func (n *neighbour) levelFor(now seam.Time, o *Original, has level) (needs level, nearest float64) {
 	nearest = math.Inf(1)
+	if now < o.escort.until && o.escort.peer == n.contact.Peer {
+		return full, 0
+	}
 	// One that has the entity from a bundle needs its outline only to work out what to send in return.
 	relieved := n.relief.covers(now, o, has)
 	if relieved && !n.needed {
@@ -97,7 +100,7 @@ func (n *neighbour) levelFor(now seam.Time, o *Original, has level) (needs level
 func (r *Replicator) relist(now seam.Time, t *replica) {
 	switch seen := t.whole() && r.watched(t); {
 	case seen && t.listing == nil && !r.retelling:
-		r.view.list(t)
+		r.view.list(now, t)
 	case !seen && t.listing != nil:
 		r.view.unlist(now, t, OutOfRange)
 	}
@@ -121,7 +124,20 @@ func (r *Replicator) listingCalm(t *replica, speed float64, longest time.Duratio
 	return calmFor(gap, speed, longest)
 }
 
+// AtOnce makes many changes to the node's entities, and only then works out what those see.
+func (r *Replicator) AtOnce(now seam.Time, change func()) {
+	r.changing, r.relistDue = true, false
+	change()
+	if r.changing = false; r.relistDue {
+		r.relistAll(now)
+	}
+}
+
 func (r *Replicator) relistAll(now seam.Time) {
+	if r.changing {
+		r.relistDue = true
+		return
+	}
 	r.locateAll(now)
 	for _, n := range r.neighbours.All() {
 		n.locateReplicas(now)
@@ -182,7 +198,7 @@ func (o *Original) Sees(now seam.Time, visit func(Snapshot)) {
 		}
 	}
 	for _, other := range o.owner.originals {
-		if reach, sees := rangeOf(&o.presence, &other.presence); sees && other != o && other.presence.Scene == o.presence.Scene {
+		if reach, sees := rangeOf(&o.presence, &other.presence); sees && other != o && !other.Released() && other.presence.Scene == o.presence.Scene {
 			if at, _ := other.history.State().Course(now); at.Near(eye, reach) {
 				visit(other.Snapshot(now))
 			}

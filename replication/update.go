@@ -49,7 +49,7 @@ func (r *Replicator) applyUpdate(now seam.Time, link *transport.Link, update *pr
 	switch {
 	case t == nil && !reliable:
 		return nil // It has overtaken its entity, or outlived it.
-	case t == nil, !r.signedBy(link.Peer(), t.id, t.epoch, update):
+	case t == nil, !r.signedBy(t.id, update):
 		return errNotOwner
 	case reliable && change.GetSequence() <= t.direct.sequence, !reliable && change.GetEvent().GetNumber() != 0:
 		return errOutOfRange
@@ -72,7 +72,7 @@ func (r *Replicator) applyChange(now seam.Time, t *replica, via *route, change *
 	case *proto.Change_Anchor:
 		return r.applyAnchor(now, t, via, body.Anchor, at)
 	case *proto.Change_Properties:
-		return r.applyProperties(t, via, body.Properties)
+		return r.applyProperties(now, t, via, body.Properties)
 	case *proto.Change_Event:
 		return r.applyEvent(now, t, via, change.GetSequence(), body.Event, at)
 	}
@@ -80,30 +80,16 @@ func (r *Replicator) applyChange(now seam.Time, t *replica, via *route, change *
 }
 
 // signedBy checks an update's signature, if it has one.
-func (r *Replicator) signedBy(owner ident.PeerID, id ident.EntityID, epoch uint64, update *proto.Update) bool {
+func (r *Replicator) signedBy(tenure ident.EntityID, update *proto.Update) bool {
 	signature := update.GetSignature()
-	return len(signature) == 0 || r.node.Verify(owner, proto.ChangeTranscript(r.node.World, id, epoch, update.GetChange()), signature)
-}
-
-// owns reports whether the peer at the end of a link has shown that an entity is its own.
-func (r *Replicator) owns(link *transport.Link, id ident.EntityID, spawn *proto.Spawn) bool {
-	epoch := spawn.GetEpoch()
-	if held := r.replicas[id]; held != nil && held.owner != link.Peer() && held.epoch >= epoch || r.Original(id) != nil {
-		return false
-	}
-	if epoch == 0 {
-		return id.Creator == link.Peer() && id.Run == link.Contact().Run
-	}
-	return r.node.Verify(id.Creator, proto.GrantTranscript(r.node.World, id, epoch, link.Peer()), spawn.GetGrant())
+	return len(signature) == 0 || r.node.Verify(tenure.Creator, proto.ChangeTranscript(r.node.World, tenure, update.GetChange()), signature)
 }
 
 func (r *Replicator) applySpawn(now seam.Time, link *transport.Link, update *proto.Update, change *proto.Change, at seam.Time) error {
 	spawn, handle := change.GetSpawn(), update.GetHandle()
-	id, ok := ident.EntityFromBytes(spawn.GetEntity())
-	if counter := spawn.GetCounter(); counter != 0 {
-		id, ok = ident.EntityID{Creator: link.Peer(), Run: link.Contact().Run, Counter: counter}, true
-	}
-	if !ok || !r.owns(link, id, spawn) || !r.signedBy(link.Peer(), id, spawn.GetEpoch(), update) {
+	id := ident.EntityID{Creator: link.Peer(), Run: link.Contact().Run, Counter: spawn.GetCounter()}
+	proof, ok := r.readTitle(id, spawn)
+	if !ok || id.Counter == 0 || !r.signedBy(id, update) {
 		return errNotOwner
 	}
 	p, ok := r.readSpawn(spawn, at)
@@ -119,12 +105,12 @@ func (r *Replicator) applySpawn(now seam.Time, link *transport.Link, update *pro
 		return err
 	}
 	r.replicas[id].exit(now, p.exits)
-	t, err := r.replicaFor(now, n, handle, id, spawn.GetEpoch())
+	t, err := r.replicaFor(now, n, handle, id)
 	if err != nil {
 		return err
 	}
-	if spawn.GetHandedOver() && t.seats == nil {
-		r.bridge(now, t)
+	if t.title = proof; spawn.GetHandedOver() && t.seats == nil {
+		r.bridge(now, t, bridgeTime, OutOfRange)
 	}
 	alone := t.seats == nil && t.bridgedUntil == 0
 	if t.outline = spawn.GetOutline(); t.listing != nil && alone {
@@ -155,7 +141,7 @@ func (r *Replicator) applySnapshot(now seam.Time, t *replica, via *route, spawn 
 		r.resumeSeats(now, t)
 	} else {
 		t.kind, t.bridgedUntil = spawn.GetKind(), 0
-		r.setProperties(t, via, properties, spawn.GetRevision())
+		r.setProperties(now, t, via, properties, spawn.GetRevision())
 	}
 	r.passEvents(now, t, via, spawn.GetEvents())
 	if spawn.GetArriving() && via == &t.direct {
@@ -164,6 +150,10 @@ func (r *Replicator) applySnapshot(now seam.Time, t *replica, via *route, spawn 
 	if via.sequence > t.anchoredBy {
 		t.anchor.Tolerance, t.presence.Radius, t.presence.Hidden = spawn.GetTolerance(), spawn.GetRadius(), spawn.GetHidden()
 		r.reanchor(now, t, via, p)
+	}
+	if !t.identified && !spawn.GetOutline() {
+		t.identified = true
+		r.succeed(now, t)
 	}
 	r.reconsider(now, t)
 	r.listAsOf(now, t, p.at)
@@ -180,20 +170,14 @@ func (r *Replicator) listAsOf(now seam.Time, t *replica, at seam.Time) {
 }
 
 // replicaFor returns the replica of an entity under a handle, in place of any other use of either.
-func (r *Replicator) replicaFor(now seam.Time, n *neighbour, handle uint32, id ident.EntityID, epoch uint64) (*replica, error) {
+func (r *Replicator) replicaFor(now seam.Time, n *neighbour, handle uint32, id ident.EntityID) (*replica, error) {
 	if t := n.byHandle[handle]; t != nil {
 		if t.id == id {
-			t.epoch = epoch
 			return t, nil
 		}
 		r.dropDirect(now, t, OutOfRange)
 	}
-	if t := r.replicas[id]; t != nil && t.owner != n.contact.Peer {
-		r.end(now, t, OutOfRange)
-		if delete(r.replicas, id); t.neighbour != nil {
-			r.dropDirect(now, t, OutOfRange)
-		}
-	} else if t != nil && t.neighbour != nil {
+	if t := r.replicas[id]; t != nil && t.neighbour != nil {
 		r.dropDirect(now, t, OutOfRange)
 	}
 	t := r.replicas[id]
@@ -203,7 +187,7 @@ func (r *Replicator) replicaFor(now seam.Time, n *neighbour, handle uint32, id i
 	if t == nil {
 		t = r.newReplica(id, n.contact.Peer)
 	}
-	t.epoch, t.neighbour, t.handle, t.index = epoch, n, handle, len(n.replicas)
+	t.neighbour, t.handle, t.index = n, handle, len(n.replicas)
 	n.byHandle[handle], n.replicas = t, append(n.replicas, t)
 	return t, nil
 }
@@ -259,6 +243,7 @@ func (r *Replicator) reanchor(now seam.Time, t *replica, via *route, p *placemen
 	if t.place(now, p); !r.watched(t) {
 		r.view.unlist(now, &before, OutOfRange)
 		t.listing = nil
+		t.stopVetting()
 	}
 }
 
@@ -267,16 +252,7 @@ func (r *Replicator) readProperties(n *neighbour, old *property.Set, changes []*
 	if len(changes) == 0 {
 		return old, nil
 	}
-	entries := make([]property.Entry, len(changes))
-	for i, change := range changes {
-		entries[i] = property.Entry{Name: change.GetName(), Value: change.GetValue()}
-		if change.GetDeleted() {
-			entries[i].Value = nil
-		} else if entries[i].Value == nil {
-			entries[i].Value = []byte{}
-		}
-	}
-	next, err := old.With(entries...)
+	next, err := old.With(property.Decode(changes)...)
 	if err != nil {
 		return nil, errOutOfRange
 	}
@@ -287,14 +263,14 @@ func (r *Replicator) readProperties(n *neighbour, old *property.Set, changes []*
 	return next, nil
 }
 
-func (r *Replicator) applyProperties(t *replica, via *route, properties *proto.Properties) error {
+func (r *Replicator) applyProperties(now seam.Time, t *replica, via *route, properties *proto.Properties) error {
 	var from *neighbour
 	if via == &t.direct {
 		from = t.neighbour
 	}
 	next, err := r.readProperties(from, via.properties, properties.GetChanged())
 	if err == nil {
-		r.setProperties(t, via, next, properties.GetRevision())
+		r.setProperties(now, t, via, next, properties.GetRevision())
 	}
 	return err
 }
@@ -312,6 +288,7 @@ func (r *Replicator) applyRemoval(now seam.Time, t *replica, via *route, removal
 	// By now the prediction has flown on past the end, and a game wants the explosion in the right place.
 	pose := t.blend.Draw(now)
 	pose.Position = position
+	t.vetting = nil
 	t.blend.Snap(motion.State{Pose: pose, At: now})
 	t.poseSequence, t.hearsay = motion.MaxSequence, false
 	via.events = removal.GetEvents()

@@ -33,6 +33,7 @@ type Listing struct {
 	// Once the stay has ended, a copy of the replica that stands still.
 	replica *replica
 	// As the game has been told of them.
+	owner      ident.PeerID
 	properties *property.Set
 	shown      bool
 	ended      bool
@@ -48,10 +49,9 @@ func (l *Listing) Snapshot(now seam.Time) Snapshot {
 	if l.ended {
 		now = t.blend.At
 	}
-	return Snapshot{
-		ID: t.id, Owner: t.owner, Scene: t.presence.Scene, Kind: t.kind,
-		Pose: t.blend.Draw(now), Radius: t.presence.Radius, Properties: l.properties,
-	}
+	snapshot := t.snapshot(now, l.properties)
+	snapshot.Owner = l.owner
+	return snapshot
 }
 
 // Listings returns the view's listings. The slice never changes.
@@ -73,6 +73,16 @@ func (v *View) Add(content any, size int) {
 	v.tell(Notice{Kind: Foreign, Content: content, Count: size})
 }
 
+// Full reports whether the game has stopped polling.
+func (v *View) Full() bool { return v.overflowed }
+
+// Insist is Add for a notice that must not be dropped. The caller starts nothing that leads to more while the view is Full.
+func (v *View) Insist(content any) {
+	if v.Add(content, 0); v.overflowed {
+		v.queue, v.missed = append(v.queue, Notice{Kind: Foreign, Content: content}), v.missed-1
+	}
+}
+
 // Poll applies the queued notices, and visits each with the replica that it is about, if any.
 func (v *View) Poll(now seam.Time, visit func(Notice, Snapshot)) {
 	v.polls++
@@ -84,7 +94,8 @@ func (v *View) Poll(now seam.Time, visit func(Notice, Snapshot)) {
 			if vanished = vanished || notice.Kind == Vanished; notice.Kind == Appeared {
 				appeared = append(appeared, notice.listing)
 			}
-			visit(*notice, v.apply(now, notice))
+			about := v.apply(now, notice)
+			visit(*notice, about)
 		}
 		clear(v.queue)
 		v.queue, v.queueBytes = v.queue[:0], 0
@@ -101,12 +112,14 @@ func (v *View) apply(now seam.Time, notice *Notice) Snapshot {
 	l := notice.listing
 	switch notice.Kind {
 	case Appeared:
-		l.shown, l.properties, v.byID[l.replica.id] = true, notice.properties, l
+		l.shown, l.properties, v.byID[l.replica.entity()] = true, notice.properties, l
 	case Changed:
 		l.properties = notice.properties
 	case Vanished:
 		l.shown = false
-		delete(v.byID, l.replica.id)
+		delete(v.byID, l.replica.entity())
+	case OwnerChanged:
+		l.owner, notice.Peer = notice.Peer, l.owner
 	default:
 	}
 	if l == nil {
@@ -120,12 +133,16 @@ func (v *View) makeUp() {
 	for _, l := range v.shown {
 		if l.ended {
 			v.queue = append(v.queue, Notice{Kind: Vanished, listing: l, Reason: l.reason})
-		} else {
-			v.queue = append(v.queue, changes(l, l.properties, l.replica.properties)...)
+			continue
 		}
+		if l.owner != l.replica.owner {
+			v.queue = append(v.queue, Notice{Kind: OwnerChanged, listing: l, Peer: l.replica.owner})
+		}
+		v.queue = append(v.queue, changes(l, l.properties, l.replica.properties)...)
 	}
 	for t := range v.replicator.allReplicas {
 		if t.listing != nil && !t.listing.shown {
+			t.listing.owner = t.owner
 			v.queue = append(v.queue, Notice{Kind: Appeared, listing: t.listing, properties: t.properties})
 		}
 	}
@@ -145,7 +162,7 @@ func (v *View) tell(notice Notice) {
 		return
 	}
 	switch notice.Kind {
-	case Emitted, Received, Undelivered, Foreign:
+	case Emitted, Received, Undelivered, Rejected, Foreign:
 		v.missed++
 	case StatusChanged:
 		status := notice
@@ -154,16 +171,18 @@ func (v *View) tell(notice Notice) {
 	}
 }
 
-func (v *View) list(t *replica) {
-	t.listing = &Listing{replica: t}
+func (v *View) list(now seam.Time, t *replica) {
+	t.listing = &Listing{replica: t, owner: t.owner}
+	v.replicator.startVetting(now, t)
 	v.tell(Notice{Kind: Appeared, listing: t.listing, properties: t.properties})
 }
 
 func (v *View) unlist(now seam.Time, t *replica, why Reason) {
 	l := t.listing
-	last := &replica{id: t.id, owner: t.owner, kind: t.kind, presence: t.presence}
+	last := &replica{id: t.id, title: t.title, owner: t.owner, kind: t.kind, presence: t.presence}
 	last.blend.Pose, last.blend.At = t.blend.Draw(now), now
 	l.replica, l.ended, l.reason, t.listing = last, true, why, nil
+	t.stopVetting()
 	v.tell(Notice{Kind: Vanished, listing: l, Reason: l.reason})
 }
 

@@ -62,6 +62,9 @@ func (w *Network) Join(config facade.Config) (*facade.Node, error) {
 // Advance runs the network and all its nodes for d of virtual time.
 func (w *Network) Advance(d time.Duration) { w.network.Advance(d) }
 
+// Now is the true time, which starts in 2020. Each node's own clock is within about a minute of it.
+func (w *Network) Now() time.Time { return w.network.Wall() }
+
 // Crash stops a node for good, with no goodbye. Calls on it reach nobody.
 func (w *Network) Crash(n *facade.Node) { w.network.Crash(w.memberOf(n).Host) }
 

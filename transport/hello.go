@@ -9,6 +9,7 @@ import (
 	"github.com/throng/throng/internal/geom"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/ticket"
 	"github.com/throng/throng/proto"
 )
 
@@ -31,7 +32,8 @@ func (ls *Links) sayHello(now seam.Time, c *conn, link *Link) {
 }
 
 func (ls *Links) terms() *proto.Hello {
-	return &proto.Hello{Protocol: proto.Version, World: ls.node.World[:], GameVersion: ls.node.GameVersion, CellSize: ls.node.CellSize}
+	node := ls.node
+	return &proto.Hello{Protocol: proto.Version, World: node.World[:], GameVersion: node.GameVersion, CellSize: node.CellSize, Credential: node.Door.Credential()}
 }
 
 func (ls *Links) sendHello(now seam.Time, c *conn, hello *proto.Hello) {
@@ -42,7 +44,24 @@ func (ls *Links) readHello(now seam.Time, c *conn, frame []byte) {
 	var hello proto.Hello
 	if len(frame) == 0 || frame[0] != helloFrame || !proto.Decode(frame[1:], &hello) {
 		ls.node.Reject(c.peer, "malformed hello")
-		ls.refuse(now, c, fmt.Errorf("%w: its hello is not of this protocol", failure.ErrVersion))
+		ls.refuseStranger(now, c, fmt.Errorf("%w: its hello is not of this protocol", failure.ErrVersion))
+		return
+	}
+	if hello.GetProtocol() != proto.Version {
+		ls.refuseStranger(now, c, fmt.Errorf("%w: it speaks Throng protocol %d, and this node %d", failure.ErrVersion, hello.GetProtocol(), proto.Version))
+		return
+	}
+	if err := ticket.Explain(hello.GetRefusal()); err != nil {
+		ls.refuseStranger(now, c, err)
+		return
+	}
+	if ls.node.Door != nil && hello.GetRefused() && len(hello.GetCredential()) == 0 {
+		ls.refuseStranger(now, c, fmt.Errorf("%w: it is in an open world, and this node has been given an authority", failure.ErrWorld))
+		return
+	}
+	shown, why := ls.checkTicket(now, c, &hello)
+	if why != proto.Refusal_REFUSAL_NONE {
+		ls.turnAway(now, c, why)
 		return
 	}
 	if err := ls.compareTerms(&hello); err != nil {
@@ -59,15 +78,13 @@ func (ls *Links) readHello(now seam.Time, c *conn, frame []byte) {
 		ls.refuse(now, c, fmt.Errorf("%w: this node has %d links", failure.ErrBusy, limits.Links))
 		return
 	}
-	ls.admit(now, c, &hello, theirs)
+	ls.admit(now, c, &hello, theirs, shown)
 }
 
 // compareTerms says why this node cannot play with the sender of a hello.
 func (ls *Links) compareTerms(hello *proto.Hello) error {
 	node, size := ls.node, hello.GetCellSize()
 	switch {
-	case hello.GetProtocol() != proto.Version:
-		return fmt.Errorf("%w: it speaks Throng protocol %d, and this node %d", failure.ErrVersion, hello.GetProtocol(), proto.Version)
 	case !bytes.Equal(hello.GetWorld(), node.World[:]):
 		return fmt.Errorf("%w: it is not in world %q", failure.ErrWorld, node.WorldName)
 	case hello.GetGameVersion() != node.GameVersion:
@@ -86,11 +103,21 @@ func (ls *Links) compareTerms(hello *proto.Hello) error {
 }
 
 // refuse hangs up on a hello. A peer that dialled is first shown this node's terms.
-func (ls *Links) refuse(now seam.Time, c *conn, why error) {
+func (ls *Links) refuse(now seam.Time, c *conn, why error) { ls.refuseWith(now, c, ls.terms(), why) }
+
+// refuseStranger is refuse for a peer that has shown no good ticket, and so learns nothing of a closed world.
+func (ls *Links) refuseStranger(now seam.Time, c *conn, why error) {
+	if ls.node.Door == nil {
+		ls.refuse(now, c, why)
+	} else {
+		ls.refuseWith(now, c, &proto.Hello{Protocol: proto.Version}, why)
+	}
+}
+
+func (ls *Links) refuseWith(now seam.Time, c *conn, refusal *proto.Hello, why error) {
 	ls.node.Log.Debug("hello refused", "peer", c.peer, "why", why)
 	link := c.link
 	if link == nil {
-		refusal := ls.terms()
 		refusal.Refused = true
 		ls.sendHello(now, c, refusal)
 	}
@@ -101,7 +128,7 @@ func (ls *Links) refuse(now seam.Time, c *conn, why error) {
 	}
 }
 
-func (ls *Links) admit(now seam.Time, c *conn, hello *proto.Hello, theirs *contact.Contact) {
+func (ls *Links) admit(now seam.Time, c *conn, hello *proto.Hello, theirs *contact.Contact, shown *ticket.Ticket) {
 	link := ls.obtain(c.peer)
 	var replaced *Link
 	sameRun := link.greeted() && theirs.Run == link.contact.Run
@@ -132,6 +159,7 @@ func (ls *Links) admit(now seam.Time, c *conn, hello *proto.Hello, theirs *conta
 		ls.strangers--
 		ls.sayHello(now, c, link)
 	}
+	link.ticket = shown
 	link.greet(now, c, hello, theirs)
 	ls.node.Out.Push(seam.Admit{Conn: c.id})
 	ls.adopt(now, link, c)
@@ -163,7 +191,7 @@ func (l *Link) describe(theirs *contact.Contact, status *proto.Status) {
 	if theirs.Supersedes(l.contact) {
 		l.contact = theirs
 	}
-	l.serving = status.GetServing()
+	l.serving = status.GetServing() && l.owner.node.Door.LetsServe(l.ticket)
 	l.noteSpare(status.GetSpare())
 }
 
@@ -173,6 +201,7 @@ func (ls *Links) readStatus(now seam.Time, link *Link, status *proto.Status) {
 		ls.node.Reject(link.peer, "status without the sender's contact")
 		return
 	}
+	ls.readRenewal(now, link, status)
 	link.describe(theirs, status)
 	ls.listener.Described(now, link)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/inspect"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/ticket"
 )
 
 // A Link is this node's half of a conversation with one peer.
@@ -20,6 +21,7 @@ type Link struct {
 	// Where else the peer has been said to be, latest first: in contacts of other runs, and bare.
 	rumours []*contact.Contact
 	hinted  []netip.AddrPort
+	ticket  *ticket.Ticket
 	serving bool
 	refusal error
 

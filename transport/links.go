@@ -127,7 +127,9 @@ func (ls *Links) At(peer ident.PeerID, addrs []netip.AddrPort) *Link {
 
 // Announce tells the linked peers of a change in the node's contact or serving.
 func (ls *Links) Announce() {
-	message := proto.Encode(&proto.Message{Body: &proto.Message_Status{Status: ls.status()}})
+	status := ls.status()
+	status.Ticket = ls.node.Door.Credential()
+	message := proto.Encode(&proto.Message{Body: &proto.Message_Status{Status: status}})
 	for _, link := range ls.links.All() {
 		// An earlier status that is still to be sent would undo what the next hello says.
 		if len(link.conns) > 0 || len(link.stream.unacknowledged) > 0 {
@@ -156,7 +158,7 @@ func (ls *Links) flush(now seam.Time, link *Link) {
 	switch {
 	case link.ended:
 		return
-	case link.swamped(), link.conn == nil && !link.greeted() && ls.links.Len() > limits.Links:
+	case link.swamped(), link.conn == nil && !link.greeted() && (ls.links.Len() > limits.Links || ls.node.Door.Bars(now, link.peer)):
 		ls.end(now, link, Failed)
 		return
 	}
@@ -223,5 +225,5 @@ func (l *Link) retire() {
 }
 
 func (ls *Links) status() *proto.Status {
-	return &proto.Status{Contact: ls.node.Contact.Signed, Serving: ls.node.Serving, Spare: ls.carrier.offer()}
+	return &proto.Status{Contact: ls.node.Contact.Signed, Serving: ls.node.Serving, Spare: ls.carrier.offer(), Shut: !ls.node.Door.Open()}
 }

@@ -63,7 +63,9 @@ func (l *Link) Ample() bool { return l.spare >= ampleSpare && l.Relays() }
 func (ls *Links) Ample() bool { return ls.carrier.spare >= ampleSpare }
 
 func (l *Link) noteSpare(spare *proto.Spare) {
-	l.spare = int(min(spare.GetKilobytesPerSecond(), math.MaxInt32/kilobyte)) * kilobyte
+	if l.spare = 0; l.owner.node.Door.LetsServe(l.ticket) {
+		l.spare = int(min(spare.GetKilobytesPerSecond(), math.MaxInt32/kilobyte)) * kilobyte
+	}
 }
 
 // A carrier is the node as a relay and a tunnel's server.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/ticket"
 	"github.com/throng/throng/proto"
 )
 
@@ -220,6 +221,9 @@ func (ls *Links) readMessage(now seam.Time, link *Link, data []byte) {
 		ls.suggestRelays(now, link)
 	case *proto.Message_Relays:
 		ls.readRelays(link, body.Relays)
+	case *proto.Message_Expulsion:
+		link.refusal = ticket.Explain(body.Expulsion.GetReason())
+		ls.end(now, link, Failed)
 	case *proto.Message_Goodbye:
 		ls.linger(now, link)
 		ls.end(now, link, Left)

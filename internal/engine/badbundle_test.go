@@ -33,13 +33,13 @@ func memberOf(owner *self.Node) ident.EntityID {
 // entering is the entry with which an owner's entity joins a bundle.
 func entering(owner *self.Node, id uint64) *proto.Entry {
 	spawn := spawnAt(memberOf(owner), 20)
-	spawn.Id, spawn.Bundle = &proto.Spawn_Counter{Counter: memberCounter}, id
+	spawn.Counter, spawn.Bundle = memberCounter, id
 	change := proto.Encode(&proto.Change{Sequence: 1, Body: &proto.Change_Spawn{Spawn: spawn}})
 	return &proto.Entry{Slot: 1, Contact: owner.Contact.Signed, Counter: memberCounter, Change: change, Signature: signed(owner.Key, owner, change)}
 }
 
 func signed(key ed25519.PrivateKey, owner *self.Node, change []byte) []byte {
-	return ed25519.Sign(key, proto.ChangeTranscript(owner.World, memberOf(owner), 0, change))
+	return ed25519.Sign(key, proto.ChangeTranscript(owner.World, memberOf(owner), change))
 }
 
 // offer describes the peer's own bundle, which the engine then asks for.

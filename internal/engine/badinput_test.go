@@ -95,7 +95,7 @@ func TestBadUpdatesAreDroppedAndCounted(t *testing.T) {
 	wantRejected(t, map[string]func(*scripted){
 		"handle zero":          spawn(0, func(*proto.Spawn) {}),
 		"handle too large":     spawn(1<<14, func(*proto.Spawn) {}),
-		"no id":                spawn(2, func(m *proto.Spawn) { m.Id = nil }),
+		"title of no entity":   spawn(2, func(m *proto.Spawn) { m.Title = &proto.Title{} }),
 		"no anchor":            spawn(2, func(m *proto.Spawn) { m.Anchor = nil }),
 		"negative radius":      spawn(2, func(m *proto.Spawn) { m.Radius = -1 }),
 		"no tolerance":         spawn(2, func(m *proto.Spawn) { m.Tolerance = 0 }),

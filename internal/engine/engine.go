@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/throng/throng/admission"
+	"github.com/throng/throng/arbitration"
 	"github.com/throng/throng/chat"
 	"github.com/throng/throng/chat/talk"
 	"github.com/throng/throng/discovery"
@@ -17,6 +19,7 @@ import (
 	"github.com/throng/throng/overlay"
 	"github.com/throng/throng/priority"
 	"github.com/throng/throng/replication"
+	"github.com/throng/throng/replication/custody"
 	"github.com/throng/throng/transport"
 )
 
@@ -46,6 +49,10 @@ type Config struct {
 	Tier inspect.Tier
 	// Neighbours, if not zero, is the most that an entity has before it is crowded.
 	Neighbours int
+	// Guard judges what other peers say of their entities.
+	Guard replication.Guard
+	// Whether the node takes entities that it has not claimed.
+	AcceptGifts bool
 	// OnStatus hears each change of status at once, before the game polls. It must not call back.
 	OnStatus func(online bool, cause error)
 }
@@ -63,9 +70,12 @@ type Engine struct {
 	overlay      *overlay.Overlay
 	directory    *overlay.Directory
 	board        *overlay.Board
+	warden       *admission.Warden
 	chat         *chat.Chat
 	interest     *im.Manager
 	replicator   *replication.Replicator
+	custody      *custody.Office
+	requests     *arbitration.Requests
 	onStatus     func(bool, error)
 	willing      bool
 	connectivity
@@ -91,7 +101,8 @@ func New(config Config) *Engine {
 	e.links = transport.New(e.node, linkRouter{e})
 	e.tunnel = transport.NewTunnel(e.links, tunnelRouter{e}, config.RelayOnly)
 	e.budget = priority.NewBudget(config.Upstream)
-	e.willing, e.stunServers = config.Willing && !e.budget.Slow(), config.STUNServers
+	forwards := config.Willing && !e.budget.Slow()
+	e.willing, e.stunServers = forwards && e.node.Door.LetsServe(e.TicketOf(e.node.Peer)), config.STUNServers
 	e.scheduler, e.receiver = priority.NewScheduler(e.budget), flowcontrol.New(e.links, config.Downstream)
 	e.links.Pace(e.scheduler)
 	e.links.Limit(config.Upstream, e.budget.Slow())
@@ -105,7 +116,12 @@ func New(config Config) *Engine {
 	e.directory = overlay.NewDirectory(e.overlay)
 	e.board = overlay.NewBoard(e.overlay)
 	e.chat = chat.New(e.node, e.links, e.directory, e.board, e.budget.Slow(), func(n talk.Notice) { e.replicator.View().Add(&n, n.Size()) })
-	e.replicator = replication.New(e.node, e.links, e.directory, e.budget, replication.Config{Willing: e.willing, Neighbours: config.Neighbours, Chat: e.chat})
+	e.replicator = replication.New(e.node, e.links, e.directory, e.budget, replication.Config{
+		Willing: forwards, Neighbours: config.Neighbours, Chat: e.chat, Guard: config.Guard, Placed: e.placed,
+	})
+	e.custody = custody.New(e.node, e.links, e.directory, e.replicator, config.AcceptGifts)
+	e.requests = arbitration.New(e.node, e.links, e.board, func(a arbitration.Answer) { e.replicator.View().Add(&a, len(a.Data)) })
+	e.warden = admission.New(e.node, e.links, e.overlay, e.replicator.Banish)
 	e.interest = im.New(e.node, e.links, e.overlay, im.Config{
 		Listener: introductionRouter{e}, Replicas: e.replicator.Surroundings, Willing: e.willing, Upstream: config.Upstream, Tier: config.Tier,
 	})
@@ -214,6 +230,9 @@ func (e *Engine) tick(now seam.Time) {
 	e.overlay.Tick(now, e.reachability.Reachable())
 	e.directory.Tick(now)
 	e.board.Tick(now)
+	e.warden.Tick(now)
+	e.custody.Tick(now)
+	e.requests.Tick(now)
 	e.replicator.Tick(now)
 	e.chat.Tick(now)
 	e.place(now)
@@ -221,7 +240,7 @@ func (e *Engine) tick(now seam.Time) {
 		e.interest.Economise(now) // The seed of a young world serves all its cells too.
 	}
 	e.interest.Tick(now)
-	e.replicator.ReviewReadiness(now, func(o *replication.Original) bool { return e.interest.Settled(now, o.ID().Counter) })
+	e.replicator.ReviewReadiness(now, func(o *replication.Original) bool { return e.interest.Settled(now, o.Number()) })
 }
 
 func (e *Engine) flush(now seam.Time) {
@@ -251,10 +270,10 @@ func (e *Engine) place(now seam.Time) {
 		return // The cell size is not known yet.
 	}
 	for _, o := range e.replicator.Originals() {
-		e.interest.Place(now, o.ID().Counter, o.Presence())
+		e.interest.Place(now, o.Number(), o.Presence())
 	}
 	e.interest.Commit(now)
 	for _, o := range e.replicator.Originals() {
-		o.SetSubscription(e.interest.Subscription(o.ID().Counter))
+		o.SetSubscription(e.interest.Subscription(o.Number()))
 	}
 }

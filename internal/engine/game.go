@@ -3,12 +3,13 @@ package engine
 import (
 	"net/netip"
 
+	"github.com/throng/throng/arbitration"
 	"github.com/throng/throng/chat"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/inspect"
-	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/replication"
+	"github.com/throng/throng/replication/custody"
 )
 
 // BeginCall starts a game's call, and returns the time to make it at.
@@ -34,17 +35,16 @@ func (e *Engine) Replicator() *replication.Replicator { return e.replicator }
 // Chat takes the calls of chat and rooms.
 func (e *Engine) Chat() *chat.Chat { return e.chat }
 
-// Spawn makes an entity.
-func (e *Engine) Spawn(now seam.Time, blueprint replication.Blueprint) (*replication.Original, error) {
-	e.placementDue = true
-	return e.replicator.Spawn(now, blueprint)
-}
+// Custody takes the calls of hand-overs and loans.
+func (e *Engine) Custody() *custody.Office { return e.custody }
 
-// Teleport moves an entity, which is then introduced afresh.
-func (e *Engine) Teleport(now seam.Time, o *replication.Original, scene string, pose motion.Pose) {
-	e.placementDue = true
-	e.interest.Remove(o.ID().Counter)
-	o.Teleport(now, scene, pose)
+// Requests takes those of arbitration.
+func (e *Engine) Requests() *arbitration.Requests { return e.requests }
+
+// placed has an entity introduced afresh, or no longer.
+func (e *Engine) placed(o *replication.Original) {
+	e.interest.Remove(o.Number())
+	e.placementDue = e.placementDue || !o.Despawned()
 }
 
 // SetInterest changes how far an entity sees.
@@ -53,14 +53,19 @@ func (e *Engine) SetInterest(now seam.Time, o *replication.Original, radius floa
 	o.SetInterest(now, radius)
 }
 
-// Despawn removes an entity.
+// Despawn removes an entity, or returns a borrowed one.
 func (e *Engine) Despawn(now seam.Time, o *replication.Original) {
-	e.interest.Remove(o.ID().Counter)
+	if o.Title().Lent {
+		e.custody.GiveBack(now, o)
+		return
+	}
+	e.custody.Despawning(now, o)
 	o.Despawn(now)
 }
 
 // Leave sends what is still to be sent, then says goodbye. The engine does nothing after.
 func (e *Engine) Leave(now seam.Time) {
+	e.custody.Leave(now)
 	e.placementDue = false
 	e.discovery.Store()
 	e.interest.Leave(now)
@@ -76,6 +81,12 @@ func (e *Engine) Left() bool { return e.left }
 
 // Peer is the node's id.
 func (e *Engine) Peer() ident.PeerID { return e.node.Peer }
+
+// WorldName is as the game gave it.
+func (e *Engine) WorldName() string { return e.node.WorldName }
+
+// Online reports whether the node is in its world now.
+func (e *Engine) Online() bool { return e.discovery.Online() }
 
 // CellSize is zero until the node has joined, unless it was given.
 func (e *Engine) CellSize() float64 { return e.node.CellSize }
@@ -93,7 +104,7 @@ func (e *Engine) Interest() inspect.Interest {
 	var described inspect.Interest
 	described.Cells, described.Regions = e.interest.Served(e.now)
 	for _, o := range e.replicator.Originals() {
-		described.Entities = append(described.Entities, inspect.Entity{ID: o.ID(), Tier: e.interest.TierOf(o.ID().Counter), Crowded: o.Presence().Crowded})
+		described.Entities = append(described.Entities, inspect.Entity{ID: o.ID(), Tier: e.interest.TierOf(o.Number()), Crowded: o.Presence().Crowded})
 	}
 	described.Bundles = e.replicator.DescribeBundles()
 	return described

@@ -27,7 +27,7 @@ func (s *stage) wantEntity(id ident.EntityID, owner *scripted, x float64, reject
 
 func handedOver(id ident.EntityID, epoch uint64, grant []byte) *proto.Spawn {
 	spawn := spawnAt(id, 20)
-	spawn.Epoch, spawn.Grant = epoch, grant
+	spawn.Counter, spawn.Title = 100+epoch, &proto.Title{Entity: id.Bytes(), Epoch: epoch, Grant: grant}
 	return spawn
 }
 
@@ -35,8 +35,8 @@ func TestPeerCannotMoveReplaceOrRemoveAnothersEntity(t *testing.T) {
 	s, owner, other, id := owned(t)
 	other.datagram(other.headed(poseItem(1, 5)...))
 	other.send(other.update(1, removal()))
-	other.send(other.spawn(1, spawnAt(id, 20)))
-	other.send(other.spawn(1, spawnAt(s.watcher.ID(), 20)))
+	other.send(other.spawn(1, handedOver(id, 0, nil)))
+	other.send(other.spawn(1, handedOver(s.watcher.ID(), 1, nil)))
 	s.wantEntity(id, owner, 10, 3)
 
 	// The same handle and counter, on its own link, name an entity of its own.
@@ -61,21 +61,27 @@ func TestOnlyTheCreatorsGrantHandsAnEntityOver(t *testing.T) {
 
 	owner.send(owner.update(1, removal()))
 	owner.send(owner.spawn(1, spawnAt(id, 10)))
-	s.wantEntity(id, other, 20, 7)
+	s.wantEntity(id, other, 20, 5)
+
+	// Nor does an earlier title of the creator's making bring it back.
+	third := s.greet(3)
+	owner.send(owner.spawn(2, handedOver(id, 5, nil)))
+	third.send(third.spawn(1, handedOver(id, 4, owner.grant(id, 4, third))))
+	s.wantEntity(id, owner, 20, 5)
 }
 
 func TestSignatureMustBeTheOwnersOverTheseBytes(t *testing.T) {
 	s, owner, other, id := owned(t)
-	move := func(signer *scripted, world ident.WorldID, epoch uint64) {
+	move := func(signer *scripted, world ident.WorldID, of ident.EntityID) {
 		message := owner.update(1, &proto.Change{Body: &proto.Change_Anchor{Anchor: spawnAt(id, 40).GetAnchor()}})
 		update := message.GetUpdate()
-		update.Signature = ed25519.Sign(signer.Key, proto.ChangeTranscript(world, id, epoch, update.GetChange()))
+		update.Signature = ed25519.Sign(signer.Key, proto.ChangeTranscript(world, of, update.GetChange()))
 		owner.send(message)
 	}
-	move(other, owner.World, 0)
-	move(owner, ident.WorldOf("desert", nil), 0)
-	move(owner, owner.World, 1)
+	move(other, owner.World, id)
+	move(owner, ident.WorldOf("desert", nil), id)
+	move(owner, owner.World, owner.entity(2))
 	s.wantEntity(id, owner, 10, 3)
-	move(owner, owner.World, 0)
+	move(owner, owner.World, id)
 	s.wantEntity(id, owner, 40, 3)
 }

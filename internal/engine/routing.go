@@ -18,21 +18,27 @@ import (
 type linkRouter struct{ *Engine }
 
 func (r linkRouter) Described(now seam.Time, link *transport.Link) {
+	r.warden.Described(link)
 	r.sight(now, link)
 	r.overlay.Described(now, link)
 	r.discovery.Described(now, link)
 	r.replicator.Described(now, link)
 	r.chat.Described(now, link)
+	r.custody.Described(now)
+	r.requests.Described(now)
 }
 
 func (r linkRouter) Ended(now seam.Time, link *transport.Link, why transport.Ending) {
 	r.node.Log.Debug("link ended", "peer", link.Peer(), "why", why)
 	r.overlay.Ended(now, link, why)
 	r.directory.Ended(link, why)
+	r.warden.Ended(link)
 	r.discovery.Ended(now, link, why)
 	r.interest.Ended(now, link, why)
 	r.replicator.Ended(now, link, why)
 	r.chat.Ended(now, link, why)
+	r.custody.Ended(now, link, why)
+	r.requests.Ended(now, link, why)
 }
 
 func (r linkRouter) Message(now seam.Time, link *transport.Link, message *proto.Message) {
@@ -43,6 +49,9 @@ func (r linkRouter) Message(now seam.Time, link *transport.Link, message *proto.
 	case r.chat.Message(now, link, message):
 	case r.directory.Message(now, link, message):
 	case r.board.Message(now, link, message):
+	case r.warden.Message(now, link, message):
+	case r.custody.Message(now, link, message):
+	case r.requests.Message(now, link, message):
 	case r.overlay.Message(now, link, message):
 		if message.GetLocated() != nil {
 			r.pursuitDue = true

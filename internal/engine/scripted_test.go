@@ -45,7 +45,7 @@ func newStage(tb testing.TB) *stage {
 	s.Engine = New(Config{Settings: settings, Upstream: 125_000, Downstream: 1_250_000, Willing: true, OnStatus: func(bool, error) {}})
 	s.handle(seam.Listening{Addrs: []netip.AddrPort{testwire.Addr(0)}})
 	var err error
-	s.watcher, err = s.Spawn(s.clock, replication.Blueprint{
+	s.watcher, err = s.Replicator().Spawn(s.clock, replication.Blueprint{
 		Weight: 1,
 		Pose:   motion.Pose{Rotation: geom.Identity}, Radius: 1, Interest: 100, Tolerance: 0.1, AngleTolerance: 0.05, Interval: time.Second / 20,
 	})
@@ -165,7 +165,7 @@ func (p *scripted) spawn(handle uint32, spawn *proto.Spawn) *proto.Message {
 }
 
 func (p *scripted) grant(id ident.EntityID, epoch uint64, to *scripted) []byte {
-	return ed25519.Sign(p.Key, proto.GrantTranscript(p.World, id, epoch, to.Peer))
+	return ed25519.Sign(p.Key, proto.GrantTranscript(p.World, id, epoch, to.Peer, false))
 }
 
 func packedAt(sequence uint16, x float64) []byte {
@@ -184,7 +184,7 @@ func messageItem(message *proto.Message) []byte {
 
 func spawnAt(id ident.EntityID, x float64) *proto.Spawn {
 	return &proto.Spawn{
-		Id: &proto.Spawn_Entity{Entity: id.Bytes()}, Radius: 1, Tolerance: 0.1,
+		Counter: id.Counter, Radius: 1, Tolerance: 0.1,
 		Anchor: &proto.Anchor{Interest: 50, Origin: &proto.Vec{X: x}, Pose: packedAt(0, 0)},
 	}
 }

@@ -16,4 +16,8 @@ var (
 	ErrFull        = errors.New("full")
 	ErrNotFound    = errors.New("not found")
 	ErrUnreachable = errors.New("unreachable")
+	ErrTicket      = errors.New("not admitted")
+	ErrBanned      = errors.New("banned")
+	ErrFailed      = errors.New("failed")
+	ErrShut        = errors.New("shut")
 )

@@ -24,4 +24,6 @@ type Counters struct {
 	// Rejected counts the messages dropped as malformed, oversized, out of range or not the
 	// sender's to send.
 	Rejected uint64
+	// TurnedAway counts the hellos that a closed world has refused.
+	TurnedAway uint64
 }

@@ -23,9 +23,9 @@ var rows = [][]string{
 	{"facade"},
 	{"internal/realnet"},
 	{"internal/engine"},
-	{"replication", "im", "chat"},
+	{"replication", "im", "chat", "arbitration"},
 	{"im/cell", "im/bounded", "im/gossip"},
-	{"priority", "flowcontrol"},
+	{"priority", "flowcontrol", "admission"},
 	{"overlay", "discovery"},
 	{"transport"},
 	{"nat"},
@@ -101,8 +101,8 @@ func core(t *testing.T) map[string]*packages.Package {
 
 func TestCoreIsAStateMachine(t *testing.T) {
 	allowed := []string{
-		"bytes", "cmp", "crypto/ed25519", "crypto/sha256", "encoding/base32", "encoding/binary", "encoding/json", "errors", "fmt",
-		"iter", "log/slog", "math", "math/bits", "math/rand/v2", "net/netip", "slices", "strconv", "strings", "time", "unicode/utf16", "unicode/utf8",
+		"bytes", "cmp", "crypto/ed25519", "crypto/sha256", "encoding/base32", "encoding/base64", "encoding/binary", "encoding/json", "errors", "fmt",
+		"iter", "log/slog", "math", "math/bits", "math/rand/v2", "net/netip", "slices", "strconv", "strings", "time", "unicode", "unicode/utf16", "unicode/utf8",
 		"crypto/cipher", "crypto/hkdf", "crypto/hmac", "golang.org/x/crypto/chacha20poly1305",
 		"github.com/pion/stun/v3", // For its messages, not its client.
 	}

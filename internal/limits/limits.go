@@ -27,6 +27,8 @@ const (
 	// MinTolerance keeps the step of a packed position above float64's at ordinary coordinates.
 	MinTolerance = 1e-6
 	MaxTolerance = 1e9
+	// Beyond these weights, the lightest entity would as good as starve.
+	MinWeight, MaxWeight = 0.01, 100.0
 )
 
 // Links.
@@ -58,6 +60,18 @@ const (
 	CheckedContacts = 1024
 	// OtherRuns bounds the contacts of a peer's other runs that a link keeps, in case one is the present.
 	OtherRuns = 3
+)
+
+// Closed worlds.
+const (
+	// TicketName and Role bound what a ticket says of its holder, so that the whole of it, Ticket, fits a posting.
+	TicketName = 64
+	Role       = 32
+	Ticket     = PostingNote
+	// OperatorsNeeded bounds those that a world can wait for.
+	OperatorsNeeded = 64
+	// Bans bounds those of a world. Every newcomer fetches them all, at about 120 bytes each.
+	Bans = 4096
 )
 
 // NATs, relays and tunnels.
@@ -178,6 +192,31 @@ const (
 	// QueuedEvents and QueuedBytes bound what waits for a game that has stopped polling.
 	QueuedEvents = 1 << 15
 	QueuedBytes  = 16 << 20
+)
+
+// Hand-overs, loans and requests.
+const (
+	// Gifts bounds the entities that a node holds without having claimed them, and Claims those that it awaits.
+	Gifts  = 256
+	Claims = 256
+	// Heirs bounds the custodians that an entity has after its creator. Each adds 100 bytes to its snapshots.
+	Heirs = 8
+	// Wards bounds the entities whose owners a custodian keeps track of, and Loans those that one peer has from one operator.
+	Wards = 2 * Entities
+	Loans = 64
+
+	// Requests bounds those that one peer has under way, and QueuedRequests and QueuedRequestBytes those that wait at an operator.
+	Requests           = 64
+	QueuedRequests     = 4096
+	QueuedRequestBytes = 32 << 20
+	// RequestsPerSecond is what an operator takes from one peer, after twice as many at once.
+	RequestsPerSecond = 100
+	// Requesters bounds the peers whose pace it remembers.
+	Requesters = 16_384
+	// Operators bounds those that a node knows of.
+	Operators = 64
+	// Reason bounds the text with which a service refuses.
+	Reason = 512
 )
 
 // Chat and rooms.

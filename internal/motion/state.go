@@ -18,6 +18,9 @@ type Pose struct {
 	Spin               geom.Vec // Radians a second, about the world's axes.
 }
 
+// Halted returns the pose at rest.
+func (p Pose) Halted() Pose { return Pose{Position: p.Position, Rotation: p.Rotation} }
+
 // A State is a pose at one time, from which other times are predicted.
 type State struct {
 	Pose

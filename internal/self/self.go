@@ -12,6 +12,7 @@ import (
 	"github.com/throng/throng/internal/inspect"
 	"github.com/throng/throng/internal/scope"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/ticket"
 )
 
 // Settings is who a node is and what it was told.
@@ -25,6 +26,8 @@ type Settings struct {
 	Entropy  [32]byte
 	Verify   contact.Verify
 	Log      *slog.Logger
+	// Door is nil in an open world.
+	Door *ticket.Door
 }
 
 // A Node is the local peer.
@@ -53,6 +56,9 @@ func New(settings Settings) *Node {
 		World:    ident.WorldOf(settings.WorldName, nil),
 		Peer:     ident.PeerOf(settings.Key),
 		Random:   rand.New(rand.NewChaCha8(settings.Entropy)),
+	}
+	if n.Door != nil {
+		n.World = n.Door.World()
 	}
 	n.Run = ident.Run(n.Random.Uint64())
 	n.Contacts = contact.NewChecker(n.World, n.Verify)

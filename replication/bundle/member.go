@@ -100,11 +100,11 @@ func (x *Exchange) record(now seam.Time, b *Bundle, slot int, entry *proto.Entry
 	}
 	switch size := r.size(); {
 	case spawn == nil && m.follower == nil,
-		spawn != nil && (spawn.GetCounter() != m.id.Counter || ID(spawn.GetBundle()) != b.ID || spawn.GetEpoch() != 0 || spawn.GetOutline() || spawn.GetHidden()):
+		spawn != nil && (spawn.GetCounter() != m.id.Counter || ID(spawn.GetBundle()) != b.ID || spawn.GetOutline() || spawn.GetHidden()):
 		return nil, errMalformed
 	case m.bytes+size > limits.MemberBytes/share || b.bytes+size > limits.BundleBytes/share || x.bytes+size > limits.AllBundleBytes/share:
 		return nil, errTooLarge
-	case !x.node.Verify(m.id.Creator, proto.ChangeTranscript(x.node.World, m.id, 0, r.change), r.signature):
+	case !x.node.Verify(m.id.Creator, proto.ChangeTranscript(x.node.World, m.id, r.change), r.signature):
 		return nil, errForged
 	}
 	if m.follower == nil {

@@ -19,8 +19,11 @@ const (
 	maxWait = 365 * 24 * time.Hour
 )
 
-// wallStart is the true date at which every network begins.
-var wallStart = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
+// wallStart is the true date at which every network begins. It is past, so that a ticket dated by the real clock holds.
+var wallStart = time.Date(2020, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// Wall is the true date.
+func (n *Network) Wall() time.Time { return wallStart.Add(n.Elapsed()) }
 
 // A clock is one host's monotonic clock. Any goroutine may read it.
 type clock struct {

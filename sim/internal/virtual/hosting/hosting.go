@@ -39,9 +39,9 @@ type Member struct {
 }
 
 type world struct {
-	version  string
-	cellSize float64
-	hosts    []*virtual.Host // Oldest first. Those that have stopped are dropped when they are met.
+	version, authority string
+	cellSize           float64
+	hosts              []*virtual.Host // Oldest first. Those that have stopped are dropped when they are met.
 }
 
 // New returns a fleet whose nodes share one memory of good signatures.
@@ -97,7 +97,7 @@ func (f *Fleet) start(config facade.Config, link virtual.Link, run func(virtual.
 	defer f.mu.Unlock()
 	w := f.worlds[config.World]
 	if w == nil || w.deserted() {
-		w = &world{version: config.Version, cellSize: cmp.Or(config.CellSize, defaultCellSize)}
+		w = &world{version: config.Version, authority: config.Authority, cellSize: cmp.Or(config.CellSize, defaultCellSize)}
 	}
 	if len(config.Seeds) == 0 {
 		config.Seeds = w.seeds(f.random)
@@ -119,7 +119,7 @@ func (f *Fleet) start(config facade.Config, link virtual.Link, run func(virtual.
 		member.Host.UseWebPort()
 	}
 	// A node that will be refused is no seed for others, and neither is one that founds nothing.
-	accepted := config.Version == w.version && cmp.Or(config.CellSize, w.cellSize) == w.cellSize
+	accepted := config.Version == w.version && config.Authority == w.authority && cmp.Or(config.CellSize, w.cellSize) == w.cellSize
 	if accepted && (len(w.hosts) > 0 || len(config.Seeds) == 0) {
 		w.hosts = append(w.hosts, member.Host)
 		f.worlds[config.World] = w

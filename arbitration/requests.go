@@ -1,0 +1,232 @@
+// Package arbitration carries a player's requests to the operator that has their service, and the answers back. It is an
+// engine part, not public API.
+//
+// Operators post themselves on one board. A request is sent again, under the same key, whenever its link has ended. Once
+// it may have reached an operator it goes to no other, since only that one knows whether it has taken effect.
+package arbitration
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/throng/throng/internal/failure"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/self"
+	"github.com/throng/throng/overlay"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/transport"
+)
+
+// A request is given up after this long, which outlasts an operator's restart.
+const patience = 30 * time.Second
+
+var (
+	errNoOperator = fmt.Errorf("%w: no operator could be reached; the request has had no effect", failure.ErrUnreachable)
+	errNoAnswer   = fmt.Errorf("%w: the operator did not answer; the request may have taken effect, so repeat it only with its key", failure.ErrUnreachable)
+)
+
+// A Request is a game's. Its values have been checked.
+type Request struct {
+	Service, Key string
+	Data         []byte
+	// Zero: whichever has the service.
+	Operator ident.PeerID
+}
+
+// An Answer is what the game is told.
+type Answer struct {
+	Number   uint64
+	Service  string
+	Operator ident.PeerID
+	Data     []byte
+	Err      error
+}
+
+type pending struct {
+	*proto.Request
+	// The operator that the game has named, or that the request may have reached.
+	bound     ident.PeerID
+	named     bool
+	startedAt seam.Time
+	// Nil unless it awaits an answer there.
+	link *transport.Link
+	// How many times it may have reached that operator.
+	sendings int
+	// Those that have said that they lack the service.
+	lacking []ident.PeerID
+}
+
+// Requests is a node's side as a player, and its Desk.
+type Requests struct {
+	Desk
+	tell func(Answer)
+
+	last      uint64
+	pending   []*pending
+	operators operators
+}
+
+// New returns a node's requests, of which there are none yet.
+func New(node *self.Node, links *transport.Links, board *overlay.Board, tell func(Answer)) *Requests {
+	r := &Requests{Desk: Desk{node: node, links: links, board: board}, tell: tell, operators: operators{node: node, links: links, board: board}}
+	r.own = func(now seam.Time, v *proto.Verdict) { r.readVerdict(now, nil, v) }
+	return r
+}
+
+func boardKey(node *self.Node) ident.Key { return ident.Hash("operators", node.World[:]) }
+
+// Send starts a request, and returns its number. It copies the data.
+func (r *Requests) Send(now seam.Time, request Request) (uint64, error) {
+	if len(r.pending) >= limits.Requests {
+		return 0, fmt.Errorf("%w: %d requests await their answers already", failure.ErrBusy, limits.Requests)
+	}
+	r.last++
+	key := ident.Hash("request", ident.Uint64(uint64(r.node.Run)), ident.Uint64(r.last))
+	if request.Key != "" {
+		key = ident.Hash("request key", []byte(request.Key))
+	}
+	r.pending = append(r.pending, &pending{
+		Request: &proto.Request{Number: r.last, Service: request.Service, Key: key[:KeySize], Data: bytes.Clone(request.Data)},
+		bound:   request.Operator, named: request.Operator != ident.PeerID{}, startedAt: now,
+	})
+	r.Tick(now)
+	return r.last, nil
+}
+
+// Tick sends what can be sent, oldest first, and gives up on what is overdue.
+func (r *Requests) Tick(now seam.Time) {
+	for _, p := range slices.Clone(r.pending) {
+		switch {
+		case now.Sub(p.startedAt) >= patience && p.sendings > 0:
+			r.finish(p, nil, errNoAnswer)
+		case now.Sub(p.startedAt) >= patience:
+			r.finish(p, nil, errNoOperator)
+		case p.link == nil && (p.sendings == 0 || p.bound != r.node.Peer):
+			r.pursue(now, p)
+		}
+	}
+	r.operators.watch(slices.ContainsFunc(r.pending, func(p *pending) bool { return p.link == nil }))
+}
+
+func (r *Requests) pursue(now seam.Time, p *pending) {
+	wanted := func(peer ident.PeerID) bool {
+		return !slices.Contains(p.lacking, peer) && (p.bound == peer || p.bound == ident.PeerID{})
+	}
+	if r.errand != nil && wanted(r.node.Peer) {
+		p.bound, p.sendings = r.node.Peer, 1
+		r.take(now, nil, p.Request)
+		return
+	}
+	link, found := r.operators.call(now, wanted)
+	switch {
+	case link != nil && !link.Congested():
+		p.link, p.bound, p.sendings = link, link.Peer(), p.sendings+1
+		link.Keep()
+		link.Send(seam.Updates, &proto.Message{Body: &proto.Message_Request{Request: p.Request}})
+	case !found && len(p.lacking) > 0 && (p.named || r.operators.complete()):
+		r.finish(p, nil, fmt.Errorf("%w: no operator has a service %q", failure.ErrNotFound, p.GetService()))
+	}
+}
+
+// Described takes a peer's hello, which a request may have been waiting for.
+func (r *Requests) Described(now seam.Time) {
+	if len(r.pending) > 0 {
+		r.Tick(now)
+	}
+}
+
+// Ended takes the end of a link.
+func (r *Requests) Ended(now seam.Time, link *transport.Link, why transport.Ending) {
+	if why == transport.Failed || why == transport.Left {
+		r.operators.lose(now, link.Peer())
+	}
+	for _, p := range r.pending {
+		if p.link == link {
+			p.link = nil
+		}
+	}
+}
+
+// Message takes a message, and reports whether it was about a request.
+func (r *Requests) Message(now seam.Time, link *transport.Link, message *proto.Message) bool {
+	switch {
+	case message.GetRequest() != nil:
+		r.take(now, link, message.GetRequest())
+	case message.GetVerdict() != nil:
+		r.readVerdict(now, link, message.GetVerdict())
+	default:
+		return false
+	}
+	return true
+}
+
+// readVerdict takes a nil link for the node's own desk.
+func (r *Requests) readVerdict(now seam.Time, link *transport.Link, v *proto.Verdict) {
+	from := r.node.Peer
+	if link != nil {
+		from = link.Peer()
+	}
+	i := slices.IndexFunc(r.pending, func(p *pending) bool { return p.GetNumber() == v.GetNumber() && p.sendings > 0 && p.link == link })
+	if i < 0 {
+		return
+	}
+	switch p := r.pending[i]; v.GetOutcome() {
+	case proto.Verdict_OUTCOME_DONE:
+		r.finish(p, v.GetData(), nil)
+	case proto.Verdict_OUTCOME_REFUSED:
+		r.finish(p, nil, fmt.Errorf("%w: %s", failure.ErrRefused, plain(v.GetData())))
+	case proto.Verdict_OUTCOME_NO_SERVICE:
+		if p.unlink(); !p.named {
+			p.bound = ident.PeerID{}
+		}
+		p.sendings, p.lacking = 0, append(p.lacking, from)
+	case proto.Verdict_OUTCOME_ABSENT, proto.Verdict_OUTCOME_BUSY:
+		r.putOff(now, p, from, v.GetOutcome() == proto.Verdict_OUTCOME_BUSY)
+	case proto.Verdict_OUTCOME_KEY_REUSED:
+		r.finish(p, nil, fmt.Errorf("%w: the request's key has been used for another", failure.ErrInvalid))
+	default:
+		r.finish(p, nil, fmt.Errorf("%w: the operator could not carry the request out; its log says why", failure.ErrFailed))
+	}
+}
+
+// putOff takes an answer which says only that this sending has had no effect.
+func (r *Requests) putOff(now seam.Time, p *pending, from ident.PeerID, busy bool) {
+	if busy && p.sendings == 1 {
+		r.finish(p, nil, fmt.Errorf("%w: the operator has too many requests, from this peer or from all", failure.ErrBusy))
+		return
+	}
+	p.unlink()
+	r.operators.lose(now, from)
+	if p.sendings--; p.sendings == 0 && !p.named {
+		p.bound = ident.PeerID{}
+	}
+}
+
+func (r *Requests) finish(p *pending, data []byte, err error) {
+	p.unlink()
+	r.pending = slices.DeleteFunc(r.pending, func(other *pending) bool { return other == p })
+	r.tell(Answer{Number: p.GetNumber(), Service: p.GetService(), Operator: p.bound, Data: data, Err: err})
+}
+
+func (p *pending) unlink() {
+	if p.link != nil {
+		p.link.Release()
+		p.link = nil
+	}
+}
+
+// plain makes a remote peer's reason safe to print.
+func plain(reason []byte) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsGraphic(r) {
+			return r
+		}
+		return ' '
+	}, strings.ToValidUTF8(string(reason[:min(len(reason), limits.Reason)]), ""))
+}

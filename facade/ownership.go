@@ -1,0 +1,101 @@
+package facade
+
+import (
+	"fmt"
+
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/replication/custody"
+)
+
+// Acquired says that this node now owns an entity: one that it has claimed or been given, or one that its heir did not
+// take after all. The entity is not claimable until the game says so, and keeps its velocity until it is moved.
+type Acquired struct {
+	Entity *Entity
+	From   PeerID
+}
+
+// Released says that this node no longer owns an entity, whose methods now return ErrNotOwner. If the node can see it, it
+// appears as a replica in the same Poll.
+type Released struct {
+	ID EntityID
+	To PeerID
+}
+
+// OwnerChanged says that a replica has passed to Replica.Owner. It stays listed.
+type OwnerChanged struct {
+	Replica Replica
+	From    PeerID
+}
+
+// HandOverFailed ends a Claim or a Give that came to nothing.
+type HandOverFailed struct {
+	ID EntityID
+	// Peer is the owner that was asked, or the peer that the entity was for.
+	Peer PeerID
+	// Err wraps ErrRefused, ErrBusy, ErrNotOwner or ErrUnreachable.
+	Err error
+}
+
+func (Acquired) event()       {}
+func (Released) event()       {}
+func (OwnerChanged) event()   {}
+func (HandOverFailed) event() {}
+
+// Give hands the entity to another peer, near or far, which must have set Config.AcceptGifts. It keeps its id, pose and
+// properties, and its replicas stay listed. It is this node's until Released, which may come in the next Poll, or
+// within 12 s HandOverFailed. If the peer then refuses it or is lost, it comes back with Acquired.
+//
+// The entity's creator signs each hand-over. One that closes its node passes that job to the owner, while one that has
+// crashed leaves the entity with its owner for good.
+func (e *Entity) Give(to PeerID) error {
+	now := e.node.begin()
+	defer e.node.end()
+	if err := e.usable(); err != nil {
+		return err
+	}
+	return e.node.engine.Custody().Give(now, e.original, ident.PeerID(to))
+}
+
+// SetClaimable changes whether any peer may take the entity with Node.Claim.
+func (e *Entity) SetClaimable(claimable bool) error {
+	e.node.begin()
+	defer e.node.end()
+	err := e.usable()
+	if err == nil {
+		e.original.Claimable = claimable
+	}
+	return err
+}
+
+// Borrowed reports whether the entity is an operator's persistent one. It goes back there when it is despawned, when the
+// node closes, or when the two have been out of touch for 5 s.
+func (e *Entity) Borrowed() bool {
+	e.node.begin()
+	defer e.node.end()
+	return e.original.Title().Lent
+}
+
+// Claim asks for another peer's entity, and ends in Acquired or HandOverFailed. Of several claims, the first to reach
+// the owner wins. To claim a persistent entity is to borrow it.
+func (n *Node) Claim(id EntityID) error {
+	now := n.begin()
+	defer n.end()
+	switch {
+	case n.engine.Left():
+		return errNodeClosed
+	case id == EntityID{}:
+		return fmt.Errorf("%w: the claim is for the zero id", ErrInvalid)
+	}
+	return n.engine.Custody().Claim(now, id.id)
+}
+
+func (n *Node) custodyEventOf(notice *custody.Notice) Event {
+	id, peer := EntityID{notice.Entity}, PeerID(notice.Peer)
+	switch {
+	case notice.Err != nil:
+		return HandOverFailed{ID: id, Peer: peer, Err: notice.Err}
+	case notice.Original != nil:
+		return Acquired{Entity: n.entityOf(notice.Original), From: peer}
+	}
+	return Released{ID: id, To: peer}
+}

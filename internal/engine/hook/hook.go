@@ -1,0 +1,53 @@
+// Package hook lets package operator work on a facade.Node in ways that games cannot.
+//
+// Package facade fills in the functions when it is imported. It stands above this package, so its types travel as any.
+package hook
+
+import (
+	"time"
+
+	"github.com/throng/throng/internal/engine"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/motion"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/replication"
+)
+
+// A Worker is attached to a node.
+type Worker interface {
+	// Work is called, with no lock held and never twice at once, when there are requests or news of loans, or the time has
+	// come that was last given to Node.WakeAt. On a virtual network, time stands still meanwhile.
+	Work()
+	// Close is called before the node closes.
+	Close() error
+}
+
+// A Node is a facade.Node with a worker.
+type Node interface {
+	// Do is a call on the engine, as a game's is. It does nothing once the node has left.
+	Do(call func(now seam.Time, e *engine.Engine))
+	// WakeAt must be called in each Work. Until the first call, the worker is left alone.
+	WakeAt(at seam.Time)
+	// Hurry has Work called soon.
+	Hurry()
+	// Now reads the node's clock, and Epoch is the wall clock at its zero.
+	Now() seam.Time
+	Epoch() time.Time
+	// Detach waits for a Work that is under way, and must not be called from one.
+	Detach()
+}
+
+var (
+	// Attach gives a *facade.Node its one worker.
+	Attach func(node any, worker Worker) (Node, error)
+	// Inspect is Node.Do for a *facade.Node that may have no worker.
+	Inspect func(node any, call func(now seam.Time, e *engine.Engine))
+	// Blueprint checks a facade.EntityConfig for a *facade.Node.
+	Blueprint func(node, config any) (replication.Blueprint, error)
+	// Pose checks a facade.Pose.
+	Pose func(pose any) (motion.Pose, error)
+	// Replica makes a facade.Replica.
+	Replica func(of replication.Snapshot) any
+	// EntityID converts a facade.EntityID.
+	EntityID func(id any) ident.EntityID
+)

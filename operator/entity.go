@@ -1,0 +1,245 @@
+package operator
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/engine"
+	"github.com/throng/throng/internal/engine/hook"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/property"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/replication"
+)
+
+// MaxEntities bounds one operator's persistent entities, and leaves its node room for others.
+const MaxEntities = facade.MaxEntities - 1000
+
+// An Entity is a persistent entity, as one transaction sees it. Players see it as any other. While one has borrowed it,
+// it shows what that player last reported, and a change is facade.ErrNotOwner.
+type Entity struct {
+	tx *Tx
+	id ident.EntityID
+}
+
+// Spawn makes a persistent entity. If it is Claimable, a player may borrow it with facade.Node.Claim.
+func (tx *Tx) Spawn(config facade.EntityConfig) (*Entity, error) {
+	r, err := tx.operator.newRecord(config)
+	if err != nil {
+		return nil, err
+	}
+	e := &Entity{tx: tx}
+	err = tx.do(func() error {
+		if tx.operator.entities.Len()+tx.earlier.growth+tx.changes.growth >= MaxEntities {
+			return fmt.Errorf("%w: an operator holds at most %d persistent entities", facade.ErrTooLarge, MaxEntities)
+		}
+		if e.id = tx.operator.newID(); e.id == (ident.EntityID{}) {
+			return errClosed
+		}
+		tx.changes.entities.Set(e.id, r)
+		tx.changes.growth++
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+func (o *Operator) newID() (id ident.EntityID) {
+	o.engine.Do(func(_ seam.Time, e *engine.Engine) { id = e.Replicator().NewID() })
+	return id
+}
+
+// record returns nil for an entity that is not there.
+func (tx *Tx) record(id ident.EntityID) *record {
+	switch {
+	case tx.changes.entities.Has(id):
+		return tx.changes.entities.Get(id)
+	case tx.earlier.entities.Has(id):
+		return tx.earlier.entities.Get(id)
+	}
+	return tx.operator.entities.Get(id)
+}
+
+// Entity returns one of the operator's persistent entities.
+func (tx *Tx) Entity(id facade.EntityID) (e *Entity, ok bool) {
+	tx.read(func() {
+		if own := hook.EntityID(id); tx.record(own) != nil {
+			e = &Entity{tx, own}
+		}
+	})
+	return e, e != nil
+}
+
+// Entities yields those of a kind, or with "" all. It leaves out those that are spawned during the loop.
+func (tx *Tx) Entities(kind string) iter.Seq[*Entity] {
+	return func(yield func(*Entity) bool) {
+		var found []Entity
+		tx.read(func() {
+			o, earlier := tx.operator, tx.earlier
+			consider := func(id ident.EntityID, counted bool) {
+				if r := tx.record(id); !counted && r != nil && (kind == "" || r.Kind == kind) {
+					found = append(found, Entity{tx, id})
+				}
+			}
+			for id := range o.entities.All() {
+				consider(id, false)
+			}
+			for id := range earlier.entities.All() {
+				consider(id, o.entities.Has(id))
+			}
+			for id := range tx.changes.entities.All() {
+				consider(id, o.entities.Has(id) || earlier.entities.Has(id))
+			}
+		})
+		for i := range found {
+			if !yield(&found[i]) {
+				return
+			}
+		}
+	}
+}
+
+// ID names the entity on every peer, and after every restart.
+func (e *Entity) ID() facade.EntityID { return publicID(e.id) }
+
+// Replica returns the entity's state, with the pose as it was last given. Its Owner is the borrower, if there is one.
+// After Despawn it has only its ID.
+func (e *Entity) Replica() facade.Replica {
+	snapshot := replication.Snapshot{ID: e.id}
+	e.tx.read(func() {
+		if r := e.tx.record(e.id); r != nil {
+			snapshot = replication.Snapshot{
+				ID: e.id, Owner: cmp.Or(r.borrower, e.id.Creator), Scene: r.Scene, Kind: r.Kind, Pose: r.Pose, Radius: r.Radius, Properties: r.Properties,
+			}
+		}
+	})
+	return hook.Replica(snapshot).(facade.Replica)
+}
+
+// Borrower returns the player that has the entity, or that it is on its way to.
+func (e *Entity) Borrower() (peer facade.PeerID, borrowed bool) {
+	e.tx.read(func() {
+		if r := e.tx.record(e.id); r != nil {
+			peer = facade.PeerID(r.borrower)
+		}
+	})
+	return peer, peer != facade.PeerID{}
+}
+
+// Sees returns what is within the entity's interest in the world, as of the node's last Poll.
+func (e *Entity) Sees() []facade.Replica {
+	if live, ok := e.tx.operator.node.Entity(e.ID()); ok {
+		return slices.Collect(live.Sees())
+	}
+	return nil
+}
+
+// present is tx.do for an entity that must still be there.
+func (e *Entity) present(call func(*record) error) error {
+	return e.tx.do(func() error {
+		r := e.tx.record(e.id)
+		if r == nil {
+			return fmt.Errorf("%w: the entity has despawned", facade.ErrClosed)
+		}
+		return call(r)
+	})
+}
+
+// change gives a call a copy of the record, and keeps that unless there is an error.
+func (e *Entity) change(call func(*record) error) error {
+	return e.present(func(r *record) error {
+		if r.borrower != (ident.PeerID{}) {
+			return fmt.Errorf("%w: the entity is lent to %s", facade.ErrNotOwner, r.borrower)
+		}
+		changed := *r
+		err := call(&changed)
+		if err == nil {
+			e.tx.changes.entities.Set(e.id, &changed)
+		}
+		return err
+	})
+}
+
+// Move is facade.Entity.Move. A velocity carries the entity on in the world, but only its pose here is stored.
+func (e *Entity) Move(pose facade.Pose) error {
+	return e.change(func(r *record) (err error) {
+		r.Pose, err = hook.Pose(pose)
+		r.moves, r.movedAt = r.moves+1, e.tx.now
+		return err
+	})
+}
+
+// Teleport is facade.Entity.Teleport.
+func (e *Entity) Teleport(scene string, pose facade.Pose) error {
+	return e.change(func(r *record) (err error) {
+		r.Pose, err = hook.Pose(pose)
+		r.Scene, r.teleports = scene, r.teleports+1
+		return cmp.Or(err, property.CheckName("the scene", scene))
+	})
+}
+
+// Set is facade.Entity.Set.
+func (e *Entity) Set(name string, value []byte) error {
+	return e.change(func(r *record) (err error) {
+		r.Properties, err = r.Properties.With(property.Entry{Name: name, Value: bytes.Clone(value)})
+		return err
+	})
+}
+
+// SetClaimable changes whether a player may borrow the entity by claiming it.
+func (e *Entity) SetClaimable(claimable bool) error {
+	return e.change(func(r *record) error {
+		r.claimable = claimable
+		return nil
+	})
+}
+
+// Emit sends a reliable event once the transaction has taken effect. It is not stored, and goes to nobody if a watcher is
+// too far behind.
+func (e *Entity) Emit(name string, data []byte) error {
+	if len(data) > facade.MaxReliableSize {
+		return fmt.Errorf("%w: %.40q has %d bytes, and the limit is %d", facade.ErrTooLarge, name, len(data), facade.MaxReliableSize)
+	}
+	return e.change(func(*record) error {
+		err := property.CheckName("the name", name)
+		if err == nil {
+			e.tx.changes.events = append(e.tx.changes.events, event{e.id, name, bytes.Clone(data)})
+		}
+		return err
+	})
+}
+
+// Lend hands the entity to a player, claimable or not, which gets facade.Acquired. In an open world, that player must have
+// set facade.Config.AcceptGifts. If it does not take the entity, that comes back.
+func (e *Entity) Lend(to facade.PeerID) error {
+	if to == (facade.PeerID{}) || to == e.tx.operator.node.ID() {
+		return fmt.Errorf("%w: an entity can be lent only to another peer", facade.ErrInvalid)
+	}
+	return e.change(func(r *record) error {
+		r.lent, r.borrower, e.tx.changes.lends = true, ident.PeerID(to), true
+		return nil
+	})
+}
+
+// Recall has a borrowed entity back within 6 s, and in one round trip if its borrower is well.
+func (e *Entity) Recall() error {
+	return e.present(func(*record) error {
+		e.tx.changes.recalls = append(e.tx.changes.recalls, e.id)
+		return nil
+	})
+}
+
+// Despawn removes the entity and its tasks for good, even if it is borrowed.
+func (e *Entity) Despawn() error {
+	return e.present(func(*record) error {
+		e.tx.changes.entities.Set(e.id, nil)
+		e.tx.changes.growth--
+		return nil
+	})
+}

@@ -1,0 +1,84 @@
+package operator
+
+import (
+	"time"
+
+	"github.com/throng/throng/internal/engine"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/replication"
+	"github.com/throng/throng/replication/custody"
+)
+
+// An entity that its node had no room for is tried again after this long.
+const placePause = time.Second
+
+type bid = custody.Bid
+
+// takeLoanNews notes what borrowers have done with their entities, and which are back.
+func (o *Operator) takeLoanNews() {
+	o.engine.Do(func(_ seam.Time, e *engine.Engine) {
+		for id, news := range e.Custody().TakeNews() {
+			o.noteLoan(id, news.Borrower, news.Blueprint)
+		}
+	})
+}
+
+func (o *Operator) noteLoan(id ident.EntityID, borrower ident.PeerID, state replication.Blueprint) {
+	old := o.entities.Get(id)
+	if old == nil {
+		return
+	}
+	r := *old
+	r.Scene, r.Pose, r.Properties = state.Scene, state.Pose, state.Properties
+	if r.borrower, r.lent = borrower, borrower != (ident.PeerID{}); r != *old {
+		o.entities.Set(id, &r)
+		o.unsaved.entities.Set(id, &r)
+	}
+}
+
+// grant lends each entity that has been claimed to its first bidder, and returns those bids.
+func (o *Operator) grant(b *batch) (granted []bid) {
+	var bids, declined []bid
+	o.engine.Do(func(_ seam.Time, e *engine.Engine) { bids = e.Custody().TakeBids() })
+	for _, next := range bids {
+		if r := o.entities.Get(next.Entity); r == nil || !r.claimable || r.lent || b.entities.Has(next.Entity) {
+			declined = append(declined, next)
+		} else {
+			lent := *r
+			lent.lent, lent.borrower, granted = true, next.Peer, append(granted, next)
+			b.entities.Set(next.Entity, &lent)
+		}
+	}
+	o.decline(declined)
+	return granted
+}
+
+func (o *Operator) decline(bids []bid) {
+	o.engine.Do(func(_ seam.Time, e *engine.Engine) {
+		for _, declined := range bids {
+			e.Custody().Decline(declined)
+		}
+	})
+}
+
+// placeUnplaced puts in the world what a borrower may have had at the start, or what the node had no room for.
+func (o *Operator) placeUnplaced() {
+	if len(o.unplaced) == 0 || o.engine.Now() < o.placeAt {
+		return
+	}
+	o.engine.Do(func(now seam.Time, e *engine.Engine) {
+		waiting := o.unplaced
+		o.unplaced, o.placeAt = nil, now.Add(placePause)
+		for _, id := range waiting {
+			if r := o.entities.Get(id); r != nil {
+				state := r.Blueprint
+				if r.lent {
+					state.Pose = state.Pose.Halted()
+				}
+				o.noteLoan(id, ident.PeerID{}, state)
+				o.place(now, e, id, o.entities.Get(id))
+			}
+		}
+	})
+}

@@ -1,0 +1,239 @@
+package operator
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/engine"
+	"github.com/throng/throng/internal/engine/hook"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/ordered"
+	"github.com/throng/throng/internal/property"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/operator/internal/store"
+)
+
+const (
+	defaultTimeout   = time.Second
+	defaultSaveEvery = time.Second
+)
+
+// A store that cannot be opened is left as it is. One of a newer format gives facade.ErrVersion.
+var (
+	// ErrDamaged means that a file is no whole store.
+	ErrDamaged = store.ErrDamaged
+	// ErrLocked means that another operator has the store open.
+	ErrLocked = store.ErrLocked
+)
+
+var errClosed = fmt.Errorf("%w: the operator has stopped", facade.ErrClosed)
+
+// Config describes an operator. Only Store is required.
+type Config struct {
+	// Store is its file, which is made if it is missing. It belongs to the node's world and key, so give the node a
+	// facade.Config.Key that lasts.
+	Store string
+	// Setup is the first transaction of a store, and runs until it has once succeeded: the place to make a world's doors.
+	Setup func(tx *Tx) error
+	// Services answer players' requests, by name.
+	Services map[string]Service
+	// Tasks run what has been scheduled, by Task.Handler. A stored task whose handler is missing waits for a later start.
+	Tasks map[string]TaskHandler
+	// Timeout is how long a service or a task may run before it is rolled back. It is real time, even under package sim.
+	// Nothing else runs meanwhile. 0: a second.
+	Timeout time.Duration
+	// SaveEvery is how long the changes of ticks and of borrowers wait for the disk, and so how much of them a crash can
+	// undo. Any other transaction takes them there at once. 0: a second.
+	SaveEvery time.Duration
+	// Logger hears of failures. Nil: silent.
+	Logger *slog.Logger
+}
+
+// An Operator runs a studio's part of a world on one node. It is safe from any goroutine, but its handlers must not
+// call it.
+type Operator struct {
+	config Config
+	node   *facade.Node
+	engine hook.Node
+	store  *store.Store
+	// The wall clock at seam.Time zero.
+	epoch time.Time
+
+	closing  sync.Once
+	closeErr error
+
+	// Held for each round of transactions.
+	mu       sync.Mutex
+	entities ordered.Map[ident.EntityID, *record]
+	// The entities that are not in the world yet, and when they may be.
+	unplaced []ident.EntityID
+	placeAt  seam.Time
+	// Each start's titles begin at a higher epoch than all of the last.
+	firstEpoch uint64
+	agenda     agenda
+	// What has taken effect and is not on disk, and when that was last tried.
+	unsaved changes
+	savedAt seam.Time
+	saveErr error
+	// The bans that are on disk, and their digest.
+	bans       map[ident.PeerID]uint64
+	bansDigest uint64
+	runaways   runaways
+	// Why it has stopped. Nil: it has not.
+	halted error
+	counts Stats
+
+	published published
+}
+
+// Attach opens a store, and puts its entities in the node's world. In a closed world, the node's ticket must have the role
+// "operator". The node stays the studio's to use and to poll, and closing it closes the operator.
+func Attach(node *facade.Node, config Config) (*Operator, error) {
+	if err := config.settle(); err != nil {
+		return nil, err
+	}
+	if node == nil {
+		return nil, fmt.Errorf("%w: the node is nil", facade.ErrInvalid)
+	}
+	if holder, closed := node.Holder(node.ID()); closed && holder.Role != facade.RoleOperator {
+		return nil, fmt.Errorf("%w: the node's ticket has the role %q, and an operator's needs %q", facade.ErrTicket, holder.Role, facade.RoleOperator)
+	}
+	o := &Operator{config: config, node: node, bans: map[ident.PeerID]uint64{}}
+	o.mu.Lock()
+	err := o.start()
+	o.mu.Unlock()
+	if err == nil {
+		err = o.setUp()
+	}
+	if err != nil {
+		if o.engine != nil {
+			err = errors.Join(err, o.Close())
+		}
+		return nil, err
+	}
+	o.engine.Do(func(_ seam.Time, e *engine.Engine) { e.Requests().Open() })
+	o.engine.WakeAt(0)
+	return o, nil
+}
+
+func (c *Config) settle() error {
+	switch {
+	case c.Store == "":
+		return fmt.Errorf("%w: Config.Store is empty; name the operator's file", facade.ErrInvalid)
+	case c.Timeout < 0 || c.SaveEvery < 0:
+		return fmt.Errorf("%w: Config.Timeout is %v and Config.SaveEvery %v, and neither may be negative", facade.ErrInvalid, c.Timeout, c.SaveEvery)
+	}
+	c.Timeout, c.SaveEvery = cmp.Or(c.Timeout, defaultTimeout), cmp.Or(c.SaveEvery, defaultSaveEvery)
+	c.Services, c.Tasks, c.Logger = maps.Clone(c.Services), maps.Clone(c.Tasks), cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	for _, name := range slices.Sorted(maps.Keys(c.Services)) {
+		if err := checkHandler("Config.Services", name, c.Services[name] != nil); err != nil {
+			return err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Tasks)) {
+		if err := checkHandler("Config.Tasks", name, c.Tasks[name] != nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkHandler(in, name string, given bool) error {
+	if name == "" || !given {
+		return fmt.Errorf("%w: %s has an empty name or a nil handler, at %.40q", facade.ErrInvalid, in, name)
+	}
+	return property.CheckName("a name in "+in, name)
+}
+
+// Node is the one that the operator is attached to.
+func (o *Operator) Node() *facade.Node { return o.node }
+
+// Update runs a transaction, with no time limit, and returns once its changes are on disk. An error or a panic rolls
+// it back.
+func (o *Operator) Update(change func(tx *Tx) error) error {
+	var b batch
+	err := func() error {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		if o.halted != nil {
+			return o.halted
+		}
+		o.takeLoanNews()
+		tx := o.begin(&b)
+		defer tx.end()
+		if err := change(tx); err != nil {
+			return err
+		}
+		if err := tx.mergeInto(&b); err != nil || b.empty() {
+			return err
+		}
+		defer o.publish()
+		defer o.engine.Hurry() // It may have scheduled a task.
+		return o.commit(&b)
+	}()
+	if err == nil {
+		o.notify(&b)
+	}
+	return err
+}
+
+// Backup writes a copy of the store as it is now, while the operator runs on. It holds no key. See [Restore].
+func (o *Operator) Backup(to io.Writer) error {
+	o.mu.Lock()
+	halted := o.halted
+	if halted == nil {
+		o.takeLoanNews()
+		_ = o.commit(&batch{}) // On a full disk, a backup of what is there is worth the more.
+	}
+	o.mu.Unlock()
+	if errors.Is(halted, errClosed) {
+		return halted
+	}
+	return o.store.Backup(to)
+}
+
+// Close saves what is unsaved, takes the persistent entities out of the world and unlocks the store. It leaves the node
+// running, and may be called again.
+func (o *Operator) Close() error { return o.close(true) }
+
+func (o *Operator) close(withdraw bool) error {
+	o.closing.Do(func() {
+		o.engine.Detach()
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		if o.store == nil {
+			return
+		}
+		if o.halted == nil {
+			o.takeLoanNews()
+			o.closeErr = o.commit(&batch{})
+		}
+		o.halted = errClosed
+		o.engine.Do(func(now seam.Time, e *engine.Engine) {
+			if e.Requests().Shut(now); withdraw {
+				e.Replicator().AtOnce(now, func() {
+					for id := range o.entities.All() {
+						e.Custody().Destroy(now, id)
+					}
+				})
+			}
+		})
+		o.publish()
+		o.closeErr = errors.Join(o.closeErr, o.store.Close())
+	})
+	return o.closeErr
+}
+
+// worker is the operator as its node sees it.
+type worker struct{ *Operator }
+
+// Close leaves the entities to the node's goodbye, which is quicker.
+func (w worker) Close() error { return w.close(false) }

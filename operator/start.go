@@ -1,0 +1,153 @@
+package operator
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/engine"
+	"github.com/throng/throng/internal/engine/hook"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/ticket"
+	"github.com/throng/throng/operator/internal/store"
+	"github.com/throng/throng/replication/custody"
+)
+
+// Each start has this many bits of epochs to itself, for each second until the next.
+const epochBits = 24
+
+var factsKey, setUpKey = []byte("operator"), []byte("set-up")
+
+// facts say whose a store is.
+type facts struct {
+	World string        `json:"world"`
+	Peer  facade.PeerID `json:"peer"`
+	// Start rises with each. It is never behind the clock's seconds, so that it rises after a restore too.
+	Start int64 `json:"start"`
+}
+
+// start loads the store. It leaves the engine nil if there is nothing to close.
+func (o *Operator) start() (err error) {
+	if o.engine, err = hook.Attach(o.node, worker{o}); err != nil {
+		return err
+	}
+	own := facts{Peer: o.node.ID()}
+	var now seam.Time
+	o.engine.Do(func(at seam.Time, e *engine.Engine) { own.World, now = e.WorldName(), at })
+	o.epoch, o.savedAt = o.engine.Epoch(), now
+	own.Start = o.wall(now).Unix()
+
+	var bans []*ticket.Ban
+	opened, err := store.Open(o.config.Store, func(s *store.Store) error {
+		return errors.Join(own.follow(s), o.loadEntities(s, now), o.loadTasks(s, now), s.Scan(store.Bans, nil, func(_, signed []byte) bool {
+			if b := ticket.ReadBan(bytes.Clone(signed)); b != nil {
+				bans, o.bans[b.Peer] = append(bans, b), b.Tag()
+			}
+			return true
+		}))
+	})
+	if err != nil {
+		return err
+	}
+	if err := opened.Commit(func(w *store.Writer) { w.Put(store.Facts, factsKey, encode(own)) }); err != nil {
+		return errors.Join(fmt.Errorf("writing store %s: %w", o.config.Store, err), opened.Close())
+	}
+	o.store, o.firstEpoch = opened, uint64(own.Start)<<epochBits
+	o.engine.Do(func(now seam.Time, e *engine.Engine) {
+		for _, b := range bans {
+			_ = e.PublishBan(now, b) // One that a former authority has signed no longer holds.
+		}
+		for id, r := range o.entities.All() {
+			if !r.lent {
+				o.place(now, e, id, r)
+			}
+		}
+	})
+	o.publish()
+	return nil
+}
+
+// follow checks that a store is this operator's, and makes this start the later.
+func (f *facts) follow(s *store.Store) error {
+	stored, err := s.Get(store.Facts, factsKey)
+	if stored == nil {
+		return err
+	}
+	var last facts
+	switch err := json.Unmarshal(stored, &last); {
+	case err != nil:
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
+	case last.World != f.World:
+		return fmt.Errorf("%w: it is of world %q, and the node is in %q", facade.ErrWorld, last.World, f.World)
+	case last.Peer != f.Peer:
+		return fmt.Errorf("%w: it belongs to operator %s, and this node is %s; use the key that it was made with", facade.ErrNotOwner, last.Peer, f.Peer)
+	}
+	f.Start = max(f.Start, last.Start+1)
+	return nil
+}
+
+func (o *Operator) loadEntities(s *store.Store, now seam.Time) error {
+	var bad error
+	err := s.Scan(store.Entities, nil, func(key, value []byte) bool {
+		id, _ := ident.EntityFromBytes(key)
+		r, err := o.decodeRecord(value)
+		if err != nil {
+			bad = fmt.Errorf("entity %s does not fit this world: %w", id, err)
+			return false
+		}
+		// Its borrower may not have noticed the restart, and has it until its lease is over.
+		if o.entities.Set(id, r); r.lent {
+			o.unplaced, o.placeAt = append(o.unplaced, id), now.Add(custody.LoanTime)
+		}
+		return true
+	})
+	return errors.Join(err, bad)
+}
+
+func (o *Operator) setUp() error {
+	if done, err := o.store.Get(store.Facts, setUpKey); done != nil || err != nil || o.config.Setup == nil {
+		return err
+	}
+	err := o.Update(func(tx *Tx) error {
+		tx.changes.setUp = true
+		return o.config.Setup(tx)
+	})
+	if err != nil {
+		return fmt.Errorf("in Config.Setup: %w", err)
+	}
+	return nil
+}
+
+func (o *Operator) wall(at seam.Time) time.Time { return o.epoch.Add(time.Duration(at)) }
+
+// encode is for the store's own structs, which hold only what JSON can.
+func encode(v any) []byte {
+	b, err := json.Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return b
+}
+
+// Restore makes a store of a backup, having checked all of it. It never overwrites one. The operator needs the key that it
+// had when the backup was taken.
+func Restore(backup, path string) error {
+	if err := store.Check(backup, nil); err != nil {
+		return err
+	}
+	file, err := os.Open(backup)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }() // It has only been read.
+	if err = store.Copy(path, file); errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("store %s exists, and is never overwritten; stop the operator and move it away first: %w", path, fs.ErrExist)
+	}
+	return err
+}

@@ -1,0 +1,84 @@
+package operator
+
+import (
+	"cmp"
+	"sync"
+
+	"github.com/throng/throng/internal/engine"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+)
+
+// Stats is what an operator holds, and what it has counted since it was attached.
+type Stats struct {
+	Entities int `json:"entities"`
+	// Lent counts those of the entities that players have.
+	Lent       int   `json:"lent"`
+	Tasks      int   `json:"tasks"`
+	StoreBytes int64 `json:"store_bytes"`
+
+	// RequestsDone have been answered, and RequestsRepeated are those of them that had been before.
+	RequestsDone     uint64 `json:"requests_done"`
+	RequestsRepeated uint64 `json:"requests_repeated"`
+	// RequestsRefused have had an error from their handler, or had none. RequestsFailed have met a panic, an overrun or
+	// a store that could not be written.
+	RequestsRefused uint64 `json:"requests_refused"`
+	RequestsFailed  uint64 `json:"requests_failed"`
+
+	TaskRuns     uint64 `json:"task_runs"`
+	TaskFailures uint64 `json:"task_failures"`
+	// TicksMissed counts the turns that ticks have skipped, because the operator was too busy or its disk was full.
+	TicksMissed uint64 `json:"ticks_missed"`
+	// Saves counts the commits to disk.
+	Saves        uint64 `json:"saves"`
+	SaveFailures uint64 `json:"save_failures"`
+}
+
+func (s *Stats) count(outcome proto.Verdict_Outcome) {
+	switch outcome {
+	case proto.Verdict_OUTCOME_DONE:
+		s.RequestsDone++
+	case proto.Verdict_OUTCOME_FAILED:
+		s.RequestsFailed++
+	default:
+		s.RequestsRefused++
+	}
+}
+
+// published can be read while a transaction runs.
+type published struct {
+	mu             sync.Mutex
+	stats          Stats
+	trouble, fatal error
+}
+
+func (o *Operator) publish() {
+	stats := o.counts
+	stats.Entities, stats.Tasks, stats.StoreBytes = o.entities.Len(), len(o.agenda.jobs), o.store.Size()
+	o.engine.Do(func(_ seam.Time, e *engine.Engine) { stats.Lent = e.Custody().Loans() })
+	p := &o.published
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stats, p.trouble, p.fatal = stats, cmp.Or(o.halted, o.saveErr), o.halted
+}
+
+// Stats does not wait for a transaction.
+func (o *Operator) Stats() Stats {
+	o.published.mu.Lock()
+	defer o.published.mu.Unlock()
+	return o.published.stats
+}
+
+// Err says why the operator cannot do its work now: its store cannot be written, or it has stopped. It is nil when all
+// is well, and again once a full disk has room.
+func (o *Operator) Err() error {
+	o.published.mu.Lock()
+	defer o.published.mu.Unlock()
+	return o.published.trouble
+}
+
+func (o *Operator) fatal() error {
+	o.published.mu.Lock()
+	defer o.published.mu.Unlock()
+	return o.published.fatal
+}

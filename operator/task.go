@@ -1,0 +1,219 @@
+package operator
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/engine/hook"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/operator/internal/store"
+)
+
+const (
+	// MaxTasks bounds those of one operator, which keeps them in memory.
+	MaxTasks = 200_000
+
+	shortestPeriod = 10 * time.Millisecond
+	// Keeps a due time within a seam.Time.
+	longestDelay = 100 * 365 * 24 * time.Hour
+	// A task with a shorter period than this is a tick.
+	tickLimit = time.Minute
+	// A task that could not run is tried again after a pause, which doubles with each failure.
+	shortestRetry, longestRetry = time.Second, time.Minute
+)
+
+// A TaskHandler runs a task that is due. An error rolls the transaction back. A tick then waits for its next turn, and any
+// other task is tried again after a pause.
+type TaskHandler func(tx *Tx, task Task) error
+
+// A Task is work for later. It is stored with the transaction that schedules it, and so survives a restart.
+//
+// A task with a period under a minute is a tick. Players see what it does at once, and the disk does within
+// Config.SaveEvery; after a restart it carries on at its next turn. Any other task is on disk before it shows, takes effect
+// once for each time that it is due, and runs at once if that was while the operator was down. Periods that were missed
+// are not made up for.
+type Task struct {
+	// Key names the task, to replace or cancel it. Empty: Schedule makes one up.
+	Key string
+	// Handler is a name in Config.Tasks.
+	Handler string
+	// Entity, unless zero, ties the task to a persistent entity. It waits while that is borrowed, and ends with it.
+	Entity facade.EntityID
+	// Data is for the handler, which must not change it. At most facade.MaxReliableSize bytes.
+	Data []byte
+	// After is the time until it first runs, and Every its period, of at least 10 ms. 0: it runs once.
+	After, Every time.Duration
+}
+
+// A job is a task with its time.
+type job struct {
+	Task
+	// When it is due, and when it is next looked at.
+	due, at  seam.Time
+	failures int
+	// Its place in the agenda, or -1. Jobs that are due together run in the order of their serials.
+	index  int
+	serial uint64
+}
+
+func (j *job) ticks() bool { return j.Every != 0 && j.Every < tickLimit }
+
+// following returns the first of a periodic job's times that is after now.
+func (j *job) following(now seam.Time) seam.Time {
+	return now.Add(j.Every - (now.Sub(j.due)%j.Every+j.Every)%j.Every)
+}
+
+// Schedule adds a task, in place of any with the same key.
+func (tx *Tx) Schedule(task Task) error {
+	switch {
+	case tx.operator.config.Tasks[task.Handler] == nil:
+		return fmt.Errorf("%w: Config.Tasks has no handler %.40q", facade.ErrNotFound, task.Handler)
+	case task.After < 0 || task.Every != 0 && task.Every < shortestPeriod || max(task.After, task.Every) > longestDelay:
+		return fmt.Errorf("%w: Task.After is %v and Task.Every %v; each must be from 0 to 100 years, and a period at least %v",
+			facade.ErrInvalid, task.After, task.Every, shortestPeriod)
+	case len(task.Key) > MaxKeySize || len(task.Data) > facade.MaxReliableSize:
+		return fmt.Errorf("%w: the task's key has %d bytes and its data %d, and the limits are %d and %d",
+			facade.ErrTooLarge, len(task.Key), len(task.Data), MaxKeySize, facade.MaxReliableSize)
+	}
+	task.Data = bytes.Clone(task.Data)
+	return tx.do(func() error {
+		if task.Entity != (facade.EntityID{}) && tx.record(hook.EntityID(task.Entity)) == nil {
+			return fmt.Errorf("%w: the task's entity %s is not a persistent one of this operator's", facade.ErrNotFound, task.Entity)
+		}
+		if jobs := tx.operator.agenda.jobs; jobs[task.Key] == nil && len(jobs)+tx.earlier.tasks.Len()+tx.changes.tasks.Len() >= MaxTasks {
+			return fmt.Errorf("%w: an operator holds at most %d tasks", facade.ErrTooLarge, MaxTasks)
+		}
+		if task.Key == "" {
+			id := tx.operator.newID()
+			task.Key = fmt.Sprintf("%016x-%08x", uint64(id.Run), id.Counter)
+		}
+		tx.changes.tasks.Set(task.Key, &job{Task: task, due: tx.now.Add(task.After)})
+		return nil
+	})
+}
+
+// Cancel removes a task, if there is one with the key. A periodic one may cancel itself.
+func (tx *Tx) Cancel(key string) error {
+	if key == "" || len(key) > MaxKeySize {
+		return fmt.Errorf("%w: no task has the key %.40q", facade.ErrInvalid, key)
+	}
+	return tx.do(func() error {
+		tx.changes.tasks.Set(key, nil)
+		return nil
+	})
+}
+
+// runnable reports whether a job may run now, and drops it if its entity has gone.
+func (o *Operator) runnable(b *batch, j *job) bool {
+	if b.tasks.Has(j.Key) {
+		return false // It has just been replaced or cancelled.
+	}
+	if j.Entity == (facade.EntityID{}) {
+		return true
+	}
+	r := (&Tx{operator: o, earlier: b}).record(hook.EntityID(j.Entity))
+	if r == nil {
+		b.tasks.Set(j.Key, nil)
+	}
+	return r != nil && r.borrower == ident.PeerID{}
+}
+
+// tick leaves the job's next time unwritten, since any of its times gives all the others.
+func (o *Operator) tick(b *batch, j *job) {
+	now := o.engine.Now()
+	o.counts.TicksMissed += uint64(now.Sub(j.due) / j.Every)
+	// While the disk is full, what ticks did could only pile up, and be lost.
+	if o.saveErr != nil {
+		o.counts.TicksMissed++
+	} else if o.runnable(b, j) {
+		o.call(b, j, func(*Tx) {})
+	}
+	j.due = j.following(now)
+	o.agenda.requeue(j, j.due)
+}
+
+func (o *Operator) runTask(b *batch, j *job) {
+	if o.runnable(b, j) {
+		o.call(b, j, func(tx *Tx) {
+			var next *job
+			if j.Every != 0 {
+				next = &job{Task: j.Task, due: j.following(tx.now)}
+			}
+			tx.changes.tasks.Set(j.Key, next)
+		})
+	}
+}
+
+func (o *Operator) call(b *batch, j *job, prepare func(*Tx)) {
+	task, handler := j.Task, o.config.Tasks[j.Handler]
+	o.counts.TaskRuns++
+	err := o.run(b, "task "+task.Handler, func(tx *Tx) error {
+		tx.read(func() { prepare(tx) })
+		return handler(tx, task)
+	})
+	if err == nil {
+		j.failures = 0
+		return
+	}
+	// A tick may fail a hundred times a second.
+	if o.counts.TaskFailures++; j.failures&(j.failures+1) == 0 {
+		o.config.Logger.Error("task failed", "task", j.Key, "handler", j.Handler, "times", j.failures+1, "error", err)
+	}
+	j.failures++
+}
+
+// retry puts back those of some due jobs that their batch has not replaced.
+func (o *Operator) retry(due []*job) {
+	now := o.engine.Now()
+	for _, j := range due {
+		o.agenda.requeue(j, now.Add(min(shortestRetry<<min(max(j.failures-1, 0), 8), longestRetry)))
+	}
+}
+
+// storedTask is a job in the store's format 1. Its key is the record's.
+type storedTask struct {
+	Handler string          `json:"handler"`
+	Entity  facade.EntityID `json:"entity,omitzero"`
+	Data    []byte          `json:"data,omitzero"`
+	Due     time.Time       `json:"due"`
+	After   time.Duration   `json:"after_ns,omitzero"`
+	Every   time.Duration   `json:"every_ns,omitzero"`
+}
+
+// encode returns nil for a nil job, which is a deletion.
+func (j *job) encode(epoch time.Time) []byte {
+	if j == nil {
+		return nil
+	}
+	return encode(&storedTask{j.Handler, j.Entity, j.Data, epoch.Add(time.Duration(j.due)).UTC(), j.After, j.Every})
+}
+
+func (o *Operator) loadTasks(s *store.Store, now seam.Time) error {
+	var bad error
+	orphans := map[string]bool{}
+	err := s.Scan(store.Tasks, nil, func(key, value []byte) bool {
+		var t storedTask
+		if bad = json.Unmarshal(value, &t); bad != nil {
+			return false
+		}
+		j := &job{Task: Task{string(key), t.Handler, t.Entity, t.Data, t.After, t.Every}, due: seam.Time(t.Due.Sub(o.epoch))}
+		// A tick that is further off than it was scheduled for was stored by a clock that was ahead.
+		if j.ticks() && (j.due <= now || j.due.Sub(now) > cmp.Or(j.After, j.Every)) {
+			j.due = j.following(now)
+		}
+		if o.config.Tasks[j.Handler] != nil {
+			o.agenda.set(j.Key, j)
+		} else if !orphans[j.Handler] {
+			orphans[j.Handler] = true
+			o.config.Logger.Warn("stored tasks have no handler, and wait", "handler", j.Handler)
+		}
+		return true
+	})
+	return errors.Join(err, bad)
+}

@@ -1,0 +1,185 @@
+package operator
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/operator/internal/store"
+)
+
+// Limits of a stored value, in bytes.
+const (
+	MaxKeySize   = 1024
+	MaxValueSize = 1 << 20
+)
+
+// A scan reads this many values at a time.
+const scanPage = 256
+
+var errTxOver = fmt.Errorf("%w: the transaction has ended", facade.ErrClosed)
+
+// A Tx is one transaction over an operator's values, entities and tasks. It sees its own changes, and nobody else does
+// until it has succeeded. Once its handler has returned or overrun, it reads nothing and its changes are ErrClosed. It
+// copies the bytes that it is given and that it returns.
+type Tx struct {
+	operator *Operator
+	now      seam.Time
+
+	// A handler that has overrun may still be running.
+	mu      sync.Mutex
+	earlier *batch
+	changes changes
+	// Whether it has ended, and what the store has failed with.
+	over   bool
+	err    error
+	ctx    context.Context
+	cancel context.CancelFunc
+}
+
+func (o *Operator) begin(earlier *batch) *Tx {
+	return &Tx{operator: o, now: o.engine.Now(), earlier: earlier}
+}
+
+func (tx *Tx) end() {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	if tx.over = true; tx.cancel != nil {
+		tx.cancel()
+	}
+}
+
+// mergeInto ends the transaction, and adds its changes to those that await the disk.
+func (tx *Tx) mergeInto(b *batch) error {
+	if tx.end(); tx.err == nil {
+		b.absorb(&tx.changes)
+	}
+	return tx.err
+}
+
+// do runs one call of the transaction's, unless that is over.
+func (tx *Tx) do(call func() error) error {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	if tx.over {
+		return errTxOver
+	}
+	return call()
+}
+
+func (tx *Tx) read(call func()) {
+	_ = tx.do(func() error {
+		call()
+		return nil
+	})
+}
+
+// Now is when the transaction began, on the node's clock.
+func (tx *Tx) Now() time.Time { return tx.operator.wall(tx.now) }
+
+// Context is cancelled when the transaction ends, so that a handler which has overrun can stop.
+func (tx *Tx) Context() context.Context {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	if tx.ctx == nil {
+		if tx.ctx, tx.cancel = context.WithCancel(context.Background()); tx.over {
+			tx.cancel()
+		}
+	}
+	return tx.ctx
+}
+
+// OnCommit has a function called once the transaction has taken effect, for what cannot be rolled back, such as
+// facade.Node.Send. A crash in between skips it. It may call Operator.Update, but must not close the operator or its node.
+func (tx *Tx) OnCommit(call func()) {
+	tx.read(func() { tx.changes.callbacks = append(tx.changes.callbacks, call) })
+}
+
+// layers are the values that are not on disk yet, the oldest first.
+func (tx *Tx) layers() [3]map[string][]byte {
+	return [...]map[string][]byte{tx.operator.unsaved.values, tx.earlier.values, tx.changes.values}
+}
+
+// Get returns a stored value, or nil if there is none. Values are for the operator alone: no player sees them.
+func (tx *Tx) Get(key string) (value []byte) {
+	tx.read(func() {
+		layers := tx.layers()
+		for _, layer := range slices.Backward(layers[:]) {
+			if held, ok := layer[key]; ok {
+				value = bytes.Clone(held)
+				return
+			}
+		}
+		var err error
+		value, err = tx.operator.store.Get(store.Values, []byte(key))
+		tx.err = cmp.Or(tx.err, err)
+	})
+	return value
+}
+
+// Put stores a value, or with nil deletes it.
+func (tx *Tx) Put(key string, value []byte) error {
+	switch {
+	case key == "":
+		return fmt.Errorf("%w: the key is empty", facade.ErrInvalid)
+	case len(key) > MaxKeySize || len(value) > MaxValueSize:
+		return fmt.Errorf("%w: key %.40q has %d bytes and its value %d, and the limits are %d and %d",
+			facade.ErrTooLarge, key, len(key), len(value), MaxKeySize, MaxValueSize)
+	}
+	return tx.do(func() error {
+		put(&tx.changes.values, key, bytes.Clone(value))
+		return nil
+	})
+}
+
+// Scan yields the values whose keys have a prefix, in the order of those.
+func (tx *Tx) Scan(prefix string) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		for from := prefix; ; {
+			page, next := tx.page(prefix, from)
+			for _, key := range slices.Sorted(maps.Keys(page)) {
+				if page[key] != nil && !yield(key, page[key]) {
+					return
+				}
+			}
+			if from = next; next == "" {
+				return
+			}
+		}
+	}
+}
+
+// page returns the values from one key up to the next page's first, which is empty at the end.
+func (tx *Tx) page(prefix, from string) (page map[string][]byte, next string) {
+	page = map[string][]byte{}
+	tx.read(func() {
+		tx.err = cmp.Or(tx.err, tx.operator.store.Scan(store.Values, []byte(from), func(key, value []byte) bool {
+			if !bytes.HasPrefix(key, []byte(prefix)) {
+				return false
+			}
+			if len(page) == scanPage {
+				next = string(key)
+				return false
+			}
+			page[string(key)] = bytes.Clone(value)
+			return true
+		}))
+		for _, layer := range tx.layers() {
+			for key, value := range layer {
+				if strings.HasPrefix(key, prefix) && key >= from && (next == "" || key < next) {
+					page[key] = bytes.Clone(value)
+				}
+			}
+		}
+	})
+	return page, next
+}

@@ -1,0 +1,198 @@
+package replication
+
+import (
+	"time"
+
+	"github.com/throng/throng/internal/motion"
+	"github.com/throng/throng/internal/property"
+	"github.com/throng/throng/internal/seam"
+)
+
+const (
+	// A prediction is judged this far ahead: until the tick after next.
+	vettedAhead = 200 * time.Millisecond
+	// A trail covers about this long, so that many small steps cannot each use up a guard's allowance for error.
+	trailTime = 2 * time.Second
+	// An owner sends a pose as soon as its entity leaves a place of rest, so no more of the rest than this counts as time
+	// for the move. In case those poses were lost, the remainder is credited at this rate while the move is refused.
+	restCredit     = 2 * time.Second
+	restCreditRate = 1.5
+	reportEvery    = time.Second
+)
+
+// A Guard is a game's judgement of what other peers say. Either function may be nil.
+type Guard struct {
+	Move     func(of *Snapshot, step *Step) error
+	Property func(of *Snapshot, name string, value []byte) error
+}
+
+// A Step leads from the last pose that was accepted.
+type Step struct {
+	From, To motion.Pose
+	Elapsed  time.Duration
+	Teleport bool
+	// The length and the time of the trail, with this step.
+	Distance float64
+	Span     time.Duration
+}
+
+// A Trail is the moves of an entity that have been accepted.
+type Trail struct {
+	last      motion.State
+	distance  float64
+	span      time.Duration
+	refusedAt seam.Time
+}
+
+// NewTrail starts at a pose.
+func NewTrail(now seam.Time, pose motion.Pose) Trail {
+	return Trail{last: motion.State{Pose: pose, At: now}}
+}
+
+func (t *Trail) step(to motion.Pose, at seam.Time, teleport bool) Step {
+	elapsed := max(at.Sub(t.last.At), 0)
+	if credit := restCredit; t.last.Still() {
+		if t.refusedAt != 0 {
+			credit += time.Duration(restCreditRate * float64(max(at.Sub(t.refusedAt), 0)))
+		}
+		elapsed = min(elapsed, credit)
+	}
+	return Step{t.last.Pose, to, elapsed, teleport, t.distance + t.last.Position.Distance(to.Position), t.span + elapsed}
+}
+
+// Extend asks a guard about the next pose, and takes it if the guard does.
+func (t *Trail) Extend(g Guard, of *Snapshot, to motion.Pose, at seam.Time, teleport bool) error {
+	step := t.step(to, at, teleport)
+	if g.Move == nil {
+		return nil
+	}
+	if err := g.Move(of, &step); err != nil {
+		if t.refusedAt == 0 {
+			t.refusedAt = at
+		}
+		return err
+	}
+	share := min(1, float64(trailTime)/float64(max(step.Span, 1)))
+	if teleport {
+		step.Distance = t.distance
+	}
+	*t = Trail{last: motion.State{Pose: to, At: max(at, t.last.At)}, distance: share * step.Distance, span: min(step.Span, trailTime)}
+	return nil
+}
+
+// Filter returns an entity's properties after those of some changes that the guard accepts, and reports the others.
+func (g Guard) Filter(of *Snapshot, changes []property.Entry, refused func(name string, why error)) *property.Set {
+	var accepted []property.Entry
+	for _, change := range changes {
+		if g.Property != nil {
+			if err := g.Property(of, change.Name, change.Value); err != nil {
+				refused(change.Name, err)
+				continue
+			}
+		}
+		accepted = append(accepted, change)
+	}
+	// Those that were refused deletion may leave no room for the rest.
+	if next, err := of.Properties.With(accepted...); err == nil && len(accepted) > 0 {
+		return next
+	}
+	return of.Properties
+}
+
+// Guard is the game's.
+func (r *Replicator) Guard() Guard { return r.guard }
+
+// vetting stands between a listed replica and what its owner says of its pose.
+type vetting struct {
+	replicator *Replicator
+	scene      string
+	trail      Trail
+	claim      motion.State
+	// The claim is a teleport that has yet to be accepted or shown, has been refused, or is not being drawn.
+	jumped, refused, held bool
+}
+
+func (r *Replicator) startVetting(now seam.Time, t *replica) {
+	if r.guard.Move != nil {
+		t.vetting = &vetting{replicator: r, scene: t.presence.Scene, trail: NewTrail(now, t.blend.Predict(now)), claim: t.blend.State}
+	}
+}
+
+// stopVetting leaves a replica that is no longer listed where its owner says.
+func (t *replica) stopVetting() {
+	if t.vetting != nil && t.vetting.held {
+		t.blend.Snap(t.vetting.claim)
+	}
+	t.vetting = nil
+}
+
+func (v *vetting) offer(now seam.Time, t *replica, state motion.State, jumped bool) {
+	if v.scene != t.presence.Scene {
+		t.blend.Snap(state)
+		v.replicator.startVetting(now, t)
+		return
+	}
+	v.claim, v.jumped = state, v.jumped || jumped
+	of := t.snapshot(now, t.properties)
+	err := v.trail.Extend(v.replicator.guard, &of, state.Pose, state.At, v.jumped)
+	if v.refused = err != nil; v.refused {
+		v.replicator.report(now, t, "", err)
+	}
+	v.review(now, t, true)
+}
+
+// review draws the claim while the guard accepts where that leads, and otherwise has the replica stand still.
+func (v *vetting) review(now seam.Time, t *replica, fresh bool) {
+	guard, of := v.replicator.guard, t.snapshot(now, t.properties)
+	if v.refused {
+		v.refused = v.trail.Extend(guard, &of, v.claim.Predict(now), now, v.jumped) != nil
+	}
+	fit := !v.refused
+	if fit && !v.claim.Still() {
+		ahead := now.Add(vettedAhead)
+		step := v.trail.step(v.claim.Predict(ahead), ahead, false)
+		fit = guard.Move(&of, &step) == nil
+	}
+	switch {
+	case fit && v.jumped:
+		t.blend.Snap(v.claim)
+		v.jumped = false
+	case fit && (fresh || v.held):
+		t.blend.Steer(now, v.claim)
+	case !fit && !v.held:
+		t.blend.Snap(motion.State{Pose: of.Pose.Halted(), At: now})
+	}
+	v.held = !fit
+}
+
+func (r *Replicator) vetPredictions(now seam.Time) {
+	if r.guard.Move == nil {
+		return
+	}
+	for t := range r.allReplicas {
+		if v := t.vetting; v != nil && !t.ending && (v.held || !v.claim.Still()) {
+			wasHeld := v.held
+			if v.review(now, t, false); v.held != wasHeld {
+				t.locate(now)
+				r.wakeAll()
+			}
+		}
+	}
+}
+
+// vetProperties returns those to show, of a replica whose owner says that they are now these.
+func (r *Replicator) vetProperties(now seam.Time, t *replica, claimed *property.Set) *property.Set {
+	if r.guard.Property == nil {
+		return claimed
+	}
+	changes, of := claimed.Since(t.claimed), t.snapshot(now, t.properties)
+	t.claimed = claimed
+	return r.guard.Filter(&of, changes, func(name string, why error) { r.report(now, t, name, why) })
+}
+
+func (r *Replicator) report(now seam.Time, t *replica, name string, why error) {
+	if t.reportedAt == 0 || now.Sub(t.reportedAt) >= reportEvery {
+		t.reportedAt = now
+		r.view.tell(Notice{Kind: Rejected, Peer: t.owner, Entity: t.entity(), Name: name, Err: why})
+	}
+}
