@@ -52,6 +52,9 @@ func New(node *self.Node, links *transport.Links, directory *overlay.Directory, 
 
 // Block has a peer ignored.
 func (c *Chat) Block(peer ident.PeerID) error {
+	if peer == c.node.Peer {
+		return fmt.Errorf("%w: a node cannot block itself", failure.ErrInvalid)
+	}
 	if len(c.blocked) >= limits.Blocked && !c.blocked[peer] {
 		return fmt.Errorf("%w: %d peers are blocked already", failure.ErrTooLarge, limits.Blocked)
 	}

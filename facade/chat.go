@@ -61,7 +61,8 @@ func (Chat) event()            {}
 func (Delivered) event()       {}
 func (PresenceChanged) event() {}
 
-// Say sends text to the peers that list the entity, as Chat, in order with its reliable events.
+// Say sends text to the peers that list the entity, as Chat, in order with its reliable events. As with Emit, it is no
+// error if there are none, which is always so for a hidden entity.
 func (e *Entity) Say(text string) error {
 	now := e.node.begin()
 	defer e.node.end()
@@ -72,7 +73,7 @@ func (e *Entity) Say(text string) error {
 }
 
 // Whisper sends text to one peer, near or far, which gets it as Chat. Nobody between the two can read it. Within 16 s,
-// this node gets either Delivered or Undelivered with the id.
+// this node gets either Delivered or Undelivered with the id, unless it is closed first.
 func (n *Node) Whisper(to PeerID, text string) (MessageID, error) {
 	now := n.begin()
 	defer n.end()
@@ -83,8 +84,8 @@ func (n *Node) Whisper(to PeerID, text string) (MessageID, error) {
 	return MessageID(id), err
 }
 
-// Watch has the node report when some peers go online and offline, as PresenceChanged. It can watch MaxWatched.
-func (n *Node) Watch(peers ...PeerID) error {
+// WatchPresence has the node report when some peers go online and offline, as PresenceChanged. It can watch MaxWatched.
+func (n *Node) WatchPresence(peers ...PeerID) error {
 	now := n.begin()
 	defer n.end()
 	if err := n.checkPeers(peers...); err != nil {
@@ -97,8 +98,8 @@ func (n *Node) Watch(peers ...PeerID) error {
 	return n.engine.Chat().Watch(now, ids)
 }
 
-// Unwatch undoes Watch.
-func (n *Node) Unwatch(peers ...PeerID) {
+// UnwatchPresence undoes WatchPresence.
+func (n *Node) UnwatchPresence(peers ...PeerID) {
 	n.begin()
 	defer n.end()
 	for _, peer := range peers {
@@ -107,7 +108,8 @@ func (n *Node) Unwatch(peers ...PeerID) {
 }
 
 // Block has the node ignore a peer's chat, and all that it sends to groups. Its whispers fail with ErrRefused. Its
-// entities, its other messages and what it sends in a room still come, so that the game stays in step.
+// entities, its other messages and what it sends in a room still come, so that the game stays in step. The node's own id
+// is ErrInvalid.
 func (n *Node) Block(peer PeerID) error {
 	n.begin()
 	defer n.end()

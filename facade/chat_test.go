@@ -201,3 +201,21 @@ func TestBadTextAndFloodsAreErrorsToTheSender(t *testing.T) {
 		s.must(say("calm again"))
 	}
 }
+
+func TestBlockingOneselfIsAnError(t *testing.T) {
+	g := newStage(t).seed
+	if err := g.Block(g.ID()); !errors.Is(err, facade.ErrInvalid) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestNobodyHearsAHiddenEntitySay(t *testing.T) {
+	s := newStage(t)
+	a, alice, b, _ := s.pair()
+	ghost := a.spawn(facade.EntityConfig{Interest: 100, Hidden: true})
+	s.run(2 * time.Second)
+	s.must(errors.Join(ghost.Say("boo"), alice.Say("hello")))
+	if s.run(2 * time.Second); !slices.Equal(b.heard(a, facade.Proximity), []string{"hello"}) {
+		t.Errorf("it heard %q", b.heard(a, facade.Proximity))
+	}
+}

@@ -41,8 +41,6 @@ type GroupStats struct {
 	Links int
 	// Messages counts the others' that have come, and Copies each time that one did.
 	Messages, Copies uint64
-	// MostCopiesSent is the most members that it has passed one message on to, which is never above 8.
-	MostCopiesSent int
 }
 
 // JoinGroup joins the open group of a name, which anyone in the world can do. It may be used at once. If the node is in
@@ -50,7 +48,8 @@ type GroupStats struct {
 func (n *Node) JoinGroup(name string) (*Group, error) { return n.joinGroup(name, nil) }
 
 // JoinSecretGroup is JoinGroup for a group that can be neither found, read nor written without its secret. Another secret
-// makes another group, and is no error. Use 16 or more random bytes, since a password can be guessed offline.
+// makes another group, so a wrong one goes unnoticed. Events know a group by its name alone, so it is ErrInvalid to join
+// a second of one name before leaving the first. Use 16 or more random bytes, since a password can be guessed offline.
 func (n *Node) JoinSecretGroup(name string, secret []byte) (*Group, error) {
 	if len(secret) == 0 {
 		return nil, fmt.Errorf("%w: the secret of group %.40q is empty", ErrInvalid, name)
@@ -108,7 +107,7 @@ func (g *Group) Stats() GroupStats {
 	g.node.begin()
 	defer g.node.end()
 	s := g.group.Stats()
-	return GroupStats{Links: s.Links, Messages: s.Heard, Copies: s.Copies, MostCopiesSent: s.MostSent}
+	return GroupStats{Links: s.Links, Messages: s.Heard, Copies: s.Copies}
 }
 
 // Leave ends the membership. Say, Send and Leave then return ErrClosed.

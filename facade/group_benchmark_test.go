@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/harness"
 	"github.com/throng/throng/sim"
 )
 
@@ -101,6 +102,14 @@ func (a *assembly) copies() (messages, copies uint64) {
 	return messages, copies
 }
 
+func (a *assembly) meanLinks() float64 {
+	links := 0
+	for _, m := range a.members {
+		links += m.group.Stats().Links
+	}
+	return float64(links) / float64(len(a.members))
+}
+
 func (a *assembly) sent() (bytes uint64) {
 	for _, m := range a.members {
 		bytes += m.node.Stats().BytesSent
@@ -139,6 +148,7 @@ func BenchmarkGroup(b *testing.B) {
 		b.ReportMetric(delays[int(math.Ceil(0.99*float64(len(delays))))-1].Seconds(), "p99-s")
 		b.ReportMetric(float64(copies)/float64(messages), "copies")
 		b.ReportMetric(float64(a.sent()-before)/float64(len(a.members))/(talk+16*time.Second).Seconds(), "up-B/s")
+		b.ReportMetric(a.meanLinks(), "links-mean")
 
 		everyone, survivors := a.members, []*listener{}
 		a.network.SetLoss(0.05)
@@ -156,7 +166,7 @@ func BenchmarkGroup(b *testing.B) {
 
 		links, sent := 0, 0
 		for _, m := range everyone {
-			links, sent = max(links, m.links), max(sent, m.group.Stats().MostCopiesSent)
+			links, sent = max(links, m.links), max(sent, harness.Counters(m.node).GroupCopiesPeak)
 		}
 		b.ReportMetric(float64(links), "links-peak")
 		b.ReportMetric(float64(sent), "sent-peak")

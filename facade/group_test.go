@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/harness"
 	"github.com/throng/throng/sim"
 )
 
@@ -68,9 +69,9 @@ func TestGroupSpreadsEachMessageInAboutOneCopy(t *testing.T) {
 	s.wantHeardByAll(time.Second, members, members[:3], 10)
 	var messages, copies uint64
 	for i, m := range members {
-		stats := m.group.Stats()
-		if messages, copies = messages+stats.Messages, copies+stats.Copies; stats.Links > 64 || stats.MostCopiesSent > 8 {
-			t.Errorf("%d has %+v", i, stats)
+		stats, sent := m.group.Stats(), harness.Counters(m.Node).GroupCopiesPeak
+		if messages, copies = messages+stats.Messages, copies+stats.Copies; stats.Links > 64 || sent > 8 || i < 3 && sent == 0 {
+			t.Errorf("%d has %+v, and has sent %d copies of one", i, stats, sent)
 		}
 	}
 	if float64(copies) > 1.05*float64(messages) || len(eventsOf[facade.Chat](s.seed)) > 0 {

@@ -37,7 +37,7 @@ func TestPresenceFollowsAFriendThroughEveryKindOfAbsence(t *testing.T) {
 			t.Fatalf("after %q the story is %v", what, watcher.presenceOf(id))
 		}
 	}
-	s.must(watcher.Watch(id))
+	s.must(watcher.WatchPresence(id))
 	expect(false, 9*time.Second, "it has never been there")
 	s.run(6 * time.Minute)
 	friend := s.joinAs(config)
@@ -54,7 +54,7 @@ func TestPresenceFollowsAFriendThroughEveryKindOfAbsence(t *testing.T) {
 	friend = s.joinAs(config)
 	expect(true, 6*time.Second, "it restarts")
 
-	watcher.Unwatch(id)
+	watcher.UnwatchPresence(id)
 	s.must(friend.Close())
 	if s.run(10 * time.Second); !slices.Equal(watcher.presenceOf(id), want) {
 		t.Error("it is still watched")
@@ -73,8 +73,8 @@ func TestPresenceOfALongList(t *testing.T) {
 	}
 	watcher := s.join()
 	slices.Reverse(peers)
-	s.must(watcher.Watch(peers...))
-	if err := watcher.Watch(facade.PeerID{2}); !errors.Is(err, facade.ErrTooLarge) {
+	s.must(watcher.WatchPresence(peers...))
+	if err := watcher.WatchPresence(facade.PeerID{2}); !errors.Is(err, facade.ErrTooLarge) {
 		t.Errorf("one too many: %v", err)
 	}
 	s.within(70*time.Second, "all are reported", func() bool { return len(eventsOf[facade.PresenceChanged](watcher)) >= len(peers) })

@@ -58,9 +58,8 @@ type Group struct {
 type Stats struct {
 	// Links counts those in the table now, and those that are being opened.
 	Links int
-	// Heard counts others' remarks, Copies each time that one came, and MostSent the most copies of one that were passed on.
+	// Heard counts others' remarks, and Copies each time that one came.
 	Heard, Copies uint64
-	MostSent      int
 }
 
 func newGroup(now seam.Time, gs *Groups, name string, keys keys) *Group {

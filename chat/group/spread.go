@@ -39,7 +39,7 @@ func (g *Group) spread(now seam.Time, class seam.Class, r *remark, over arc) {
 	for _, s := range shares {
 		g.sendRemark(now, s.to, class, r, &proto.Arc{First: s.arc.first, Last: s.arc.last})
 	}
-	g.stats.MostSent = max(g.stats.MostSent, len(shares))
+	g.node.Counters.GroupCopiesPeak = max(g.node.Counters.GroupCopiesPeak, len(shares))
 }
 
 func (g *Group) sendRemark(now seam.Time, to *neighbour, class seam.Class, r *remark, over *proto.Arc) {

@@ -99,7 +99,7 @@ func (c *client) toPeer(command, word, text string) error {
 	case "/w":
 		_, err = c.node.Whisper(peer, text)
 	case "/watch":
-		err = c.node.Watch(peer)
+		err = c.node.WatchPresence(peer)
 	case "/block":
 		err = c.node.Block(peer)
 	default:
