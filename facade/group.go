@@ -25,7 +25,8 @@ type GroupReceived struct {
 	Data  []byte
 }
 
-// GroupMissed says that at least so many of one member's messages will not come, since no member in reach has them.
+// GroupMissed says that at least so many of one member's messages will not come, since no member in reach has them. It
+// comes just before the first of that member's that follows them.
 type GroupMissed struct {
 	Group string
 	From  PeerID

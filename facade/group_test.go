@@ -10,6 +10,7 @@ import (
 
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/internal/harness"
+	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/sim"
 )
 
@@ -154,6 +155,50 @@ func TestGroupTellsOfWhatItCannotRepair(t *testing.T) {
 	s.within(30*time.Second, "it hears again", func() bool { return slices.Contains(away.heard(members[0].game, facade.InGroup), "11") })
 	if got, want := eventsOf[facade.GroupMissed](away.game), (facade.GroupMissed{Group: "guild", From: members[0].ID(), Count: 3}); len(got) != 1 || got[0] != want {
 		t.Errorf("it was told %+v", got)
+	}
+}
+
+func TestGroupTellsOfTheLossOfASendersLastMessages(t *testing.T) {
+	for _, heard := range []int{0, 2} {
+		t.Run(fmt.Sprint(heard, " heard before"), func(t *testing.T) {
+			s := newStage(t)
+			members := s.guild(3)
+			speaker, away := members[0], members[2]
+			s.run(5 * time.Second)
+			s.chatter(members[:1], 0, heard)
+			s.network.Partition(away.Node)
+			s.chatter(members[:1], heard, 7)
+			s.must(speaker.group.Leave())
+			s.run(2 * time.Minute)
+			s.network.Heal()
+			s.run(30 * time.Second)
+			if got := away.heard(speaker.game, facade.InGroup); !slices.Equal(got, append(numbered(heard), "6")) {
+				t.Errorf("it heard %q", got)
+			}
+			if got := eventsOf[facade.GroupMissed](away.game); len(got) != 1 || got[0].Count != 6-heard {
+				t.Errorf("it was told %+v", got)
+			}
+		})
+	}
+}
+
+func TestGroupRepeatsNothingOfAMemberThatKeepsRejoining(t *testing.T) {
+	s := newStage(t)
+	members := s.guild(12)
+	s.run(10 * time.Second)
+	const joins = 2 * limits.PeerStreams
+	for i := range joins {
+		s.must(members[0].group.Say(fmt.Sprint(i)))
+		s.run(3 * time.Second)
+		s.must(members[0].group.Leave())
+		members[0].group = members[0].joinGuild()
+	}
+	s.run(70 * time.Second)
+	s.wantHeardByAll(0, members, members[:1], joins)
+	for i, m := range members[1:] {
+		if stats := m.group.Stats(); stats.Copies > 2*joins {
+			t.Errorf("%d has %+v", i+1, stats)
+		}
 	}
 }
 

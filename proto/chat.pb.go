@@ -340,7 +340,8 @@ type Remark struct {
 	// Statement, encoded.
 	Statement []byte `protobuf:"bytes,1,opt,name=statement,proto3" json:"statement,omitempty"`
 	Signature []byte `protobuf:"bytes,2,opt,name=signature,proto3" json:"signature,omitempty"`
-	AgeMs     uint32 `protobuf:"varint,3,opt,name=age_ms,json=ageMs,proto3" json:"age_ms,omitempty"`
+	// Not signed, so it is never a reason to give up a remark without asking other members.
+	AgeMs uint32 `protobuf:"varint,3,opt,name=age_ms,json=ageMs,proto3" json:"age_ms,omitempty"`
 	// The part of the ring that the receiver is to pass it on to. Absent in the answer to a Fetch.
 	Arc           *Arc `protobuf:"bytes,4,opt,name=arc,proto3" json:"arc,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -469,7 +470,9 @@ type Statement struct {
 	// The time since the one before, which tells a newcomer whether to ask for that.
 	PauseMs uint32 `protobuf:"varint,4,opt,name=pause_ms,json=pauseMs,proto3" json:"pause_ms,omitempty"`
 	// Content, encoded and sealed.
-	Sealed        []byte `protobuf:"bytes,5,opt,name=sealed,proto3" json:"sealed,omitempty"`
+	Sealed []byte `protobuf:"bytes,5,opt,name=sealed,proto3" json:"sealed,omitempty"`
+	// The time since the stream's first, which tells a member whether it is owed them all. A day stands for any longer time.
+	ElapsedMs     uint32 `protobuf:"varint,6,opt,name=elapsed_ms,json=elapsedMs,proto3" json:"elapsed_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -537,6 +540,13 @@ func (x *Statement) GetSealed() []byte {
 		return x.Sealed
 	}
 	return nil
+}
+
+func (x *Statement) GetElapsedMs() uint32 {
+	if x != nil {
+		return x.ElapsedMs
+	}
+	return 0
 }
 
 // Content is text, or a game's bytes under a name.
@@ -783,8 +793,10 @@ type Gossip struct {
 	Streams []uint64               `protobuf:"fixed64,1,rep,packed,name=streams,proto3" json:"streams,omitempty"`
 	Numbers []uint64               `protobuf:"varint,2,rep,packed,name=numbers,proto3" json:"numbers,omitempty"`
 	// Present in a question, which is answered by another Gossip.
-	Wants         *Wants   `protobuf:"bytes,3,opt,name=wants,proto3" json:"wants,omitempty"`
-	Contacts      [][]byte `protobuf:"bytes,4,rep,name=contacts,proto3" json:"contacts,omitempty"`
+	Wants    *Wants   `protobuf:"bytes,3,opt,name=wants,proto3" json:"wants,omitempty"`
+	Contacts [][]byte `protobuf:"bytes,4,rep,name=contacts,proto3" json:"contacts,omitempty"`
+	// The age of each numbered remark, which saves a newcomer from asking for those said before it joined.
+	AgesMs        []uint32 `protobuf:"varint,5,rep,packed,name=ages_ms,json=agesMs,proto3" json:"ages_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -843,6 +855,13 @@ func (x *Gossip) GetWants() *Wants {
 func (x *Gossip) GetContacts() [][]byte {
 	if x != nil {
 		return x.Contacts
+	}
+	return nil
+}
+
+func (x *Gossip) GetAgesMs() []uint32 {
+	if x != nil {
+		return x.AgesMs
 	}
 	return nil
 }
@@ -948,13 +967,15 @@ const file_throng_chat_proto_rawDesc = "" +
 	"\x03arc\x18\x04 \x01(\v2\v.throng.ArcR\x03arc\"/\n" +
 	"\x03Arc\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\x06R\x05first\x12\x12\n" +
-	"\x04last\x18\x02 \x01(\x06R\x04last\"\x86\x01\n" +
+	"\x04last\x18\x02 \x01(\x06R\x04last\"\xa5\x01\n" +
 	"\tStatement\x12\x16\n" +
 	"\x06author\x18\x01 \x01(\fR\x06author\x12\x16\n" +
 	"\x06stream\x18\x02 \x01(\x06R\x06stream\x12\x16\n" +
 	"\x06number\x18\x03 \x01(\x04R\x06number\x12\x19\n" +
 	"\bpause_ms\x18\x04 \x01(\rR\apauseMs\x12\x16\n" +
-	"\x06sealed\x18\x05 \x01(\fR\x06sealed\"E\n" +
+	"\x06sealed\x18\x05 \x01(\fR\x06sealed\x12\x1d\n" +
+	"\n" +
+	"elapsed_ms\x18\x06 \x01(\rR\telapsedMs\"E\n" +
 	"\aContent\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\bR\x04text\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -969,12 +990,13 @@ const file_throng_chat_proto_rawDesc = "" +
 	"\aGreeted\x12\x14\n" +
 	"\x05proof\x18\x01 \x01(\fR\x05proof\x12\x1a\n" +
 	"\baccepted\x18\x02 \x01(\bR\baccepted\x12\x1a\n" +
-	"\bcontacts\x18\x03 \x03(\fR\bcontacts\"}\n" +
+	"\bcontacts\x18\x03 \x03(\fR\bcontacts\"\x96\x01\n" +
 	"\x06Gossip\x12\x18\n" +
 	"\astreams\x18\x01 \x03(\x06R\astreams\x12\x18\n" +
 	"\anumbers\x18\x02 \x03(\x04R\anumbers\x12#\n" +
 	"\x05wants\x18\x03 \x01(\v2\r.throng.WantsR\x05wants\x12\x1a\n" +
-	"\bcontacts\x18\x04 \x03(\fR\bcontacts\"f\n" +
+	"\bcontacts\x18\x04 \x03(\fR\bcontacts\x12\x17\n" +
+	"\aages_ms\x18\x05 \x03(\rR\x06agesMs\"f\n" +
 	"\x05Fetch\x12\x16\n" +
 	"\x06stream\x18\x01 \x01(\x06R\x06stream\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\x04R\x05first\x12\x12\n" +

@@ -48,24 +48,31 @@ func (g *Group) gossip(now seam.Time) {
 		}
 	}
 	if chosen != nil {
-		g.gossipedAt = now
+		g.gossipedAt, chosen.consulted = now, true
 		question := g.heads(now)
 		question.Wants = g.table.wants(g.wantsBands())
 		g.send(chosen.link, seam.Chat, &proto.GroupMessage{Body: &proto.GroupMessage_Gossip{Gossip: question}})
 	}
 }
 
-// heads says how far the streams have got. Of too many, it takes half from the latest, and half at random.
+// heads says how far the streams have got. Of too many, it takes half from the latest and half at random, and silent
+// ones only as there is room.
 func (g *Group) heads(now seam.Time) *proto.Gossip {
 	var held []*stream
+	lively := 0
 	for _, s := range g.streams.All() {
 		if len(s.remarks) > 0 {
-			held = append(held, s)
+			if held = append(held, s); !s.silent(now) {
+				lively++
+			}
 		}
 	}
 	if len(held) > limits.GossipedStreams {
 		slices.SortStableFunc(held, func(a, b *stream) int { return cmp.Compare(b.activeAt, a.activeAt) })
-		older := held[limits.GossipedStreams/2:]
+		older := held[lively:]
+		if lively > limits.GossipedStreams {
+			older = held[limits.GossipedStreams/2 : lively]
+		}
 		g.node.Random.Shuffle(len(older), func(i, j int) { older[i], older[j] = older[j], older[i] })
 		held = held[:limits.GossipedStreams]
 	}
@@ -74,6 +81,7 @@ func (g *Group) heads(now seam.Time) *proto.Gossip {
 		for _, r := range slices.Backward(s.remarks) {
 			if now.Sub(r.keptAt) >= spreadingTime || !r.passed {
 				gossip.Streams, gossip.Numbers = append(gossip.Streams, s.tag), append(gossip.Numbers, r.number)
+				gossip.AgesMs = append(gossip.AgesMs, talk.Millis(now.Sub(r.at)))
 				break
 			}
 		}
@@ -81,15 +89,20 @@ func (g *Group) heads(now seam.Time) *proto.Gossip {
 	return gossip
 }
 
-func (g *Group) readGossip(now seam.Time, link *transport.Link, m *proto.Gossip) error {
-	if len(m.GetStreams()) > limits.GossipedStreams || len(m.GetStreams()) != len(m.GetNumbers()) {
+func (g *Group) readGossip(now seam.Time, from *neighbour, m *proto.Gossip) error {
+	if len(m.GetStreams()) > limits.GossipedStreams || len(m.GetStreams()) != len(m.GetNumbers()) || len(m.GetStreams()) != len(m.GetAgesMs()) {
 		return errMalformed
 	}
+	link := from.link
 	if link.Congested() {
 		return nil
 	}
+	consulted := from.consulted && m.GetWants() == nil
+	from.consulted = from.consulted && !consulted
 	for i, tag := range m.GetStreams() {
-		g.fetch(now, link, tag, m.GetNumbers()[i])
+		if head := m.GetNumbers()[i]; talk.Duration(m.GetAgesMs()[i]) <= now.Sub(g.joinedAt)+spreadingTime || g.owedAtAnyAge(tag, head) {
+			g.fetch(now, link, tag, head, consulted)
+		}
 	}
 	if m.GetWants() != nil {
 		answer := g.heads(now)
@@ -100,18 +113,25 @@ func (g *Group) readGossip(now seam.Time, link *transport.Link, m *proto.Gossip)
 	return g.considerAll(now, m.GetContacts())
 }
 
-// fetch asks for what the node lacks of a stream that a neighbour has up to some number.
-func (g *Group) fetch(now seam.Time, link *transport.Link, tag, head uint64) {
+// fetch asks for what the node lacks of a stream that a neighbour has up to some number. One that the node has
+// consulted is asked without a pause, or another could draw every request to itself and answer none.
+func (g *Group) fetch(now seam.Time, link *transport.Link, tag, head uint64, consulted bool) {
 	ask := func(first, last uint64) {
-		request := &proto.Fetch{Stream: tag, First: first, Last: last, WithinMs: talk.Millis(now.Sub(g.joinedAt))}
+		request := &proto.Fetch{Stream: tag, First: first, Last: last, WithinMs: talk.Millis(talk.Longest)}
+		if first == 0 {
+			request.WithinMs = talk.Millis(now.Sub(g.joinedAt))
+		}
 		g.send(link, seam.Chat, &proto.GroupMessage{Body: &proto.GroupMessage_Fetch{Fetch: request}})
 	}
-	s := g.streams.Get(tag)
-	if s == nil {
-		ask(0, head)
+	s, next := g.streams.Get(tag), g.next(tag)
+	if head < next {
 		return
 	}
-	if head < s.next || s.author == g.node.Peer || now.Sub(s.fetchedAt) < fetchPause || !g.authors.Of(s.author).Allows(now, talk.Hearing, limits.Shared) {
+	if s == nil {
+		ask(next, head)
+		return
+	}
+	if s.author == g.node.Peer || !consulted && now.Sub(s.fetchedAt) < fetchPause || !g.authors.Of(s.author).Allows(now, talk.Hearing, limits.Shared) {
 		return
 	}
 	const mostGaps = 8
@@ -121,8 +141,13 @@ func (g *Group) fetch(now seam.Time, link *transport.Link, tag, head uint64) {
 		if r.number > head || gaps == mostGaps {
 			break
 		}
-		if r.number > max(first, 1) {
-			ask(first, r.number-1)
+		if last := r.number - 1; last >= max(first, 1) {
+			// Two members may differ on whether it was said before the node joined, and the node must not wait for it in vain.
+			if first == 0 && g.owedAtAnyAge(tag, last) {
+				ask(0, last-1)
+				first = last
+			}
+			ask(first, last)
 			gaps++
 		}
 		first = r.number + 1
@@ -139,12 +164,11 @@ func (g *Group) readFetch(now seam.Time, link *transport.Link, m *proto.Fetch) {
 	}
 	to := g.table.find(link)
 	first, _ := s.search(m.GetFirst())
-	for i, r := range s.remarks[first:] {
+	for _, r := range s.remarks[first:] {
 		if r.number > m.GetLast() || link.Waiting() > fetchBytes {
 			return
 		}
-		// The last goes even if it is too old, which tells a newcomer that it is owed nothing so far.
-		if now.Sub(r.at) <= talk.Duration(m.GetWithinMs())+spreadingTime || r.number == m.GetLast() || first+i == len(s.remarks)-1 {
+		if now.Sub(r.at) <= talk.Duration(m.GetWithinMs())+spreadingTime {
 			g.sendRemark(now, to, seam.Forwarding, r, nil)
 		}
 	}

@@ -37,11 +37,13 @@ type Group struct {
 	errand    *overlay.Errand
 
 	// What the node says itself.
-	streamID, said uint64
-	saidAt         seam.Time
-	pace           talk.Meter
+	streamID, said      uint64
+	firstSaidAt, saidAt seam.Time
+	pace                talk.Meter
 
 	streams ordered.Map[uint64, *stream]
+	// The next to show of each stream that has made room for another, so that nothing is shown twice.
+	retired ordered.Map[uint64, uint64]
 	authors talk.Speakers[talk.Meter]
 	bytes   int
 	// When a remark last came, and when the streams were last gone through.
@@ -87,7 +89,9 @@ func (g *Group) Say(now seam.Time, content *proto.Content) error {
 	g.said++
 	statement := &proto.Statement{Author: g.node.Peer[:], Stream: g.streamID, Number: g.said}
 	if g.said > 1 {
-		statement.PauseMs = talk.Millis(now.Sub(g.saidAt))
+		statement.PauseMs, statement.ElapsedMs = talk.Millis(now.Sub(g.saidAt)), talk.Millis(now.Sub(g.firstSaidAt))
+	} else {
+		g.firstSaidAt = now
 	}
 	g.keys.seal(statement, content)
 	r := &remark{number: g.said, statement: proto.Encode(statement), at: now, keptAt: now, passed: true}
@@ -109,7 +113,7 @@ func (g *Group) Leave(now seam.Time) error {
 	}
 	g.errand.Withdraw(now)
 	g.byTag.Delete(g.keys.tag())
-	g.left, g.streams = true, ordered.Map[uint64, *stream]{}
+	g.left, g.streams, g.retired = true, ordered.Map[uint64, *stream]{}, ordered.Map[uint64, uint64]{}
 	return nil
 }
 
@@ -131,7 +135,7 @@ func (g *Group) read(now seam.Time, link *transport.Link, message *proto.GroupMe
 		}
 	case *proto.GroupMessage_Gossip:
 		if admitted {
-			return g.readGossip(now, link, body.Gossip)
+			return g.readGossip(now, n, body.Gossip)
 		} else if n == nil {
 			part(link, g.keys.tag())
 		}

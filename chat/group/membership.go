@@ -14,11 +14,16 @@ import (
 )
 
 const (
-	// A table takes any member up to the first size, and one for an empty band up to the second. Beyond the third it sheds
-	// those that it can spare. A group of a thousand needs about 36.
-	openTable, usefulTable, crowdedTable = 46, 58, 54
+	// A table takes any member while it is smaller than this. A group of a thousand needs about 36.
+	openTable = 46
+	// Beyond this size it sheds those that it can spare.
+	crowdedTable = 54
+	// Up to this size it still takes a member for an empty band.
+	usefulTable = 58
 	// Greetings under way, of which some are left for leaves.
 	mostGreetings, mostBandGreetings = 8, 5
+	// A greeting is given up after this long, which allows for a call through a relay.
+	greetingPatience = 10 * time.Second
 	// A member that has refused, left or failed is not greeted for this long.
 	shunTime    = 10 * time.Second
 	mostShunned = 256
@@ -34,6 +39,12 @@ const (
 
 func (g *Group) tendTable(now seam.Time) {
 	g.tendErrand(now)
+	for _, n := range slices.Backward(g.table.neighbours) {
+		if !n.admitted && now.Sub(n.enteredAt) >= greetingPatience {
+			g.dismiss(now, n)
+			g.shun(now, n.link.Peer())
+		}
+	}
 	if g.slow || len(g.table.neighbours) > crowdedTable {
 		g.shed(now, g.slow)
 	}
@@ -175,7 +186,7 @@ func (g *Group) shed(now seam.Time, anyWillDo bool) bool {
 }
 
 func (g *Group) enter(now seam.Time, link *transport.Link, position uint64) *neighbour {
-	n := &neighbour{link: link, position: position}
+	n := &neighbour{link: link, position: position, enteredAt: now}
 	link.Keep()
 	g.table.add(n)
 	g.changedAt = now

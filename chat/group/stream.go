@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/throng/throng/chat/talk"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
@@ -16,9 +15,9 @@ import (
 const (
 	// Remarks are kept this long for members that lack them.
 	memory = time.Minute
-	// One waits this long for those before it. They are then given up.
-	gapPatience = 25 * time.Second
-	sweepEvery  = time.Second
+	// A stream's last is kept longer. Its signed number tells a member that has been away how many it has lost.
+	lastMemory = 10 * time.Minute
+	sweepEvery = time.Second
 	// What a remark costs beside its bytes.
 	remarkOverhead = 256
 )
@@ -39,12 +38,16 @@ type stream struct {
 type remark struct {
 	number               uint64
 	statement, signature []byte
-	// Nil once it has been shown, or if it is not to be.
+	// Nil once it has been shown.
 	content *proto.Content
-	// When it and the one before it were said, at the latest, and when it came.
-	at, previousAt, keptAt seam.Time
-	passed                 bool
+	// When it was said, on the word of those who passed it on, and when it came.
+	at, keptAt seam.Time
+	// The time since the one before it and since the stream's first, on its author's word.
+	pause, elapsed time.Duration
+	passed         bool
 }
+
+func (r *remark) previousAt() seam.Time { return r.at.Add(-r.pause) }
 
 func (r *remark) size() int { return 2*len(r.statement) + remarkOverhead }
 
@@ -58,6 +61,19 @@ func (s *stream) search(number uint64) (int, bool) {
 	return slices.BinarySearchFunc(s.remarks, number, func(r *remark, wanted uint64) int { return cmp.Compare(r.number, wanted) })
 }
 
+// find returns nil for a remark that is not kept. It may be called on nil.
+func (s *stream) find(number uint64) *remark {
+	if s != nil {
+		if i, held := s.search(number); held {
+			return s.remarks[i]
+		}
+	}
+	return nil
+}
+
+// silent reports whether no more than its last remark is left.
+func (s *stream) silent(now seam.Time) bool { return now.Sub(s.activeAt) >= memory }
+
 // waiting returns the first remark that has not been shown, or nil.
 func (s *stream) waiting() *remark {
 	if i, _ := s.search(s.next); i < len(s.remarks) {
@@ -66,77 +82,22 @@ func (s *stream) waiting() *remark {
 	return nil
 }
 
-func (g *Group) readRemark(now seam.Time, m *proto.Remark) error {
-	var statement proto.Statement
-	ok := len(m.GetStatement()) <= limits.Shared+2*limits.Name && proto.Decode(m.GetStatement(), &statement)
-	author, named := ident.PeerFromBytes(statement.GetAuthor())
-	if !ok || !named || statement.GetNumber() == 0 || statement.GetNumber() > 1<<62 {
-		return errMalformed
-	}
-	if author == g.node.Peer {
-		return nil
-	}
-	g.stats.Copies++
-	var r *remark
-	if s := g.streams.Get(streamTag(author, statement.GetStream())); s != nil {
-		if i, held := s.search(statement.GetNumber()); held {
-			r = s.remarks[i]
-		} else if statement.GetNumber() < s.next {
-			return nil
-		}
-	}
-	if r == nil {
-		var err error
-		if r, err = g.admit(now, author, &statement, m); r == nil {
-			return err
-		}
-	}
-	// It may have been fetched before its turn came.
-	if over := m.GetArc(); over != nil && !r.passed {
-		r.passed = true
-		g.spread(now, seam.Forwarding, r, arc{over.GetFirst(), over.GetLast()})
-	}
-	return nil
-}
-
-// admit checks and keeps a new remark. One beyond its author's pace is left out, and may be fetched later.
-func (g *Group) admit(now seam.Time, author ident.PeerID, statement *proto.Statement, m *proto.Remark) (*remark, error) {
-	content, opened := g.keys.open(statement)
-	if !opened || !g.node.Verify(author, proto.StatementTranscript(g.keys.id, m.GetStatement()), m.GetSignature()) {
-		return nil, errForged
-	}
-	if len(content.GetName()) > limits.Name || len(content.GetData()) > limits.Shared || content.GetText() && talk.CheckText(string(content.GetData())) != nil {
-		return nil, errMalformed
-	}
-	if !g.authors.Of(author).Take(now, talk.Hearing, len(content.GetName())+len(content.GetData())) {
-		return nil, nil
-	}
-	at := now.Add(-talk.Duration(m.GetAgeMs()))
-	r := &remark{
-		number: statement.GetNumber(), statement: m.GetStatement(), signature: m.GetSignature(), content: content,
-		at: at, previousAt: at.Add(-talk.Duration(statement.GetPauseMs())), keptAt: now,
-	}
-	s := g.stream(author, streamTag(author, statement.GetStream()))
-	g.stats.Heard++
-	g.keep(now, s, r)
-	g.advance(now, s)
-	return r, nil
-}
-
 // stream returns one that may be new, and makes room for that.
 func (g *Group) stream(author ident.PeerID, tag uint64) *stream {
 	if s := g.streams.Get(tag); s != nil {
 		return s
 	}
+	s := &stream{author: author, tag: tag, next: g.retired.Get(tag)}
+	g.retired.Delete(tag)
 	var idlest, authorsIdlest *stream
 	authors := 0
-	for _, s := range g.streams.All() {
-		if idlest == nil || s.activeAt < idlest.activeAt {
-			idlest = s
+	for _, other := range g.streams.All() {
+		if idlest == nil || other.activeAt < idlest.activeAt {
+			idlest = other
 		}
-		if s.author == author {
-			if authors++; authorsIdlest == nil || s.activeAt < authorsIdlest.activeAt {
-				authorsIdlest = s
+		if other.author == author {
+			if authors++; authorsIdlest == nil || other.activeAt < authorsIdlest.activeAt {
+				authorsIdlest = other
 			}
 		}
 	}
@@ -144,30 +105,53 @@ func (g *Group) stream(author ident.PeerID, tag uint64) *stream {
 		idlest = authorsIdlest
 	}
 	if authors >= limits.PeerStreams || g.streams.Len() >= limits.Streams {
-		g.bytes -= idlest.bytes
-		g.streams.Delete(idlest.tag)
+		g.retire(idlest)
 	}
-	s := &stream{author: author, tag: tag}
 	g.streams.Set(tag, s)
 	return s
 }
 
-// keep makes room at the cost of whoever has said most.
+func (g *Group) retire(s *stream) {
+	g.bytes -= s.bytes
+	if g.streams.Delete(s.tag); s.next == 0 {
+		return
+	}
+	for oldest := range g.retired.All() {
+		if g.retired.Len() < limits.RetiredStreams {
+			break
+		}
+		g.retired.Delete(oldest)
+	}
+	g.retired.Set(s.tag, s.next)
+}
+
+// next is that of any stream, retired or not.
+func (g *Group) next(tag uint64) uint64 {
+	if s := g.streams.Get(tag); s != nil {
+		return s.next
+	}
+	return g.retired.Get(tag)
+}
+
+// keep makes room at the cost of a stream that has fallen silent, or else of whoever has said most.
 func (g *Group) keep(now seam.Time, s *stream, r *remark) {
 	i, _ := s.search(r.number)
 	s.remarks, s.bytes, g.bytes = slices.Insert(s.remarks, i, r), s.bytes+r.size(), g.bytes+r.size()
 	s.activeAt, g.activeAt = now, now
 	for g.bytes > limits.GroupBytes {
-		largest := s
+		victim := s
 		for _, other := range g.streams.All() {
-			if other.bytes > largest.bytes {
-				largest = other
+			if other.bytes > 0 && other.silent(now) {
+				victim = other
+				break
+			} else if other.bytes > victim.bytes {
+				victim = other
 			}
 		}
-		if largest.remarks[0].number < largest.next {
-			g.drop(largest, 0)
+		if victim.remarks[0].number < victim.next {
+			g.drop(victim, 0)
 		} else {
-			g.drop(largest, len(largest.remarks)-1)
+			g.drop(victim, len(victim.remarks)-1)
 		}
 	}
 }
@@ -177,27 +161,6 @@ func (g *Group) drop(s *stream, i int) {
 	s.remarks, s.bytes, g.bytes = slices.Delete(s.remarks, i, i+1), s.bytes-size, g.bytes-size
 }
 
-// advance shows the remarks whose turn has come. A member is owed those that were said after it joined.
-func (g *Group) advance(now seam.Time, s *stream) {
-	for r := s.waiting(); r != nil; r = s.waiting() {
-		owed := r.number > max(s.next, 1) && r.previousAt >= g.joinedAt
-		if owed && now.Sub(r.previousAt) < memory && now.Sub(r.keptAt) < gapPatience {
-			g.gapped = true
-			return
-		}
-		if owed {
-			g.tell(talk.Notice{Kind: talk.GroupGap, Place: g.Name, Peer: s.author, Number: r.number - cmp.Or(s.next, r.number-1)})
-		}
-		notice := talk.Notice{Kind: talk.GroupData, Place: g.Name, Peer: s.author, Name: r.content.GetName(), Data: r.content.GetData()}
-		if r.content.GetText() {
-			notice.Kind = talk.GroupText
-		}
-		if s.next, r.content = r.number+1, nil; r.at >= g.joinedAt {
-			g.tell(notice)
-		}
-	}
-}
-
 func (g *Group) tendStreams(now seam.Time) {
 	if now.Sub(g.sweptAt) < sweepEvery {
 		return
@@ -205,7 +168,10 @@ func (g *Group) tendStreams(now seam.Time) {
 	g.sweptAt, g.gapped = now, false
 	for _, s := range g.streams.All() {
 		g.advance(now, s)
-		for len(s.remarks) > 0 && s.remarks[0].number < s.next && now.Sub(s.remarks[0].at) >= memory {
+		for len(s.remarks) > 0 && s.remarks[0].number < s.next {
+			if age := now.Sub(s.remarks[0].at); age < memory || len(s.remarks) == 1 && age < lastMemory {
+				break
+			}
 			g.drop(s, 0)
 		}
 	}

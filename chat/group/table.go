@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/transport"
 )
@@ -25,7 +26,10 @@ type neighbour struct {
 	link     *transport.Link
 	position uint64
 	// Each has the other in its table. Until then it has only been greeted.
-	admitted bool
+	admitted  bool
+	enteredAt seam.Time
+	// The node has asked it for gossip, and awaits the answer.
+	consulted bool
 }
 
 // A band is a bit in one of two masks.

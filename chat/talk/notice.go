@@ -68,8 +68,11 @@ type RoomInfo struct {
 // Tell takes a notice for the game.
 type Tell func(Notice)
 
+// Longest is the most that Millis can tell.
+const Longest = 24 * time.Hour
+
 // Millis is a duration as it travels.
-func Millis(d time.Duration) uint32 { return uint32(min(max(d, 0), 24*time.Hour).Milliseconds()) }
+func Millis(d time.Duration) uint32 { return uint32(min(max(d, 0), Longest).Milliseconds()) }
 
 // Duration undoes Millis.
 func Duration(millis uint32) time.Duration { return time.Duration(millis) * time.Millisecond }

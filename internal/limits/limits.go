@@ -201,6 +201,8 @@ const (
 	Streams     = 4096
 	PeerStreams = 4
 	GroupBytes  = 4 << 20
+	// RetiredStreams bounds those that have had to make room, of which a member remembers how far it had got.
+	RetiredStreams = 16_384
 	// GossipedStreams and GossipedContacts bound one Gossip.
 	GossipedStreams  = 128
 	GossipedContacts = 8
