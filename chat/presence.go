@@ -43,9 +43,11 @@ type watched struct {
 	since seam.Time
 	// Nil unless the link is kept.
 	link *transport.Link
-	// Where it was last, unless it said goodbye, and when it is next called there.
+	// Where it was last or is listed, unless it said goodbye, and when it is next called there.
 	contact *contact.Contact
 	callAt  seam.Time
+	// The contact of the run that last said goodbye, which the directory still gives out for a while.
+	departed *contact.Contact
 }
 
 // Watch adds peers to those watched, or none of them.
@@ -109,7 +111,7 @@ func (c *Chat) tendWatched(now seam.Time) {
 		}
 		if w.contact != nil && w.link == nil && now >= w.callAt {
 			c.links.To(w.contact).Check()
-			if w.callAt = now.Add(pollEvery); w.standing == offline {
+			if w.callAt = now.Add(pollEvery); w.standing != online {
 				w.callAt = now.Add(seam.DialTimeout + min(max(now.Sub(w.since)/retryShare, shortestRetry), longestRetry))
 			}
 		}
@@ -131,8 +133,13 @@ func (c *Chat) lost(now seam.Time, w *watched, link *transport.Link, why transpo
 	if w.link == link {
 		w.link, w.callAt = nil, now
 	}
-	if why == transport.Left {
-		w.contact = nil
+	switch tried := link.Contact(); {
+	case why == transport.Left:
+		w.contact, w.departed = nil, tried
+	case why != transport.Failed || tried == nil || w.departed != nil && w.departed.Run == tried.Run:
+	case w.contact == nil || tried.Supersedes(w.contact):
+		// It is listed and does not answer, so it may be away only for a while.
+		w.contact, w.callAt = tried, now.Add(shortestRetry)
 	}
 	if w.standing == online && (why == transport.Left || why == transport.Failed && !link.TurnedAway()) {
 		w.since, w.callAt = now, now.Add(shortestRetry)

@@ -84,3 +84,43 @@ func TestPresenceOfALongList(t *testing.T) {
 		}
 	}
 }
+
+func TestPresenceSoonAfterAnAbsenceThatBeganUnwatched(t *testing.T) {
+	const absence = 30 * time.Second
+	for _, away := range []string{"friend", "watcher", "watcher as the friend joins"} {
+		for _, how := range []string{"asleep", "cut off"} {
+			t.Run(away+" "+how, func(t *testing.T) {
+				s := newStage(t)
+				for range 20 {
+					s.join()
+				}
+				key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+				id, config := facade.PeerID(key.Public().(ed25519.PublicKey)), facade.Config{World: "test", Key: key}
+				watcher := s.join()
+				absent, meanwhile := watcher, func() { s.must(watcher.WatchPresence(id)) }
+				s.run(20 * time.Second)
+				switch away {
+				case "friend":
+					absent = s.joinAs(config)
+				case "watcher":
+					s.joinAs(config)
+				default:
+					meanwhile()
+					meanwhile = func() { s.joinAs(config) }
+				}
+				if s.run(45 * time.Second); how == "asleep" {
+					s.network.Freeze(absent.Node, absence)
+				} else {
+					s.network.Partition(absent.Node)
+				}
+				s.run(absence / 3)
+				meanwhile()
+				s.run(2 * absence / 3)
+				s.network.Heal()
+				back := s.elapsed
+				s.within(8*time.Second, "it is online", func() bool { return slices.Contains(watcher.presenceOf(id), true) })
+				t.Log("online after", s.elapsed-back)
+			})
+		}
+	}
+}

@@ -52,6 +52,7 @@ type Directory struct {
 	watches      ordered.Map[ident.PeerID, *watch]
 	watchers     ordered.Map[ident.PeerID, []watcher]
 	watcherCount int
+	watchersOf   ordered.Map[ident.PeerID, int] // By the peer that asked.
 }
 
 // A record is held for another peer.
@@ -104,6 +105,7 @@ func (d *Directory) Message(now seam.Time, link *transport.Link, message *proto.
 func (d *Directory) Ended(link *transport.Link, why transport.Ending) {
 	if why != transport.Idle {
 		d.holders = slices.DeleteFunc(d.holders, func(c *contact.Contact) bool { return c.Peer == link.Peer() })
+		d.forgetWatchHolder(link.Peer())
 	}
 }
 
@@ -168,7 +170,7 @@ func (d *Directory) readRegister(now seam.Time, link *transport.Link, register *
 	}
 	held = &record{contact: offered, key: key, expires: expires, holders: d.overlay.Servers(now, key)}
 	d.records.Set(offered.Peer, held)
-	d.tellWatchers(offered)
+	d.tellWatchers(now, offered)
 	switch {
 	case firstHand && len(held.holders) > 0 && held.holders[0].Peer != node.Peer:
 		located := &proto.Located{Key: key[:], Servers: d.overlay.Hints(now, held.holders)}

@@ -16,7 +16,7 @@ const (
 	// Servers hand no postings over. A poster follows a key to its new servers by asking this often.
 	errandRound  = 5 * time.Second
 	postingLease = 4 * errandRound
-	// A new errand asks sooner and sooner, as whoever it looks for may only just have posted.
+	// A new errand asks again after this long, as whoever it looks for may only just have posted. The pause then doubles.
 	firstRound = time.Second
 )
 

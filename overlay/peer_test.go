@@ -20,11 +20,12 @@ type world struct {
 	peers []*peer
 }
 
-// A peer is an overlay and a directory, wired as the engine wires them.
+// A peer is an overlay, a directory and a board, wired as the engine wires them.
 type peer struct {
 	*testwire.Host
 	*Overlay
 	directory *Directory
+	board     *Board
 	lookups   int
 }
 
@@ -35,11 +36,12 @@ func (w *world) join(node *self.Node, willing bool, through *peer) *peer {
 	p := &peer{}
 	links := transport.New(node, router{p})
 	p.Overlay = New(node, links, willing)
-	p.directory = NewDirectory(p.Overlay)
+	p.directory, p.board = NewDirectory(p.Overlay), NewBoard(p.Overlay)
 	p.Host = &testwire.Host{Node: node, Links: links}
 	p.OnTick = func(now seam.Time) {
 		p.Tick(now, true)
 		p.directory.Tick(now)
+		p.board.Tick(now)
 	}
 	p.OnOutput = func(out seam.Output) {
 		if lookup, ok := out.(seam.Lookup); ok {
@@ -94,7 +96,7 @@ func (r router) Ended(now seam.Time, link *transport.Link, why transport.Ending)
 }
 
 func (r router) Message(now seam.Time, link *transport.Link, message *proto.Message) {
-	if r.Heard(now, link); !r.directory.Message(now, link, message) {
+	if r.Heard(now, link); !r.directory.Message(now, link, message) && !r.board.Message(now, link, message) {
 		r.Overlay.Message(now, link, message)
 	}
 }

@@ -92,6 +92,8 @@ const (
 	// Watchers bounds the requests to hear of a peer's return that a server holds, and PeerWatchers those for one peer.
 	Watchers     = 16_384
 	PeerWatchers = 256
+	// AskerWatchers bounds those from one peer. It leaves room to change a full list before the old requests lapse.
+	AskerWatchers = 2 * Watched
 	// Postings bounds those on all of a server's boards, KeyPostings those on one, and PeerPostings those of one peer.
 	Postings     = 16_384
 	KeyPostings  = 1024
