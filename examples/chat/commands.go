@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/throng/throng/facade"
 )
@@ -20,6 +21,11 @@ const help = `TEXT                   say it to those within 100 steps
 /block PEER, /unblock PEER
 /quit`
 
+// usages has the words that a command cannot do without.
+var usages = map[string]string{
+	"/go": "X Y", "/w": "PEER TEXT", "/join": "GROUP", "/g": "GROUP TEXT", "/leave": "GROUP", "/watch": "PEER", "/block": "PEER", "/unblock": "PEER",
+}
+
 type client struct {
 	node   *facade.Node
 	me     *facade.Entity
@@ -27,11 +33,17 @@ type client struct {
 	groups map[string]*facade.Group
 	// Those who have been met. A name is empty unless its player has been nearby.
 	names map[facade.PeerID]string
+
+	startedAt, spokeAt time.Time
+	// Whispers that have had no report yet.
+	awaited int
+	// The player has typed /quit, or the input has ended.
+	leaving bool
 }
 
 func newClient(node *facade.Node, name string, out io.Writer) (*client, error) {
 	me, err := node.Spawn(facade.EntityConfig{Kind: "avatar", Interest: 100, Properties: map[string][]byte{"name": []byte(name)}})
-	return &client{node: node, me: me, out: out, groups: map[string]*facade.Group{}, names: map[facade.PeerID]string{}}, err
+	return &client{node: node, me: me, out: out, groups: map[string]*facade.Group{}, names: map[facade.PeerID]string{}, startedAt: node.Now()}, err
 }
 
 func (c *client) obey(line string) {
@@ -41,12 +53,21 @@ func (c *client) obey(line string) {
 }
 
 func (c *client) carryOut(line string) error {
+	if line = strings.TrimRight(line, " \t"); line == "" {
+		return nil
+	}
 	if !strings.HasPrefix(line, "/") {
-		return c.me.Say(line)
+		return c.spoke(c.me.Say(line))
 	}
 	command, arguments, _ := strings.Cut(line, " ")
 	subject, text, _ := strings.Cut(strings.TrimLeft(arguments, " "), " ")
+	if usage := usages[command]; len(strings.Fields(arguments)) < len(strings.Fields(usage)) {
+		return fmt.Errorf("usage: %s %s", command, usage)
+	}
 	switch command {
+	case "/quit":
+		c.leaving = true
+		return nil
 	case "/help":
 		_, err := fmt.Fprintln(c.out, help)
 		return err
@@ -84,7 +105,7 @@ func (c *client) inGroup(command, name, text string) (err error) {
 	case group == nil:
 		return fmt.Errorf("you are in no group %q; /join it first", name)
 	case command == "/g":
-		return group.Say(text)
+		return c.spoke(group.Say(text))
 	}
 	delete(c.groups, name)
 	return group.Leave()
@@ -97,7 +118,9 @@ func (c *client) toPeer(command, word, text string) error {
 	}
 	switch command {
 	case "/w":
-		_, err = c.node.Whisper(peer, text)
+		if _, err = c.node.Whisper(peer, text); err == nil {
+			c.awaited++
+		}
 	case "/watch":
 		err = c.node.WatchPresence(peer)
 	case "/block":

@@ -14,6 +14,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/throng/throng/facade"
 )
@@ -58,19 +59,27 @@ func run(config facade.Config, name string) error {
 	fmt.Printf("You are %v.\nOthers can join at %s. Type /help for the commands.\n", node.ID(), node.Addr())
 
 	lines := readLines()
-	for {
+	clock := time.NewTicker(100 * time.Millisecond)
+	defer clock.Stop()
+	for !c.finished() {
+		var input <-chan string
+		if c.listening() {
+			input = lines
+		}
 		select {
 		case <-ctx.Done():
 			return nil
-		case line, more := <-lines:
-			if !more || line == "/quit" {
-				return nil
+		case line, more := <-input:
+			if !more {
+				line = "/quit"
 			}
 			c.obey(line)
 		case <-node.Pending(): // With no frames to draw, it polls only when there is news.
 			c.showNews()
+		case <-clock.C:
 		}
 	}
+	return nil
 }
 
 func readLines() <-chan string {

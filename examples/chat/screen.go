@@ -18,8 +18,10 @@ func (c *client) showNews() {
 		case facade.Chat:
 			c.showChat(event)
 		case facade.Delivered:
+			c.awaited--
 			c.print("* delivered to %s", c.label(event.To))
 		case facade.Undelivered:
+			c.awaited--
 			c.print("! not delivered to %s: %v", c.label(event.To), event.Err)
 		case facade.GroupMissed:
 			c.print("! [%s] %d messages of %s are lost", event.Group, event.Count, c.label(event.From))
@@ -30,6 +32,9 @@ func (c *client) showNews() {
 			c.print("* %s is nearby", c.label(event.Replica.Owner))
 		case facade.Vanished:
 			c.print("* %s is no longer nearby", c.label(event.Replica.Owner))
+		case facade.Missed:
+			c.awaited = 0 // Their reports may be among them.
+			c.print("! %d events came too fast to show", event.Count)
 		case facade.StatusChanged:
 			if !event.Online {
 				c.print("! offline: %v", event.Err)
