@@ -37,7 +37,7 @@ func TestPresenceFollowsAFriendThroughEveryKindOfAbsence(t *testing.T) {
 			t.Fatalf("after %q the story is %v", what, watcher.presenceOf(id))
 		}
 	}
-	s.must(watcher.Watch(id))
+	s.must(watcher.WatchPresence(id))
 	expect(false, 9*time.Second, "it has never been there")
 	s.run(6 * time.Minute)
 	friend := s.joinAs(config)
@@ -54,7 +54,7 @@ func TestPresenceFollowsAFriendThroughEveryKindOfAbsence(t *testing.T) {
 	friend = s.joinAs(config)
 	expect(true, 6*time.Second, "it restarts")
 
-	watcher.Unwatch(id)
+	watcher.UnwatchPresence(id)
 	s.must(friend.Close())
 	if s.run(10 * time.Second); !slices.Equal(watcher.presenceOf(id), want) {
 		t.Error("it is still watched")
@@ -73,14 +73,54 @@ func TestPresenceOfALongList(t *testing.T) {
 	}
 	watcher := s.join()
 	slices.Reverse(peers)
-	s.must(watcher.Watch(peers...))
-	if err := watcher.Watch(facade.PeerID{2}); !errors.Is(err, facade.ErrTooLarge) {
+	s.must(watcher.WatchPresence(peers...))
+	if err := watcher.WatchPresence(facade.PeerID{2}); !errors.Is(err, facade.ErrTooLarge) {
 		t.Errorf("one too many: %v", err)
 	}
 	s.within(70*time.Second, "all are reported", func() bool { return len(eventsOf[facade.PresenceChanged](watcher)) >= len(peers) })
 	for i, peer := range peers {
 		if story := watcher.presenceOf(peer); !slices.Equal(story, []bool{i >= len(peers)-40}) {
 			t.Errorf("%d has the story %v", i, story)
+		}
+	}
+}
+
+func TestPresenceSoonAfterAnAbsenceThatBeganUnwatched(t *testing.T) {
+	const absence = 30 * time.Second
+	for _, away := range []string{"friend", "watcher", "watcher as the friend joins"} {
+		for _, how := range []string{"asleep", "cut off"} {
+			t.Run(away+" "+how, func(t *testing.T) {
+				s := newStage(t)
+				for range 20 {
+					s.join()
+				}
+				key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+				id, config := facade.PeerID(key.Public().(ed25519.PublicKey)), facade.Config{World: "test", Key: key}
+				watcher := s.join()
+				absent, meanwhile := watcher, func() { s.must(watcher.WatchPresence(id)) }
+				s.run(20 * time.Second)
+				switch away {
+				case "friend":
+					absent = s.joinAs(config)
+				case "watcher":
+					s.joinAs(config)
+				default:
+					meanwhile()
+					meanwhile = func() { s.joinAs(config) }
+				}
+				if s.run(45 * time.Second); how == "asleep" {
+					s.network.Freeze(absent.Node, absence)
+				} else {
+					s.network.Partition(absent.Node)
+				}
+				s.run(absence / 3)
+				meanwhile()
+				s.run(2 * absence / 3)
+				s.network.Heal()
+				back := s.elapsed
+				s.within(8*time.Second, "it is online", func() bool { return slices.Contains(watcher.presenceOf(id), true) })
+				t.Log("online after", s.elapsed-back)
+			})
 		}
 	}
 }

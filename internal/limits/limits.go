@@ -106,6 +106,8 @@ const (
 	// Watchers bounds the requests to hear of a peer's return that a server holds, and PeerWatchers those for one peer.
 	Watchers     = 16_384
 	PeerWatchers = 256
+	// AskerWatchers bounds those from one peer. It leaves room to change a full list before the old requests lapse.
+	AskerWatchers = 2 * Watched
 	// Postings bounds those on all of a server's boards, KeyPostings those on one, and PeerPostings those of one peer.
 	Postings     = 16_384
 	KeyPostings  = 1024
@@ -240,6 +242,8 @@ const (
 	Streams     = 4096
 	PeerStreams = 4
 	GroupBytes  = 4 << 20
+	// RetiredStreams bounds those that have had to make room, of which a member remembers how far it had got.
+	RetiredStreams = 16_384
 	// GossipedStreams and GossipedContacts bound one Gossip.
 	GossipedStreams  = 128
 	GossipedContacts = 8
