@@ -23,7 +23,7 @@ var (
 	ErrWorld = failure.ErrWorld
 	// ErrUnreachable means that a seed or a peer could not be found, or did not answer.
 	ErrUnreachable = failure.ErrUnreachable
-	// ErrRefused means that a peer has blocked this node.
+	// ErrRefused means that a peer has blocked this node, or a room has dropped it.
 	ErrRefused = failure.ErrRefused
 	// ErrFull means that a room has no place left.
 	ErrFull = failure.ErrFull

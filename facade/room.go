@@ -92,7 +92,11 @@ func (r *Room) ID() RoomID {
 }
 
 // Scene is the room's own, for EntityConfig.Scene and Entity.Teleport. It is the same at every member, and under every host.
-func (r *Room) Scene() string { return "room/" + string(r.ID()) }
+func (r *Room) Scene() string {
+	r.node.begin()
+	defer r.node.end()
+	return r.room.Scene()
+}
 
 // Info describes the room. Its Host and Members are zero unless the node is in it.
 func (r *Room) Info() RoomInfo {
@@ -142,8 +146,9 @@ func (r *Room) send(to PeerID, name string, data []byte, delivery Delivery) erro
 	return r.room.Send(ident.PeerID(to), name, data, delivery == Reliable)
 }
 
-// Leave gives up the node's place, behind what it has sent. No RoomClosed follows, and the node's entities stay in the
-// room's scene until the game moves them. Broadcast, Send and Leave then return ErrClosed, as they do after RoomClosed.
+// Leave gives up the node's place, behind what it has sent: the others keep it in the roster until its reliable messages
+// have arrived, for up to 20 s. Node.Close cuts that short. No event of the room follows, and the node's entities stay in
+// the room's scene until the game moves them. Broadcast, Send and Leave then return ErrClosed, as they do after RoomClosed.
 func (r *Room) Leave() error {
 	now := r.node.begin()
 	defer r.node.end()

@@ -18,7 +18,7 @@ type RoomEntered struct {
 // RoomClosed says that the node could not enter a room, or is no longer in it.
 type RoomClosed struct {
 	Room RoomID
-	// Err wraps ErrFull, ErrNotFound, or ErrUnreachable if the host did not answer or the room has dropped this node.
+	// Err wraps ErrFull, ErrNotFound, ErrUnreachable if no host answered, or ErrRefused if the room has dropped this node.
 	Err error
 }
 

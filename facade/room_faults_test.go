@@ -79,6 +79,20 @@ func (r *roomRun) strike() {
 	r.present = slices.Delete(r.present, i, i+1)
 }
 
+// stall freezes a member or cuts some off for about as long as a link lasts, so that some links fail and others do not.
+func (r *roomRun) stall() {
+	d := time.Duration(4000+r.random.IntN(5000)) * time.Millisecond
+	first := pickOf(r.random, 0, 0, r.random.IntN(len(r.present)))
+	cut := r.present[first:min(first+r.random.IntN(4), len(r.present))]
+	if r.Logf("at %v, for %v, %d are cut off from member %d on, or else it is frozen", r.elapsed, d, len(cut), first); len(cut) == 0 {
+		r.network.Freeze(r.present[first].Node, d)
+	} else {
+		r.network.Partition(nodesOf(cut)...)
+	}
+	r.watch(d, r.talk)
+	r.network.Heal()
+}
+
 func pickOf(random *rand.Rand, choices ...int) int { return choices[random.IntN(len(choices))] }
 
 // wantAllFrom checks that a member has had an author's notes in order, and with none missing between its first and the last.
@@ -135,6 +149,13 @@ func TestRoomKeepsItsPromisesThroughRandomFaults(t *testing.T) {
 					r.wantAllFrom(m, author, slices.Contains(founders, m), slices.Contains(m.room.Members(), author))
 				}
 			}
+			// These may split the room, so less is promised.
+			for range 2 {
+				r.stall()
+				r.watch(time.Duration(r.random.IntN(4000))*time.Millisecond, r.talk)
+			}
+			r.run(30 * time.Second)
+			r.wantTrueRosters(r.present)
 		})
 	}
 }

@@ -260,7 +260,7 @@ func TestRoomTellsLeavingFromBeingDropped(t *testing.T) {
 	if got := roomStory(last.events); !slices.Equal(got, roomStory(want)) {
 		t.Errorf("the story is %q", got)
 	}
-	if err := members[4].refusal(); !errors.Is(err, facade.ErrUnreachable) {
+	if err := members[4].refusal(); !errors.Is(err, facade.ErrRefused) {
 		t.Errorf("the sleeper is told: %v", err)
 	}
 	back := members[4].joinRoom(id)
@@ -272,7 +272,7 @@ func TestHostThatSleptLearnsThatItWasReplaced(t *testing.T) {
 	members := s.match(4)
 	s.run(5 * time.Second)
 	s.network.Freeze(members[0].Node, 12*time.Second)
-	if err := members[0].refusal(); !errors.Is(err, facade.ErrUnreachable) || !agreeOnRoster(members[1:]) {
+	if err := members[0].refusal(); !errors.Is(err, facade.ErrRefused) || !agreeOnRoster(members[1:]) {
 		t.Errorf("it is told %v, and the others have %+v", err, members[1].room.Info())
 	}
 }

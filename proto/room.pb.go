@@ -42,6 +42,7 @@ type RoomMessage struct {
 	//	*RoomMessage_Claim
 	//	*RoomMessage_Pledge
 	//	*RoomMessage_Stranger
+	//	*RoomMessage_Abdication
 	Body          isRoomMessage_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -145,13 +146,13 @@ func (x *RoomMessage) GetRoundTrips() *RoundTrips {
 	return nil
 }
 
-func (x *RoomMessage) GetKnock() uint64 {
+func (x *RoomMessage) GetKnock() *Knock {
 	if x != nil {
 		if x, ok := x.Body.(*RoomMessage_Knock); ok {
 			return x.Knock
 		}
 	}
-	return 0
+	return nil
 }
 
 func (x *RoomMessage) GetAdmission() *Admission {
@@ -217,6 +218,15 @@ func (x *RoomMessage) GetStranger() *Stranger {
 	return nil
 }
 
+func (x *RoomMessage) GetAbdication() bool {
+	if x != nil {
+		if x, ok := x.Body.(*RoomMessage_Abdication); ok {
+			return x.Abdication
+		}
+	}
+	return false
+}
+
 type isRoomMessage_Body interface {
 	isRoomMessage_Body()
 }
@@ -251,8 +261,7 @@ type RoomMessage_RoundTrips struct {
 }
 
 type RoomMessage_Knock struct {
-	// A random number, which the answer repeats.
-	Knock uint64 `protobuf:"fixed64,8,opt,name=knock,proto3,oneof"`
+	Knock *Knock `protobuf:"bytes,8,opt,name=knock,proto3,oneof"`
 }
 
 type RoomMessage_Admission struct {
@@ -264,7 +273,7 @@ type RoomMessage_Denial struct {
 }
 
 type RoomMessage_Leaving struct {
-	// To every member: the seat that the sender gives up.
+	// To every member: the seat that the sender gives up. In a datagram, it is about to.
 	Leaving uint32 `protobuf:"varint,11,opt,name=leaving,proto3,oneof"`
 }
 
@@ -285,6 +294,11 @@ type RoomMessage_Pledge struct {
 
 type RoomMessage_Stranger struct {
 	Stranger *Stranger `protobuf:"bytes,15,opt,name=stranger,proto3,oneof"`
+}
+
+type RoomMessage_Abdication struct {
+	// The sender is in the room, but neither hosts it nor is taking over.
+	Abdication bool `protobuf:"varint,16,opt,name=abdication,proto3,oneof"`
 }
 
 func (*RoomMessage_Minutes) isRoomMessage_Body() {}
@@ -314,6 +328,8 @@ func (*RoomMessage_Claim) isRoomMessage_Body() {}
 func (*RoomMessage_Pledge) isRoomMessage_Body() {}
 
 func (*RoomMessage_Stranger) isRoomMessage_Body() {}
+
+func (*RoomMessage_Abdication) isRoomMessage_Body() {}
 
 // Mark names a place in the minutes. A seat hosts only once, so two members with the same mark have the same minutes.
 type Mark struct {
@@ -828,12 +844,17 @@ func (x *RoundTrips) GetMillis() []uint32 {
 
 // RoomNote describes a room on a board.
 type RoomNote struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            []byte                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	Capacity      uint32                 `protobuf:"varint,3,opt,name=capacity,proto3" json:"capacity,omitempty"`
-	Members       uint32                 `protobuf:"varint,4,opt,name=members,proto3" json:"members,omitempty"`
-	Term          uint32                 `protobuf:"varint,5,opt,name=term,proto3" json:"term,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only in the list of rooms.
+	Id       []byte `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Name     string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Capacity uint32 `protobuf:"varint,3,opt,name=capacity,proto3" json:"capacity,omitempty"`
+	Members  uint32 `protobuf:"varint,4,opt,name=members,proto3" json:"members,omitempty"`
+	Term     uint32 `protobuf:"varint,5,opt,name=term,proto3" json:"term,omitempty"`
+	// Only under the room's own key. It shows that the poster knows the id.
+	Proof []byte `protobuf:"bytes,6,opt,name=proof,proto3" json:"proof,omitempty"`
+	// The first 8 bytes of the last host's peer id, if the poster took over with more than half of the members.
+	Replaces      uint64 `protobuf:"fixed64,7,opt,name=replaces,proto3" json:"replaces,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -903,6 +924,75 @@ func (x *RoomNote) GetTerm() uint32 {
 	return 0
 }
 
+func (x *RoomNote) GetProof() []byte {
+	if x != nil {
+		return x.Proof
+	}
+	return nil
+}
+
+func (x *RoomNote) GetReplaces() uint64 {
+	if x != nil {
+		return x.Replaces
+	}
+	return 0
+}
+
+// Knock asks a host for a seat.
+type Knock struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Random. The answer repeats it.
+	Number uint64 `protobuf:"fixed64,1,opt,name=number,proto3" json:"number,omitempty"`
+	// Shows that the sender knows the room's id.
+	Proof         []byte `protobuf:"bytes,2,opt,name=proof,proto3" json:"proof,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Knock) Reset() {
+	*x = Knock{}
+	mi := &file_throng_room_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Knock) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Knock) ProtoMessage() {}
+
+func (x *Knock) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_room_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Knock.ProtoReflect.Descriptor instead.
+func (*Knock) Descriptor() ([]byte, []int) {
+	return file_throng_room_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Knock) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Knock) GetProof() []byte {
+	if x != nil {
+		return x.Proof
+	}
+	return nil
+}
+
 // Admission is the room as it stood when the receiver had joined, in the last seat.
 type Admission struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -920,7 +1010,7 @@ type Admission struct {
 
 func (x *Admission) Reset() {
 	*x = Admission{}
-	mi := &file_throng_room_proto_msgTypes[9]
+	mi := &file_throng_room_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -932,7 +1022,7 @@ func (x *Admission) String() string {
 func (*Admission) ProtoMessage() {}
 
 func (x *Admission) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_room_proto_msgTypes[9]
+	mi := &file_throng_room_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -945,7 +1035,7 @@ func (x *Admission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Admission.ProtoReflect.Descriptor instead.
 func (*Admission) Descriptor() ([]byte, []int) {
-	return file_throng_room_proto_rawDescGZIP(), []int{9}
+	return file_throng_room_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Admission) GetKnock() uint64 {
@@ -1009,7 +1099,7 @@ type Denial struct {
 
 func (x *Denial) Reset() {
 	*x = Denial{}
-	mi := &file_throng_room_proto_msgTypes[10]
+	mi := &file_throng_room_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1021,7 +1111,7 @@ func (x *Denial) String() string {
 func (*Denial) ProtoMessage() {}
 
 func (x *Denial) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_room_proto_msgTypes[10]
+	mi := &file_throng_room_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1034,7 +1124,7 @@ func (x *Denial) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Denial.ProtoReflect.Descriptor instead.
 func (*Denial) Descriptor() ([]byte, []int) {
-	return file_throng_room_proto_rawDescGZIP(), []int{10}
+	return file_throng_room_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Denial) GetKnock() uint64 {
@@ -1063,7 +1153,7 @@ type Stranger struct {
 
 func (x *Stranger) Reset() {
 	*x = Stranger{}
-	mi := &file_throng_room_proto_msgTypes[11]
+	mi := &file_throng_room_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1075,7 +1165,7 @@ func (x *Stranger) String() string {
 func (*Stranger) ProtoMessage() {}
 
 func (x *Stranger) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_room_proto_msgTypes[11]
+	mi := &file_throng_room_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1088,7 +1178,7 @@ func (x *Stranger) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stranger.ProtoReflect.Descriptor instead.
 func (*Stranger) Descriptor() ([]byte, []int) {
-	return file_throng_room_proto_rawDescGZIP(), []int{11}
+	return file_throng_room_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Stranger) GetAbsent() bool {
@@ -1117,7 +1207,7 @@ type Admission_Seat struct {
 
 func (x *Admission_Seat) Reset() {
 	*x = Admission_Seat{}
-	mi := &file_throng_room_proto_msgTypes[12]
+	mi := &file_throng_room_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1129,7 +1219,7 @@ func (x *Admission_Seat) String() string {
 func (*Admission_Seat) ProtoMessage() {}
 
 func (x *Admission_Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_room_proto_msgTypes[12]
+	mi := &file_throng_room_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1142,7 +1232,7 @@ func (x *Admission_Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Admission_Seat.ProtoReflect.Descriptor instead.
 func (*Admission_Seat) Descriptor() ([]byte, []int) {
-	return file_throng_room_proto_rawDescGZIP(), []int{9, 0}
+	return file_throng_room_proto_rawDescGZIP(), []int{10, 0}
 }
 
 func (x *Admission_Seat) GetNumber() uint32 {
@@ -1170,7 +1260,7 @@ var File_throng_room_proto protoreflect.FileDescriptor
 
 const file_throng_room_proto_rawDesc = "" +
 	"\n" +
-	"\x11throng/room.proto\x12\x06throng\"\xd0\x04\n" +
+	"\x11throng/room.proto\x12\x06throng\"\x81\x05\n" +
 	"\vRoomMessage\x12\x12\n" +
 	"\x04room\x18\x01 \x01(\x06R\x04room\x12+\n" +
 	"\aminutes\x18\x02 \x01(\v2\x0f.throng.MinutesH\x00R\aminutes\x12\"\n" +
@@ -1179,8 +1269,8 @@ const file_throng_room_proto_rawDesc = "" +
 	"\bprogress\x18\x05 \x01(\x04H\x00R\bprogress\x12/\n" +
 	"\areceipt\x18\x06 \x01(\v2\x13.throng.NoteReceiptH\x00R\areceipt\x125\n" +
 	"\vround_trips\x18\a \x01(\v2\x12.throng.RoundTripsH\x00R\n" +
-	"roundTrips\x12\x16\n" +
-	"\x05knock\x18\b \x01(\x06H\x00R\x05knock\x121\n" +
+	"roundTrips\x12%\n" +
+	"\x05knock\x18\b \x01(\v2\r.throng.KnockH\x00R\x05knock\x121\n" +
 	"\tadmission\x18\t \x01(\v2\x11.throng.AdmissionH\x00R\tadmission\x12(\n" +
 	"\x06denial\x18\n" +
 	" \x01(\v2\x0e.throng.DenialH\x00R\x06denial\x12\x1a\n" +
@@ -1188,7 +1278,10 @@ const file_throng_room_proto_rawDesc = "" +
 	"\x06appeal\x18\f \x01(\bH\x00R\x06appeal\x12$\n" +
 	"\x05claim\x18\r \x01(\v2\f.throng.MarkH\x00R\x05claim\x12&\n" +
 	"\x06pledge\x18\x0e \x01(\v2\f.throng.MarkH\x00R\x06pledge\x12.\n" +
-	"\bstranger\x18\x0f \x01(\v2\x10.throng.StrangerH\x00R\bstrangerB\x06\n" +
+	"\bstranger\x18\x0f \x01(\v2\x10.throng.StrangerH\x00R\bstranger\x12 \n" +
+	"\n" +
+	"abdication\x18\x10 \x01(\bH\x00R\n" +
+	"abdicationB\x06\n" +
 	"\x04body\"0\n" +
 	"\x04Mark\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x04R\x05count\x12\x12\n" +
@@ -1222,13 +1315,18 @@ const file_throng_room_proto_rawDesc = "" +
 	"\n" +
 	"RoundTrips\x12\x14\n" +
 	"\x05seats\x18\x01 \x03(\rR\x05seats\x12\x16\n" +
-	"\x06millis\x18\x02 \x03(\rR\x06millis\"x\n" +
+	"\x06millis\x18\x02 \x03(\rR\x06millis\"\xaa\x01\n" +
 	"\bRoomNote\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
 	"\bcapacity\x18\x03 \x01(\rR\bcapacity\x12\x18\n" +
 	"\amembers\x18\x04 \x01(\rR\amembers\x12\x12\n" +
-	"\x04term\x18\x05 \x01(\rR\x04term\"\x9f\x02\n" +
+	"\x04term\x18\x05 \x01(\rR\x04term\x12\x14\n" +
+	"\x05proof\x18\x06 \x01(\fR\x05proof\x12\x1a\n" +
+	"\breplaces\x18\a \x01(\x06R\breplaces\"5\n" +
+	"\x05Knock\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x06R\x06number\x12\x14\n" +
+	"\x05proof\x18\x02 \x01(\fR\x05proof\"\x9f\x02\n" +
 	"\tAdmission\x12\x14\n" +
 	"\x05knock\x18\x01 \x01(\x06R\x05knock\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -1260,7 +1358,7 @@ func file_throng_room_proto_rawDescGZIP() []byte {
 	return file_throng_room_proto_rawDescData
 }
 
-var file_throng_room_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_throng_room_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_throng_room_proto_goTypes = []any{
 	(*RoomMessage)(nil),    // 0: throng.RoomMessage
 	(*Mark)(nil),           // 1: throng.Mark
@@ -1271,10 +1369,11 @@ var file_throng_room_proto_goTypes = []any{
 	(*Aside)(nil),          // 6: throng.Aside
 	(*RoundTrips)(nil),     // 7: throng.RoundTrips
 	(*RoomNote)(nil),       // 8: throng.RoomNote
-	(*Admission)(nil),      // 9: throng.Admission
-	(*Denial)(nil),         // 10: throng.Denial
-	(*Stranger)(nil),       // 11: throng.Stranger
-	(*Admission_Seat)(nil), // 12: throng.Admission.Seat
+	(*Knock)(nil),          // 9: throng.Knock
+	(*Admission)(nil),      // 10: throng.Admission
+	(*Denial)(nil),         // 11: throng.Denial
+	(*Stranger)(nil),       // 12: throng.Stranger
+	(*Admission_Seat)(nil), // 13: throng.Admission.Seat
 }
 var file_throng_room_proto_depIdxs = []int32{
 	2,  // 0: throng.RoomMessage.minutes:type_name -> throng.Minutes
@@ -1282,21 +1381,22 @@ var file_throng_room_proto_depIdxs = []int32{
 	6,  // 2: throng.RoomMessage.aside:type_name -> throng.Aside
 	5,  // 3: throng.RoomMessage.receipt:type_name -> throng.NoteReceipt
 	7,  // 4: throng.RoomMessage.round_trips:type_name -> throng.RoundTrips
-	9,  // 5: throng.RoomMessage.admission:type_name -> throng.Admission
-	10, // 6: throng.RoomMessage.denial:type_name -> throng.Denial
-	1,  // 7: throng.RoomMessage.claim:type_name -> throng.Mark
-	1,  // 8: throng.RoomMessage.pledge:type_name -> throng.Mark
-	11, // 9: throng.RoomMessage.stranger:type_name -> throng.Stranger
-	1,  // 10: throng.Minutes.after:type_name -> throng.Mark
-	3,  // 11: throng.Minutes.minutes:type_name -> throng.Minute
-	4,  // 12: throng.Minute.note:type_name -> throng.Note
-	1,  // 13: throng.Admission.mark:type_name -> throng.Mark
-	12, // 14: throng.Admission.seats:type_name -> throng.Admission.Seat
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	9,  // 5: throng.RoomMessage.knock:type_name -> throng.Knock
+	10, // 6: throng.RoomMessage.admission:type_name -> throng.Admission
+	11, // 7: throng.RoomMessage.denial:type_name -> throng.Denial
+	1,  // 8: throng.RoomMessage.claim:type_name -> throng.Mark
+	1,  // 9: throng.RoomMessage.pledge:type_name -> throng.Mark
+	12, // 10: throng.RoomMessage.stranger:type_name -> throng.Stranger
+	1,  // 11: throng.Minutes.after:type_name -> throng.Mark
+	3,  // 12: throng.Minutes.minutes:type_name -> throng.Minute
+	4,  // 13: throng.Minute.note:type_name -> throng.Note
+	1,  // 14: throng.Admission.mark:type_name -> throng.Mark
+	13, // 15: throng.Admission.seats:type_name -> throng.Admission.Seat
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_throng_room_proto_init() }
@@ -1319,6 +1419,7 @@ func file_throng_room_proto_init() {
 		(*RoomMessage_Claim)(nil),
 		(*RoomMessage_Pledge)(nil),
 		(*RoomMessage_Stranger)(nil),
+		(*RoomMessage_Abdication)(nil),
 	}
 	file_throng_room_proto_msgTypes[3].OneofWrappers = []any{
 		(*Minute_Note)(nil),
@@ -1333,7 +1434,7 @@ func file_throng_room_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_throng_room_proto_rawDesc), len(file_throng_room_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -21,18 +21,21 @@ const (
 	hostPatience, admissionPatience = 20 * time.Second, 40 * time.Second
 	// Hosts that have failed are tried again after this long.
 	retryPause = 2 * time.Second
-	mostHosts  = 8
+	// While there is another to try, a host has this long to open its link, and this long to answer.
+	dialPatience, answerPatience = 3 * time.Second, 8 * time.Second
+	mostHosts                    = 8
 )
 
 // joining is the search for a room's host.
 type joining struct {
 	startedAt seam.Time
 	errand    *overlay.Errand
-	hosts     []advert
-	tried     []ident.PeerID
-	triedAt   seam.Time
-	// Some host could not be reached.
-	unreached bool
+	// In order of rank.
+	hosts   []advert
+	tried   []ident.PeerID
+	triedAt seam.Time
+	// Some host could not be reached, and some host has said that the room is full.
+	unreached, full bool
 	// The host that has been asked, and with what number.
 	link  *transport.Link
 	knock uint64
@@ -42,9 +45,8 @@ func (r *Room) startJoining(now seam.Time) {
 	j := &joining{startedAt: now}
 	r.joining, j.errand = j, r.board.Run(&overlay.Errand{Key: r.key, Wanted: mostHosts, Servers: overlay.Holders, Heard: func(now seam.Time, postings []overlay.Posting) {
 		for _, a := range readAdverts(postings) {
-			j.hosts = slices.DeleteFunc(j.hosts, func(held advert) bool { return held.host.Peer == a.host.Peer })
-			if a.id == r.id && a.host.Peer != r.node.Peer {
-				j.hosts = append(j.hosts[max(len(j.hosts)-mostHosts, 0):], a)
+			if a.host.Peer != r.node.Peer && r.proves(a.note.GetProof(), a.host.Peer) {
+				j.hosts = withHost(j.hosts, a)
 			}
 		}
 		r.knock(now)
@@ -54,34 +56,42 @@ func (r *Room) startJoining(now seam.Time) {
 func (r *Room) tendJoining(now seam.Time) {
 	j := r.joining
 	switch waited := now.Sub(j.startedAt); {
+	case j.full && (j.link == nil && j.untried() < 0 || waited >= hostPatience):
+		r.close(now, fmt.Errorf("%w: room %s has no place left", failure.ErrFull, r.ID))
+	case j.link == nil && j.untried() >= 0 && len(j.tried) > 0 && waited < hostPatience:
+		r.knock(now)
 	case j.link == nil && !j.unreached && waited >= searchPatience && j.errand.Answered():
 		r.close(now, fmt.Errorf("%w: there is no room %s; it may have closed", failure.ErrNotFound, r.ID))
 	case j.link == nil && waited >= hostPatience || waited >= admissionPatience:
 		r.close(now, fmt.Errorf("%w: no host of room %s has answered", failure.ErrUnreachable, r.ID))
 	default:
+		if asked := now.Sub(j.triedAt); j.link != nil && j.untried() >= 0 && (asked >= answerPatience || asked >= dialPatience && !j.link.Open()) {
+			j.release()
+			j.unreached = true
+		}
 		r.knock(now)
 	}
 }
 
+// untried is the index of the best host that has not been asked in this round, or -1.
+func (j *joining) untried() int {
+	return slices.IndexFunc(j.hosts, func(a advert) bool { return !slices.Contains(j.tried, a.host.Peer) })
+}
+
+// knock waits for the board's servers as a listing does, so that both choose among the same hosts.
 func (r *Room) knock(now seam.Time) {
 	j := r.joining
-	if j.link != nil {
+	if j.link != nil || !j.errand.Answered() && now.Sub(j.startedAt) < allServersPatience {
 		return
 	}
-	untried := func(a advert) bool { return !slices.Contains(j.tried, a.host.Peer) }
-	if !slices.ContainsFunc(j.hosts, untried) && now.Sub(j.triedAt) >= retryPause {
+	if j.untried() < 0 && !j.full && now.Sub(j.triedAt) >= retryPause {
 		j.tried = nil
 	}
-	var best *advert
-	for i, a := range j.hosts {
-		if untried(a) && (best == nil || a.outranks(*best)) {
-			best = &j.hosts[i]
-		}
-	}
-	if best != nil {
-		j.link, j.knock, j.tried, j.triedAt = r.links.To(best.host), r.node.Random.Uint64()|1, append(j.tried, best.host.Peer), now
+	if i := j.untried(); i >= 0 {
+		host := j.hosts[i].host
+		j.link, j.knock, j.tried, j.triedAt = r.links.To(host), r.node.Random.Uint64()|1, append(j.tried, host.Peer), now
 		j.link.Keep()
-		send(j.link, &proto.RoomMessage{Room: r.tag(), Body: &proto.RoomMessage_Knock{Knock: j.knock}})
+		send(j.link, &proto.RoomMessage{Room: r.tag(), Body: &proto.RoomMessage_Knock{Knock: &proto.Knock{Number: j.knock, Proof: r.proof(r.node.Peer)}}})
 	}
 }
 
@@ -118,10 +128,8 @@ func (r *Room) readAnswer(now seam.Time, message *proto.RoomMessage) error {
 		j.stop()
 		r.joining = nil
 		r.enter(now, admission, members)
-	case denial.GetKnock() != j.knock:
-	case denial.GetFull():
-		r.close(now, fmt.Errorf("%w: room %s has no place left", failure.ErrFull, r.ID))
-	default:
+	case denial.GetKnock() == j.knock:
+		j.full = j.full || denial.GetFull()
 		j.release()
 	}
 	return nil

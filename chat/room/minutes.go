@@ -1,6 +1,8 @@
 package room
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -14,9 +16,13 @@ const (
 	// Minutes share a message up to this size.
 	fullMessage = 32 << 10
 	// What a minute or a note costs beside its bytes.
-	overhead = 128
+	overhead = 64
+	// An honest host keeps half of this. A follower forgets what is beyond it, and a claimant takes no more.
+	mostKept = 2 * limits.MinutesBytes
 	// A member reports its progress this often, and at once after a join, which the newcomer's admission waits for.
 	reportEvery = time.Second
+	// It repeats the report this often, so that a leader who no longer leads it has something to answer.
+	repeatReportEvery = 5 * time.Second
 )
 
 // A mark is a place in the minutes.
@@ -44,9 +50,11 @@ type keptMinute struct {
 	host uint32
 }
 
-func sizeOf(n *proto.Note) int { return len(n.GetName()) + len(n.GetData()) + overhead }
+func sizeOf(n *proto.Note) int {
+	return len(n.GetName()) + len(n.GetData()) + len(n.GetSignature()) + overhead
+}
 
-func (k keptMinute) size() int { return sizeOf(k.GetNote()) + len(k.GetJoined()) }
+func (k keptMinute) size() int { return sizeOf(k.GetNote()) + len(k.GetJoined()) + overhead }
 
 func (ms *minutes) end() mark { return ms.markAt(ms.base.count + uint64(len(ms.kept))) }
 
@@ -64,17 +72,17 @@ func (ms *minutes) passes(m mark) bool {
 
 // settle forgets those that all members have.
 func (ms *minutes) settle(count uint64) {
-	for len(ms.kept) > 0 && (ms.base.count < count || ms.bytes > 2*limits.MinutesBytes) {
+	for len(ms.kept) > 0 && (ms.base.count < count || ms.bytes > mostKept) {
 		ms.base, ms.bytes = ms.markAt(ms.base.count+1), ms.bytes-ms.kept[0].size()
 		ms.kept[0], ms.kept = keptMinute{}, ms.kept[1:]
 	}
 }
 
-// excerpt encodes the minutes that follow the first so many.
-func (r *Room) excerpt(count uint64) (messages [][]byte) {
-	for count < r.end().count {
+// excerpt encodes the minutes that follow the first so many, up to some count. It is empty if their start has been forgotten.
+func (r *Room) excerpt(count, end uint64) (messages [][]byte) {
+	for count >= r.base.count && count < end {
 		part, size := &proto.Minutes{After: r.markAt(count).proto(), Settled: r.base.count}, 0
-		for ; count < r.end().count && size < fullMessage; count++ {
+		for ; count < end && size < fullMessage; count++ {
 			next := r.kept[count-r.base.count]
 			part.Minutes, size = append(part.Minutes, next.Minute), size+next.size()
 		}
@@ -86,7 +94,7 @@ func (r *Room) excerpt(count uint64) (messages [][]byte) {
 
 func (r *Room) readMinutes(now seam.Time, from *member, m *proto.Minutes) error {
 	at := markOf(m.GetAfter())
-	if from != r.leader && !r.claiming() || !r.passes(at) {
+	if heeded := from == r.leader || r.claiming() && from.fate != dropped; !heeded || !r.passes(at) {
 		return nil
 	}
 	var fault error
@@ -101,6 +109,10 @@ func (r *Room) readMinutes(now seam.Time, from *member, m *proto.Minutes) error 
 			}
 			continue
 		}
+		if r.claiming() && (fault != nil || r.bytes > mostKept) {
+			fault = cmp.Or(fault, errMalformed)
+			break
+		}
 		if err := r.write(now, minute); r.closed {
 			return nil
 		} else if err != nil {
@@ -109,9 +121,13 @@ func (r *Room) readMinutes(now seam.Time, from *member, m *proto.Minutes) error 
 		joined = joined || minute.GetJoined() != nil
 	}
 	if r.claiming() {
-		r.settle(0)
+		// All would have to be sent whatever else it makes up.
+		if fault != nil {
+			from.fate = dropped
+		}
 		return fault
 	}
+	r.showWithheld()
 	if r.settle(m.GetSettled()); joined {
 		r.reportedAt = 0
 		r.acknowledge(now)
@@ -122,49 +138,57 @@ func (r *Room) readMinutes(now seam.Time, from *member, m *proto.Minutes) error 
 	return fault
 }
 
+func (ms *minutes) keep(minute *proto.Minute) {
+	next := keptMinute{minute, cmp.Or(minute.GetNewHost(), ms.end().host)}
+	ms.kept, ms.bytes = append(ms.kept, next), ms.bytes+next.size()
+}
+
 // write adds a minute, and acts on it. A bad one takes its place all the same, as it does at every other member.
 func (r *Room) write(now seam.Time, minute *proto.Minute) error {
-	next := keptMinute{minute, r.end().host}
-	if minute.GetNewHost() != 0 {
-		next.host = minute.GetNewHost()
-	}
-	r.kept, r.bytes = append(r.kept, next), r.bytes+next.size()
+	r.keep(minute)
 	switch body := minute.GetBody().(type) {
 	case *proto.Minute_Note:
 		return r.writeNote(body.Note)
 	case *proto.Minute_Joined:
 		c, ok := r.node.Contacts.Open(body.Joined)
-		if !ok || len(r.members) >= r.capacity || r.member(c.Peer) != nil {
+		if !ok || len(r.members) >= r.capacity || r.member(c.Peer) != nil || r.lastSeat == math.MaxUint32 {
 			return errMalformed
 		}
 		r.lastSeat++
-		m := &member{seat: r.lastSeat, contact: c, reach: reach{dialAt: now.Add(newcomerHeadStart)}}
+		m := &member{seat: r.lastSeat, contact: c, joinedAt: r.end().count, unannounced: true, reach: reach{dialAt: now.Add(newcomerHeadStart)}}
 		r.members = append(r.members, m)
-		r.show(showing{notice: talk.Notice{Kind: talk.MemberJoined, Peer: c.Peer}})
+		r.show(showing{notice: talk.Notice{Kind: talk.MemberJoined, Peer: c.Peer}, author: m})
 	case *proto.Minute_Left:
-		r.unseat(now, body.Left, talk.MemberLeft)
+		return r.unseat(now, body.Left, talk.MemberLeft)
 	case *proto.Minute_Dropped:
-		r.unseat(now, body.Dropped, talk.MemberDropped)
+		return r.unseat(now, body.Dropped, talk.MemberDropped)
 	case *proto.Minute_NewHost:
-		if m := r.seated(body.NewHost); m != nil {
-			r.host, r.term = m.contact.Peer, r.term+1
-			r.show(showing{notice: talk.Notice{Kind: talk.HostChanged, Peer: r.host}})
+		m := r.seated(body.NewHost)
+		if m == nil {
+			return errMalformed
 		}
+		r.host, r.term = m.contact.Peer, r.term+1
+		r.show(showing{notice: talk.Notice{Kind: talk.HostChanged, Peer: r.host}})
+	default:
+		return errMalformed
 	}
 	return nil
 }
 
-func (r *Room) unseat(now seam.Time, seat uint32, how talk.Kind) {
-	m := r.seated(seat)
-	if m == r.own {
+func (r *Room) unseat(now seam.Time, seat uint32, how talk.Kind) error {
+	switch m := r.seated(seat); m {
+	case nil:
+		return errMalformed
+	case r.own:
 		r.close(now, errDropped)
-	} else if m != nil {
+	default:
 		m.remove()
 		r.members = slices.DeleteFunc(slices.Clone(r.members), func(other *member) bool { return other == m })
 		r.gone = append(r.gone[max(len(r.gone)-limits.RoomMembers, 0):], m.contact.Peer)
 		r.confirm(func(n *proto.Note) bool { return n.GetTo() == seat })
 		r.show(showing{notice: talk.Notice{Kind: how, Peer: m.contact.Peer}})
 	}
+	return nil
 }
 
 // acknowledge tells the leader what has arrived.
@@ -172,7 +196,8 @@ func (r *Room) acknowledge(now seam.Time) {
 	if r.leader == nil || r.claiming() {
 		return
 	}
-	if count := r.end().count; r.leader != r.own && count != r.reported && now.Sub(r.reportedAt) >= reportEvery {
+	count, since := r.end().count, now.Sub(r.reportedAt)
+	if r.leader != r.own && (count != r.reported && since >= reportEvery || since >= repeatReportEvery) {
 		r.reported, r.reportedAt = count, now
 		r.send(r.leader, &proto.RoomMessage{Body: &proto.RoomMessage_Progress{Progress: count}})
 	}

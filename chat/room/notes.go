@@ -34,7 +34,7 @@ type inbox struct {
 // A showing is what a minute tells the game.
 type showing struct {
 	notice talk.Notice
-	// Set for a note.
+	// Set for a note, and for a joining, with the number 0.
 	author *member
 	number uint64
 }
@@ -43,9 +43,9 @@ type showing struct {
 func (r *Room) Send(to ident.PeerID, name string, data []byte, ordered bool) error {
 	reader := r.member(to)
 	switch {
-	case r.closed:
+	case r.over():
 		return errClosed
-	case r.joining != nil:
+	case r.own == nil:
 		return fmt.Errorf("%w: the node has yet to enter the room", failure.ErrBusy)
 	case reader == nil && to != ident.PeerID{}:
 		return fmt.Errorf("%w: peer %v is no member of the room", failure.ErrNotFound, to)
@@ -131,7 +131,7 @@ func (r *Room) takeNote(author *member, n *proto.Note) {
 }
 
 func (r *Room) showEarly(author *member) {
-	for len(author.early) > 0 && author.early[0].GetAfter() <= author.shown {
+	for len(author.early) > 0 && !author.unannounced && author.early[0].GetAfter() <= author.shown {
 		n := author.early[0]
 		author.early, author.earlyBytes = author.early[1:], author.earlyBytes-sizeOf(n)
 		r.notify(noticeOf(author, n))
@@ -161,7 +161,7 @@ func (r *Room) writeNote(n *proto.Note) error {
 
 // show waits while the node is taking over, since notes for it alone that came earlier may still be on their way.
 func (r *Room) show(s showing) {
-	if r.withheld = append(r.withheld, s); !r.claiming() || len(r.kept) < len(r.withheld) {
+	if r.withheld = append(r.withheld, s); !r.claiming() {
 		r.showWithheld()
 	}
 }
@@ -171,7 +171,7 @@ func (r *Room) showWithheld() {
 	r.withheld = nil
 	for _, s := range withheld {
 		if r.notify(s.notice); s.author != nil {
-			s.author.shown = s.number
+			s.author.shown, s.author.unannounced = s.number, false
 			r.showEarly(s.author)
 		}
 	}

@@ -10,16 +10,17 @@ import (
 	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
-	"github.com/throng/throng/overlay"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/transport"
 )
 
 var (
-	errClosed    = fmt.Errorf("%w: the node is no longer in the room", failure.ErrClosed)
-	errDropped   = fmt.Errorf("%w: the room has lost touch with this node, and gone on without it", failure.ErrUnreachable)
-	errMalformed = errors.New("room message out of range")
-	errForged    = errors.New("note without its author's signature")
+	errClosed     = fmt.Errorf("%w: the node is no longer in the room", failure.ErrClosed)
+	errDropped    = fmt.Errorf("%w: the room has lost touch with this node, and gone on without it", failure.ErrRefused)
+	errLeaderless = fmt.Errorf("%w: the room has lost its host, and no other has answered", failure.ErrUnreachable)
+	errUninvited  = errors.New("knock by a peer that does not know the room's id")
+	errMalformed  = errors.New("room message out of range")
+	errForged     = errors.New("note without its author's signature")
 )
 
 // A Room is the node's membership of one.
@@ -48,9 +49,8 @@ type Room struct {
 
 	succession
 	outbox
-	// The host's postings, and the member that was last given a turn.
-	postings   []*overlay.Errand
-	turn       int
+	office
+	departure
 	measuredAt seam.Time
 }
 
@@ -59,6 +59,9 @@ type member struct {
 	contact *contact.Contact
 	// The number of its last note to all that is in the minutes.
 	said uint64
+	// The count of the minutes with its joining, or zero if that was before the node's, and whether the game has yet to hear of it.
+	joinedAt    uint64
+	unannounced bool
 
 	reach
 	inbox
@@ -94,11 +97,23 @@ func (r *Room) others(yield func(*member) bool) {
 
 // Info describes the room. Until the node is in, and afterwards, it has no members.
 func (r *Room) Info() talk.RoomInfo {
+	if r.leaving() {
+		return talk.RoomInfo{ID: r.ID, Name: r.name, Capacity: r.capacity}
+	}
 	return talk.RoomInfo{ID: r.ID, Name: r.name, Host: r.host, Members: len(r.members), Capacity: r.capacity}
+}
+
+// Scene does not give the id away to the servers of its cells.
+func (r *Room) Scene() string {
+	hash := ident.Hash("room scene", r.id[:])
+	return "room/" + id(hash[:len(id{})]).String()
 }
 
 // Members lists them, oldest first.
 func (r *Room) Members() (peers []ident.PeerID) {
+	if r.leaving() {
+		return nil
+	}
 	for _, m := range r.members {
 		peers = append(peers, m.contact.Peer)
 	}
@@ -116,52 +131,22 @@ func (r *Room) enter(now seam.Time, admission *proto.Admission, members []*membe
 }
 
 func (r *Room) notify(notice talk.Notice) {
-	notice.Place = r.ID
-	r.tell(notice)
-}
-
-// Leave goes behind what the node has said.
-func (r *Room) Leave(now seam.Time) error {
-	if r.closed {
-		return errClosed
-	}
-	if r.hosting() {
-		r.resign(now)
-	}
-	// All are told, as any of them may be about to take over, or be waiting for this node to.
-	for m := range r.others {
-		if !m.out() {
-			r.send(m, &proto.RoomMessage{Body: &proto.RoomMessage_Leaving{Leaving: r.own.seat}})
-		}
-	}
-	r.close(now, nil)
-	return nil
-}
-
-// close tells the game if there is a cause.
-func (r *Room) close(now seam.Time, cause error) {
-	for _, m := range r.members {
-		m.remove()
-	}
-	for _, posting := range r.postings {
-		posting.Withdraw(now)
-	}
-	r.joining.stop()
-	r.byTag.Delete(r.tag())
-	*r = Room{Rooms: r.Rooms, ID: r.ID, id: r.id, key: r.key, name: r.name, capacity: r.capacity, closed: true}
-	if cause != nil {
-		r.notify(talk.Notice{Kind: talk.RoomClosed, Err: cause})
+	if notice.Place = r.ID; !r.leaving() {
+		r.tell(notice)
 	}
 }
 
 func (r *Room) read(now seam.Time, link *transport.Link, message *proto.RoomMessage) error {
-	if knock := message.GetKnock(); knock != 0 {
-		r.readKnock(now, link, knock)
+	if knock := message.GetKnock(); knock != nil {
+		if !r.proves(knock.GetProof(), link.Peer()) {
+			return errUninvited
+		}
+		r.readKnock(now, link, knock.GetNumber())
 		return nil
 	}
 	m := r.memberAt(link)
 	if m == nil || m.contact.Run != link.Contact().Run {
-		if message.GetClaim() != nil || message.GetAppeal() || message.GetMinutes() != nil {
+		if presumes(message) || message.GetMinutes() != nil {
 			r.turnAway(link)
 		}
 		return nil
@@ -190,6 +175,10 @@ func (r *Room) read(now seam.Time, link *transport.Link, message *proto.RoomMess
 		r.readPledge(now, m, markOf(body.Pledge))
 	case *proto.RoomMessage_Stranger:
 		r.readStranger(now, m, body.Stranger)
+	case *proto.RoomMessage_Abdication:
+		if m == r.leader {
+			r.loseLeader(now)
+		}
 	}
 	return nil
 }

@@ -78,23 +78,44 @@ func (rs *Rooms) Join(now seam.Time, text string) (*Room, error) {
 		return nil, err
 	}
 	for _, r := range rs.byTag.All() {
-		if r.id == wanted {
-			return r, nil
+		if r.id == wanted && r.current() != nil {
+			return r.current(), nil
 		}
 	}
 	r, err := rs.add(wanted)
-	if err == nil {
+	if err == nil && rs.byTag.Get(r.tag()) == r {
 		r.startJoining(now)
 	}
 	return r, err
 }
 
+// current is the membership that the game has of a room, or nil.
+func (r *Room) current() *Room {
+	if r.leaving() {
+		return r.next
+	}
+	return r
+}
+
+func (rs *Rooms) count(holds func(*Room) bool) (n int) {
+	for _, r := range rs.byTag.All() {
+		if holds(r) {
+			n++
+		}
+	}
+	return n
+}
+
 func (rs *Rooms) add(i id) (*Room, error) {
-	if rs.byTag.Len() >= limits.Rooms {
+	if rs.count(func(r *Room) bool { return r.current() != nil }) >= limits.Rooms {
 		return nil, fmt.Errorf("%w: the node is in %d rooms already", failure.ErrTooLarge, limits.Rooms)
 	}
 	r := &Room{Rooms: rs, ID: i.String(), id: i, key: ident.Hash("room", rs.node.World[:], []byte(i.String()))}
-	rs.byTag.Set(r.tag(), r)
+	if lingering := rs.byTag.Get(r.tag()); lingering != nil {
+		lingering.next = r
+	} else {
+		rs.byTag.Set(r.tag(), r)
+	}
 	return r, nil
 }
 
@@ -110,9 +131,14 @@ func (rs *Rooms) Tick(now seam.Time) {
 		}
 		r.tendLinks(now)
 		r.tendRoundTrips(now)
-		if r.tendSuccession(now); !r.closed {
-			r.acknowledge(now)
+		if r.tendSuccession(now); r.hosting() {
+			r.tendDoubt(now)
 		}
+		r.acknowledge(now)
+		if r.leader == nil && now.Sub(r.leaderlessAt) >= leaderPatience {
+			r.close(now, errLeaderless)
+		}
+		r.tendLeaving(now)
 	}
 }
 
@@ -139,9 +165,9 @@ func (rs *Rooms) Message(now seam.Time, link *transport.Link, message *proto.Roo
 	case r != nil && link == r.joining.link && (message.GetAdmission() != nil || message.GetDenial() != nil):
 		err = r.readAnswer(now, message)
 	case link.Congested():
-	case message.GetKnock() != 0:
-		deny(link, message.GetRoom(), message.GetKnock(), false)
-	case message.GetClaim() != nil || message.GetAppeal() || message.GetAdmission() != nil:
+	case message.GetKnock() != nil:
+		deny(link, message.GetRoom(), message.GetKnock().GetNumber(), false)
+	case presumes(message) || message.GetAdmission() != nil:
 		send(link, &proto.RoomMessage{Room: message.GetRoom(), Body: &proto.RoomMessage_Stranger{Stranger: &proto.Stranger{Absent: true}}})
 	}
 	if err != nil {
@@ -157,13 +183,6 @@ func (rs *Rooms) Ended(now seam.Time, link *transport.Link, why transport.Ending
 		} else if m := r.memberAt(link); m != nil {
 			r.loseLink(now, m, link, why)
 		}
-	}
-}
-
-// LeaveAll precedes the node's goodbye.
-func (rs *Rooms) LeaveAll(now seam.Time) {
-	for _, r := range rs.byTag.All() {
-		_ = r.Leave(now) // It is open.
 	}
 }
 

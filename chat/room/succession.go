@@ -7,7 +7,6 @@ import (
 
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
-	"github.com/throng/throng/transport"
 )
 
 // A member that has no leader appeals to the one that it expects, which answers with a claim, and gets a pledge. The same
@@ -17,11 +16,14 @@ const (
 	repeatPause = 500 * time.Millisecond
 	// A claimant gives those whose links have failed the first time to come back, and the rest the second.
 	lostGrace, claimPatience = 1500 * time.Millisecond, 15 * time.Second
+	// A member gives the room up if nobody has claimed it in this time, which outlasts two claimants.
+	leaderPatience = 40 * time.Second
 )
 
 type succession struct {
 	// The host, or whoever is taking over. Nil: the node is waiting for one.
-	leader *member
+	leader       *member
+	leaderlessAt seam.Time
 	// When the node began to take over. Zero: it is not doing so.
 	claimedAt  seam.Time
 	repeatedAt seam.Time
@@ -38,9 +40,11 @@ func (r *Room) expected() *member {
 	return r.members[slices.IndexFunc(r.members, func(m *member) bool { return !m.out() })]
 }
 
+func (r *Room) loseLeader(now seam.Time) { r.leader, r.leaderlessAt, r.repeatedAt = nil, now, 0 }
+
 func (r *Room) tendSuccession(now seam.Time) {
 	if r.leader != nil && r.leader.out() {
-		r.leader, r.repeatedAt = nil, 0
+		r.loseLeader(now)
 	}
 	if r.leader == nil && r.expected() == r.own {
 		r.node.Log.Debug("taking over", "room", r.ID)
@@ -72,11 +76,11 @@ func (r *Room) resubmit() {
 func (r *Room) unsync(now seam.Time, m *member) {
 	switch {
 	case m == r.leader:
-		r.leader, r.repeatedAt = nil, 0
+		r.loseLeader(now)
 	case m.admission != nil:
 		m.fate = cmp.Or(m.fate, dropped)
 	case r.leader == r.own:
-		m.synced, m.awaitedAt = false, cmp.Or(m.awaitedAt, now)
+		m.synced, m.relinked, m.awaitedAt = false, true, cmp.Or(m.awaitedAt, now)
 	}
 }
 
@@ -89,26 +93,24 @@ func (r *Room) claim(m *member) {
 func (r *Room) readAppeal(now seam.Time, m *member) {
 	r.tendSuccession(now)
 	if r.leader == r.own && !m.removed {
-		m.synced = false
+		m.synced, m.awaitedAt = false, cmp.Or(m.awaitedAt, now)
 		r.claim(m)
 	}
 }
 
 func (r *Room) readClaim(now seam.Time, m *member, theirs mark) {
-	if r.claiming() && r.expected() == m && !slices.ContainsFunc(r.members, func(other *member) bool { return other.synced }) {
-		r.leader, r.claimedAt = nil, 0
-		r.own.charge = charge{}
-		r.showWithheld()
+	if r.claiming() && r.expected() == m {
+		r.standDown(now)
 	}
 	if r.leader != nil && r.leader.out() {
-		r.leader = nil
+		r.loseLeader(now)
 	}
 	if m != r.leader && (r.leader != nil || r.expected() != m) || r.linkTo(m).Congested() {
 		return
 	}
 	if m != r.leader {
 		if r.leader = m; r.passes(theirs) {
-			for _, message := range r.excerpt(theirs.count) {
+			for _, message := range r.excerpt(theirs.count, r.end().count) {
 				r.linkTo(m).SendEncoded(seam.Chat, message)
 			}
 		}
@@ -118,15 +120,32 @@ func (r *Room) readClaim(now seam.Time, m *member, theirs mark) {
 	r.send(m, &proto.RoomMessage{Body: &proto.RoomMessage_Pledge{Pledge: r.end().proto()}})
 }
 
+// standDown gives way to the host, or to an older member, that has come back. The node has written nothing yet.
+func (r *Room) standDown(now seam.Time) {
+	for _, m := range r.members {
+		if m.synced {
+			r.abdicate(r.linkTo(m))
+		}
+		m.charge = charge{}
+	}
+	r.claimedAt = 0
+	r.loseLeader(now)
+}
+
 func (r *Room) readPledge(now seam.Time, m *member, theirs mark) {
 	switch {
-	case r.leader != r.own || m.synced || m.admission != nil:
-	case !r.passes(theirs):
-		m.fate = cmp.Or(m.fate, dropped) // It has followed another host, and seen what this room never will.
-	default:
-		m.sent, m.progress = theirs.count, theirs.count
-		r.resume(now, m)
+	case r.leader != r.own:
+		r.abdicate(r.linkTo(m))
+	case m.synced || m.admission != nil || m.fate != staying:
+	case !r.passes(theirs) || theirs.count < m.progress:
+		m.fate = dropped // It has seen what this room never will, or goes back on its word.
+	case r.claiming():
+		m.synced, m.sent, m.progress, m.awaitedAt = true, theirs.count, theirs.count, 0
 		r.tendSuccession(now)
+	default:
+		m.sent = theirs.count
+		m.advance(now, theirs.count, r.end().count)
+		r.resume(now, m)
 	}
 }
 
@@ -154,37 +173,29 @@ func (r *Room) takeOver(now seam.Time) {
 			return reader != nil
 		})
 	}
+	if r.leadsMost() {
+		r.replaces = briefly(r.host)
+	}
 	r.record(now, &proto.Minute{Body: &proto.Minute_NewHost{NewHost: r.own.seat}})
 	for m := range r.others {
 		if m.synced {
 			r.resume(now, m)
-		} else {
-			m.fate = cmp.Or(m.fate, dropped)
+		} else if m.fate != left {
+			m.fate = dropped
 		}
 	}
 	r.preside(now)
 }
 
-// turnAway answers a peer that takes itself for a member. Only the host can be sure of one that the node has never known.
-func (r *Room) turnAway(link *transport.Link) {
-	if r.hosting() || slices.Contains(r.gone, link.Peer()) {
-		r.disown(link)
+// leadsMost reports whether those who have pledged are, with the node, more than the last host can have kept.
+func (r *Room) leadsMost() bool {
+	lead := 1
+	for m := range r.others {
+		if m.synced {
+			lead++
+		} else if m.fate != left {
+			lead--
+		}
 	}
-}
-
-func (r *Room) disown(link *transport.Link) {
-	if !link.Congested() {
-		send(link, &proto.RoomMessage{Room: r.tag(), Body: &proto.RoomMessage_Stranger{Stranger: &proto.Stranger{Term: r.term}}})
-	}
-}
-
-func (r *Room) readStranger(now seam.Time, m *member, stranger *proto.Stranger) {
-	switch {
-	case stranger.GetAbsent():
-		m.fate = cmp.Or(m.fate, left)
-	case m == r.leader || r.leader == nil || r.claiming() || r.hosting() && !m.synced && stranger.GetTerm() > r.term:
-		r.close(now, errDropped)
-	case r.hosting():
-		m.fate = cmp.Or(m.fate, dropped)
-	}
+	return lead > 0
 }

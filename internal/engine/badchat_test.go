@@ -8,11 +8,9 @@ import (
 	"encoding/binary"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/crypto/chacha20poly1305"
 
-	"github.com/throng/throng/chat/room"
 	"github.com/throng/throng/chat/talk"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
@@ -144,50 +142,6 @@ func TestForgedRemarksAreDropped(t *testing.T) {
 	}
 }
 
-type scriptedRoom struct {
-	*room.Room
-	key ident.Key
-}
-
-// hostRoom has the stage's node host a room, which the peers join in the seats from 2 on.
-func (s *stage) hostRoom(peers ...*scripted) scriptedRoom {
-	hosted, err := s.Chat().Rooms.Create(s.clock, "match", 8, false)
-	if err != nil {
-		s.tb.Fatal(err)
-	}
-	r := scriptedRoom{hosted, ident.Hash("room", s.node.World[:], []byte(hosted.ID))}
-	for _, p := range peers {
-		p.send(r.message(&proto.RoomMessage{Body: &proto.RoomMessage_Knock{Knock: 1}}))
-	}
-	return r
-}
-
-func (r scriptedRoom) message(m *proto.RoomMessage) *proto.Message {
-	m.Room = binary.BigEndian.Uint64(r.key[:])
-	return &proto.Message{Body: &proto.Message_Room{Room: m}}
-}
-
-func (r scriptedRoom) note(signer *scripted, note *proto.Note) *proto.Message {
-	note.Signature = ed25519.Sign(signer.Key, proto.NoteTranscript(r.key, note))
-	return r.message(&proto.RoomMessage{Body: &proto.RoomMessage_Note{Note: note}})
-}
-
-func TestForgedAndRepeatedNotesAreDropped(t *testing.T) {
-	s := newStage(t)
-	p, victim, outsider := s.greet(1), s.greet(2), s.greet(3)
-	r := s.hostRoom(p, victim)
-	p.send(r.note(p, &proto.Note{From: 3, Number: 1, Name: "forged"}))
-	p.send(r.note(p, &proto.Note{From: 2, Number: 1, Data: make([]byte, limits.Shared+1)}))
-	outsider.send(r.note(outsider, &proto.Note{From: 2, Number: 1, Name: "from outside"}))
-	for range 2 {
-		victim.send(r.note(victim, &proto.Note{From: 3, Number: 1, Name: "genuine"}))
-	}
-	s.run(time.Second)
-	if got := s.told(talk.RoomData); len(got) != 1 || got[0].Peer != victim.Peer || got[0].Name != "genuine" || s.Counters().Rejected != 2 {
-		t.Errorf("%d were shown, and %d rejected", len(got), s.Counters().Rejected)
-	}
-}
-
 // FuzzChat has a member of the node's group and room send anything.
 func FuzzChat(f *testing.F) {
 	assemble := func(tb testing.TB) (bystander, p *scripted, g scriptedGroup, r scriptedRoom) {
@@ -205,7 +159,7 @@ func FuzzChat(f *testing.F) {
 		r.message(&proto.RoomMessage{Body: &proto.RoomMessage_Appeal{Appeal: true}}),
 		r.message(&proto.RoomMessage{Body: &proto.RoomMessage_Pledge{Pledge: mark}}),
 		r.message(&proto.RoomMessage{Body: &proto.RoomMessage_Claim{Claim: mark}}),
-		r.message(&proto.RoomMessage{Body: &proto.RoomMessage_Knock{Knock: 2}}),
+		r.knock(p),
 		r.message(&proto.RoomMessage{Body: &proto.RoomMessage_Progress{Progress: 2}}),
 		r.message(&proto.RoomMessage{Body: &proto.RoomMessage_Receipt{Receipt: &proto.NoteReceipt{Seat: 3, Number: 1}}}),
 		r.message(&proto.RoomMessage{Body: &proto.RoomMessage_Stranger{Stranger: &proto.Stranger{Term: 1}}}),

@@ -208,6 +208,8 @@ const (
 	// Rooms bounds those that a node is in, and RoomMembers the members of one.
 	Rooms       = 4
 	RoomMembers = 64
+	// LingeringRooms bounds those that the game has left, and in which the node waits for its last notes to arrive.
+	LingeringRooms = 8
 	// NoteBytes bounds one member's notes that have yet to arrive, and MinutesBytes the history that some member still lacks.
 	NoteBytes    = 64 << 10
 	MinutesBytes = 2 << 20

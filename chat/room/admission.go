@@ -1,0 +1,77 @@
+package room
+
+import (
+	"crypto/hmac"
+	"time"
+
+	"github.com/throng/throng/chat/talk"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/transport"
+)
+
+// Each knock that is taken costs every member two minutes and a link.
+var knockPace = talk.Pace{Interval: time.Second, Burst: 8}
+
+// proof shows that a peer knows the room's id, which the servers of its key do not. It is of no use to another peer.
+func (r *Room) proof(peer ident.PeerID) []byte {
+	proof := ident.Hash("room proof", r.id[:], peer[:])
+	return proof[:16]
+}
+
+func (r *Room) proves(proof []byte, peer ident.PeerID) bool { return hmac.Equal(proof, r.proof(peer)) }
+
+func (r *Room) readKnock(now seam.Time, link *transport.Link, knock uint64) {
+	if !r.hosting() || r.leaving() || !r.knockers.Of(link.Peer()).Take(now, knockPace, 0) {
+		deny(link, r.tag(), knock, false)
+		return
+	}
+	if old := r.memberAt(link); old != nil {
+		r.drain(now, old)
+		r.dismiss(now, old)
+	}
+	if len(r.members) >= r.capacity {
+		deny(link, r.tag(), knock, true)
+		return
+	}
+	r.record(now, &proto.Minute{Body: &proto.Minute_Joined{Joined: link.Contact().Signed}})
+	admission := &proto.Admission{Knock: knock, Name: r.name, Capacity: uint32(r.capacity), Unlisted: r.unlisted, Mark: r.end().proto(), Term: r.term}
+	for _, m := range r.members {
+		admission.Seats = append(admission.Seats, &proto.Admission_Seat{Number: m.seat, Contact: r.contactOf(m), Said: m.said})
+	}
+	if m := r.memberAt(link); m != nil {
+		m.adopt(link)
+		m.admission, m.sent, m.progress = admission, r.end().count, r.end().count
+	}
+}
+
+// admit lets in the newcomers that another member knows of, or the first if there is no other.
+func (r *Room) admit(now seam.Time) {
+	known, alone := uint64(0), true
+	for m := range r.others {
+		if m.admission == nil {
+			known, alone = max(known, m.progress), false
+		}
+	}
+	for m := range r.others {
+		if m.admission != nil && (alone || known >= m.sent) {
+			r.send(m, &proto.RoomMessage{Body: &proto.RoomMessage_Admission{Admission: m.admission}})
+			m.admission, alone = nil, false
+			r.resume(now, m)
+		}
+	}
+}
+
+func (r *Room) contactOf(m *member) []byte {
+	if m == r.own {
+		return r.node.Contact.Signed
+	}
+	return m.contact.Signed
+}
+
+func deny(link *transport.Link, tag, knock uint64, full bool) {
+	if !link.Congested() {
+		send(link, &proto.RoomMessage{Room: tag, Body: &proto.RoomMessage_Denial{Denial: &proto.Denial{Knock: knock, Full: full}}})
+	}
+}

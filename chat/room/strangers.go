@@ -1,0 +1,72 @@
+package room
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/transport"
+)
+
+// presumes reports whether a message takes its receiver for a leader or a follower. Each kind is repeated, and answered
+// if it is mistaken, so nobody stays in a room that has gone on without it.
+func presumes(message *proto.RoomMessage) bool {
+	switch message.GetBody().(type) {
+	case *proto.RoomMessage_Appeal, *proto.RoomMessage_Claim, *proto.RoomMessage_Pledge, *proto.RoomMessage_Progress:
+		return true
+	}
+	return false
+}
+
+// turnAway answers a peer that takes itself for a member. Only the host can be sure of one that the node has never known.
+func (r *Room) turnAway(link *transport.Link) {
+	if !r.hosting() && !slices.Contains(r.gone, link.Peer()) {
+		r.abdicate(link)
+	} else if !link.Congested() {
+		send(link, r.stranger())
+	}
+}
+
+func (r *Room) stranger() *proto.RoomMessage {
+	return &proto.RoomMessage{Room: r.tag(), Body: &proto.RoomMessage_Stranger{Stranger: &proto.Stranger{Term: r.term}}}
+}
+
+// abdicate tells a peer that the node does not lead it.
+func (r *Room) abdicate(link *transport.Link) {
+	if !link.Congested() {
+		send(link, &proto.RoomMessage{Room: r.tag(), Body: &proto.RoomMessage_Abdication{Abdication: true}})
+	}
+}
+
+func (r *Room) readStranger(now seam.Time, m *member, stranger *proto.Stranger) {
+	later := stranger.GetTerm() > r.term
+	switch {
+	case stranger.GetAbsent():
+		m.fate = cmp.Or(m.fate, left)
+	case m == r.leader:
+		r.close(now, errDropped)
+	case r.leader != nil && r.leader != r.own || m.fate != staying:
+	case r.hosting() && (!later || !m.relinked):
+		m.fate = dropped // Nobody turns to another host while its link to this one lasts.
+	case !later:
+		r.close(now, errDropped) // It speaks for the host that the node has lost.
+	default:
+		if m.fate, m.lostAt = defected, now; r.outnumbered() {
+			r.close(now, errDropped)
+		}
+	}
+}
+
+// outnumbered reports whether more have gone on without the node than it can still reach, or it can reach nobody.
+func (r *Room) outnumbered() bool {
+	gone, with := 0, 1
+	for m := range r.others {
+		if m.fate == defected {
+			gone++
+		} else if !m.out() {
+			with++
+		}
+	}
+	return gone > with || with == 1
+}
