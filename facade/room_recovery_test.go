@@ -52,6 +52,35 @@ func TestRoomOutlastsAStallOfItsHost(t *testing.T) {
 	}
 }
 
+// TestRoomOutlastsAPartition logs the size of each member's roster, which is 0 once its room has closed.
+func TestRoomOutlastsAPartition(t *testing.T) {
+	for _, cut := range [][2]int{{0, 1}, {0, 2}, {5, 6}, {1, 3}, {3, 6}} {
+		for _, ms := range []time.Duration{3500, 5000, 6000, 7000, 8000, 12_000} {
+			for seed := range max(*roomSeeds/12, 1) {
+				t.Run(fmt.Sprint(cut, int(ms), seed), func(t *testing.T) {
+					s := newStageOn(t, seed, 0)
+					members := s.match(6)
+					s.run(5*time.Second + time.Duration(seed)*350*time.Millisecond)
+					s.network.Partition(nodesOf(members[cut[0]:cut[1]])...)
+					s.run(ms * time.Millisecond)
+					s.network.Heal()
+					s.run(20 * time.Second)
+					var sizes []int
+					for _, m := range members {
+						sizes = append(sizes, len(m.room.Members()))
+					}
+					t.Log("cut", cut, "for", ms*time.Millisecond, "leaves", sizes)
+					s.wantTrueRosters(members)
+					rest := slices.Delete(sizes, cut[0], cut[1])
+					if slices.Min(rest) < len(rest) || ms <= 3500 && !agreeOnRoster(members) {
+						t.Error("too many have parted")
+					}
+				})
+			}
+		}
+	}
+}
+
 func TestRoomPassesANewcomersNoteThroughAChangeOfHost(t *testing.T) {
 	s := newStage(t)
 	members, late := s.match(4), s.join()
@@ -132,20 +161,14 @@ func TestRoomHearsLastWordsWhenTheHostGoesToo(t *testing.T) {
 }
 
 func TestRoomTakesAHostsCloseBehindABroadcastForLeaving(t *testing.T) {
-	for _, pause := range []time.Duration{0, frame} {
-		t.Run(fmt.Sprint(pause), func(t *testing.T) {
-			s := newStage(t)
-			members := s.match(20)
-			s.run(5 * time.Second)
-			host, last := members[0], members[19]
-			s.must(host.room.Broadcast("result", make([]byte, facade.MaxSharedSize), facade.Reliable))
-			s.run(pause)
-			s.must(host.Close())
-			s.within(5*time.Second, "another is the host", func() bool { return agreeOnRoster(members[1:]) })
-			if len(eventsOf[facade.MemberLeft](last.game)) != 1 || pause == 0 && len(namesFrom(last.events, host.ID())) != 1 {
-				t.Errorf("the story is %q", roomStory(last.events))
-			}
-		})
+	s := newStage(t)
+	members := s.match(20)
+	s.run(5 * time.Second)
+	host, last := members[0], members[19]
+	s.must(errors.Join(host.room.Broadcast("result", make([]byte, facade.MaxSharedSize), facade.Reliable), host.Close()))
+	s.within(3*time.Second, "another is the host", func() bool { return agreeOnRoster(members[1:]) })
+	if len(eventsOf[facade.MemberLeft](last.game)) != 1 || len(namesFrom(last.events, host.ID())) != 1 {
+		t.Errorf("the story is %q", roomStory(last.events))
 	}
 }
 

@@ -273,7 +273,7 @@ type RoomMessage_Denial struct {
 }
 
 type RoomMessage_Leaving struct {
-	// To every member: the seat that the sender gives up. In a datagram, it is about to.
+	// To every member: the seat that the sender gives up.
 	Leaving uint32 `protobuf:"varint,11,opt,name=leaving,proto3,oneof"`
 }
 

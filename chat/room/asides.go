@@ -1,7 +1,6 @@
 package room
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/throng/throng/chat/talk"
@@ -31,15 +30,12 @@ func (r *Room) sendAside(to *member, name string, data []byte) {
 
 // Aside takes a message from a datagram.
 func (rs *Rooms) Aside(now seam.Time, link *transport.Link, message *proto.RoomMessage) {
-	r := rs.byTag.Get(message.GetRoom())
-	if r == nil {
+	r, aside := rs.byTag.Get(message.GetRoom()), message.GetAside()
+	if r == nil || aside == nil {
 		return
 	}
-	switch m, aside := r.memberAt(link), message.GetAside(); {
-	case m == nil:
-	case message.GetLeaving() == m.seat:
-		m.closingAt = cmp.Or(m.closingAt, now)
-	case aside == nil || m.unannounced:
+	switch m := r.memberAt(link); {
+	case m == nil || m.unannounced:
 	case len(aside.GetName()) > limits.Name || len(aside.GetData()) > limits.Unreliable || !m.asides.Take(now, asidePace, 0):
 		rs.node.Reject(link.Peer(), "aside too large, or too many")
 	default:

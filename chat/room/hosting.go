@@ -16,6 +16,8 @@ const (
 	// A host that cannot reach half of the room may be the one that is cut off. It gives those that it loses this long
 	// to come back, or to say that they have gone on without it.
 	doubtGrace = 4 * time.Second
+	// A member counts as out of reach once its link's heartbeat is overdue.
+	doubtSilence = 3200 * time.Millisecond
 )
 
 // office is what a host keeps of the room.
@@ -59,7 +61,7 @@ func (r *Room) preside(now seam.Time) {
 func (r *Room) tendDoubt(now seam.Time) {
 	unreached := 0
 	for m := range r.others {
-		if m.fate == staying && (m.link == nil || !m.link.Open()) {
+		if m.fate == staying && (m.link == nil || !m.link.Open() || now.Sub(m.link.HeardAt()) >= doubtSilence) {
 			unreached++
 		}
 	}

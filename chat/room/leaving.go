@@ -12,9 +12,8 @@ import (
 const (
 	// A member that the game has taken out stays this long at most for its notes to arrive, which outlasts a change of host.
 	lingerTime = 20 * time.Second
-	// A node that closes sends for a second. After this long, no more will come from it.
-	goodbyeTime = 1500 * time.Millisecond
-	// What a closing host spends on its last minutes: a quarter of that second on a home connection.
+	// A node that closes sends for one more second. A host spends this much on its last minutes, which is a quarter of that
+	// on a home connection, so that its goodbyes get out too.
 	partingBytes = 32 << 10
 )
 
@@ -79,23 +78,13 @@ func (r *Room) resign(now seam.Time) {
 
 // bequeath sends the last minutes to as many of the oldest members as there is time for. The next host passes them on.
 func (r *Room) bequeath(now seam.Time) {
-	warning := &proto.Message{Body: &proto.Message_Room{Room: r.farewell()}}
 	spent := 0
 	for m := range r.others {
-		if !m.synced || m.out() {
-			continue
-		}
-		// The goodbye may never get past what is on the link already.
-		link := r.linkTo(m)
-		if link.PostMessage(seam.Chat, warning); spent < partingBytes {
+		if m.synced && !m.out() && spent < partingBytes {
 			r.catchUp(now, m, r.end().count)
-			spent += link.Waiting()
+			spent += r.linkTo(m).Waiting()
 		}
 	}
-}
-
-func (r *Room) farewell() *proto.RoomMessage {
-	return &proto.RoomMessage{Room: r.tag(), Body: &proto.RoomMessage_Leaving{Leaving: r.own.seat}}
 }
 
 // close ends the membership, and tells the game if there is a cause.
@@ -106,7 +95,7 @@ func (r *Room) close(now seam.Time, cause error) {
 	// All are told, as any of them may follow this node, be about to take over, or be waiting for this node to.
 	for m := range r.others {
 		if m.fate == staying && (!m.lost || m.link != nil) {
-			r.send(m, r.farewell())
+			r.send(m, &proto.RoomMessage{Body: &proto.RoomMessage_Leaving{Leaving: r.own.seat}})
 		}
 		m.remove()
 	}

@@ -34,12 +34,10 @@ type reach struct {
 	link   *transport.Link
 	dialAt seam.Time
 	// Its last link failed, and when the node lost it, in that way or by defection.
-	lost   bool
-	lostAt seam.Time
-	// When it said in a datagram that it is closing. Zero: it has not.
-	closingAt seam.Time
-	fate      fate
-	removed   bool
+	lost    bool
+	lostAt  seam.Time
+	fate    fate
+	removed bool
 }
 
 // out reports whether the member is not to be waited for.
@@ -71,9 +69,6 @@ func (r *Room) linkTo(m *member) *transport.Link {
 
 func (r *Room) tendLinks(now seam.Time) {
 	for m := range r.others {
-		if m.closingAt != 0 && now.Sub(m.closingAt) >= goodbyeTime {
-			m.fate = cmp.Or(m.fate, left)
-		}
 		if m.fate != staying || now < m.dialAt && !r.links.Opened(m.contact.Peer) {
 			continue
 		}

@@ -40,7 +40,8 @@ func (r *Room) giveTurns(now seam.Time) {
 	}
 	for size := 0; size < batchBytes; {
 		author := r.nextAuthor()
-		if author == nil {
+		// Small notes would have to wait for a large one in the same message.
+		if author == nil || size > 0 && r.costOf(author.queue[0]) > batchBytes {
 			return
 		}
 		size += r.takeTurn(now, author)
