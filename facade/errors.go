@@ -29,7 +29,7 @@ var (
 	ErrBanned = failure.ErrBanned
 	// ErrShut means that a world lets no player in until its operators are up.
 	ErrShut = failure.ErrShut
-	// ErrRefused means that a peer has blocked this node, or said no to a request, a claim or a gift.
+	// ErrRefused means that a peer has blocked this node or said no to a request, a claim or a gift, or a room has dropped it.
 	ErrRefused = failure.ErrRefused
 	// ErrFailed means that an operator's handler has panicked or overrun, or its store could not be written.
 	ErrFailed = failure.ErrFailed
