@@ -166,6 +166,9 @@ func (d *Discovery) tryRemembered(now seam.Time) {
 
 // Described takes a peer's hello.
 func (d *Discovery) Described(now seam.Time, link *transport.Link) {
+	if d.doubts(link) {
+		return
+	}
 	d.barred = nil
 	d.list.remember(link.Contact())
 	d.metNearby(now, link.Peer())
@@ -181,12 +184,15 @@ func (d *Discovery) Described(now seam.Time, link *transport.Link) {
 	d.setOnline()
 }
 
+// doubts keeps a node that has been turned away from taking the call of a peer, which is about to do the same, for a welcome.
+func (d *Discovery) doubts(link *transport.Link) bool { return d.barred != nil && !link.Answered() }
+
 // Ended takes the end of a link.
 func (d *Discovery) Ended(now seam.Time, link *transport.Link, why transport.Ending) {
 	if why != transport.Failed && why != transport.Left {
 		return
 	}
-	if d.barred == nil && errors.Is(link.Refusal(), failure.ErrTicket) {
+	if d.barred == nil && !d.founder && errors.Is(link.Refusal(), failure.ErrTicket) {
 		if d.barred = link.Refusal(); d.joined && !d.online {
 			d.listener.StatusChanged(false, d.barred)
 		}
@@ -215,8 +221,8 @@ func (d *Discovery) checkIfCutOff(now seam.Time) {
 	}
 	var quiet []*transport.Link
 	for _, link := range d.links.All() {
-		if link.HeardAt() >= d.troubledAt {
-			if d.troubledAt = 0; !d.online {
+		if link.HeardAt() >= d.troubledAt && !d.doubts(link) {
+			if d.troubledAt, d.barred = 0, nil; !d.online {
 				d.Described(now, link)
 			}
 			return

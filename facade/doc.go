@@ -5,7 +5,8 @@
 // moves those, calls [Node.Poll] for what has happened, and draws [Node.Replicas]: the entities of
 // other peers that its own can see.
 //
-// Players talk with [Entity.Say], [Node.Whisper] and a [Group], and play matches in a [Room].
+// Players talk with [Entity.Say], [Node.Whisper] and a [Group], and play matches in a [Room]. Entities change
+// hands with [Entity.Give] and [Node.Claim]. [Node.Request] asks a studio's operator to decide something.
 //
 // Only Join and [Node.Close] wait for the network. Everything else returns at once, is safe from any
 // goroutine, inside a loop over replicas too, and copies the bytes that it is given. A call that
@@ -29,6 +30,7 @@
 //  7. A replica vanishes within 1 s of a despawn or Close on a working path, and otherwise within 8 s.
 //  8. All of this holds at coordinates up to ±10⁹, at any uptime, whatever the peers' clocks say, and
 //     again within 10 s of a sleep, a restart or a change of address, and 15 s of a healed partition.
+//     Only a ticket's expiry needs a roughly correct clock.
 //  9. NaN, infinity, a negative radius or an oversized value is an error.
 //
 // # In a crowd

@@ -13,12 +13,14 @@ import (
 // Each owner's tenure of an entity is a replica of its own, under an id of that owner's, with its own routes and
 // numbers. The game is shown the one with the latest title, which takes over the listing of the one before.
 const (
-	// A title is remembered for this long after its replica has gone, which outlasts any caretaker.
-	successionMemory = longestCare + 2*time.Second
+	// A title is remembered for this long after its replica has gone, which outlasts any caretaker, even one that has
+	// awaited its heir in vain.
+	successionMemory = longestCare + 6*time.Second
 	// An earlier owner's last events are still shown for this long.
 	lastWordsTime = 2 * time.Second
-	// A lender needs about this long, beyond a silent borrower's link, to have reached the watchers.
-	lenderTime = 1200 * time.Millisecond
+	// A lender needs up to this long, beyond a silent borrower's link, to have reached the watchers. That link may have been
+	// idle for a whole heartbeat when the borrower died.
+	lenderTime = 2300 * time.Millisecond
 )
 
 // A succession is the latest tenure that the node has heard of, of an entity that has changed hands.

@@ -93,6 +93,15 @@ func (o *Original) Release(now seam.Time, to ident.PeerID) {
 	r.relist(now, t)
 }
 
+// Await keeps a released entity in sight while its heir has not answered, since it may come back.
+func (o *Original) Await(now seam.Time) {
+	until := now.Add(bridgeTime)
+	o.care.until = max(o.care.until, until)
+	if t := o.owner.replicas[o.id]; t != nil && t.bridgedUntil != 0 {
+		t.bridgedUntil = max(t.bridgedUntil, until)
+	}
+}
+
 // tendCaretakers copies each new owner's pose and properties, and ends the caretakers that have nothing more to do.
 func (r *Replicator) tendCaretakers(now seam.Time) {
 	for _, o := range slices.Clone(r.caretakers) {

@@ -11,6 +11,9 @@ import (
 // Ticket is the one that the peer last showed. It is nil in an open world, and until the link has been Open.
 func (l *Link) Ticket() *ticket.Ticket { return l.ticket }
 
+// Answered reports whether the peer has accepted this node's hello. One that has dialled may have yet to judge that.
+func (l *Link) Answered() bool { return l.answered }
+
 // checkTicket is the first thing that a closed world does with a hello. The ticket is nil in an open one.
 func (ls *Links) checkTicket(now seam.Time, c *conn, hello *proto.Hello) (*ticket.Ticket, proto.Refusal) {
 	door := ls.node.Door

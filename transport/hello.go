@@ -184,7 +184,7 @@ func (l *Link) greet(now seam.Time, c *conn, hello *proto.Hello, theirs *contact
 	l.peerSession, l.dormantSince, l.call = hello.GetSession(), 0, call{}
 	l.hear(now)
 	l.clock.sample(now, hello.GetClockMs())
-	c.admitted = true
+	c.admitted, l.answered = true, l.answered || c.dialled
 }
 
 func (l *Link) describe(theirs *contact.Contact, status *proto.Status) {

@@ -19,11 +19,12 @@ type Link struct {
 	// The contact from the peer's hello, or before that the one that the link was asked for with.
 	contact *contact.Contact
 	// Where else the peer has been said to be, latest first: in contacts of other runs, and bare.
-	rumours []*contact.Contact
-	hinted  []netip.AddrPort
-	ticket  *ticket.Ticket
-	serving bool
-	refusal error
+	rumours  []*contact.Contact
+	hinted   []netip.AddrPort
+	ticket   *ticket.Ticket
+	answered bool
+	serving  bool
+	refusal  error
 
 	// The two halves. The peer's is zero until its hello.
 	session, peerSession uint64

@@ -51,6 +51,12 @@ func goodMessages(p *scripted) []*proto.Message {
 		{Body: &proto.Message_Listen{Listen: &proto.Listen{Bundle: bundleOf(p.stage.node)}}},
 		{Body: &proto.Message_Relief{Relief: &proto.Relief{Bundles: []uint64{bundleOf(p.Node)}, Except: []uint64{1}}}},
 		{Body: &proto.Message_Dismiss{Dismiss: &proto.Dismiss{Bundle: bundleOf(p.Node), Instead: third.Contact.Signed}}},
+		custodyOf(p.stage.watcher.ID(), &proto.Custody{Body: &proto.Custody_Bid{Bid: &proto.Bid{}}}),
+		custodyOf(p.entity(7), &proto.Custody{Body: &proto.Custody_Conveyance{Conveyance: p.gift(7)}}),
+		custodyOf(p.entity(7), &proto.Custody{Epoch: 1, Body: &proto.Custody_Held{Held: 1}}),
+		custodyOf(p.entity(7), &proto.Custody{Epoch: 1, Body: &proto.Custody_Revocation{Revocation: &proto.Revocation{}}}),
+		custodyOf(p.entity(7), &proto.Custody{Epoch: 1, Body: &proto.Custody_Hold{Hold: &proto.Hold{Lent: true, Portrait: p.gift(7).GetPortrait()}}}),
+		custodyOf(p.entity(7), &proto.Custody{Body: &proto.Custody_Petition{Petition: &proto.Petition{Title: p.gift(7).GetTitle(), Heir: third.Peer[:]}}}),
 		{Body: &proto.Message_Goodbye{Goodbye: &proto.Goodbye{}}},
 	}
 }

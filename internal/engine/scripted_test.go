@@ -16,6 +16,7 @@ import (
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/internal/self"
 	"github.com/throng/throng/internal/testwire"
+	"github.com/throng/throng/internal/ticket"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/replication"
 )
@@ -38,11 +39,14 @@ type stage struct {
 	sent map[seam.ConnID][]byte
 }
 
-func newStage(tb testing.TB) *stage {
+func newStage(tb testing.TB) *stage { return newStageBehind(tb, nil) }
+
+// newStageBehind founds a closed world, unless the door is nil.
+func newStageBehind(tb testing.TB, door *ticket.Door) *stage {
 	settings := testwire.Settings(0, 0)
-	settings.Verify = contact.Ed25519
+	settings.Verify, settings.Door = contact.Ed25519, door
 	s := &stage{tb: tb, clock: seam.Time(time.Hour), admitted: map[seam.ConnID]bool{}}
-	s.Engine = New(Config{Settings: settings, Upstream: 125_000, Downstream: 1_250_000, Willing: true, OnStatus: func(bool, error) {}})
+	s.Engine = New(Config{Settings: settings, Upstream: 125_000, Downstream: 1_250_000, Willing: true, AcceptGifts: true, OnStatus: func(bool, error) {}})
 	s.handle(seam.Listening{Addrs: []netip.AddrPort{testwire.Addr(0)}})
 	var err error
 	s.watcher, err = s.Replicator().Spawn(s.clock, replication.Blueprint{
@@ -106,6 +110,10 @@ type scripted struct {
 
 func (s *stage) connect(number int) *scripted {
 	p := &scripted{Node: testwire.Node(number, 0), stage: s, conn: seam.ConnID(number)}
+	if s.Door() != nil {
+		p.World = s.node.World
+		p.Advertise(contact.At(testwire.Addr(number), testwire.Addr(number+100))) // Signed anew, for this world.
+	}
 	s.handle(seam.Connected{Conn: p.conn, Peer: p.Peer, Remote: testwire.Addr(number), Datagrams: true})
 	return p
 }
@@ -119,9 +127,13 @@ func (s *stage) greet(number int) *scripted {
 }
 
 func (p *scripted) hello() *proto.Hello {
-	return &proto.Hello{
+	hello := &proto.Hello{
 		Protocol: proto.Version, World: p.World[:], Status: &proto.Status{Contact: p.Contact.Signed}, Session: 1, ClockMs: p.clockMs(),
 	}
+	if p.stage.Door() != nil {
+		hello.Credential = ticketOf(p.Peer).Sign(authorityKey)
+	}
+	return hello
 }
 
 func (p *scripted) clockMs() uint32 { return uint32(p.stage.clock / seam.Time(time.Millisecond)) }

@@ -94,6 +94,7 @@ func (f *Office) pursueTransfer(now seam.Time, t *transfer) {
 	case overdue || lost:
 		f.loseHeir(now, t)
 	case t.conveyed:
+		t.original.Await(now)
 	case open && (signs || t.granted != nil):
 		f.convey(now, t, h)
 	case !signs && t.granted == nil && h.link != nil && h.link.Open() && t.askedOn != h.link:

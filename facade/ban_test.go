@@ -1,0 +1,104 @@
+package facade_test
+
+import (
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/operator"
+)
+
+// shuns reports whether none of the crowd lists a person, or has a link to it.
+func (c crowd) shuns(outlaw person) bool {
+	return !slices.ContainsFunc(c, func(p person) bool { return p.lists(outlaw.entity) || p.linked(outlaw.game) })
+}
+
+func TestBannedPeerIsGoneFrom100PeersWithin5Seconds(t *testing.T) {
+	s := newClosedStage(t, 1, operator.Rules{})
+	c := s.guests(101, 0, plaza)
+	outlaw, rest := c[40], c.without(c[40])
+	s.within(30*time.Second, "all list all", c.acquainted)
+	c.forget()
+	began := s.elapsed
+	s.must(s.operator.Publish(s.studio.Ban(outlaw.ID(), time.Time{})))
+	s.within(5*time.Second, "the banned peer is gone", func() bool { return rest.shuns(outlaw) })
+	t.Logf("gone after %v", s.elapsed-began)
+	s.watch(15*time.Second, func() {
+		if slices.ContainsFunc(rest, func(p person) bool { return p.lists(outlaw.entity) }) {
+			t.Fatalf("it is back after %v", s.elapsed-began)
+		}
+	})
+	if status := outlaw.status(); !errors.Is(status.Err, facade.ErrBanned) || slices.ContainsFunc(rest, func(p person) bool { return outlaw.lists(p.entity) }) {
+		t.Errorf("the banned peer still sees others, or has the status %+v", status)
+	}
+	s.wantNoFlicker(rest)
+}
+
+func TestCrowdOutlivesTheBanOfItsForwarder(t *testing.T) {
+	s := newClosedStage(t, 1, operator.Rules{})
+	c := s.guests(30, modestUpstream, plaza)
+	s.within(30*time.Second, "all list all, through bundles", func() bool { return c.bundled() && c.acquainted() })
+	s.run(30 * time.Second)
+	outlaw := s.pick(c, "forwards", func(p person) bool { return p.passesOn() })
+	rest := c.without(outlaw)
+	s.must(s.operator.Publish(s.studio.Ban(outlaw.ID(), time.Time{})))
+	s.within(5*time.Second, "the banned peer is gone", func() bool { return rest.shuns(outlaw) })
+	if s.run(15 * time.Second); !rest.acquainted() || !rest.shuns(outlaw) {
+		t.Fatalf("the rest list each other: %v; the banned peer stays out: %v", rest.acquainted(), rest.shuns(outlaw))
+	}
+}
+
+func TestBanReachesAPartyThatIsFarFromEveryone(t *testing.T) {
+	s := newClosedStage(t, 1, operator.Rules{})
+	c := s.guests(40, 0, func(i int) facade.Pose { return at(float64(i/2*20_000+i%2), 500) })
+	s.run(3 * time.Minute)
+	for i := 0; i < len(c); i += 2 {
+		if !c[i].lists(c[i+1].entity) {
+			t.Fatalf("pair %d has not met", i/2)
+		}
+	}
+	for _, i := range []int{7, 21, 39} {
+		s.must(s.operator.Publish(s.studio.Ban(c[i].ID(), time.Time{})))
+		s.within(5*time.Second, "the banned peer is gone", func() bool { return c.without(c[i]).shuns(c[i]) })
+	}
+}
+
+func TestBanIsKnownToLaterPeersAndAfterARestart(t *testing.T) {
+	s := newClosedStage(t, 1, operator.Rules{})
+	s.must(s.operator.Publish(s.studio.Ban(facade.PeerIDOf(keyOf("outlaw")), time.Time{})))
+	s.network.Crash(s.seed.Node)
+	s.must(s.operator.Close())
+	s.startOperator()
+	ann := s.guest("Ann", at(0, 0))
+	s.run(3 * time.Second)
+	config := s.pass("outlaw", "")
+	config.Seeds = []string{ann.Addr()}
+	outlaw := s.joinAs(config)
+	s.within(5*time.Second, "a player turns it away", func() bool { return errors.Is(outlaw.status().Err, facade.ErrBanned) })
+}
+
+func TestBanEndsWhenItRunsOutOrIsLifted(t *testing.T) {
+	s := newClosedStage(t, 1, operator.Rules{})
+	c := s.guests(3, 0, plaza)
+	s.within(3*time.Second, "all list all", c.acquainted)
+	forGood := s.studio.Ban(c[1].ID(), time.Time{})
+	s.must(errors.Join(s.operator.Publish(forGood), s.operator.Publish(s.studio.Ban(c[2].ID(), s.network.Now().Add(time.Minute)))))
+	s.within(time.Second, "both are gone", func() bool { return c[:1].shuns(c[1]) && c[:1].shuns(c[2]) })
+	s.must(s.operator.Publish(s.studio.Unban(c[1].ID())))
+	s.refused(s.operator.Publish(forGood), facade.ErrInvalid)
+	s.run(2 * time.Minute)
+	s.must(errors.Join(c[1].Close(), c[2].Close()))
+	back := crowd{c[0], s.guest("guest 1", at(1, 1)), s.guest("guest 2", at(2, 2))}
+	s.within(5*time.Second, "both get in again", back.acquainted)
+}
+
+func TestOnlyTheWorldsAuthorityBans(t *testing.T) {
+	s := newClosedStage(t, 1, operator.Rules{})
+	impostor, err := operator.NewAuthority("test", keyOf("impostor"), operator.Rules{})
+	s.must(err)
+	s.refused(s.operator.Publish(impostor.Ban(facade.PeerID{1}, time.Time{})), facade.ErrInvalid)
+	s.refused(s.operator.Publish(newStudio(t, "other", operator.Rules{}).Ban(facade.PeerID{1}, time.Time{})), facade.ErrInvalid)
+	s.refused(s.operator.Publish("nonsense"), facade.ErrInvalid)
+}

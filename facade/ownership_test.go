@@ -1,0 +1,254 @@
+package facade_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/throng/throng/facade"
+)
+
+// heir joins a player that accepts gifts.
+func (s *stage) heir(x, y float64) person {
+	return s.person(facade.Config{AcceptGifts: true}, at(x, y))
+}
+
+// trio is three such players who have met.
+func (s *stage) trio() (a, b, c person) {
+	s.Helper()
+	all := crowd{s.heir(0, 0), s.heir(10, 0), s.heir(0, 10)}
+	s.within(4*time.Second, "the three meet", all.acquainted)
+	return all[0], all[1], all[2]
+}
+
+// ball spawns an entity, and waits until some games list it.
+func (g *game) ball(config facade.EntityConfig, watchers ...person) *facade.Entity {
+	g.stage.Helper()
+	config.Kind, config.Properties = "ball", map[string][]byte{"colour": []byte("red")}
+	ball := g.spawn(config)
+	g.stage.within(6*time.Second, "all list the ball", func() bool {
+		return !slices.ContainsFunc(watchers, func(p person) bool { return p.game != g && !p.lists(ball) })
+	})
+	crowd(watchers).forget()
+	return ball
+}
+
+func (g *game) owns(id facade.EntityID) bool {
+	_, ok := g.Entity(id)
+	return ok
+}
+
+func (s *stage) ownersOf(id facade.EntityID) []*game {
+	return slices.DeleteFunc(slices.Clone(s.games), func(g *game) bool { return !g.owns(id) })
+}
+
+// steer has whoever owns an entity move it along a path.
+func (s *stage) steer(id facade.EntityID, path func(seconds float64) facade.Pose) {
+	for _, g := range s.games {
+		g.scripts = append(g.scripts, func(seconds float64) {
+			if e, ok := g.Entity(id); ok {
+				s.must(e.Move(path(seconds)))
+			}
+		})
+	}
+}
+
+// followClosely checks in each frame that an entity has at most one owner, and that each watcher draws it within a
+// longest step of where it did before.
+func (s *stage) followClosely(id facade.EntityID, longestStep float64, watchers ...person) func() {
+	last := map[*game]facade.Vec{}
+	return func() {
+		s.Helper()
+		if owners := s.ownersOf(id); len(owners) > 1 {
+			s.Fatalf("at %v the entity has %d owners", s.elapsed, len(owners))
+		}
+		for i, p := range watchers {
+			replica, listed := p.Replica(id)
+			if own, ok := p.Entity(id); ok {
+				replica = own.Replica()
+			} else if !listed {
+				s.Fatalf("at %v watcher %d has lost the entity", s.elapsed, i)
+			}
+			if before, ok := last[p.game]; ok && distance(before, replica.Pose.Position) > longestStep {
+				s.Fatalf("at %v watcher %d saw a jump of %.2f", s.elapsed, i, distance(before, replica.Pose.Position))
+			}
+			last[p.game] = replica.Pose.Position
+		}
+	}
+}
+
+func (g *game) failure() error {
+	g.stage.Helper()
+	g.stage.within(30*time.Second, "the hand-over fails", func() bool { return len(eventsOf[facade.HandOverFailed](g)) > 0 })
+	err := eventsOf[facade.HandOverFailed](g)[0].Err
+	g.events = nil
+	return err
+}
+
+func TestGivenEntityNeitherVanishesNorJumps(t *testing.T) {
+	s := newStage(t)
+	a, b, c := s.trio()
+	ball := a.ball(facade.EntityConfig{}, b, c)
+	id := ball.ID()
+	s.steer(id, circle(0, 0, 20))
+	s.run(2 * time.Second)
+	check := s.followClosely(id, 1, a, b, c)
+	s.must(ball.Give(b.ID()))
+	s.watch(15*time.Second, check)
+
+	s.refused(ball.Move(at(0, 0)), facade.ErrNotOwner)
+	acquired, released, changed := eventsOf[facade.Acquired](b.game), eventsOf[facade.Released](a.game), eventsOf[facade.OwnerChanged](c.game)
+	switch {
+	case len(acquired) != 1 || acquired[0].From != a.ID() || acquired[0].Entity.ID() != id:
+		t.Fatalf("the heir got %v", b.events)
+	case len(released) != 1 || released[0] != facade.Released{ID: id, To: b.ID()}:
+		t.Fatalf("the giver got %v", a.events)
+	case len(c.events) != 1 || len(changed) != 1 || changed[0].From != a.ID() || changed[0].Replica.Owner != b.ID():
+		t.Fatalf("the watcher got %v", c.events)
+	}
+	got := acquired[0].Entity
+	s.must(got.Set("size", []byte("5")))
+	s.must(got.Emit("bounce", nil, facade.Reliable))
+	s.must(c.SendEntity(id, "kick", nil, facade.Reliable))
+	s.within(time.Second, "the new owner is heard, and hears", func() bool {
+		replica, _ := c.Replica(id)
+		return string(replica.Property("colour"))+string(replica.Property("size")) == "red5" &&
+			len(eventsOf[facade.Emitted](a.game)) == 1 && len(eventsOf[facade.Received](b.game)) == 1
+	})
+	s.must(got.Despawn())
+	s.within(time.Second, "it vanishes", func() bool { return !a.lists(ball) && !c.lists(ball) })
+}
+
+func TestEntityIsPassedRoundAndRound(t *testing.T) {
+	for _, pause := range []time.Duration{0, time.Second} {
+		t.Run(fmt.Sprint(pause), func(t *testing.T) {
+			s := newStageOn(t, 3, 0.03)
+			a, b, c := s.trio()
+			ring, watcher := crowd{a, b, c}, s.heir(5, 5)
+			id := a.ball(facade.EntityConfig{}, b, c, watcher).ID()
+			s.steer(id, circle(0, 0, 20))
+			s.run(2 * time.Second)
+			check := s.followClosely(id, 2, a, b, c, watcher)
+			for turn := range 12 {
+				from, to := ring[turn%3], ring[(turn+1)%3]
+				ball, _ := from.Entity(id)
+				s.must(ball.Set("turn", fmt.Append(nil, turn)))
+				s.must(ball.Give(to.ID()))
+				s.step()
+				s.within(3*time.Second, "the next has it", func() bool { check(); return to.owns(id) })
+				s.watch(pause, check)
+			}
+			s.watch(15*time.Second, check)
+			if replica, _ := watcher.Replica(id); replica.Owner != a.ID() || string(replica.Property("turn")) != "11" {
+				t.Fatalf("the watcher has turn %q, of owner %v", replica.Property("turn"), replica.Owner)
+			}
+		})
+	}
+}
+
+func TestOneOfSeveralClaimsWins(t *testing.T) {
+	s := newStage(t)
+	a, b, c := s.trio()
+	ball := a.ball(facade.EntityConfig{}, b, c)
+	s.must(b.Claim(ball.ID()))
+	s.refused(b.failure(), facade.ErrRefused)
+
+	s.must(ball.SetClaimable(true))
+	s.must(b.Claim(ball.ID()))
+	s.must(c.Claim(ball.ID()))
+	s.watch(3*time.Second, s.followClosely(ball.ID(), 0.1, a, b, c))
+	winner, loser := b, c
+	if c.owns(ball.ID()) {
+		winner, loser = c, b
+	}
+	if len(eventsOf[facade.Acquired](winner.game)) != 1 || len(eventsOf[facade.HandOverFailed](loser.game)) != 1 {
+		t.Fatalf("the claimants got %v and %v", winner.events, loser.events)
+	}
+}
+
+func TestEntityStaysWithItsOwnerIfNobodyTakesIt(t *testing.T) {
+	s := newStage(t)
+	a, _, c := s.trio()
+	unwilling := s.person(facade.Config{}, at(3, 3))
+	id := a.ball(facade.EntityConfig{}, c, unwilling).ID()
+	check := s.followClosely(id, 0.1, a, c)
+	for _, attempt := range []struct {
+		to   facade.PeerID
+		want error
+	}{{unwilling.ID(), facade.ErrRefused}, {facade.PeerID{1}, facade.ErrUnreachable}} {
+		ball, _ := a.Entity(id)
+		s.must(ball.Give(attempt.to))
+		s.watch(15*time.Second, check)
+		if s.refused(a.failure(), attempt.want); !a.owns(id) {
+			t.Fatal("the entity has not come back")
+		}
+	}
+	ball, _ := a.Entity(id)
+	s.refused(ball.Give(a.ID()), facade.ErrInvalid)
+	s.refused(ball.Give(facade.PeerID{}), facade.ErrInvalid)
+	s.refused(a.Claim(id), facade.ErrInvalid)
+	s.refused(a.Claim(facade.EntityID{}), facade.ErrInvalid)
+}
+
+func TestEntityComesBackFromAnHeirThatHasCrashed(t *testing.T) {
+	s := newStage(t)
+	a, b, c := s.trio()
+	ball := a.ball(facade.EntityConfig{}, b, c)
+	s.network.Crash(b.Node)
+	s.must(ball.Give(b.ID()))
+	s.watch(20*time.Second, s.followClosely(ball.ID(), 0.1, a, c))
+	if s.refused(a.failure(), facade.ErrUnreachable); !a.owns(ball.ID()) {
+		t.Fatal("the entity has not come back")
+	}
+}
+
+func TestEntityOutlastsACreatorThatGivesItAwayAndLeaves(t *testing.T) {
+	s := newStage(t)
+	a, b, c := s.trio()
+	ball := a.ball(facade.EntityConfig{}, b, c)
+	id := ball.ID()
+	s.must(ball.Give(b.ID()))
+	s.must(a.Close())
+	check := s.followClosely(id, 0.1, b, c)
+	s.watch(10*time.Second, check)
+	inherited, ok := b.Entity(id)
+	if !ok {
+		t.Fatalf("the heir got %v", b.events)
+	}
+	s.must(inherited.Give(c.ID()))
+	if s.watch(time.Second, check); !c.owns(id) {
+		t.Fatalf("the heir cannot hand it on, and got %v", b.events)
+	}
+	late := s.heir(1, 1)
+	s.within(3*time.Second, "a newcomer lists it", func() bool { return late.lists(ball) })
+}
+
+func TestEntityIsGivenToAPeerThatIsFarAway(t *testing.T) {
+	s := newStage(t)
+	a, _, c := s.trio()
+	far := s.heir(50_000, 0)
+	ball := a.ball(facade.EntityConfig{}, c)
+	s.run(20 * time.Second)
+	s.must(ball.Give(far.ID()))
+	s.watch(20*time.Second, s.followClosely(ball.ID(), 0.1, a, c))
+	if replica, _ := c.Replica(ball.ID()); replica.Owner != far.ID() {
+		t.Fatalf("the owner is %v, and the giver got %v", replica.Owner, a.events)
+	}
+}
+
+func TestHandOverInACrowdIsSeamless(t *testing.T) {
+	s := newStage(t)
+	c := s.crowd()
+	giver, taker := c[3], c[25]
+	id := giver.ball(facade.EntityConfig{Claimable: true}, c...).ID()
+	s.steer(id, stroll)
+	s.run(15 * time.Second)
+	s.must(taker.Claim(id))
+	s.watch(30*time.Second, s.followClosely(id, 1, c...))
+	for i, p := range c.without(taker) {
+		if replica, _ := p.Replica(id); replica.Owner != taker.ID() {
+			t.Errorf("%d has the owner %v", i, replica.Owner)
+		}
+	}
+}
