@@ -126,6 +126,10 @@ func withAdvice(err error) error {
 		return fmt.Errorf("%w\nThe network works. Check --world, and that --join names a peer of that world", err)
 	case errors.Is(err, facade.ErrVersion):
 		return fmt.Errorf("%w\nThe network works. Give the world's version with --game-version, or update Throng", err)
+	case errors.Is(err, facade.ErrBanned), errors.Is(err, facade.ErrShut):
+		return fmt.Errorf("%w\nThe network works", err)
+	case errors.Is(err, facade.ErrTicket):
+		return fmt.Errorf("%w\nThe network works. A closed world needs --authority, --key and a good --ticket", err)
 	case !errors.Is(err, facade.ErrUnreachable):
 		return err
 	case os.Getenv("HTTPS_PROXY")+os.Getenv("HTTP_PROXY")+os.Getenv("https_proxy")+os.Getenv("http_proxy") != "":

@@ -47,6 +47,16 @@ func oneArgument(what string) cobra.PositionalArgs {
 	}
 }
 
+// needsCommand is the body of a command that only groups others.
+func needsCommand(examples string) func(*cobra.Command, []string) error {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return errors.New("name a command, such as " + examples)
+		}
+		return fmt.Errorf("there is no command %.40q", args[0])
+	}
+}
+
 // report says what went wrong, if anything, and returns the exit status.
 func report(stderr io.Writer, command *cobra.Command, err error) int {
 	if err == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/daemon"
 	"github.com/throng/throng/internal/realnet"
 )
 
@@ -17,8 +18,9 @@ const defaultPort = "4700"
 
 // joinFlags are the flags of every command that joins a world.
 type joinFlags struct {
-	config       facade.Config
-	publicRanges []string
+	config              facade.Config
+	publicRanges        []string
+	keyFile, ticketFile string
 }
 
 func (f *joinFlags) add(command *cobra.Command, defaultListen string) {
@@ -27,6 +29,9 @@ func (f *joinFlags) add(command *cobra.Command, defaultListen string) {
 	flags.StringVar(&f.config.Listen, "listen", defaultListen, "`host:port` to listen on; with no host, every interface")
 	flags.StringArrayVar(&f.config.Seeds, "join", nil, "`address` of a peer of the running world; may be repeated")
 	flags.StringVar(&f.config.Version, "game-version", "", "the game's `version`; peers with another are refused")
+	flags.StringVar(&f.keyFile, "key", "", "`file` that holds this peer's key; made if it is missing, unless there is a ticket")
+	flags.StringVar(&f.config.Authority, "authority", "", "the public `key` of a closed world's authority")
+	flags.StringVar(&f.ticketFile, "ticket", "", "`file` with the ticket for --key, in a closed world")
 	flags.StringArrayVar(&f.publicRanges, "public-range", nil, "a `CIDR` range to take for the internet, as in a test network; may be repeated")
 	flags.BoolVar(&f.config.PortMapping, "map-port", false, "ask the router to forward the port, by UPnP or NAT-PMP")
 }
@@ -50,8 +55,26 @@ func (f *joinFlags) resolve() (config facade.Config, port uint16, err error) {
 		config.PublicRanges = append(config.PublicRanges, prefix)
 	}
 	config.Listen = withPort(config.Listen, defaultPort)
-	port, err = portOf(config.Listen)
+	if port, err = portOf(config.Listen); err == nil {
+		err = f.identify(&config)
+	}
 	return config, port, err
+}
+
+func (f *joinFlags) identify(config *facade.Config) (err error) {
+	switch {
+	case f.ticketFile == "" && config.Authority != "":
+		return invalid("--authority: a closed world needs --key and --ticket as well")
+	case f.ticketFile != "" && (config.Authority == "" || f.keyFile == ""):
+		return invalid("--ticket: give the --authority that issued it and the --key that it is for")
+	case f.ticketFile != "":
+		if config.Ticket, err = daemon.ReadTicket(f.ticketFile); err == nil {
+			config.Key, err = daemon.ReadKey(f.keyFile)
+		}
+	case f.keyFile != "":
+		config.Key, err = facade.LoadOrCreateKey(f.keyFile)
+	}
+	return err
 }
 
 // withPort gives a bare host a port, and leaves URLs and multiaddrs as they are.

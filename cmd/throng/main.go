@@ -1,4 +1,4 @@
-// Throng runs a seed for a world, examines a network, and simulates worlds on a virtual network or on loopback.
+// Throng runs a seed or an operator for a world, examines a network, and simulates worlds on a virtual network or on loopback.
 //
 // Results go to standard output, and progress and logs to standard error. The exit status is 0,
 // 1 for a failure, or 2 for a wrong call.
@@ -6,8 +6,6 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -30,17 +28,12 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		Short: "Keep a shared virtual world in step among its players, with no game server",
 		Example: `  throng sim walk --net real
   throng seed --world meadow`,
-		Args: cobra.ArbitraryArgs,
-		RunE: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return errors.New("name a command, such as seed, doctor or sim")
-			}
-			return fmt.Errorf("there is no command %.40q", args[0])
-		},
+		Args:          cobra.ArbitraryArgs,
+		RunE:          needsCommand("seed, doctor or sim"),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(seedCommand(), doctorCommand(), simCommand())
+	root.AddCommand(seedCommand(), operatorCommand(), doctorCommand(), simCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -6,31 +6,23 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/daemon"
 	"github.com/throng/throng/internal/geom"
 	"github.com/throng/throng/internal/limits"
-)
-
-const (
-	// statusEvery shows that a seed is alive without filling a log that is kept for months.
-	statusEvery = time.Minute
-	// The seed's own network is looked at this often, and logged when it has changed.
-	networkEvery = time.Second
-	// A smaller figure was meant in other units.
-	leastUpstream = 16_000
-	// The default of facade.Config.
-	homeDownstream = 1_250_000
+	"github.com/throng/throng/internal/worldfile"
+	"github.com/throng/throng/operator"
 )
 
 // seedFlags are those of the seed command.
 type seedFlags struct {
 	joinFlags
-	certificate
-	keyFile string
+	certFile, certKeyFile string
+	admin                 adminFlags
+	logFormat             string
 }
 
 func seedCommand() *cobra.Command {
@@ -54,7 +46,6 @@ it also lets in those who have only a web proxy.`,
 	}
 	f.add(command, ":"+defaultPort)
 	flags := command.Flags()
-	flags.StringVar(&f.keyFile, "key", "", "`file` that holds the seed's key; made if it is missing")
 	flags.Float64Var(&f.config.CellSize, "cell-size", 0, "cell `size` of a world that this seed founds (default 1000)")
 	flags.IntVar(&f.config.Upstream, "upstream", 0, "`bytes` a second that it may send, mostly for others (default 125000, which is 1 Mbit/s)")
 	flags.IntVar(&f.config.Downstream, "downstream", 0, "`bytes` a second that it may be sent (default 1250000, or --upstream if that is more)")
@@ -62,75 +53,79 @@ it also lets in those who have only a web proxy.`,
 	flags.StringVar(&f.config.PeerFile, "peer-file", "", "`file` in which to remember peers, to find the world again after a restart")
 	flags.StringVar(&f.certFile, "tls-cert", "", "PEM `file` of a certificate, to speak HTTPS as well on the TCP port")
 	flags.StringVar(&f.certKeyFile, "tls-key", "", "PEM `file` of that certificate's key")
+	flags.StringVar(&f.admin.addr, "admin", "", "`host:port` for metrics, health and status, such as "+worldfile.DefaultAdmin+"; loopback unless there is a token")
+	f.admin.addToken(command)
+	flags.StringVar(&f.logFormat, "log-format", "text", "`format` of the log: text or json")
 	return command
 }
 
-func runSeed(command *cobra.Command, f *seedFlags) error {
-	config, port, err := f.resolve()
-	switch {
-	case err != nil:
-		return err
-	case config.CellSize != 0 && !geom.Between(config.CellSize, limits.MinCellSize, limits.MaxCellSize):
-		return invalid("--cell-size %g: give one from %g to %g", config.CellSize, limits.MinCellSize, limits.MaxCellSize)
-	case config.Upstream != 0 && config.Upstream < leastUpstream:
-		return invalid("--upstream %d: give bytes a second, at least %d, such as 12500000 for 100 Mbit/s", config.Upstream, leastUpstream)
-	case config.Downstream != 0 && config.Downstream < leastUpstream:
-		return invalid("--downstream %d: give bytes a second, at least %d, such as 12500000 for 100 Mbit/s", config.Downstream, leastUpstream)
-	case config.Downstream == 0:
-		config.Downstream = max(config.Upstream, homeDownstream) // What it relays has to come in first.
+func (f *seedFlags) check() error {
+	const bandwidth = "%s %d: give bytes a second, at least %d, such as 12500000 for 100 Mbit/s"
+	switch c := &f.config; {
+	case c.CellSize != 0 && !geom.Between(c.CellSize, limits.MinCellSize, limits.MaxCellSize):
+		return invalid("--cell-size %g: give one from %g to %g", c.CellSize, limits.MinCellSize, limits.MaxCellSize)
+	case c.Upstream != 0 && c.Upstream < worldfile.LeastBandwidth:
+		return invalid(bandwidth, "--upstream", c.Upstream, worldfile.LeastBandwidth)
+	case c.Downstream != 0 && c.Downstream < worldfile.LeastBandwidth:
+		return invalid(bandwidth, "--downstream", c.Downstream, worldfile.LeastBandwidth)
+	case (f.certFile == "") != (f.certKeyFile == ""):
+		return invalid("certificate: give both --tls-cert and --tls-key")
+	case f.logFormat != "text" && f.logFormat != "json":
+		return invalid("--log-format %.40q: choose text or json", f.logFormat)
 	}
-	// This handler quotes whatever is not plain text.
-	log := slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
-	config.Logger, f.log = log, log
-	if config.TLS, err = f.tlsConfig(); err != nil {
-		return err
-	}
-	var keyFile string
-	if config.Key, keyFile, err = seedKey(f.keyFile, config.World, port); err != nil {
-		return err
-	}
-
-	ctx := command.Context()
-	node, err := facade.Join(ctx, config)
-	if err != nil {
-		if errors.Is(err, context.Canceled) {
-			log.Info("stopped while joining")
-			return nil
-		}
-		return err
-	}
-	log.Info("seeding", "world", config.World, "addr", node.Addr(), "peer", node.ID().String(), "key_file", cmp.Or(keyFile, "none"))
-	if _, err = fmt.Fprintln(command.OutOrStdout(), node.Addr()); err == nil {
-		attend(ctx, node, log)
-	}
-	log.Info("leaving")
-	return errors.Join(err, node.Close())
+	return nil
 }
 
-// attend polls the node and logs how it is doing, until ctx is done.
-func attend(ctx context.Context, node *facade.Node, log *slog.Logger) {
-	status := time.NewTicker(statusEvery)
-	defer status.Stop()
-	network := time.NewTicker(networkEvery)
-	defer network.Stop()
-	var logged facade.Connectivity
-	for {
-		select {
-		case <-network.C:
-			if c := node.Connectivity(); c.NAT != facade.NATUnknown && (c.NAT != logged.NAT || c.Addr.Addr() != logged.Addr.Addr()) {
-				logged = c
-				if log.Info("network", "nat", c.NAT, "outside_addr", c.Addr); c.NAT != facade.NoNAT && c.NAT != facade.FullCone {
-					log.Warn("players cannot dial this seed; open its port for UDP and TCP")
-				}
-			}
-		case <-ctx.Done():
-			return
-		case <-status.C:
-			stats := node.Stats()
-			log.Info("status", "links", stats.Links, "bytes_sent", stats.BytesSent, "bytes_received", stats.BytesReceived,
-				"bytes_relayed", stats.BytesRelayed, "rejected", stats.Rejected)
-		case <-node.Pending():
-			node.Poll() // The node logs its own changes of status, and no other event concerns a seed.
-		}
+func (f *seedFlags) nodeConfig(log *slog.Logger) (config facade.Config, err error) {
+	if err := f.check(); err != nil {
+		return config, err
 	}
+	config, port, err := f.resolve()
+	if err != nil {
+		return config, err
+	}
+	config.Logger, config.Downstream = log, daemon.Downstream(&config)
+	// Seeds on a free port get no default key, because they would all share it.
+	if config.TLS, err = daemon.TLS(f.certFile, f.certKeyFile, log); err != nil || config.Key != nil || port == 0 {
+		return config, err
+	}
+	if f.keyFile, err = defaultKeyFile(config.World, port); err == nil {
+		config.Key, err = facade.LoadOrCreateKey(f.keyFile)
+	}
+	return config, err
+}
+
+func runSeed(command *cobra.Command, f *seedFlags) (err error) {
+	log := daemon.NewLogger(command.ErrOrStderr(), f.logFormat, slog.LevelInfo)
+	config, err := f.nodeConfig(log)
+	if err != nil {
+		return err
+	}
+	token, err := f.admin.token()
+	if err != nil {
+		return err
+	}
+	node, err := facade.Join(command.Context(), config)
+	if errors.Is(err, context.Canceled) {
+		log.Info("stopped while joining")
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, node.Close()) }()
+	adminAddr := "none"
+	if f.admin.addr != "" {
+		admin, err := operator.ServeAdmin(node, nil, operator.AdminConfig{Listen: f.admin.addr, Token: token, Logger: log})
+		if err != nil {
+			return err
+		}
+		defer func() { _ = admin.Close() }() // Nothing depends on its last answers.
+		adminAddr = admin.Addr()
+	}
+	log.Info("seeding", "world", config.World, "addr", node.Addr(), "peer", node.ID().String(), "admin", adminAddr, "key_file", cmp.Or(f.keyFile, "none"))
+	if _, err := fmt.Fprintln(command.OutOrStdout(), node.Addr()); err != nil {
+		return err
+	}
+	defer log.Info("leaving")
+	return (&daemon.Attendant{Node: node, Log: log, TicketFile: f.ticketFile}).Attend(command.Context())
 }

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/throng/throng/internal/daemon"
+	"github.com/throng/throng/internal/worldfile"
+)
+
+const (
+	// A token in a flag would show in the list of processes.
+	tokenVariable  = "THRONG_ADMIN_TOKEN"
+	adminPatience  = 10 * time.Second
+	longestExplain = 1 << 10
+)
+
+// adminFlags say where the admin routes of a seed or an operator are.
+type adminFlags struct{ addr, tokenFile string }
+
+func (f *adminFlags) add(command *cobra.Command) {
+	command.Flags().StringVar(&f.addr, "admin", "", "`host:port` or URL of a seed's or an operator's admin routes (default: those in the settings)")
+	f.addToken(command)
+}
+
+func (f *adminFlags) addToken(command *cobra.Command) {
+	command.Flags().StringVar(&f.tokenFile, "admin-token-file", "", "`file` with the admin token (default: $"+tokenVariable+")")
+}
+
+func (f *adminFlags) token() (string, error) {
+	if f.tokenFile == "" {
+		return strings.TrimSpace(os.Getenv(tokenVariable)), nil
+	}
+	token, err := daemon.ReadWord(f.tokenFile)
+	if err != nil {
+		return "", fmt.Errorf("reading the admin token: %w", err)
+	}
+	return token, nil
+}
+
+// fillIn takes the address from the settings, unless it was given. Their token goes to no other address.
+func (f *adminFlags) fillIn(command *cobra.Command) error {
+	if f.addr != "" {
+		return nil
+	}
+	return withSettings(func(_ *cobra.Command, path string, _ []string) error {
+		file, err := worldfile.Read(path)
+		if err != nil {
+			return err
+		}
+		host, port, _ := net.SplitHostPort(file.Admin.Listen)
+		if port == "" || port == "0" {
+			return file.Errorf("admin.listen", "there is no fixed port to call; give one here, or an address with --admin")
+		}
+		if ip, _ := netip.ParseAddr(host); host == "" || ip.IsUnspecified() {
+			host = "127.0.0.1"
+		}
+		f.addr, f.tokenFile = net.JoinHostPort(host, port), cmp.Or(f.tokenFile, file.Admin.TokenFile)
+		return nil
+	})(command, nil)
+}
+
+// call hands the body of a good answer to read.
+func (f *adminFlags) call(command *cobra.Command, method, route, body string, read func(io.Reader) error) error {
+	if err := f.fillIn(command); err != nil {
+		return err
+	}
+	base := strings.TrimSuffix(f.addr, "/")
+	if worldfile.IsHostPort(base) && !strings.Contains(base, "/") {
+		base = "http://" + base
+	}
+	request, err := http.NewRequestWithContext(command.Context(), method, base+route, strings.NewReader(body))
+	if err != nil || request.URL.Host == "" {
+		return invalid("--admin %.80q: write host:port, such as %s", f.addr, worldfile.DefaultAdmin)
+	}
+	token, err := f.token()
+	if err != nil {
+		return err
+	}
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	// It takes no proxy and follows no redirect, so the token goes where it was meant to.
+	transport := &http.Transport{DialContext: (&net.Dialer{Timeout: adminPatience}).DialContext, ResponseHeaderTimeout: adminPatience, DisableKeepAlives: true}
+	answer, err := transport.RoundTrip(request)
+	if err != nil {
+		return fmt.Errorf("nothing answers at %s; is the peer running, with its admin routes there? (%w)", f.addr, err)
+	}
+	defer func() { _ = answer.Body.Close() }()
+	if answer.StatusCode >= http.StatusMultipleChoices {
+		why, _ := io.ReadAll(io.LimitReader(answer.Body, longestExplain))
+		return fmt.Errorf("%s answers %d: %s", f.addr, answer.StatusCode, strings.TrimSpace(string(why)))
+	}
+	return read(answer.Body)
+}

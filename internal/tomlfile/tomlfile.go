@@ -1,0 +1,143 @@
+// Package tomlfile reads TOML that people write, and gives each error the line that it is about.
+package tomlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/throng/throng/internal/failure"
+)
+
+// MaxSize bounds a file, in bytes.
+const MaxSize = 1 << 20
+
+// A Source knows where each key of a file is. A key is written as "table.key", or "table.0.key" in an array of tables.
+type Source struct {
+	name  string
+	lines map[string]int
+}
+
+// Read decodes a file into a struct, and refuses keys that it lacks.
+func Read(path string, into any) (*Source, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }() // It has only been read.
+	return Decode(path, file, into)
+}
+
+// Decode is Read for text that is in no file. It returns the source with an unknown key's error too, and has then
+// filled in the rest, so that the caller can first check the file's format.
+func Decode(name string, from io.Reader, into any) (*Source, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), MaxSize+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > MaxSize {
+		return nil, fmt.Errorf("%w, %w: %s has over %d bytes", failure.ErrInvalid, failure.ErrTooLarge, name, MaxSize)
+	}
+	s := &Source{name: name, lines: map[string]int{}}
+	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(into)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		line, _ := unknown.Errors[0].Position()
+		return s, errors.Join(s.index(text), s.at(line, "there is no setting %.80q", strings.Join(unknown.Errors[0].Key(), ".")))
+	}
+	if wrong, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := wrong.Position()
+		return nil, s.at(line, "%s", reword(wrong))
+	}
+	if err != nil {
+		return nil, s.at(0, "%v", err)
+	}
+	return s, s.index(text)
+}
+
+// Has reports whether the file sets a key.
+func (s *Source) Has(key string) bool { return s.lines[key] != 0 }
+
+// Errorf blames a key's line, or that of its table if the key is missing.
+func (s *Source) Errorf(key, format string, args ...any) error {
+	nearest := key
+	for !s.Has(nearest) && strings.Contains(nearest, ".") {
+		nearest = nearest[:strings.LastIndex(nearest, ".")]
+	}
+	return s.at(s.lines[nearest], "%s: %s", key[strings.LastIndex(key, ".")+1:], fmt.Sprintf(format, args...))
+}
+
+func (s *Source) at(line int, format string, args ...any) error {
+	where := s.name
+	if line > 0 {
+		where += ", line " + strconv.Itoa(line)
+	}
+	return fmt.Errorf("%w: %s: %s", failure.ErrInvalid, where, fmt.Sprintf(format, args...))
+}
+
+func (s *Source) index(text []byte) error {
+	var parser unstable.Parser
+	parser.Reset(text)
+	table, arrays := "", map[string]int{}
+	for parser.NextExpression() {
+		expression := parser.Expression()
+		key, line := keyOf(&parser, expression)
+		switch expression.Kind {
+		case unstable.ArrayTable:
+			table = key + "." + strconv.Itoa(arrays[key]) + "."
+			arrays[key]++
+			s.lines[strings.TrimSuffix(table, ".")] = line
+		case unstable.Table:
+			table, s.lines[key] = key+".", line
+		default:
+			// The decoder ignores case, and would let the later one win.
+			if first := s.lines[table+key]; first != 0 {
+				return s.at(line, "%.80q is set on line %d already", key, first)
+			}
+			s.lines[table+key] = line
+		}
+	}
+	return nil
+}
+
+func keyOf(parser *unstable.Parser, expression *unstable.Node) (key string, line int) {
+	var parts []string
+	for part := expression.Key(); part.Next(); {
+		parts, line = append(parts, string(part.Node().Data)), parser.Shape(part.Node().Raw).Start.Line
+	}
+	return strings.ToLower(strings.Join(parts, ".")), line
+}
+
+var mismatch = regexp.MustCompile(`^cannot (?:decode|store) (?:TOML|an?) ([\w -]+?) in(?:to)? .*?(\S+)$`)
+
+// reword takes Go's types out of a message.
+func reword(err *toml.DecodeError) string {
+	message := strings.TrimPrefix(err.Error(), "toml: ")
+	match := mismatch.FindStringSubmatch(message)
+	if match == nil {
+		return message
+	}
+	wanted := "a [table]"
+	switch goType := strings.TrimPrefix(match[2], "*"); {
+	case strings.HasPrefix(goType, "[]"):
+		wanted = "a list in brackets"
+	case strings.HasPrefix(goType, "int"), strings.HasPrefix(goType, "uint"):
+		wanted = "a whole number"
+	case goType == "float64":
+		wanted = "a number"
+	case goType == "bool":
+		wanted = "true or false"
+	case goType == "string":
+		wanted = "text in quotes"
+	}
+	return fmt.Sprintf("%s: give %s, not this %s", strings.Join(err.Key(), "."), wanted, match[1])
+}

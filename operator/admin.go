@@ -1,0 +1,194 @@
+package operator
+
+import (
+	"cmp"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/engine"
+	"github.com/throng/throng/internal/engine/hook"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/internal/ticket"
+	"github.com/throng/throng/internal/worldfile"
+)
+
+const (
+	shortestToken    = 16
+	adminConnections = 64
+	adminRequestSize = 16 << 10
+	// A client that takes longer to send its request, or to take a part of an answer, is dropped.
+	adminPatience = 10 * time.Second
+)
+
+// AdminConfig says where the admin routes listen, and who may use them.
+type AdminConfig struct {
+	// Listen is a host:port. Without a Token it must be loopback. Empty: 127.0.0.1:4780.
+	Listen string
+	// Token has 16 characters or more. If it is set, every route but /healthz needs "Authorization: Bearer" with it. The
+	// routes speak plain HTTP, so keep them to a private network or behind a proxy with TLS.
+	Token string
+	// Logger hears of bans and backups. Nil: silent.
+	Logger *slog.Logger
+}
+
+// An Admin serves these routes over HTTP:
+//
+//	GET  /healthz  200, or 503 with the trouble
+//	GET  /metrics  for Prometheus
+//	GET  /status   a [Status] in JSON
+//	GET  /backup   [Operator.Backup]
+//	POST /bans     takes a [Ban], and spreads it
+type Admin struct {
+	config   AdminConfig
+	node     *facade.Node
+	operator *Operator
+	server   *http.Server
+	addr     string
+}
+
+// ServeAdmin serves the admin routes of a node until Close. The operator is nil for a seed, which has no backup.
+func ServeAdmin(node *facade.Node, operator *Operator, config AdminConfig) (*Admin, error) {
+	if node == nil {
+		return nil, fmt.Errorf("%w: the node is nil", facade.ErrInvalid)
+	}
+	config.Listen, config.Logger = cmp.Or(config.Listen, worldfile.DefaultAdmin), cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", config.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("the admin routes cannot listen: %w", err)
+	}
+	a := &Admin{config: config, node: node, operator: operator, addr: listener.Addr().String()}
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /healthz", a.health)
+	routes.Handle("GET /metrics", a.guarded(metrics{node, operator}.handler().ServeHTTP))
+	routes.Handle("GET /status", a.guarded(a.status))
+	routes.Handle("GET /backup", a.guarded(a.backup))
+	routes.Handle("POST /bans", a.guarded(a.ban))
+	a.server = &http.Server{
+		Handler: http.MaxBytesHandler(routes, adminRequestSize), MaxHeaderBytes: adminRequestSize,
+		ReadTimeout: adminPatience, WriteTimeout: adminPatience, ErrorLog: slog.NewLogLogger(config.Logger.Handler(), slog.LevelDebug),
+	}
+	go func() { _ = a.server.Serve(netutil.LimitListener(listener, adminConnections)) }() // It ends with Close.
+	return a, nil
+}
+
+func (c *AdminConfig) check() error {
+	switch {
+	case !worldfile.IsHostPort(c.Listen):
+		return fmt.Errorf("%w: the admin address %.80q is no host:port, such as %s", facade.ErrInvalid, c.Listen, worldfile.DefaultAdmin)
+	case c.Token == "" && !worldfile.IsLoopback(c.Listen):
+		return fmt.Errorf("%w: the admin address %.80q is not loopback, and so needs a token", facade.ErrInvalid, c.Listen)
+	case c.Token != "" && (len(c.Token) < shortestToken || strings.ContainsFunc(c.Token, func(r rune) bool { return r <= ' ' || r > '~' })):
+		return fmt.Errorf("%w: the admin token needs %d or more ASCII characters, and no spaces", facade.ErrInvalid, shortestToken)
+	}
+	return nil
+}
+
+// Addr is the host:port that it listens on.
+func (a *Admin) Addr() string { return a.addr }
+
+// Close stops the routes, and leaves the node and the operator running.
+func (a *Admin) Close() error { return a.server.Close() }
+
+func (a *Admin) guarded(route http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		shown := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+		switch {
+		case a.config.Token != "" && subtle.ConstantTimeCompare([]byte(shown), []byte(a.config.Token)) != 1:
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			http.Error(w, "the admin token is missing or wrong", http.StatusUnauthorized)
+		// A web page can reach loopback through its visitor's browser, under a name of its own too.
+		case a.config.Token == "" && (!worldfile.IsLoopback(r.Host) || r.Header.Get("Origin") != ""):
+			http.Error(w, "without a token, the admin routes answer only to programs that call them by a loopback address", http.StatusForbidden)
+		default:
+			route(w, r)
+		}
+	}
+}
+
+func (a *Admin) health(w http.ResponseWriter, r *http.Request) {
+	switch trouble := statusOf(a.node, a.operator).Trouble; {
+	case trouble == "":
+		_, _ = io.WriteString(w, "ok\n")
+	case a.config.Token != "" || !worldfile.IsLoopback(r.Host): // Anyone may ask, and the trouble can name files.
+		http.Error(w, "in trouble; see /status", http.StatusServiceUnavailable)
+	default:
+		http.Error(w, trouble, http.StatusServiceUnavailable)
+	}
+}
+
+func (a *Admin) status(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(statusOf(a.node, a.operator)) // The client has gone.
+}
+
+func (a *Admin) backup(w http.ResponseWriter, _ *http.Request) {
+	if a.operator == nil {
+		http.Error(w, "a seed has no store", http.StatusNotFound)
+		return
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	out := &patientWriter{to: w}
+	err := a.operator.Backup(out)
+	if err == nil {
+		a.config.Logger.Info("backup taken", "bytes", out.written)
+		return
+	}
+	if a.config.Logger.Warn("backup failed", "error", err); out.written > 0 {
+		panic(http.ErrAbortHandler) // Half a backup must not end like a whole one.
+	}
+	http.Error(w, err.Error(), http.StatusServiceUnavailable)
+}
+
+// A patientWriter lets a long answer take its time, for as long as the client keeps reading.
+type patientWriter struct {
+	to      http.ResponseWriter
+	written int
+}
+
+func (p *patientWriter) Write(b []byte) (int, error) {
+	_ = http.NewResponseController(p.to).SetWriteDeadline(time.Now().Add(adminPatience)) // Write says the same.
+	n, err := p.to.Write(b)
+	p.written += n
+	return n, err
+}
+
+func (a *Admin) ban(w http.ResponseWriter, r *http.Request) {
+	text, err := io.ReadAll(r.Body)
+	var ban *ticket.Ban
+	if err == nil {
+		ban, err = ticket.ParseBan(string(text))
+	}
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	if a.operator != nil {
+		err = a.operator.Publish(Ban(text))
+	} else {
+		err = facade.ErrClosed
+		hook.Inspect(a.node, func(now seam.Time, e *engine.Engine) { err = e.PublishBan(now, ban) })
+	}
+	switch {
+	case err == nil:
+		a.config.Logger.Info("ban published", "peer", ban.Peer.String(), "lifted", ban.Until == ticket.Lifted)
+		w.WriteHeader(http.StatusNoContent)
+	case errors.Is(err, facade.ErrInvalid) || errors.Is(err, facade.ErrTicket):
+		http.Error(w, err.Error(), http.StatusBadRequest)
+	default:
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+	}
+}

@@ -1,0 +1,51 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/daemon"
+	"github.com/throng/throng/operator/internal/store"
+)
+
+// Run joins the world, attaches the operator and serves its admin routes, until ctx is done. It then saves, leaves and
+// returns nil. If the operator has to stop before that, Run returns why, so that its supervisor can start it again.
+func (s *Settings) Run(ctx context.Context) (err error) {
+	log := cmp.Or(s.Operator.Logger, slog.New(slog.DiscardHandler))
+	// A second start would otherwise meet the world under the key of the first.
+	if err := store.Idle(s.Operator.Store); err != nil {
+		return err
+	}
+	node, err := facade.Join(ctx, s.Node)
+	if errors.Is(err, context.Canceled) {
+		log.Info("stopped while joining")
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, node.Close()) }()
+	o, err := Attach(node, s.Operator)
+	if err != nil {
+		return err
+	}
+	adminAddr := "none"
+	if s.Admin.Listen != "" {
+		admin, err := ServeAdmin(node, o, s.Admin)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = admin.Close() }() // Nothing depends on its last answers.
+		adminAddr = admin.Addr()
+	}
+	held := o.Stats()
+	log.Info("operating", "world", s.Node.World, "addr", node.Addr(), "peer", node.ID().String(), "admin", adminAddr,
+		"store", s.Operator.Store, "entities", held.Entities, "tasks", held.Tasks)
+	if s.OnStart != nil {
+		s.OnStart(o)
+	}
+	defer log.Info("leaving")
+	return (&daemon.Attendant{Node: node, Log: log, TicketFile: s.TicketFile, OnEvent: s.OnEvent, Fatal: o.fatal}).Attend(ctx)
+}
