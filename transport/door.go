@@ -69,7 +69,8 @@ func (ls *Links) ExpelUnwelcome(now seam.Time) {
 		if link.Open() {
 			link.Send(seam.Links, &proto.Message{Body: &proto.Message_Expulsion{Expulsion: &proto.Expulsion{Reason: why}}})
 			link.send(now, Upkeep, math.MaxInt)
-			ls.hangUp(link.conn, true)
+			ls.node.Out.Push(seam.HangUp{Conn: link.conn.id, Flush: true, Expel: true})
+			ls.forget(link.conn)
 		}
 		link.refusal = ticket.Blame(why)
 		ls.end(now, link, Failed)

@@ -185,6 +185,9 @@ func (p *loop) carryOut(now seam.Time, out seam.Output) {
 		}
 	case seam.HangUp:
 		if l := p.links[out.Conn]; l != nil {
+			if out.Expel && l.via == nil {
+				p.tunnelServer.expel(l.remote)
+			}
 			p.hangUp(l, out.Flush)
 		}
 	case seam.Dial:

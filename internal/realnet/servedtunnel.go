@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/throng/throng/internal/seam"
 )
 
 // A servedTunnel is one tunnel at its server.
@@ -13,7 +15,7 @@ type servedTunnel struct {
 	server             *tunnelServer
 	socket             *net.UDPConn
 	guard              *tunnelGuard
-	admitted           chan struct{}
+	admitted, expelled chan struct{}
 	toClient, toOthers *packetQueue
 }
 
@@ -23,6 +25,7 @@ func newServedTunnel(s *tunnelServer, socket *net.UDPConn) *servedTunnel {
 		socket:   socket,
 		guard:    newTunnelGuard(s),
 		admitted: make(chan struct{}),
+		expelled: make(chan struct{}),
 		toClient: newPacketQueue(),
 		toOthers: newPacketQueue(),
 	}
@@ -56,6 +59,11 @@ func (t *servedTunnel) run(ctx context.Context, wire *tunnelWire) {
 		}
 	})
 	pumps.Go(func() {
+		select {
+		case <-t.expelled:
+			defer time.AfterFunc(seam.FlushTimeout, cancel).Stop() // The client is told why through the tunnel.
+		case <-ctx.Done():
+		}
 		<-ctx.Done()
 		wire.close()
 		_ = t.socket.SetDeadline(time.Now())

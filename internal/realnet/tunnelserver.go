@@ -113,6 +113,14 @@ func (s *tunnelServer) removePeer(remote netip.AddrPort) {
 	}
 }
 
+func (s *tunnelServer) expel(remote netip.AddrPort) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t := s.tunnelAt(remote); t != nil && !isClosed(t.expelled) {
+		close(t.expelled)
+	}
+}
+
 // isNode reports whether addr is the node's own QUIC socket.
 func (s *tunnelServer) isNode(addr netip.AddrPort) bool {
 	if addr.Port() != s.driver.local.Port() {

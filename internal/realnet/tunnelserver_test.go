@@ -99,6 +99,21 @@ func TestOnlyAnAdmittedTunnelLastsAndHearsHeartbeats(t *testing.T) {
 	await[seam.Received](server)
 }
 
+func TestAnExpelledPeerHearsWhyAndLosesItsTunnel(t *testing.T) {
+	t.Parallel()
+	server, a := startServer(t, Config{}), start(t, Config{})
+	if err := a.tunnelTo(server.addr.String()); err != nil {
+		t.Fatal(err)
+	}
+	_, conn := connect(a, server)
+	server.settle()
+	server.do(seam.Send{Conn: conn, Data: []byte("banned")}, seam.HangUp{Conn: conn, Flush: true, Expel: true})
+	await[seam.Received](a)
+	if ended := await[seam.Tunnelled](a); ended.Err == nil {
+		t.Errorf("%+v", ended)
+	}
+}
+
 func TestServerEndsATunnelThatBringsAnythingButPackets(t *testing.T) {
 	server := startServer(t, Config{})
 	record := encodePackets([]packet{{server.addr, stunRequest(0)}})

@@ -41,6 +41,8 @@ type Admit struct{ Conn ConnID }
 type HangUp struct {
 	Conn  ConnID
 	Flush bool
+	// Expel also ends the tunnel that this node serves for the connection, if there is one, after FlushTimeout.
+	Expel bool
 }
 
 // Send sends a frame, which arrives whole, once and in order, or a datagram, which may not. It
