@@ -16,7 +16,7 @@ func (c crowd) shuns(outlaw person) bool {
 }
 
 func TestBannedPeerIsGoneFrom100PeersWithin5Seconds(t *testing.T) {
-	s := newClosedStage(t, 1, operator.Rules{})
+	s := newClosedStage(t, operator.Rules{})
 	c := s.guests(101, 0, plaza)
 	outlaw, rest := c[40], c.without(c[40])
 	s.within(30*time.Second, "all list all", c.acquainted)
@@ -37,7 +37,7 @@ func TestBannedPeerIsGoneFrom100PeersWithin5Seconds(t *testing.T) {
 }
 
 func TestCrowdOutlivesTheBanOfItsForwarder(t *testing.T) {
-	s := newClosedStage(t, 1, operator.Rules{})
+	s := newClosedStage(t, operator.Rules{})
 	c := s.guests(30, modestUpstream, plaza)
 	s.within(30*time.Second, "all list all, through bundles", func() bool { return c.bundled() && c.acquainted() })
 	s.run(30 * time.Second)
@@ -51,7 +51,7 @@ func TestCrowdOutlivesTheBanOfItsForwarder(t *testing.T) {
 }
 
 func TestBanReachesAPartyThatIsFarFromEveryone(t *testing.T) {
-	s := newClosedStage(t, 1, operator.Rules{})
+	s := newClosedStage(t, operator.Rules{})
 	c := s.guests(40, 0, func(i int) facade.Pose { return at(float64(i/2*20_000+i%2), 500) })
 	s.run(3 * time.Minute)
 	for i := 0; i < len(c); i += 2 {
@@ -66,7 +66,7 @@ func TestBanReachesAPartyThatIsFarFromEveryone(t *testing.T) {
 }
 
 func TestBanIsKnownToLaterPeersAndAfterARestart(t *testing.T) {
-	s := newClosedStage(t, 1, operator.Rules{})
+	s := newClosedStage(t, operator.Rules{})
 	s.must(s.operator.Publish(s.studio.Ban(facade.PeerIDOf(keyOf("outlaw")), time.Time{})))
 	s.network.Crash(s.seed.Node)
 	s.must(s.operator.Close())
@@ -80,7 +80,7 @@ func TestBanIsKnownToLaterPeersAndAfterARestart(t *testing.T) {
 }
 
 func TestBanEndsWhenItRunsOutOrIsLifted(t *testing.T) {
-	s := newClosedStage(t, 1, operator.Rules{})
+	s := newClosedStage(t, operator.Rules{})
 	c := s.guests(3, 0, plaza)
 	s.within(3*time.Second, "all list all", c.acquainted)
 	forGood := s.studio.Ban(c[1].ID(), time.Time{})
@@ -95,7 +95,7 @@ func TestBanEndsWhenItRunsOutOrIsLifted(t *testing.T) {
 }
 
 func TestOnlyTheWorldsAuthorityBans(t *testing.T) {
-	s := newClosedStage(t, 1, operator.Rules{})
+	s := newClosedStage(t, operator.Rules{})
 	impostor, err := operator.NewAuthority("test", keyOf("impostor"), operator.Rules{})
 	s.must(err)
 	s.refused(s.operator.Publish(impostor.Ban(facade.PeerID{1}, time.Time{})), facade.ErrInvalid)

@@ -52,9 +52,9 @@ type closedStage struct {
 	store    string
 }
 
-func newClosedStage(t *testing.T, seed uint64, rules operator.Rules) *closedStage {
+func newClosedStage(t *testing.T, rules operator.Rules) *closedStage {
 	t.Parallel()
-	network := sim.NewNetwork(sim.NetworkConfig{Seed: seed, Delay: 50 * time.Millisecond, Jitter: 10 * time.Millisecond, Loss: 0.01})
+	network := sim.NewNetwork(sim.NetworkConfig{Seed: 1, Delay: 50 * time.Millisecond, Jitter: 10 * time.Millisecond, Loss: 0.01})
 	s := &closedStage{stage: &stage{T: t, network: network}, studio: newStudio(t, "test", rules), store: filepath.Join(t.TempDir(), "store")}
 	s.startOperator()
 	return s
@@ -95,7 +95,8 @@ func (s *closedStage) guests(size int, upstream int, place func(i int) facade.Po
 
 // status is the last that the game has been told.
 func (g *game) status() (last facade.StatusChanged) {
-	for _, last = range eventsOf[facade.StatusChanged](g) {
+	if all := eventsOf[facade.StatusChanged](g); len(all) > 0 {
+		last = all[len(all)-1]
 	}
 	return last
 }

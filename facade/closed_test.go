@@ -12,7 +12,7 @@ import (
 )
 
 func TestPlayersOfAClosedWorldKnowEachOthersNames(t *testing.T) {
-	s := newClosedStage(t, 1, operator.Rules{})
+	s := newClosedStage(t, operator.Rules{})
 	ann, bob := s.guest("Ann", at(0, 0)), s.person(s.pass("Bob", "moderator"), at(10, 0))
 	s.within(3*time.Second, "the two meet", crowd{ann, bob}.acquainted)
 	if holder, ok := ann.Holder(bob.ID()); !ok || holder.Name != "Bob" || holder.Role != "moderator" || holder.Peer != bob.ID() {
@@ -21,7 +21,7 @@ func TestPlayersOfAClosedWorldKnowEachOthersNames(t *testing.T) {
 }
 
 func TestPlayerIsCutOffWhenItsTicketExpiresUnlessThatIsRenewed(t *testing.T) {
-	s := newClosedStage(t, 1, operator.Rules{})
+	s := newClosedStage(t, operator.Rules{})
 	soon := s.network.Now().Add(2 * time.Minute)
 	ann := s.guest("Ann", at(0, 0))
 	careful, careless := s.person(s.studio.admit("careful", "", soon), at(10, 0)), s.person(s.studio.admit("careless", "", soon), at(0, 10))
@@ -39,7 +39,7 @@ func TestPlayerIsCutOffWhenItsTicketExpiresUnlessThatIsRenewed(t *testing.T) {
 }
 
 func TestWorldStaysShutUntilItsOperatorsAreUp(t *testing.T) {
-	s := newClosedStage(t, 1, operator.Rules{OperatorsNeeded: 2})
+	s := newClosedStage(t, operator.Rules{OperatorsNeeded: 2})
 	ann, bob := s.guest("Ann", at(0, 0)), s.guest("Bob", at(10, 0))
 	if s.run(20 * time.Second); !errors.Is(ann.status().Err, facade.ErrShut) || ann.lists(bob.entity) {
 		t.Fatalf("with one operator of two, a player has the status %+v", ann.status())
@@ -52,7 +52,7 @@ func TestWorldStaysShutUntilItsOperatorsAreUp(t *testing.T) {
 }
 
 func TestWorldCanKeepServingAndRelayingToItsOperators(t *testing.T) {
-	s := newClosedStage(t, 1, operator.Rules{OperatorsServe: true})
+	s := newClosedStage(t, operator.Rules{OperatorsServe: true})
 	c := s.guests(12, 0, plaza)
 	s.network.SetLink(c[0].Node, sim.LinkConfig{NAT: sim.Symmetric})
 	s.network.SetLink(c[1].Node, sim.LinkConfig{NAT: sim.Symmetric})

@@ -28,7 +28,8 @@ const (
 	MinTolerance = 1e-6
 	MaxTolerance = 1e9
 	// Beyond these weights, the lightest entity would as good as starve.
-	MinWeight, MaxWeight = 0.01, 100.0
+	MinWeight = 0.01
+	MaxWeight = 100.0
 )
 
 // Links.
