@@ -2,6 +2,8 @@ module github.com/throng/throng
 
 go 1.26.8
 
+ignore ./node_modules
+
 require (
 	github.com/bufbuild/protocompile v0.14.1
 	github.com/gorilla/websocket v1.5.3

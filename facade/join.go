@@ -40,9 +40,13 @@ func join(ctx context.Context, config Config, tuning harness.Tuning) (*Node, err
 	host := harness.Host{Tuning: tuning}
 	_, _ = rand.Read(host.Entropy[:]) // It never fails.
 	config.Key = config.identity(host.Entropy)
+	var changingLag func() realnet.Lag
+	if tuning.Lag != nil {
+		changingLag = func() realnet.Lag { return realnet.Lag(tuning.Lag()) }
+	}
 	driver, err := realnet.Listen(realnet.Config{
 		World: world, Key: config.Key, Listen: config.Listen,
-		Lag: realnet.Lag(config.Lag), ListenPacket: tuning.ListenPacket, Carried: tuning.Carried, Logger: config.logger(),
+		Lag: realnet.Lag(config.Lag), ChangingLag: changingLag, ListenPacket: tuning.ListenPacket, Carried: tuning.Carried, Logger: config.logger(),
 		TLS: config.TLS, PeerFile: config.PeerFile, PortMapping: config.PortMapping, LAN: config.LAN, Public: slices.Clone(config.PublicRanges),
 	})
 	if err != nil {

@@ -1,4 +1,4 @@
-// Throng runs a seed or an operator for a world, examines a network, and simulates worlds on a virtual network or on loopback.
+// Throng shows a live world in the browser, runs seeds, operators and gateways, examines a network, and simulates worlds.
 //
 // Results go to standard output, and progress and logs to standard error. The exit status is 0,
 // 1 for a failure, or 2 for a wrong call.
@@ -26,14 +26,15 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:   "throng",
 		Short: "Keep a shared virtual world in step among its players, with no game server",
-		Example: `  throng sim walk --net real
+		Example: `  throng demo
+  throng sim walk --net real
   throng seed --world meadow`,
 		Args:          cobra.ArbitraryArgs,
-		RunE:          needsCommand("seed, doctor or sim"),
+		RunE:          needsCommand("demo, seed or sim"),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(seedCommand(), operatorCommand(), doctorCommand(), simCommand())
+	root.AddCommand(demoCommand(), seedCommand(), operatorCommand(), gatewayCommand(), doctorCommand(), simCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -11,18 +11,16 @@ import (
 
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/internal/daemon"
-	"github.com/throng/throng/internal/geom"
-	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/worldfile"
 	"github.com/throng/throng/operator"
 )
 
 // seedFlags are those of the seed command.
 type seedFlags struct {
-	joinFlags
-	certFile, certKeyFile string
-	admin                 adminFlags
-	logFormat             string
+	peerFlags
+	certificateFlags
+	admin     adminFlags
+	logFormat string
 }
 
 func seedCommand() *cobra.Command {
@@ -44,52 +42,27 @@ it also lets in those who have only a web proxy.`,
 		Args: cobra.NoArgs,
 		RunE: work(func(command *cobra.Command, _ []string) error { return runSeed(command, &f) }),
 	}
-	f.add(command, ":"+defaultPort)
+	f.peerFlags.add(command, ":"+defaultPort)
+	f.certificateFlags.add(command, "the TCP port as well")
 	flags := command.Flags()
-	flags.Float64Var(&f.config.CellSize, "cell-size", 0, "cell `size` of a world that this seed founds (default 1000)")
-	flags.IntVar(&f.config.Upstream, "upstream", 0, "`bytes` a second that it may send, mostly for others (default 125000, which is 1 Mbit/s)")
-	flags.IntVar(&f.config.Downstream, "downstream", 0, "`bytes` a second that it may be sent (default 1250000, or --upstream if that is more)")
-	flags.BoolVar(&f.config.LAN, "lan", false, "announce the seed on the LAN, and join the world there if it runs already")
-	flags.StringVar(&f.config.PeerFile, "peer-file", "", "`file` in which to remember peers, to find the world again after a restart")
-	flags.StringVar(&f.certFile, "tls-cert", "", "PEM `file` of a certificate, to speak HTTPS as well on the TCP port")
-	flags.StringVar(&f.certKeyFile, "tls-key", "", "PEM `file` of that certificate's key")
 	flags.StringVar(&f.admin.addr, "admin", "", "`host:port` for metrics, health and status, such as "+worldfile.DefaultAdmin+"; loopback unless there is a token")
 	f.admin.addToken(command)
 	flags.StringVar(&f.logFormat, "log-format", "text", "`format` of the log: text or json")
 	return command
 }
 
-func (f *seedFlags) check() error {
-	const bandwidth = "%s %d: give bytes a second, at least %d, such as 12500000 for 100 Mbit/s"
-	switch c := &f.config; {
-	case c.CellSize != 0 && !geom.Between(c.CellSize, limits.MinCellSize, limits.MaxCellSize):
-		return invalid("--cell-size %g: give one from %g to %g", c.CellSize, limits.MinCellSize, limits.MaxCellSize)
-	case c.Upstream != 0 && c.Upstream < worldfile.LeastBandwidth:
-		return invalid(bandwidth, "--upstream", c.Upstream, worldfile.LeastBandwidth)
-	case c.Downstream != 0 && c.Downstream < worldfile.LeastBandwidth:
-		return invalid(bandwidth, "--downstream", c.Downstream, worldfile.LeastBandwidth)
-	case (f.certFile == "") != (f.certKeyFile == ""):
-		return invalid("certificate: give both --tls-cert and --tls-key")
-	case f.logFormat != "text" && f.logFormat != "json":
-		return invalid("--log-format %.40q: choose text or json", f.logFormat)
-	}
-	return nil
-}
-
 func (f *seedFlags) nodeConfig(log *slog.Logger) (config facade.Config, err error) {
-	if err := f.check(); err != nil {
+	if f.logFormat != "text" && f.logFormat != "json" {
+		return config, invalid("--log-format %.40q: choose text or json", f.logFormat)
+	}
+	if config, err = f.resolvePeer(log); err != nil {
 		return config, err
 	}
-	config, port, err := f.resolve()
-	if err != nil {
-		return config, err
-	}
-	config.Logger, config.Downstream = log, daemon.Downstream(&config)
 	// Seeds on a free port get no default key, because they would all share it.
-	if config.TLS, err = daemon.TLS(f.certFile, f.certKeyFile, log); err != nil || config.Key != nil || port == 0 {
+	if config.TLS, err = f.tlsConfig(log); err != nil || config.Key != nil || f.port == 0 {
 		return config, err
 	}
-	if f.keyFile, err = defaultKeyFile(config.World, port); err == nil {
+	if f.keyFile, err = defaultKeyFile(config.World, f.port); err == nil {
 		config.Key, err = facade.LoadOrCreateKey(f.keyFile)
 	}
 	return config, err

@@ -104,7 +104,10 @@ func (e *Engine) Interest() inspect.Interest {
 	var described inspect.Interest
 	described.Cells, described.Regions = e.interest.Served(e.now)
 	for _, o := range e.replicator.Originals() {
-		described.Entities = append(described.Entities, inspect.Entity{ID: o.ID(), Tier: e.interest.TierOf(o.Number()), Crowded: o.Presence().Crowded})
+		p := o.Presence()
+		described.Entities = append(described.Entities, inspect.Entity{
+			ID: o.ID(), Tier: e.interest.TierOf(o.Number()), Crowded: p.Crowded, Interest: p.Interest, Hidden: p.Hidden,
+		})
 	}
 	described.Bundles = e.replicator.DescribeBundles()
 	return described

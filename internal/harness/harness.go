@@ -27,8 +27,16 @@ type Tuning struct {
 	Verify func(signer ident.PeerID, message, signature []byte) bool
 	// ListenPacket replaces the UDP sockets of a real node, which then opens no TCP port.
 	ListenPacket func(addr netip.AddrPort) (net.PacketConn, error)
+	// Lag replaces facade.Config.Lag with one that may change. A loss of 1 is a crash. It is called from many goroutines.
+	Lag func() Lag
 	// Carried is shown all that a real node relays or tunnels, as that node could read it. It is called from many goroutines.
 	Carried func(data []byte)
+}
+
+// Lag is facade.Lag.
+type Lag struct {
+	Delay, Jitter time.Duration
+	Loss          float64
 }
 
 // A Host is what a driver gives to a node that it will run.

@@ -29,9 +29,11 @@ type Interest struct {
 
 // An Entity is one of the node's own.
 type Entity struct {
-	ID      ident.EntityID
-	Tier    Tier
-	Crowded bool
+	ID       ident.EntityID
+	Tier     Tier
+	Crowded  bool
+	Interest float64
+	Hidden   bool
 }
 
 // A Cell is one that the node holds.

@@ -37,6 +37,8 @@ type Config struct {
 	// Listen is host:port. Empty: every interface, a free port.
 	Listen string
 	Lag    Lag
+	// ChangingLag, if not nil, is asked in place of Lag for each packet, from many goroutines.
+	ChangingLag func() Lag
 	// TLS, if set, lets the TCP port speak HTTPS beside plain HTTP.
 	TLS *tls.Config
 	// PeerFile is where seam.Remember stores its list. Empty: nowhere.

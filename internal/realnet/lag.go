@@ -37,6 +37,15 @@ func (l Lag) check() error {
 		failure.ErrInvalid, l, maxLag)
 }
 
+func (c *Config) lags() bool { return c.Lag != Lag{} || c.ChangingLag != nil }
+
+func (c *Config) lagNow() Lag {
+	if c.ChangingLag != nil {
+		return c.ChangingLag()
+	}
+	return c.Lag
+}
+
 // draw decides the fate of one packet.
 func (l Lag) draw() (delay time.Duration, lost bool) {
 	return max(0, l.Delay-l.Jitter+rand.N(2*l.Jitter+1)), rand.Float64() < l.Loss
@@ -45,7 +54,7 @@ func (l Lag) draw() (delay time.Duration, lost bool) {
 // A laggedSocket holds packets back. One goroutine sends them, so only jitter reorders them.
 type laggedSocket struct {
 	net.PacketConn
-	lag     Lag
+	lag     func() Lag
 	sooner  chan struct{} // The first held packet is another.
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -60,7 +69,7 @@ type heldPacket struct {
 	to   net.Addr
 }
 
-func newLaggedSocket(socket net.PacketConn, lag Lag) *laggedSocket {
+func newLaggedSocket(socket net.PacketConn, lag func() Lag) *laggedSocket {
 	ctx, stop := context.WithCancel(context.Background())
 	s := &laggedSocket{PacketConn: socket, lag: lag, sooner: make(chan struct{}, 1), stop: stop}
 	s.running.Go(func() { s.run(ctx) })
@@ -68,7 +77,10 @@ func newLaggedSocket(socket net.PacketConn, lag Lag) *laggedSocket {
 }
 
 func (s *laggedSocket) WriteTo(packet []byte, to net.Addr) (int, error) {
-	delay, lost := s.lag.draw()
+	delay, lost := s.lag().draw()
+	if delay == 0 && !lost {
+		return s.PacketConn.WriteTo(packet, to)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if lost || len(s.held) == maxLaggedPackets {
@@ -127,6 +139,6 @@ func (s *laggedSocket) release(by time.Time) (next time.Time, ok bool) {
 func (s *laggedSocket) Close() error {
 	s.stop()
 	s.running.Wait()
-	s.release(time.Now().Add(s.lag.Delay + s.lag.Jitter))
+	s.release(time.Now().Add(2 * maxLag))
 	return s.PacketConn.Close()
 }

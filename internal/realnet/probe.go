@@ -91,7 +91,7 @@ func (d *Driver) probeFromFreshSocket(order seam.Probe) error {
 	if !d.gate.await(int(udpCost(len(order.Data), 1, to)), d.ctx.Done()) {
 		return nil
 	}
-	if delay, lost := d.config.Lag.draw(); lost || !pause(d.ctx, delay) {
+	if delay, lost := d.config.lagNow().draw(); lost || !pause(d.ctx, delay) {
 		return nil
 	}
 	socket, err := listenPacket(d.config, netip.AddrPortFrom(d.local.Addr(), 0))

@@ -17,8 +17,8 @@ const minSocketBuffer = 256 << 10
 // wrapSocket returns udp as QUIC should use it: gated and counted, and lagged if that was asked for.
 func (d *Driver) wrapSocket(udp net.PacketConn) net.PacketConn {
 	counted := countedSocket{PacketConn: udp, raw: udp, meter: &d.meter, gate: d.gate}
-	if d.config.Lag != (Lag{}) {
-		counted.PacketConn = newLaggedSocket(udp, d.config.Lag)
+	if d.config.lags() {
+		counted.PacketConn = newLaggedSocket(udp, d.config.lagNow)
 	} else if system, ok := udp.(*net.UDPConn); ok {
 		return &batchSocket{countedSocket: counted, system: system, batches: ipv4.NewPacketConn(system)}
 	}

@@ -91,8 +91,8 @@ func (d *Driver) runTunnel(ctx context.Context, t *tunnel) {
 
 	socket := newTunnelSocket()
 	var lagged net.PacketConn = socket
-	if d.config.Lag != (Lag{}) {
-		lagged = newLaggedSocket(socket, d.config.Lag)
+	if d.config.lags() {
+		lagged = newLaggedSocket(socket, d.config.lagNow)
 	}
 	d.tunnels.byAddr.Store(socket.LocalAddr(), t)
 	defer d.tunnels.byAddr.Delete(socket.LocalAddr())

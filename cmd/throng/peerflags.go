@@ -1,0 +1,60 @@
+package main
+
+import (
+	"crypto/tls"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/daemon"
+	"github.com/throng/throng/internal/geom"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/worldfile"
+)
+
+// peerFlags are those of every command that stays in a world, and can found one.
+type peerFlags struct {
+	joinFlags
+	port uint16
+}
+
+func (f *peerFlags) add(command *cobra.Command, defaultListen string) {
+	f.joinFlags.add(command, defaultListen)
+	flags := command.Flags()
+	flags.Float64Var(&f.config.CellSize, "cell-size", 0, "cell `size` of a world that this peer founds (default 1000)")
+	flags.IntVar(&f.config.Upstream, "upstream", 0, "`bytes` a second that it may send (default 125000, which is 1 Mbit/s)")
+	flags.IntVar(&f.config.Downstream, "downstream", 0, "`bytes` a second that it may be sent (default 1250000, or --upstream if that is more)")
+	flags.BoolVar(&f.config.LAN, "lan", false, "announce this peer on the LAN, and join the world there if it runs already")
+	flags.StringVar(&f.config.PeerFile, "peer-file", "", "`file` in which to remember peers, to find the world again after a restart")
+}
+
+func (f *peerFlags) resolvePeer(log *slog.Logger) (config facade.Config, err error) {
+	const bandwidth = "%s %d: give bytes a second, at least %d, such as 12500000 for 100 Mbit/s"
+	switch c := &f.config; {
+	case c.CellSize != 0 && !geom.Between(c.CellSize, limits.MinCellSize, limits.MaxCellSize):
+		return config, invalid("--cell-size %g: give one from %g to %g", c.CellSize, limits.MinCellSize, limits.MaxCellSize)
+	case c.Upstream != 0 && c.Upstream < worldfile.LeastBandwidth:
+		return config, invalid(bandwidth, "--upstream", c.Upstream, worldfile.LeastBandwidth)
+	case c.Downstream != 0 && c.Downstream < worldfile.LeastBandwidth:
+		return config, invalid(bandwidth, "--downstream", c.Downstream, worldfile.LeastBandwidth)
+	}
+	config, f.port, err = f.resolve()
+	config.Logger, config.Downstream = log, daemon.Downstream(&config)
+	return config, err
+}
+
+type certificateFlags struct{ certFile, certKeyFile string }
+
+func (f *certificateFlags) add(command *cobra.Command, where string) {
+	command.Flags().StringVar(&f.certFile, "tls-cert", "", "PEM `file` of a certificate, to speak HTTPS on "+where)
+	command.Flags().StringVar(&f.certKeyFile, "tls-key", "", "PEM `file` of that certificate's key")
+}
+
+// tlsConfig returns nil if no files were named.
+func (f *certificateFlags) tlsConfig(log *slog.Logger) (*tls.Config, error) {
+	if (f.certFile == "") != (f.certKeyFile == "") {
+		return nil, invalid("certificate: give both --tls-cert and --tls-key")
+	}
+	return daemon.TLS(f.certFile, f.certKeyFile, log)
+}

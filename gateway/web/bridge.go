@@ -1,0 +1,182 @@
+// Package web lets browsers play in a world. Each WebSocket gets a node of its own, which throng.js drives from the page.
+// docs/web.md has the protocol.
+package web
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"sync"
+
+	"github.com/gorilla/websocket"
+	"golang.org/x/time/rate"
+
+	"github.com/throng/throng/facade"
+)
+
+// Protocol is the WebSocket subprotocol that a client asks for.
+const Protocol = "throng.1"
+
+const (
+	defaultClients   = 64
+	defaultEntities  = 16
+	defaultTolerance = 0.05
+	// Each join costs the world handshakes and lookups, so clients that come and go are held to this many a second.
+	joinRate = 10
+)
+
+//go:embed throng.js throng.d.ts
+var module embed.FS
+
+// Config describes a bridge. Only Join is required.
+type Config struct {
+	// Join makes a client's node, which the bridge then polls and closes. The request is the place to look for a login,
+	// and its context ends when the client has gone. The client is told of an error only if it wraps facade.ErrRefused.
+	Join func(*http.Request) (*facade.Node, error)
+	// Origins are the sites whose pages may connect, such as "https://game.example.org", or "*" for any. Pages of the
+	// bridge's own host and port may too, if that is an IP address or localhost.
+	Origins []string
+	// MaxClients bounds the clients at once (0: 64), and MaxEntities the entities of each (0: 16).
+	MaxClients, MaxEntities int
+	// Tolerance is how far a page's replica may stray from its node's before a new pose is sent. 0: 0.05.
+	Tolerance float64
+	// Logger hears of clients. Nil: silent.
+	Logger *slog.Logger
+}
+
+// A Bridge is an http.Handler for three routes: /throng.js and /throng.d.ts, and the WebSocket at /peer. Use
+// http.StripPrefix to put them elsewhere.
+type Bridge struct {
+	config   Config
+	origins  origins
+	routes   *http.ServeMux
+	joins    *rate.Limiter
+	patience patience
+
+	ctx     context.Context
+	stop    context.CancelFunc
+	serving sync.WaitGroup
+
+	mu      sync.Mutex
+	clients int
+}
+
+// New returns a bridge that listens nowhere by itself.
+func New(config Config) (*Bridge, error) {
+	switch {
+	case config.Join == nil:
+		return nil, fmt.Errorf("%w: Config.Join is nil", facade.ErrInvalid)
+	case config.MaxClients < 0 || config.MaxEntities < 0 || config.MaxEntities > facade.MaxEntities:
+		return nil, fmt.Errorf("%w: the limits of clients and entities must be positive, the latter at most %d", facade.ErrInvalid, facade.MaxEntities)
+	case !(config.Tolerance >= 0 && config.Tolerance <= facade.MaxCoordinate):
+		return nil, fmt.Errorf("%w: the tolerance is %g, and must be a distance", facade.ErrInvalid, config.Tolerance)
+	}
+	allowed, err := parseOrigins(config.Origins)
+	if err != nil {
+		return nil, err
+	}
+	config.MaxClients, config.MaxEntities = cmp.Or(config.MaxClients, defaultClients), cmp.Or(config.MaxEntities, defaultEntities)
+	config.Tolerance, config.Logger = cmp.Or(config.Tolerance, defaultTolerance), cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	b := &Bridge{config: config, origins: allowed, routes: http.NewServeMux(), joins: rate.NewLimiter(joinRate, config.MaxClients), patience: usualPatience}
+	b.ctx, b.stop = context.WithCancel(context.Background())
+	b.routes.HandleFunc("GET /throng.js", moduleFile("throng.js", "text/javascript"))
+	b.routes.HandleFunc("GET /throng.d.ts", moduleFile("throng.d.ts", "text/plain"))
+	b.routes.HandleFunc("GET /peer", b.connect)
+	return b, nil
+}
+
+func (b *Bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) { b.routes.ServeHTTP(w, r) }
+
+// Close tells the clients that the bridge is going away, and waits until their nodes have left the world.
+func (b *Bridge) Close() {
+	b.mu.Lock()
+	b.stop()
+	b.mu.Unlock()
+	b.serving.Wait()
+}
+
+// The module is no secret, and a page of another site has to import it.
+func moduleFile(name, mediaType string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
+		w.Header().Set("Access-Control-Allow-Origin", "*")
+		w.Header().Set("Cache-Control", "no-cache")
+		http.ServeFileFS(w, r, module, name)
+	}
+}
+
+func (b *Bridge) connect(w http.ResponseWriter, r *http.Request) {
+	// A browser tells its page nothing of why a WebSocket was refused, so the log has to.
+	if !b.origins.allow(r) {
+		b.config.Logger.Warn("refused a page of a site that is not among the origins", "origin", fmt.Sprintf("%.200s", r.Header.Get("Origin")))
+		http.Error(w, "this bridge takes no pages of that origin", http.StatusForbidden)
+		return
+	}
+	if !slices.Contains(websocket.Subprotocols(r), Protocol) {
+		http.Error(w, "this is a WebSocket with the subprotocol "+Protocol, http.StatusBadRequest)
+		return
+	}
+	upgrader := websocket.Upgrader{HandshakeTimeout: b.patience.write, Subprotocols: []string{Protocol}, CheckOrigin: b.origins.allow}
+	conn, err := upgrader.Upgrade(w, r, nil)
+	if err != nil {
+		return // Upgrade has answered.
+	}
+	s := newSocket(conn, b.patience)
+	if refusal := b.admit(); refusal != nil {
+		s.close(refusal)
+		return
+	}
+	defer b.release()
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	defer context.AfterFunc(b.ctx, cancel)()
+	b.serve(s, r.WithContext(ctx), cancel)
+}
+
+func (b *Bridge) admit() *ending {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case b.ctx.Err() != nil:
+		return goingAway
+	case b.clients >= b.config.MaxClients || !b.joins.Allow():
+		return &ending{websocket.CloseTryAgainLater, "the bridge is full"}
+	}
+	b.clients++
+	b.serving.Add(1)
+	return nil
+}
+
+func (b *Bridge) release() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.clients--
+	b.serving.Done()
+}
+
+func (b *Bridge) serve(s *socket, r *http.Request, gone func()) {
+	log := b.config.Logger.With("client", r.RemoteAddr)
+	node, err := b.config.Join(r)
+	if err != nil {
+		log.Warn("a client could not join", "error", err)
+		if errors.Is(err, facade.ErrRefused) {
+			s.close(&ending{closeRefused, err.Error()})
+		} else {
+			s.close(&ending{websocket.CloseTryAgainLater, "the bridge could not join the world"})
+		}
+		return
+	}
+	log.Info("client joined", "peer", node.ID().String())
+	end := newClient(node, s, &b.config).run(r.Context())
+	gone()
+	var leaving sync.WaitGroup
+	leaving.Go(func() { _ = node.Close() }) // Its peers get over a goodbye that fails.
+	s.close(end)
+	leaving.Wait()
+	log.Info("client left", "why", end.reason)
+}

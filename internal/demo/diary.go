@@ -1,0 +1,73 @@
+package demo
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/throng/throng/internal/harness"
+	"github.com/throng/throng/internal/inspect"
+)
+
+const diaryLength = 40
+
+// A diary tells in words what the world has done lately.
+type diary struct {
+	entries []entry
+	count   int
+
+	regions   map[*member]regionCounts
+	gossiping bool
+	// The cells whose server has crashed, until another serves them.
+	orphans map[string]bool
+}
+
+type regionCounts struct{ merges, splits uint64 }
+
+type entry struct {
+	Number  int     `json:"number"`
+	Seconds float64 `json:"seconds"`
+	// Kind is "action" for what a button has done, or else the tier that the entry is about.
+	Kind string `json:"kind"`
+	Text string `json:"text"`
+}
+
+func (d *diary) write(now time.Duration, kind, format string, args ...any) {
+	d.count++
+	d.entries = append(d.entries[max(0, len(d.entries)+1-diaryLength):], entry{d.count, now.Seconds(), kind, fmt.Sprintf(format, args...)})
+}
+
+func (d *diary) follow(now time.Duration, states []state) {
+	regions, gossipers := make(map[*member]regionCounts, len(states)), 0
+	for _, s := range states {
+		counters := harness.Counters(s.node)
+		regions[s.member] = regionCounts{counters.Merges, counters.Splits}
+		if counters.Merges > d.regions[s.member].merges {
+			d.write(now, inspect.InRegion.String(), "Two regions have merged")
+		}
+		if counters.Splits > d.regions[s.member].splits {
+			d.write(now, inspect.InRegion.String(), "The region of %s has split", s.title())
+		}
+		for _, cell := range s.served() {
+			if name := cellName(&cell); d.orphans[name] {
+				delete(d.orphans, name)
+				d.write(now, inspect.InCell.String(), "Cell %s is now served by %s", name, s.title())
+			}
+		}
+		for _, entity := range s.Entities {
+			if entity.Tier == inspect.InGossip {
+				gossipers++
+			}
+		}
+	}
+	if d.regions = regions; gossipers > 0 && !d.gossiping {
+		d.write(now, inspect.InGossip.String(), "The crowd has begun to gossip")
+	} else if gossipers == 0 && d.gossiping {
+		d.write(now, inspect.InGossip.String(), "Gossip has ended")
+	}
+	d.gossiping = gossipers > 0
+}
+
+// cellName runs from A1 to C3.
+func cellName(c *inspect.Cell) string {
+	return fmt.Sprintf("%c%d", 'B'+int(c.Centre.X/cellSize), 2+int(c.Centre.Y/cellSize))
+}

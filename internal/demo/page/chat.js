@@ -1,0 +1,56 @@
+import { find, make } from "./page.js";
+
+const keptLines = 100;
+// In milliseconds.
+const bubbleLife = 5000;
+
+/** Proximity chat, as a list and as bubbles. */
+export class Chat {
+  #list = find("chat", HTMLOListElement);
+  /** By entity id. @type {Map<string, string>} */
+  #bubbles = new Map();
+
+  /** @param {import("./avatar.js").Avatar} avatar */
+  constructor({ peer, entity }) {
+    peer.on("chat", ({ replica, text }) => {
+      this.#add(replica?.text("name")?.slice(0, 40) || "someone", replica?.kind === "visitor" ? "visitor" : "replica", text);
+      if (replica) this.#bubble(replica.id, text);
+    });
+    const field = find("text", HTMLInputElement);
+    find("say", HTMLFormElement).addEventListener("submit", async (event) => {
+      event.preventDefault();
+      const text = field.value.trim();
+      if (!text) return;
+      field.value = "";
+      try {
+        await entity.say(text);
+        this.#add("you", "you", text);
+        this.#bubble(entity.id, text);
+        if (peer.replicas.length === 0) this.#add("", "", "Nobody is near enough to hear.");
+      } catch (error) {
+        field.value ||= text;
+        this.#add("Not sent:", "action", error instanceof Error ? error.message : String(error));
+      }
+    });
+    // The keys walk again.
+    field.addEventListener("keydown", ({ key }) => key === "Escape" && field.blur());
+  }
+
+  /** What an entity has just said. @param {string} id */
+  saidBy(id) {
+    return this.#bubbles.get(id);
+  }
+
+  /** @param {string} id @param {string} text */
+  #bubble(id, text) {
+    this.#bubbles.set(id, text);
+    setTimeout(() => this.#bubbles.get(id) === text && this.#bubbles.delete(id), bubbleLife);
+  }
+
+  /** @param {string} name @param {string} shade @param {string} text */
+  #add(name, shade, text) {
+    this.#list.append(make("li", "", make("bdi", shade, name), make("bdi", "", text)));
+    if (this.#list.childElementCount > keptLines) this.#list.firstElementChild?.remove();
+    this.#list.scrollTop = this.#list.scrollHeight;
+  }
+}
