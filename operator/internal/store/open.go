@@ -88,7 +88,7 @@ func Check(path string, vet func(*Store) error) (err error) {
 	case info.Size() == 0:
 		return damaged(path, errors.New("it is empty"))
 	}
-	// bbolt trusts its pages, and follows a bad one into a panic or out of its mapping.
+	// bbolt panics at a page that it does not expect, and a disk's read error is a fault in its mapping.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if fault := recover(); fault != nil {
@@ -100,7 +100,10 @@ func Check(path string, vet func(*Store) error) (err error) {
 		return explain(path, err)
 	}
 	defer func() { _ = db.Close() }() // Nothing has been written.
-	if err := db.View(func(tx *bbolt.Tx) error { return verify(tx, info.Size()) }); errors.Is(err, failure.ErrVersion) {
+	if err := checkPages(path, db.Info().PageSize); err != nil {
+		return explain(path, err)
+	}
+	if err := db.View(verify); errors.Is(err, failure.ErrVersion) {
 		return fmt.Errorf("store %s: %w", path, err)
 	} else if err != nil {
 		return damaged(path, err)
@@ -114,10 +117,7 @@ func Check(path string, vet func(*Store) error) (err error) {
 	return nil
 }
 
-func verify(tx *bbolt.Tx, size int64) error {
-	if tx.Size() > size {
-		return fmt.Errorf("it is cut short, at %d of %d bytes", size, tx.Size())
-	}
+func verify(tx *bbolt.Tx) error {
 	if tx.Bucket(meta) == nil {
 		return errors.New("it is not a Throng store")
 	}
