@@ -3,12 +3,14 @@ package operator
 import (
 	"container/heap"
 
+	"github.com/throng/throng/facade"
 	"github.com/throng/throng/internal/seam"
 )
 
-// An agenda holds the jobs by key and by time.
+// An agenda holds the jobs by key, by entity and by time.
 type agenda struct {
 	jobs          map[string]*job
+	tied          map[facade.EntityID]map[string]bool
 	ticks, others queue
 	serials       uint64
 }
@@ -22,14 +24,29 @@ func (a *agenda) queueOf(j *job) *queue {
 
 // set replaces a job, or with nil removes it.
 func (a *agenda) set(key string, j *job) {
-	if old := a.jobs[key]; old != nil && old.index >= 0 {
-		heap.Remove(a.queueOf(old), old.index)
+	if old := a.jobs[key]; old != nil {
+		a.remove(old)
 	}
-	if delete(a.jobs, key); j != nil {
-		a.serials++
-		j.serial = a.serials
-		put(&a.jobs, key, j)
-		a.requeue(j, j.due)
+	if j == nil {
+		return
+	}
+	a.serials++
+	j.serial = a.serials
+	put(&a.jobs, key, j)
+	a.requeue(j, j.due)
+	if j.Entity != (facade.EntityID{}) {
+		keys := a.tied[j.Entity]
+		put(&keys, key, true)
+		put(&a.tied, j.Entity, keys)
+	}
+}
+
+func (a *agenda) remove(j *job) {
+	if delete(a.jobs, j.Key); j.index >= 0 {
+		heap.Remove(a.queueOf(j), j.index)
+	}
+	if delete(a.tied[j.Entity], j.Key); len(a.tied[j.Entity]) == 0 {
+		delete(a.tied, j.Entity)
 	}
 }
 

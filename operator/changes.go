@@ -19,11 +19,11 @@ import (
 type changes struct {
 	values   map[string][]byte
 	entities ordered.Map[ident.EntityID, *record]
-	// How many more entities there are for them.
-	growth   int
 	tasks    ordered.Map[string, *job]
 	receipts ordered.Map[receiptKey, receipt]
-	setUp    bool
+	// How many more entities and tasks there are for them.
+	moreEntities, moreTasks int
+	setUp                   bool
 	// An entity is lent, which must be on disk before its borrower has it.
 	lends bool
 
@@ -58,7 +58,7 @@ func (c *changes) stores() bool {
 
 func (c *changes) absorb(later *changes) {
 	c.absorbStored(later)
-	c.growth, c.lends = c.growth+later.growth, c.lends || later.lends
+	c.moreEntities, c.moreTasks, c.lends = c.moreEntities+later.moreEntities, c.moreTasks+later.moreTasks, c.lends || later.lends
 	c.events, c.recalls, c.callbacks = append(c.events, later.events...), append(c.recalls, later.recalls...), append(c.callbacks, later.callbacks...)
 }
 
@@ -86,8 +86,9 @@ func (o *Operator) write(w *store.Writer, c *changes, now seam.Time) {
 	for id, r := range c.entities.All() {
 		w.Put(store.Entities, id.Bytes(), r.encode())
 	}
-	for key, j := range c.tasks.All() {
-		w.Put(store.Tasks, []byte(key), j.encode(o.epoch))
+	tasks := maps.Collect(c.tasks.All())
+	for _, key := range slices.Sorted(maps.Keys(tasks)) {
+		w.Put(store.Tasks, []byte(key), tasks[key].encode(o.epoch))
 	}
 	for key, r := range c.receipts.All() {
 		r.write(w, key, o.wall(now))
@@ -97,8 +98,17 @@ func (o *Operator) write(w *store.Writer, c *changes, now seam.Time) {
 	}
 }
 
+// nextSave is soon while the store cannot be written, since ticks wait for it.
+func (o *Operator) nextSave() seam.Time {
+	if o.saveErr != nil {
+		return o.savedAt.Add(min(o.config.SaveEvery, shortestRetry))
+	}
+	return o.savedAt.Add(o.config.SaveEvery)
+}
+
 // commit puts a batch on disk, after all that is unsaved, and only then lets it take effect.
 func (o *Operator) commit(b *batch) error {
+	o.endTasksOfDespawned(b)
 	now := o.engine.Now()
 	bans := o.changedBans()
 	if o.savedAt = now; b.stores() || o.unsaved.stores() || bans != nil || o.saveErr != nil {
@@ -136,6 +146,7 @@ func (o *Operator) failSave(now seam.Time, cause error) error {
 
 // postpone lets a batch take effect, and leaves it for the next commit.
 func (o *Operator) postpone(b *batch) {
+	o.endTasksOfDespawned(b)
 	o.unsaved.absorbStored(b)
 	o.apply(b)
 }
@@ -188,7 +199,7 @@ func (o *Operator) show(now seam.Time, e *engine.Engine, b *batch, old []*record
 		if r := b.entities.Get(id); r == nil {
 			e.Custody().Destroy(now, id)
 		} else if !e.Custody().Lend(now, id, r.borrower) {
-			o.noteLoan(id, ident.PeerID{}, r.Blueprint)
+			o.noteLoan(id, ident.PeerID{}, r.blueprint)
 		}
 	}
 	for _, id := range b.recalls {
@@ -197,7 +208,7 @@ func (o *Operator) show(now seam.Time, e *engine.Engine, b *batch, old []*record
 }
 
 func (o *Operator) place(now seam.Time, e *engine.Engine, id ident.EntityID, r *record) {
-	if live, err := e.Custody().Keep(now, id, o.firstEpoch, r.Blueprint); err == nil {
+	if live, err := e.Custody().Keep(now, id, o.firstEpoch, r.blueprint); err == nil {
 		live.Claimable = r.claimable
 	} else {
 		o.unplaced = append(o.unplaced, id)

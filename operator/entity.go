@@ -34,14 +34,14 @@ func (tx *Tx) Spawn(config facade.EntityConfig) (*Entity, error) {
 	}
 	e := &Entity{tx: tx}
 	err = tx.do(func() error {
-		if tx.operator.entities.Len()+tx.earlier.growth+tx.changes.growth >= MaxEntities {
+		if tx.operator.entities.Len()+tx.earlier.moreEntities+tx.changes.moreEntities >= MaxEntities {
 			return fmt.Errorf("%w: an operator holds at most %d persistent entities", facade.ErrTooLarge, MaxEntities)
 		}
 		if e.id = tx.operator.newID(); e.id == (ident.EntityID{}) {
 			return errClosed
 		}
 		tx.changes.entities.Set(e.id, r)
-		tx.changes.growth++
+		tx.changes.moreEntities++
 		return nil
 	})
 	if err != nil {
@@ -239,7 +239,7 @@ func (e *Entity) Recall() error {
 func (e *Entity) Despawn() error {
 	return e.present(func(*record) error {
 		e.tx.changes.entities.Set(e.id, nil)
-		e.tx.changes.growth--
+		e.tx.changes.moreEntities--
 		return nil
 	})
 }

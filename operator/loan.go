@@ -72,7 +72,7 @@ func (o *Operator) placeUnplaced() {
 		o.unplaced, o.placeAt = nil, now.Add(placePause)
 		for _, id := range waiting {
 			if r := o.entities.Get(id); r != nil {
-				state := r.Blueprint
+				state := r.blueprint
 				if r.lent {
 					state.Pose = state.Pose.Halted()
 				}

@@ -51,7 +51,7 @@ type Config struct {
 	// Nothing else runs meanwhile. 0: a second.
 	Timeout time.Duration
 	// SaveEvery is how long the changes of ticks and of borrowers wait for the disk, and so how much of them a crash can
-	// undo. Any other transaction takes them there at once. 0: a second.
+	// undo. Any other transaction takes them there at once. Less than 10 ms counts as that. 0: a second.
 	SaveEvery time.Duration
 	// Logger hears of failures. Nil: silent.
 	Logger *slog.Logger
@@ -131,7 +131,8 @@ func (c *Config) settle() error {
 	case c.Timeout < 0 || c.SaveEvery < 0:
 		return fmt.Errorf("%w: Config.Timeout is %v and Config.SaveEvery %v, and neither may be negative", facade.ErrInvalid, c.Timeout, c.SaveEvery)
 	}
-	c.Timeout, c.SaveEvery = cmp.Or(c.Timeout, defaultTimeout), cmp.Or(c.SaveEvery, defaultSaveEvery)
+	c.Timeout = cmp.Or(c.Timeout, defaultTimeout)
+	c.SaveEvery = min(max(cmp.Or(c.SaveEvery, defaultSaveEvery), shortestPeriod), longestDelay)
 	c.Services, c.Tasks, c.Logger = maps.Clone(c.Services), maps.Clone(c.Tasks), cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	for _, name := range slices.Sorted(maps.Keys(c.Services)) {
 		if err := checkHandler("Config.Services", name, c.Services[name] != nil); err != nil {
@@ -159,6 +160,9 @@ func (o *Operator) Node() *facade.Node { return o.node }
 // Update runs a transaction, with no time limit, and returns once its changes are on disk. An error or a panic rolls
 // it back.
 func (o *Operator) Update(change func(tx *Tx) error) error {
+	if change == nil {
+		return fmt.Errorf("%w: the transaction is nil", facade.ErrInvalid)
+	}
 	var b batch
 	err := func() error {
 		o.mu.Lock()
@@ -187,11 +191,15 @@ func (o *Operator) Update(change func(tx *Tx) error) error {
 
 // Backup writes a copy of the store as it is now, while the operator runs on. It holds no key. See [Restore].
 func (o *Operator) Backup(to io.Writer) error {
+	if to == nil {
+		return fmt.Errorf("%w: the backup's writer is nil", facade.ErrInvalid)
+	}
 	o.mu.Lock()
 	halted := o.halted
 	if halted == nil {
 		o.takeLoanNews()
 		_ = o.commit(&batch{}) // On a full disk, a backup of what is there is worth the more.
+		o.publish()
 	}
 	o.mu.Unlock()
 	if errors.Is(halted, errClosed) {

@@ -13,9 +13,11 @@ import (
 	"github.com/throng/throng/replication"
 )
 
+type blueprint = replication.Blueprint
+
 // A record is a persistent entity. It changes only while it is one transaction's own copy.
 type record struct {
-	replication.Blueprint
+	blueprint
 	claimable bool
 	// A player may have it. The borrower is zero if that is only what the store said.
 	lent     bool
@@ -82,8 +84,8 @@ func (o *Operator) decodeRecord(value []byte) (*record, error) {
 }
 
 func (o *Operator) newRecord(config facade.EntityConfig) (*record, error) {
-	blueprint, err := hook.Blueprint(o.node, config)
-	return &record{Blueprint: blueprint, claimable: config.Claimable}, err
+	checked, err := hook.Blueprint(o.node, config)
+	return &record{blueprint: checked, claimable: config.Claimable}, err
 }
 
 func publicID(id ident.EntityID) (public facade.EntityID) {

@@ -116,7 +116,7 @@ func (o *Operator) setUp() error {
 	}
 	err := o.Update(func(tx *Tx) error {
 		tx.changes.setUp = true
-		return o.config.Setup(tx)
+		return guarded(func() error { return o.config.Setup(tx) })
 	})
 	if err != nil {
 		return fmt.Errorf("in Config.Setup: %w", err)

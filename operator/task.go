@@ -86,14 +86,14 @@ func (tx *Tx) Schedule(task Task) error {
 		if task.Entity != (facade.EntityID{}) && tx.record(hook.EntityID(task.Entity)) == nil {
 			return fmt.Errorf("%w: the task's entity %s is not a persistent one of this operator's", facade.ErrNotFound, task.Entity)
 		}
-		if jobs := tx.operator.agenda.jobs; jobs[task.Key] == nil && len(jobs)+tx.earlier.tasks.Len()+tx.changes.tasks.Len() >= MaxTasks {
+		if !tx.hasTask(task.Key) && len(tx.operator.agenda.jobs)+tx.earlier.moreTasks+tx.changes.moreTasks >= MaxTasks {
 			return fmt.Errorf("%w: an operator holds at most %d tasks", facade.ErrTooLarge, MaxTasks)
 		}
 		if task.Key == "" {
 			id := tx.operator.newID()
 			task.Key = fmt.Sprintf("%016x-%08x", uint64(id.Run), id.Counter)
 		}
-		tx.changes.tasks.Set(task.Key, &job{Task: task, due: tx.now.Add(task.After)})
+		tx.setTask(task.Key, &job{Task: task, due: tx.now.Add(task.After)})
 		return nil
 	})
 }
@@ -104,12 +104,54 @@ func (tx *Tx) Cancel(key string) error {
 		return fmt.Errorf("%w: no task has the key %.40q", facade.ErrInvalid, key)
 	}
 	return tx.do(func() error {
-		tx.changes.tasks.Set(key, nil)
+		tx.setTask(key, nil)
 		return nil
 	})
 }
 
-// runnable reports whether a job may run now, and drops it if its entity has gone.
+func (tx *Tx) hasTask(key string) bool {
+	switch {
+	case tx.changes.tasks.Has(key):
+		return tx.changes.tasks.Get(key) != nil
+	case tx.earlier.tasks.Has(key):
+		return tx.earlier.tasks.Get(key) != nil
+	}
+	return tx.operator.agenda.jobs[key] != nil
+}
+
+// setTask replaces a job, or with nil removes it.
+func (tx *Tx) setTask(key string, j *job) {
+	if tx.hasTask(key) {
+		tx.changes.moreTasks--
+	}
+	if tx.changes.tasks.Set(key, j); j != nil {
+		tx.changes.moreTasks++
+	}
+}
+
+// endTasksOfDespawned adds that to a batch that is complete, so that despawning many entities takes one pass over its tasks.
+func (o *Operator) endTasksOfDespawned(b *batch) {
+	gone := map[facade.EntityID]bool{}
+	for id, r := range b.entities.All() {
+		if r == nil {
+			gone[publicID(id)] = true
+		}
+	}
+	for key, j := range b.tasks.All() {
+		if j != nil && gone[j.Entity] {
+			b.tasks.Set(key, nil)
+		}
+	}
+	for id := range gone {
+		for key := range o.agenda.tied[id] {
+			if !b.tasks.Has(key) {
+				b.tasks.Set(key, nil)
+			}
+		}
+	}
+}
+
+// runnable reports whether a job may run now, and drops it if its entity has gone, as one can while its handler is missing.
 func (o *Operator) runnable(b *batch, j *job) bool {
 	if b.tasks.Has(j.Key) {
 		return false // It has just been replaced or cancelled.
@@ -145,7 +187,7 @@ func (o *Operator) runTask(b *batch, j *job) {
 			if j.Every != 0 {
 				next = &job{Task: j.Task, due: j.following(tx.now)}
 			}
-			tx.changes.tasks.Set(j.Key, next)
+			tx.setTask(j.Key, next)
 		})
 	}
 }

@@ -30,7 +30,7 @@ func (w worker) Work() {
 		o.runTicks(&ticks)
 		o.runRest(&durable)
 		o.publish()
-		wakeAt = min(o.agenda.next(), o.savedAt.Add(o.config.SaveEvery))
+		wakeAt = min(o.agenda.next(), o.nextSave())
 		if len(o.unplaced) > 0 {
 			wakeAt = min(wakeAt, o.placeAt)
 		}
@@ -71,7 +71,7 @@ func (o *Operator) runRest(b *batch) {
 		answers = append(answers, o.serve(b, call))
 	}
 	var err error
-	if !b.empty() || o.engine.Now().Sub(o.savedAt) >= o.config.SaveEvery {
+	if !b.empty() || o.engine.Now() >= o.nextSave() {
 		err = o.commit(b)
 	}
 	if err != nil {
