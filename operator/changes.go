@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,6 +28,8 @@ type changes struct {
 	// An entity is lent, which must be on disk before its borrower has it.
 	lends bool
 
+	// Entities as they were when they were despawned, which their watchers are shown first.
+	despawned map[ident.EntityID]*record
 	events    []event
 	recalls   []ident.EntityID
 	callbacks []func()
@@ -58,6 +61,9 @@ func (c *changes) stores() bool {
 
 func (c *changes) absorb(later *changes) {
 	c.absorbStored(later)
+	for id, r := range later.despawned {
+		put(&c.despawned, id, r)
+	}
 	c.moreEntities, c.moreTasks, c.lends = c.moreEntities+later.moreEntities, c.moreTasks+later.moreTasks, c.lends || later.lends
 	c.events, c.recalls, c.callbacks = append(c.events, later.events...), append(c.recalls, later.recalls...), append(c.callbacks, later.callbacks...)
 }
@@ -139,7 +145,7 @@ func (o *Operator) failSave(now seam.Time, cause error) error {
 	// Only a fresh look at the file can tell what is in it. Players send their requests again then.
 	if o.saveErr = err; errors.Is(cause, store.ErrInDoubt) {
 		o.halted = err
-		o.engine.Do(func(_ seam.Time, e *engine.Engine) { e.Requests().Shut(now) })
+		o.engine.Do(func(_ seam.Time, e *engine.Engine) { stopServing(now, e) })
 	}
 	return err
 }
@@ -178,11 +184,10 @@ func (o *Operator) show(now seam.Time, e *engine.Engine, b *batch, old []*record
 	for id, r := range b.entities.All() {
 		was := old[0]
 		switch old = old[1:]; {
-		case r == nil:
-		case was == nil:
+		case was != nil:
+			update(now, e.Replicator().Original(id), was, cmp.Or(r, b.despawned[id]))
+		case r != nil:
 			o.place(now, e, id, r)
-		default:
-			update(now, e.Replicator().Original(id), was, r)
 		}
 		if r == nil || r.borrower != (ident.PeerID{}) {
 			leaving = append(leaving, id)

@@ -237,7 +237,8 @@ func (e *Entity) Recall() error {
 
 // Despawn removes the entity and its tasks for good, even if it is borrowed.
 func (e *Entity) Despawn() error {
-	return e.present(func(*record) error {
+	return e.present(func(r *record) error {
+		put(&e.tx.changes.despawned, e.id, r)
 		e.tx.changes.entities.Set(e.id, nil)
 		e.tx.changes.moreEntities--
 		return nil

@@ -226,7 +226,7 @@ func (o *Operator) close(withdraw bool) error {
 		}
 		o.halted = errClosed
 		o.engine.Do(func(now seam.Time, e *engine.Engine) {
-			if e.Requests().Shut(now); withdraw {
+			if stopServing(now, e); withdraw {
 				e.Replicator().AtOnce(now, func() {
 					for id := range o.entities.All() {
 						e.Custody().Destroy(now, id)

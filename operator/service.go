@@ -75,6 +75,15 @@ func (o *Operator) nextCall() (call arbitration.Call, ok bool) {
 	return call, ok
 }
 
+// stopServing turns away the requests that wait. Their links may outlast the operator, and nothing else would have them
+// sent again.
+func stopServing(now seam.Time, e *engine.Engine) {
+	for call, ok := e.Requests().Take(); ok; call, ok = e.Requests().Take() {
+		e.Requests().Answer(now, call, proto.Verdict_OUTCOME_ABSENT, nil)
+	}
+	e.Requests().Shut(now)
+}
+
 func (o *Operator) serve(b *batch, call arbitration.Call) answer {
 	key, name := receiptKey(append(call.From[:], call.GetKey()...)), call.GetService()
 	hash := ident.Hash("request", []byte(name), call.GetData())
@@ -99,7 +108,7 @@ func (o *Operator) serve(b *batch, call arbitration.Call) answer {
 	if t := call.Ticket; t != nil {
 		request.From.Name, request.From.Role, request.From.Expires = t.Name, t.Role, time.Unix(t.Expires, 0)
 	}
-	err = o.run(b, "service "+name, func(tx *Tx) error {
+	err = o.run(b, name, func(tx *Tx) error {
 		data, err := service(tx, request)
 		if err != nil {
 			return errors.New(err.Error()) // Here, where a panic in that is caught too.

@@ -62,10 +62,12 @@ func TestAFullDiskFailsTheRequestAndLosesNothing(t *testing.T) {
 		t.Fatalf("%d requests were served, and the operator has %+v", kept, s.op.Stats())
 	}
 
-	// Now nothing at all can be written.
+	lift()
 	s.schedule(countingTask("due meanwhile", 2*time.Second, 0))
 	s.run(time.Second)
-	limitFileSize(t, 0)
+
+	// Now nothing at all can be written.
+	lift = limitFileSize(t, 0)
 	storeExpect(t, "Update", s.op.Update(func(tx *operator.Tx) error { return tx.Put("n", nil) }), facade.ErrFailed)
 	ticks := s.count("tick")
 	storeMust(t, p.Claim(cart))

@@ -166,39 +166,58 @@ func (o *Operator) runnable(b *batch, j *job) bool {
 	return r != nil && r.borrower == ident.PeerID{}
 }
 
-// tick leaves the job's next time unwritten, since any of its times gives all the others.
-func (o *Operator) tick(b *batch, j *job) {
+// takeTurn moves a tick on, and reports whether it runs. Its next time stays unwritten, since any of its times gives all
+// the others.
+func (o *Operator) takeTurn(b *batch, j *job) bool {
 	now := o.engine.Now()
 	o.counts.TicksMissed += uint64(now.Sub(j.due) / j.Every)
+	j.due = j.following(now)
+	o.agenda.requeue(j, j.due)
 	// While the disk is full, what ticks did could only pile up, and be lost.
 	if o.saveErr != nil {
 		o.counts.TicksMissed++
-	} else if o.runnable(b, j) {
-		o.call(b, j, func(*Tx) {})
+		return false
 	}
-	j.due = j.following(now)
-	o.agenda.requeue(j, j.due)
+	return o.runnable(b, j)
 }
 
-func (o *Operator) runTask(b *batch, j *job) {
-	if o.runnable(b, j) {
-		o.call(b, j, func(tx *Tx) {
-			var next *job
-			if j.Every != 0 {
-				next = &job{Task: j.Task, due: j.following(tx.now)}
+// runJobs asks of each due job whether it runs, once those before it have.
+func (o *Operator) runJobs(b *batch, due []*job, runs func(*batch, *job) bool) {
+	if len(due) == 0 {
+		return
+	}
+	o.runSteps(b, func() (step, bool) {
+		for len(due) > 0 {
+			j := due[0]
+			if due = due[1:]; runs(b, j) {
+				return o.stepOf(j), true
 			}
-			tx.setTask(j.Key, next)
-		})
-	}
+		}
+		return step{}, false
+	})
 }
 
-func (o *Operator) call(b *batch, j *job, prepare func(*Tx)) {
-	task, handler := j.Task, o.config.Tasks[j.Handler]
+func (o *Operator) stepOf(j *job) step {
+	handler := o.config.Tasks[j.Handler]
+	call := func(tx *Tx) error {
+		if !j.ticks() {
+			tx.read(func() { tx.setTask(j.Key, j.successor(tx.now)) })
+		}
+		return handler(tx, j.Task)
+	}
+	return step{handlerName{name: j.Handler, task: true}, call, func(err error) { o.noteRun(j, err) }}
+}
+
+// successor is nil for a job that runs once.
+func (j *job) successor(now seam.Time) *job {
+	if j.Every == 0 {
+		return nil
+	}
+	return &job{Task: j.Task, due: j.following(now)}
+}
+
+func (o *Operator) noteRun(j *job, err error) {
 	o.counts.TaskRuns++
-	err := o.run(b, "task "+task.Handler, func(tx *Tx) error {
-		tx.read(func() { prepare(tx) })
-		return handler(tx, task)
-	})
 	if err == nil {
 		j.failures = 0
 		return

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"testing"
 	"time"
 
@@ -122,6 +123,31 @@ func TestATaskThatFailsIsRolledBackAndTriedAgain(t *testing.T) {
 	s.expectCount("tick", 1)
 	if stats := s.op.Stats(); stats.TaskRuns != 6 || stats.TaskFailures != 4 || stats.Tasks != 0 {
 		t.Errorf("the operator has %+v", stats)
+	}
+}
+
+func TestATickThatOverrunsOrExitsHarmsNoOtherOfItsRound(t *testing.T) {
+	config, goOn, late := countingOperator(), make(chan struct{}), make(chan error)
+	config.Timeout = 500 * time.Millisecond
+	config.Tasks["exit"] = func(tx *operator.Tx, _ operator.Task) error {
+		_, err := raiseStoredCount(tx, "n")
+		runtime.Goexit()
+		return err
+	}
+	config.Tasks["slow"] = func(tx *operator.Tx, _ operator.Task) error {
+		_, err := raiseStoredCount(tx, "n")
+		<-goOn
+		late <- tx.Put("n", nil)
+		return err
+	}
+	s := newStoreStage(t, config)
+	sound := operator.Task{Handler: "count", Data: []byte("n"), Every: time.Second}
+	s.schedule(sound, operator.Task{Handler: "slow", Every: time.Second}, sound, operator.Task{Handler: "exit", Every: time.Second}, sound)
+	s.run(500 * time.Millisecond)
+	close(goOn)
+	storeExpect(t, "a late write", <-late, facade.ErrClosed)
+	if s.expectCount("n", 3); s.op.Stats().TaskRuns != 5 || s.op.Stats().TaskFailures != 2 {
+		t.Errorf("the operator has %+v", s.op.Stats())
 	}
 }
 

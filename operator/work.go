@@ -1,12 +1,8 @@
 package operator
 
 import (
-	"fmt"
-	"runtime/debug"
-	"sync"
 	"time"
 
-	"github.com/throng/throng/facade"
 	"github.com/throng/throng/internal/seam"
 )
 
@@ -14,8 +10,6 @@ const (
 	// A batch takes no more requests once it has this many, or has run this long. They all wait for its commit.
 	batchRequests = 256
 	batchTime     = 50 * time.Millisecond
-	// Go cannot stop a handler that has overrun. With this many still running, it is no longer called.
-	mostRunaways = 8
 )
 
 // Work does what is due. Ticks come first, and take effect at once. All else shares one commit.
@@ -42,9 +36,7 @@ func (w worker) Work() {
 }
 
 func (o *Operator) runTicks(b *batch) {
-	for _, j := range o.agenda.ticks.takeDue(o.engine.Now()) {
-		o.tick(b, j)
-	}
+	o.runJobs(b, o.agenda.ticks.takeDue(o.engine.Now()), o.takeTurn)
 	if !b.lends {
 		o.postpone(b)
 	} else if o.commit(b) != nil {
@@ -59,9 +51,7 @@ func (o *Operator) runRest(b *batch) {
 	began := time.Now()
 	granted := o.grant(b)
 	due := o.agenda.others.takeDue(o.engine.Now())
-	for _, j := range due {
-		o.runTask(b, j)
-	}
+	o.runJobs(b, due, o.runnable)
 	var answers []answer
 	for len(answers) < batchRequests && (len(answers) == 0 || time.Since(began) < batchTime) {
 		call, ok := o.nextCall()
@@ -81,70 +71,3 @@ func (o *Operator) runRest(b *batch) {
 	o.retry(due)
 	o.answer(answers, err)
 }
-
-// A crash is the failure of a handler that did not return in time, or at all.
-type crash struct{ error }
-
-func (c crash) Unwrap() error { return c.error }
-
-func crashed(format string, args ...any) error {
-	return crash{fmt.Errorf("%w: %s", facade.ErrFailed, fmt.Sprintf(format, args...))}
-}
-
-func guarded(call func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = crashed("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
-	return call()
-}
-
-// runaways counts the calls of each handler that have overrun and not yet returned.
-type runaways struct {
-	mu     sync.Mutex
-	counts map[string]int
-}
-
-func (r *runaways) add(name string, count int) int {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	put(&r.counts, name, r.counts[name]+count)
-	return r.counts[name]
-}
-
-// run calls a handler, and adds its changes to the batch if it succeeds in time. It works on changes of its own, so one
-// that overruns can be left behind.
-func (o *Operator) run(b *batch, name string, handler func(*Tx) error) error {
-	if o.runaways.add(name, 0) >= mostRunaways {
-		return crashed("%d earlier calls have overrun and are still running", mostRunaways)
-	}
-	tx, done := o.begin(b), make(chan error, 1)
-	defer tx.end()
-	go func() {
-		err := errExited
-		defer func() { done <- err }()
-		err = guarded(func() error { return handler(tx) })
-	}()
-	timer := time.NewTimer(o.config.Timeout)
-	defer timer.Stop()
-	select {
-	case err := <-done:
-		if err != nil {
-			return err
-		}
-	case <-timer.C:
-		o.runaways.add(name, 1)
-		go func() {
-			<-done
-			o.runaways.add(name, -1)
-		}()
-		return crashed("it ran for over %v", o.config.Timeout)
-	}
-	if err := tx.mergeInto(b); err != nil {
-		return crashed("reading the store: %v", err)
-	}
-	return nil
-}
-
-var errExited = crashed("its goroutine was ended")
