@@ -83,6 +83,8 @@ func (a *attachment) Now() seam.Time { return a.node.driver.Now() }
 
 func (a *attachment) Epoch() time.Time { return a.node.epoch }
 
+func (a *attachment) Virtual() bool { return a.node.virtual }
+
 func (a *attachment) Detach() {
 	n := a.node
 	n.mu.Lock()

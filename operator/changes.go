@@ -104,16 +104,11 @@ func (o *Operator) write(w *store.Writer, c *changes, now seam.Time) {
 	}
 }
 
-// nextSave is soon while the store cannot be written, since ticks wait for it.
-func (o *Operator) nextSave() seam.Time {
-	if o.saveErr != nil {
-		return o.savedAt.Add(min(o.config.SaveEvery, shortestRetry))
-	}
-	return o.savedAt.Add(o.config.SaveEvery)
-}
-
 // commit puts a batch on disk, after all that is unsaved, and only then lets it take effect.
 func (o *Operator) commit(b *batch) error {
+	if o.awaitSave(); o.halted != nil {
+		return o.halted
+	}
 	o.endTasksOfDespawned(b)
 	now := o.engine.Now()
 	bans := o.changedBans()

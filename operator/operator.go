@@ -50,8 +50,8 @@ type Config struct {
 	// Timeout is how long a service or a task may run before it is rolled back. It is real time, even under package sim.
 	// Nothing else runs meanwhile. 0: a second.
 	Timeout time.Duration
-	// SaveEvery is how long the changes of ticks and of borrowers wait for the disk, and so how much of them a crash can
-	// undo. Any other transaction takes them there at once. Less than 10 ms counts as that. 0: a second.
+	// SaveEvery is how long the changes of ticks and of borrowers wait for the disk, and so, with the time of one write, how
+	// much of them a crash can undo. Any other transaction takes them there at once. Less than 10 ms counts as that. 0: a second.
 	SaveEvery time.Duration
 	// Logger hears of failures. Nil: silent.
 	Logger *slog.Logger
@@ -83,6 +83,8 @@ type Operator struct {
 	unsaved changes
 	savedAt seam.Time
 	saveErr error
+	// What is on its way there, and older than all that is unsaved. Nil: nothing.
+	saving *save
 	// The bans that are on disk, and their digest.
 	bans       map[ident.PeerID]uint64
 	bansDigest uint64

@@ -5,8 +5,11 @@ package operator_test
 import (
 	"bytes"
 	"errors"
+	"maps"
 	"os"
+	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -25,13 +28,64 @@ func limitFileSize(t *testing.T, size int64) (lift func()) {
 	return lift
 }
 
-func TestAFullDiskFailsTheRequestAndLosesNothing(t *testing.T) {
-	// The limit holds for a whole process, so the test runs in one of its own.
-	if os.Getenv(storeChildVariable) == "" {
-		t.Parallel()
-		if output, err := storeChild(t, "full").CombinedOutput(); err != nil || !bytes.Contains(output, []byte("PASS")) {
-			t.Fatalf("%v\n%s", err, output)
+// ranInChild runs the test in a process of its own, unless this is that one, since a limit holds for a whole process.
+func ranInChild(t *testing.T) bool {
+	if os.Getenv(storeChildVariable) != "" {
+		return false
+	}
+	t.Parallel()
+	if output, err := storeChild(t, "full").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	return true
+}
+
+// Only on the real clock do ticks go on during a save.
+func TestTicksLoseNothingToSavesThatFailBesideThem(t *testing.T) {
+	if ranInChild(t) {
+		return
+	}
+	var ticks atomic.Int64
+	config := countingOperator()
+	config.Store, config.SaveEvery = filepath.Join(t.TempDir(), "world.db"), 10*time.Millisecond
+	config.Setup = func(tx *operator.Tx) error {
+		return tx.Schedule(operator.Task{Handler: "mark", Every: 10 * time.Millisecond})
+	}
+	config.Tasks["mark"] = func(tx *operator.Tx, _ operator.Task) error {
+		ticks.Add(1)
+		count, err := raiseStoredCount(tx, "n")
+		return errors.Join(err, tx.Put("mark/"+string(count), count))
+	}
+	node := joinOnLoopback(t, facade.Config{})
+	op, err := operator.Attach(node, config)
+	storeMust(t, err)
+	await := func(done func() bool) {
+		for frames := time.Tick(time.Millisecond); !done(); {
+			<-frames
 		}
+	}
+	for range 3 {
+		saves := op.Stats().Saves
+		await(func() bool { return op.Stats().Saves > saves+5 })
+		lift := limitFileSize(t, 0)
+		await(func() bool { return op.Err() != nil })
+		lift()
+	}
+	storeMust(t, op.Close())
+
+	config.Tasks = nil
+	op, err = operator.Attach(node, config)
+	storeMust(t, err)
+	storeMust(t, op.Update(func(tx *operator.Tx) error {
+		if marks := len(maps.Collect(tx.Scan("mark/"))); marks != int(ticks.Load()) || storedCount(tx, "n") != marks {
+			t.Errorf("%d ticks have left %d marks and a count of %d", ticks.Load(), marks, storedCount(tx, "n"))
+		}
+		return nil
+	}))
+}
+
+func TestAFullDiskFailsTheRequestAndLosesNothing(t *testing.T) {
+	if ranInChild(t) {
 		return
 	}
 	config := countingOperator()

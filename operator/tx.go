@@ -105,8 +105,12 @@ func (tx *Tx) OnCommit(call func()) {
 }
 
 // layers are the values that are not on disk yet, the oldest first.
-func (tx *Tx) layers() [3]map[string][]byte {
-	return [...]map[string][]byte{tx.operator.unsaved.values, tx.earlier.values, tx.changes.values}
+func (tx *Tx) layers() [4]map[string][]byte {
+	var saving map[string][]byte
+	if s := tx.operator.saving; s != nil {
+		saving = s.values
+	}
+	return [...]map[string][]byte{saving, tx.operator.unsaved.values, tx.earlier.values, tx.changes.values}
 }
 
 // Get returns a stored value, or nil if there is none. Values are for the operator alone: no player sees them.

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/ordered"
 )
 
 // Go cannot stop a handler that has overrun. With this many still running, it is no longer called.
@@ -105,12 +107,14 @@ func (o *Operator) takeSteps(s *shift, b *batch, next func() (step, bool)) {
 			o.runaways.add(s.step.handlerName, -1)
 		}
 	}()
+	var spare ordered.Map[ident.EntityID, *record]
 	for step, ok := next(); ok; step, ok = next() {
 		if o.runaways.add(step.handlerName, 0) >= mostRunaways {
 			step.ended(crashed("%d earlier calls have overrun and are still running", mostRunaways))
 			continue
 		}
 		tx := o.begin(b)
+		tx.changes.entities = spare
 		s.enter(step, tx)
 		err := guarded(func() error { return step.call(tx) })
 		if !s.leave() {
@@ -122,6 +126,11 @@ func (o *Operator) takeSteps(s *shift, b *batch, next func() (step, bool)) {
 			err = crashed("reading the store: %v", readErr)
 		}
 		step.ended(err)
+		// An ended transaction never looks at its changes, and making this map is a good part of a small one's cost.
+		spare = tx.changes.entities
+		for id := range spare.All() {
+			spare.Delete(id)
+		}
 	}
 }
 

@@ -18,17 +18,17 @@ func (w worker) Work() {
 	var ticks, durable batch
 	o.mu.Lock()
 	wakeAt := seam.Never
-	if o.halted == nil {
+	if o.noticeSave(); o.halted == nil {
 		o.takeLoanNews()
 		o.placeUnplaced()
 		o.runTicks(&ticks)
 		o.runRest(&durable)
-		o.publish()
 		wakeAt = min(o.agenda.next(), o.nextSave())
 		if len(o.unplaced) > 0 {
 			wakeAt = min(wakeAt, o.placeAt)
 		}
 	}
+	o.publish()
 	o.engine.WakeAt(wakeAt)
 	o.mu.Unlock()
 	o.notify(&ticks)
@@ -61,7 +61,9 @@ func (o *Operator) runRest(b *batch) {
 		answers = append(answers, o.serve(b, call))
 	}
 	var err error
-	if !b.empty() || o.engine.Now() >= o.nextSave() {
+	if b.empty() {
+		o.saveIfDue()
+	} else {
 		err = o.commit(b)
 	}
 	if err != nil {

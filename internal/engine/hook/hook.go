@@ -33,6 +33,8 @@ type Node interface {
 	// Now reads the node's clock, and Epoch is the wall clock at its zero.
 	Now() seam.Time
 	Epoch() time.Time
+	// Virtual reports whether the node is on a virtual network, where work beside Work would make runs differ.
+	Virtual() bool
 	// Detach waits for a Work that is under way, and must not be called from one.
 	Detach()
 }
