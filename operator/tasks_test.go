@@ -130,8 +130,8 @@ func TestATickThatOverrunsOrExitsHarmsNoOtherOfItsRound(t *testing.T) {
 	config, goOn, late := countingOperator(), make(chan struct{}), make(chan error)
 	config.Timeout = 500 * time.Millisecond
 	config.Tasks["exit"] = func(tx *operator.Tx, _ operator.Task) error {
+		defer runtime.Goexit()
 		_, err := raiseStoredCount(tx, "n")
-		runtime.Goexit()
 		return err
 	}
 	config.Tasks["slow"] = func(tx *operator.Tx, _ operator.Task) error {
