@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,14 +20,16 @@ import (
 type changes struct {
 	values   map[string][]byte
 	entities ordered.Map[ident.EntityID, *record]
-	// How many more entities there are for them.
-	growth   int
 	tasks    ordered.Map[string, *job]
 	receipts ordered.Map[receiptKey, receipt]
-	setUp    bool
+	// How many more entities and tasks there are for them.
+	moreEntities, moreTasks int
+	setUp                   bool
 	// An entity is lent, which must be on disk before its borrower has it.
 	lends bool
 
+	// Entities as they were when they were despawned, which their watchers are shown first.
+	despawned map[ident.EntityID]*record
 	events    []event
 	recalls   []ident.EntityID
 	callbacks []func()
@@ -58,7 +61,10 @@ func (c *changes) stores() bool {
 
 func (c *changes) absorb(later *changes) {
 	c.absorbStored(later)
-	c.growth, c.lends = c.growth+later.growth, c.lends || later.lends
+	for id, r := range later.despawned {
+		put(&c.despawned, id, r)
+	}
+	c.moreEntities, c.moreTasks, c.lends = c.moreEntities+later.moreEntities, c.moreTasks+later.moreTasks, c.lends || later.lends
 	c.events, c.recalls, c.callbacks = append(c.events, later.events...), append(c.recalls, later.recalls...), append(c.callbacks, later.callbacks...)
 }
 
@@ -86,8 +92,9 @@ func (o *Operator) write(w *store.Writer, c *changes, now seam.Time) {
 	for id, r := range c.entities.All() {
 		w.Put(store.Entities, id.Bytes(), r.encode())
 	}
-	for key, j := range c.tasks.All() {
-		w.Put(store.Tasks, []byte(key), j.encode(o.epoch))
+	tasks := maps.Collect(c.tasks.All())
+	for _, key := range slices.Sorted(maps.Keys(tasks)) {
+		w.Put(store.Tasks, []byte(key), tasks[key].encode(o.epoch))
 	}
 	for key, r := range c.receipts.All() {
 		r.write(w, key, o.wall(now))
@@ -99,6 +106,10 @@ func (o *Operator) write(w *store.Writer, c *changes, now seam.Time) {
 
 // commit puts a batch on disk, after all that is unsaved, and only then lets it take effect.
 func (o *Operator) commit(b *batch) error {
+	if o.awaitSave(); o.halted != nil {
+		return o.halted
+	}
+	o.endTasksOfDespawned(b)
 	now := o.engine.Now()
 	bans := o.changedBans()
 	if o.savedAt = now; b.stores() || o.unsaved.stores() || bans != nil || o.saveErr != nil {
@@ -129,13 +140,14 @@ func (o *Operator) failSave(now seam.Time, cause error) error {
 	// Only a fresh look at the file can tell what is in it. Players send their requests again then.
 	if o.saveErr = err; errors.Is(cause, store.ErrInDoubt) {
 		o.halted = err
-		o.engine.Do(func(_ seam.Time, e *engine.Engine) { e.Requests().Shut(now) })
+		o.engine.Do(func(_ seam.Time, e *engine.Engine) { stopServing(now, e) })
 	}
 	return err
 }
 
 // postpone lets a batch take effect, and leaves it for the next commit.
 func (o *Operator) postpone(b *batch) {
+	o.endTasksOfDespawned(b)
 	o.unsaved.absorbStored(b)
 	o.apply(b)
 }
@@ -167,11 +179,10 @@ func (o *Operator) show(now seam.Time, e *engine.Engine, b *batch, old []*record
 	for id, r := range b.entities.All() {
 		was := old[0]
 		switch old = old[1:]; {
-		case r == nil:
-		case was == nil:
+		case was != nil:
+			update(now, e.Replicator().Original(id), was, cmp.Or(r, b.despawned[id]))
+		case r != nil:
 			o.place(now, e, id, r)
-		default:
-			update(now, e.Replicator().Original(id), was, r)
 		}
 		if r == nil || r.borrower != (ident.PeerID{}) {
 			leaving = append(leaving, id)
@@ -188,7 +199,7 @@ func (o *Operator) show(now seam.Time, e *engine.Engine, b *batch, old []*record
 		if r := b.entities.Get(id); r == nil {
 			e.Custody().Destroy(now, id)
 		} else if !e.Custody().Lend(now, id, r.borrower) {
-			o.noteLoan(id, ident.PeerID{}, r.Blueprint)
+			o.noteLoan(id, ident.PeerID{}, r.blueprint)
 		}
 	}
 	for _, id := range b.recalls {
@@ -197,7 +208,7 @@ func (o *Operator) show(now seam.Time, e *engine.Engine, b *batch, old []*record
 }
 
 func (o *Operator) place(now seam.Time, e *engine.Engine, id ident.EntityID, r *record) {
-	if live, err := e.Custody().Keep(now, id, o.firstEpoch, r.Blueprint); err == nil {
+	if live, err := e.Custody().Keep(now, id, o.firstEpoch, r.blueprint); err == nil {
 		live.Claimable = r.claimable
 	} else {
 		o.unplaced = append(o.unplaced, id)

@@ -50,8 +50,8 @@ type Config struct {
 	// Timeout is how long a service or a task may run before it is rolled back. It is real time, even under package sim.
 	// Nothing else runs meanwhile. 0: a second.
 	Timeout time.Duration
-	// SaveEvery is how long the changes of ticks and of borrowers wait for the disk, and so how much of them a crash can
-	// undo. Any other transaction takes them there at once. 0: a second.
+	// SaveEvery is how long the changes of ticks and of borrowers wait for the disk, and so, with the time of one write, how
+	// much of them a crash can undo. Any other transaction takes them there at once. Less than 10 ms counts as that. 0: a second.
 	SaveEvery time.Duration
 	// Logger hears of failures. Nil: silent.
 	Logger *slog.Logger
@@ -83,6 +83,8 @@ type Operator struct {
 	unsaved changes
 	savedAt seam.Time
 	saveErr error
+	// What is on its way there, and older than all that is unsaved. Nil: nothing.
+	saving *save
 	// The bans that are on disk, and their digest.
 	bans       map[ident.PeerID]uint64
 	bansDigest uint64
@@ -131,7 +133,8 @@ func (c *Config) settle() error {
 	case c.Timeout < 0 || c.SaveEvery < 0:
 		return fmt.Errorf("%w: Config.Timeout is %v and Config.SaveEvery %v, and neither may be negative", facade.ErrInvalid, c.Timeout, c.SaveEvery)
 	}
-	c.Timeout, c.SaveEvery = cmp.Or(c.Timeout, defaultTimeout), cmp.Or(c.SaveEvery, defaultSaveEvery)
+	c.Timeout = cmp.Or(c.Timeout, defaultTimeout)
+	c.SaveEvery = min(max(cmp.Or(c.SaveEvery, defaultSaveEvery), shortestPeriod), longestDelay)
 	c.Services, c.Tasks, c.Logger = maps.Clone(c.Services), maps.Clone(c.Tasks), cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	for _, name := range slices.Sorted(maps.Keys(c.Services)) {
 		if err := checkHandler("Config.Services", name, c.Services[name] != nil); err != nil {
@@ -159,6 +162,9 @@ func (o *Operator) Node() *facade.Node { return o.node }
 // Update runs a transaction, with no time limit, and returns once its changes are on disk. An error or a panic rolls
 // it back.
 func (o *Operator) Update(change func(tx *Tx) error) error {
+	if change == nil {
+		return fmt.Errorf("%w: the transaction is nil", facade.ErrInvalid)
+	}
 	var b batch
 	err := func() error {
 		o.mu.Lock()
@@ -187,11 +193,15 @@ func (o *Operator) Update(change func(tx *Tx) error) error {
 
 // Backup writes a copy of the store as it is now, while the operator runs on. It holds no key. See [Restore].
 func (o *Operator) Backup(to io.Writer) error {
+	if to == nil {
+		return fmt.Errorf("%w: the backup's writer is nil", facade.ErrInvalid)
+	}
 	o.mu.Lock()
 	halted := o.halted
 	if halted == nil {
 		o.takeLoanNews()
 		_ = o.commit(&batch{}) // On a full disk, a backup of what is there is worth the more.
+		o.publish()
 	}
 	o.mu.Unlock()
 	if errors.Is(halted, errClosed) {
@@ -218,7 +228,7 @@ func (o *Operator) close(withdraw bool) error {
 		}
 		o.halted = errClosed
 		o.engine.Do(func(now seam.Time, e *engine.Engine) {
-			if e.Requests().Shut(now); withdraw {
+			if stopServing(now, e); withdraw {
 				e.Replicator().AtOnce(now, func() {
 					for id := range o.entities.All() {
 						e.Custody().Destroy(now, id)

@@ -86,14 +86,14 @@ func (tx *Tx) Schedule(task Task) error {
 		if task.Entity != (facade.EntityID{}) && tx.record(hook.EntityID(task.Entity)) == nil {
 			return fmt.Errorf("%w: the task's entity %s is not a persistent one of this operator's", facade.ErrNotFound, task.Entity)
 		}
-		if jobs := tx.operator.agenda.jobs; jobs[task.Key] == nil && len(jobs)+tx.earlier.tasks.Len()+tx.changes.tasks.Len() >= MaxTasks {
+		if !tx.hasTask(task.Key) && len(tx.operator.agenda.jobs)+tx.earlier.moreTasks+tx.changes.moreTasks >= MaxTasks {
 			return fmt.Errorf("%w: an operator holds at most %d tasks", facade.ErrTooLarge, MaxTasks)
 		}
 		if task.Key == "" {
 			id := tx.operator.newID()
 			task.Key = fmt.Sprintf("%016x-%08x", uint64(id.Run), id.Counter)
 		}
-		tx.changes.tasks.Set(task.Key, &job{Task: task, due: tx.now.Add(task.After)})
+		tx.setTask(task.Key, &job{Task: task, due: tx.now.Add(task.After)})
 		return nil
 	})
 }
@@ -104,12 +104,54 @@ func (tx *Tx) Cancel(key string) error {
 		return fmt.Errorf("%w: no task has the key %.40q", facade.ErrInvalid, key)
 	}
 	return tx.do(func() error {
-		tx.changes.tasks.Set(key, nil)
+		tx.setTask(key, nil)
 		return nil
 	})
 }
 
-// runnable reports whether a job may run now, and drops it if its entity has gone.
+func (tx *Tx) hasTask(key string) bool {
+	switch {
+	case tx.changes.tasks.Has(key):
+		return tx.changes.tasks.Get(key) != nil
+	case tx.earlier.tasks.Has(key):
+		return tx.earlier.tasks.Get(key) != nil
+	}
+	return tx.operator.agenda.jobs[key] != nil
+}
+
+// setTask replaces a job, or with nil removes it.
+func (tx *Tx) setTask(key string, j *job) {
+	if tx.hasTask(key) {
+		tx.changes.moreTasks--
+	}
+	if tx.changes.tasks.Set(key, j); j != nil {
+		tx.changes.moreTasks++
+	}
+}
+
+// endTasksOfDespawned adds that to a batch that is complete, so that despawning many entities takes one pass over its tasks.
+func (o *Operator) endTasksOfDespawned(b *batch) {
+	gone := map[facade.EntityID]bool{}
+	for id, r := range b.entities.All() {
+		if r == nil {
+			gone[publicID(id)] = true
+		}
+	}
+	for key, j := range b.tasks.All() {
+		if j != nil && gone[j.Entity] {
+			b.tasks.Set(key, nil)
+		}
+	}
+	for id := range gone {
+		for key := range o.agenda.tied[id] {
+			if !b.tasks.Has(key) {
+				b.tasks.Set(key, nil)
+			}
+		}
+	}
+}
+
+// runnable reports whether a job may run now, and drops it if its entity has gone, as one can while its handler is missing.
 func (o *Operator) runnable(b *batch, j *job) bool {
 	if b.tasks.Has(j.Key) {
 		return false // It has just been replaced or cancelled.
@@ -124,39 +166,58 @@ func (o *Operator) runnable(b *batch, j *job) bool {
 	return r != nil && r.borrower == ident.PeerID{}
 }
 
-// tick leaves the job's next time unwritten, since any of its times gives all the others.
-func (o *Operator) tick(b *batch, j *job) {
+// takeTurn moves a tick on, and reports whether it runs. Its next time stays unwritten, since any of its times gives all
+// the others.
+func (o *Operator) takeTurn(b *batch, j *job) bool {
 	now := o.engine.Now()
 	o.counts.TicksMissed += uint64(now.Sub(j.due) / j.Every)
+	j.due = j.following(now)
+	o.agenda.requeue(j, j.due)
 	// While the disk is full, what ticks did could only pile up, and be lost.
 	if o.saveErr != nil {
 		o.counts.TicksMissed++
-	} else if o.runnable(b, j) {
-		o.call(b, j, func(*Tx) {})
+		return false
 	}
-	j.due = j.following(now)
-	o.agenda.requeue(j, j.due)
+	return o.runnable(b, j)
 }
 
-func (o *Operator) runTask(b *batch, j *job) {
-	if o.runnable(b, j) {
-		o.call(b, j, func(tx *Tx) {
-			var next *job
-			if j.Every != 0 {
-				next = &job{Task: j.Task, due: j.following(tx.now)}
+// runJobs asks of each due job whether it runs, once those before it have.
+func (o *Operator) runJobs(b *batch, due []*job, runs func(*batch, *job) bool) {
+	if len(due) == 0 {
+		return
+	}
+	o.runSteps(b, func() (step, bool) {
+		for len(due) > 0 {
+			j := due[0]
+			if due = due[1:]; runs(b, j) {
+				return o.stepOf(j), true
 			}
-			tx.changes.tasks.Set(j.Key, next)
-		})
-	}
+		}
+		return step{}, false
+	})
 }
 
-func (o *Operator) call(b *batch, j *job, prepare func(*Tx)) {
-	task, handler := j.Task, o.config.Tasks[j.Handler]
+func (o *Operator) stepOf(j *job) step {
+	handler := o.config.Tasks[j.Handler]
+	call := func(tx *Tx) error {
+		if !j.ticks() {
+			tx.read(func() { tx.setTask(j.Key, j.successor(tx.now)) })
+		}
+		return handler(tx, j.Task)
+	}
+	return step{handlerName{name: j.Handler, task: true}, call, func(err error) { o.noteRun(j, err) }}
+}
+
+// successor is nil for a job that runs once.
+func (j *job) successor(now seam.Time) *job {
+	if j.Every == 0 {
+		return nil
+	}
+	return &job{Task: j.Task, due: j.following(now)}
+}
+
+func (o *Operator) noteRun(j *job, err error) {
 	o.counts.TaskRuns++
-	err := o.run(b, "task "+task.Handler, func(tx *Tx) error {
-		tx.read(func() { prepare(tx) })
-		return handler(tx, task)
-	})
 	if err == nil {
 		j.failures = 0
 		return
