@@ -104,7 +104,11 @@ func (w *Warden) Publish(now seam.Time, ban *ticket.Ban) error {
 	if held := w.node.Door.Ban(ban.Peer); held != nil && held.Supersedes(ban) {
 		return fmt.Errorf("%w: the authority has spoken of this peer since; check the clock where the ban was signed", failure.ErrInvalid)
 	}
-	return w.take(now, nil, []*ticket.Ban{ban})
+	err := w.take(now, nil, []*ticket.Ban{ban})
+	if err == nil {
+		w.node.Door.Lapse(now, ban)
+	}
+	return err
 }
 
 // take stops at the first ban that is no good. The link is nil for the node's own.
@@ -119,6 +123,8 @@ func (w *Warden) take(now seam.Time, from *transport.Link, bans []*ticket.Ban) (
 		if news {
 			door.Hold(b)
 			fresh = append(fresh, b)
+		} else if later := door.Overruled(b); later != nil && from != nil && !from.Congested() {
+			from.Send(seam.Links, w.message(&proto.Bans{Bans: [][]byte{later.Signed}}))
 		}
 	}
 	if len(fresh) == 0 {

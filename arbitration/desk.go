@@ -20,6 +20,9 @@ const KeySize = 16
 // A peer may save up this long's worth of requests.
 const burstTime = 2 * time.Second
 
+// An honest peer has its requests in the queue twice, if it has sent them again on a new link.
+const mostQueuedOfOne = 2 * limits.Requests
+
 // A Call is a request as an operator gets it.
 type Call struct {
 	*proto.Request
@@ -41,6 +44,7 @@ type Desk struct {
 	errand     *overlay.Errand
 	queue      []Call
 	queueBytes int
+	queued     ordered.Map[ident.PeerID, int]
 	// Until when each peer has used up its pace, the longest silent first.
 	paidUntil ordered.Map[ident.PeerID, seam.Time]
 }
@@ -58,23 +62,34 @@ func (d *Desk) Renew() {
 	}
 }
 
-// Shut leaves the queued requests unanswered, so that they come again after a restart.
+// Shut turns away the requests that wait. Their links may outlast the operator, and nothing else would have them sent again.
 func (d *Desk) Shut(now seam.Time) {
+	for call, ok := d.Take(now); ok; call, ok = d.Take(now) {
+		d.Answer(now, call, proto.Verdict_OUTCOME_ABSENT, nil)
+	}
 	d.errand.Withdraw(now)
-	d.errand, d.queue, d.queueBytes = nil, nil, 0
+	d.errand = nil
 }
 
 // Waiting counts the requests in the queue.
 func (d *Desk) Waiting() int { return len(d.queue) }
 
-// Take returns the oldest request.
-func (d *Desk) Take() (call Call, ok bool) {
-	if len(d.queue) == 0 {
-		return call, false
+// Take returns the oldest request, and drops those of peers that have since been banned.
+func (d *Desk) Take(now seam.Time) (Call, bool) {
+	for len(d.queue) > 0 {
+		call := d.queue[0]
+		d.queue[0] = Call{}
+		d.queue, d.queueBytes = d.queue[1:], d.queueBytes-len(call.GetData())
+		if left := d.queued.Get(call.From) - 1; left > 0 {
+			d.queued.Set(call.From, left)
+		} else {
+			d.queued.Delete(call.From)
+		}
+		if !d.node.Door.Bars(now, call.From) {
+			return call, true
+		}
 	}
-	call, d.queue[0] = d.queue[0], call
-	d.queue, d.queueBytes = d.queue[1:], d.queueBytes-len(call.GetData())
-	return call, true
+	return Call{}, false
 }
 
 // Answer tells the caller, if its link has lasted. Otherwise it asks again.
@@ -100,10 +115,12 @@ func (d *Desk) take(now seam.Time, link *transport.Link, request *proto.Request)
 	case d.errand == nil:
 		// It may be an operator that is starting or stopping, so it cannot say that the request has had no effect.
 		d.Answer(now, call, proto.Verdict_OUTCOME_ABSENT, nil)
-	case len(d.queue) >= limits.QueuedRequests || d.queueBytes+size > limits.QueuedRequestBytes || !d.paces(now, call.From):
+	case len(d.queue) >= limits.QueuedRequests || d.queueBytes+size > limits.QueuedRequestBytes ||
+		d.queued.Get(call.From) >= mostQueuedOfOne || !d.paces(now, call.From):
 		d.Answer(now, call, proto.Verdict_OUTCOME_BUSY, nil)
 	default:
 		d.queue, d.queueBytes = append(d.queue, call), d.queueBytes+size
+		d.queued.Set(call.From, d.queued.Get(call.From)+1)
 	}
 }
 

@@ -70,7 +70,7 @@ func (o *operators) find(peer ident.PeerID) int {
 
 // call returns the open link of a wanted operator, or else starts to open one. It reports whether it knows any.
 func (o *operators) call(now seam.Time, wanted func(ident.PeerID) bool) (open *transport.Link, found bool) {
-	// Always the first, so that a peer's requests to one service meet one store.
+	// Always the first, so that a peer does not hop between operators while none fails or comes.
 	i := slices.IndexFunc(o.known, func(known *operator) bool { return wanted(known.contact.Peer) })
 	if i < 0 {
 		return nil, false

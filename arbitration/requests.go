@@ -180,7 +180,8 @@ func (r *Requests) readVerdict(now seam.Time, link *transport.Link, v *proto.Ver
 	case proto.Verdict_OUTCOME_DONE:
 		r.finish(p, v.GetData(), nil)
 	case proto.Verdict_OUTCOME_REFUSED:
-		r.finish(p, nil, fmt.Errorf("%w: %s", failure.ErrRefused, plain(v.GetData())))
+		reason := plain(v.GetData())
+		r.finish(p, []byte(reason), fmt.Errorf("%w: %s", failure.ErrRefused, reason))
 	case proto.Verdict_OUTCOME_NO_SERVICE:
 		if p.unlink(); !p.named {
 			p.bound = ident.PeerID{}

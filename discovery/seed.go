@@ -118,7 +118,7 @@ func (d *Discovery) follow(now seam.Time, s *seed, in seam.Fetched) error {
 	case in.Err != nil:
 		return fmt.Errorf("%w: %w", failure.ErrUnreachable, in.Err)
 	case in.Peer == d.node.Peer:
-		return fmt.Errorf("%w: it is this node itself", failure.ErrUnreachable)
+		return fmt.Errorf("%w: it is this node itself, or another with the same key", failure.ErrUnreachable)
 	case in.Peer != ident.PeerID{}:
 		s.host, s.hostAddrs = in.Peer, in.Addrs
 		d.approach(now, s, []string{s.name}, in.Addrs, nil)

@@ -22,7 +22,7 @@ func TestBannedPeerIsGoneFrom100PeersWithin5Seconds(t *testing.T) {
 	s.within(30*time.Second, "all list all", c.acquainted)
 	c.forget()
 	began := s.elapsed
-	s.must(s.operator.Publish(s.studio.Ban(outlaw.ID(), time.Time{})))
+	s.must(s.operator.PublishBan(s.studio.Ban(outlaw.ID(), time.Time{})))
 	s.within(5*time.Second, "the banned peer is gone", func() bool { return rest.shuns(outlaw) })
 	t.Logf("gone after %v", s.elapsed-began)
 	s.watch(15*time.Second, func() {
@@ -43,7 +43,7 @@ func TestCrowdOutlivesTheBanOfItsForwarder(t *testing.T) {
 	s.run(30 * time.Second)
 	outlaw := s.pick(c, "forwards", func(p person) bool { return p.passesOn() })
 	rest := c.without(outlaw)
-	s.must(s.operator.Publish(s.studio.Ban(outlaw.ID(), time.Time{})))
+	s.must(s.operator.PublishBan(s.studio.Ban(outlaw.ID(), time.Time{})))
 	s.within(5*time.Second, "the banned peer is gone", func() bool { return rest.shuns(outlaw) })
 	if s.run(15 * time.Second); !rest.acquainted() || !rest.shuns(outlaw) {
 		t.Fatalf("the rest list each other: %v; the banned peer stays out: %v", rest.acquainted(), rest.shuns(outlaw))
@@ -60,14 +60,14 @@ func TestBanReachesAPartyThatIsFarFromEveryone(t *testing.T) {
 		}
 	}
 	for _, i := range []int{7, 21, 39} {
-		s.must(s.operator.Publish(s.studio.Ban(c[i].ID(), time.Time{})))
+		s.must(s.operator.PublishBan(s.studio.Ban(c[i].ID(), time.Time{})))
 		s.within(5*time.Second, "the banned peer is gone", func() bool { return c.without(c[i]).shuns(c[i]) })
 	}
 }
 
 func TestBanIsKnownToLaterPeersAndAfterARestart(t *testing.T) {
 	s := newClosedStage(t, operator.Rules{})
-	s.must(s.operator.Publish(s.studio.Ban(facade.PeerIDOf(keyOf("outlaw")), time.Time{})))
+	s.must(s.operator.PublishBan(s.studio.Ban(facade.PeerIDOf(keyOf("outlaw")), time.Time{})))
 	s.network.Crash(s.seed.Node)
 	s.must(s.operator.Close())
 	s.startOperator()
@@ -84,10 +84,10 @@ func TestBanEndsWhenItRunsOutOrIsLifted(t *testing.T) {
 	c := s.guests(3, 0, plaza)
 	s.within(3*time.Second, "all list all", c.acquainted)
 	forGood := s.studio.Ban(c[1].ID(), time.Time{})
-	s.must(errors.Join(s.operator.Publish(forGood), s.operator.Publish(s.studio.Ban(c[2].ID(), s.network.Now().Add(time.Minute)))))
+	s.must(errors.Join(s.operator.PublishBan(forGood), s.operator.PublishBan(s.studio.Ban(c[2].ID(), s.network.Now().Add(time.Minute)))))
 	s.within(time.Second, "both are gone", func() bool { return c[:1].shuns(c[1]) && c[:1].shuns(c[2]) })
-	s.must(s.operator.Publish(s.studio.Unban(c[1].ID())))
-	s.refused(s.operator.Publish(forGood), facade.ErrInvalid)
+	s.must(s.operator.PublishBan(s.studio.Unban(c[1].ID())))
+	s.refused(s.operator.PublishBan(forGood), facade.ErrInvalid)
 	s.run(2 * time.Minute)
 	s.must(errors.Join(c[1].Close(), c[2].Close()))
 	back := crowd{c[0], s.guest("guest 1", at(1, 1)), s.guest("guest 2", at(2, 2))}
@@ -98,7 +98,7 @@ func TestOnlyTheWorldsAuthorityBans(t *testing.T) {
 	s := newClosedStage(t, operator.Rules{})
 	impostor, err := operator.NewAuthority("test", keyOf("impostor"), operator.Rules{})
 	s.must(err)
-	s.refused(s.operator.Publish(impostor.Ban(facade.PeerID{1}, time.Time{})), facade.ErrInvalid)
-	s.refused(s.operator.Publish(newStudio(t, "other", operator.Rules{}).Ban(facade.PeerID{1}, time.Time{})), facade.ErrInvalid)
-	s.refused(s.operator.Publish("nonsense"), facade.ErrInvalid)
+	s.refused(s.operator.PublishBan(impostor.Ban(facade.PeerID{1}, time.Time{})), facade.ErrInvalid)
+	s.refused(s.operator.PublishBan(newStudio(t, "other", operator.Rules{}).Ban(facade.PeerID{1}, time.Time{})), facade.ErrInvalid)
+	s.refused(s.operator.PublishBan("nonsense"), facade.ErrInvalid)
 }

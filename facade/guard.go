@@ -18,7 +18,7 @@ const speedGrace = 250 * time.Millisecond
 type Guard struct {
 	// Move is asked about each new pose of a listed replica, and ten times a second about where that pose leads. While it
 	// refuses, the replica stands still and it is asked again, so an honest peer catches up. It is not asked where a replica
-	// first appears, or about a change of scene.
+	// first appears in a scene.
 	Move func(Movement) error
 	// Property is asked about each value, the first ones too. A nil one is a deletion. If it refuses, the old one stays.
 	Property func(of Replica, name string, value []byte) error
@@ -28,6 +28,8 @@ type Guard struct {
 type Movement struct {
 	Replica  Replica
 	From, To Pose
+	// Scene is where To is. It differs from Replica.Scene only for an operator whose borrower has changed scene.
+	Scene string
 	// Elapsed is by the owner's clock, but cannot outrun this node's. Of a long rest, only the last 2 s count at first.
 	Elapsed time.Duration
 	// Teleport says that the owner has called Entity.Teleport.
@@ -73,7 +75,7 @@ func errTooFast(distance float64, in time.Duration, limit float64) error {
 func (g Guard) forEngine() (guard replication.Guard) {
 	if g.Move != nil {
 		guard.Move = func(of *replication.Snapshot, s *replication.Step) error {
-			return g.Move(Movement{replicaOf(of), poseOf(&s.From), poseOf(&s.To), s.Elapsed, s.Teleport, s.Distance, s.Span})
+			return g.Move(Movement{replicaOf(of), poseOf(&s.From), poseOf(&s.To), s.Scene, s.Elapsed, s.Teleport, s.Distance, s.Span})
 		}
 	}
 	if g.Property != nil {

@@ -128,6 +128,19 @@ func TestOperatorKeepsOnlyWhatItsGuardAcceptsFromABorrower(t *testing.T) {
 	}
 }
 
+func TestABorrowerCannotOutrunTheGuardThroughAnotherScene(t *testing.T) {
+	l := newLibrary(newStage(t), facade.Guard{Move: facade.SpeedLimit(2)})
+	cart := l.lendTo(l.players[0])
+	for _, scene := range []string{"cellar", ""} {
+		l.must(cart.Teleport(scene, at(90, 0)))
+		l.run(time.Second)
+	}
+	l.must(cart.Despawn())
+	if l.run(2 * time.Second); l.stored().Pose.Position.X > 0.1 {
+		t.Fatalf("the cart is at %v", l.stored().Pose.Position)
+	}
+}
+
 func TestOperatorDespawnsAnEntityThatIsBorrowed(t *testing.T) {
 	l := newLibrary(newStage(t), facade.Guard{})
 	cart := l.lendTo(l.players[0])

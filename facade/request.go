@@ -30,7 +30,8 @@ type Answered struct {
 	ID       RequestID
 	Service  string
 	Operator PeerID
-	Data     []byte
+	// Data is the service's answer, or with ErrRefused its reason.
+	Data []byte
 	// Err wraps ErrRefused and the handler's reason, ErrNotFound, ErrBusy, ErrFailed, ErrInvalid or ErrUnreachable. Only
 	// with the last may the request have taken effect.
 	Err error

@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,6 +50,7 @@ type AdminConfig struct {
 //	GET  /metrics  for Prometheus
 //	GET  /status   a [Status] in JSON
 //	GET  /backup   [Operator.Backup]
+//	GET  /bans     the latest [Ban] of each peer, a line each, after the peer and its term
 //	POST /bans     takes a [Ban], and spreads it
 type Admin struct {
 	config   AdminConfig
@@ -76,6 +79,7 @@ func ServeAdmin(node *facade.Node, operator *Operator, config AdminConfig) (*Adm
 	routes.Handle("GET /metrics", a.guarded(metrics{node, operator}.handler().ServeHTTP))
 	routes.Handle("GET /status", a.guarded(a.status))
 	routes.Handle("GET /backup", a.guarded(a.backup))
+	routes.Handle("GET /bans", a.guarded(a.listBans))
 	routes.Handle("POST /bans", a.guarded(a.ban))
 	a.server = &http.Server{
 		Handler: http.MaxBytesHandler(routes, adminRequestSize), MaxHeaderBytes: adminRequestSize,
@@ -166,6 +170,20 @@ func (p *patientWriter) Write(b []byte) (int, error) {
 	return n, err
 }
 
+func (a *Admin) listBans(w http.ResponseWriter, _ *http.Request) {
+	var bans []*ticket.Ban
+	hook.Inspect(a.node, func(_ seam.Time, e *engine.Engine) {
+		if door := e.Door(); door != nil {
+			bans = slices.Collect(maps.Values(maps.Collect(door.Bans())))
+		}
+	})
+	slices.SortFunc(bans, func(a, b *ticket.Ban) int { return cmp.Compare(a.Issued, b.Issued) })
+	for _, b := range bans {
+		term := map[int64]string{ticket.ForGood: "for-good", ticket.Lifted: "lifted"}[b.Until]
+		_, _ = fmt.Fprintln(w, b.Peer, cmp.Or(term, time.Unix(b.Until, 0).UTC().Format(time.RFC3339)), ticket.BanText(b.Signed)) // The client has gone.
+	}
+}
+
 func (a *Admin) ban(w http.ResponseWriter, r *http.Request) {
 	text, err := io.ReadAll(r.Body)
 	var ban *ticket.Ban
@@ -177,7 +195,7 @@ func (a *Admin) ban(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if a.operator != nil {
-		err = a.operator.Publish(Ban(text))
+		err = a.operator.PublishBan(Ban(text))
 	} else {
 		err = facade.ErrClosed
 		hook.Inspect(a.node, func(now seam.Time, e *engine.Engine) { err = e.PublishBan(now, ban) })

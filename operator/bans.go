@@ -1,6 +1,8 @@
 package operator
 
 import (
+	"iter"
+
 	"github.com/throng/throng/internal/engine"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
@@ -8,9 +10,9 @@ import (
 	"github.com/throng/throng/operator/internal/store"
 )
 
-// Publish spreads a ban or its lifting to every peer of the world, and stores it, so that it outlasts them all. Each
+// PublishBan spreads a ban or its lifting to every peer of the world, and stores it, so that it outlasts them all. Each
 // operator stores those that it hears of too. If only the storing fails, the ban holds all the same.
-func (o *Operator) Publish(ban Ban) error {
+func (o *Operator) PublishBan(ban Ban) error {
 	parsed, err := ticket.ParseBan(string(ban))
 	if err != nil {
 		return err
@@ -45,9 +47,11 @@ func (o *Operator) changedBans() (changed *banChanges) {
 		for peer := range o.bans {
 			changed.bans[peer] = nil
 		}
-		for peer, b := range door.Bans() {
-			if changed.bans[peer] = b; o.bans[peer] == b.Tag() {
-				delete(changed.bans, peer)
+		for _, held := range []iter.Seq2[ident.PeerID, *ticket.Ban]{door.Bans(), door.Lapsed()} {
+			for peer, b := range held {
+				if changed.bans[peer] = b; o.bans[peer] == b.Tag() {
+					delete(changed.bans, peer)
+				}
 			}
 		}
 	})

@@ -122,14 +122,15 @@ func (e *Entity) Replica() facade.Replica {
 	return hook.Replica(snapshot).(facade.Replica)
 }
 
-// Borrower returns the player that has the entity, or that it is on its way to.
+// Borrower returns the player that has the entity, or that it is on its way to. For 5.5 s after a restart, one that
+// was out is borrowed by the zero peer.
 func (e *Entity) Borrower() (peer facade.PeerID, borrowed bool) {
 	e.tx.read(func() {
 		if r := e.tx.record(e.id); r != nil {
-			peer = facade.PeerID(r.borrower)
+			peer, borrowed = facade.PeerID(r.borrower), r.lent
 		}
 	})
-	return peer, peer != facade.PeerID{}
+	return peer, borrowed
 }
 
 // Sees returns what is within the entity's interest in the world, as of the node's last Poll.
@@ -154,8 +155,8 @@ func (e *Entity) present(call func(*record) error) error {
 // change gives a call a copy of the record, and keeps that unless there is an error.
 func (e *Entity) change(call func(*record) error) error {
 	return e.present(func(r *record) error {
-		if r.borrower != (ident.PeerID{}) {
-			return fmt.Errorf("%w: the entity is lent to %s", facade.ErrNotOwner, r.borrower)
+		if r.lent {
+			return fmt.Errorf("%w: the entity is lent to a player", facade.ErrNotOwner)
 		}
 		changed := *r
 		err := call(&changed)

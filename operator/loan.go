@@ -5,6 +5,7 @@ import (
 
 	"github.com/throng/throng/internal/engine"
 	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/replication"
 	"github.com/throng/throng/replication/custody"
@@ -31,6 +32,10 @@ func (o *Operator) noteLoan(id ident.EntityID, borrower ident.PeerID, state repl
 	}
 	r := *old
 	r.Scene, r.Pose, r.Properties = state.Scene, state.Pose, state.Properties
+	// Its velocity may have carried it out of the world, where the next start could not put it.
+	for _, axis := range []*float64{&r.Pose.Position.X, &r.Pose.Position.Y, &r.Pose.Position.Z} {
+		*axis = min(max(*axis, -limits.Coordinate), limits.Coordinate)
+	}
 	if r.borrower, r.lent = borrower, borrower != (ident.PeerID{}); r != *old {
 		o.entities.Set(id, &r)
 		o.unsaved.entities.Set(id, &r)
@@ -60,6 +65,13 @@ func (o *Operator) decline(bids []bid) {
 			e.Custody().Decline(declined)
 		}
 	})
+}
+
+// ignoreLoans is for an operator that has halted, which news would otherwise wake without end.
+func (o *Operator) ignoreLoans() {
+	var bids []bid
+	o.engine.Do(func(_ seam.Time, e *engine.Engine) { _, bids = e.Custody().TakeNews(), e.Custody().TakeBids() })
+	o.decline(bids)
 }
 
 // placeUnplaced puts in the world what a borrower may have had at the start, or what the node had no room for.

@@ -60,3 +60,31 @@ func TestALoanHasOneOwnerThroughItsOperatorsCrash(t *testing.T) {
 		t.Errorf("its next borrower finds %q in it", load)
 	}
 }
+
+func TestAnEntityThatDriftsOutOfTheWorldLeavesTheStoreWhole(t *testing.T) {
+	s := newStoreStage(t, countingOperator())
+	id := s.spawnPersistent(facade.EntityConfig{Pose: facade.Pose{Position: facade.Vec{X: facade.MaxCoordinate}, Velocity: facade.Vec{X: 1000}}})
+	s.changePersistent(id, func(e *operator.Entity) error { return e.Lend(facade.PeerIDOf(storeKey(7))) })
+	s.run(15 * time.Second)
+	s.stop()
+	if s.start(); s.op.Stats().Entities != 1 {
+		t.Error("the entity is gone")
+	}
+}
+
+func TestAnEntityThatWasOutAtACrashIsLeftAloneUntilItsLeaseIsOver(t *testing.T) {
+	s := newStoreStage(t, countingOperator())
+	cart := s.spawnPersistent(facade.EntityConfig{Kind: "cart", Claimable: true})
+	s.player().borrow(cart)
+	s.crash()
+	s.start()
+	s.changePersistent(cart, func(e *operator.Entity) error {
+		if _, borrowed := e.Borrower(); !borrowed {
+			t.Error("it is not shown as borrowed")
+		}
+		storeExpect(t, "a change", e.Set("load", []byte("hay")), facade.ErrNotOwner)
+		return nil
+	})
+	s.run(6 * time.Second)
+	s.changePersistent(cart, func(e *operator.Entity) error { return e.Set("load", []byte("hay")) })
+}

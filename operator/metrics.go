@@ -28,6 +28,7 @@ func (metrics) Describe(chan<- *prometheus.Desc) {}
 func (m metrics) Collect(to chan<- prometheus.Metric) {
 	out, status, traffic := samples(to), statusOf(m.node, m.operator), m.node.Stats()
 	out.gauge("healthy", "1 if the health check passes.", oneIf(status.Trouble == ""))
+	out.gauge("alone", "1 if this peer has joined through others, and now reaches none.", oneIf(status.Alone))
 	for path, links := range status.Links {
 		out.add(prometheus.GaugeValue, "links", "Open links.", float64(links), prometheus.Labels{"path": path})
 	}

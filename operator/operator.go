@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"maps"
 	"slices"
@@ -191,25 +190,6 @@ func (o *Operator) Update(change func(tx *Tx) error) error {
 	return err
 }
 
-// Backup writes a copy of the store as it is now, while the operator runs on. It holds no key. See [Restore].
-func (o *Operator) Backup(to io.Writer) error {
-	if to == nil {
-		return fmt.Errorf("%w: the backup's writer is nil", facade.ErrInvalid)
-	}
-	o.mu.Lock()
-	halted := o.halted
-	if halted == nil {
-		o.takeLoanNews()
-		_ = o.commit(&batch{}) // On a full disk, a backup of what is there is worth the more.
-		o.publish()
-	}
-	o.mu.Unlock()
-	if errors.Is(halted, errClosed) {
-		return halted
-	}
-	return o.store.Backup(to)
-}
-
 // Close saves what is unsaved, takes the persistent entities out of the world and unlocks the store. It leaves the node
 // running, and may be called again.
 func (o *Operator) Close() error { return o.close(true) }
@@ -228,7 +208,7 @@ func (o *Operator) close(withdraw bool) error {
 		}
 		o.halted = errClosed
 		o.engine.Do(func(now seam.Time, e *engine.Engine) {
-			if stopServing(now, e); withdraw {
+			if e.Requests().Shut(now); withdraw {
 				e.Replicator().AtOnce(now, func() {
 					for id := range o.entities.All() {
 						e.Custody().Destroy(now, id)

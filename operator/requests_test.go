@@ -37,15 +37,25 @@ func TestARefusalIsRolledBackAndItsReasonShown(t *testing.T) {
 	s := newStoreStage(t, operator.Config{Services: map[string]operator.Service{
 		"buy": func(tx *operator.Tx, r operator.Request) ([]byte, error) {
 			_, err := raiseStoredCount(tx, "sold")
-			return []byte("a sword"), errors.Join(err, errors.New(string(r.Data)))
+			return []byte("a sword"), errors.Join(err, operator.Refuse(string(r.Data)))
 		},
 	}})
 	a := s.player().ask("buy", "too dear\x1b[31m"+strings.Repeat("ż", 1000))
 	storeExpect(t, "a refusal", a.Err, facade.ErrRefused)
-	if text := fmt.Sprint(a.Err); !strings.Contains(text, "too dear") || strings.Contains(text, "\x1b") || len(text) > 600 || a.Data != nil {
+	if text := fmt.Sprint(a.Err); !strings.Contains(text, "too dear") || strings.Contains(text, "\x1b") || len(text) > 600 || !strings.HasSuffix(text, string(a.Data)) || a.Data == nil {
 		t.Errorf("the answer is %q and %q", a.Data, text)
 	}
 	s.expectCount("sold", 0)
+}
+
+func TestAServicesOwnErrorIsKeptFromThePlayer(t *testing.T) {
+	s := newStoreStage(t, operator.Config{Services: map[string]operator.Service{
+		"buy": func(*operator.Tx, operator.Request) ([]byte, error) { return nil, errors.New("secret") },
+	}})
+	a := s.player().ask("buy", "")
+	if storeExpect(t, "an error", a.Err, facade.ErrFailed); strings.Contains(fmt.Sprint(a.Err, string(a.Data)), "secret") {
+		t.Error(a.Err)
+	}
 }
 
 func TestARequestThatNobodyCanServeSaysWhy(t *testing.T) {
@@ -208,7 +218,7 @@ func TestOfManyWhoGrabOneItemOneGetsIt(t *testing.T) {
 			if e, ok := tx.Entity(item); ok {
 				return nil, e.Despawn()
 			}
-			return nil, errors.New("gone")
+			return nil, operator.Refuse("gone")
 		}},
 	})
 	// The two of the operator's own node share a commit.
@@ -307,4 +317,14 @@ func TestABadRequestIsNotSent(t *testing.T) {
 	storeMust(t, p.Close())
 	_, err := p.Request(countingRequest("n", ""))
 	storeExpect(t, "a closed node", err, facade.ErrClosed)
+}
+
+func TestARequestThatOnlyReadsWritesNothing(t *testing.T) {
+	s := newStoreStage(t, operator.Config{Services: map[string]operator.Service{
+		"look": func(*operator.Tx, operator.Request) ([]byte, error) { return []byte("a door"), nil },
+	}})
+	p, before := s.player(), s.op.Stats().Saves
+	if p.expectAnswer(p.send(facade.Request{Service: "look"}), "a door"); s.op.Stats().Saves != before {
+		t.Error("it has caused a commit")
+	}
 }

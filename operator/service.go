@@ -25,8 +25,18 @@ const (
 )
 
 // A Service decides a player's facade.Request. If it returns an answer, of at most facade.MaxReliableSize bytes, the
-// player gets that once the transaction is on disk. An error rolls the transaction back, and the player is shown its text.
+// player gets that once the transaction is on disk. An error rolls the transaction back. The player is shown one from
+// [Refuse], and of any other learns only that the request has failed.
 type Service func(tx *Tx, request Request) ([]byte, error)
+
+// Refuse is how a service says no. The player gets facade.ErrRefused, with up to 512 bytes of the reason as Answered.Data.
+func Refuse(reason string) error { return refusal(reason) }
+
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+func (refusal) Unwrap() error { return facade.ErrRefused }
 
 // A Request is a player's, as a Service gets it.
 type Request struct {
@@ -71,17 +81,8 @@ type answer struct {
 }
 
 func (o *Operator) nextCall() (call arbitration.Call, ok bool) {
-	o.engine.Do(func(_ seam.Time, e *engine.Engine) { call, ok = e.Requests().Take() })
+	o.engine.Do(func(now seam.Time, e *engine.Engine) { call, ok = e.Requests().Take(now) })
 	return call, ok
-}
-
-// stopServing turns away the requests that wait. Their links may outlast the operator, and nothing else would have them
-// sent again.
-func stopServing(now seam.Time, e *engine.Engine) {
-	for call, ok := e.Requests().Take(); ok; call, ok = e.Requests().Take() {
-		e.Requests().Answer(now, call, proto.Verdict_OUTCOME_ABSENT, nil)
-	}
-	e.Requests().Shut(now)
 }
 
 func (o *Operator) serve(b *batch, call arbitration.Call) answer {
@@ -108,16 +109,23 @@ func (o *Operator) serve(b *batch, call arbitration.Call) answer {
 	if t := call.Ticket; t != nil {
 		request.From.Name, request.From.Role, request.From.Expires = t.Name, t.Role, time.Unix(t.Expires, 0)
 	}
+	var reply []byte
 	err = o.run(b, name, func(tx *Tx) error {
 		data, err := service(tx, request)
-		if err != nil {
-			return errors.New(err.Error()) // Here, where a panic in that is caught too.
+		// The error is examined here, where a panic in that is caught too.
+		if reason, refused := errors.AsType[refusal](err); refused {
+			return reason
+		} else if err != nil {
+			return crashed("%s", err.Error())
 		}
 		if len(data) > facade.MaxReliableSize {
 			return crashed("its answer has %d bytes, and the limit is %d", len(data), facade.MaxReliableSize)
 		}
 		return tx.do(func() error {
-			tx.changes.receipts.Set(key, append(digest, data...))
+			// A request that only reads can run again, and so need not wait for the disk or fill it.
+			if reply = bytes.Clone(data); !tx.changes.empty() {
+				tx.changes.receipts.Set(key, append(digest, data...))
+			}
 			return nil
 		})
 	})
@@ -129,7 +137,7 @@ func (o *Operator) serve(b *batch, call arbitration.Call) answer {
 		reason := []byte(err.Error())
 		return answer{call, proto.Verdict_OUTCOME_REFUSED, reason[:min(len(reason), limits.Reason)], false}
 	}
-	return answer{call, proto.Verdict_OUTCOME_DONE, b.receipts.Get(key)[digestSize:], false}
+	return answer{call, proto.Verdict_OUTCOME_DONE, reply, false}
 }
 
 // answer follows the batch's commit. If that has failed, even a refusal may have rested on what is now undone.

@@ -83,6 +83,8 @@ func ownTicket(file *worldfile.File, peer facade.PeerID) (string, error) {
 	}
 	// The ticket's rules are the ones that hold, and the file must not seem to say otherwise.
 	switch t, _ := ticket.Parse(text); {
+	case !t.Operates():
+		return "", file.Errorf("files.ticket", "it has the role %q; issue one with --role operator", t.Role)
 	case t.OperatorsServe != file.Rules.OperatorsServe:
 		return "", file.Errorf("rules.operators_serve", "the ticket was issued with %v", t.OperatorsServe)
 	case t.OperatorsNeeded != file.Rules.OperatorsNeeded:

@@ -43,6 +43,9 @@ func (o *Operator) start() (err error) {
 	o.epoch, o.savedAt = o.engine.Epoch(), now
 	own.Start = o.wall(now).Unix()
 
+	if _, err := os.Lstat(o.config.Store); errors.Is(err, fs.ErrNotExist) {
+		o.config.Logger.Warn("there is no store yet, so the world starts empty", "store", o.config.Store)
+	}
 	var bans []*ticket.Ban
 	opened, err := store.Open(o.config.Store, func(s *store.Store) error {
 		return errors.Join(own.follow(s), o.loadEntities(s, now), o.loadTasks(s, now), s.Scan(store.Bans, nil, func(_, signed []byte) bool {
@@ -86,7 +89,7 @@ func (f *facts) follow(s *store.Store) error {
 	case last.World != f.World:
 		return fmt.Errorf("%w: it is of world %q, and the node is in %q", facade.ErrWorld, last.World, f.World)
 	case last.Peer != f.Peer:
-		return fmt.Errorf("%w: it belongs to operator %s, and this node is %s; use the key that it was made with", facade.ErrNotOwner, last.Peer, f.Peer)
+		return fmt.Errorf("%w: it belongs to operator %s, and this node is %s; use the key that it was made with", facade.ErrInvalid, last.Peer, f.Peer)
 	}
 	f.Start = max(f.Start, last.Start+1)
 	return nil
@@ -133,21 +136,4 @@ func encode(v any) []byte {
 		panic(err)
 	}
 	return b
-}
-
-// Restore makes a store of a backup, having checked all of it. It never overwrites one. The operator needs the key that it
-// had when the backup was taken.
-func Restore(backup, path string) error {
-	if err := store.Check(backup, nil); err != nil {
-		return err
-	}
-	file, err := os.Open(backup)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }() // It has only been read.
-	if err = store.Copy(path, file); errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("store %s exists, and is never overwritten; stop the operator and move it away first: %w", path, fs.ErrExist)
-	}
-	return err
 }

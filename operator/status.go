@@ -20,6 +20,8 @@ type Status struct {
 	Addr          string        `json:"addr"`
 	NAT           string        `json:"nat"`
 	UptimeSeconds float64       `json:"uptime_s"`
+	// Alone says that the node has joined through others, and now reaches none. It is no trouble, since it still lets players in.
+	Alone bool `json:"alone,omitzero"`
 	// Links counts the open ones, by the name of their facade.Path.
 	Links map[string]int `json:"links"`
 	// Cells counts those that the node serves, and Subscriptions the interests in them.
@@ -62,9 +64,7 @@ func statusOf(node *facade.Node, o *Operator) Status {
 
 func (s *Status) readEngine(now seam.Time, e *engine.Engine) {
 	s.Trouble, s.World, s.UptimeSeconds, s.TurnedAway = "", e.WorldName(), time.Duration(now).Seconds(), e.Counters().TurnedAway
-	if !e.Online() {
-		s.Trouble = "the node is cut off from its world"
-	}
+	s.Alone = !e.Online()
 	for _, cell := range e.Interest().Cells {
 		if !cell.Copy {
 			s.Cells, s.Subscriptions = s.Cells+1, s.Subscriptions+cell.Subscriptions

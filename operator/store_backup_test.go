@@ -2,6 +2,7 @@ package operator_test
 
 import (
 	"bytes"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -70,4 +71,35 @@ func TestABackupThatCannotBeWrittenFailsAndHarmsNothing(t *testing.T) {
 	p := s.player()
 	p.expectAnswer(p.send(countingRequest("n", "")), "1")
 	storeExpect(t, "a missing backup", operator.Restore(file.Name()+".gone", file.Name()+".new"), fs.ErrNotExist)
+}
+
+func TestASlowBackupDoesNotBloatTheStore(t *testing.T) {
+	s := newStoreStage(t, countingOperator())
+	rewrite := func() {
+		for range 50 {
+			s.update(func(tx *operator.Tx) error { return tx.Put("map", make([]byte, 100_000)) })
+		}
+	}
+	rewrite()
+	before := s.op.Stats().StoreBytes
+	reader, writer := io.Pipe()
+	ended := make(chan error)
+	go func() { ended <- s.op.Backup(writer) }()
+	_, err := reader.Read(make([]byte, 1))
+	storeMust(t, err)
+	if rewrite(); s.op.Stats().StoreBytes > 2*before {
+		t.Errorf("the store has grown from %d to %d bytes", before, s.op.Stats().StoreBytes)
+	}
+	storeMust(t, reader.Close())
+	storeExpect(t, "a backup that was not taken", <-ended, io.ErrClosedPipe)
+}
+
+func TestNothingIsAcknowledgedWhileTheStoreIsNotInItsPlace(t *testing.T) {
+	s := newStoreStage(t, countingOperator())
+	p := s.player()
+	storeMust(t, os.Rename(s.config.Store, s.config.Store+".away"))
+	storeExpect(t, "a request", p.ask("count", "sold").Err, facade.ErrFailed)
+	storeExpect(t, "the health", s.op.Err(), facade.ErrFailed)
+	storeMust(t, os.Rename(s.config.Store+".away", s.config.Store))
+	p.expectAnswer(p.send(countingRequest("sold", "")), "1")
 }

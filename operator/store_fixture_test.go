@@ -71,7 +71,7 @@ func writeStoreFixture(t *testing.T, path string) {
 	})
 	p := s.admitPlayer()
 	p.expectAnswer(p.send(countingRequest("n", "remembered")), "1")
-	storeMust(t, s.op.Publish(s.authority.Ban(facade.PeerIDOf(fixtureOutlaw), time.Time{})))
+	storeMust(t, s.op.PublishBan(s.authority.Ban(facade.PeerIDOf(fixtureOutlaw), time.Time{})))
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	storeMust(t, err)
 	packed := gzip.NewWriter(file)

@@ -105,7 +105,7 @@ func TestALockedStoreIsRefusedAndItsOperatorUndisturbed(t *testing.T) {
 func TestAStoreIsOnlyForItsOwnWorldAndKey(t *testing.T) {
 	s := newStoreStage(t, countingOperator())
 	s.crash()
-	s.expectAttachRefused(s.join(storeKey(2)), facade.ErrNotOwner)
+	s.expectAttachRefused(s.join(storeKey(2)), facade.ErrInvalid)
 	abroad, err := s.network.Join(facade.Config{World: "another", Key: storeKey(1)})
 	storeMust(t, err)
 	s.expectAttachRefused(abroad, facade.ErrWorld)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/internal/engine/hook"
-	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/operator/internal/store"
 )
@@ -163,7 +162,7 @@ func (o *Operator) runnable(b *batch, j *job) bool {
 	if r == nil {
 		b.tasks.Set(j.Key, nil)
 	}
-	return r != nil && r.borrower == ident.PeerID{}
+	return r != nil && !r.lent
 }
 
 // takeTurn moves a tick on, and reports whether it runs. Its next time stays unwritten, since any of its times gives all

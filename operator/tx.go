@@ -100,6 +100,7 @@ func (tx *Tx) Context() context.Context {
 
 // OnCommit has a function called once the transaction has taken effect, for what cannot be rolled back, such as
 // facade.Node.Send. A crash in between skips it. It may call Operator.Update, but must not close the operator or its node.
+// No request or task runs meanwhile, so start a goroutine for anything slow.
 func (tx *Tx) OnCommit(call func()) {
 	tx.read(func() { tx.changes.callbacks = append(tx.changes.callbacks, call) })
 }

@@ -187,5 +187,5 @@ func (o *Operator) judge(s *shift) (patience time.Duration, err error) {
 	}
 	s.abandoned = true
 	o.runaways.add(s.step.handlerName, 1)
-	return 0, crashed("it ran for over %v", o.config.Timeout)
+	return 0, crashed("it ran for over %v; if it calls its Operator, it waits for itself", o.config.Timeout)
 }

@@ -27,6 +27,8 @@ func (w worker) Work() {
 		if len(o.unplaced) > 0 {
 			wakeAt = min(wakeAt, o.placeAt)
 		}
+	} else {
+		o.ignoreLoans()
 	}
 	o.publish()
 	o.engine.WakeAt(wakeAt)

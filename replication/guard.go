@@ -28,6 +28,8 @@ type Guard struct {
 
 // A Step leads from the last pose that was accepted.
 type Step struct {
+	// Scene is where it leads.
+	Scene    string
 	From, To motion.Pose
 	Elapsed  time.Duration
 	Teleport bool
@@ -57,13 +59,22 @@ func (t *Trail) step(to motion.Pose, at seam.Time, teleport bool) Step {
 		}
 		elapsed = min(elapsed, credit)
 	}
-	return Step{t.last.Pose, to, elapsed, teleport, t.distance + t.last.Position.Distance(to.Position), t.span + elapsed}
+	return Step{
+		From: t.last.Pose, To: to, Elapsed: elapsed, Teleport: teleport,
+		Distance: t.distance + t.last.Position.Distance(to.Position), Span: t.span + elapsed,
+	}
 }
 
 // Extend asks a guard about the next pose, and takes it if the guard does.
 func (t *Trail) Extend(g Guard, of *Snapshot, to motion.Pose, at seam.Time, teleport bool) error {
+	return t.ExtendInto(of.Scene, g, of, to, at, teleport)
+}
+
+// ExtendInto is Extend for a pose that may be in another scene, which takes a teleport.
+func (t *Trail) ExtendInto(scene string, g Guard, of *Snapshot, to motion.Pose, at seam.Time, teleport bool) error {
+	teleport = teleport || scene != of.Scene
 	step := t.step(to, at, teleport)
-	if g.Move == nil {
+	if step.Scene = scene; g.Move == nil {
 		return nil
 	}
 	if err := g.Move(of, &step); err != nil {

@@ -41,7 +41,7 @@ func (ls *Links) meet(theirs *ticket.Ticket, status *proto.Status) bool {
 // turnAway tells a peer why it is refused, and nothing else.
 func (ls *Links) turnAway(now seam.Time, c *conn, why proto.Refusal) {
 	ls.node.Counters.TurnedAway++
-	ls.refuseWith(now, c, &proto.Hello{Protocol: proto.Version, Refusal: why}, ticket.Blame(why))
+	ls.refuseWith(now, c, &proto.Hello{Protocol: proto.Version, Refusal: why}, ls.node.Door.Blame(why))
 }
 
 // readRenewal takes the ticket in a later Status.
@@ -72,7 +72,7 @@ func (ls *Links) ExpelUnwelcome(now seam.Time) {
 			ls.node.Out.Push(seam.HangUp{Conn: link.conn.id, Flush: true, Expel: true})
 			ls.forget(link.conn)
 		}
-		link.refusal = ticket.Blame(why)
+		link.refusal = ls.node.Door.Blame(why)
 		ls.end(now, link, Failed)
 	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -13,8 +14,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/throng/throng/facade"
 	"github.com/throng/throng/internal/daemon"
 	"github.com/throng/throng/internal/worldfile"
+	"github.com/throng/throng/operator"
 )
 
 const (
@@ -22,6 +25,7 @@ const (
 	tokenVariable  = "THRONG_ADMIN_TOKEN"
 	adminPatience  = 10 * time.Second
 	longestExplain = 1 << 10
+	longestStatus  = 1 << 20
 )
 
 // adminFlags say where the admin routes of a seed or an operator are.
@@ -65,8 +69,30 @@ func (f *adminFlags) fillIn(command *cobra.Command) error {
 			host = "127.0.0.1"
 		}
 		f.addr, f.tokenFile = net.JoinHostPort(host, port), cmp.Or(f.tokenFile, file.Admin.TokenFile)
-		return nil
+		return f.checkIdentity(command, file)
 	})(command, nil)
+}
+
+// checkIdentity matters because two worlds on one machine start with the same admin port.
+func (f *adminFlags) checkIdentity(command *cobra.Command, file *worldfile.File) error {
+	status, err := f.status(command)
+	if err != nil {
+		return err
+	}
+	if key, unread := daemon.ReadKey(file.Files.Key); status.World != file.World || unread == nil && status.Peer != facade.PeerIDOf(key) {
+		return file.Errorf("admin.listen", "another peer answers there, of world %.80q", status.World)
+	}
+	return nil
+}
+
+func (f *adminFlags) status(command *cobra.Command) (status operator.Status, err error) {
+	err = f.call(command, http.MethodGet, "/status", "", func(body io.Reader) error {
+		if json.NewDecoder(io.LimitReader(body, longestStatus)).Decode(&status) != nil || status.Peer == (facade.PeerID{}) {
+			return fmt.Errorf("what answers at %s is no Throng peer's admin routes", f.addr)
+		}
+		return nil
+	})
+	return status, err
 }
 
 // call hands the body of a good answer to read.

@@ -27,7 +27,7 @@ func operatorCommand() *cobra.Command {
 		RunE: needsCommand("init, run or status"),
 	}
 	command.PersistentFlags().String("config", worldfile.Name, "the operator's settings `file`")
-	command.AddCommand(initCommand(), runCommand(), idCommand(), ticketCommand(), banCommand(), unbanCommand(),
+	command.AddCommand(initCommand(), runCommand(), idCommand(), ticketCommand(), banCommand(), unbanCommand(), bansCommand(),
 		statusCommand(), backupCommand(), restoreCommand())
 	return command
 }

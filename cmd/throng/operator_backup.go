@@ -25,6 +25,9 @@ A backup holds no key, and opens only with the operator's. A stopped operator's 
 		Args: oneArgument("file to write"),
 		RunE: work(func(command *cobra.Command, args []string) error {
 			path := args[0]
+			if path == "-" {
+				return invalid("file: name one, since a backup is checked before it is kept")
+			}
 			if _, err := os.Lstat(path); err == nil {
 				return fmt.Errorf("%s exists, and is never overwritten", path)
 			}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"text/tabwriter"
 	"time"
 
@@ -15,8 +14,6 @@ import (
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/operator"
 )
-
-const longestStatus = 1 << 20
 
 func statusCommand() *cobra.Command {
 	var admin adminFlags
@@ -27,16 +24,15 @@ func statusCommand() *cobra.Command {
 		Long:  "Say how a running operator or seed is doing. The exit status is 0 if it is healthy.",
 		Args:  cobra.NoArgs,
 		RunE: work(func(command *cobra.Command, _ []string) error {
-			var status operator.Status
-			err := admin.call(command, http.MethodGet, "/status", "", func(body io.Reader) error {
-				if json.NewDecoder(io.LimitReader(body, longestStatus)).Decode(&status) != nil || status.Peer == (facade.PeerID{}) {
-					return fmt.Errorf("what answers at %s is no Throng peer's admin routes", admin.addr)
-				}
-				if asJSON {
-					return json.NewEncoder(command.OutOrStdout()).Encode(status)
-				}
-				return printStatus(command.OutOrStdout(), &status)
-			})
+			status, err := admin.status(command)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				err = json.NewEncoder(command.OutOrStdout()).Encode(status)
+			} else {
+				err = printStatus(command.OutOrStdout(), &status)
+			}
 			if err == nil && status.Trouble != "" {
 				return errors.New("not healthy")
 			}
@@ -59,6 +55,9 @@ func printStatus(to io.Writer, s *operator.Status) error {
 	row("Address", "%s (NAT: %s)", s.Addr, s.NAT)
 	row("Up for", "%v", time.Duration(s.UptimeSeconds)*time.Second)
 	row("Links", "%d direct, %d relayed, %d tunnelled", s.Links[facade.Direct.String()], s.Links[facade.Relayed.String()], s.Links[facade.Tunnelled.String()])
+	if s.Alone {
+		row("Alone", "none of the peers that it knew answers")
+	}
 	row("Cells", "%d, with %d subscriptions", s.Cells, s.Subscriptions)
 	row("Traffic", "%d B sent, %d B received", s.BytesSent, s.BytesReceived)
 	if !s.TicketExpires.IsZero() {

@@ -123,7 +123,14 @@ func TestAStudioRunsAClosedWorld(t *testing.T) {
 	}
 
 	s.ok("ban", peer, "--admin", s.admin)
-	s.ok("backup", s.path("backup"), "--admin", s.admin)
+	if listed := s.ok("bans", "--admin", s.admin); !strings.HasPrefix(listed, peer+" for-good throng-ban-1.") {
+		t.Error(listed)
+	}
+	other := newStudio(t)
+	other.edit("[admin]\nlisten = \"127.0.0.1:0", "[admin]\nlisten = \""+s.admin)
+	other.fails("another peer answers", "backup", other.path("backup"))
+	s.edit("[admin]\nlisten = \"127.0.0.1:0", "[admin]\nlisten = \""+s.admin)
+	s.ok("backup", s.path("backup"))
 	s.fails("never overwritten", "backup", s.path("backup"), "--admin", s.admin)
 	s.must(ann.Close())
 	if status := running.stop(syscall.SIGTERM); status != exitOK {

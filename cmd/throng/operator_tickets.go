@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -137,5 +139,25 @@ func verdictCommand(name, short string, sign func(*operator.Authority, facade.Pe
 	}
 	admin.add(command)
 	command.Flags().BoolVar(&onlyPrint, "print", false, "only print the signed text, to be posted to /bans from another machine")
+	return command
+}
+
+func bansCommand() *cobra.Command {
+	var admin adminFlags
+	command := &cobra.Command{
+		Use:   "bans",
+		Short: "List the running world's bans: each peer, its term, and the signed text",
+		Args:  cobra.NoArgs,
+		RunE: work(func(command *cobra.Command, _ []string) error {
+			return admin.call(command, http.MethodGet, "/bans", "", func(body io.Reader) (err error) {
+				lines := bufio.NewScanner(body)
+				for err == nil && lines.Scan() {
+					_, err = fmt.Fprintln(command.OutOrStdout(), printable(lines.Text()))
+				}
+				return cmp.Or(err, lines.Err())
+			})
+		}),
+	}
+	admin.add(command)
 	return command
 }

@@ -23,11 +23,11 @@ func dropSword(tx *operator.Tx) error {
 func grab(tx *operator.Tx, request operator.Request) ([]byte, error) {
 	var id facade.EntityID
 	if err := id.UnmarshalText(request.Data); err != nil {
-		return nil, errors.New("that is no item")
+		return nil, operator.Refuse("that is no item")
 	}
 	item, ok := tx.Entity(id)
 	if !ok {
-		return nil, errors.New("someone else was quicker")
+		return nil, operator.Refuse("someone else was quicker")
 	}
 	kind := []byte(item.Replica().Kind)
 	return kind, errors.Join(tx.Put("bag/"+request.From.Peer.String()+"/"+id.String(), kind), item.Despawn())

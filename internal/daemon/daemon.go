@@ -44,7 +44,8 @@ type Attendant struct {
 	// Fatal ends the attendance by returning an error.
 	Fatal func() error
 
-	logged facade.Connectivity
+	logged  facade.Connectivity
+	expired bool
 }
 
 // Attend returns nil once ctx is done or the node has been closed.
@@ -55,6 +56,7 @@ func (a *Attendant) Attend(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-look:
+			a.logExpiry()
 			if a.logNetwork(); a.Fatal != nil {
 				if err := a.Fatal(); err != nil {
 					return err
@@ -89,4 +91,13 @@ func (a *Attendant) logNetwork() {
 	if a.Log.Info("network", "nat", c.NAT, "outside_addr", c.Addr); c.NAT != facade.NoNAT && c.NAT != facade.FullCone {
 		a.Log.Warn("players cannot dial this peer; open its port for UDP and TCP")
 	}
+}
+
+func (a *Attendant) logExpiry() {
+	own, closed := a.Node.Holder(a.Node.ID())
+	expired := closed && a.Node.Now().After(own.Expires)
+	if expired && !a.expired {
+		a.Log.Error("this peer's ticket has expired, and all others refuse it; put a new one in its file", "file", a.TicketFile)
+	}
+	a.expired = expired
 }

@@ -1,8 +1,10 @@
 package demo
 
 import (
+	"cmp"
 	"encoding/json"
 	"math"
+	"slices"
 
 	"github.com/throng/throng/facade"
 )
@@ -69,6 +71,11 @@ func (d *Demo) pictureJSON() ([]byte, error) {
 	for _, s := range d.survey() {
 		p.add(&s)
 	}
+	// Several peers serve a cell while its subscribers move over. The one with the most stands for it.
+	slices.SortFunc(p.Cells, func(a, b cellPicture) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), b.Subscriptions-a.Subscriptions)
+	})
+	p.Cells = slices.CompactFunc(p.Cells, func(a, b cellPicture) bool { return a.Name == b.Name })
 	encoded, err := json.Marshal(&p)
 	d.picture, d.stale = encoded, err != nil
 	return encoded, err

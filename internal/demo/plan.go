@@ -17,9 +17,11 @@ const (
 const (
 	// A band is large enough to form a region, and two together are small enough to merge.
 	bands, bandSize = 3, 7
-	bandSpread      = 7
-	// In a crowd this wide, all see all.
-	crowdSpread = 11
+	bandSpread      = 9
+	// In a crowd this wide, each has enough neighbours for gossip.
+	crowdSpread = 13
+	// Each mills about this far from its own place in a band or a crowd.
+	elbowRoom   = 2.5
 	crowdLength = 35 * time.Second
 	bandRest    = 8 * time.Second
 )
@@ -57,7 +59,7 @@ type band struct {
 func newPlan(random *rand.Rand) plan {
 	p := plan{random: random}
 	for i := range p.bands {
-		p.bands[i] = band{at: landmarks[i]}
+		p.bands[i] = band{at: landmarks[i], landmark: i, restsUntil: time.Duration(1+i*i) * bandRest / 2}
 	}
 	return p
 }
@@ -96,6 +98,13 @@ func (p *plan) within(longest time.Duration) time.Duration {
 func (p *plan) around(radius float64) point {
 	y, x := math.Sincos(2 * math.Pi * p.random.Float64())
 	return point{x, y}.times(radius * math.Sqrt(p.random.Float64()))
+}
+
+// place spreads so many walkers evenly over a disc, like the seeds of a sunflower, and leaves its middle to a visitor.
+func place(number, of int, radius float64) point {
+	const goldenAngle = 2.39996
+	y, x := math.Sincos(goldenAngle * float64(number))
+	return point{x, y}.times(radius * math.Sqrt(float64(number%of+2)/float64(of+1)))
 }
 
 func (p *plan) anywhere() point {

@@ -66,12 +66,12 @@ func (w *walker) steer(p *plan) {
 	}
 	target, speed := w.goal, float64(strollSpeed)
 	if b := p.bandOf(w.role); p.crowded() {
-		target = p.crowdAt.plus(p.around(crowdSpread))
+		target = p.crowdAt.plus(place(w.role, DefaultWalkers, crowdSpread)).plus(p.around(elbowRoom))
 	} else if b != nil {
-		target, speed = b.at.plus(p.around(2*bandSpread)), bandSpeed+1
+		target, speed = b.at.plus(place(w.role, bands*bandSize, bandSpread)).plus(p.around(elbowRoom)), bandSpeed+1
 	}
 	way := target.minus(w.at)
-	if (p.crowded() || p.bandOf(w.role) != nil) && way.length() > 2*crowdSpread {
+	if (p.crowded() || p.bandOf(w.role) != nil) && way.length() > crowdSpread {
 		speed = runSpeed
 	}
 	w.velocity = way.times(1 / length.Seconds()).atMost(speed)
@@ -109,7 +109,7 @@ func answer(m *member, to facade.PeerID) string {
 		tier = entity.Tier
 	}
 	finder := map[inspect.Tier]string{inspect.InCell: "a cell server", inspect.InRegion: "my region", inspect.InGossip: "gossip"}[tier]
-	return fmt.Sprintf("Heard you, on a %s link. I see %d, found through %s.", path, sees, finder)
+	return fmt.Sprintf("Heard you on a %s link. I see %d, found through %s.", path, sees, finder)
 }
 
 func pointOf(v facade.Vec) point { return point{v.X, v.Y} }

@@ -6,8 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/throng/throng/arbitration"
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/internal/testwire"
 	"github.com/throng/throng/internal/ticket"
@@ -102,4 +104,35 @@ func FuzzClosedWorld(f *testing.F) {
 		p.frame(p.framed(message))
 		wantUnharmed(bystander)
 	})
+}
+
+func TestAReplacedBanCannotBeBroughtBack(t *testing.T) {
+	s := newClosedStage(t)
+	victim, p := s.greet(2), s.greet(1)
+	forGood := banOf(victim.Peer).Sign(closedWorld, authorityKey)
+	// It ran out a day ago, less ten seconds.
+	shorter := (&ticket.Ban{Peer: victim.Peer, Issued: 2, Until: s.Door().Seconds(s.clock) - 24*60*60 + 10}).Sign(closedWorld, authorityKey)
+	p.send(bans(shorter))
+	s.Door().Sweep(s.clock.Add(time.Minute))
+	s.sent = map[seam.ConnID][]byte{}
+	p.send(bans(forGood))
+	if s.run(time.Second); !s.admitted[victim.conn] || s.Door().Digest() != 0 || !bytes.Contains(s.sent[p.conn], shorter) {
+		t.Errorf("admitted: %v, with the digest %x, and sent %x", s.admitted[victim.conn], s.Door().Digest(), s.sent[p.conn])
+	}
+}
+
+func TestOnePeerCannotFillAnOperatorsQueue(t *testing.T) {
+	s := newClosedStage(t)
+	s.Requests().Open()
+	p := s.greet(1)
+	for range 3 * limits.Requests {
+		p.send(&proto.Message{Body: &proto.Message_Request{Request: &proto.Request{Key: make([]byte, arbitration.KeySize), Service: "slow"}}})
+	}
+	if waiting := s.Requests().Waiting(); waiting != 2*limits.Requests {
+		t.Errorf("%d requests wait", waiting)
+	}
+	s.greet(2).send(bans(banOf(p.Peer).Sign(closedWorld, authorityKey)))
+	if _, ok := s.Requests().Take(s.clock); ok {
+		t.Error("a banned peer's request is served")
+	}
 }

@@ -67,7 +67,7 @@ func BanText(signed []byte) string { return toText(banPrefix, signed) }
 // Tag tells one ban from the others.
 func (b *Ban) Tag() uint64 { return binary.LittleEndian.Uint64(b.Signed) }
 
-// Spent reports whether the ban can be forgotten. One that lifts another cannot, or anyone could bring that back.
+// Spent reports whether the ban can give up its place. One that lifts another cannot, or anyone could bring that back.
 func (b *Ban) Spent(seconds int64) bool { return b.Until != Lifted && seconds-lapsedBanLife >= b.Until }
 
 // Supersedes reports whether b replaces a ban of the same peer, which may be nil.

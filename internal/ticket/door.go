@@ -1,6 +1,7 @@
 package ticket
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"fmt"
 	"iter"
@@ -29,6 +30,8 @@ type Door struct {
 
 	bans   ordered.Map[ident.PeerID, *Ban]
 	digest uint64
+	// Those that have long run out, the oldest first. They are passed on only against an earlier ban that has come back.
+	lapsed ordered.Map[ident.PeerID, *Ban]
 
 	// The world lets players in. Until then, the other operators that have been met.
 	open      bool
@@ -136,7 +139,7 @@ func (d *Door) Vet(now seam.Time, b *Ban) (news bool, err error) {
 		return false, nil
 	case !d.verify(d.authority, proto.BanTranscript(d.world, b.Signed[ed25519.SignatureSize:]), b.Signed[:ed25519.SignatureSize]):
 		return false, fmt.Errorf("%w: the ban is not signed by this world's authority", failure.ErrInvalid)
-	case held == nil && b.Spent(d.Seconds(now)), !b.Supersedes(held):
+	case held == nil && b.Spent(d.Seconds(now)), !b.Supersedes(d.Ban(b.Peer)):
 		return false, nil
 	case held == nil && d.bans.Len() >= limits.Bans:
 		return false, fmt.Errorf("%w: a world holds at most %d bans", failure.ErrTooLarge, limits.Bans)
@@ -150,11 +153,37 @@ func (d *Door) Hold(b *Ban) {
 		d.digest ^= held.Tag()
 	}
 	d.bans.Set(b.Peer, b)
+	d.lapsed.Delete(b.Peer)
 	d.digest ^= b.Tag()
 }
 
-// Ban returns nil unless one is held, in force or not.
-func (d *Door) Ban(peer ident.PeerID) *Ban { return d.bans.Get(peer) }
+// Ban returns the latest word on a peer, in force or not, or nil.
+func (d *Door) Ban(peer ident.PeerID) *Ban { return cmp.Or(d.bans.Get(peer), d.lapsed.Get(peer)) }
+
+// Lapse remembers a ban that Vet has passed, if it has long run out and is the latest word.
+func (d *Door) Lapse(now seam.Time, b *Ban) {
+	if !b.Spent(d.Seconds(now)) || d.bans.Has(b.Peer) || !b.Supersedes(d.lapsed.Get(b.Peer)) {
+		return
+	}
+	d.lapsed.Set(b.Peer, b)
+	for oldest := range d.lapsed.All() {
+		if d.lapsed.Len() <= limits.Bans {
+			break
+		}
+		d.lapsed.Delete(oldest)
+	}
+}
+
+// Overruled returns the lapsed ban that has replaced b, or nil.
+func (d *Door) Overruled(b *Ban) *Ban {
+	if later := d.lapsed.Get(b.Peer); later != nil && later.Supersedes(b) {
+		return later
+	}
+	return nil
+}
+
+// Lapsed yields the bans that are only remembered.
+func (d *Door) Lapsed() iter.Seq2[ident.PeerID, *Ban] { return d.lapsed.All() }
 
 // Bans yields those that are held, in force or not.
 func (d *Door) Bans() iter.Seq2[ident.PeerID, *Ban] { return d.bans.All() }
@@ -162,12 +191,13 @@ func (d *Door) Bans() iter.Seq2[ident.PeerID, *Ban] { return d.bans.All() }
 // Digest is the same at two nodes that hold the same bans, and zero for none.
 func (d *Door) Digest() uint64 { return d.digest }
 
-// Sweep forgets the bans that have long run out.
+// Sweep frees the places of the bans that have long run out.
 func (d *Door) Sweep(now seam.Time) {
 	for peer, b := range d.bans.All() {
 		if b.Spent(d.Seconds(now)) {
 			d.bans.Delete(peer)
 			d.digest ^= b.Tag()
+			d.Lapse(now, b)
 		}
 	}
 }

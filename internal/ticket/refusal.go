@@ -2,6 +2,7 @@ package ticket
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/proto"
@@ -34,10 +35,15 @@ func Explain(why proto.Refusal) error {
 	return fmt.Errorf("%w: %s; %s", failure.ErrTicket, cause, remedy)
 }
 
-// Blame words a refusal for the node that has made it. That node is not at fault, and tries others.
-func Blame(why proto.Refusal) error {
-	if why == proto.Refusal_REFUSAL_SHUT {
+// Blame words a refusal for the node that has made it. That node tries others, unless its own ticket shows that it has been
+// given the wrong world or authority.
+func (d *Door) Blame(why proto.Refusal) error {
+	switch {
+	case why == proto.Refusal_REFUSAL_SHUT, why == proto.Refusal_REFUSAL_OTHER_WORLD && d.Own != nil && d.Own.World != d.world:
 		return Explain(why)
+	case why == proto.Refusal_REFUSAL_EXPIRED:
+		return fmt.Errorf("%w: that peer's ticket has expired, by this node's clock", failure.ErrUnreachable)
 	}
-	return fmt.Errorf("%w: by this node's clock and authority, its own ticket is no good (%v)", failure.ErrUnreachable, why)
+	cause := strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(why.String(), "REFUSAL_"), "_", " "))
+	return fmt.Errorf("%w: this node refuses that peer's ticket (%s)", failure.ErrUnreachable, cause)
 }

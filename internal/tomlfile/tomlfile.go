@@ -91,6 +91,10 @@ func (s *Source) index(text []byte) error {
 	for parser.NextExpression() {
 		expression := parser.Expression()
 		key, line := keyOf(&parser, expression)
+		// The decoder ignores case, and would let the later of two spellings win.
+		if key != strings.ToLower(key) {
+			return s.at(line, "there is no setting %.80q; they are in lower case", key)
+		}
 		switch expression.Kind {
 		case unstable.ArrayTable:
 			table = key + "." + strconv.Itoa(arrays[key]) + "."
@@ -99,10 +103,6 @@ func (s *Source) index(text []byte) error {
 		case unstable.Table:
 			table, s.lines[key] = key+".", line
 		default:
-			// The decoder ignores case, and would let the later one win.
-			if first := s.lines[table+key]; first != 0 {
-				return s.at(line, "%.80q is set on line %d already", key, first)
-			}
 			s.lines[table+key] = line
 		}
 	}
@@ -114,7 +114,7 @@ func keyOf(parser *unstable.Parser, expression *unstable.Node) (key string, line
 	for part := expression.Key(); part.Next(); {
 		parts, line = append(parts, string(part.Node().Data)), parser.Shape(part.Node().Raw).Start.Line
 	}
-	return strings.ToLower(strings.Join(parts, ".")), line
+	return strings.Join(parts, "."), line
 }
 
 var mismatch = regexp.MustCompile(`^cannot (?:decode|store) (?:TOML|an?) ([\w -]+?) in(?:to)? .*?(\S+)$`)

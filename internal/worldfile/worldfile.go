@@ -196,6 +196,9 @@ func (f *File) placeFiles(own string) error {
 			}
 			continue
 		}
+		if strings.HasPrefix(*file.path, "~") {
+			return f.Errorf(file.key, "write the path in full, without ~")
+		}
 		if !filepath.IsAbs(*file.path) {
 			*file.path = filepath.Join(filepath.Dir(own), *file.path)
 		}

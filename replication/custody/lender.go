@@ -191,10 +191,7 @@ func (f *Office) readSketch(now seam.Time, link *transport.Link, w *ward, m *pro
 	}
 	b, guard := &l.blueprint, f.replicator.Guard()
 	of := replication.Snapshot{ID: w.title.Entity, Owner: w.holder, Scene: b.Scene, Kind: b.Kind, Pose: b.Pose, Radius: b.Radius, Properties: b.Properties}
-	if said.Scene != b.Scene {
-		l.trail = replication.NewTrail(now, said.Pose)
-	}
-	if l.trail.Extend(guard, &of, said.Pose, now, false) == nil {
+	if l.trail.ExtendInto(said.Scene, guard, &of, said.Pose, now, false) == nil {
 		b.Scene, b.Pose = said.Scene, said.Pose
 	}
 	b.Properties, l.claimed = guard.Filter(&of, said.Properties.Since(l.claimed), func(string, error) {}), said.Properties

@@ -86,8 +86,8 @@ func (f *Office) signOwn(now seam.Time, o *replication.Original, to ident.PeerID
 func (f *Office) readPetition(link *transport.Link, entity ident.EntityID, m *proto.Petition) {
 	heir, ok := ident.PeerFromBytes(m.GetHeir())
 	w, epoch := f.wards.Get(entity), m.GetTitle().GetEpoch()
-	// A custodian that has restarted has only its own signature to go by.
-	if w == nil && !m.GetTitle().GetLent() && entity.Run != f.node.Run && f.replicator.Original(entity) == nil {
+	// A creator that has restarted has only its own signature to go by.
+	if w == nil && !m.GetTitle().GetLent() && entity.Creator == f.node.Peer && entity.Run != f.node.Run && f.replicator.Original(entity) == nil {
 		if held := title.Read(f.node, m.GetTitle(), link.Peer()); held != nil && held.Entity == entity && held.Custodian() == f.node.Peer {
 			w = f.addWard(link.Peer(), held)
 		}

@@ -12,9 +12,31 @@ const easing = 0.15;
 /** By manager and rank. @type {Map<string, Point & {radius: number}>} */
 let drawnRegions = new Map();
 
+// The map closes in on a crowd, most of the way within 1 / zoomRate seconds.
+const zoomRate = 1.2;
+/** @type {(Point & {radius: number, at: number}) | undefined} */
+let camera;
+
+/** @param {Picture} picture */
+function aim({ peers, halfWidth, interest }) {
+  const whole = 1.02 * halfWidth;
+  const extent = (/** @type {0 | 1} */ axis) => {
+    const values = peers.filter(({ tier }) => tier).map(({ pose }) => Math.max(-whole, Math.min(whole, pose[axis])));
+    return values.length > 0 ? { low: Math.min(...values), high: Math.max(...values) } : { low: -whole, high: whole };
+  };
+  const [across, down] = [extent(0), extent(1)];
+  const needed = Math.max(across.high - across.low, down.high - down.low) / 2 + interest;
+  const goal = needed > halfWidth / 2 ? { x: 0, y: 0, radius: whole } : { x: (across.low + across.high) / 2, y: (down.low + down.high) / 2, radius: needed };
+  const at = performance.now();
+  const { x, y, radius, at: last } = camera ?? { ...goal, at };
+  const share = 1 - Math.exp((zoomRate * (last - at)) / 1000);
+  return (camera = { x: x + share * (goal.x - x), y: y + share * (goal.y - y), radius: radius + share * (goal.radius - radius), at });
+}
+
 /** @param {Sheet} sheet @param {Picture} picture @param {import("./avatar.js").Avatar} avatar */
 export function drawMap(sheet, picture, avatar) {
-  sheet.begin({ x: 0, y: 0 }, 1.02 * picture.halfWidth);
+  const { x, y, radius } = aim(picture);
+  sheet.begin({ x, y }, radius);
   const isOwn = (/** @type {{id: string}} */ { id }) => id === avatar.peer.id;
   const placed = picture.peers.filter(({ tier }) => tier);
   const pixels = new Map(placed.map((peer) => [peer.number, sheet.toPixel(isOwn(peer) ? avatar.at : placeOf(picture, peer))]));
@@ -40,11 +62,12 @@ function drawCells(sheet, { cells, cellSize, halfWidth, peers }) {
     for (let row = 0; row * cellSize < 2 * halfWidth; row++) {
       const name = `${"ABC"[column]}${row + 1}`;
       const centre = sheet.toPixel({ x: (column + 0.5) * cellSize - halfWidth, y: (row + 0.5) * cellSize - halfWidth });
-      // Two peers serve one cell for a moment while it changes hands.
-      const [cell] = cells.filter((served) => served.name === name).sort((a, b) => b.subscriptions - a.subscriptions);
+      const cell = cells.find((served) => served.name === name);
       const server = peers.find(({ number }) => number === cell?.server);
       sheet.square(centre, half, colour("edge"));
-      sheet.label(`${name} · ${server?.name ?? "idle"}`, { x: centre.x - half + 6, y: centre.y - half + 11 }, colour("dim", server ? 1 : 0.5), "left");
+      const corner = { x: Math.max(0, centre.x - half) + 6, y: Math.max(0, centre.y - half) + 11 };
+      if (corner.x + 70 > centre.x + half || corner.y + 8 > centre.y + half) continue;
+      sheet.label(`${name} · ${server?.name ?? "idle"}`, corner, colour("dim", server ? 1 : 0.5), "left");
     }
   }
 }
@@ -59,7 +82,7 @@ function drawLinks(sheet, { links, interest }, pixels) {
     }
     const plain = path === "direct";
     sheet.lines(far, colour(path, plain ? 0.1 : 0.22));
-    sheet.lines(near, colour(path, plain ? 0.45 : 0.7));
+    sheet.lines(near, colour(path, plain ? 0.4 : 0.55));
   }
 }
 

@@ -35,7 +35,7 @@ export function drawView(sheet, picture, avatar, chat) {
   // The earlier label wins its place.
   figures.sort((a, b) => Number(b.shade === "visitor") - Number(a.shade === "visitor"));
   figures.unshift({ pixel: here, name: "you", said: chat.saidBy(avatar.entity.id), shade: "you" });
-  for (const { pixel, shade } of figures) {
+  for (const { pixel, shade } of [...figures].reverse()) {
     if (shade !== "replica") sheet.circle(pixel, 14, { fill: colour(shade, 0.16) });
     sheet.circle(pixel, 6, { fill: colour(shade) });
   }
@@ -57,7 +57,8 @@ function drawGround(sheet, { halfWidth, cellSize }) {
 /** @param {Sheet} sheet @param {import("./sheet.js").Point} over @param {string} said */
 function drawBubble({ pen, width: room }, over, said) {
   const characters = [...said];
-  const text = characters.length > 36 ? `${characters.slice(0, 35).join("")}…` : said;
+  const most = Math.floor(room / 7);
+  const text = characters.length > most ? `${characters.slice(0, most - 1).join("")}…` : said;
   Object.assign(pen, { font: "12px Inter, system-ui, sans-serif", textAlign: "center", fillStyle: colour("text") });
   const half = pen.measureText(text).width / 2 + 8;
   const x = Math.max(half, Math.min(room - half, over.x));

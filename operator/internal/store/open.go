@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"strconv"
@@ -44,7 +45,14 @@ func Open(path string, vet func(*Store) error) (*Store, error) {
 	if err != nil {
 		return nil, explain(path, err)
 	}
-	return &Store{db}, nil
+	s := &Store{db: db}
+	if s.path, err = filepath.Abs(path); err == nil {
+		s.file, err = os.Stat(s.path)
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return s, nil
 }
 
 func initialise(draft *os.File) error {
@@ -111,7 +119,7 @@ func Check(path string, vet func(*Store) error) (err error) {
 	if vet == nil {
 		return nil
 	}
-	if err := vet(&Store{db}); err != nil {
+	if err := vet(&Store{db: db}); err != nil {
 		return fmt.Errorf("store %s: %w", path, err)
 	}
 	return nil

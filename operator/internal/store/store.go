@@ -11,6 +11,10 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
 
 	"go.etcd.io/bbolt"
 )
@@ -49,7 +53,12 @@ var (
 )
 
 // A Store is safe for concurrent use.
-type Store struct{ db *bbolt.DB }
+type Store struct {
+	db *bbolt.DB
+	// Where the next start will look, and what was there at this one.
+	path string
+	file fs.FileInfo
+}
 
 // A seal ties all records together, so that one which has gone missing is noticed.
 type seal struct{ commits, sum uint64 }
@@ -108,6 +117,9 @@ type Writer struct {
 
 // Commit returns once all that write has put is on disk. With an error other than ErrInDoubt, none of it is.
 func (s *Store) Commit(write func(*Writer)) error {
+	if there, err := os.Stat(s.path); err != nil || !os.SameFile(there, s.file) {
+		return errors.New("its file has been moved, replaced or deleted; put it back, or take a backup before the operator stops")
+	}
 	var w Writer
 	err := s.db.Update(func(tx *bbolt.Tx) error {
 		w = Writer{tx: tx, seal: readSeal(tx)}
@@ -165,8 +177,25 @@ func (s *Store) Size() (size int64) {
 	return size
 }
 
-// Backup writes the store as it is at one moment, while commits go on.
+// Backup writes the store as it is at one moment, while commits go on. No page is reused while the store is being read,
+// so a slow writer is served from a copy. Without room for one, the store cannot grow either.
 func (s *Store) Backup(to io.Writer) error {
+	spool, err := os.CreateTemp(filepath.Dir(s.path), ".backup-*")
+	if err != nil {
+		return s.writeTo(to)
+	}
+	_ = os.Remove(spool.Name()) // Where an open file can be removed, even a crash leaves none behind.
+	discard := func() { _, _ = spool.Close(), os.Remove(spool.Name()) }
+	if s.writeTo(spool) != nil {
+		discard()
+		return s.writeTo(to)
+	}
+	defer discard()
+	_, err = io.Copy(to, io.NewSectionReader(spool, 0, math.MaxInt64))
+	return err
+}
+
+func (s *Store) writeTo(to io.Writer) error {
 	return s.db.View(func(tx *bbolt.Tx) error {
 		_, err := tx.WriteTo(to)
 		return err

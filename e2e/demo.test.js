@@ -1,0 +1,79 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { openBrowser, throng } from "./stage.js";
+
+const name = `<img src=x onerror="document.title='x'">`;
+const said = "<script>alert(1)</script> &amp; grüße";
+
+// Few walkers and a small window leave two cores enough for two pages.
+const demo = (t, listen) => throng(t, "demo", "--listen", listen, "--peers", "6");
+const viewport = { width: 700, height: 500 };
+
+async function visit(open, url, options) {
+  const page = await open(url, { viewport, ...options });
+  await page.evaluate(async () => (window.avatar = (await import("/main.js")).avatar));
+  await page.waitForFunction(() => window.avatar.entity.id);
+  return page;
+}
+
+const placeOf = (page) => page.evaluate(() => ({ id: window.avatar.entity.id, ...window.avatar.at }));
+
+async function expectSeen(walker, watcher) {
+  await watcher.waitForFunction(({ id, x, y }) => {
+    const seen = window.avatar.peer.replicas.find((replica) => replica.id === id)?.pose.position;
+    return seen && Math.hypot(seen.x - x, seen.y - y) < 0.3;
+  }, await placeOf(walker));
+}
+
+async function say(speaker, listener, text) {
+  await speaker.fill("#text", text);
+  await speaker.press("#text", "Enter");
+  const line = listener.locator("#chat li", { hasText: text });
+  await line.waitFor();
+  return line.locator("bdi").allTextContents();
+}
+
+test("two pages see each other move and chat, and names stay text", async (t) => {
+  const [open, { printed: url }] = await Promise.all([openBrowser(t), demo(t, "127.0.0.1:0")]);
+  const ann = await visit(open, url);
+  const bob = await visit(open, url, { hasTouch: true });
+  await ann.fill("#name", name);
+  await ann.press("#name", "Enter");
+
+  // She walks towards the middle, to stay in his range however slow the machine is.
+  const from = await placeOf(ann);
+  const key = from.x < 0 ? "ArrowRight" : "a";
+  await ann.keyboard.down(key);
+  await ann.waitForFunction(({ x }) => Math.abs(window.avatar.at.x - x) > 2, from);
+  await ann.keyboard.up(key);
+  await expectSeen(ann, bob);
+
+  const before = await placeOf(bob);
+  const { width, height } = await bob.locator("#view").boundingBox();
+  await bob.tap("#view", { position: { x: width / 2, y: height / 2 - Math.sign(before.y) * 30 } });
+  await bob.waitForFunction(({ y }) => Math.abs(window.avatar.at.y - y) > 2 && !window.avatar.goal, before);
+  await expectSeen(bob, ann);
+
+  assert.deepEqual(await say(ann, bob, said), [name, said]);
+  assert.deepEqual(await say(bob, ann, "hello"), [await bob.inputValue("#name"), "hello"]);
+  assert.equal(await bob.locator("#chat img, #chat script").count(), 0);
+  assert.equal(await bob.title(), "Throng");
+
+  await bob.click("#lag");
+  await ann.locator("#lag[aria-pressed=true]").waitFor();
+});
+
+test("a page whose demo has gone says so, and comes back with it", async (t) => {
+  const [open, first] = await Promise.all([openBrowser(t), demo(t, "127.0.0.1:0")]);
+  const page = await visit(open, first.printed);
+  await page.fill("#name", "ann");
+  await first.stop("SIGKILL");
+  await page.locator("#trouble", { hasText: "Trying again" }).waitFor();
+
+  const second = await demo(t, new URL(first.printed).host);
+  await page.locator("#trouble").waitFor({ state: "hidden" });
+  const other = await visit(open, second.printed);
+  await other.waitForFunction(() => window.avatar.peer.replicas.some((replica) => replica.text("name") === "ann"));
+  assert.equal(await second.stop("SIGTERM"), 0);
+  await page.locator("#trouble").waitFor();
+});

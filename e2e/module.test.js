@@ -1,0 +1,73 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { openBrowser, throng } from "./stage.js";
+
+const gateway = (t, ...more) => throng(t, "gateway", "web", "--world", "meadow", "--listen", "127.0.0.1:0", "--web-listen", "127.0.0.1:0", ...more);
+
+// twoPeers opens a page with the peers ann and bob, whose avatars see each other.
+async function twoPeers(t) {
+  const [open, bridge] = await Promise.all([openBrowser(t), gateway(t, "--max-entities", "2")]);
+  const page = await open(bridge.printed);
+  await page.evaluate(async () => {
+    const { Peer } = await import("/throng.js");
+    const next = (peer, type) => new Promise((resolve) => peer.on(type, resolve));
+    const [ann, bob] = [new Peer(), new Peer()];
+    const avatar = ann.spawn({ kind: "avatar", interest: 50, properties: { name: "Ånn" } });
+    bob.spawn({ interest: 50 });
+    const [{ replica }] = await Promise.all([next(bob, "appeared"), next(ann, "appeared")]);
+    Object.assign(window, { game: { ann, bob, avatar, replica, next } });
+  });
+  return { page, bridge };
+}
+
+test("the module has a peer's abilities", { timeout: 120_000 }, async (t) => {
+  const { page } = await twoPeers(t);
+  const seen = await page.evaluate(async () => {
+    const { ann, bob, avatar, replica, next } = window.game;
+    const cause = async (peer, type, action) => (await Promise.all([next(peer, type), action()]))[0];
+    const code = (promise) => promise.then(() => "done", (error) => error.code);
+    const seen = { name: replica.text("name"), same: replica.id === avatar.id && replica.owner === ann.id };
+    seen.set = [...(await cause(bob, "changed", () => avatar.set("hat", new Uint8Array([0, 255])))).value];
+    await cause(bob, "changed", () => avatar.set("hat", null));
+    seen.properties = [...replica.properties.keys()];
+    seen.emitted = (await cause(bob, "emitted", () => avatar.emit("wave"))).name;
+    seen.received = (await cause(ann, "received", () => bob.send(replica, "poke"))).entity === avatar;
+    seen.whisper = (await cause(ann, "chat", () => bob.whisper(ann.id, "psst"))).scope;
+    await Promise.all([ann.joinGroup("guild", "sixteen secret bytes"), bob.joinGroup("guild", "sixteen secret bytes")]);
+    const telling = setInterval(() => ann.tell("guild", "rally"), 200);
+    seen.group = (await next(bob, "chat")).group;
+    clearInterval(telling);
+    await ann.block(bob.id);
+    seen.failures = await Promise.all([
+      bob.whisper(ann.id, "psst"), avatar.setInterest(NaN), avatar.say("a".repeat(3000)), avatar.emit("big", new Uint8Array(200_000)), avatar.set("n", 7),
+    ].map(code));
+    seen.limit = (await cause(ann, "error", () => [ann.spawn({ hidden: true }), ann.spawn({ hidden: true })])).code;
+    seen.vanished = (await cause(bob, "vanished", () => avatar.teleport({ position: {} }, "cellar"))).replica === replica;
+    ann.close();
+    seen.closed = await code(avatar.say("bye"));
+    return seen;
+  });
+  assert.deepEqual(seen, {
+    name: "Ånn", same: true, set: [0, 255], properties: ["name"], emitted: "wave", received: true, whisper: "private", group: "guild",
+    failures: ["refused", "invalid", "too-large", "too-large", "invalid"], limit: "too-large", vanished: true, closed: "closed",
+  });
+});
+
+test("a peer whose bridge hangs comes back with what has changed meanwhile", { timeout: 120_000 }, async (t) => {
+  const { page, bridge } = await twoPeers(t);
+  bridge.child.kill("SIGSTOP");
+  await page.waitForFunction(() => !window.game.ann.online && !window.game.bob.online && window.game.bob.replicas.length === 0);
+  await page.evaluate(async () => {
+    window.game.avatar.move({ position: { x: 7 } });
+    await window.game.avatar.set("name", "Bea");
+  });
+  bridge.child.kill("SIGCONT");
+  await page.waitForFunction(() => window.game.bob.replicas.some((replica) => replica.text("name") === "Bea" && Math.abs(replica.pose.position.x - 7) < 0.2));
+});
+
+test("the example draws the other page's player", async (t) => {
+  const [open, { printed: url }] = await Promise.all([openBrowser(t), gateway(t, "--serve", "examples/web")]);
+  const [ann, bob] = [await open(url), await open(url)];
+  await ann.mouse.move(200, 100);
+  await bob.waitForFunction(() => [...document.querySelectorAll("div")].some((dot) => Math.abs(dot.getBoundingClientRect().x - 200) < 2));
+});

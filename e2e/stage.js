@@ -1,0 +1,60 @@
+// Starts the throng command and a browser for the tests in this folder.
+
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { createInterface } from "node:readline";
+import { chromium } from "playwright-core";
+
+// It is only ever used up by a test that fails.
+export const patience = 60_000;
+
+let binary = process.env.THRONG_BINARY;
+
+function built() {
+  if (!binary) {
+    const folder = mkdtempSync(join(tmpdir(), "throng-"));
+    process.on("exit", () => rmSync(folder, { recursive: true }));
+    binary = join(folder, "throng");
+    execFileSync("go", ["build", "-o", binary, "./cmd/throng"], { stdio: "inherit" });
+  }
+  return binary;
+}
+
+// throng runs the command until the test ends, and returns once it has printed its first line.
+export async function throng(test, ...args) {
+  const child = spawn(built(), args, { stdio: ["ignore", "pipe", "pipe"] });
+  let log = "";
+  child.stderr.on("data", (text) => (log += text));
+  const exited = once(child, "exit");
+  const stop = async (signal) => {
+    child.kill(signal);
+    return (await exited)[0];
+  };
+  test.after(() => stop("SIGKILL"));
+  const [printed] = await Promise.race([once(createInterface(child.stdout), "line"), exited]);
+  if (typeof printed !== "string") throw new Error(`throng ${args.join(" ")}: ${log}`);
+  return { printed, stop, child };
+}
+
+// openBrowser returns a function that opens a page. An error that a page does not catch fails the test.
+export async function openBrowser(test) {
+  const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
+  const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
+  if (!executablePath) throw new Error("install chromium, or name a browser in CHROMIUM");
+  const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  const errors = [];
+  test.after(async () => {
+    await browser.close();
+    if (errors.length > 0) throw errors[0];
+  });
+  return async (url, options = {}) => {
+    const page = await browser.newPage(options);
+    page.setDefaultTimeout(patience);
+    page.on("pageerror", (error) => errors.push(error));
+    await page.goto(url);
+    return page;
+  };
+}

@@ -1,0 +1,69 @@
+//go:build unix
+
+package demo
+
+import (
+	"log/slog"
+	"math"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// BenchmarkDemo runs the demo in real time for 140 s an iteration, each with another seed: 20 s to settle, 60 s at rest,
+// and then a flash crowd, in which a cell server crashes, until the crowd has dispersed. The truth is drawn as for an open page.
+func BenchmarkDemo(b *testing.B) {
+	var rest, trouble tally
+	var cpu, rested time.Duration
+	worstSecond := 1.0
+	for seed := uint64(1); b.Loop(); seed++ {
+		d, err := Start(b.Context(), Config{Walkers: DefaultWalkers, Seed: seed, Logger: slog.Default()})
+		if err != nil {
+			b.Fatal(err)
+		}
+		watch(b, d, 20, &tally{})
+		began, used := time.Now(), processorTime(b)
+		watch(b, d, 60, &rest)
+		cpu, rested = cpu+processorTime(b)-used, rested+time.Since(began)
+
+		d.setCrowd(true, landmarks[int(seed)%len(landmarks)])
+		worstSecond = min(worstSecond, watch(b, d, 8, &trouble))
+		if err := d.crash(); err != nil {
+			b.Fatal(err)
+		}
+		worstSecond = min(worstSecond, watch(b, d, 52, &trouble))
+		d.Close()
+	}
+	b.ReportMetric(cpu.Seconds()/rested.Seconds(), "cores-at-rest")
+	b.ReportMetric(rest.awareness(), "awareness-at-rest")
+	b.ReportMetric(trouble.awareness(), "awareness")
+	b.ReportMetric(worstSecond, "awareness-worst-second")
+	b.ReportMetric(float64(trouble.surplus)/float64(trouble.listed), "surplus")
+	b.ReportMetric(trouble.meanError(), "error-m")
+}
+
+// watch adds some seconds to a tally, and returns the awareness of the worst.
+func watch(b *testing.B, d *Demo, seconds int, sum *tally) (worst float64) {
+	for end, steps := time.Now().Add(time.Duration(seconds)*time.Second), time.Tick(stepEvery); (<-steps).Before(end); {
+		if _, err := d.pictureJSON(); err != nil {
+			b.Fatal(err)
+		}
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	worst = 1
+	for _, second := range d.judge.seconds[max(0, len(d.judge.seconds)-seconds):] {
+		if sum.add(second); !math.IsNaN(second.awareness()) {
+			worst = min(worst, second.awareness())
+		}
+	}
+	return worst
+}
+
+func processorTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
