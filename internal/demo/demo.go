@@ -16,6 +16,7 @@ import (
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/gateway/web"
 	"github.com/throng/throng/internal/harness"
+	"github.com/throng/throng/internal/inspect"
 )
 
 // The world is three cells by three, in metres.
@@ -96,6 +97,7 @@ func Start(ctx context.Context, config Config) (*Demo, error) {
 		return nil, err
 	}
 	d.seed = seed
+	d.diary.write(0, inspect.InCell.String(), "The seed has founded the world")
 	d.ctx, d.stop = context.WithCancel(context.Background())
 	for i := range config.Walkers {
 		d.addWalker(i, time.Duration(i)*joinEvery)

@@ -59,8 +59,9 @@ type band struct {
 func newPlan(random *rand.Rand) plan {
 	p := plan{random: random}
 	for i := range p.bands {
-		p.bands[i] = band{at: landmarks[i], landmark: i, restsUntil: time.Duration(1+i*i) * bandRest / 2}
+		p.bands[i] = band{at: landmarks[i], landmark: i, restsUntil: time.Duration(i*i) * bandRest}
 	}
+	p.bands[0].restsUntil = 4 * bandRest // It keeps the first visitor company.
 	return p
 }
 

@@ -68,13 +68,18 @@ export class Sheet {
     this.#stroke(stroke, 1.2, []);
   }
 
-  /** Writes text, unless that would cover an earlier label. @param {string} text @param {Point} pixel @param {string} fill @param {CanvasTextAlign} align */
-  label(text, { x, y }, fill, align = "center") {
+  /** Keeps later labels off a point. @param {Point} pixel */
+  reserve({ x, y }) {
+    this.#labels.push({ left: x - 4, right: x + 4, y });
+  }
+
+  /** Writes text, unless that would cover an earlier label and it does not insist. @param {string} text @param {Point} pixel @param {string} fill @param {CanvasTextAlign} align */
+  label(text, { x, y }, fill, align = "center", insist = false) {
     const { pen } = this;
     Object.assign(pen, { font: "11px Inter, system-ui, sans-serif", textAlign: align, textBaseline: "middle", lineJoin: "round" });
     const { width } = pen.measureText(text);
     const left = x - (align === "center" ? width / 2 : align === "right" ? width : 0);
-    if (this.#labels.some((other) => Math.abs(other.y - y) < 12 && left < other.right + 3 && other.left < left + width + 3)) return;
+    if (!insist && this.#labels.some((other) => Math.abs(other.y - y) < 12 && left < other.right + 3 && other.left < left + width + 3)) return;
     this.#labels.push({ left, right: left + width, y });
     Object.assign(pen, { strokeStyle: colour("ground", 0.8), lineWidth: 3, fillStyle: fill });
     pen.strokeText(text, x, y);

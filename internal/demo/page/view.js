@@ -38,8 +38,9 @@ export function drawView(sheet, picture, avatar, chat) {
   for (const { pixel, shade } of [...figures].reverse()) {
     if (shade !== "replica") sheet.circle(pixel, 14, { fill: colour(shade, 0.16) });
     sheet.circle(pixel, 6, { fill: colour(shade) });
+    if (shade === "replica") sheet.reserve(pixel);
   }
-  for (const { pixel, name, shade } of figures) sheet.label(name, { x: pixel.x, y: pixel.y + 18 }, colour(shade));
+  for (const { pixel, name, shade } of figures) sheet.label(name, { x: pixel.x, y: pixel.y + 18 }, colour(shade), "center", shade !== "replica");
   for (const { pixel, said } of figures) if (said) drawBubble(sheet, pixel, said);
 }
 
