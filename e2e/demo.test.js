@@ -40,12 +40,17 @@ test("two pages see each other move and chat, and names stay text", async (t) =>
   await ann.fill("#name", name);
   await ann.press("#name", "Enter");
 
-  // She walks towards the middle, to stay in his range however slow the machine is.
-  const from = await placeOf(ann);
-  const key = from.x < 0 ? "ArrowRight" : "a";
-  await ann.keyboard.down(key);
-  await ann.waitForFunction(({ x }) => Math.abs(window.avatar.at.x - x) > 2, from);
-  await ann.keyboard.up(key);
+  // The page itself lets go of the key, so that she stays in his range however slow the machine is.
+  const code = (await placeOf(ann)).x < 0 ? "ArrowRight" : "KeyA";
+  await ann.evaluate((code) => {
+    const from = window.avatar.at.x;
+    requestAnimationFrame(function watch() {
+      if (Math.abs(window.avatar.at.x - from) <= 2) return requestAnimationFrame(watch);
+      window.walked = dispatchEvent(new KeyboardEvent("keyup", { code }));
+    });
+  }, code);
+  await ann.keyboard.down(code);
+  await ann.waitForFunction(() => window.walked);
   await expectSeen(ann, bob);
 
   const before = await placeOf(bob);

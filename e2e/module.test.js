@@ -27,7 +27,7 @@ test("the module has a peer's abilities", { timeout: 120_000 }, async (t) => {
     const cause = async (peer, type, action) => (await Promise.all([next(peer, type), action()]))[0];
     const code = (promise) => promise.then(() => "done", (error) => error.code);
     const seen = { name: replica.text("name"), same: replica.id === avatar.id && replica.owner === ann.id };
-    seen.set = [...(await cause(bob, "changed", () => avatar.set("hat", new Uint8Array([0, 255])))).value];
+    seen.set = [...(await cause(bob, "changed", () => avatar.set("hat", new Uint8Array([0, 255])))).data];
     await cause(bob, "changed", () => avatar.set("hat", null));
     seen.properties = [...replica.properties.keys()];
     seen.emitted = (await cause(bob, "emitted", () => avatar.emit("wave"))).name;
@@ -41,7 +41,7 @@ test("the module has a peer's abilities", { timeout: 120_000 }, async (t) => {
     seen.failures = await Promise.all([
       bob.whisper(ann.id, "psst"), avatar.setInterest(NaN), avatar.say("a".repeat(3000)), avatar.emit("big", new Uint8Array(200_000)), avatar.set("n", 7),
     ].map(code));
-    seen.limit = (await cause(ann, "error", () => [ann.spawn({ hidden: true }), ann.spawn({ hidden: true })])).code;
+    seen.limit = (await cause(ann, "error", () => [ann.spawn({ hidden: true }), ann.spawn({ hidden: true })])).error.code;
     seen.vanished = (await cause(bob, "vanished", () => avatar.teleport({ position: {} }, "cellar"))).replica === replica;
     ann.close();
     seen.closed = await code(avatar.say("bye"));
@@ -57,12 +57,28 @@ test("a peer whose bridge hangs comes back with what has changed meanwhile", { t
   const { page, bridge } = await twoPeers(t);
   bridge.child.kill("SIGSTOP");
   await page.waitForFunction(() => !window.game.ann.online && !window.game.bob.online && window.game.bob.replicas.length === 0);
-  await page.evaluate(async () => {
-    window.game.avatar.move({ position: { x: 7 } });
-    await window.game.avatar.set("name", "Bea");
+  await page.evaluate(() => {
+    const { avatar } = window.game;
+    avatar.move({ position: { x: 7 } });
+    avatar.set("name", "Bea");
+    window.refusal = avatar.set("big", "x".repeat(20_000)).catch((error) => error.code);
   });
   bridge.child.kill("SIGCONT");
   await page.waitForFunction(() => window.game.bob.replicas.some((replica) => replica.text("name") === "Bea" && Math.abs(replica.pose.position.x - 7) < 0.2));
+  assert.equal(await page.evaluate(() => window.refusal), "too-large");
+});
+
+test("a page that calls too fast is slowed, and keeps its connection", { timeout: 120_000 }, async (t) => {
+  const { page } = await twoPeers(t);
+  const kept = await page.evaluate(async () => {
+    const { ann, avatar } = window.game;
+    const id = ann.id;
+    await Promise.all(Array.from({ length: 3000 }, (_, i) => avatar.set(`p${i % 3}`, String(i))));
+    await Promise.all(Array.from({ length: 700 }, () => avatar.emit("tick", "", { unreliable: true })));
+    return ann.id === id;
+  });
+  assert.ok(kept);
+  await page.waitForFunction(() => window.game.replica.text("p2") === "2999");
 });
 
 test("the example draws the other page's player", async (t) => {

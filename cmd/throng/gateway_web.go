@@ -47,9 +47,9 @@ It prints its URL. A page imports throng.js from there, which connects to the We
 	flags.StringVar(&f.listen, "web-listen", "127.0.0.1:4711", "`host:port` for browsers; with no host, every interface")
 	flags.StringVar(&f.folder, "serve", "", "`folder` of a game's pages, to serve beside the bridge")
 	flags.StringArrayVar(&f.bridge.Origins, "origin", nil, "a `site` whose pages may connect, such as https://game.example.org, or * for any; may be repeated")
-	flags.IntVar(&f.bridge.MaxClients, "max-clients", 64, "the most browsers at once")
-	flags.IntVar(&f.bridge.MaxEntities, "max-entities", 16, "the most entities of one browser")
-	flags.Float64Var(&f.bridge.Tolerance, "tolerance", 0.05, "the `distance` that a page's replica may stray before it is sent a new pose")
+	flags.IntVar(&f.bridge.MaxClients, "max-clients", web.DefaultMaxClients, "the most browsers at once")
+	flags.IntVar(&f.bridge.MaxEntities, "max-entities", web.DefaultMaxEntities, "the most entities of one browser")
+	flags.Float64Var(&f.bridge.Tolerance, "tolerance", web.DefaultTolerance, "the `distance` that a page's replica may stray before it is sent a new pose")
 	return command
 }
 

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"path"
 	"strings"
 )
 
@@ -24,16 +25,27 @@ func withPages(bridge http.Handler, folder string) (http.Handler, error) {
 	if err != nil {
 		return nil, invalid("--serve: %v", err)
 	}
-	routes.Handle("/", http.FileServerFS(publicFiles{root.FS()}))
+	files := http.FileServerFS(publicFiles{root.FS()})
+	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-cache") // An edit shows at the next load.
+		files.ServeHTTP(w, r)
+	})
 	return routes, nil
 }
 
-// publicFiles hides what is easily left in a folder and should not be published, such as .git and keys.
+// publicFiles hides what is easily left in a folder and should not be published, such as .git and keys. It lists no folder.
 type publicFiles struct{ fs.FS }
 
 func (p publicFiles) Open(name string) (fs.File, error) {
-	if name != "." && strings.Contains("/"+name, "/.") || strings.HasSuffix(name, ".key") || strings.HasSuffix(name, ".pem") {
+	// Some file systems ignore case, and dots and spaces at the end.
+	kind := path.Ext(strings.ToLower(strings.TrimRight(name, ". ")))
+	if name != "." && strings.Contains("/"+name, "/.") || kind == ".key" || kind == ".pem" {
 		return nil, fs.ErrNotExist
+	}
+	if info, err := fs.Stat(p.FS, name); err == nil && info.IsDir() {
+		if _, err := fs.Stat(p.FS, path.Join(name, "index.html")); err != nil {
+			return nil, fs.ErrNotExist
+		}
 	}
 	return p.FS.Open(name)
 }

@@ -27,7 +27,7 @@ func TestAWebPortInUseIsAClearError(t *testing.T) {
 
 func TestAGamesFolderKeepsItsSecrets(t *testing.T) {
 	folder := t.TempDir()
-	files := map[string]int{"game.js": http.StatusOK, ".env": http.StatusNotFound, "seed.key": http.StatusNotFound}
+	files := map[string]int{"game.js": http.StatusOK, ".env": http.StatusNotFound, "seed.KEY": http.StatusNotFound}
 	for name := range files {
 		if err := os.WriteFile(filepath.Join(folder, name), nil, 0o600); err != nil {
 			t.Fatal(err)
@@ -37,6 +37,7 @@ func TestAGamesFolderKeepsItsSecrets(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	files[""] = http.StatusNotFound
 	for name, want := range files {
 		answer := httptest.NewRecorder()
 		if pages.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/"+name, nil)); answer.Code != want {

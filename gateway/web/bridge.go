@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"runtime/debug"
 	"slices"
 	"sync"
 
@@ -22,10 +23,14 @@ import (
 // Protocol is the WebSocket subprotocol that a client asks for.
 const Protocol = "throng.1"
 
+// The defaults of a Config.
 const (
-	defaultClients   = 64
-	defaultEntities  = 16
-	defaultTolerance = 0.05
+	DefaultMaxClients  = 64
+	DefaultMaxEntities = 16
+	DefaultTolerance   = 0.05
+)
+
+const (
 	// Each join costs the world handshakes and lookups, so clients that come and go are held to this many a second.
 	joinRate = 10
 )
@@ -80,8 +85,8 @@ func New(config Config) (*Bridge, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.MaxClients, config.MaxEntities = cmp.Or(config.MaxClients, defaultClients), cmp.Or(config.MaxEntities, defaultEntities)
-	config.Tolerance, config.Logger = cmp.Or(config.Tolerance, defaultTolerance), cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	config.MaxClients, config.MaxEntities = cmp.Or(config.MaxClients, DefaultMaxClients), cmp.Or(config.MaxEntities, DefaultMaxEntities)
+	config.Tolerance, config.Logger = cmp.Or(config.Tolerance, DefaultTolerance), cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	b := &Bridge{config: config, origins: allowed, routes: http.NewServeMux(), joins: rate.NewLimiter(joinRate, config.MaxClients), patience: usualPatience}
 	b.ctx, b.stop = context.WithCancel(context.Background())
 	b.routes.HandleFunc("GET /throng.js", moduleFile("throng.js", "text/javascript"))
@@ -113,7 +118,7 @@ func moduleFile(name, mediaType string) http.HandlerFunc {
 func (b *Bridge) connect(w http.ResponseWriter, r *http.Request) {
 	// A browser tells its page nothing of why a WebSocket was refused, so the log has to.
 	if !b.origins.allow(r) {
-		b.config.Logger.Warn("refused a page of a site that is not among the origins", "origin", fmt.Sprintf("%.200s", r.Header.Get("Origin")))
+		b.config.Logger.Warn("refused a page whose origin is not allowed; add it with --origin, or in Config.Origins", "origin", fmt.Sprintf("%.200s", r.Header.Get("Origin")))
 		http.Error(w, "this bridge takes no pages of that origin", http.StatusForbidden)
 		return
 	}
@@ -121,21 +126,19 @@ func (b *Bridge) connect(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "this is a WebSocket with the subprotocol "+Protocol, http.StatusBadRequest)
 		return
 	}
-	upgrader := websocket.Upgrader{HandshakeTimeout: b.patience.write, Subprotocols: []string{Protocol}, CheckOrigin: b.origins.allow}
-	conn, err := upgrader.Upgrade(w, r, nil)
+	ctx, gone := context.WithCancel(r.Context())
+	defer gone()
+	defer context.AfterFunc(b.ctx, gone)()
+	s, err := upgrade(w, r, b.patience, gone)
 	if err != nil {
-		return // Upgrade has answered.
-	}
-	s := newSocket(conn, b.patience)
-	if refusal := b.admit(); refusal != nil {
-		s.close(refusal)
 		return
 	}
-	defer b.release()
-	ctx, cancel := context.WithCancel(r.Context())
-	defer cancel()
-	defer context.AfterFunc(b.ctx, cancel)()
-	b.serve(s, r.WithContext(ctx), cancel)
+	end := b.admit()
+	if end == nil {
+		defer b.release()
+		end = b.serve(s, r.WithContext(ctx), gone)
+	}
+	s.close(end)
 }
 
 func (b *Bridge) admit() *ending {
@@ -159,24 +162,26 @@ func (b *Bridge) release() {
 	b.serving.Done()
 }
 
-func (b *Bridge) serve(s *socket, r *http.Request, gone func()) {
+func (b *Bridge) serve(s *socket, r *http.Request, gone func()) (end *ending) {
 	log := b.config.Logger.With("client", r.RemoteAddr)
+	// Package http would recover too, but leave the socket open.
+	defer func() {
+		if fault := recover(); fault != nil {
+			log.Error("serving a client has panicked", "panic", fault, "stack", string(debug.Stack()))
+			end = &ending{websocket.CloseInternalServerErr, "the bridge has failed"}
+		}
+	}()
 	node, err := b.config.Join(r)
 	if err != nil {
-		log.Warn("a client could not join", "error", err)
-		if errors.Is(err, facade.ErrRefused) {
-			s.close(&ending{closeRefused, err.Error()})
-		} else {
-			s.close(&ending{websocket.CloseTryAgainLater, "the bridge could not join the world"})
+		if log.Warn("a client could not join", "error", err); errors.Is(err, facade.ErrRefused) {
+			return &ending{closeRefused, err.Error()}
 		}
-		return
+		return &ending{websocket.CloseTryAgainLater, "the bridge could not join the world"}
 	}
+	defer func() { _ = node.Close() }() // Its peers get over a goodbye that fails.
+	defer gone()
 	log.Info("client joined", "peer", node.ID().String())
-	end := newClient(node, s, &b.config).run(r.Context())
-	gone()
-	var leaving sync.WaitGroup
-	leaving.Go(func() { _ = node.Close() }) // Its peers get over a goodbye that fails.
-	s.close(end)
-	leaving.Wait()
+	end = newClient(node, s, &b.config).run(b.ctx)
 	log.Info("client left", "why", end.reason)
+	return end
 }

@@ -74,7 +74,7 @@ func TestBadCallsFailAndThePagePlaysOn(t *testing.T) {
 			t.Errorf("%.60s: %+v; want %s", message, n, code)
 		}
 	}
-	if n := p.try(`{"id":3,"op":"set","entity":"one"}`); n.Call != 3 {
+	if n := p.try(`{"call":3,"op":"set","entity":"one"}`); n.Call != 3 {
 		t.Errorf("%+v", n)
 	}
 	p.call(`"op":"despawn","entity":1`)
@@ -102,6 +102,23 @@ func TestAClientBeyondItsLimitsIsToldAndDropped(t *testing.T) {
 	}
 }
 
+func TestEmptyFramesCountTowardsAClientsRate(t *testing.T) {
+	p := newStage(t, Config{}).open()
+	// A masked text frame that is not the last, and then its continuations.
+	frames := append([]byte{1, 0x80, 0, 0, 0, 0}, bytes.Repeat([]byte{0, 0x80, 0, 0, 0, 0}, 200_000)...)
+	_, _ = p.conn.NetConn().Write(frames) // It may be closed by now.
+	p.expectClose(websocket.ClosePolicyViolation, "too fast")
+}
+
+func TestOnlyAVelocityThatIsLeftOutIsEstimated(t *testing.T) {
+	for text, estimated := range map[string]bool{"[1,2,3]": true, "[1,2,3,0,0,1,0]": true, "[1,2,3,0,0,0]": false, "[1,2,3,0,0,0,0,0,1,0]": false} {
+		var p pose
+		if err := p.UnmarshalJSON([]byte(text)); err != nil || (p.Velocity == facade.Vec{}) != estimated || (p.Rotation.Z == 1) != strings.HasSuffix(text, "1,0]") {
+			t.Errorf("%s: %+v, %v", text, p, err)
+		}
+	}
+}
+
 func TestAClientThatDoesNotReadIsDroppedAndHoldsUpNobody(t *testing.T) {
 	for _, size := range []int{0, facade.MaxReliableSize} {
 		t.Run(fmt.Sprint(size, " bytes an event"), func(t *testing.T) {
@@ -114,11 +131,12 @@ func TestAClientThatDoesNotReadIsDroppedAndHoldsUpNobody(t *testing.T) {
 			horn, err := s.native.Spawn(facade.EntityConfig{})
 			must(t, err)
 			stuck, p := s.open(), s.open()
-			stuck.call(spawnOne)
-			stuck.await("appeared")
-			p.call(spawnOne)
-			p.await("appeared")
-			p.await("appeared")
+			for _, each := range []*page{stuck, p} {
+				must(t, each.conn.WriteMessage(websocket.TextMessage, []byte("{"+spawnOne+"}")))
+			}
+			for !strings.Contains(fmt.Sprint(stuck.events), "appeared") || strings.Count(fmt.Sprint(p.events), "appeared") < 2 {
+				must(t, errors.Join(stuck.read(), p.read()))
+			}
 			for !strings.Contains(fmt.Sprint(p.events), "vanished") {
 				if err := horn.Emit("honk", make([]byte, size), facade.Reliable); !errors.Is(err, facade.ErrBusy) {
 					p.await("emitted")
@@ -174,7 +192,7 @@ func TestOnlyARefusalIsShownToThePage(t *testing.T) {
 }
 
 func FuzzCalls(f *testing.F) {
-	for _, seed := range []string{`{` + spawnOne + `}`, `{"op":"move","poses":[[1,0,0,0,1,1,1,0,0,0,1]]}`, `{"id":1,"op":"join","group":"g"}`} {
+	for _, seed := range []string{`{` + spawnOne + `}`, `{"op":"move","poses":[[1,0,0,0,1,1,1,0,0,0,1]]}`, `{"call":1,"op":"join","group":"g"}`} {
 		f.Add(seed)
 	}
 	node, err := facade.Join(f.Context(), facade.Config{World: "meadow", Listen: "127.0.0.1:0"})

@@ -5,15 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/throng/throng/facade"
 )
 
 // A call is a client's message. Each op reads only some of its fields.
 type call struct {
-	// With an ID, a call is answered even if it succeeds.
-	ID uint32 `json:"id"`
-	Op string `json:"op"`
+	// With a Number, a call is answered even if it succeeds.
+	Number uint32 `json:"call"`
+	Op     string `json:"op"`
 
 	Entity uint32 `json:"entity"`
 	Poses  []row  `json:"poses"`
@@ -44,18 +45,18 @@ func (c *client) handle(message []byte) (answer notice, due bool) {
 	var m call
 	if err := decode(message, &m); err != nil {
 		// A page can then tell which call it was.
-		var head struct{ ID uint32 }
+		var head struct{ Call uint32 }
 		_ = json.Unmarshal(message, &head)
-		return failed(head.ID, fmt.Errorf("%w: %.200s", facade.ErrInvalid, err.Error())), true
+		return failed(head.Call, fmt.Errorf("%w: %.200s", facade.ErrInvalid, strings.TrimPrefix(err.Error(), facade.ErrInvalid.Error()+": "))), true
 	}
-	answer = notice{Type: "done", Call: m.ID}
+	answer = notice{Type: "done", Call: m.Number}
 	switch err := c.do(&m, &answer); {
 	case errors.Is(err, errPending):
 		return answer, false
 	case err != nil:
-		return failed(m.ID, err), true
+		return failed(m.Number, err), true
 	}
-	return answer, m.ID != 0
+	return answer, m.Number != 0
 }
 
 func decode(message []byte, m *call) error {
@@ -86,10 +87,10 @@ func (c *client) do(m *call, answer *notice) error {
 		return c.node.Send(m.Peer, m.Name, m.Data, m.delivery())
 	case "whisper":
 		id, err := c.node.Whisper(m.Peer, m.Text)
-		return await(c.whispers, id, m.ID, err)
+		return await(c.whispers, id, m.Number, err)
 	case "request":
 		id, err := c.node.Request(facade.Request{Service: m.Name, Data: m.Data, Key: m.Key, Operator: m.Peer})
-		return await(c.requests, id, m.ID, err)
+		return await(c.requests, id, m.Number, err)
 	case "block":
 		return c.node.Block(m.Peer)
 	case "unblock":
@@ -177,9 +178,11 @@ func (c *client) act(m *call) error {
 		return e.Emit(m.Name, m.Data, m.delivery())
 	case "say":
 		return e.Say(m.Text)
+	case "despawn":
+		delete(c.entities, m.Entity)
+		return e.Despawn()
 	}
-	delete(c.entities, m.Entity)
-	return e.Despawn()
+	return nil
 }
 
 func (c *client) inGroup(m *call) (err error) {
@@ -199,7 +202,9 @@ func (c *client) inGroup(m *call) (err error) {
 		return fmt.Errorf("%w: this client is not in group %.40q", facade.ErrNotFound, m.Group)
 	case m.Op == "tell":
 		return group.Say(m.Text)
+	case m.Op == "leave":
+		delete(c.groups, m.Group)
+		return group.Leave()
 	}
-	delete(c.groups, m.Group)
-	return group.Leave()
+	return nil
 }

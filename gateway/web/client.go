@@ -48,31 +48,34 @@ type frame struct {
 	Poses  []row    `json:"poses,omitempty"`
 }
 
-func (c *client) run(ctx context.Context) *ending {
-	defer context.AfterFunc(ctx, c.socket.abort)()
+func (c *client) run(bridge context.Context) *ending {
+	defer context.AfterFunc(bridge, c.socket.abort)()
 	frames := time.NewTicker(frameEvery)
 	defer frames.Stop()
-	for reads := c.tell(notice{Type: "welcome", Peer: c.node.ID()}); reads; {
+	end := c.tell(notice{Type: "welcome", Peer: c.node.ID()})
+	for end == nil {
 		select {
-		case <-ctx.Done():
+		case <-bridge.Done():
 			return goingAway
 		case message, open := <-c.socket.calls:
 			if !open {
 				return c.socket.end
 			}
 			if answer, due := c.handle(message); due {
-				reads = c.tell(answer)
+				end = c.tell(answer)
 			}
 		case <-frames.C:
-			reads = c.socket.checkReading(time.Now()) && c.sendFrame()
+			if end = c.socket.checkReading(time.Now()); end == nil {
+				end = c.sendFrame()
+			}
 		}
 	}
-	return deaf
+	return end
 }
 
-func (c *client) tell(n notice) bool { return c.socket.send(frame{Events: []notice{n}}) }
+func (c *client) tell(n notice) *ending { return c.socket.send(frame{Events: []notice{n}}) }
 
-func (c *client) sendFrame() bool {
+func (c *client) sendFrame() *ending {
 	var f frame
 	size := 0
 	for _, event := range c.node.Poll() {
@@ -80,8 +83,8 @@ func (c *client) sendFrame() bool {
 			f.Events, size = append(f.Events, n), size+n.size()
 		}
 		if size > frameSize {
-			if !c.socket.send(f) {
-				return false
+			if end := c.socket.send(f); end != nil {
+				return end
 			}
 			f, size = frame{}, 0
 		}
@@ -93,7 +96,7 @@ func (c *client) sendFrame() bool {
 	}
 	f.Poses = c.mirror.strayed(c.node)
 	if len(f.Events)+len(f.Poses) == 0 && time.Since(c.sentAt) < c.socket.patience.heartbeat {
-		return true
+		return nil
 	}
 	c.sentAt = time.Now()
 	return c.socket.send(f)

@@ -3,6 +3,7 @@ package web
 import (
 	"errors"
 	"maps"
+	"strings"
 
 	"github.com/throng/throng/facade"
 )
@@ -15,6 +16,7 @@ type notice struct {
 	Replica uint32          `json:"replica,omitzero"`
 	Entity  uint32          `json:"entity,omitzero"`
 	ID      facade.EntityID `json:"id,omitzero"`
+	Target  facade.EntityID `json:"target,omitzero"`
 	Peer    facade.PeerID   `json:"peer,omitzero"`
 
 	Scene      string            `json:"scene,omitzero"`
@@ -35,13 +37,13 @@ type notice struct {
 	Reason string  `json:"reason,omitzero"`
 }
 
-// noticeOverhead is about the bytes of a notice's ids and keys.
-const noticeOverhead = 256
+// A notice's ids and keys take about noticeOverhead bytes, and JSON may write one of text as longestEscape.
+const noticeOverhead, longestEscape = 256, 6
 
 func (n *notice) size() int {
-	size := noticeOverhead + len(n.Data) + len(n.Text)
+	size := noticeOverhead + len(n.Data) + longestEscape*len(n.Text+n.Name+n.Group+n.Scene+n.Kind)
 	for name, value := range n.Properties {
-		size += len(name) + len(value)
+		size += longestEscape*len(name) + len(value)
 	}
 	return size
 }
@@ -57,7 +59,7 @@ var codes = []struct {
 func failed(call uint32, err error) notice {
 	for _, c := range codes {
 		if errors.Is(err, c.err) {
-			return notice{Type: "failed", Call: call, Code: c.code, Reason: err.Error()}
+			return notice{Type: "failed", Call: call, Code: c.code, Reason: strings.TrimPrefix(err.Error(), facade.ErrInvalid.Error()+": ")}
 		}
 	}
 	return notice{Type: "failed", Call: call, Code: "failed", Reason: err.Error()}
@@ -89,7 +91,7 @@ func (c *client) noticeOf(event facade.Event) (n notice, known bool) {
 	case facade.Emitted:
 		return notice{Type: "emitted", Replica: c.mirror.number(e.Replica.ID), Name: e.Name, Data: e.Data, Age: e.Age.Seconds()}, true
 	case facade.Received:
-		return notice{Type: "received", Peer: e.From, ID: e.Entity, Name: e.Name, Data: e.Data, Age: e.Age.Seconds()}, true
+		return notice{Type: "received", Peer: e.From, Target: e.Entity, Name: e.Name, Data: e.Data, Age: e.Age.Seconds()}, true
 	case facade.Chat:
 		return notice{Type: "chat", Scope: e.Scope.String(), Peer: e.From, Replica: c.mirror.number(e.Entity), Group: e.Group, Text: e.Text}, true
 	case facade.Delivered:
@@ -99,7 +101,7 @@ func (c *client) noticeOf(event facade.Event) (n notice, known bool) {
 			return settle(c.whispers, e.ID, nil, e.Err)
 		}
 		n = failed(0, e.Err)
-		n.Type, n.Peer, n.ID, n.Name = "undelivered", e.To, e.Entity, e.Name
+		n.Type, n.Peer, n.Target, n.Name = "undelivered", e.To, e.Entity, e.Name
 		return n, true
 	case facade.Answered:
 		return settle(c.requests, e.ID, e.Data, e.Err)

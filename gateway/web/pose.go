@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/throng/throng/facade"
@@ -12,9 +13,9 @@ import (
 // A pose travels as an array: position, then perhaps velocity, then perhaps rotation.
 type pose facade.Pose
 
-const withPosition, withVelocity, withRotation = 3, 6, 10
+const withPosition, withVelocity, withoutVelocity, withRotation = 3, 6, 7, 10
 
-var errPose = errors.New("a pose is 3, 6 or 10 numbers: position, velocity and rotation")
+var errPose = errors.New("a pose is 3 numbers of position, then perhaps 3 of velocity, then perhaps 4 of rotation")
 
 func (p *pose) fields() [withRotation]*float64 {
 	at, v, q := &p.Position, &p.Velocity, &p.Rotation
@@ -23,15 +24,24 @@ func (p *pose) fields() [withRotation]*float64 {
 
 // take has pointers because JavaScript writes NaN as null, which would be read as 0.
 func (p *pose) take(numbers []*float64) error {
-	if n := len(numbers); n != withPosition && n != withVelocity && n != withRotation {
+	all := p.fields()
+	fields := all[:]
+	switch len(numbers) {
+	case withoutVelocity:
+		fields = slices.Delete(fields, withPosition, withVelocity)
+	case withPosition, withVelocity, withRotation:
+	default:
 		return errPose
 	}
-	fields := p.fields()
 	for i, number := range numbers {
 		if number == nil {
 			return errPose
 		}
 		*fields[i] = *number
+	}
+	// A node estimates a velocity of zero, but a page that gives one means it.
+	if given := len(numbers) == withVelocity || len(numbers) == withRotation; given && p.Velocity == (facade.Vec{}) {
+		p.Velocity.X = math.SmallestNonzeroFloat64
 	}
 	return nil
 }
@@ -44,7 +54,7 @@ func (p *pose) UnmarshalJSON(text []byte) error {
 	return p.take(numbers)
 }
 
-// appendTo keeps all of a position's digits, as a world may be 10⁹ across, and single precision of the rest.
+// appendTo keeps all of a position's digits, as a world may be very wide, and single precision of the rest.
 func (p *pose) appendTo(text []byte) []byte {
 	count := withRotation
 	if p.Rotation == (facade.Quat{W: 1}) {

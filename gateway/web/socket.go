@@ -5,8 +5,10 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -27,8 +29,6 @@ const (
 	closeRefused = 4403
 	// The WebSocket protocol's own limit.
 	maxReasonSize = 123
-	// The system would otherwise hold megabytes, and so minutes, for a client that has stopped reading.
-	sendBuffer = 256 << 10
 )
 
 // patience is a field so that tests need not wait for it.
@@ -64,7 +64,8 @@ type socket struct {
 	end     *ending
 	reading sync.WaitGroup
 
-	messages, bytes *rate.Limiter
+	messages *rate.Limiter
+	aborted  atomic.Bool
 
 	mu sync.Mutex
 	// The ping that awaits its pong. It is a time that the client cannot guess, so only one that reads can answer.
@@ -72,24 +73,27 @@ type socket struct {
 	pingedAt time.Time
 }
 
-func newSocket(conn *websocket.Conn, p patience) *socket {
-	if tcp, ok := conn.NetConn().(*net.TCPConn); ok {
-		_ = tcp.SetWriteBuffer(sendBuffer) // The pings find such a client too.
+// upgrade answers the request even if it fails. The socket calls gone once its client has stopped sending.
+func upgrade(w http.ResponseWriter, r *http.Request, p patience, gone func()) (*socket, error) {
+	// The origin has been checked.
+	upgrader := websocket.Upgrader{HandshakeTimeout: p.write, Subprotocols: []string{Protocol}, CheckOrigin: func(*http.Request) bool { return true }}
+	metered := &meteredWriter{ResponseWriter: w}
+	conn, err := upgrader.Upgrade(metered, r, nil)
+	if err != nil {
+		return nil, err
 	}
-	s := &socket{
-		conn: conn, patience: p, calls: make(chan []byte),
-		messages: rate.NewLimiter(messageRate, burstSeconds*messageRate), bytes: rate.NewLimiter(byteRate, burstSeconds*byteRate),
-	}
+	s := &socket{conn: conn, patience: p, calls: make(chan []byte), messages: rate.NewLimiter(messageRate, burstSeconds*messageRate)}
 	answerPing := conn.PingHandler()
 	conn.SetPingHandler(func(data string) error { return s.control(func() error { return answerPing(data) }) })
 	conn.SetPongHandler(func(data string) error { return s.control(func() error { s.ponged(data); return nil }) })
 	s.reading.Go(func() {
 		s.end = s.read()
 		close(s.calls)
+		gone()
 		// A close with input unread would reset the connection, and the reason could be lost.
-		_, _ = io.Copy(io.Discard, io.LimitReader(conn.NetConn(), burstSeconds*byteRate))
+		_, _ = io.Copy(io.Discard, io.LimitReader(metered.raw, burstSeconds*byteRate))
 	})
-	return s
+	return s, nil
 }
 
 var errTooFast = errors.New("the client sends too fast")
@@ -111,7 +115,7 @@ func (s *socket) read() *ending {
 		switch {
 		case len(message) > maxMessageSize:
 			return &ending{websocket.CloseMessageTooBig, "a message is over 128 KiB"}
-		case errors.Is(err, errTooFast) || err == nil && !(s.messages.Allow() && s.bytes.AllowN(time.Now(), len(message))):
+		case errors.Is(err, errTooFast) || err == nil && !s.messages.Allow():
 			return &ending{websocket.ClosePolicyViolation, errTooFast.Error()}
 		case err != nil:
 			_ = s.conn.NetConn().SetReadDeadline(time.Now())
@@ -131,8 +135,8 @@ func (s *socket) ponged(data string) {
 	}
 }
 
-// checkReading pings when that is due, and reports whether the client still answers.
-func (s *socket) checkReading(now time.Time) bool {
+// checkReading pings when that is due. It returns nil while the client answers.
+func (s *socket) checkReading(now time.Time) *ending {
 	s.mu.Lock()
 	waited, awaits := now.Sub(s.pingedAt), s.ping != ""
 	due := !awaits && waited >= s.patience.heartbeat
@@ -141,23 +145,46 @@ func (s *socket) checkReading(now time.Time) bool {
 	}
 	ping := s.ping
 	s.mu.Unlock()
-	if due {
-		return s.conn.WriteControl(websocket.PingMessage, []byte(ping), now.Add(s.patience.write)) == nil
+	switch {
+	case due:
+		return s.endingOf(s.conn.WriteControl(websocket.PingMessage, []byte(ping), now.Add(s.patience.write)))
+	case awaits && waited >= s.patience.pong:
+		return deaf
 	}
-	return !awaits || waited < s.patience.pong
+	return nil
 }
 
-// send blocks only its own client, whose node meanwhile holds a bounded backlog.
-func (s *socket) send(message any) bool {
-	text, err := json.Marshal(message)
-	if err != nil {
-		panic(err) // Poses are finite, and the rest is text.
+// send blocks only its own client, whose node meanwhile holds a bounded backlog. It returns nil if the client plays on.
+func (s *socket) send(f frame) *ending {
+	text, err := json.Marshal(f)
+	switch {
+	case err != nil:
+		return &ending{websocket.CloseInternalServerErr, err.Error()}
+	case s.aborted.Load():
+		return goingAway
 	}
-	return s.conn.SetWriteDeadline(time.Now().Add(s.patience.write)) == nil && s.conn.WriteMessage(websocket.TextMessage, text) == nil
+	_ = s.conn.SetWriteDeadline(time.Now().Add(s.patience.write)) // It only notes the time.
+	return s.endingOf(s.conn.WriteMessage(websocket.TextMessage, text))
+}
+
+func (s *socket) endingOf(writeErr error) *ending {
+	cause, _ := errors.AsType[net.Error](writeErr)
+	switch {
+	case writeErr == nil:
+		return nil
+	case s.aborted.Load():
+		return goingAway
+	case cause != nil && cause.Timeout():
+		return deaf
+	}
+	return hungUp
 }
 
 // abort ends a write that is under way.
-func (s *socket) abort() { _ = s.conn.NetConn().SetWriteDeadline(time.Now().Add(s.patience.farewell)) }
+func (s *socket) abort() {
+	s.aborted.Store(true)
+	_ = s.conn.NetConn().SetWriteDeadline(time.Now().Add(s.patience.farewell))
+}
 
 func (s *socket) close(end *ending) {
 	by := time.Now().Add(s.patience.farewell)

@@ -123,7 +123,7 @@ func (p *page) try(message string) notice {
 // call takes the inside of an object.
 func (p *page) call(fields string) notice {
 	p.Helper()
-	answer := p.try(`{"id":7,` + fields + `}`)
+	answer := p.try(`{"call":7,` + fields + `}`)
 	if answer.Type != "done" || answer.Call != 7 {
 		p.Fatalf("%s: %+v", fields, answer)
 	}

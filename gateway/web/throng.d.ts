@@ -1,3 +1,5 @@
+/** Reads a property, or the data of an event or a message, as text. @param {Uint8Array} bytes */
+export function textOf(bytes: Uint8Array): string;
 export class ThrongError extends Error {
     /** @param {Code} code @param {string} message */
     constructor(code: Code, message: string);
@@ -12,8 +14,8 @@ export class Replica {
     scene: string;
     kind: string;
     radius: number;
-    /** @type {Map<string, Uint8Array>} */
-    properties: Map<string, Uint8Array>;
+    /** @type {Map<string, Bytes>} */
+    properties: Map<string, Bytes>;
     /** Where to draw it now. @returns {Pose} */
     get pose(): Pose;
     /** A property as text. @param {string} name */
@@ -24,10 +26,10 @@ export class Replica {
 }
 /** One of the page's own entities. After a lost connection it is spawned again as it last was, under a new id. */
 export class Entity {
-    /** @param {Peer} peer @param {number} number @param {EntityConfig} config */
+    /** Use Peer.spawn. @param {Peer} peer @param {number} number @param {EntityConfig} config */
     constructor(peer: Peer, number: number, { pose, properties, ...config }: EntityConfig);
-    /** Empty while the peer is not connected. */
-    id: string;
+    /** Empty while it is not in the world. */
+    get id(): string;
     /** Call it every frame. A velocity holds until the next call, and a hidden tab gets no frames. @param {PoseInit} pose */
     move(pose: PoseInit): void;
     /** @param {PoseInit} pose @param {string} [scene] */
@@ -42,15 +44,18 @@ export class Entity {
     say(text: string): Promise<void>;
     despawn(): Promise<void>;
     [$enter](): Promise<void>;
+    [$forget](): void;
     #private;
 }
 /** A place in a world. It connects at once, and again whenever it has lost its bridge, each time as a new peer. */
 export class Peer {
-    /** @param {string | URL} [url] The bridge's WebSocket. By default, that of the bridge which this module came from. */
+    /** @param {string | URL} [url] The bridge's. By default, that of the one which this module came from. */
     constructor(url?: string | URL);
     /** Empty while it is not connected. */
-    id: string;
-    online: boolean;
+    get id(): string;
+    get online(): boolean;
+    /** The page's own. @returns {Entity[]} */
+    get entities(): Entity[];
     /** The entities that the page's own can see. @returns {Replica[]} */
     get replicas(): Replica[];
     /**
@@ -61,17 +66,17 @@ export class Peer {
      * @returns {() => void}
      */
     on<Type extends keyof Events>(type: Type, listener: (event: Events[Type]) => void): () => void;
-    /** Makes an entity, now or as soon as the peer is connected. A refusal comes as an error event. @param {EntityConfig} [config] */
+    /** Makes an entity, now or as soon as the peer is connected. A ready or an error event follows. @param {EntityConfig} [config] */
     spawn(config?: EntityConfig): Entity;
     /** Sends a message to a peer by its id, or to a replica's owner. @param {string | Replica} to @param {string} name @param {Data} [data] @param {Delivery} [delivery] */
     send(to: string | Replica, name: string, data?: Data, { unreliable }?: Delivery): Promise<void>;
-    /** Chats to one peer, and resolves once that has it. @param {string} peer @param {string} text */
-    whisper(peer: string, text: string): Promise<void>;
-    /** Asks an operator's service. @param {string} service @param {Data} [data] @param {{key?: string, operator?: string}} [options] @returns {Promise<Uint8Array>} */
+    /** Chats to a peer or a replica's owner, and resolves once that has it. @param {string | Replica} to @param {string} text */
+    whisper(to: string | Replica, text: string): Promise<void>;
+    /** Asks an operator's service. @param {string} service @param {Data} [data] @param {{key?: string, operator?: string}} [options] @returns {Promise<Bytes>} */
     request(service: string, data?: Data, { key, operator }?: {
         key?: string;
         operator?: string;
-    }): Promise<Uint8Array>;
+    }): Promise<Bytes>;
     /** @param {string} group @param {Data} [secret] */
     joinGroup(group: string, secret?: Data): Promise<void>;
     /** Chats to a group. @param {string} group @param {string} text */
@@ -84,8 +89,11 @@ export class Peer {
     unblock(peer: string): Promise<void>;
     /** Leaves the world for good. */
     close(): void;
-    /** @param {object} call @returns {Promise<Notice>} */
-    [$call](call: object): Promise<Notice>;
+    /** @param {Record<string, unknown>} call @param {{key?: string, lasting?: boolean}} [options] @returns {Promise<Notice>} */
+    [$call](call: Record<string, unknown>, options?: {
+        key?: string;
+        lasting?: boolean;
+    }): Promise<Notice>;
     /** @param {number} number @param {number[]} pose */
     [$queueMove](number: number, pose: number[]): void;
     /** @param {number} number */
@@ -111,41 +119,63 @@ export type Pose = {
     velocity: Vec;
     rotation: Quat;
 };
+/**
+ * A velocity that is left out is estimated.
+ */
 export type PoseInit = {
     position: Partial<Vec>;
     velocity?: Partial<Vec>;
     rotation?: Quat;
 };
+export type Bytes = Uint8Array<ArrayBuffer>;
 /**
- * Text travels as UTF-8.
+ * Text travels as UTF-8, and textOf reads it.
  */
 export type Data = string | Uint8Array;
 export type Delivery = {
     unreliable?: boolean;
 };
 export type Code = "invalid" | "too-large" | "busy" | "not-found" | "not-owner" | "refused" | "unreachable" | "closed" | "failed" | "offline";
+export type Scope = "proximity" | "private" | "group";
+export type Departure = "out of range" | "despawned" | "owner lost" | "offline";
 /**
- * As facade.EntityConfig.
+ * Distances are in the game's own units.
  */
 export type EntityConfig = {
+    /**
+     * Entities see only their own scene.
+     */
     scene?: string | undefined;
+    /**
+     * Tells other peers what to make of it.
+     */
     kind?: string | undefined;
     pose?: PoseInit | undefined;
-    radius?: number | undefined;
     /**
-     * How far it sees.
+     * How far it sees, up to the world's cell size. Without it, it sees nothing.
      */
     interest?: number | undefined;
+    /**
+     * Its body can be seen from that much further.
+     */
+    radius?: number | undefined;
+    /**
+     * It sees but is not seen, as a spectator.
+     */
     hidden?: boolean | undefined;
+    /**
+     * How far its replicas may stray before a new pose is sent: 0.1.
+     */
     tolerance?: number | undefined;
     properties?: Record<string, Data> | undefined;
 };
 export type Events = {
     /**
-     * The peer has entered its world, or lost it and tries again.
+     * The peer has entered its world, or lost it.
      */
     status: {
         online: boolean;
+        retrying: boolean;
         reason: string;
     };
     appeared: {
@@ -153,12 +183,18 @@ export type Events = {
     };
     vanished: {
         replica: Replica;
-        reason: string;
+        reason: Departure;
     };
     changed: {
         replica: Replica;
         name: string;
-        value: Uint8Array | undefined;
+        data: Bytes | undefined;
+    };
+    /**
+     * It has been handed to another peer.
+     */
+    owner: {
+        replica: Replica;
     };
     /**
      * The age is in seconds.
@@ -166,18 +202,21 @@ export type Events = {
     emitted: {
         replica: Replica;
         name: string;
-        data: Uint8Array;
+        data: Bytes;
         age: number;
     };
     received: {
         from: string;
         entity: Entity | undefined;
         name: string;
-        data: Uint8Array;
+        data: Bytes;
         age: number;
     };
+    /**
+     * A speaker does not hear itself.
+     */
     chat: {
-        scope: string;
+        scope: Scope;
         from: string;
         replica: Replica | undefined;
         group: string;
@@ -196,9 +235,31 @@ export type Events = {
         count: number;
     };
     /**
-     * A move or a message has failed after its call returned.
+     * A spawn, a move or a named message has failed after its call returned.
      */
-    error: ThrongError;
+    error: {
+        error: ThrongError;
+        entity?: Entity;
+        message?: string;
+    };
+};
+/**
+ * A call that waits for its turn or its answer.
+ */
+export type Outgoing = {
+    call: Record<string, unknown>;
+    /**
+     * A later call with the same key replaces it.
+     */
+    key?: string | undefined;
+    /**
+     * It waits for the next connection if this one is lost.
+     */
+    lasting?: boolean | undefined;
+    callers: {
+        resolve: (notice: Notice) => void;
+        reject: (error: Error) => void;
+    }[];
 };
 /**
  * An event as the bridge sends it.
@@ -209,6 +270,7 @@ export type Notice = {
     replica?: number | undefined;
     entity?: number | undefined;
     id?: string | undefined;
+    target?: string | undefined;
     peer?: string | undefined;
     scene?: string | undefined;
     kind?: string | undefined;
@@ -218,7 +280,7 @@ export type Notice = {
     name?: string | undefined;
     data?: string | undefined;
     age?: number | undefined;
-    scope?: string | undefined;
+    scope?: Scope | undefined;
     group?: string | undefined;
     text?: string | undefined;
     count?: number | undefined;
@@ -228,7 +290,7 @@ export type Notice = {
 };
 declare const $update: unique symbol;
 declare const $enter: unique symbol;
+declare const $forget: unique symbol;
 declare const $call: unique symbol;
 declare const $queueMove: unique symbol;
-declare const $forget: unique symbol;
 export {};

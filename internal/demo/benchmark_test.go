@@ -38,8 +38,11 @@ func BenchmarkDemo(b *testing.B) {
 	b.ReportMetric(rest.awareness(), "awareness-at-rest")
 	b.ReportMetric(trouble.awareness(), "awareness")
 	b.ReportMetric(worstSecond, "awareness-worst-second")
-	b.ReportMetric(float64(trouble.surplus)/float64(trouble.listed), "surplus")
+	b.ReportMetric(trouble.surplusShare(), "surplus")
 	b.ReportMetric(trouble.meanError(), "error-m")
+	if trouble.awareness() <= 0.99 || trouble.surplusShare() > 0.005 || cpu >= rested/2 {
+		b.Errorf("a target is missed: awareness %.4f, surplus %.4f, %v of processor time in %v", trouble.awareness(), trouble.surplusShare(), cpu, rested)
+	}
 }
 
 // watch adds some seconds to a tally, and returns the awareness of the worst.

@@ -8,7 +8,11 @@ import (
 	"github.com/throng/throng/internal/inspect"
 )
 
-const diaryLength = 40
+const (
+	diaryLength = 40
+	// Smaller regions come and go too often to be news.
+	leastRegion = 4
+)
 
 // A diary tells in words what the world has done lately.
 type diary struct {
@@ -21,7 +25,10 @@ type diary struct {
 	orphans map[string]bool
 }
 
-type regionCounts struct{ merges, splits uint64 }
+type regionCounts struct {
+	merges, splits uint64
+	manages        bool
+}
 
 type entry struct {
 	Number  int     `json:"number"`
@@ -40,17 +47,23 @@ func (d *diary) follow(now time.Duration, states []state) {
 	regions, gossipers := make(map[*member]regionCounts, len(states)), 0
 	for _, s := range states {
 		counters := harness.Counters(s.node)
-		regions[s.member] = regionCounts{counters.Merges, counters.Splits}
+		regions[s.member] = regionCounts{counters.Merges, counters.Splits, d.regions[s.member].manages && len(s.Regions) > 0}
 		if counters.Merges > d.regions[s.member].merges {
 			d.write(now, inspect.InRegion.String(), "Two regions have merged")
 		}
 		if counters.Splits > d.regions[s.member].splits {
 			d.write(now, inspect.InRegion.String(), "The region of %s has split", s.title())
 		}
+		if len(s.Regions) > 0 && s.Regions[0].Members >= leastRegion {
+			regions[s.member] = regionCounts{counters.Merges, counters.Splits, true}
+			if !d.regions[s.member].manages {
+				d.write(now, inspect.InRegion.String(), "%s now manages a region", s.title())
+			}
+		}
 		for _, cell := range s.served() {
 			if name := cellName(&cell); d.orphans[name] {
 				delete(d.orphans, name)
-				d.write(now, inspect.InCell.String(), "Cell %s is now served by %s", name, s.title())
+				d.write(now, inspect.InCell.String(), "Cell %s is served again", name)
 			}
 		}
 		for _, entity := range s.Entities {

@@ -7,7 +7,8 @@ import (
 	"github.com/throng/throng/facade"
 )
 
-// The judge follows the simulator's measures, as docs/simulator.md defines them.
+// The judge follows the simulator's measures, as docs/simulator.md defines them. It cannot tell a goodbye from a crash,
+// and so gives each the longer time to vanish.
 const (
 	sampleEvery      = 250 * time.Millisecond
 	spawnGrace       = 3 * time.Second
@@ -32,9 +33,10 @@ func (t *tally) add(u tally) {
 	}
 }
 
-func (t tally) awareness() float64 { return float64(t.seen) / float64(t.visible) }
-func (t tally) meanError() float64 { return t.errors / float64(t.seen) }
-func (t tally) upstream() float64  { return float64(t.sent) / t.peerTime.Seconds() }
+func (t tally) awareness() float64    { return float64(t.seen) / float64(t.visible) }
+func (t tally) surplusShare() float64 { return float64(t.surplus) / float64(t.listed) }
+func (t tally) meanError() float64    { return t.errors / float64(t.seen) }
+func (t tally) upstream() float64     { return float64(t.sent) / t.peerTime.Seconds() }
 
 // A judge compares what each node lists with the truth.
 type judge struct {

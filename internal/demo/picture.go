@@ -27,6 +27,7 @@ type picture struct {
 
 	// One value a second, of which the last ends at ChartsEnd. Null: there was nothing to measure.
 	Awareness []*float64 `json:"awareness"`
+	Surplus   []*float64 `json:"surplus"`
 	Error     []*float64 `json:"error"`
 	Upstream  []*float64 `json:"upstream"`
 	ChartsEnd int        `json:"chartsEnd"`
@@ -66,7 +67,7 @@ func (d *Demo) pictureJSON() ([]byte, error) {
 	p := picture{
 		Seconds: d.now().Seconds(), HalfWidth: halfWidth, CellSize: cellSize, Interest: interest, Crowded: d.plan.crowded(), Lagged: d.lagged.Load(),
 		Cells: []cellPicture{}, Regions: []regionPicture{}, Links: d.links(), Diary: append([]entry{}, d.diary.entries...), ChartsEnd: d.judge.count,
-		Awareness: d.chart(tally.awareness), Error: d.chart(tally.meanError), Upstream: d.chart(tally.upstream),
+		Awareness: d.chart(tally.awareness), Surplus: d.chart(tally.surplusShare), Error: d.chart(tally.meanError), Upstream: d.chart(tally.upstream),
 	}
 	for _, s := range d.survey() {
 		p.add(&s)

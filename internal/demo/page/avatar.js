@@ -38,7 +38,7 @@ export class Avatar {
     addEventListener("keyup", ({ code }) => this.#keys.delete(code));
     addEventListener("blur", () => this.#keys.clear());
     // A hidden page gets no frames, and its last velocity would carry the entity off.
-    document.addEventListener("visibilitychange", () => this.entity.move({ position: this.at }));
+    document.addEventListener("visibilitychange", () => this.entity.move({ position: this.at, velocity: {} }));
   }
 
   /** @param {import("./sheet.js").Sheet} sheet @param {boolean} dragging Whether to follow a pointer that is held down. */
@@ -47,6 +47,7 @@ export class Avatar {
     const point = (/** @type {MouseEvent} */ { offsetX: x, offsetY: y }) => () => sheet.toWorld({ x, y });
     if (!dragging) return canvas.addEventListener("click", (event) => (this.goal = point(event)()));
     canvas.addEventListener("pointerdown", (event) => {
+      if (event.button !== 0) return;
       canvas.setPointerCapture(event.pointerId);
       this.#lead = point(event);
       this.goal = this.#lead();

@@ -44,13 +44,20 @@ export function drawCharts(picture) {
     const xs = marks.map(({ seconds: at }) => across(Math.max(0, picture.chartsEnd - at)));
     sheet.lines(xs.map((x) => [{ x, y: inset.top }, { x, y: bottom }]), colour("alarm", 0.6), 1, [2, 3]);
 
-    const line = known.map(({ value, ago }) => ({ x: across(ago), y: up(value) }));
-    const [first, last] = [line[0], line.at(-1)];
-    show(`${key}-now`, last ? words(known.at(-1)?.value ?? 0) : "…");
-    if (!first || !last) continue;
-    sheet.lines([[{ x: first.x, y: bottom }, ...line, { x: last.x, y: bottom }]], "transparent");
+    const latest = picture[key].at(-1) ?? null;
+    show(`${key}-now`, latest === null ? "…" : words(latest));
+    // A second with no sample, as when the machine has stalled, breaks the line.
+    /** @type {import("./sheet.js").Point[][]} */
+    const lines = [];
+    known.forEach(({ value, ago }, i) => {
+      if (known[i - 1]?.ago !== ago + 1) lines.push([]);
+      lines.at(-1)?.push({ x: across(ago), y: up(value) });
+    });
+    const areas = lines.map((line) => [{ x: line[0]?.x ?? 0, y: bottom }, ...line, { x: line.at(-1)?.x ?? 0, y: bottom }]);
+    sheet.lines(areas, "transparent");
     sheet.pen.fillStyle = colour(shade, 0.12);
     sheet.pen.fill();
-    sheet.lines([line], colour(shade), 1.6);
+    sheet.lines(lines, colour(shade), 1.6);
   }
+  show("surplus", `${Math.ceil(1000 * (picture.surplus.at(-1) ?? 0)) / 10}%`);
 }

@@ -9,17 +9,24 @@ export class Chat {
   #list = find("chat", HTMLOListElement);
   /** By entity id. @type {Map<string, string>} */
   #bubbles = new Map();
+  #lastWalker = "";
 
   /** @param {import("./avatar.js").Avatar} avatar */
   constructor({ peer, entity }) {
     peer.on("chat", ({ replica, text }) => {
       this.#add(replica?.text("name")?.slice(0, 40) || "someone", replica?.kind === "visitor" ? "visitor" : "replica", text);
-      if (replica) this.#bubble(replica.id, text);
+      if (replica?.kind === "visitor") this.#bubble(replica.id, text);
+      else if (replica) {
+        // The list has a walker's whole answer, and the view only the latest one's first words.
+        this.#bubbles.delete(this.#lastWalker);
+        this.#bubble((this.#lastWalker = replica.id), text.split(". ")[0] ?? "");
+      }
     });
     const field = find("text", HTMLInputElement);
     find("say", HTMLFormElement).addEventListener("submit", async (event) => {
       event.preventDefault();
       const text = field.value.trim();
+      field.blur(); // The keys walk again.
       if (!text) return;
       field.value = "";
       try {
@@ -32,8 +39,12 @@ export class Chat {
         this.#add("Not sent:", "action", error instanceof Error ? error.message : String(error));
       }
     });
-    // The keys walk again.
-    field.addEventListener("keydown", ({ key }) => key === "Escape" && field.blur());
+    addEventListener("keydown", (event) => {
+      if (event.key === "Escape") field.blur();
+      if (event.key !== "Enter" || event.target instanceof HTMLInputElement || event.target instanceof HTMLButtonElement) return;
+      event.preventDefault();
+      field.focus();
+    });
   }
 
   /** What an entity has just said. @param {string} id */

@@ -32,7 +32,7 @@ function showTrouble(text) {
 }
 
 avatar.peer.on("status", ({ online, reason }) => {
-  showTrouble(online ? "" : `Not connected: ${reason}. Trying again…`);
+  showTrouble(online ? "" : `The demo is not answering (${reason.replace("the bridge", "it")}). Trying again…`);
   document.body.classList.toggle("offline", !online);
   for (const button of document.querySelectorAll("button")) button.disabled = !online;
 });
@@ -61,6 +61,8 @@ function showNumbers() {
   for (const path of ["direct", "tunnelled", "relayed"]) show(`path-${path}`, links[path]?.length ?? 0);
   find("crowd", HTMLButtonElement).setAttribute("aria-pressed", String(crowded));
   find("lag", HTMLButtonElement).setAttribute("aria-pressed", String(lagged));
+  show("crowd-label", crowded ? "End the crowd" : "Flash crowd");
+  show("lag-label", lagged ? "Remove the lag" : "Add lag");
   drawCharts(picture);
   if (shownDiary === JSON.stringify(diary.at(-1) ?? null)) return;
   shownDiary = JSON.stringify(diary.at(-1) ?? null);

@@ -52,7 +52,7 @@ export function drawMap(sheet, picture, avatar) {
   }
   const here = sheet.toPixel(avatar.at);
   sheet.circle(here, picture.interest * sheet.scale, { stroke: colour("you", 0.6), dash: [3, 4] });
-  sheet.label("you", { x: here.x, y: here.y + picture.interest * sheet.scale + 9 }, colour("you"));
+  sheet.label("you", { x: here.x, y: here.y + 15 }, colour("you"), "center", true);
 }
 
 /** @param {Sheet} sheet @param {Picture} picture */

@@ -16,6 +16,7 @@
  * @property {Record<string, [number, number][]>} links
  * @property {Entry[]} diary
  * @property {(number | null)[]} awareness
+ * @property {(number | null)[]} surplus
  * @property {(number | null)[]} error
  * @property {(number | null)[]} upstream
  * @property {number} chartsEnd

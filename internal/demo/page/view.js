@@ -41,7 +41,7 @@ export function drawView(sheet, picture, avatar, chat) {
     if (shade === "replica") sheet.reserve(pixel);
   }
   for (const { pixel, name, shade } of figures) sheet.label(name, { x: pixel.x, y: pixel.y + 18 }, colour(shade), "center", shade !== "replica");
-  for (const { pixel, said } of figures) if (said) drawBubble(sheet, pixel, said);
+  for (const { pixel, said } of figures.reverse()) if (said) drawBubble(sheet, pixel, said);
 }
 
 /** @param {Sheet} sheet @param {Picture} picture */
@@ -58,10 +58,10 @@ function drawGround(sheet, { halfWidth, cellSize }) {
 /** @param {Sheet} sheet @param {import("./sheet.js").Point} over @param {string} said */
 function drawBubble({ pen, width: room }, over, said) {
   const characters = [...said];
-  const most = Math.floor(room / 7);
+  const most = Math.min(48, Math.floor(room / 8));
   const text = characters.length > most ? `${characters.slice(0, most - 1).join("")}…` : said;
   Object.assign(pen, { font: "12px Inter, system-ui, sans-serif", textAlign: "center", fillStyle: colour("text") });
-  const half = pen.measureText(text).width / 2 + 8;
+  const half = Math.min(pen.measureText(text).width + 16, room) / 2;
   const x = Math.max(half, Math.min(room - half, over.x));
   pen.beginPath();
   pen.roundRect(x - half, over.y - 38, 2 * half, 22, 8);
@@ -70,5 +70,5 @@ function drawBubble({ pen, width: room }, over, said) {
   pen.lineTo(over.x - 4, over.y - 16);
   pen.fill();
   pen.fillStyle = colour("page");
-  pen.fillText(text, x, over.y - 26.5);
+  pen.fillText(text, x, over.y - 26.5, room - 16);
 }

@@ -167,6 +167,10 @@ func (r *run) sampleAfter(t time.Duration) time.Duration {
 // step is one frame of every peer's game.
 func (r *run) step(at time.Duration) error {
 	for _, p := range r.running {
+		// The lead-in of a large world is far longer than its run, and a game that waits in it has nothing to do.
+		if p.entity == nil && at < -scenario.LeadInRest {
+			continue
+		}
 		if p.entity != nil {
 			if err := r.move(p, at); err != nil {
 				return fmt.Errorf("peer %d cannot move its entity: %w", p.number, err)

@@ -20,7 +20,7 @@ const (
 
 	// Peers that join beforehand come this far apart, and their entities then rest this long.
 	leadInJoinEvery = 100 * time.Millisecond
-	leadInRest      = 15 * time.Second
+	LeadInRest      = 15 * time.Second
 )
 
 // A Script counts time from the start of what is measured. Its lead-in has negative times.
@@ -92,9 +92,9 @@ func (s *Script) Start() time.Duration {
 // joinBeforehand moves the actors' joins into a lead-in, with the spawns of those present at the start.
 func joinBeforehand(actors []Actor) {
 	for i := range actors {
-		actors[i].Join = -leadInRest - time.Duration(len(actors)-i)*leadInJoinEvery
+		actors[i].Join = -LeadInRest - time.Duration(len(actors)-i)*leadInJoinEvery
 		if actors[i].Spawn == 0 {
-			actors[i].Spawn = -leadInRest
+			actors[i].Spawn = -LeadInRest
 		}
 	}
 }

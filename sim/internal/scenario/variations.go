@@ -44,7 +44,7 @@ func (s *Script) connect(options Options) {
 			actor.Slow, actor.Upstream, actor.Grace = true, slowUpstream, slowGrace
 		}
 	}
-	settled := s.Start() - leadInRest
+	settled := s.Start() - LeadInRest
 	for left := options.Volunteers; left > 0; left-- {
 		s.Volunteers = append(s.Volunteers, settled-time.Duration(left)*leadInJoinEvery)
 	}
