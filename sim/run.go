@@ -4,15 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
+	"slices"
 	"time"
 
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/internal/harness"
 	"github.com/throng/throng/internal/inspect"
-	"github.com/throng/throng/sim/internal/loopback"
 	"github.com/throng/throng/sim/internal/play"
+	"github.com/throng/throng/sim/internal/realstage"
 	"github.com/throng/throng/sim/internal/scenario"
+	"github.com/throng/throng/sim/internal/trace"
 )
 
 // The default network is a fair home connection to someone on the same continent.
@@ -20,28 +21,26 @@ const (
 	defaultDelay  = 50 * time.Millisecond
 	defaultJitter = 10 * time.Millisecond
 	defaultLoss   = 0.01
-	// maxRunDelay is a satellite link and more. Beyond it, handshakes time out and no world forms.
-	maxRunDelay = time.Second
 )
 
 // RunConfig chooses a scenario and varies it. A zero value stands for the scenario's own, and a
-// field that does not apply to the scenario must be zero. docs/simulator.md has the scenarios.
+// field that does not apply to the scenario must be zero. docs/scenarios.md has the scenarios.
 type RunConfig struct {
-	// Scenario is walk, badumna, badumna-dense, rueda, crowd, churn or trace.
+	// Scenario is one of [Scenarios], the path of a scenario file, or "trace".
 	Scenario string
 	// Seed decides the movement, the faults and the samples, and all else on the virtual network.
 	Seed uint64
 	// Real runs real nodes on loopback sockets, in real time.
 	Real bool
 	// Delay, Jitter and Loss are as in NetworkConfig. Nil is 50 ms, 10 ms and 0.01 on the virtual
-	// network, and none on the real one, unless the scenario has a loss of its own.
+	// network, and none on the real one, unless the scenario has its own.
 	Delay, Jitter *time.Duration
 	Loss          *float64
 
 	// IM forces a tier of interest management: cell, bounded or gossip. Empty or auto: each node picks.
 	IM string
 
-	// NAT puts the players behind routers, on the virtual network only: public (the default), home for
+	// NAT puts the players behind routers, on the virtual network only: public, home for
 	// a mix of kinds, or one kind for all, by its [NAT.String]. With any but public, the world's seed is
 	// the only one that players are given. It is always public itself.
 	NAT string
@@ -53,79 +52,123 @@ type RunConfig struct {
 	Slow float64
 	// Volunteers are public peers with no entity and 100 Mbit/s each way, which join before the players.
 	Volunteers int
-	// Crash is the share of the players that crash at once: 20 s after the last arrival, or in churn at 90 s.
-	// It does not apply to rueda and trace.
+	// Crash is the share of the players that crash at once: in place of the scenario's first crash, or else 20 s after
+	// the last arrival.
 	Crash float64
 
 	Peers    int
 	Duration time.Duration
 	// MeasureFrom leaves the start of the run unmeasured.
 	MeasureFrom time.Duration
-	// JoinEvery is the time between arrivals in walk, badumna, badumna-dense and crowd.
+	// JoinEvery is the time between arrivals, unless the players join beforehand.
 	JoinEvery time.Duration
-	// Start (uniform, skewed or clustered) and Move (ccp, hpa or hpn) vary rueda.
+	// Start is uniform, skewed or clustered. Move is ccp, hpa or hpn, for a scenario that has one of those.
 	Start, Move string
-	// TraceFile and Interest, in metres, are required by trace.
+	// Interest is how far each entity sees. A trace requires it.
+	Interest float64
+	// TraceFile is required by the scenario "trace", and Trace says how to read it.
 	TraceFile string
-	Interest  float64
+	Trace     TraceFormat
 
-	// Progress is given a line every few seconds. Nil: silent.
-	Progress io.Writer
+	// Replay fills in Result.Replay.
+	Replay bool
+	// OnProgress is called a few times a second. It may be nil.
+	OnProgress func(Progress)
+}
+
+// A TraceFormat says how to read a trace that does not have the columns t, id, x and y, in seconds and metres.
+type TraceFormat struct {
+	// Columns gives other names, as in "t=frame,x=east", or for a file with no header numbers from 1 for all. "z=" leaves
+	// that column unread.
+	Columns string
+	// TimeScale is the seconds in one unit of t, and SpaceScale the metres in one of x, y and z. Zero: 1.
+	TimeScale, SpaceScale float64
+	// MaxGap is the longest time between an id's samples that it is taken to have been there. Zero: any.
+	MaxGap time.Duration
+}
+
+// Progress is how far a run has come.
+type Progress struct {
+	// Now is negative while peers join beforehand, and may pass Duration while open waits end.
+	Now, Duration time.Duration
+	// Done is a rough share of the work, from 0 to 1.
+	Done float64
 }
 
 // Run plays a scenario and measures it. On the virtual network, the same config gives the same
-// result. An error wraps [facade.ErrInvalid] if config is at fault.
+// result. An error wraps [facade.ErrInvalid] if config is at fault. If the run has begun, as when ctx ends it, the result has
+// what was measured until then, and is Partial.
 func Run(ctx context.Context, config RunConfig) (Result, error) {
-	tier, err := config.tier()
+	p, err := config.prepare()
 	if err != nil {
 		return Result{}, err
 	}
-	tuning := harness.Tuning{Tier: tier}
-	script, err := scenario.Build(config.Scenario, scenario.Options{
-		Seed: config.Seed, Peers: config.Peers, Duration: config.Duration, JoinEvery: config.JoinEvery,
-		Start: config.Start, Move: config.Move, TraceFile: config.TraceFile, Interest: config.Interest,
-		Upstream: config.Upstream, Slow: config.Slow, Volunteers: config.Volunteers, Crash: config.Crash,
-	})
-	if err != nil {
-		return Result{}, err
-	}
-	if config.MeasureFrom < 0 || config.MeasureFrom >= script.Duration {
-		return Result{}, fmt.Errorf("%w start of measuring %v: give a time from 0 to before the run's end at %v",
-			facade.ErrInvalid, config.MeasureFrom, script.Duration)
-	}
-	network, err := config.network(script)
-	if err != nil {
-		return Result{}, err
-	}
-
-	nats, err := config.natDealer(script.Peers)
-	if err != nil {
-		return Result{}, err
-	}
-
 	var stage play.Stage
 	if config.Real {
-		lag := facade.Lag{Delay: network.Delay, Jitter: network.Jitter, Loss: network.Loss}
-		stage = loopback.New(loopback.Config{Lag: lag, Tuning: tuning, Faults: len(script.Faults) > 0})
+		cuts := slices.ContainsFunc(p.script.Faults, func(f scenario.Fault) bool { return f.Kind == scenario.Cut })
+		stage = realstage.New(realstage.Config{Lag: p.lag(), Tuning: p.tuning, Faults: len(p.script.Faults) > 0, Cuts: cuts})
 	} else {
-		stage = &virtualStage{network: newNetwork(network, tuning), nats: nats}
+		stage = &virtualStage{network: newNetwork(p.path, p.tuning), nats: p.nats}
 	}
-	measures, err := play.Run(ctx, stage, play.Config{
-		Script: script, Seed: config.Seed, MeasureFrom: config.MeasureFrom, Progress: config.Progress,
+	var effort play.Effort
+	err = play.Run(ctx, stage, play.Config{
+		Script: p.script, Seed: config.Seed, MeasureFrom: config.MeasureFrom, Loss: p.path.Loss,
+		Recorder: p.record, Effort: &effort, OnProgress: p.progress(),
+	})
+	return p.result(err == nil, effort.StepsSkipped, effort.Cores()), err
+}
+
+// Check returns the error that Run would for a config that is at fault, and plays nothing.
+func (c RunConfig) Check() error {
+	_, err := c.prepare()
+	return err
+}
+
+// prepared is a RunConfig that has been checked and laid out.
+type prepared struct {
+	RunConfig
+	script *scenario.Script
+	tuning harness.Tuning
+	path   NetworkConfig
+	nats   *natDealer
+	record *play.Record
+}
+
+func (c RunConfig) prepare() (p *prepared, err error) {
+	p = &prepared{RunConfig: c}
+	if p.tuning.Tier, err = c.tier(); err != nil {
+		return nil, err
+	}
+	p.script, err = scenario.Build(c.Scenario, scenario.Options{
+		Seed: c.Seed, Peers: c.Peers, Duration: c.Duration, JoinEvery: c.JoinEvery, Start: c.Start, Move: c.Move,
+		Interest: c.Interest, TraceFile: c.TraceFile, Trace: trace.Options(c.Trace),
+		Upstream: c.Upstream, Slow: c.Slow, Volunteers: c.Volunteers, Crash: c.Crash,
 	})
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
+	if c.MeasureFrom < 0 || c.MeasureFrom >= p.script.Duration {
+		return nil, fmt.Errorf("%w start of measuring %v: give a time from 0 to before the run's end at %v", facade.ErrInvalid, c.MeasureFrom, p.script.Duration)
+	}
+	if p.path, err = c.network(p.script); err != nil {
+		return nil, err
+	}
+	if p.nats, err = c.natDealer(max(p.script.Peers, 1), p.script.NATs); err != nil {
+		return nil, err
+	}
+	p.record = play.NewRecord(p.script, c.MeasureFrom, c.Replay)
+	return p, nil
+}
 
-	result := Result{
-		Scenario: config.Scenario, IM: tier.String(), NAT: cmp.Or(config.NAT, Public.String()), Real: config.Real, Network: network,
-		Peers: script.Peers, Duration: script.Duration, MeasureFrom: config.MeasureFrom,
-		Upstream: config.Upstream, Slow: config.Slow, Volunteers: config.Volunteers, Crash: config.Crash,
+func (p *prepared) lag() facade.Lag {
+	return facade.Lag{Delay: p.path.Delay, Jitter: p.path.Jitter, Loss: p.path.Loss}
+}
+
+func (p *prepared) progress() func(play.Progress) {
+	if p.OnProgress == nil {
+		return nil
 	}
-	for _, m := range measures {
-		result.Measures = append(result.Measures, Measure(m))
-	}
-	return result, nil
+	return func(progress play.Progress) { p.OnProgress(Progress(progress)) }
 }
 
 func (c RunConfig) tier() (inspect.Tier, error) {
@@ -143,24 +186,15 @@ func (c RunConfig) network(script *scenario.Script) (NetworkConfig, error) {
 	if !c.Real {
 		network.Delay, network.Jitter, network.Loss = defaultDelay, defaultJitter, defaultLoss
 	}
-	if script.Loss > 0 {
-		network.Loss = script.Loss
-	}
-	if c.Delay != nil {
-		network.Delay, network.Jitter = *c.Delay, min(network.Jitter, *c.Delay)
-	}
-	if c.Jitter != nil {
-		network.Jitter = *c.Jitter
-	}
-	if c.Loss != nil {
-		network.Loss = *c.Loss
-	}
+	network.Delay = *cmp.Or(c.Delay, script.Delay, &network.Delay)
+	network.Jitter = *cmp.Or(c.Jitter, new(min(*cmp.Or(script.Jitter, &network.Jitter), network.Delay)))
+	network.Loss = *cmp.Or(c.Loss, script.Loss, &network.Loss)
 	switch {
-	case network.Delay < 0 || network.Delay > maxRunDelay:
-		return network, fmt.Errorf("%w delay %v: give one from 0 to %v", facade.ErrInvalid, network.Delay, maxRunDelay)
+	case network.Delay < 0 || network.Delay > scenario.MaxDelay:
+		return network, fmt.Errorf("%w delay %v: give one from 0 to %v", facade.ErrInvalid, network.Delay, scenario.MaxDelay)
 	case network.Jitter < 0 || network.Jitter > network.Delay:
 		return network, fmt.Errorf("%w jitter %v: give one from 0 to the delay, which is %v", facade.ErrInvalid, network.Jitter, network.Delay)
-	case network.Loss >= 0 && network.Loss <= 1:
+	case network.Loss >= 0 && (network.Loss < 1 || network.Loss == 1 && !c.Real):
 		return network, nil
 	}
 	return network, fmt.Errorf("%w loss %g: give a share from 0 to 1, such as 0.05 for 5%%", facade.ErrInvalid, network.Loss)

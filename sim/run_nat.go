@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -10,7 +11,7 @@ import (
 	"github.com/throng/throng/sim/internal/virtual"
 )
 
-// A natMix gives the percentage of players behind each kind.
+// A natMix gives the proportions of the players behind each kind.
 type natMix [virtual.NATs]int
 
 var homeMix = natMix{Public: 10, PortRestricted: 65, Symmetric: 20, ProxyOnly: 5}
@@ -24,15 +25,18 @@ type natDealer struct {
 }
 
 // natDealer returns nil if all players are public.
-func (c RunConfig) natDealer(peers int) (*natDealer, error) {
+func (c RunConfig) natDealer(peers int, shares map[string]float64) (*natDealer, error) {
+	const parts = 10_000
 	var mix natMix
 	for kind := range virtual.NATs {
 		if c.NAT == kind.String() {
-			mix[kind] = 100
+			mix[kind] = parts
+		} else if c.NAT == "" {
+			mix[kind] = int(math.Round(parts * shares[kind.String()]))
 		}
 	}
 	switch {
-	case c.NAT == "" || mix[Public] > 0:
+	case c.NAT == "" && shares == nil || mix[Public] == parts:
 		return nil, nil
 	case c.NAT == "home":
 		mix = homeMix
@@ -40,21 +44,21 @@ func (c RunConfig) natDealer(peers int) (*natDealer, error) {
 		return nil, fmt.Errorf("%w NAT %.40q: give public, home, fullcone, portrestricted, symmetric, noudp or proxy", facade.ErrInvalid, c.NAT)
 	}
 	if c.Real {
-		return nil, fmt.Errorf("%w NAT %q on the real network: loopback has no routers, so use the virtual one", facade.ErrInvalid, c.NAT)
+		return nil, fmt.Errorf("%w NATs on the real network: it has no routers to give, so use the virtual one", facade.ErrInvalid)
 	}
 	return &natDealer{deck: mix.deck(peers), random: scenario.Random(c.Seed, "nats", 0)}, nil
 }
 
 // deck gives each card to the kind that is furthest short of its share.
 func (m natMix) deck(size int) []NAT {
-	owed := m
+	owed, whole := m, 0
 	for kind := range owed {
-		owed[kind] *= size
+		owed[kind], whole = m[kind]*size, whole+m[kind]
 	}
 	deck := make([]NAT, size)
 	for i := range deck {
 		deck[i] = NAT(slices.Index(owed[:], slices.Max(owed[:])))
-		owed[deck[i]] -= 100
+		owed[deck[i]] -= whole
 	}
 	return deck
 }

@@ -12,7 +12,7 @@ import (
 func TestHomeMixIsDealtExactly(t *testing.T) {
 	var orders [2][]NAT
 	for seed := range orders {
-		dealer, err := RunConfig{NAT: "home", Seed: uint64(seed)}.natDealer(100)
+		dealer, err := RunConfig{NAT: "home", Seed: uint64(seed)}.natDealer(100, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

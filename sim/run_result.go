@@ -9,19 +9,68 @@ import (
 
 // A Result is what a run was, with the scenario's own values filled in, and what it measured.
 type Result struct {
-	Scenario string
-	IM       string
-	NAT      string
-	Real     bool
-	Network  NetworkConfig
+	Scenario, Title string
+	IM              string
+	// NAT is "mix" for the shares of a scenario file.
+	NAT     string
+	Real    bool
+	Network NetworkConfig
 	// Peers leaves out the seed, the volunteers, and those who come to replace others.
 	Peers                 int
 	Duration, MeasureFrom time.Duration
+	// Partial says that the run was cut short, after Duration.
+	Partial bool
 	// These are as in the RunConfig, and so zero unless they were given.
 	Upstream, Volunteers int
 	Slow, Crash          float64
 	// Measures are in the order of docs/simulator.md. More may be added.
 	Measures []Measure
+	// Series has some of them for each second from MeasureFrom on.
+	Series []Series
+	// Faults are the scenario's own, without the steady coming and going of players.
+	Faults []Fault
+	// Replay is nil unless the RunConfig asked for it.
+	Replay *Replay
+	// Workers is empty unless a loader has spread the run.
+	Workers []Worker
+}
+
+// A Series is one measure over time. A value is NaN for a second in which there was nothing to measure.
+type Series struct {
+	Key, Unit string
+	Values    []float64
+}
+
+// A Fault is something that a scenario does to its world.
+type Fault struct {
+	At time.Duration
+	// Kind is leave, crash, partition, heal, loss or calm.
+	Kind string
+}
+
+// A Replay is the world from above, at up to 600 instants.
+type Replay struct {
+	Interest, CellSize float64
+	// Names has each player's id in its trace, or else its number.
+	Names  []string
+	Frames []Frame
+}
+
+// A Frame is one instant of a Replay.
+type Frame struct {
+	At      time.Duration
+	Figures []Figure
+}
+
+// A Figure is an entity where it truly is.
+type Figure struct {
+	// Player is an index of Replay.Names.
+	Player int
+	X, Y   float64
+	// Tier is as in [Inspection].
+	Tier string
+	// Missing counts the visible entities that its node does not list.
+	Missing int
 }
 
 // A Measure is one figure of a run.
@@ -45,7 +94,7 @@ func (r Result) Value(key string) float64 {
 }
 
 // MarshalJSON writes one object with the run's settings and each measure under its key, a group
-// as an object within it. JSON has no such numbers, so +Inf is "Infinity" and NaN is null.
+// as an object within it. It leaves out Series, Faults and Replay. JSON has no such numbers, so +Inf is "Infinity" and NaN is null.
 func (r Result) MarshalJSON() ([]byte, error) {
 	object := map[string]any{
 		"scenario": r.Scenario, "im": r.IM, "nat": r.NAT, "network": "virtual", "seed": r.Network.Seed, "peers": r.Peers,
@@ -56,6 +105,15 @@ func (r Result) MarshalJSON() ([]byte, error) {
 		if value != 0 {
 			object[key] = value
 		}
+	}
+	if r.Title != "" {
+		object["title"] = r.Title
+	}
+	if r.Partial {
+		object["partial"] = true
+	}
+	if len(r.Workers) > 0 {
+		object["workers"] = r.Workers
 	}
 	if r.Real {
 		object["network"] = "real"

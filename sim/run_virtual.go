@@ -26,10 +26,10 @@ func (s *virtualStage) Wait(_ context.Context, until time.Duration) {
 	}
 }
 
-// Join gives a node a link that is just as wide as its Upstream.
+// Join gives a node a link that is just as wide as its Upstream and Downstream.
 func (s *virtualStage) Join(_ context.Context, config facade.Config, public bool, done func(*facade.Node, error)) {
 	link := virtual.HomeLink(config.Upstream, config.Downstream)
-	link.Upstream = cmp.Or(config.Upstream, link.Upstream)
+	link.Upstream, link.Downstream = cmp.Or(config.Upstream, link.Upstream), cmp.Or(config.Downstream, link.Downstream)
 	if s.nats != nil && s.seed != "" {
 		config.Seeds = []string{s.seed}
 	}
@@ -56,6 +56,7 @@ func (s *virtualStage) Leave(node *facade.Node) { _ = node.Close() }
 
 func (s *virtualStage) Crash(node *facade.Node) { s.network.Crash(node) }
 func (s *virtualStage) Cut(side []*facade.Node) { s.network.Partition(side...) }
+func (s *virtualStage) SetLoss(loss float64)    { s.network.SetLoss(loss) }
 func (s *virtualStage) Heal()                   { s.network.Heal() }
 
 // Close has nothing to do, as virtual nodes hold only memory.

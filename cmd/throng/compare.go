@@ -1,12 +1,14 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 
 	"github.com/spf13/cobra"
 
+	"github.com/throng/throng/internal/report"
 	"github.com/throng/throng/sim"
 )
 
@@ -33,7 +35,7 @@ It prints both results, and fails unless they agree: awareness within %g, and up
 		}),
 	}
 	flags.addCommon(command)
-	flags.addInterest(command)
+	flags.addTrace(command)
 	return command
 }
 
@@ -42,17 +44,27 @@ func runComparison(command *cobra.Command, flags *runFlags) error {
 	if err != nil {
 		return err
 	}
+	if len(flags.tiers) > 1 {
+		return invalid("--im: a comparison takes one")
+	}
+	bar := newProgressBar(command.ErrOrStderr(), 2)
+	defer bar.clear()
+	config.OnProgress = bar.follow(0)
 	modelled, err := sim.Run(command.Context(), config)
 	if err != nil {
-		return err
+		return interrupted(err)
 	}
+	config.OnProgress = bar.follow(1)
 	network := modelled.Network
 	config.Real, config.Delay, config.Jitter, config.Loss = true, &network.Delay, &network.Jitter, &network.Loss
 	measured, err := sim.Run(command.Context(), config)
-	if err != nil {
-		return err
+	if bar.clear(); flags.json {
+		out := json.NewEncoder(command.OutOrStdout())
+		err = errors.Join(interrupted(err), out.Encode(modelled), out.Encode(measured))
+	} else {
+		err = errors.Join(interrupted(err), printLines(command.OutOrStdout(), report.Table(modelled, measured)))
 	}
-	if err := printResults(command.OutOrStdout(), flags.json, modelled, measured); err != nil {
+	if err != nil {
 		return err
 	}
 	verdict, err := agreement(modelled, measured)

@@ -57,8 +57,8 @@ func needsCommand(examples string) func(*cobra.Command, []string) error {
 	}
 }
 
-// report says what went wrong, if anything, and returns the exit status.
-func report(stderr io.Writer, command *cobra.Command, err error) int {
+// conclude says what went wrong, if anything, and returns the exit status.
+func conclude(stderr io.Writer, command *cobra.Command, err error) int {
 	if err == nil {
 		return exitOK
 	}

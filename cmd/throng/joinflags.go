@@ -32,7 +32,7 @@ func (f *joinFlags) add(command *cobra.Command, defaultListen string) {
 	flags.StringVar(&f.keyFile, "key", "", "`file` that holds this peer's key; made if it is missing, unless there is a ticket")
 	flags.StringVar(&f.config.Authority, "authority", "", "the public `key` of a closed world's authority")
 	flags.StringVar(&f.ticketFile, "ticket", "", "`file` with the ticket for --key, in a closed world")
-	flags.StringArrayVar(&f.publicRanges, "public-range", nil, "a `CIDR` range to take for the internet, as in a test network; may be repeated")
+	addRanges(command, &f.publicRanges)
 	flags.BoolVar(&f.config.PortMapping, "map-port", false, "ask the router to forward the port, by UPnP or NAT-PMP")
 }
 
@@ -47,12 +47,8 @@ func (f *joinFlags) resolve() (config facade.Config, port uint16, err error) {
 			return config, 0, fmt.Errorf("--join: %w", err)
 		}
 	}
-	for _, text := range f.publicRanges {
-		prefix, err := netip.ParsePrefix(text)
-		if err != nil {
-			return config, 0, invalid("--public-range %.80q: write an address and a prefix length, such as 198.18.0.0/15", text)
-		}
-		config.PublicRanges = append(config.PublicRanges, prefix)
+	if config.PublicRanges, err = parseRanges(f.publicRanges); err != nil {
+		return config, 0, err
 	}
 	config.Listen = withPort(config.Listen, defaultPort)
 	if port, err = portOf(config.Listen); err == nil {
@@ -96,4 +92,19 @@ func portOf(listen string) (uint16, error) {
 		return 0, invalid("--listen %.80q: write host:port, such as 127.0.0.1:4700, or :4700 for every interface", listen)
 	}
 	return uint16(port), nil
+}
+
+func addRanges(command *cobra.Command, ranges *[]string) {
+	command.Flags().StringArrayVar(ranges, "public-range", nil, "a `CIDR` range to take for the internet, as in a test network; may be repeated")
+}
+
+func parseRanges(texts []string) (ranges []netip.Prefix, err error) {
+	for _, text := range texts {
+		prefix, err := netip.ParsePrefix(text)
+		if err != nil {
+			return nil, invalid("--public-range %.80q: write an address and a prefix length, such as 198.18.0.0/15", text)
+		}
+		ranges = append(ranges, prefix)
+	}
+	return ranges, nil
 }

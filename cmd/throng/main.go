@@ -39,5 +39,5 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	command, err := root.ExecuteContextC(ctx)
-	return report(stderr, command, err)
+	return conclude(stderr, command, err)
 }

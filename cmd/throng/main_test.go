@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/throng/throng/internal/report"
 	"github.com/throng/throng/sim"
 )
 
@@ -162,7 +163,7 @@ func TestATableHasAColumnForEachNetwork(t *testing.T) {
   awareness     0.99950           -
   up_mean          1234       never  B/s
 `
-	if got := table([]sim.Result{outcome(false, 0.9995, 1234.4), outcome(true, math.NaN(), math.Inf(1))}); got != want {
+	if got := report.Table(outcome(false, 0.9995, 1234.4), outcome(true, math.NaN(), math.Inf(1))); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"io"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/throng/throng/sim"
@@ -13,30 +16,48 @@ func simCommand() *cobra.Command {
 		Short: "Run a scenario on a virtual network or on loopback, and measure it",
 		Long: `Run a scenario on a virtual network or on loopback, and measure it.
 
-Scenarios:
+SCENARIO is a TOML file, or one of these, which "throng sim print" gives as files to start from:
   walk           12 peers who all see each other, for 10 s
   badumna        100 peers join a wide world, one every 30 s
   badumna-dense  The same in a small world, where each sees about 25 others
   rueda          100 peers circle, or gather at hot points
   crowd          1,000 peers arrive in one place, where all see all
   churn          300 peers come and go, with loss, a mass crash and a partition
+  world          10,000 peers in a world where each sees about 10 others
 
-docs/simulator.md defines the scenarios and the measures.`,
+Ctrl-C gives what has been measured so far. docs/scenarios.md and docs/simulator.md are the reference.`,
 		Example: `  throng sim walk --net real
-  throng sim badumna-dense --peers 400 --join-every 500ms --measure-from 200s
-  throng sim crowd --nat home --volunteers 10
-  throng sim rueda --start clustered --move hpa --seeds 10 --json`,
-		Args: oneArgument("scenario (walk, badumna, badumna-dense, rueda, crowd or churn)"),
+  throng sim churn --report churn.html
+  throng sim print crowd > mine.toml && throng sim mine.toml --peers 50,100,200 --seeds 3
+  throng sim badumna-dense --im cell,bounded,gossip --csv tiers.csv`,
+		Args: oneArgument("scenario (" + strings.Join(sim.Scenarios(), ", ") + ", or a TOML file)"),
 		RunE: work(func(command *cobra.Command, args []string) error {
 			flags.config.Scenario = args[0]
-			return runSeeds(command, &flags)
+			return runSweep(command, &flags, sim.Run)
 		}),
 	}
 	flags.addCommon(command)
+	flags.addOutputs(command)
 	flags.addRepeats(command)
 	flags.addVariations(command)
-	command.AddCommand(traceCommand(), compareCommand(), faultsCommand())
+	command.AddCommand(printCommand(), traceCommand(), compareCommand(), ruedaTableCommand(), faultsCommand(), loaderCommand(), workerCommand())
 	return command
+}
+
+func printCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "print SCENARIO",
+		Short:   "Print a built-in scenario as a file to start from",
+		Example: "  throng sim print churn > mine.toml",
+		Args:    oneArgument("scenario (" + strings.Join(sim.Scenarios(), ", ") + ")"),
+		RunE: work(func(command *cobra.Command, args []string) error {
+			text, err := sim.ScenarioFile(args[0])
+			if err == nil {
+				_, err = io.WriteString(command.OutOrStdout(), "# Run it with \"throng sim FILE\". docs/scenarios.md has every setting.\n"+text)
+			}
+			return err
+		}),
+	}
 }
 
 func traceCommand() *cobra.Command {
@@ -46,34 +67,20 @@ func traceCommand() *cobra.Command {
 		Short: "Replay recorded movement, with one peer for each entity",
 		Long: `Replay recorded movement, with one peer for each entity.
 
-FILE is a table with the columns t, id, x, y and optionally z, in seconds and metres.`,
-		Example: "  throng sim trace match.csv --interest 250 --duration 120s",
-		Args:    oneArgument("trace file"),
+FILE is a table with the columns t, id, x, y and optionally z, in seconds and metres. Flags name other columns and units.`,
+		Example: `  throng sim trace match.csv --interest 250 --duration 120s
+  throng sim trace corridor.txt --interest 2 --columns t=frame --time-scale 1/25 --space-scale 0.01`,
+		Args: oneArgument("trace file"),
 		RunE: work(func(command *cobra.Command, args []string) error {
 			flags.config.Scenario, flags.config.TraceFile = "trace", args[0]
-			return runSeeds(command, &flags)
+			return runSweep(command, &flags, sim.Run)
 		}),
 	}
 	flags.addCommon(command)
+	flags.addOutputs(command)
 	flags.addRepeats(command)
-	flags.addInterest(command)
+	flags.addTrace(command)
 	return command
-}
-
-// runSeeds prints each result as soon as it is known.
-func runSeeds(command *cobra.Command, flags *runFlags) error {
-	config, err := flags.resolve(command)
-	if err != nil {
-		return err
-	}
-	return forEachSeed(config.Seed, flags.seeds, func(seed uint64) error {
-		config.Seed = seed
-		result, err := sim.Run(command.Context(), config)
-		if err != nil {
-			return err
-		}
-		return printResults(command.OutOrStdout(), flags.json, result)
-	})
 }
 
 func forEachSeed(first uint64, count int, do func(seed uint64) error) error {

@@ -1,13 +1,12 @@
-//go:build unix
-
 package demo
 
 import (
 	"log/slog"
 	"math"
-	"syscall"
 	"testing"
 	"time"
+
+	"github.com/throng/throng/internal/cputime"
 )
 
 // BenchmarkDemo runs the demo in real time for 140 s an iteration, each with another seed: 20 s to settle, 60 s at rest,
@@ -22,9 +21,9 @@ func BenchmarkDemo(b *testing.B) {
 			b.Fatal(err)
 		}
 		watch(b, d, 20, &tally{})
-		began, used := time.Now(), processorTime(b)
+		began, used := time.Now(), cputime.Used()
 		watch(b, d, 60, &rest)
-		cpu, rested = cpu+processorTime(b)-used, rested+time.Since(began)
+		cpu, rested = cpu+cputime.Used()-used, rested+time.Since(began)
 
 		d.setCrowd(true, landmarks[int(seed)%len(landmarks)])
 		worstSecond = min(worstSecond, watch(b, d, 8, &trouble))
@@ -61,12 +60,4 @@ func watch(b *testing.B, d *Demo, seconds int, sum *tally) (worst float64) {
 		}
 	}
 	return worst
-}
-
-func processorTime(b *testing.B) time.Duration {
-	var usage syscall.Rusage
-	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-		b.Fatal(err)
-	}
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

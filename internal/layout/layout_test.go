@@ -17,7 +17,7 @@ const module = "github.com/throng/throng/"
 // listed itself.
 var rows = [][]string{
 	{"cmd/throng", "examples", "internal/natlab"},
-	{"internal/demo", "bench"},
+	{"internal/demo", "internal/report", "bench"},
 	{"sim"},
 	{"gateway", "operator"},
 	{"internal/daemon"},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
@@ -56,7 +57,7 @@ func Decode(name string, from io.Reader, into any) (*Source, error) {
 	}
 	if wrong, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := wrong.Position()
-		return nil, s.at(line, "%s", reword(wrong))
+		return nil, s.at(line, "%s", reword(wrong, reflect.TypeOf(into)))
 	}
 	if err != nil {
 		return nil, s.at(0, "%v", err)
@@ -117,27 +118,46 @@ func keyOf(parser *unstable.Parser, expression *unstable.Node) (key string, line
 	return strings.Join(parts, "."), line
 }
 
-var mismatch = regexp.MustCompile(`^cannot (?:decode|store) (?:TOML|an?) ([\w -]+?) in(?:to)? .*?(\S+)$`)
+var mismatch = regexp.MustCompile(`^cannot (?:decode|store) (?:TOML|an?) ([\w -]+?) in(?:to)? `)
 
 // reword takes Go's types out of a message.
-func reword(err *toml.DecodeError) string {
+func reword(err *toml.DecodeError, root reflect.Type) string {
 	message := strings.TrimPrefix(err.Error(), "toml: ")
 	match := mismatch.FindStringSubmatch(message)
 	if match == nil {
 		return message
 	}
 	wanted := "a [table]"
-	switch goType := strings.TrimPrefix(match[2], "*"); {
-	case strings.HasPrefix(goType, "[]"):
-		wanted = "a list in brackets"
-	case strings.HasPrefix(goType, "int"), strings.HasPrefix(goType, "uint"):
+	switch t := typeAt(root, err.Key()); t.Kind() {
+	case reflect.Slice:
+		if wanted = "a list of texts in brackets"; t.Elem().Kind() == reflect.Struct {
+			wanted = "tables in [[double brackets]]"
+		}
+	case reflect.Int:
 		wanted = "a whole number"
-	case goType == "float64":
+	case reflect.Float64:
 		wanted = "a number"
-	case goType == "bool":
+	case reflect.Bool:
 		wanted = "true or false"
-	case goType == "string":
+	case reflect.String:
 		wanted = "text in quotes"
 	}
 	return fmt.Sprintf("%s: give %s, not this %s", strings.Join(err.Key(), "."), wanted, match[1])
+}
+
+// typeAt follows a key as far as it leads.
+func typeAt(t reflect.Type, key []string) reflect.Type {
+	switch {
+	case t.Kind() == reflect.Pointer, t.Kind() == reflect.Slice && len(key) > 0:
+		return typeAt(t.Elem(), key)
+	case t.Kind() == reflect.Map && len(key) > 0:
+		return typeAt(t.Elem(), key[1:])
+	case t.Kind() == reflect.Struct && len(key) > 0:
+		for field := range t.Fields() {
+			if strings.EqualFold(field.Tag.Get("toml"), key[0]) {
+				return typeAt(field.Type, key[1:])
+			}
+		}
+	}
+	return t
 }

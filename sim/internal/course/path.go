@@ -2,6 +2,9 @@
 package course
 
 import (
+	"bytes"
+	"encoding/gob"
+	"errors"
 	"math"
 	"sort"
 	"time"
@@ -77,4 +80,27 @@ func (p *Path) At(t time.Duration) State {
 		Velocity: velocity,
 		Turns:    from.Turns,
 	}
+}
+
+// GobEncode lets a path travel to another machine.
+func (p *Path) GobEncode() ([]byte, error) {
+	var out bytes.Buffer
+	err := gob.NewEncoder(&out).Encode(p.waypoints)
+	return out.Bytes(), err
+}
+
+// GobDecode refuses what NewPath must not be given.
+func (p *Path) GobDecode(data []byte) error {
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&p.waypoints); err != nil {
+		return err
+	}
+	for i := range len(p.waypoints) - 1 {
+		if p.waypoints[i].At >= p.waypoints[i+1].At {
+			return errors.New("a path runs backwards")
+		}
+	}
+	if len(p.waypoints) == 0 {
+		return errors.New("a path is empty")
+	}
+	return nil
 }

@@ -72,6 +72,8 @@ func Report(j *Judge, m *Meter) []Measure {
 		{"up_mean", m.whole.perPeer(m.whole.sent), rate},
 		{"up_mean_last_60s", m.tail.perPeer(m.tail.sent), rate},
 		{"up_mean_last_30s", m.shortTail.perPeer(m.shortTail.sent), rate},
+		{"up_mean_busiest", m.busiestPlayer(), rate},
+		{"down_mean", m.whole.perPeer(m.whole.received), rate},
 		{"up_peak", m.upPeak, rate},
 		{"budget_peak", m.budgetPeak, ""},
 		{"budget_peak_5s", m.longBudgetPeak, ""},

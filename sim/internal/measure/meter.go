@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"math"
 	"time"
 
 	"github.com/throng/throng/internal/inspect"
@@ -14,6 +15,8 @@ const longWindow = 5 * time.Second
 type Connection struct {
 	Upstream int // Bytes a second.
 	Slow     bool
+	// Player is false for the seed and the volunteers.
+	Player bool
 }
 
 // A Reading is a node's counts since it started.
@@ -28,6 +31,7 @@ type Reading struct {
 type Meter struct {
 	accounts                   []account
 	whole, tail, shortTail     totals
+	seconds                    []sentSecond
 	response                   mean
 	upPeak                     float64
 	budgetPeak, longBudgetPeak float64
@@ -42,16 +46,21 @@ type account struct {
 	last         Reading
 	left         bool
 	tailInterest uint64
+	// Its entity's, at the last tick.
+	tier inspect.Tier
+	// What it has sent within the span, and how long it has been there.
+	sent         uint64
+	stayed       time.Duration
 	second, long window
 }
 
 type totals struct {
-	span        Span
-	peerTime    time.Duration
-	sent        uint64
-	sentByClass [seam.Classes]uint64
-	inserts     uint64
-	tierTicks   [inspect.Tiers]uint64
+	span           Span
+	peerTime       time.Duration
+	sent, received uint64
+	sentByClass    [seam.Classes]uint64
+	inserts        uint64
+	tierTicks      [inspect.Tiers]uint64
 }
 
 // NewMeter measures over span.
@@ -73,7 +82,19 @@ func (m *Meter) Leave(peer int) { m.accounts[peer].left = true }
 // Read takes a peer's next reading. Peaks are as fine as readings are frequent.
 func (m *Meter) Read(peer int, next Reading) {
 	a := &m.accounts[peer]
+	for tier, ticks := range next.Counters.TierTicks {
+		if ticks > a.last.Counters.TierTicks[tier] {
+			a.tier = inspect.Tier(tier)
+		}
+	}
 	if m.whole.add(a, &next) {
+		second := secondOf(&m.seconds, m.whole.span, a.last.At)
+		second.count(a, &next)
+		second.interest[a.tier] += next.Traffic.SentByClass[seam.Interest] - a.last.Traffic.SentByClass[seam.Interest]
+		if !a.left {
+			second.links.add(float64(next.Traffic.Connections))
+			a.sent, a.stayed = a.sent+next.Traffic.Sent-a.last.Traffic.Sent, a.stayed+next.At-a.last.At
+		}
 		m.response.sum += (next.Counters.ResponseTime - a.last.Counters.ResponseTime).Seconds()
 		m.response.count += float64(next.Counters.Responses - a.last.Counters.Responses)
 		m.rejected += next.Counters.Rejected - a.last.Counters.Rejected
@@ -101,6 +122,17 @@ func (m *Meter) notePeaks(a *account, next *Reading) {
 	m.answersPeak = max(m.answersPeak, next.Counters.CrowdAnswersPeak)
 }
 
+// busiestPlayer leaves out those who were there too briefly for a mean, since joining is a burst.
+func (m *Meter) busiestPlayer() float64 {
+	most := math.NaN()
+	for i := range m.accounts {
+		if a := &m.accounts[i]; a.Player && a.stayed >= longWindow && !(float64(a.sent)/a.stayed.Seconds() <= most) {
+			most = float64(a.sent) / a.stayed.Seconds()
+		}
+	}
+	return most
+}
+
 func (m *Meter) busiestInterest() (bytes uint64) {
 	for i := range m.accounts {
 		bytes = max(bytes, m.accounts[i].tailInterest)
@@ -112,6 +144,12 @@ func (t *totals) add(a *account, next *Reading) (inSpan bool) {
 	if a.last.At < t.span.From || a.last.At >= t.span.Until {
 		return false
 	}
+	t.count(a, next)
+	return true
+}
+
+func (t *totals) count(a *account, next *Reading) {
+	t.received += next.Traffic.Received - a.last.Traffic.Received
 	if !a.left {
 		t.peerTime += next.At - a.last.At
 	}
@@ -123,7 +161,6 @@ func (t *totals) add(a *account, next *Reading) (inSpan bool) {
 		t.tierTicks[tier] += next.Counters.TierTicks[tier] - a.last.Counters.TierTicks[tier]
 	}
 	t.inserts += next.Counters.CellInserts - a.last.Counters.CellInserts
-	return true
 }
 
 func (t *totals) shareOf(tier inspect.Tier) float64 {

@@ -6,8 +6,14 @@ import "math"
 type sight struct{ aware, surplus, meanError mean }
 
 // since returns what has been added to an earlier state.
-func (s sight) since(earlier sight) sight {
+func (s *sight) since(earlier sight) sight {
 	return sight{s.aware.since(earlier.aware), s.surplus.since(earlier.surplus), s.meanError.since(earlier.meanError)}
+}
+
+func (s *sight) merge(other sight) {
+	s.aware.merge(other.aware)
+	s.surplus.merge(other.surplus)
+	s.meanError.merge(other.meanError)
 }
 
 // recovery holds the samples that follow a crash's aftermath.
@@ -20,9 +26,7 @@ type recovery struct {
 func newRecovery() recovery { return recovery{leastAware: math.NaN(), greatestError: math.NaN()} }
 
 func (r *recovery) add(sample sight) {
-	r.aware.merge(sample.aware)
-	r.surplus.merge(sample.surplus)
-	r.meanError.merge(sample.meanError)
+	r.merge(sample)
 	if aware := sample.aware.value(); aware < r.leastAware || math.IsNaN(r.leastAware) {
 		r.leastAware = aware
 	}

@@ -36,6 +36,8 @@ type sampling struct {
 	slowError, restError mean
 	errors               histogram
 	missingPeak          int
+	seconds              []seenSecond
+	missingOf            []int // By peer, at the last sample.
 
 	inView  []*Replica // By entity, for the view being judged.
 	nearest []neighbour
@@ -46,7 +48,9 @@ type neighbour struct {
 	distanceSquared float64
 }
 
-func newSampling(peers int) sampling { return sampling{inView: make([]*Replica, peers)} }
+func newSampling(peers int) sampling {
+	return sampling{inView: make([]*Replica, peers), missingOf: make([]int, peers)}
+}
 
 // Sample judges the views of all running nodes, asked at about the instant at. Each is held to the
 // truth of its own instant, and is not kept.
@@ -54,17 +58,23 @@ func (j *Judge) Sample(at time.Duration, views iter.Seq[View]) {
 	if !j.span.Contains(at) {
 		return
 	}
-	pairs, missing, before := 0, 0, j.sight
+	pairs, missing, before, visibleBefore := 0, 0, j.sight, j.visible
+	clear(j.missingOf)
 	for view := range views {
 		j.truth.place(view.At)
 		j.judgeSurplus(view)
 		if j.truth.settled(view.Peer) {
 			j.buffer = j.truth.counted(view.Peer, j.buffer)
 			pairs += len(j.buffer)
-			missing += j.judgeVisible(view, j.buffer)
+			j.missingOf[view.Peer] = j.judgeVisible(view, j.buffer)
+			missing += j.missingOf[view.Peer]
 		}
 	}
-	j.missingPeak = max(j.missingPeak, missing)
+	second := secondOf(&j.seconds, j.span, at)
+	j.missingPeak, second.missing = max(j.missingPeak, missing), max(second.missing, missing)
+	second.merge(j.since(before))
+	second.visible.merge(j.visible.since(visibleBefore))
+	second.entities.add(float64(j.truth.present))
 	if j.afterCrash != nil && at >= j.afterCrash.Until {
 		j.recovery.add(j.since(before))
 	}

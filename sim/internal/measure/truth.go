@@ -46,6 +46,7 @@ type body struct {
 // truth is the world as it is, placed at one instant at a time.
 type truth struct {
 	bodies   []body
+	present  int // How many of them are, as they were last placed.
 	now      time.Duration
 	stale    bool    // Entities have come or gone since they were placed.
 	reach    float64 // No entity sees another from farther.
@@ -85,11 +86,11 @@ func (t *truth) place(now time.Duration) {
 		}
 		t.reach = interest + radius
 	}
-	t.now, t.stale = now, false
+	t.now, t.stale, t.present = now, false, 0
 	t.grid.reset(t.reach)
 	for i := range t.bodies {
 		if b := &t.bodies[i]; b.present {
-			b.position = b.Path.At(now).Position
+			b.position, t.present = b.Path.At(now).Position, t.present+1
 			t.grid.add(member{position: b.position, radius: b.Radius, age: now - b.spawned, grace: b.Grace, entity: int32(i)})
 		}
 	}

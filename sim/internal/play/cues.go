@@ -3,7 +3,6 @@ package play
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 	"time"
 
@@ -28,13 +27,16 @@ type cue struct {
 // layOutCues puts the cues in order of time. Of those at one instant, faults come first.
 func (r *run) layOutCues() []cue {
 	var cues []cue
-	for _, fault := range r.Script.Faults {
+	for i, fault := range r.Script.Faults {
 		if fault.Kind == scenario.Crash {
 			cues = append(cues, cue{fault.At - busiestOver, func(context.Context) error { r.markInserts(); return nil }})
 		}
-		cues = append(cues, cue{fault.At, func(context.Context) error { r.strike(fault); return nil }})
+		cues = append(cues, cue{fault.At, func(context.Context) error { r.strike(fault, r.victimsOf(i)); return nil }})
 	}
 	for _, p := range r.peers[1:] {
+		if !r.Part.Has(p.number) {
+			continue
+		}
 		cues = append(cues,
 			cue{p.Join, func(ctx context.Context) error { r.join(ctx, p, facade.Config{World: world}); return nil }},
 			cue{p.Spawn, func(context.Context) error { return r.want(p, true) }},
@@ -65,42 +67,54 @@ func (r *run) markInserts() {
 	}
 }
 
-func (r *run) strike(fault scenario.Fault) {
-	peers := r.present()
+func (r *run) victimsOf(index int) []*peer {
+	fault, peers := r.Script.Faults[index], r.present()
+	if r.Part != nil {
+		return slices.DeleteFunc(peers, func(p *peer) bool { return !slices.Contains(r.Part.Victims[index], p.number) })
+	}
 	r.victims.Shuffle(len(peers), func(i, j int) { peers[i], peers[j] = peers[j], peers[i] })
-	count := min(len(peers), max(1, int(math.Round(fault.Share*float64(len(peers))))))
+	if fault.Kind == scenario.Crash {
+		putBusiestFirst(peers)
+	}
+	return peers[:struck(fault, len(peers))]
+}
+
+func (r *run) strike(fault scenario.Fault, victims []*peer) {
 	switch fault.Kind {
 	case scenario.Leave:
-		for _, p := range peers[:count] {
-			r.judge.Despawn(p.number, r.now())
+		for _, p := range victims {
+			r.Recorder.Despawn(p.number, r.now())
 			r.retire(p, goodbyeWithin)
 			r.stage.Leave(p.node)
 		}
 	case scenario.Crash:
-		putBusiestFirst(peers)
-		r.judge.Crash(numbersOf(peers[:count]), r.now())
-		for _, p := range peers[:count] {
+		r.Recorder.Crash(numbersOf(victims), r.now())
+		for _, p := range victims {
 			r.retire(p, 0)
 			r.stage.Crash(p.node)
 		}
 		// What a crashed node still offers to the network is not traffic.
-		r.running = slices.DeleteFunc(r.running, func(p *peer) bool { return slices.Contains(peers[:count], p) })
+		r.running = slices.DeleteFunc(r.running, func(p *peer) bool { return slices.Contains(victims, p) })
 	case scenario.Cut:
-		r.judge.Cut(numbersOf(peers[:count]))
-		side := make([]*facade.Node, count)
+		r.Recorder.Cut(numbersOf(victims))
+		side := make([]*facade.Node, len(victims))
 		for i := range side {
-			side[i] = peers[i].node
+			side[i] = victims[i].node
 		}
 		r.stage.Cut(side)
 	case scenario.Heal:
-		r.judge.Heal(r.now())
+		r.Recorder.Heal(r.now())
 		r.stage.Heal()
+	case scenario.Storm:
+		r.stage.SetLoss(fault.Share)
+	case scenario.Calm:
+		r.stage.SetLoss(r.Loss)
 	}
 }
 
 func (r *run) retire(p *peer, sendsFor time.Duration) {
 	r.read(p)
-	r.meter.Leave(p.number)
+	r.Recorder.Leave(p.number)
 	p.entity, p.gone, p.silentAt = nil, true, r.now()+sendsFor
 }
 

@@ -30,7 +30,8 @@ func TestACrashTakesTheServerThatWasBusiestLatelyButNeverTheSeed(t *testing.T) {
 
 	for seed := range uint64(20) {
 		stage := &crashLog{}
-		r := newRun(stage, Config{Seed: seed, Script: &scenario.Script{Actors: make([]scenario.Actor, 10)}})
+		script := &scenario.Script{Actors: make([]scenario.Actor, 10), Faults: []scenario.Fault{{Kind: scenario.Crash, Share: 0.3}}}
+		r := newRun(stage, Config{Seed: seed, Script: script, Recorder: NewRecord(script, 0, false)})
 		for _, p := range r.peers {
 			p.node, r.running = new(facade.Node), append(r.running, p)
 		}
@@ -38,7 +39,7 @@ func TestACrashTakesTheServerThatWasBusiestLatelyButNeverTheSeed(t *testing.T) {
 		inserts = map[any]uint64{formerly: 1000}
 		r.markInserts()
 		inserts = map[any]uint64{founder: 500, formerly: 1010, lately: 20}
-		r.strike(scenario.Fault{Kind: scenario.Crash, Share: 0.3})
+		r.strike(script.Faults[0], r.victimsOf(0))
 		if len(stage.crashed) != 3 || len(r.present()) != 7 || !slices.Contains(stage.crashed, lately) || slices.Contains(stage.crashed, founder) {
 			t.Fatalf("seed %d: peers %v are left", seed, numbersOf(r.running))
 		}

@@ -20,15 +20,18 @@ func (r *run) poll(p *peer) {
 	for _, event := range p.node.Poll() {
 		switch event := event.(type) {
 		case facade.Appeared:
-			r.judge.Appeared(p.number, r.owners.of(&event.Replica))
+			r.Recorder.Appeared(p.number, r.ownerOf(&event.Replica))
 		case facade.Vanished:
-			r.judge.Vanished(p.number, r.owners.of(&event.Replica))
+			r.Recorder.Vanished(p.number, r.ownerOf(&event.Replica))
 		}
 	}
 }
 
-func (r *run) read(p *peer) {
-	r.meter.Read(p.number, measure.Reading{At: r.now(), Traffic: harness.Traffic(p.node), Counters: harness.Counters(p.node)})
+func (r *run) read(p *peer) { r.Recorder.Read(p.number, ReadingOf(p.node, r.now())) }
+
+// ReadingOf reads a node's counts.
+func ReadingOf(node *facade.Node, now time.Duration) measure.Reading {
+	return measure.Reading{At: now, Traffic: harness.Traffic(node), Counters: harness.Counters(node)}
 }
 
 // views asks each node in turn what a game would draw.
@@ -49,7 +52,7 @@ func (r *run) look(p *peer) measure.View {
 		r.replicas = r.replicas[:0]
 		before := r.now()
 		for replica := range p.node.Replicas() {
-			r.replicas = append(r.replicas, measure.Replica{Entity: r.owners.of(&replica), Position: course.Vec(replica.Pose.Position)})
+			r.replicas = append(r.replicas, measure.Replica{Entity: r.ownerOf(&replica), Position: course.Vec(replica.Pose.Position)})
 		}
 		if took := r.now() - before; took <= sharpWithin || try == lookTries {
 			return measure.View{Peer: p.number, At: before + took/2, Replicas: r.replicas}

@@ -1,14 +1,12 @@
 package play
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
 
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/sim/internal/course"
-	"github.com/throng/throng/sim/internal/measure"
 	"github.com/throng/throng/sim/internal/scenario"
 )
 
@@ -48,17 +46,23 @@ type arrival struct {
 	err  error
 }
 
+// SeedConfig is that of a script's seed.
+func SeedConfig(script *scenario.Script) facade.Config {
+	return facade.Config{World: world, CellSize: script.CellSize}
+}
+
 // found waits for the seed, since all others join through it.
 func (r *run) found(ctx context.Context) error {
-	r.join(ctx, r.peers[0], facade.Config{World: world, CellSize: r.Script.CellSize})
+	if r.Part != nil {
+		return nil
+	}
+	r.join(ctx, r.peers[0], SeedConfig(r.Script))
 	return r.welcome(<-r.joined)
 }
 
 func (r *run) join(ctx context.Context, p *peer, config facade.Config) {
-	if config.Upstream = p.Upstream; p.headless {
-		config.Downstream = p.Upstream
-	}
-	r.meter.Join(p.number, r.now(), measure.Connection{Upstream: cmp.Or(p.Upstream, defaultUpstream), Slow: p.Slow})
+	config.Upstream, config.Downstream = p.Upstream, p.Downstream
+	r.Recorder.Join(p.number, r.now())
 	r.stage.Join(ctx, config, p.headless, func(node *facade.Node, err error) { r.joined <- arrival{p, node, err} })
 }
 
@@ -90,7 +94,7 @@ func (r *run) want(p *peer, wanted bool) error {
 			return fmt.Errorf("peer %d cannot spawn its entity: %w", p.number, err)
 		}
 	case !wanted && p.entity != nil:
-		r.judge.Despawn(p.number, r.now())
+		r.Recorder.Despawn(p.number, r.now())
 		if err := p.entity.Despawn(); err != nil {
 			return fmt.Errorf("peer %d cannot despawn its entity: %w", p.number, err)
 		}
@@ -103,7 +107,7 @@ func (r *run) spawn(p *peer) (err error) {
 	now, kind := r.now(), r.Script.Entity
 	state := p.Path.At(now)
 	config := facade.EntityConfig{
-		Kind: entityKind, Pose: poseOf(state), Properties: map[string][]byte{},
+		Kind: r.kindOf(p), Pose: poseOf(state), Properties: map[string][]byte{},
 		Radius: kind.Radius, Interest: kind.Interest, Tolerance: kind.Tolerance, MaxRate: kind.MaxRate,
 	}
 	if kind.TurnBytes > 0 {
@@ -117,7 +121,7 @@ func (r *run) spawn(p *peer) (err error) {
 	}
 	r.owners.add(p.entity.ID(), p.number)
 	p.turns, p.posedAt = state.Turns, now
-	r.judge.Spawn(p.number, now, measure.Entity{Path: p.Path, Radius: kind.Radius, Interest: kind.Interest, Grace: p.Grace, Slow: p.Slow})
+	r.Recorder.Spawn(p.number, now)
 	return nil
 }
 

@@ -4,25 +4,23 @@ package play
 import (
 	"context"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/cputime"
 	"github.com/throng/throng/sim/internal/measure"
 	"github.com/throng/throng/sim/internal/scenario"
 )
 
 const (
-	// stepEvery is how often each entity is moved, and each node polled and read.
-	stepEvery = 50 * time.Millisecond
+	// StepEvery is how often each entity is moved, and each node polled and read.
+	StepEvery = 50 * time.Millisecond
 	// Samples come this far apart on average, and further above manyPeers, where each costs more.
 	sampleEvery       = 250 * time.Millisecond
 	sampleEveryOfMany = time.Second
 	manyPeers         = 500
-	// progressEvery is in wall time, so that a short run says nothing.
-	progressEvery = 5 * time.Second
 )
 
 // A Stage is a network and its clock, which starts at zero.
@@ -40,6 +38,8 @@ type Stage interface {
 	Crash(node *facade.Node)
 	Cut(side []*facade.Node)
 	Heal()
+	// SetLoss replaces the share of packets that are lost.
+	SetLoss(loss float64)
 	// Close ends all nodes and joins, and waits for that.
 	Close()
 }
@@ -49,7 +49,15 @@ type Config struct {
 	Script      *scenario.Script
 	Seed        uint64
 	MeasureFrom time.Duration
-	Progress    io.Writer // Nil: silent.
+	// Loss is the stage's own, to which a storm returns.
+	Loss float64
+	// Nil: the whole run.
+	Part     *Part
+	Recorder Recorder
+	// Effort is kept up to date as the run goes.
+	Effort *Effort
+	// OnProgress may be nil.
+	OnProgress func(Progress)
 }
 
 // A run keeps the script's time throughout, which is the stage's shifted by the lead-in.
@@ -58,8 +66,6 @@ type run struct {
 	stage   Stage
 	start   time.Duration
 	span    measure.Span
-	judge   *measure.Judge
-	meter   *measure.Meter
 	peers   []*peer // The seed, then the script's actors, then its volunteers.
 	running []*peer // Those whose nodes are read, in the order they came.
 	owners  *owners
@@ -68,39 +74,33 @@ type run struct {
 
 	instants, victims, contents *rand.Rand
 	replicas                    []measure.Replica
-	lateSteps                   int
+	// The processor time that had been used when the span began.
+	usedBefore time.Duration
 }
 
 // Run plays a script to its end, and closes the stage.
-func Run(ctx context.Context, stage Stage, config Config) ([]measure.Measure, error) {
+func Run(ctx context.Context, stage Stage, config Config) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer stage.Close()
 	defer cancel()
 	r := newRun(stage, config)
 	if err := r.found(ctx); err != nil {
-		return nil, err
+		return err
 	}
 	if err := r.play(ctx); err != nil {
-		return nil, fmt.Errorf("at %.1f s of the run: %w", r.now().Seconds(), err)
+		return fmt.Errorf("at %.1f s of the run: %w", r.now().Seconds(), err)
 	}
-	late := measure.Measure{Key: "steps_skipped", Value: float64(r.lateSteps), Unit: "steps"}
-	return append(measure.Report(r.judge, r.meter), late), nil
+	return nil
 }
 
 func newRun(stage Stage, config Config) *run {
-	peers := []*peer{{headless: true}}
-	for _, actor := range config.Script.Actors {
-		peers = append(peers, &peer{number: len(peers), Actor: actor})
-	}
-	for _, at := range config.Script.Volunteers {
-		volunteer := scenario.Actor{Join: at, Spawn: scenario.Never, Despawn: scenario.Never, Upstream: scenario.VolunteerRate}
-		peers = append(peers, &peer{number: len(peers), Actor: volunteer, headless: true})
+	peers := make([]*peer, 1+len(config.Script.Actors)+len(config.Script.Volunteers))
+	for i := range peers {
+		peers[i] = &peer{number: i, Actor: actorOf(config.Script, i), headless: i == 0 || i > len(config.Script.Actors)}
 	}
 	span := measure.Span{From: config.MeasureFrom, Until: config.Script.Duration}
 	r := &run{
 		Config: config, stage: stage, start: config.Script.Start(), span: span, peers: peers,
-		judge:    measure.NewJudge(len(peers), span),
-		meter:    measure.NewMeter(len(peers), span),
 		owners:   newOwners(len(peers)),
 		joined:   make(chan arrival, len(peers)),
 		instants: scenario.Random(config.Seed, "samples", 0),
@@ -115,7 +115,7 @@ func (r *run) now() time.Duration { return r.start + r.stage.Now() }
 
 func (r *run) play(ctx context.Context) error {
 	nextStep, nextSample := r.start, r.sampleAfter(r.span.From)
-	reported := time.Now()
+	progress := NewProgressor(r.Script, r.OnProgress)
 	for {
 		next := min(nextStep, nextSample)
 		if len(r.cues) > 0 {
@@ -131,27 +131,25 @@ func (r *run) play(ctx context.Context) error {
 		}
 		if now >= nextStep {
 			// A game that has fallen behind drops frames too.
-			late := (now - nextStep) / stepEvery
-			step := nextStep + late*stepEvery
+			late := (now - nextStep) / StepEvery
+			step := nextStep + late*StepEvery
 			if r.span.Contains(step) {
-				r.lateSteps += int(late)
+				r.Effort.StepsSkipped += int(late)
 			}
+			r.noteEffort(step)
 			if err := r.step(step); err != nil {
 				return err
 			}
-			if step >= r.span.Until && (!r.judge.Waiting() || step >= r.span.Until+scenario.Overtime) {
+			if step >= r.span.Until && (!r.Recorder.Waiting() || step >= r.span.Until+scenario.Overtime) {
 				return nil
 			}
-			nextStep = step + stepEvery
+			nextStep = step + StepEvery
 		}
 		if now >= nextSample {
-			r.judge.Sample(nextSample, r.views)
+			r.Recorder.Sample(nextSample, r.views)
 			nextSample = r.sampleAfter(nextSample)
 		}
-		if r.Progress != nil && time.Since(reported) >= progressEvery {
-			reported = time.Now()
-			r.reportProgress(now)
-		}
+		progress.Tell(now)
 	}
 }
 
@@ -182,15 +180,15 @@ func (r *run) step(at time.Duration) error {
 		r.read(p)
 	}
 	r.running = slices.DeleteFunc(r.running, func(p *peer) bool { return p.gone && at >= p.silentAt })
-	r.judge.Check(r.now())
+	r.Recorder.Check(r.now())
 	return nil
 }
 
-func (r *run) reportProgress(now time.Duration) {
-	where := fmt.Sprintf("%.0f of %.0f s", now.Seconds(), r.span.Until.Seconds())
-	if now < 0 {
-		where = fmt.Sprintf("%.0f s to the start", -now.Seconds())
+func (r *run) noteEffort(step time.Duration) {
+	switch used := cputime.Used(); {
+	case step <= r.span.From || r.usedBefore == 0:
+		r.usedBefore = used
+	case step <= r.span.Until:
+		r.Effort.Used, r.Effort.Over = used-r.usedBefore, step-r.span.From
 	}
-	// A run is not given up because nobody reads its progress.
-	_, _ = fmt.Fprintf(r.Progress, "%s, %d peers\n", where, len(r.present()))
 }

@@ -16,7 +16,7 @@ func TestSamplesComeAtRandomAtTheStatedRate(t *testing.T) {
 		var phases [5]int
 		for range samples {
 			at = r.sampleAfter(at)
-			phases[at%stepEvery/(stepEvery/5)]++
+			phases[at%StepEvery/(StepEvery/5)]++
 		}
 		if mean := at / samples; (mean - want).Abs() > want/20 {
 			t.Errorf("%d peers: samples are %v apart, want %v", peers, mean, want)

@@ -1,47 +1,39 @@
 package scenario
 
 import (
+	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/throng/throng/sim/internal/course"
 	"github.com/throng/throng/sim/internal/trace"
 )
 
-const (
-	replayTolerance        = 0.1
-	replayCellsPerInterest = 4
-	// An interest under the tolerance could not be judged, and one over maxReplayInterest spans
-	// more than any map.
-	minReplayInterest = replayTolerance
-	maxReplayInterest = 1e6
-)
-
-func buildReplay(options Options) (*Script, error) {
-	if options.TraceFile == "" {
-		return nil, invalid("trace: name the file to play")
-	}
-	if !(options.Interest >= minReplayInterest && options.Interest <= maxReplayInterest) {
-		return nil, invalid("interest %g: give how far an entity sees, from %g to %.0f metres",
-			options.Interest, minReplayInterest, maxReplayInterest)
-	}
-	tracks, err := trace.ReadFile(options.TraceFile)
+// replay gives each track of a trace an actor. The options are zero unless the trace is in no scenario file.
+func (f *file) replay(s *Script, options trace.Options) error {
+	t := f.Trace
+	tracks, err := trace.ReadFile(t.File, cmp.Or(options, trace.Options{
+		Columns: t.Columns, TimeScale: t.TimeScale, SpaceScale: t.SpaceScale, MaxGap: t.MaxGap.length(),
+	}))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var length time.Duration
 	for _, track := range tracks {
-		length = max(length, track[len(track)-1].At)
+		length = max(length, track.End())
 	}
-	options.Duration = min(options.Duration, length)
-	script := newScript(options, 0, length)
-	script.CellSize = replayCellsPerInterest * options.Interest
-	script.Entity = Entity{Interest: options.Interest, Tolerance: replayTolerance}
-	for _, track := range tracks {
-		if first, last := track[0].At, track[len(track)-1].At; first < script.Duration {
-			script.Actors = append(script.Actors, Actor{Spawn: first, Despawn: last, Path: course.NewPath(track)})
+	for i, fault := range f.Faults {
+		if fault.At.length() >= length {
+			return f.source.Errorf(fmt.Sprintf("fault.%d.at", i), "the trace ends at %v", length)
 		}
 	}
-	script.Peers = len(script.Actors)
-	joinBeforehand(script.Actors)
-	return script, nil
+	s.Duration = min(cmp.Or(s.Duration, length), length)
+	for _, track := range tracks {
+		if first := track.Waypoints[0].At; first < s.Duration {
+			s.Actors = append(s.Actors, Actor{Name: track.ID, Spawn: first, Despawn: track.End(), Path: course.NewPath(track.Waypoints)})
+		}
+	}
+	s.Peers = len(s.Actors)
+	joinBeforehand(s.Actors)
+	return nil
 }

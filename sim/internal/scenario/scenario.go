@@ -1,4 +1,4 @@
-// Package scenario turns a scenario's name and options into a script: who joins when, where each
+// Package scenario turns a scenario's file and options into a script: who joins when, where each
 // entity goes, and what breaks. A script is data, and the same on either network.
 package scenario
 
@@ -25,12 +25,15 @@ const (
 
 // A Script counts time from the start of what is measured. Its lead-in has negative times.
 type Script struct {
+	Title string
 	// Peers is how many the scenario is said to have: without the seed, or those who replace others.
 	Peers    int
 	Duration time.Duration
 	CellSize float64
-	// Loss is zero unless the scenario asks for its own.
-	Loss float64
+	// These are nil unless the scenario asks for its own. NATs gives each kind's share of the players.
+	Delay, Jitter *time.Duration
+	Loss          *float64
+	NATs          map[string]float64
 	// Grace is how long both entities of a pair must have been there before it counts. Zero: the judge's own.
 	Grace  time.Duration
 	Entity Entity
@@ -42,19 +45,24 @@ type Script struct {
 
 // Entity is what all of a script's entities have in common.
 type Entity struct {
-	Radius, Interest, Tolerance, MaxRate float64
+	Radius    float64 `toml:"radius"`
+	Interest  float64 `toml:"interest"`
+	Tolerance float64 `toml:"tolerance"`
+	MaxRate   float64 `toml:"max_rate"`
 	// TurnBytes is the size of a property that is rewritten at each turn. Zero: there is none.
-	TurnBytes int
+	TurnBytes int `toml:"turn_bytes"`
 	// NameBytes is the size of a property that never changes. Zero: there is none.
-	NameBytes int
+	NameBytes int `toml:"name_bytes"`
 }
 
 // An Actor is a peer and its one entity. The peer stays after Despawn.
 type Actor struct {
+	// Name is its id in a trace, and otherwise empty.
+	Name                 string
 	Join, Spawn, Despawn time.Duration
 	Path                 *course.Path
-	// Upstream is in bytes a second. Zero: the default.
-	Upstream int
+	// In bytes a second. Zero: the default.
+	Upstream, Downstream int
 	// A Slow actor is measured apart, and has a longer Grace than the script's.
 	Slow  bool
 	Grace time.Duration
@@ -62,9 +70,10 @@ type Actor struct {
 
 // A Fault strikes peers that are drawn when its time comes. It never strikes the seed.
 type Fault struct {
-	At    time.Duration
-	Kind  FaultKind
-	Share float64 // Of the peers present, for Crash and Cut.
+	At   time.Duration
+	Kind FaultKind
+	// Share is of the peers present, and at least one is struck. For a Storm it is of the packets.
+	Share float64
 }
 
 // A FaultKind says what a Fault does.
@@ -72,11 +81,17 @@ type FaultKind int
 
 // The kinds of fault.
 const (
-	Leave FaultKind = iota // One peer closes its node.
+	Leave FaultKind = iota // Peers close their nodes.
 	Crash                  // Peers stop with no goodbye, the server of the busiest cell among them.
 	Cut                    // Peers are cut off from the rest.
 	Heal                   // The cut ends.
+	Storm                  // Packets are lost.
+	Calm                   // The storm ends.
 )
+
+func (k FaultKind) String() string {
+	return [...]string{"leave", "crash", "partition", "heal", "loss", "calm"}[k]
+}
 
 // Start is when the seed founds the world.
 func (s *Script) Start() time.Duration {

@@ -16,6 +16,8 @@ import (
 	"github.com/throng/throng/sim/internal/course"
 )
 
+var square = newGround(0, ruedaSide)
+
 func build(t *testing.T, name string, options Options) *Script {
 	t.Helper()
 	script, err := Build(name, options)
@@ -67,7 +69,7 @@ func TestBadumnaDenseKeepsItsScheduleSpeedAndDensity(t *testing.T) {
 }
 
 func TestRuedaStepsEvenlyAndGathersAsItsMovementSays(t *testing.T) {
-	hot := landmarks(0, "hot points", hotPoints)
+	hot := square.hot
 	for start := range starts {
 		milling := map[string]int{}
 		for move := range attractions {
@@ -75,7 +77,7 @@ func TestRuedaStepsEvenlyAndGathersAsItsMovementSays(t *testing.T) {
 			for _, actor := range script.Actors {
 				for at := time.Duration(0); at < script.Duration; at += time.Second {
 					from, to := actor.Path.At(at).Position, actor.Path.At(at+time.Second).Position
-					if !inSquare(to) || math.Abs(from.Distance(to)-1.41) > 1e-9 {
+					if !square.holds(to) || math.Abs(from.Distance(to)-1.41) > 1e-9 {
 						t.Fatalf("%s %s: a step from %v to %v", start, move, from, to)
 					}
 				}
@@ -100,7 +102,7 @@ func TestACrowdArrivesOverAMinuteAndAllSeeAll(t *testing.T) {
 		}
 		for _, actor := range script.Actors {
 			state := actor.Path.At(script.Duration)
-			if !inSquare(state.Position) || math.Abs(state.Velocity.Distance(course.Vec{})-1.5) > 1e-3 || script.Entity.Interest < 200*math.Sqrt2 {
+			if !square.holds(state.Position) || math.Abs(state.Velocity.Distance(course.Vec{})-1.5) > 1e-3 || script.Entity.Interest < 200*math.Sqrt2 {
 				t.Fatalf("in the end: %+v", state)
 			}
 		}
@@ -129,7 +131,8 @@ func TestChurnJoinsBeforehandAndThenReplacesOneASecond(t *testing.T) {
 		t.Errorf("%d actors, and the first arrival is %+v", len(script.Actors), arrival)
 	}
 	others := slices.DeleteFunc(slices.Clone(script.Faults), func(f Fault) bool { return f.Kind == Leave })
-	if !slices.Equal(others, churnFaults) || len(script.Faults) != 219+len(others) {
+	want := []Fault{{At: 90 * time.Second, Kind: Crash, Share: 0.3}, {At: 150 * time.Second, Kind: Cut, Share: 0.5}, {At: 170 * time.Second, Kind: Heal}}
+	if !slices.Equal(others, want) || len(script.Faults) != 219+len(others) {
 		t.Errorf("%d faults, among them %v", len(script.Faults), others)
 	}
 }
@@ -167,7 +170,9 @@ func TestWrongOptionsAreNamed(t *testing.T) {
 		{"crowd", Options{Slow: 0.5, Upstream: 8000}, "beside slow peers"},
 		{"crowd", Options{Volunteers: -1}, "number of volunteers"},
 		{"crowd", Options{Crash: math.NaN()}, "share that crashes NaN"},
-		{"rueda", Options{Crash: 0.1}, "crash does not apply"},
+		{"rueda", Options{JoinEvery: time.Second}, "join-every does not apply"},
+		{"rueda", Options{Interest: 51}, "from 0.1 to 50"},
+		{"match.csv", Options{}, "looks like a trace"},
 		{"walk", Options{Crash: 0.1}, "the crash comes at 21.2s"},
 		{"churn", Options{Peers: 5, Crash: 0.1, Duration: time.Minute}, "the crash comes at 1m30s"},
 		{"badumna", Options{Peers: 5000}, "over the limit"},

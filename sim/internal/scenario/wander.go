@@ -15,9 +15,8 @@ const shortestLeg, longestLeg = 1.0, 5.0
 // the walls, which keeps the square evenly filled.
 type wander struct{ side, speed float64 }
 
-// path starts at a random place.
-func (w wander) path(random *rand.Rand, from, until time.Duration) *course.Path {
-	here := course.Waypoint{At: from, Position: anyPlace(random, 0, w.side)}
+func (w wander) path(random *rand.Rand, start course.Vec, from, until time.Duration) *course.Path {
+	here := course.Waypoint{At: from, Position: start}
 	waypoints := []course.Waypoint{here}
 	for here.At < until {
 		velocity := course.Heading(anyAngle(random)).Scale(w.speed)
@@ -50,10 +49,4 @@ func (w wander) toWall(position, velocity float64) float64 {
 		return max(0, -position/velocity)
 	}
 	return math.Inf(1)
-}
-
-// actor spawns as it joins, and wanders to the end of the script.
-func (w wander) actor(script *Script, seed uint64, at time.Duration) Actor {
-	random := Random(seed, "wander", len(script.Actors))
-	return Actor{Join: at, Spawn: at, Despawn: Never, Path: w.path(random, at, script.Duration+Overtime)}
 }

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,46 +28,63 @@ var (
 	metres      = []string{"", "m", "metres", "meters"}
 	// otherUnits tell x_cm, which is refused, from x_velocity, which is another column.
 	otherUnits = []string{"ms", "us", "ns", "min", "mm", "cm", "km", "ft", "px"}
+	// counts are names of columns that are hardly ever in seconds.
+	counts = []string{"frame", "frames", "tick", "ticks", "step"}
 	// separators has blanks last, because spaces also stand beside the others.
 	separators = []rune{',', ';', '\t', '|', blanks}
 )
 
 // A header says how the rows below it are laid out.
 type header struct {
+	*reading
 	separator rune
 	names     []string
 	field     map[column]int
 	fault     error // Matters only if this line turns out to be the header.
 }
 
-func readHeader(line string, separator rune) *header {
-	h := &header{separator: separator, field: map[column]int{}}
+func (r *reading) readHeader(line string, separator rune) *header {
+	h := &header{reading: r, separator: separator, field: map[column]int{}}
 	h.names, _ = split(line, separator) // A line that does not split has no columns.
 	for i, name := range h.names {
-		c, unit, known := identify(name)
+		c, unit, known := r.identify(name)
 		if !known {
 			continue
 		}
-		if earlier, twice := h.field[c]; twice {
-			h.fault = fmt.Errorf("both %.40q and %.40q could be the column %v; rename one", h.names[earlier], name, c)
-		} else if c == columnT && !slices.Contains(seconds, unit) || c >= columnX && !slices.Contains(metres, unit) {
-			h.fault = fmt.Errorf("the column %.40q is in %.40q; convert the trace to seconds and metres", name, unit)
+		switch earlier, twice := h.field[c]; {
+		case twice:
+			h.fault = fmt.Errorf("both %.40q and %.40q could be the column %v; name one, as in --columns %v=NAME", h.names[earlier], name, c, c)
+		case c == columnT && r.TimeScale == 0 && !slices.Contains(seconds, unit):
+			h.fault = fmt.Errorf("the column %.40q is in %.40q; give the seconds in one of those, as in --time-scale 1/25", name, unit)
+		case c >= columnX && r.SpaceScale == 0 && !slices.Contains(metres, unit):
+			h.fault = fmt.Errorf("the column %.40q is in %.40q; give the metres in one of those, as in --space-scale 0.01", name, unit)
 		}
 		h.field[c] = i
 	}
 	return h
 }
 
-// identify reads names such as "X", "x (m)", "x/m" and "time_s".
-func identify(name string) (c column, unit string, known bool) {
-	name = strings.ToLower(name)
+// identify reads names such as "X", "x (m)", "x/m" and "time_s". A column that has been named has no other name.
+func (r *reading) identify(whole string) (c column, unit string, known bool) {
+	whole = strings.ToLower(whole)
+	name := whole
 	if at := strings.IndexAny(name, "([/"); at >= 0 {
 		name, unit = name[:at], strings.Trim(name[at+1:], ")] ")
-	} else if base, suffix, _ := strings.Cut(name, "_"); slices.Contains(slices.Concat(seconds, metres, otherUnits), suffix) {
-		name, unit = base, suffix
+	} else if at := strings.LastIndex(name, "_"); at >= 0 && slices.Contains(slices.Concat(seconds, metres, otherUnits), name[at+1:]) {
+		name, unit = name[:at], name[at+1:]
 	}
-	c, known = columnNamed[strings.TrimSpace(name)]
-	return c, unit, known
+	name = strings.TrimSpace(name)
+	if slices.Contains(counts, name) {
+		unit = cmp.Or(unit, name)
+	}
+	for c := range columns {
+		if given := r.columns.named[c]; given != "" && (given == whole || given == name) {
+			return c, unit, true
+		}
+	}
+	c, known = columnNamed[name]
+	_, renamed := r.columns.named[c]
+	return c, unit, known && !renamed
 }
 
 func (h *header) missing() (names []string) {
@@ -75,11 +93,15 @@ func (h *header) missing() (names []string) {
 			names = append(names, c.String())
 		}
 	}
+	if _, found := h.field[columnZ]; !found && h.columns.named[columnZ] != "" {
+		names = append(names, columnZ.String())
+	}
 	return names
 }
 
 // A headerSearch passes over titles and comments, and remembers the line that came closest.
 type headerSearch struct {
+	*reading
 	closest     *header
 	closestLine int
 	// commented is a header behind a comment mark. It may be prose about the columns, so it holds
@@ -93,8 +115,11 @@ const headerWithin = 1000
 // try looks at one line. It returns the header once that is known, and whether the line is a row.
 func (s *headerSearch) try(number int, line string) (found *header, isRow bool, err error) {
 	line, comment := uncomment(line)
+	if len(s.columns.numbered) > 0 {
+		return s.tryNumbered(number, line, comment)
+	}
 	for _, separator := range separators {
-		h := readHeader(line, separator)
+		h := s.readHeader(line, separator)
 		switch {
 		case len(h.missing()) > 0:
 			if len(h.field) > 1 && (s.closest == nil || len(h.field) > len(s.closest.field)) {
@@ -113,12 +138,35 @@ func (s *headerSearch) try(number int, line string) (found *header, isRow bool, 
 		return s.commented, true, s.commented.fault
 	case looksLikeRow(line):
 		if s.closest == nil {
-			return nil, false, atLine(number, errors.New("a row comes before any header; put a line such as t,id,x,y above it"))
+			return nil, false, atLine(number, errors.New("a row comes before any header; put a line such as t,id,x,y above it, or number the columns, as in --columns t=1,id=2,x=3,y=4"))
 		}
 		return nil, false, s.failure()
 	}
 	if number >= headerWithin {
 		return nil, false, s.failure()
+	}
+	return nil, false, nil
+}
+
+// tryNumbered takes the first row as the pattern for the rest, and so passes over a header too.
+func (s *headerSearch) tryNumbered(number int, line string, comment bool) (found *header, isRow bool, err error) {
+	if comment {
+		return nil, false, nil
+	}
+	// A comma may be a decimal mark, so any other separator that fits goes first.
+	for _, separator := range []rune{';', '\t', '|', blanks, ','} {
+		h := &header{reading: s.reading, separator: separator, field: s.columns.numbered}
+		h.names, _ = split(line, separator)
+		if separator == blanks && slices.ContainsFunc(h.names, func(field string) bool { return strings.HasSuffix(field, ",") }) {
+			continue
+		}
+		if _, _, err := h.readRow(h.names, &numberReader{}, number); err == nil || errors.Is(err, errNoSample) {
+			h.names = make([]string, len(h.names))
+			return h, true, nil
+		}
+	}
+	if looksLikeRow(line) || number >= headerWithin {
+		return nil, false, atLine(number, errors.New("the columns that were numbered do not hold a time, an id and a position here"))
 	}
 	return nil, false, nil
 }
@@ -142,8 +190,8 @@ func (s *headerSearch) failure() error {
 	if s.closest == nil {
 		return errors.New("no header names the columns; start the file with a line such as t,id,x,y")
 	}
-	return atLine(s.closestLine, fmt.Errorf("the header has no column %s; a trace needs t, id, x and y, in seconds and metres",
-		strings.Join(s.closest.missing(), " or ")))
+	return atLine(s.closestLine, fmt.Errorf("the header has no column %s; say which it is, as in --columns %s=NAME",
+		strings.Join(s.closest.missing(), " or "), s.closest.missing()[0]))
 }
 
 // atLine passes nil through.

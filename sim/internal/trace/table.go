@@ -49,7 +49,9 @@ func (t *table) add(number int, line string) error {
 		return fmt.Errorf("the limit is %d rows; thin the trace, or cut it into parts", maxRows)
 	}
 	id, s, err := t.header.readRow(fields, &t.numbers, number)
-	if err != nil {
+	if errors.Is(err, errNoSample) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	key := looseID(id)
@@ -83,6 +85,9 @@ func (h *header) readRow(fields []string, numbers *numberReader, line int) (id s
 		return "", s, fmt.Errorf("it has %d fields and the header has %d; look for a stray or missing separator, such as a decimal comma",
 			len(fields), len(h.names))
 	}
+	if h.lacksPosition(fields) {
+		return "", s, errNoSample
+	}
 	var values [columns]float64
 	for c := range columns {
 		i, wanted := h.field[c]
@@ -96,12 +101,26 @@ func (h *header) readRow(fields []string, numbers *numberReader, line int) (id s
 			if values[c], err = numbers.read(fields[i], line); err != nil {
 				return "", s, fmt.Errorf("%v is %.40q, %w", c, fields[i], err)
 			}
+			if c != columnT {
+				values[c] *= h.scaleOf(c)
+			}
 			if c != columnT && math.Abs(values[c]) > maxCoordinate {
 				return "", s, fmt.Errorf("%v is %g, and the limit is ±%g; move the origin closer", c, values[c], maxCoordinate)
 			}
 		}
 	}
 	return id, sample{line, values[columnT], course.Vec{X: values[columnX], Y: values[columnY], Z: values[columnZ]}}, nil
+}
+
+// errNoSample is for a row in which a tracker has lost its entity.
+var errNoSample = errors.New("it has no position")
+
+func (h *header) lacksPosition(fields []string) bool {
+	lacks := func(c column) bool {
+		i, wanted := h.field[c]
+		return !wanted || i >= len(fields) || slices.Contains([]string{"", "na", "n/a", "#n/a", "nan", "null", "none"}, strings.ToLower(fields[i]))
+	}
+	return lacks(columnX) && lacks(columnY) && lacks(columnZ) && !lacks(columnID) && !lacks(columnT) && isNumeric(fields[h.field[columnT]])
 }
 
 // looseID is the same for spellings that may mean one entity: Ann and ann, 7, 07 and 7.0, or a

@@ -35,22 +35,33 @@ const (
 )
 
 // A Track is one entity's samples in order of time, counted from the trace's earliest sample.
-type Track []course.Waypoint
+type Track struct {
+	ID        string
+	Waypoints []course.Waypoint
+}
+
+// End is the time of the last sample.
+func (t Track) End() time.Duration { return t.Waypoints[len(t.Waypoints)-1].At }
 
 // A sample is one row.
 type sample struct {
-	line     int
-	seconds  float64
+	line int
+	// In the file's unit, since scaling a large time first would round away its fraction.
+	time     float64
 	position course.Vec
 }
 
 // ReadFile returns a file's tracks in order of their start, whatever the order of its rows.
-func ReadFile(path string) ([]Track, error) {
+func ReadFile(path string, options Options) ([]Track, error) {
+	r, err := options.check()
+	if err != nil {
+		return nil, err
+	}
 	data, err := load(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the trace: %w", err)
 	}
-	tracks, err := parse(data)
+	tracks, err := r.parse(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -75,12 +86,12 @@ func load(path string) ([]byte, error) {
 	return data, err
 }
 
-func parse(data []byte) ([]Track, error) {
+func (r *reading) parse(data []byte) ([]Track, error) {
 	text, err := decode(data)
 	if err != nil {
 		return nil, err
 	}
-	var search headerSearch
+	search := headerSearch{reading: r}
 	var rows *table
 	number := 0
 	for line := range strings.SplitSeq(text, "\n") {
@@ -110,48 +121,62 @@ func parse(data []byte) ([]Track, error) {
 	if err := rows.numbers.ambiguity(rows.header.separator); err != nil {
 		return nil, err
 	}
-	return assemble(rows.entities)
+	return r.assemble(rows.entities)
 }
 
 // assemble puts samples in order of time.
-func assemble(entities []*entity) ([]Track, error) {
+func (r *reading) assemble(entities []*entity) ([]Track, error) {
 	if len(entities) == 0 {
 		return nil, errors.New("there are no rows under the header")
 	}
 	earliest, latest := entities[0].samples[0], entities[0].samples[0]
 	for _, e := range entities {
-		slices.SortStableFunc(e.samples, func(a, b sample) int { return cmp.Compare(a.seconds, b.seconds) })
-		if first := e.samples[0]; first.seconds < earliest.seconds {
+		slices.SortStableFunc(e.samples, func(a, b sample) int { return cmp.Compare(a.time, b.time) })
+		if first := e.samples[0]; first.time < earliest.time {
 			earliest = first
 		}
-		if last := e.samples[len(e.samples)-1]; last.seconds > latest.seconds {
+		if last := e.samples[len(e.samples)-1]; last.time > latest.time {
 			latest = last
 		}
 	}
-	if span := latest.seconds - earliest.seconds; span > maxSpan.Seconds() {
-		return nil, fmt.Errorf("line %d: it is %g s after line %d, and the limit is %g hours; check that t is in seconds",
+	if span := (latest.time - earliest.time) * r.scaleOf(columnT); span > maxSpan.Seconds() {
+		return nil, fmt.Errorf("line %d: it is %g s after line %d, and the limit is %g hours; if t is not in seconds, give --time-scale",
 			latest.line, span, earliest.line, maxSpan.Hours())
 	}
-	tracks := make([]Track, len(entities))
-	lasts := false
-	for i, e := range entities {
-		var err error
-		if tracks[i], err = e.track(earliest.seconds); err != nil {
+	var tracks []Track
+	for _, e := range entities {
+		whole, err := e.waypoints(earliest.time, r.scaleOf(columnT))
+		if err != nil {
 			return nil, err
 		}
-		lasts = lasts || len(tracks[i]) > 1
+		if tracks = r.appendStays(tracks, e.id, whole); len(tracks) > maxEntities {
+			return nil, fmt.Errorf("the gaps cut it into over %d stays, and each becomes a peer; allow longer ones with --max-gap", maxEntities)
+		}
 	}
-	if !lasts {
-		return nil, errors.New("no id has samples at two times, so no entity lives; check the t and id columns")
+	if !slices.ContainsFunc(tracks, func(t Track) bool { return len(t.Waypoints) > 1 }) {
+		return nil, errors.New("no id has samples at two times, so no entity lives; check the t and id columns, and any --max-gap")
 	}
-	slices.SortFunc(tracks, func(a, b Track) int { return slices.CompareFunc(a, b, compareWaypoints) })
+	slices.SortFunc(tracks, func(a, b Track) int {
+		return cmp.Or(slices.CompareFunc(a.Waypoints, b.Waypoints, compareWaypoints), cmp.Compare(a.ID, b.ID))
+	})
 	return tracks, nil
 }
 
-func (e *entity) track(origin float64) (Track, error) {
-	track := make(Track, 0, len(e.samples))
+// appendStays cuts an id's samples at each gap that is too long.
+func (r *reading) appendStays(tracks []Track, id string, waypoints []course.Waypoint) []Track {
+	from := 0
+	for i := 1; i <= len(waypoints); i++ {
+		if i == len(waypoints) || r.MaxGap > 0 && waypoints[i].At-waypoints[i-1].At > r.MaxGap {
+			tracks, from = append(tracks, Track{strings.Clone(id), waypoints[from:i]}), i
+		}
+	}
+	return tracks
+}
+
+func (e *entity) waypoints(origin, scale float64) ([]course.Waypoint, error) {
+	track := make([]course.Waypoint, 0, len(e.samples))
 	for i, s := range e.samples {
-		at := time.Duration(math.Round((s.seconds-origin)/resolution.Seconds())) * resolution
+		at := time.Duration(math.Round((s.time-origin)*scale/resolution.Seconds())) * resolution
 		if i == 0 || at != track[len(track)-1].At {
 			track = append(track, course.Waypoint{At: at, Position: s.position})
 		} else if before := e.samples[i-1]; s.position != before.position {

@@ -14,6 +14,21 @@ import (
 
 const clean = "t,id,x,y\n0,1,1.5,-2\n0.5,2,1.234,0\n1,1,2.5,-2\n2,2,7,8\n"
 
+func parse(text string, options Options) ([]Track, error) {
+	r, err := options.check()
+	if err != nil {
+		return nil, err
+	}
+	return r.parse([]byte(text))
+}
+
+func waypointsOf(tracks []Track) (all [][]course.Waypoint) {
+	for _, track := range tracks {
+		all = append(all, track.Waypoints)
+	}
+	return all
+}
+
 func inUTF16(text string) string {
 	wide := []byte{0xff, 0xfe}
 	for _, b := range []byte(text) {
@@ -23,7 +38,7 @@ func inUTF16(text string) string {
 }
 
 func TestVariationsReadAsTheCleanFile(t *testing.T) {
-	want := []Track{
+	want := [][]course.Waypoint{
 		{{Position: course.Vec{X: 1.5, Y: -2}}, {At: time.Second, Position: course.Vec{X: 2.5, Y: -2}}},
 		{{At: time.Second / 2, Position: course.Vec{X: 1.234}}, {At: 2 * time.Second, Position: course.Vec{X: 7, Y: 8}}},
 	}
@@ -38,20 +53,21 @@ func TestVariationsReadAsTheCleanFile(t *testing.T) {
 		"trailing commas":  strings.ReplaceAll(clean, "\n", ",,\n"),
 		"title":            "Match 7, 3 May\n\n# columns: t id x y\n" + clean + ",,,\n# the end",
 		"commented header": "# " + clean,
+		"lost samples":     clean + "0.7,1,,\n1.5,2,NaN,NA\n",
 		"joined twice":     clean + clean,
 		"units":            strings.Replace(clean, "t,id,x,y", "Time (s),ID,x/m,Y_m", 1),
 		"since 1970":       "t,id,x,y\n1700000000,1,1.5,-2\n1700000000.5,2,1.234,0\n1700000001,1,2.5,-2\n1700000002,2,7,8",
 		"unsorted words":   "Y,note,X,Id,T\n8,,7,\"Lee, Bo\",2\n-2,hi,2.5,ann,1\n0,,1.234,\"Lee, Bo\",.5\n\u22122,,15e-1,ann,0\n",
 	} {
-		if got, err := parse([]byte(text)); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := parse(text, Options{}); err != nil || !reflect.DeepEqual(waypointsOf(got), want) {
 			t.Errorf("%s: got %v, %v", name, got, err)
 		}
 	}
 }
 
 func TestHeightIsRead(t *testing.T) {
-	tracks, err := parse([]byte("t,id,z,x,y\n0,a,3,1,2\n1,a,4,1,2\n"))
-	if err != nil || tracks[0][1].Position != (course.Vec{X: 1, Y: 2, Z: 4}) {
+	tracks, err := parse("t,id,z,x,y\n0,a,3,1,2\n1,a,4,1,2\n", Options{})
+	if err != nil || tracks[0].Waypoints[1].Position != (course.Vec{X: 1, Y: 2, Z: 4}) {
 		t.Fatalf("got %v, %v", tracks, err)
 	}
 }
@@ -90,7 +106,7 @@ func TestRefusalsNameTheLineAndTheCause(t *testing.T) {
 		{clean + strings.Repeat("9", maxLineBytes+1), "line 6: it is over the limit"},
 		{clean + crowd.String(), "the limit is 20000 ids"},
 	} {
-		if _, err := parse([]byte(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := parse(c.text, Options{}); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.80q: got %v, want %q", c.text, err, c.want)
 		}
 	}
@@ -104,7 +120,7 @@ func TestAnOversizedFileIsRefused(t *testing.T) {
 	if err := os.Truncate(path, maxBytes+1); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := ReadFile(path); err == nil || !strings.Contains(err.Error(), "256 MiB") {
+	if _, err := ReadFile(path, Options{}); err == nil || !strings.Contains(err.Error(), "256 MiB") {
 		t.Fatalf("got %v", err)
 	}
 }
@@ -115,13 +131,51 @@ func TestPublicTraces(t *testing.T) {
 		t.Skip("THRONG_DATA is not set")
 	}
 	for name, want := range map[string]int{"fortnite-100.csv": 100, "juelich-corridor.csv": 402} {
-		if tracks, err := ReadFile(filepath.Join(data, "traces", name)); err != nil || len(tracks) != want {
+		if tracks, err := ReadFile(filepath.Join(data, "traces", name), Options{}); err != nil || len(tracks) != want {
 			t.Errorf("%s: got %d tracks, %v; want %d", name, len(tracks), err, want)
 		}
 	}
 	// Frames and centimetres must not pass for seconds and metres.
-	_, err := ReadFile(filepath.Join(data, "traces", "juelich-as-published.txt"))
-	if err == nil || !strings.Contains(err.Error(), "line 5: the header has no column t") {
+	published := filepath.Join(data, "traces", "juelich-as-published.txt")
+	for want, options := range map[string]Options{
+		"line 5: the header has no column t": {}, "--time-scale": {Columns: "t=frame", SpaceScale: 0.01}, "--space-scale": {Columns: "t=frame", TimeScale: 0.04},
+	} {
+		if _, err := ReadFile(published, options); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: got %v", options, err)
+		}
+	}
+	tracks, err := ReadFile(published, Options{Columns: "t=frame", TimeScale: 0.04, SpaceScale: 0.01})
+	if err != nil || tracks[0].Waypoints[1].At != 40*time.Millisecond || tracks[0].Waypoints[0].Position.Distance(course.Vec{X: -5.5456, Y: 3.09452, Z: 1.76}) > 1e-9 {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestOptionsNameColumnsAndScale(t *testing.T) {
+	want, _ := parse("t,id,x,y\n0,a,1,2\n2,a,3,4\n", Options{})
+	for text, options := range map[string]Options{
+		"Tick;Who;East (cm);North (cm);x\n10;a;100;200;7\n60;a;300;400;7\n":    {Columns: "t=tick, id=WHO,x=east,y=North (cm)", TimeScale: 0.04, SpaceScale: 0.01},
+		"time_ms,id,x,y,z\n1700000000000,a,1,2,170\n1700000002000,a,3,4,171\n": {Columns: "z=", TimeScale: 0.001},
+		"A title\nwho when east north\na 0 1,0 2\na 2 3,0 4\n":                 {Columns: "id=1,t=2,x=3,y=4"},
+		"0, a, 1, 2, note\n2, a, 3, 4\n":                                       {Columns: "t=1,id=2,x=3,y=4"},
+		"t,id,y,x\n0,a,1,2\n2,a,3,4\n":                                         {Columns: "x=y,y=x"},
+	} {
+		if got, err := parse(text, options); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%q: got %v, %v", text, got, err)
+		}
+	}
+	for columns, want := range map[string]string{
+		"t": "at most once", "w=a": "at most once", "x=a,y=a": "two columns", "t=1,id=2": "or for none", "z=height": "line 1: the header has no column z",
+		"t=1,id=2,x=3,y=9": "line 2: the columns that were numbered",
+	} {
+		if _, err := parse(clean, Options{Columns: columns}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v", columns, err)
+		}
+	}
+}
+
+func TestALongGapEndsAStay(t *testing.T) {
+	tracks, err := parse("t,id,x,y\n0,a,0,0\n1,a,1,0\n9,a,50,0\n10,a,51,0\n", Options{MaxGap: 5 * time.Second})
+	if err != nil || len(tracks) != 2 || tracks[0].End() != time.Second || tracks[1].ID != "a" || tracks[1].Waypoints[0].At != 9*time.Second {
+		t.Errorf("got %v, %v", tracks, err)
 	}
 }

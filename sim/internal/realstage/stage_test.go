@@ -1,4 +1,4 @@
-package loopback
+package realstage
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 func TestNodesJoinThroughTheFounderOnSocketsThatCanBeCut(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 	defer cancel()
-	stage := New(Config{Faults: true})
+	stage := New(Config{Faults: true, Cuts: true})
 	defer stage.Close()
 	var nodes []*facade.Node
 	for range 2 {

@@ -1,9 +1,12 @@
-// Package loopback is a stage of real nodes, with real sockets on 127.0.0.1 and the wall clock.
-package loopback
+// Package realstage is a stage of real nodes, with real sockets and the wall clock.
+package realstage
 
 import (
+	"cmp"
 	"context"
+	"net/netip"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/throng/throng/facade"
@@ -19,8 +22,16 @@ const clockReadings = 5
 type Config struct {
 	Lag    facade.Lag
 	Tuning harness.Tuning
-	// Faults must be set for Crash and Cut. It costs the sockets their batched reads and writes.
+	// Faults must be set for Crash and SetLoss. It costs the sockets their batched reads and writes.
 	Faults bool
+	// Cuts must be set for Cut as well. It costs the nodes their TCP ports.
+	Cuts bool
+
+	// The rest is for a stage that is one of several. Zero: it starts now, on 127.0.0.1, and its first node founds the world.
+	StartAt      time.Time
+	Host         netip.Addr
+	Seed         string
+	PublicRanges []netip.Prefix
 }
 
 // A Stage implements play.Stage.
@@ -28,6 +39,7 @@ type Stage struct {
 	config  Config
 	started time.Time
 	board   switchboard
+	lag     atomic.Pointer[facade.Lag]
 	tasks   sync.WaitGroup // Joins and closes.
 
 	mu      sync.Mutex
@@ -42,7 +54,12 @@ type member struct {
 
 // New starts the stage's clock.
 func New(config Config) *Stage {
-	return &Stage{config: config, started: time.Now(), members: map[*facade.Node]member{}}
+	config.Host = cmp.Or(config.Host, netip.AddrFrom4([4]byte{127, 0, 0, 1}))
+	s := &Stage{config: config, started: cmp.Or(config.StartAt, time.Now()), members: map[*facade.Node]member{}}
+	if s.lag.Store(&config.Lag); config.Seed != "" {
+		s.seeds = []string{config.Seed}
+	}
+	return s
 }
 
 // Now reads the stage's clock.
@@ -63,10 +80,19 @@ func (s *Stage) Join(ctx context.Context, config facade.Config, _ bool, done fun
 
 func (s *Stage) join(ctx context.Context, config facade.Config) (*facade.Node, error) {
 	s.mu.Lock()
-	config.Seeds, config.Listen, config.Lag = s.seeds, "127.0.0.1:0", s.config.Lag
+	config.Seeds, config.Listen, config.Lag = s.seeds, netip.AddrPortFrom(s.config.Host, 0).String(), s.config.Lag
 	s.mu.Unlock()
+	config.PublicRanges = s.config.PublicRanges
 	tuning, line := s.config.Tuning, &line{board: &s.board}
 	if s.config.Faults {
+		tuning.Lag = func() harness.Lag {
+			if line.dead.Load() {
+				return harness.Lag{Loss: 1}
+			}
+			return harness.Lag(*s.lag.Load())
+		}
+	}
+	if s.config.Cuts {
 		tuning.ListenPacket = line.listen
 	}
 	joined, err := harness.Join(ctx, config, tuning)
@@ -81,7 +107,7 @@ func (s *Stage) join(ctx context.Context, config facade.Config) (*facade.Node, e
 	s.members[node] = member{epoch, line}
 	if s.seeds == nil {
 		seed := node.Addr()
-		if s.config.Faults {
+		if s.config.Cuts {
 			// Nodes whose sockets are replaced have no TCP to fetch a peer list with.
 			seed = realnet.Multiaddr(ident.PeerID(node.ID()), line.first())
 		}
@@ -135,6 +161,13 @@ func (s *Stage) Cut(side []*facade.Node) {
 
 // Heal ends the cut.
 func (s *Stage) Heal() { s.board.cut(nil) }
+
+// SetLoss replaces that of Config.Lag.
+func (s *Stage) SetLoss(loss float64) {
+	lag := s.config.Lag
+	lag.Loss = loss
+	s.lag.Store(&lag)
+}
 
 // Close waits for the joins under way, whose context the caller has ended, and closes all nodes.
 func (s *Stage) Close() {

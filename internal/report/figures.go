@@ -1,0 +1,91 @@
+package report
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/throng/throng/sim"
+)
+
+const percent, kilo = 100, 0.001
+
+// A figure is a plot of the series with a key. If the key ends in a dot, that is a group: one variant shows its parts, and
+// several show their sums.
+type figure struct {
+	key string
+	plot
+}
+
+// The figures of the paper on Badumna.
+var paperFigures = []figure{
+	{"interest_by_tier.", plot{title: "Interest traffic by tier", note: "What a peer sends to find out who is near, its work for others included.", unit: "B/s", factor: 1}},
+	{"missing_peak", plot{title: "Missing entities", note: "In range and not listed, summed over all players, at the worst sample.", unit: "pairs", factor: 1, peaks: true}},
+	{"error_mean", plot{title: "Distance error", note: "From where a replica is drawn to where its entity truly is.", unit: "units", factor: 1}},
+}
+
+var otherFigures = []figure{
+	{"up_by_class.", plot{title: "Upstream of each peer", note: "At the IP level, with handshakes and acknowledgements.", unit: "kB/s", factor: kilo}},
+	{"awareness", plot{title: "Awareness", note: "The share of those in range that are listed.", unit: "%", factor: percent, top: percent}},
+	{"tier_share.", plot{title: "Tiers", note: "How the entities find their neighbours.", unit: "%", factor: percent, top: percent}},
+	{"entities", plot{title: "Players in the world", unit: "entities", factor: 1}},
+	{"visible_mean", plot{title: "Entities in range of each", unit: "entities", factor: 1}},
+	{"links_mean", plot{title: "Open links of each peer", unit: "links", factor: 1}},
+}
+
+// The tiers keep their colours, which the replay uses too.
+var partColours = map[string]int{"cell": 0, "bounded": 1, "gossip": 2, "headless": 6, "updates": 0, "forwarding": 3, "interest": 1, "dht": 4, "links": 6, "chat": 5}
+
+func drawFigures(figures []figure, variants []variant) (charts []chart) {
+	first := variants[0].runs[0]
+	for _, f := range figures {
+		var curves []curve
+		if f.stacked = strings.HasSuffix(f.key, ".") && len(variants) == 1; f.stacked {
+			curves = partsOf(variants[0], f.key)
+		} else if strings.HasSuffix(f.key, ".") && f.top != 0 {
+			continue // Shares add up to the same for all.
+		} else {
+			for i, v := range variants {
+				curves = append(curves, curve{Label: v.label, Colour: i % colours, values: v.series(f.key)})
+			}
+		}
+		charts = append(charts, f.draw(first.MeasureFrom.Seconds(), curves, first.Faults))
+	}
+	return charts
+}
+
+// partsOf leaves out those that are zero throughout.
+func partsOf(v variant, group string) (curves []curve) {
+	for _, series := range v.runs[0].Series {
+		part, inGroup := strings.CutPrefix(series.Key, group)
+		if values := v.series(series.Key); inGroup && slices.ContainsFunc(values, func(value float64) bool { return value > 0 }) {
+			curves = append(curves, curve{Label: strings.Replace(part, "headless", "no entity", 1), Colour: partColours[part], values: values})
+		}
+	}
+	return curves
+}
+
+// series returns the mean over the seeds, and for a group that of its sum.
+func (v variant) series(key string) []float64 {
+	means := make([]float64, len(v.runs[0].Series[0].Values))
+	for second := range means {
+		sums := make([]float64, len(v.runs))
+		for i, r := range v.runs {
+			sums[i] = sumAt(r.Series, key, second)
+		}
+		means[second] = spreadOf(sums).mean
+	}
+	return means
+}
+
+func sumAt(all []sim.Series, key string, second int) (sum float64) {
+	for _, series := range all {
+		if second >= len(series.Values) {
+			return math.NaN()
+		}
+		if series.Key == key || strings.HasSuffix(key, ".") && strings.HasPrefix(series.Key, key) {
+			sum += series.Values[second]
+		}
+	}
+	return sum
+}

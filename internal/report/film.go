@@ -1,0 +1,55 @@
+package report
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/throng/throng/sim"
+)
+
+// A film is a replay as replay.js takes it.
+type film struct {
+	Left     float64  `json:"left"`
+	Bottom   float64  `json:"bottom"`
+	Width    float64  `json:"width"`
+	Height   float64  `json:"height"`
+	Interest float64  `json:"interest"`
+	CellSize float64  `json:"cellSize"`
+	Names    []string `json:"names"`
+	Frames   []frame  `json:"frames"`
+}
+
+type frame struct {
+	At float64 `json:"at"`
+	// Each figure is four little-endian 16-bit numbers: its player; x and y as shares of the film's extent; and its tier plus
+	// four times what it misses.
+	Figures []byte `json:"figures"`
+}
+
+// filmOf returns nil if there is nothing to see.
+func filmOf(replay *sim.Replay) *film {
+	if replay == nil || !slices.ContainsFunc(replay.Frames, func(f sim.Frame) bool { return len(f.Figures) > 0 }) {
+		return nil
+	}
+	left, bottom, right, top := math.Inf(1), math.Inf(1), math.Inf(-1), math.Inf(-1)
+	for _, shot := range replay.Frames {
+		for _, f := range shot.Figures {
+			left, bottom, right, top = min(left, f.X), min(bottom, f.Y), max(right, f.X), max(top, f.Y)
+		}
+	}
+	// A world that is a point or a line still needs an area.
+	least := replay.Interest / 10
+	f := &film{left, bottom, max(right-left, least), max(top-bottom, least), replay.Interest, replay.CellSize, replay.Names, nil}
+	for _, shot := range replay.Frames {
+		packed := []byte{}
+		for _, figure := range shot.Figures {
+			state := slices.Index([]string{"cell", "bounded", "gossip"}, figure.Tier) + 4*min(figure.Missing, math.MaxUint16/4)
+			for _, number := range []float64{float64(figure.Player), math.MaxUint16 * (figure.X - left) / f.Width, math.MaxUint16 * (figure.Y - bottom) / f.Height, float64(state)} {
+				packed = binary.LittleEndian.AppendUint16(packed, uint16(math.Round(number)))
+			}
+		}
+		f.Frames = append(f.Frames, frame{shot.At.Seconds(), packed})
+	}
+	return f
+}

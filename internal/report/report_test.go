@@ -1,0 +1,85 @@
+package report
+
+import (
+	"context"
+	"encoding/csv"
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/throng/throng/sim"
+)
+
+const hostile = `=1+1;@x</script><img src=x onerror="alert(1)">`
+
+func played(t *testing.T, config sim.RunConfig) sim.Result {
+	t.Helper()
+	config.Scenario, config.Replay = "walk", true
+	r, err := sim.Run(t.Context(), config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestNamesStayText(t *testing.T) {
+	r := played(t, sim.RunConfig{Peers: 3})
+	r.Title, r.Scenario, r.Replay.Names[0], r.Workers = hostile, "-\x1b[2J", hostile, []sim.Worker{{Name: hostile, Lost: hostile}}
+	var page, table strings.Builder
+	if err := Page(&page, []sim.Result{r}); err != nil || strings.Contains(page.String(), "<img") || strings.Count(page.String(), "</script>") != 2 {
+		t.Error("the page has markup from a name:", err)
+	}
+	if err := CSV(&table, []sim.Result{r}); err != nil {
+		t.Fatal(err)
+	}
+	rows, err := csv.NewReader(strings.NewReader(table.String())).ReadAll()
+	if err != nil || len(rows) != 1+10 || rows[1][0] != "'- [2J" || !strings.HasPrefix(rows[1][1], "'=1+1;'@x</script>") {
+		t.Errorf("%q, %v", rows, err)
+	}
+}
+
+func TestEveryKindOfResultMakesAPage(t *testing.T) {
+	full := played(t, sim.RunConfig{Peers: 4, Slow: 0.25, Crash: 0.25, Duration: 35 * time.Second})
+	for _, m := range full.Measures {
+		if meanings[m.Key] == "" {
+			t.Errorf("%s has no meaning", m.Key)
+		}
+	}
+	unbegun, _ := sim.Run(cancelled(t), sim.RunConfig{Scenario: "rueda", Replay: true})
+	alone, deaf := played(t, sim.RunConfig{Peers: 1}), played(t, sim.RunConfig{Peers: 3, Loss: new(1.0), MeasureFrom: 4500 * time.Millisecond})
+	for i, results := range [][]sim.Result{{full}, {unbegun}, {alone}, {deaf}, {full, alone, unbegun}, {full, full}} {
+		var page strings.Builder
+		if err := Page(&page, results); err != nil || strings.Contains(page.String(), "NaN") || strings.Contains(page.String(), "Inf\"") || strings.Contains(page.String(), "Zgotmpl") {
+			t.Errorf("case %d: %v", i, err)
+		}
+	}
+}
+
+func cancelled(t *testing.T) context.Context {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	return ctx
+}
+
+func TestASweepGivesTheSpreadOfEachSize(t *testing.T) {
+	var results []sim.Result
+	for i, value := range []float64{1, 2, 6, math.NaN(), 10, 10} {
+		results = append(results, sim.Result{
+			Scenario: "walk", Peers: 10 + 10*(i/4), Network: sim.NetworkConfig{Seed: uint64(i % 4)}, Measures: []sim.Measure{{Key: "error", Value: value, Unit: "units"}},
+		})
+	}
+	got := strings.Join(strings.Fields(Sweep(results)), " ")
+	for _, want := range []string{"seeds 0 to 3: 10 peers", "error 3 2.646 1 6 units", "seeds 0 to 1: 20 peers", "error 10 0 10 10 units"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q lacks %q", got, want)
+		}
+	}
+}
+
+func TestANearMissIsNotRoundedTo100(t *testing.T) {
+	got := strings.Join(strings.Fields(Rueda([]int{500}, func(c RuedaCase, _ int) []float64 { return map[string][]float64{"UNF-HPA": {1, 0.99998}}[c.Name] })), " ")
+	if !strings.Contains(got, "UNF-CCP 500 - 95.9 94.1 100 UNF-HPA 500 99.99 85.9 63.8 100") || strings.Contains(got, "1000") {
+		t.Error(got)
+	}
+}

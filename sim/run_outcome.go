@@ -1,0 +1,56 @@
+package sim
+
+import (
+	"cmp"
+	"strconv"
+
+	"github.com/throng/throng/internal/inspect"
+	"github.com/throng/throng/sim/internal/measure"
+	"github.com/throng/throng/sim/internal/scenario"
+)
+
+// result gives the processor time only of a real run, since a virtual one's output repeats.
+func (p *prepared) result(finished bool, stepsSkipped int, cores float64) Result {
+	outcome := p.record.Outcome(finished)
+	r := Result{
+		Scenario: p.Scenario, Title: p.script.Title, IM: p.tuning.Tier.String(), NAT: Public.String(), Real: p.Real, Network: p.path,
+		Peers: p.script.Peers, Duration: outcome.Reached, MeasureFrom: p.MeasureFrom, Partial: !finished,
+		Upstream: p.Upstream, Slow: p.Slow, Volunteers: p.Volunteers, Crash: p.Crash,
+	}
+	if p.nats != nil {
+		r.NAT = cmp.Or(p.NAT, "mix")
+	}
+	for _, m := range outcome.Measures {
+		r.Measures = append(r.Measures, Measure(m))
+	}
+	if r.Measures = append(r.Measures, Measure{"steps_skipped", float64(stepsSkipped), "steps"}); p.Real {
+		r.Measures = append(r.Measures, Measure{"cpu_cores", cores, "cores"}, Measure{"cpu_per_peer", 1000 * cores / float64(max(r.Peers, 1)), "ms/s"})
+	}
+	for _, column := range outcome.Series {
+		r.Series = append(r.Series, Series(column))
+	}
+	for _, f := range p.script.Faults {
+		if (f.Kind != scenario.Leave || f.Share > 0) && f.At <= r.Duration {
+			r.Faults = append(r.Faults, Fault{f.At, f.Kind.String()})
+		}
+	}
+	if p.Replay {
+		r.Replay = replayOf(p.script, outcome.Frames)
+	}
+	return r
+}
+
+func replayOf(script *scenario.Script, frames []measure.Frame) *Replay {
+	r := &Replay{Interest: script.Entity.Interest, CellSize: script.CellSize}
+	for i, actor := range script.Actors {
+		r.Names = append(r.Names, cmp.Or(actor.Name, strconv.Itoa(i+1)))
+	}
+	for _, shot := range frames {
+		frame := Frame{At: shot.At, Figures: make([]Figure, len(shot.Figures))}
+		for i, f := range shot.Figures {
+			frame.Figures[i] = Figure{f.Peer - 1, f.X, f.Y, max(f.Tier, inspect.InCell).String(), f.Missing}
+		}
+		r.Frames = append(r.Frames, frame)
+	}
+	return r
+}
