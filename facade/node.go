@@ -47,6 +47,13 @@ func (n *Node) Addr() string {
 	return n.engine.Addr().String()
 }
 
+// CellSize is the world's, and so the largest interest and radius that an entity may have.
+func (n *Node) CellSize() float64 {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.cellSize()
+}
+
 // Now is the node's clock. It starts at the wall clock, and then never jumps. Under package sim it is
 // virtual.
 func (n *Node) Now() time.Time { return n.epoch.Add(time.Duration(n.driver.Now())) }

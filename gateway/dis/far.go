@@ -1,0 +1,132 @@
+package dis
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/gateway/dis/pdu"
+	"github.com/throng/throng/gateway/globe"
+)
+
+// The defaults of DIS.
+const (
+	heartbeat         = 5 * time.Second
+	positionThreshold = 1.0
+	angleThreshold    = 3 * globe.Degree
+)
+
+// A simulator's socket holds a few hundred datagrams, so a step sends no more than this many that can wait.
+const refreshesPerStep = 100
+
+// far is the entities of other sites and of games.
+type far struct {
+	followed map[facade.EntityID]*foreign
+	// Of the replicas that stand for one entity, as when its site has two gateways, the LAN is sent one.
+	shown map[key]*foreign
+}
+
+type foreign struct {
+	id facade.EntityID
+	// state has the pose that the LAN was last sent.
+	state  *pdu.EntityState
+	sentAt time.Time
+}
+
+func newFar() far { return far{map[facade.EntityID]*foreign{}, map[key]*foreign{}} }
+
+// follow takes a replica that has appeared or changed.
+func (g *Gateway) follow(now time.Time, r facade.Replica) {
+	state, good := Describe(r)
+	if good && r.Kind != Kind {
+		state.Exercise, state.Type = cmp.Or(g.config.Exercise, state.Exercise), cmp.Or(state.Type, g.config.NativeType)
+	}
+	f := g.far.followed[r.ID]
+	if f != nil && (!good || keyOf(f.state) != keyOf(state)) {
+		g.drop(now, r)
+		f = nil
+	}
+	switch {
+	case !good && r.Kind == Kind:
+		g.stats.Bad++
+		return
+	case !good || !g.admits(state.Exercise):
+		return
+	case f == nil && len(g.far.followed) >= MaxEntities:
+		g.stats.OverLimit++
+		return
+	case f == nil:
+		f = &foreign{id: r.ID}
+		g.far.followed[r.ID] = f
+	case r.Kind != Kind && state.Marking == f.state.Marking && state.Type == f.state.Type && state.Force == f.state.Force:
+		return // A game has changed a property of its own.
+	}
+	state.Version = cmp.Or(g.config.Version, state.Version)
+	if f.state, f.sentAt = state, (time.Time{}); g.show(f) {
+		g.tell(now, f, g.config.Frame.Motion(r.Pose))
+	}
+}
+
+// show reports whether the LAN is to be sent a replica. The site's own word on an entity goes first.
+func (g *Gateway) show(f *foreign) bool {
+	k := keyOf(f.state)
+	if g.far.shown[k] == nil && !g.site.claims(k) {
+		g.far.shown[k] = f
+	}
+	return g.far.shown[k] == f
+}
+
+func (g *Gateway) tell(now time.Time, f *foreign, m globe.Motion) {
+	f.state.Place(m)
+	f.state.Timestamp, f.state.OtherParameters, f.sentAt = pdu.TimestampAt(now), g.loops.mark, now
+	if !g.loops.yields(now, keyOf(f.state)) {
+		g.stats.StatesOut++
+		g.send(f.state.Encode())
+	}
+}
+
+// drop deactivates an entity at once, which spares the LAN its time-out, unless another replica stands for it.
+func (g *Gateway) drop(now time.Time, r facade.Replica) {
+	f := g.far.followed[r.ID]
+	if delete(g.far.followed, r.ID); f == nil || g.far.shown[keyOf(f.state)] != f {
+		return
+	}
+	delete(g.far.shown, keyOf(f.state))
+	for _, other := range g.far.followed {
+		if keyOf(other.state) == keyOf(f.state) && g.show(other) {
+			return
+		}
+	}
+	if f.state.Appearance&pdu.Deactivated == 0 {
+		f.state.Appearance |= pdu.Deactivated
+		g.tell(now, f, g.config.Frame.Motion(r.Pose))
+	}
+}
+
+// refresh sends the entities whose heartbeat is due, or that have strayed from the LAN's dead reckoning.
+func (g *Gateway) refresh(now time.Time) {
+	type update struct {
+		*foreign
+		globe.Motion
+	}
+	var due []update
+	for r := range g.node.Replicas() {
+		f := g.far.followed[r.ID]
+		if f == nil || f.state.Appearance&pdu.Deactivated != 0 || !g.show(f) {
+			continue
+		}
+		truth, age := g.config.Frame.Motion(r.Pose), min(now.Sub(f.sentAt), heartbeat)
+		believed := f.state.Reckon(age)
+		if age > heartbeat-StepEvery || r3.Norm(r3.Sub(truth.Position, believed.Position)) > positionThreshold ||
+			globe.Between(truth.Attitude, believed.Attitude) > angleThreshold {
+			due = append(due, update{f, truth})
+		}
+	}
+	slices.SortStableFunc(due, func(a, b update) int { return a.sentAt.Compare(b.sentAt) })
+	for _, u := range due[:min(len(due), refreshesPerStep)] {
+		g.tell(now, u.foreign, u.Motion)
+	}
+}

@@ -1,0 +1,153 @@
+// Package recording writes a DIS stream to a file, and reads those of Open-DIS and of KDIS.
+//
+// A file of Open-DIS has a line for each datagram: its time in nanoseconds as a big-endian int64, a comma and the datagram,
+// both in base 64. One of KDIS has two: the whole seconds, and then the bytes in hexadecimal. Lines that start with # are skipped.
+package recording
+
+import (
+	"bufio"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/throng/throng/gateway/dis/pdu"
+)
+
+const (
+	largestDatagram = 65_507
+	longestLine     = 4 * largestDatagram
+	// A time since 1970 is within this, and so is the time between any two.
+	latest = 100 * 365 * 24 * time.Hour
+)
+
+// A Record is a datagram and when it came.
+type Record struct {
+	At       time.Duration
+	Datagram []byte
+}
+
+// Write adds a line in the format of Open-DIS.
+func Write(to io.Writer, r Record) error {
+	at := binary.BigEndian.AppendUint64(nil, uint64(r.At))
+	_, err := io.WriteString(to, base64.StdEncoding.EncodeToString(at)+","+base64.StdEncoding.EncodeToString(r.Datagram)+"\n")
+	return err
+}
+
+// Read yields a file's records, with times that count from the first and never run backwards. It ends at the first error.
+func Read(from io.Reader) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		lines := bufio.NewScanner(transform.NewReader(from, unicode.BOMOverride(transform.Nop)))
+		lines.Buffer(nil, longestLine)
+		var r reader
+		number := 1
+		for ; lines.Scan(); number++ {
+			record, whole, err := r.take(strings.TrimSpace(lines.Text()))
+			if err != nil {
+				yield(record, fmt.Errorf("line %d: %w", number, err))
+				return
+			}
+			if whole && !yield(record, nil) {
+				return
+			}
+		}
+		switch err := lines.Err(); {
+		case errors.Is(err, bufio.ErrTooLong):
+			yield(Record{}, fmt.Errorf("line %d: it is longer than any datagram; a recording is text from Open-DIS, KDIS or Throng", number))
+		case err != nil:
+			yield(Record{}, err)
+		case r.awaitsBytes:
+			yield(Record{}, fmt.Errorf("line %d: the file ends with a time that has no datagram; remove that", number-1))
+		case !r.begun:
+			yield(Record{}, errors.New("it holds no datagram"))
+		}
+	}
+}
+
+type reader struct {
+	begun       bool
+	first, last time.Duration
+
+	// The rest is for the format of KDIS.
+	awaitsBytes bool
+	second      time.Duration
+	stamped     bool
+	// The last datagram's own timestamp, and the time that it was given.
+	stamp   pdu.Timestamp
+	stampAt time.Duration
+}
+
+func (r *reader) take(line string) (record Record, whole bool, err error) {
+	switch at, datagram, encoded := strings.Cut(line, ","); {
+	case line == "" || strings.HasPrefix(line, "#"):
+		return record, false, nil
+	case r.awaitsBytes:
+		r.awaitsBytes = false
+		record.Datagram, err = readHex(line)
+		record.At = r.withinSecond(record.Datagram)
+	case encoded:
+		record, err = readBase64(at, datagram)
+	default:
+		seconds, err := strconv.ParseUint(line, 10, 31)
+		if r.awaitsBytes, r.second = true, time.Duration(seconds)*time.Second; err != nil {
+			return record, false, errors.New("it is neither a time and a datagram in base 64, as Open-DIS writes, nor the whole seconds that KDIS puts before a datagram")
+		}
+		return record, false, nil
+	}
+	if len(record.Datagram) > largestDatagram {
+		err = fmt.Errorf("a datagram has at most %d bytes", largestDatagram)
+	}
+	if !r.begun {
+		r.begun, r.first = true, record.At
+	}
+	r.last = max(r.last, record.At-r.first)
+	return Record{r.last, record.Datagram}, true, err
+}
+
+// withinSecond spaces datagrams as their own timestamps say, as far as the logged second allows. Otherwise each second would
+// come as one burst, and a missile would jump by hundreds of metres.
+func (r *reader) withinSecond(datagram []byte) time.Duration {
+	if len(datagram) < pdu.HeaderSize {
+		return r.second
+	}
+	at, stamp := r.second, pdu.PDU(datagram).Timestamp()
+	if r.stamped {
+		at = min(max(r.stampAt+stamp.Since(r.stamp), r.second), r.second+time.Second-1)
+	}
+	r.stamped, r.stamp, r.stampAt = true, stamp, at
+	return at
+}
+
+// readHex takes bytes of one digit too, as KDIS writes some.
+func readHex(line string) (datagram []byte, err error) {
+	for field := range strings.FieldsSeq(line) {
+		b, err := strconv.ParseUint(field, 16, 8)
+		if err != nil {
+			return nil, fmt.Errorf("%.20q is no byte in hexadecimal", field)
+		}
+		datagram = append(datagram, byte(b))
+	}
+	return datagram, nil
+}
+
+func readBase64(at, datagram string) (record Record, err error) {
+	nanoseconds, err := base64.StdEncoding.DecodeString(strings.TrimSpace(at))
+	if err == nil && len(nanoseconds) == 8 {
+		record.At = time.Duration(binary.BigEndian.Uint64(nanoseconds))
+	}
+	if len(nanoseconds) != 8 || err != nil || record.At.Abs() > latest {
+		return record, errors.New("what stands before the comma is no time of 8 bytes in base 64")
+	}
+	if record.Datagram, err = base64.StdEncoding.DecodeString(strings.TrimSpace(datagram)); err != nil {
+		return record, errors.New("the datagram is no base 64, or is cut short")
+	}
+	return record, nil
+}

@@ -1,0 +1,142 @@
+package dis
+
+import (
+	"bytes"
+	"maps"
+	"math"
+	"time"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/gateway/dis/pdu"
+)
+
+const (
+	timeOut = 12 * time.Second
+	// Version 7 lets an entity at rest send a heartbeat only once a minute.
+	restingTimeOut = 144 * time.Second
+	// A PDU that is stamped up to this much before the last has been overtaken. One stamped still earlier comes from a restart.
+	overtakenWithin = time.Second
+	// An entity whose velocity changes is moved this often. The node carries the others on by itself.
+	moveEvery = 100 * time.Millisecond
+	// Far replicas may stray four times this, which leaves room in the metre of DIS.
+	tolerance, angleTolerance = 0.1, 0.02
+)
+
+// A site is the entities of the LAN.
+type site struct {
+	entities map[key]*own
+	// When each of those that have lately ended did. Another gateway on the LAN may have them a little longer.
+	ended map[key]time.Time
+}
+
+type own struct {
+	*facade.Entity
+	state                       *pdu.EntityState
+	spawnedAt, heardAt, movedAt time.Time
+	// It has been heard twice within the usual time-out while at rest.
+	beatsOften bool
+}
+
+func newSite() site { return site{map[key]*own{}, map[key]time.Time{}} }
+
+func (s *site) claims(k key) bool {
+	_, lately := s.ended[k]
+	return lately || s.entities[k] != nil
+}
+
+func (g *Gateway) takeState(now time.Time, p pdu.PDU) {
+	id, _, _ := p.Names()
+	k := key{p.Exercise(), id}
+	e := g.site.entities[k]
+	var state *pdu.EntityState
+	var err error
+	switch {
+	case p.Type() == pdu.TypeEntityState:
+		state, err = pdu.ReadEntityState(p)
+	case e != nil:
+		state, err = e.state.Updated(p)
+	default:
+		g.stats.Unrouted++
+		return
+	}
+	switch {
+	case err != nil:
+		g.stats.Bad++
+	case e != nil:
+		g.update(now, e, state)
+	case g.far.shown[k] != nil:
+		g.stats.Conflicts++
+	case state.Appearance&pdu.Deactivated != 0:
+		g.stats.StatesIn++
+	case len(g.site.entities) >= MaxEntities:
+		g.stats.OverLimit++
+	default:
+		g.spawn(now, state)
+	}
+}
+
+// poseOf never gives a rate of zero, which the node would take for one to estimate.
+func (g *Gateway) poseOf(state *pdu.EntityState, after time.Duration) facade.Pose {
+	pose := g.config.Frame.Pose(state.Reckon(after))
+	pose.Velocity.X += math.SmallestNonzeroFloat64
+	pose.AngularVelocity.X += math.SmallestNonzeroFloat64
+	return pose
+}
+
+func (g *Gateway) spawn(now time.Time, state *pdu.EntityState) {
+	entity, err := g.node.Spawn(facade.EntityConfig{
+		Scene: g.config.Scene, Kind: Kind, Pose: g.poseOf(state, 0), Interest: g.config.Interest,
+		Tolerance: tolerance, AngleTolerance: angleTolerance, Properties: propertiesOf(state),
+	})
+	if g.count(err); err == nil {
+		g.site.entities[keyOf(state)] = &own{Entity: entity, state: state, spawnedAt: now, heardAt: now, movedAt: now}
+		g.stats.StatesIn++
+	}
+}
+
+// update goes by the time of arrival, since some senders never advance their timestamps.
+func (g *Gateway) update(now time.Time, e *own, state *pdu.EntityState) {
+	if ahead := state.Timestamp.Since(e.state.Timestamp); ahead < 0 && -ahead < overtakenWithin && now.Sub(e.heardAt) < overtakenWithin {
+		return
+	}
+	if err := e.Move(g.poseOf(state, 0)); err != nil {
+		g.count(err)
+		return
+	}
+	for name, value := range propertiesOf(state) {
+		g.count(e.Set(name, value))
+	}
+	e.beatsOften = e.state.Rests() && state.Rests() && now.Sub(e.heardAt) < timeOut && state.Location == e.state.Location && state.Appearance == e.state.Appearance &&
+		bytes.Equal(state.Parameters, e.state.Parameters)
+	e.state, e.heardAt, e.movedAt = state, now, now
+	if g.stats.StatesIn++; state.Appearance&pdu.Deactivated != 0 {
+		g.end(now, e)
+	}
+}
+
+func (g *Gateway) end(now time.Time, e *own) {
+	g.count(e.Despawn())
+	if delete(g.site.entities, keyOf(e.state)); len(g.site.ended) < MaxEntities {
+		g.site.ended[keyOf(e.state)] = now
+	}
+}
+
+func (e *own) patience() time.Duration {
+	if e.state.Version >= 7 && e.state.Rests() && !e.beatsOften {
+		return restingTimeOut
+	}
+	return timeOut
+}
+
+func (g *Gateway) tendSite(now time.Time) {
+	for _, e := range g.site.entities {
+		switch silent := now.Sub(e.heardAt); {
+		case silent > e.patience():
+			g.end(now, e)
+		case now.Sub(e.movedAt) >= moveEvery && e.state.Curves():
+			e.movedAt = now
+			_ = e.Move(g.poseOf(e.state, silent)) // One that has accelerated out of range keeps its last course.
+		}
+	}
+	maps.DeleteFunc(g.site.ended, func(_ key, at time.Time) bool { return now.Sub(at) > timeOut })
+}

@@ -1,0 +1,62 @@
+// Package view shows what a gateway sees to earth browsers, as KML, and to 3D viewers, as X3D.
+package view
+
+import (
+	"encoding/xml"
+	"net/http"
+	"strings"
+	"text/template"
+
+	"github.com/throng/throng/gateway/globe"
+)
+
+// A Sighting is an entity as it is now.
+type Sighting struct {
+	Name string
+	// Force is as in DIS: 1 friendly, 2 opposing, 3 neutral.
+	Force uint8
+	// Own says that it is of the gateway's own site.
+	Own bool
+	globe.Motion
+}
+
+// The colours of the forces, as red, green and blue. The first is for all others.
+var forces = [][3]uint8{{255, 220, 60}, {60, 140, 255}, {255, 70, 70}, {70, 210, 110}}
+
+func (s Sighting) force() int {
+	if int(s.Force) < len(forces) {
+		return int(s.Force)
+	}
+	return 0
+}
+
+// escape also replaces the characters that XML cannot hold.
+func escape(text string) string {
+	var out strings.Builder
+	_ = xml.EscapeText(&out, []byte(text)) // A Builder takes all.
+	return out.String()
+}
+
+func parse(text string) *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{"xml": escape}).Parse(text))
+}
+
+// Handler serves /world.kml, which links to /entities.kml and has that read every second, and /scene.x3d.
+func Handler(world string, look func() []Sighting) http.Handler {
+	routes := http.NewServeMux()
+	serve := func(route, mediaType string, page *template.Template, data func(*http.Request) any) {
+		routes.HandleFunc("GET "+route, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Content-Type", mediaType)
+			w.Header().Set("X-Content-Type-Options", "nosniff")
+			w.Header().Set("Cache-Control", "no-store")
+			_ = page.Execute(w, data(r)) // The viewer has gone.
+		})
+	}
+	const kml = "application/vnd.google-earth.kml+xml"
+	// The link is absolute, since a browser saves the file and hands it to the viewer.
+	serve("/world.kml", kml, linkPage, func(r *http.Request) any { return link{world, "http://" + r.Host + "/entities.kml"} })
+	serve("/entities.kml", kml, placemarksPage, func(*http.Request) any { return placemarksOf(look()) })
+	serve("/scene.x3d", "model/x3d+xml", scenePage, func(*http.Request) any { return sceneOf(world, look()) })
+	serve("/{$}", "text/plain; charset=utf-8", parse("Open /world.kml in an earth browser, or /scene.x3d in a 3D viewer.\n"), func(*http.Request) any { return nil })
+	return routes
+}
