@@ -96,8 +96,8 @@ type Progress struct {
 }
 
 // Run plays a scenario and measures it. On the virtual network, the same config gives the same
-// result. An error wraps [facade.ErrInvalid] if config is at fault. If the run has begun, as when ctx ends it, the result has
-// what was measured until then, and is Partial.
+// result. An error wraps [facade.ErrInvalid] if config is at fault. If the run ends early, as with ctx, the result is Partial. It
+// has what was measured until then, and no Measures if that is nothing.
 func Run(ctx context.Context, config RunConfig) (Result, error) {
 	p, err := config.prepare()
 	if err != nil {
@@ -115,7 +115,7 @@ func Run(ctx context.Context, config RunConfig) (Result, error) {
 		Script: p.script, Seed: config.Seed, MeasureFrom: config.MeasureFrom, Loss: p.path.Loss,
 		Recorder: p.record, Effort: &effort, OnProgress: p.progress(),
 	})
-	return p.result(err == nil, effort.StepsSkipped, effort.Cores()), err
+	return p.result(err == nil, effort), err
 }
 
 // Check returns the error that Run would for a config that is at fault, and plays nothing.
@@ -142,7 +142,7 @@ func (c RunConfig) prepare() (p *prepared, err error) {
 	p.script, err = scenario.Build(c.Scenario, scenario.Options{
 		Seed: c.Seed, Peers: c.Peers, Duration: c.Duration, JoinEvery: c.JoinEvery, Start: c.Start, Move: c.Move,
 		Interest: c.Interest, TraceFile: c.TraceFile, Trace: trace.Options(c.Trace),
-		Upstream: c.Upstream, Slow: c.Slow, Volunteers: c.Volunteers, Crash: c.Crash,
+		Upstream: c.Upstream, Slow: c.Slow, Volunteers: c.Volunteers, Crash: c.Crash, NATs: c.NAT != "",
 	})
 	if err != nil {
 		return nil, err

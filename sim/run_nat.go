@@ -36,7 +36,7 @@ func (c RunConfig) natDealer(peers int, shares map[string]float64) (*natDealer, 
 		}
 	}
 	switch {
-	case c.NAT == "" && shares == nil || mix[Public] == parts:
+	case c.NAT == "" && len(shares) == 0 || mix[Public] == parts:
 		return nil, nil
 	case c.NAT == "home":
 		mix = homeMix

@@ -3,35 +3,41 @@ package sim
 import (
 	"cmp"
 	"strconv"
+	"time"
 
 	"github.com/throng/throng/internal/inspect"
 	"github.com/throng/throng/sim/internal/measure"
+	"github.com/throng/throng/sim/internal/play"
 	"github.com/throng/throng/sim/internal/scenario"
 )
 
 // result gives the processor time only of a real run, since a virtual one's output repeats.
-func (p *prepared) result(finished bool, stepsSkipped int, cores float64) Result {
+func (p *prepared) result(finished bool, effort play.Effort) Result {
 	outcome := p.record.Outcome(finished)
 	r := Result{
-		Scenario: p.Scenario, Title: p.script.Title, IM: p.tuning.Tier.String(), NAT: Public.String(), Real: p.Real, Network: p.path,
+		Scenario: p.Scenario, Title: p.script.Title, Setup: p.script.Setup, Interest: p.script.Entity.Interest, IM: p.tuning.Tier.String(), NAT: Public.String(), Real: p.Real, Network: p.path,
 		Peers: p.script.Peers, Duration: outcome.Reached, MeasureFrom: p.MeasureFrom, Partial: !finished,
 		Upstream: p.Upstream, Slow: p.Slow, Volunteers: p.Volunteers, Crash: p.Crash,
 	}
 	if p.nats != nil {
 		r.NAT = cmp.Or(p.NAT, "mix")
 	}
+	if r.Duration <= r.MeasureFrom {
+		return r
+	}
 	for _, m := range outcome.Measures {
 		r.Measures = append(r.Measures, Measure(m))
 	}
-	if r.Measures = append(r.Measures, Measure{"steps_skipped", float64(stepsSkipped), "steps"}); p.Real {
-		r.Measures = append(r.Measures, Measure{"cpu_cores", cores, "cores"}, Measure{"cpu_per_peer", 1000 * cores / float64(max(r.Peers, 1)), "ms/s"})
+	if r.Measures = append(r.Measures, Measure{"steps_skipped", float64(effort.StepsSkipped), "steps"}); p.Real {
+		r.Measures = append(r.Measures, Measure{"samples_skipped", float64(effort.SamplesSkipped), "samples"}, Measure{"cpu_cores", effort.Cores(), "cores"},
+			Measure{"cpu_per_peer", 1000 * effort.Used.Seconds() / max(p.record.PeerTime(), time.Millisecond).Seconds(), "ms/s"})
 	}
 	for _, column := range outcome.Series {
 		r.Series = append(r.Series, Series(column))
 	}
 	for _, f := range p.script.Faults {
 		if (f.Kind != scenario.Leave || f.Share > 0) && f.At <= r.Duration {
-			r.Faults = append(r.Faults, Fault{f.At, f.Kind.String()})
+			r.Faults = append(r.Faults, Incident{f.At, f.Kind.String()})
 		}
 	}
 	if p.Replay {
@@ -46,9 +52,9 @@ func replayOf(script *scenario.Script, frames []measure.Frame) *Replay {
 		r.Names = append(r.Names, cmp.Or(actor.Name, strconv.Itoa(i+1)))
 	}
 	for _, shot := range frames {
-		frame := Frame{At: shot.At, Figures: make([]Figure, len(shot.Figures))}
+		frame := ReplayFrame{At: shot.At, Figures: make([]ReplayFigure, len(shot.Figures))}
 		for i, f := range shot.Figures {
-			frame.Figures[i] = Figure{f.Peer - 1, f.X, f.Y, max(f.Tier, inspect.InCell).String(), f.Missing}
+			frame.Figures[i] = ReplayFigure{f.Peer - 1, f.X, f.Y, max(f.Tier, inspect.InCell).String(), f.Missing}
 		}
 		r.Frames = append(r.Frames, frame)
 	}

@@ -29,7 +29,7 @@ func saved(t *testing.T, name, text string) string {
 
 func TestAScenarioFilesFaultsShowInItsSeries(t *testing.T) {
 	t.Parallel()
-	walk, _ := ScenarioFile("walk")
+	walk, _ := ScenarioText("walk")
 	file := saved(t, "game.toml", strings.Replace(walk, "8.8s", "28.8s", 1)+`
 [nat]
 public = 0.5

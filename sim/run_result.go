@@ -7,10 +7,13 @@ import (
 	"time"
 )
 
-// A Result is what a run was, with the scenario's own values filled in, and what it measured.
+// A Result is what a run was, and what it measured.
 type Result struct {
 	Scenario, Title string
-	IM              string
+	// Setup describes the scenario in words, which may change between releases.
+	Setup    string
+	Interest float64
+	IM       string
 	// NAT is "mix" for the shares of a scenario file.
 	NAT     string
 	Real    bool
@@ -28,11 +31,11 @@ type Result struct {
 	// Series has some of them for each second from MeasureFrom on.
 	Series []Series
 	// Faults are the scenario's own, without the steady coming and going of players.
-	Faults []Fault
+	Faults []Incident
 	// Replay is nil unless the RunConfig asked for it.
 	Replay *Replay
 	// Workers is empty unless a loader has spread the run.
-	Workers []Worker
+	Workers []WorkerResult
 }
 
 // A Series is one measure over time. A value is NaN for a second in which there was nothing to measure.
@@ -41,8 +44,8 @@ type Series struct {
 	Values    []float64
 }
 
-// A Fault is something that a scenario does to its world.
-type Fault struct {
+// An Incident is something that a scenario does to its world.
+type Incident struct {
 	At time.Duration
 	// Kind is leave, crash, partition, heal, loss or calm.
 	Kind string
@@ -53,17 +56,17 @@ type Replay struct {
 	Interest, CellSize float64
 	// Names has each player's id in its trace, or else its number.
 	Names  []string
-	Frames []Frame
+	Frames []ReplayFrame
 }
 
-// A Frame is one instant of a Replay.
-type Frame struct {
+// A ReplayFrame is one instant of a Replay.
+type ReplayFrame struct {
 	At      time.Duration
-	Figures []Figure
+	Figures []ReplayFigure
 }
 
-// A Figure is an entity where it truly is.
-type Figure struct {
+// A ReplayFigure is an entity where it truly is.
+type ReplayFigure struct {
 	// Player is an index of Replay.Names.
 	Player int
 	X, Y   float64
@@ -97,7 +100,7 @@ func (r Result) Value(key string) float64 {
 // as an object within it. It leaves out Series, Faults and Replay. JSON has no such numbers, so +Inf is "Infinity" and NaN is null.
 func (r Result) MarshalJSON() ([]byte, error) {
 	object := map[string]any{
-		"scenario": r.Scenario, "im": r.IM, "nat": r.NAT, "network": "virtual", "seed": r.Network.Seed, "peers": r.Peers,
+		"scenario": r.Scenario, "setup": r.Setup, "interest": r.Interest, "im": r.IM, "nat": r.NAT, "network": "virtual", "seed": r.Network.Seed, "peers": r.Peers,
 		"duration_s": r.Duration.Seconds(), "measure_from_s": r.MeasureFrom.Seconds(),
 		"delay_s": r.Network.Delay.Seconds(), "jitter_s": r.Network.Jitter.Seconds(), "loss": r.Network.Loss,
 	}

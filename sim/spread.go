@@ -3,15 +3,16 @@ package sim
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"log/slog"
-	"math"
 	"net"
 	"net/netip"
 	"slices"
 	"time"
 
 	"github.com/throng/throng/facade"
+	"github.com/throng/throng/sim/internal/play"
 	"github.com/throng/throng/sim/internal/scenario"
 	"github.com/throng/throng/sim/internal/spread"
 )
@@ -33,20 +34,32 @@ type LoaderConfig struct {
 	Logger *slog.Logger
 }
 
-// A Worker is one process of a run that a loader has spread.
-type Worker struct {
-	Name  string `json:"name"`
-	Cores int    `json:"cores"`
-	Peers int    `json:"peers"`
+// A WorkerResult is one process of a run that a loader has spread.
+type WorkerResult struct {
+	Name  string
+	Cores int
+	Peers int
 	// CPU is the cores that it has kept busy on average, while the run was measured.
-	CPU          float64 `json:"cpu_cores"`
-	StepsSkipped int     `json:"steps_skipped"`
+	CPU          float64
+	StepsSkipped int
 	// ClockOffset is how far its wall clock was ahead of the loader's. That has been allowed for, to within ClockError.
-	ClockOffset time.Duration `json:"clock_offset_ns"`
-	ClockError  time.Duration `json:"clock_error_ns"`
+	ClockOffset time.Duration
+	ClockError  time.Duration
 	// Lost says why it dropped out, at the run's time LostAt. Its peers count as crashed from then on. Empty: it did not.
-	Lost   string        `json:"lost,omitzero"`
-	LostAt time.Duration `json:"lost_at_ns,omitzero"`
+	Lost   string
+	LostAt time.Duration
+}
+
+// MarshalJSON gives times in seconds, as Result does.
+func (w WorkerResult) MarshalJSON() ([]byte, error) {
+	object := map[string]any{
+		"name": w.Name, "cores": w.Cores, "peers": w.Peers, "cpu_cores": w.CPU, "steps_skipped": w.StepsSkipped,
+		"clock_offset_s": w.ClockOffset.Seconds(), "clock_error_s": w.ClockError.Seconds(),
+	}
+	if w.Lost != "" {
+		object["lost"], object["lost_at_s"] = w.Lost, w.LostAt.Seconds()
+	}
+	return json.Marshal(object)
 }
 
 // RunLoader waits for workers, starts them together, and judges what they see as [Run] would. A lost worker is no error,
@@ -78,18 +91,22 @@ func RunLoader(ctx context.Context, config LoaderConfig) (Result, error) {
 	if workers == nil {
 		return Result{}, err
 	}
-	var results []Worker
-	skipped, cores, busiest := 0, 0.0, 0.0
+	var results []WorkerResult
+	var all play.Effort
+	busiest := 0.0
 	for _, w := range workers {
-		cpu := w.Effort.Cores()
-		if math.IsNaN(cpu) {
-			cpu = 0
+		cpu := 0.0
+		if w.Over > 0 {
+			cpu = w.Effort.Cores()
 		}
-		results = append(results, Worker{w.Name, w.Cores, w.Peers, cpu, w.StepsSkipped, w.ClockOffset, w.ClockError, w.Lost, w.LostAt})
-		skipped, cores, busiest = skipped+w.StepsSkipped, cores+cpu, max(busiest, cpu/float64(max(w.Cores, 1)))
+		results = append(results, WorkerResult{w.Name, w.Cores, w.Peers, cpu, w.StepsSkipped, w.ClockOffset, w.ClockError, w.Lost, w.LostAt})
+		all.StepsSkipped, all.SamplesSkipped, all.Used = all.StepsSkipped+w.StepsSkipped, all.SamplesSkipped+w.SamplesSkipped, all.Used+w.Used
+		all.Over, busiest = max(all.Over, w.Over), max(busiest, cpu/float64(max(w.Cores, 1)))
 	}
-	result := p.result(err == nil, skipped, cores)
-	result.Workers, result.Measures = results, append(result.Measures, Measure{"cpu_busiest_worker", busiest, ""})
+	result := p.result(err == nil, all)
+	if result.Workers = results; result.Measures != nil {
+		result.Measures = append(result.Measures, Measure{"cpu_busiest_worker", busiest, ""})
+	}
 	return result, err
 }
 

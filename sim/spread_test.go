@@ -17,7 +17,6 @@ import (
 
 // spreadOver runs a loader and its workers in this process. The first is killed once the run has reached killAt, unless that is zero.
 func spreadOver(t *testing.T, workers int, run RunConfig, killAt time.Duration) (Result, error) {
-	t.Parallel()
 	doomed, kill := context.WithCancel(t.Context())
 	defer kill()
 	run.OnProgress = func(p Progress) {
@@ -47,14 +46,14 @@ func spreadOver(t *testing.T, workers int, run RunConfig, killAt time.Duration) 
 }
 
 func TestRealWorkersPlayOneWorld(t *testing.T) {
-	walk, _ := ScenarioFile("walk")
+	walk, _ := ScenarioText("walk")
 	file := saved(t, "game.toml", walk+"[[fault]]\nat = '7s'\nkind = 'leave'\nshare = 0.5")
 	r, err := spreadOver(t, 3, RunConfig{Scenario: file, Peers: 6}, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
 	entities := slices.DeleteFunc(seriesOf(r, "entities"), func(n float64) bool { return !(n > 0) })
-	if r.Partial || r.Value("awareness") < 0.9 || r.Value("visible_mean") < 3 || r.Value("error_mean") > 3 || !(r.Value("up_mean") > 0 && r.Value("cpu_cores") > 0) ||
+	if r.Partial || !(r.Value("awareness") >= 0.9) || r.Value("visible_mean") < 3 || r.Value("error_mean") > 3 || !(r.Value("up_mean") > 0 && r.Value("cpu_cores") > 0) ||
 		slices.Max(entities) != 6 || entities[len(entities)-1] != 3 {
 		t.Errorf("%v, with the entities %v", r.Measures, entities)
 	}
@@ -70,9 +69,9 @@ func TestRealWorkerThatDiesIsReportedAndTheRestAreKept(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	lost := slices.DeleteFunc(r.Workers, func(w Worker) bool { return w.Lost == "" })
+	lost := slices.DeleteFunc(r.Workers, func(w WorkerResult) bool { return w.Lost == "" })
 	entities := slices.DeleteFunc(seriesOf(r, "entities"), func(n float64) bool { return !(n > 0) })
-	if len(lost) != 1 || lost[0].Name != "w0" || lost[0].LostAt < 4*time.Second || r.Partial || r.Value("awareness") < 0.9 || entities[len(entities)-1] != 3 {
+	if len(lost) != 1 || lost[0].Name != "w0" || lost[0].LostAt < 4*time.Second || r.Partial || !(r.Value("awareness") >= 0.9) || entities[len(entities)-1] != 3 {
 		t.Errorf("lost %+v, and measured %v, with the entities %v", lost, r.Measures, entities)
 	}
 }

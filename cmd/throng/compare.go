@@ -51,7 +51,9 @@ func runComparison(command *cobra.Command, flags *runFlags) error {
 	defer bar.clear()
 	config.OnProgress = bar.follow(0)
 	modelled, err := sim.Run(command.Context(), config)
-	if err != nil {
+	if bar.clear(); err != nil && modelled.Measures != nil && !flags.json {
+		return errors.Join(interrupted(err), printLines(command.OutOrStdout(), report.Table(modelled)))
+	} else if err != nil {
 		return interrupted(err)
 	}
 	config.OnProgress = bar.follow(1)

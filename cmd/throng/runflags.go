@@ -102,6 +102,14 @@ func (f *runFlags) resolve(command *cobra.Command) (sim.RunConfig, error) {
 	if given("net") && f.network != "virtual" && f.network != "real" {
 		return config, invalid("--net %.40q: choose virtual or real", f.network)
 	}
+	// Zero stands for the scenario's own, which only in a file can be something else.
+	if inFile := config.Scenario != "trace" && !slices.Contains(sim.Scenarios(), config.Scenario); inFile &&
+		(given("slow") && config.Slow == 0 || given("volunteers") && config.Volunteers == 0) {
+		return config, invalid("--slow 0 or --volunteers 0: to do without, take them out of the scenario's file")
+	}
+	if len(f.sizes) == 2 && f.sizes[0] < 10 && f.sizes[1] >= 100 && f.sizes[1] < 1000 {
+		return config, invalid("--peers %d,%d: write one size with no comma, or two with the larger first", f.sizes[0], f.sizes[1])
+	}
 	if slices.Contains(f.sizes, 0) {
 		return config, invalid("--peers 0: give more, or leave it out for the scenario's own")
 	}

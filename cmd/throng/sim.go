@@ -51,7 +51,7 @@ func printCommand() *cobra.Command {
 		Example: "  throng sim print churn > mine.toml",
 		Args:    oneArgument("scenario (" + strings.Join(sim.Scenarios(), ", ") + ")"),
 		RunE: work(func(command *cobra.Command, args []string) error {
-			text, err := sim.ScenarioFile(args[0])
+			text, err := sim.ScenarioText(args[0])
 			if err == nil {
 				_, err = io.WriteString(command.OutOrStdout(), "# Run it with \"throng sim FILE\". docs/scenarios.md has every setting.\n"+text)
 			}
@@ -81,16 +81,4 @@ FILE is a table with the columns t, id, x, y and optionally z, in seconds and me
 	flags.addRepeats(command)
 	flags.addTrace(command)
 	return command
-}
-
-func forEachSeed(first uint64, count int, do func(seed uint64) error) error {
-	if count < 1 {
-		return invalid("--seeds %d: give 1 or more", count)
-	}
-	for i := range uint64(count) {
-		if err := do(first + i); err != nil {
-			return err
-		}
-	}
-	return nil
 }

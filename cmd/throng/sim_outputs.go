@@ -64,8 +64,8 @@ func isOutput(path string) bool {
 		return false
 	}
 	defer func() { _ = file.Close() }() // It has only been read.
-	head, _ := io.ReadAll(io.LimitReader(file, 64))
-	return strings.HasPrefix(string(head), "scenario,title,") || strings.HasPrefix(string(head), "<!doctype html>")
+	head, _ := io.ReadAll(io.LimitReader(file, 128))
+	return strings.HasPrefix(string(head), "scenario,title,") || strings.Contains(string(head), `<meta name="generator" content="throng sim">`)
 }
 
 func (all outputs) write(results []sim.Result) (err error) {

@@ -119,3 +119,15 @@ func (f *runFlags) sweep(command *cobra.Command) (configs []sim.RunConfig, err e
 	}
 	return configs, nil
 }
+
+func forEachSeed(first uint64, count int, do func(seed uint64) error) error {
+	if count < 1 {
+		return invalid("--seeds %d: give 1 or more", count)
+	}
+	for i := range uint64(count) {
+		if err := do(first + i); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -53,7 +53,7 @@ type plot struct {
 }
 
 // draw takes curves whose first value is for the second that begins at from.
-func (p plot) draw(from float64, curves []curve, faults []sim.Fault) chart {
+func (p plot) draw(from float64, curves []curve, faults []sim.Incident) chart {
 	seconds := 1
 	for _, c := range curves {
 		seconds = max(seconds, len(c.values))

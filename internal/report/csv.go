@@ -13,7 +13,7 @@ import (
 
 // CSV writes a row for each second of each run. An empty cell had nothing to measure.
 func CSV(to io.Writer, results []sim.Result) error {
-	out, header := csv.NewWriter(to), []string{"scenario", "title", "peers", "im", "seed", "t"}
+	out, header := csv.NewWriter(to), []string{"scenario", "title", "peers", "im", "seed", "network", "partial", "t"}
 	for _, series := range results[0].Series {
 		header = append(header, series.Key)
 	}
@@ -22,6 +22,7 @@ func CSV(to io.Writer, results []sim.Result) error {
 		for second := range r.Series[0].Values {
 			row := []string{
 				inert(r.Scenario), inert(r.Title), strconv.Itoa(r.Peers), r.IM, strconv.FormatUint(r.Network.Seed, 10),
+				networkOf(r), strconv.FormatBool(r.Partial),
 				strconv.FormatFloat(r.MeasureFrom.Seconds()+float64(second), 'f', -1, 64),
 			}
 			for _, series := range r.Series {

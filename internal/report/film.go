@@ -29,7 +29,7 @@ type frame struct {
 
 // filmOf returns nil if there is nothing to see.
 func filmOf(replay *sim.Replay) *film {
-	if replay == nil || !slices.ContainsFunc(replay.Frames, func(f sim.Frame) bool { return len(f.Figures) > 0 }) {
+	if replay == nil || !slices.ContainsFunc(replay.Frames, func(f sim.ReplayFrame) bool { return len(f.Figures) > 0 }) {
 		return nil
 	}
 	left, bottom, right, top := math.Inf(1), math.Inf(1), math.Inf(-1), math.Inf(-1)

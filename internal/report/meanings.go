@@ -54,7 +54,8 @@ var meanings = map[string]string{
 	"region_splits":                "In the whole world",
 	"rejected":                     "Messages dropped as malformed or out of place",
 	"steps_skipped":                "Steps that a real run was too late for",
+	"samples_skipped":              "Samples that it was too late for",
 	"cpu_cores":                    "Cores kept busy by all the peers, and by measuring them",
-	"cpu_per_peer":                 "The same, for each player",
+	"cpu_per_peer":                 "The same, for each peer that is present",
 	"cpu_busiest_worker":           "The share of its cores that the busiest worker has used",
 }

@@ -31,17 +31,17 @@ func backwards(curves []curve) []curve {
 }
 
 type page struct {
-	Title, Settings string
-	Warnings        []string
-	Summaries       []summary
-	Paper, Others   []chart
-	Film            *film
-	FilmOf          string
-	Workers         []sim.Worker
-	Columns         []string
-	Rows            []row
-	Style           template.CSS
-	Script          template.JS
+	Title, Settings, Setup string
+	Warnings               []string
+	Summaries              []summary
+	Paper, Others          []chart
+	Film                   *film
+	FilmOf                 string
+	Workers                []sim.WorkerResult
+	Columns                []string
+	Rows                   []row
+	Style                  template.CSS
+	Script                 template.JS
 }
 
 // A summary answers, for one variant, whether the game works and what it costs.
@@ -68,7 +68,7 @@ func Page(to io.Writer, results []sim.Result) error {
 	}
 	p := page{
 		Title: cmp.Or(first.Title, first.Scenario), Settings: fmt.Sprintf("%s, %s: %s. %s.", first.Scenario, variants[0].seeds(), settingsOf(first), network),
-		Warnings: warningsOf(results), Paper: drawFigures(paperFigures, variants), Others: drawFigures(otherFigures, variants),
+		Setup: first.Setup, Warnings: warningsOf(results), Paper: drawFigures(paperFigures, variants), Others: drawFigures(otherFigures, variants),
 		Film: filmOf(first.Replay), Workers: first.Workers, Style: template.CSS(style), Script: template.JS(script),
 	}
 	if len(results) > 1 {
@@ -88,6 +88,9 @@ func Page(to io.Writer, results []sim.Result) error {
 			if s.least < s.most {
 				c.Spread = formatValue(s.least, m.Unit) + " to " + formatValue(s.most, m.Unit)
 			}
+			if s.count > 0 && s.count < len(v.runs) {
+				c.Spread += fmt.Sprintf(" in %d of %d seeds", s.count, len(v.runs))
+			}
 			r.Cells = append(r.Cells, c)
 		}
 		p.Rows = append(p.Rows, r)
@@ -100,8 +103,8 @@ func warningsOf(results []sim.Result) (warnings []string) {
 		if r.Partial {
 			warnings = append(warnings, fmt.Sprintf("The run of %d peers with seed %d was cut short after %.1f s.", r.Peers, r.Network.Seed, r.Duration.Seconds()))
 		}
-		if skipped := r.Value("steps_skipped"); skipped > r.Duration.Seconds() {
-			warnings = append(warnings, fmt.Sprintf("The run with seed %d was too late for %.0f steps, so it has measured its machines as much as the engine.", r.Network.Seed, skipped))
+		if late := lateness(r); late != "" {
+			warnings = append(warnings, late)
 		}
 		for _, w := range r.Workers {
 			if w.Lost != "" {
@@ -119,15 +122,18 @@ func (v variant) cards() []card {
 			return "–"
 		case math.IsInf(value, 1):
 			return "never"
-		case factor == percent: // Rounding must not turn a near miss into 100.
-			return fmt.Sprintf(format, math.Floor(value*1e5+1e-9)/1e3)
+		case factor == percent:
+			return fmt.Sprintf(format, math.Round(1e5*unflattering(value))/1e3)
 		default:
 			return fmt.Sprintf(format, factor*value)
 		}
 	}
-	firstView := card{"A newcomer sees all after", words("first_view_p50_s", "%.1f s", 1), "at the median, and 99% after " + words("first_view_p99_s", "%.1f s", 1)}
+	firstView := card{"A newcomer's first view", words("first_view_p50_s", "%.2f s", 1), "at the median; at the 99th percentile " + words("first_view_p99_s", "%.2f s", 1)}
 	if math.IsNaN(v.spread("first_view_p50_s").mean) {
 		firstView.Detail = "nobody arrived among others"
+	}
+	if !math.IsNaN(v.spread("first_view_slow_p50_s").mean) {
+		firstView.Detail += "; slow players, who are left out of those, " + words("first_view_slow_p50_s", "%.2f s", 1)
 	}
 	return []card{
 		{"Players see", words("awareness", "%g%%", percent), "of the " + words("visible_mean", "%.1f", 1) + " in range; " + words("surplus", "%g%%", percent) + " of what they list is stale"},

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"context"
 	"encoding/csv"
 	"math"
 	"strings"
@@ -25,7 +24,7 @@ func played(t *testing.T, config sim.RunConfig) sim.Result {
 
 func TestNamesStayText(t *testing.T) {
 	r := played(t, sim.RunConfig{Peers: 3})
-	r.Title, r.Scenario, r.Replay.Names[0], r.Workers = hostile, "-\x1b[2J", hostile, []sim.Worker{{Name: hostile, Lost: hostile}}
+	r.Title, r.Scenario, r.Replay.Names[0], r.Workers = hostile, "-\x1b[2J", hostile, []sim.WorkerResult{{Name: hostile, Lost: hostile}}
 	var page, table strings.Builder
 	if err := Page(&page, []sim.Result{r}); err != nil || strings.Contains(page.String(), "<img") || strings.Count(page.String(), "</script>") != 2 {
 		t.Error("the page has markup from a name:", err)
@@ -46,20 +45,15 @@ func TestEveryKindOfResultMakesAPage(t *testing.T) {
 			t.Errorf("%s has no meaning", m.Key)
 		}
 	}
-	unbegun, _ := sim.Run(cancelled(t), sim.RunConfig{Scenario: "rueda", Replay: true})
+	brief := played(t, sim.RunConfig{Duration: 150 * time.Millisecond})
+	brief.Partial = true
 	alone, deaf := played(t, sim.RunConfig{Peers: 1}), played(t, sim.RunConfig{Peers: 3, Loss: new(1.0), MeasureFrom: 4500 * time.Millisecond})
-	for i, results := range [][]sim.Result{{full}, {unbegun}, {alone}, {deaf}, {full, alone, unbegun}, {full, full}} {
+	for i, results := range [][]sim.Result{{full}, {brief}, {alone}, {deaf}, {full, alone, brief}, {full, full}} {
 		var page strings.Builder
 		if err := Page(&page, results); err != nil || strings.Contains(page.String(), "NaN") || strings.Contains(page.String(), "Inf\"") || strings.Contains(page.String(), "Zgotmpl") {
 			t.Errorf("case %d: %v", i, err)
 		}
 	}
-}
-
-func cancelled(t *testing.T) context.Context {
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	return ctx
 }
 
 func TestASweepGivesTheSpreadOfEachSize(t *testing.T) {
@@ -70,7 +64,7 @@ func TestASweepGivesTheSpreadOfEachSize(t *testing.T) {
 		})
 	}
 	got := strings.Join(strings.Fields(Sweep(results)), " ")
-	for _, want := range []string{"seeds 0 to 3: 10 peers", "error 3 2.646 1 6 units", "seeds 0 to 1: 20 peers", "error 10 0 10 10 units"} {
+	for _, want := range []string{"seeds 0 to 3: 10 peers", "error 3 2.646 1 6 3 units", "seeds 0 to 1: 20 peers", "error 10 0 10 10 2 units"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q lacks %q", got, want)
 		}

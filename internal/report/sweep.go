@@ -34,7 +34,10 @@ func variantsOf(results []sim.Result) (variants []variant) {
 			parts = append(parts, "cut short")
 		}
 		label := strings.Join(parts, ", ")
-		i := slices.IndexFunc(variants, func(v variant) bool { return v.label == label })
+		i := slices.IndexFunc(variants, func(v variant) bool {
+			// A duration may have cut two sizes down to one.
+			return v.label == label && !slices.ContainsFunc(v.runs, func(other sim.Result) bool { return other.Network.Seed == r.Network.Seed })
+		})
 		if i < 0 {
 			i, variants = len(variants), append(variants, variant{label: label})
 		}
@@ -46,14 +49,15 @@ func variantsOf(results []sim.Result) (variants []variant) {
 // A spread is one measure over seeds. It leaves out the runs that had nothing to measure.
 type spread struct {
 	mean, deviation, least, most float64
+	count                        int
 }
 
 func spreadOf(values []float64) spread {
 	values = slices.DeleteFunc(slices.Clone(values), math.IsNaN)
 	if len(values) == 0 {
-		return spread{math.NaN(), math.NaN(), math.NaN(), math.NaN()}
+		return spread{math.NaN(), math.NaN(), math.NaN(), math.NaN(), 0}
 	}
-	s, count := spread{least: slices.Min(values), most: slices.Max(values)}, float64(len(values))
+	s, count := spread{least: slices.Min(values), most: slices.Max(values), count: len(values)}, float64(len(values))
 	var sum, squares float64
 	for _, value := range values {
 		sum += value

@@ -23,7 +23,9 @@ const (
 func Table(results ...sim.Result) string {
 	first, networks := results[0], make([]string, len(results))
 	for i, r := range results {
-		networks[i] = networkOf(r)
+		if networks[i] = networkOf(r); i > 0 && r.Partial {
+			networks[i] += ", cut short"
+		}
 	}
 	heading := fmt.Sprintf("%s, seed %d: %s", first.Scenario, first.Network.Seed, settingsOf(first))
 	return grid(heading, "network", networks, measuresOf(results), func(m sim.Measure) (cells []string) {
@@ -31,7 +33,7 @@ func Table(results ...sim.Result) string {
 			cells = append(cells, formatValue(r.Value(m.Key), m.Unit))
 		}
 		return cells
-	}) + workerTable(first.Workers)
+	}) + workerTable(first.Workers) + lateness(results[len(results)-1])
 }
 
 // Sweep has a column for each size and tier. With several seeds, each has a table of its own instead, with the spread.
@@ -53,9 +55,9 @@ func Sweep(results []sim.Result) string {
 	var tables []string
 	for _, v := range variants {
 		heading := fmt.Sprintf("%s, %s: %s", v.runs[0].Scenario, v.seeds(), settingsOf(v.runs[0]))
-		tables = append(tables, grid(heading, networkOf(v.runs[0]), []string{"mean", "deviation", "least", "most"}, measuresOf(v.runs), func(m sim.Measure) []string {
+		tables = append(tables, grid(heading, networkOf(v.runs[0]), []string{"mean", "deviation", "least", "most", "seeds"}, measuresOf(v.runs), func(m sim.Measure) []string {
 			s := v.spread(m.Key)
-			return []string{formatValue(s.mean, m.Unit), formatValue(s.deviation, m.Unit), formatValue(s.least, m.Unit), formatValue(s.most, m.Unit)}
+			return []string{formatValue(s.mean, m.Unit), formatValue(s.deviation, m.Unit), formatValue(s.least, m.Unit), formatValue(s.most, m.Unit), strconv.Itoa(s.count)}
 		}))
 	}
 	return strings.Join(tables, "\n")
@@ -88,7 +90,7 @@ func grid(heading, corner string, columns []string, measures []sim.Measure, cell
 	return strings.Join(lines, "\n") + "\n"
 }
 
-func workerTable(workers []sim.Worker) (text string) {
+func workerTable(workers []sim.WorkerResult) (text string) {
 	for _, w := range workers {
 		text += fmt.Sprintf("worker %q: %d peers, %.2f of %d cores, %d steps skipped, clock %+.3f s ± %v%s\n",
 			w.Name, w.Peers, w.CPU, w.Cores, w.StepsSkipped, w.ClockOffset.Seconds(), w.ClockError.Round(time.Microsecond), lossOf(w))
@@ -96,7 +98,15 @@ func workerTable(workers []sim.Worker) (text string) {
 	return text
 }
 
-func lossOf(w sim.Worker) string {
+// lateness is empty unless a real run has skipped more than a step a second.
+func lateness(r sim.Result) string {
+	if skipped := r.Value("steps_skipped"); skipped > r.Duration.Seconds() {
+		return fmt.Sprintf("The run with seed %d was too late for %.0f steps, so it has measured its machines as much as the engine.\n", r.Network.Seed, skipped)
+	}
+	return ""
+}
+
+func lossOf(w sim.WorkerResult) string {
 	if w.Lost == "" {
 		return ""
 	}
@@ -144,6 +154,15 @@ func networkOf(result sim.Result) string {
 	return "virtual"
 }
 
+// unflattering rounds a share to shareDecimals, away from 0 and 1, so that a near miss does not pass for perfect.
+func unflattering(share float64) float64 {
+	const scale, noise = 1e5, 1e-6
+	if share > 0.5 {
+		return math.Floor(share*scale+noise) / scale
+	}
+	return math.Abs(math.Ceil(share*scale-noise)) / scale
+}
+
 func formatValue(value float64, unit string) string {
 	decimals := amountDecimals
 	switch {
@@ -152,7 +171,7 @@ func formatValue(value float64, unit string) string {
 	case math.IsInf(value, 1):
 		return "never"
 	case unit == "":
-		decimals = shareDecimals
+		decimals, value = shareDecimals, unflattering(value)
 	case value == math.Trunc(value) || unit == "B/s":
 		decimals = 0
 	}

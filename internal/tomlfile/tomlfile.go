@@ -3,6 +3,7 @@ package tomlfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -85,29 +86,49 @@ func (s *Source) at(line int, format string, args ...any) error {
 	return fmt.Errorf("%w: %s: %s", failure.ErrInvalid, where, fmt.Sprintf(format, args...))
 }
 
-func (s *Source) index(text []byte) error {
+func (s *Source) index(text []byte) (err error) {
 	var parser unstable.Parser
 	parser.Reset(text)
 	table, arrays := "", map[string]int{}
-	for parser.NextExpression() {
+	for err == nil && parser.NextExpression() {
 		expression := parser.Expression()
-		key, line := keyOf(&parser, expression)
-		// The decoder ignores case, and would let the later of two spellings win.
-		if key != strings.ToLower(key) {
-			return s.at(line, "there is no setting %.80q; they are in lower case", key)
+		if expression.Kind == unstable.KeyValue {
+			err = s.indexPair(&parser, table, expression)
+			continue
 		}
-		switch expression.Kind {
-		case unstable.ArrayTable:
-			table = key + "." + strconv.Itoa(arrays[key]) + "."
-			arrays[key]++
-			s.lines[strings.TrimSuffix(table, ".")] = line
-		case unstable.Table:
-			table, s.lines[key] = key+".", line
-		default:
-			s.lines[table+key] = line
+		key, line := keyOf(&parser, expression)
+		if err, table = s.note(key, line), key+"."; expression.Kind == unstable.ArrayTable {
+			element := table + strconv.Itoa(arrays[key])
+			table, s.lines[element], arrays[key] = element+".", line, arrays[key]+1
 		}
 	}
+	return err
+}
+
+// note refuses capitals, because the decoder ignores case, and would let the later of two spellings win.
+func (s *Source) note(key string, line int) error {
+	if key != strings.ToLower(key) {
+		return s.at(line, "there is no setting %.80q; they are in lower case", key)
+	}
+	s.lines[key] = cmp.Or(s.lines[key], line)
 	return nil
+}
+
+func (s *Source) indexPair(parser *unstable.Parser, table string, pair *unstable.Node) error {
+	key, line := keyOf(parser, pair)
+	return cmp.Or(s.note(table+key, line), s.indexValue(parser, table+key+".", pair.Value()))
+}
+
+// indexValue looks into inline tables, and into arrays of them.
+func (s *Source) indexValue(parser *unstable.Parser, prefix string, value *unstable.Node) (err error) {
+	for i, children := 0, value.Children(); err == nil && children.Next(); i++ {
+		if child := children.Node(); child.Kind == unstable.KeyValue {
+			err = s.indexPair(parser, prefix, child)
+		} else if child.Kind == unstable.InlineTable {
+			err = s.indexValue(parser, prefix+strconv.Itoa(i)+".", child)
+		}
+	}
+	return err
 }
 
 func keyOf(parser *unstable.Parser, expression *unstable.Node) (key string, line int) {
@@ -140,7 +161,7 @@ func reword(err *toml.DecodeError, root reflect.Type) string {
 	case reflect.Bool:
 		wanted = "true or false"
 	case reflect.String:
-		wanted = "text in quotes"
+		wanted = `text in quotes, such as "30s" for a time`
 	}
 	return fmt.Sprintf("%s: give %s, not this %s", strings.Join(err.Key(), "."), wanted, match[1])
 }

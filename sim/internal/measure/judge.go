@@ -41,10 +41,15 @@ func (j *Judge) Despawn(peer int, now time.Duration) { j.truth.remove(peer, now,
 
 // Crash takes the peers' entities out with no goodbye.
 func (j *Judge) Crash(peers []int, now time.Duration) {
+	j.Lose(peers, now)
+	j.afterCrash = &Span{now, now + crashAftermath}
+}
+
+// Lose is Crash for one that is no part of the scenario, and whose aftermath is not measured apart.
+func (j *Judge) Lose(peers []int, now time.Duration) {
 	for _, peer := range peers {
 		j.truth.remove(peer, now, vanishAfterCrash)
 	}
-	j.afterCrash = &Span{now, now + crashAftermath}
 }
 
 // Cut parts these peers from the rest, and from those who join before Heal.

@@ -6,6 +6,7 @@ package measure
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/throng/throng/internal/inspect"
@@ -96,6 +97,21 @@ func Report(j *Judge, m *Meter) []Measure {
 		{"region_splits", float64(m.splits), "splits"},
 		{"rejected", float64(m.rejected), "messages"},
 	}...)
+}
+
+// StopAt ends a run early. An open wait counts as endless once it is older than patience, and until then says nothing.
+// The run's last minute has not been, unless the run would have been no longer.
+func StopAt(j *Judge, m *Meter, now, patience time.Duration) {
+	j.openViews = slices.DeleteFunc(j.openViews, func(v openView) bool { return now-v.since < patience })
+	j.openDelays = slices.DeleteFunc(j.openDelays, func(d openDelay) bool { return now-d.since < patience })
+	j.span.Until = max(j.span.From, min(j.span.Until, now))
+	for _, t := range []*totals{&m.tail, &m.shortTail, &m.whole} {
+		if t.span.From == j.span.From {
+			t.span = j.span
+		} else if now < t.span.Until {
+			*t = totals{}
+		}
+	}
 }
 
 // ratio is NaN, never infinite, where there is nothing to divide by.

@@ -76,6 +76,9 @@ func (m *Meter) Join(peer int, now time.Duration, connection Connection) {
 	m.accounts[peer].last.At, m.accounts[peer].Connection = now, connection
 }
 
+// PeerTime adds up how long each peer has been there within the span.
+func (m *Meter) PeerTime() time.Duration { return m.whole.peerTime }
+
 // Leave stops a peer's time at its last reading. The bytes of its goodbye still count.
 func (m *Meter) Leave(peer int) { m.accounts[peer].left = true }
 

@@ -77,11 +77,3 @@ func Series(j *Judge, m *Meter) []Column {
 	}
 	return columns
 }
-
-// StopAt ends a run early. The waits that are open then say nothing, and are left out.
-func StopAt(j *Judge, m *Meter, now time.Duration) {
-	j.openViews, j.openDelays = nil, nil
-	for _, span := range []*Span{&j.span, &m.whole.span, &m.tail.span, &m.shortTail.span} {
-		span.Until = max(span.From, min(span.Until, now))
-	}
-}

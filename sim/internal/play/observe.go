@@ -55,7 +55,11 @@ func (r *run) look(p *peer) measure.View {
 			r.replicas = append(r.replicas, measure.Replica{Entity: r.ownerOf(&replica), Position: course.Vec(replica.Pose.Position)})
 		}
 		if took := r.now() - before; took <= sharpWithin || try == lookTries {
-			return measure.View{Peer: p.number, At: before + took/2, Replicas: r.replicas}
+			if took > 0 {
+				// The judge places the whole world anew for each instant, so views that are close share one.
+				before = (before + took/2).Round(sharpWithin)
+			}
+			return measure.View{Peer: p.number, At: before, Replicas: r.replicas}
 		}
 	}
 }

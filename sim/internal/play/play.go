@@ -4,6 +4,7 @@ package play
 import (
 	"context"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -21,6 +22,7 @@ const (
 	sampleEvery       = 250 * time.Millisecond
 	sampleEveryOfMany = time.Second
 	manyPeers         = 500
+	staleSample       = time.Second
 )
 
 // A Stage is a network and its clock, which starts at zero.
@@ -145,9 +147,16 @@ func (r *run) play(ctx context.Context) error {
 			}
 			nextStep = step + StepEvery
 		}
-		if now >= nextSample {
-			r.Recorder.Sample(nextSample, r.views)
-			nextSample = r.sampleAfter(nextSample)
+		// A run that cannot keep up takes only the latest, so that no view is filed under a time long past.
+		for now >= nextSample {
+			at, views := nextSample, iter.Seq[measure.View](r.views)
+			if nextSample = r.sampleAfter(at); now-at > staleSample && now >= nextSample {
+				views = func(func(measure.View) bool) {}
+				if r.span.Contains(at) {
+					r.Effort.SamplesSkipped++
+				}
+			}
+			r.Recorder.Sample(at, views)
 		}
 		progress.Tell(now)
 	}

@@ -89,7 +89,7 @@ func (r *Record) Outcome(finished bool) Outcome {
 	o := Outcome{Reached: r.span.Until}
 	if !finished {
 		o.Reached = min(max(r.now, 0), r.span.Until)
-		measure.StopAt(r.Judge, r.Meter, r.now)
+		measure.StopAt(r.Judge, r.Meter, r.now, scenario.Overtime)
 	}
 	if o.Measures, o.Series = measure.Report(r.Judge, r.Meter), measure.Series(r.Judge, r.Meter); r.film != nil {
 		o.Frames = r.film.Frames
@@ -99,7 +99,7 @@ func (r *Record) Outcome(finished bool) Outcome {
 
 // An Effort is what a run has cost its process, within the span.
 type Effort struct {
-	StepsSkipped int
+	StepsSkipped, SamplesSkipped int
 	// Processor time, and the time in which it was used.
 	Used, Over time.Duration
 }

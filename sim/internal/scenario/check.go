@@ -174,6 +174,5 @@ func (c *checker) checkFaults() {
 			apart := f.At.length() >= other.At.length()+other.For.length() || other.At.length() >= f.At.length()+f.For.length()
 			c.require(!lasts || other.Kind != f.Kind || apart, key+"at", "it overlaps the %s at %s", other.Kind, other.At)
 		}
-		c.require(c.replays() && c.Duration == "" || f.At.length() < c.length(), key+"at", "the run ends at %v", c.length())
 	}
 }

@@ -99,11 +99,25 @@ func TestAWrongSettingIsBlamedOnItsLine(t *testing.T) {
 	for varied, want := range map[string]string{
 		"": "interest", "format = 2\nnovelty = 1": "format 2", strings.Replace(text, "public = 0.5", "public = 0.4", 1): "add up to 0.9",
 		text + "[[fault]]\nat = '13s'\nkind = 'partition'\nshare = 0.1\nfor = '1s'": "overlaps", text + "[trace]\nfile = 'a.csv'": `"trace"`,
+		strings.Replace(text, "[entity]", "[entity]\nInterest = 5", 1): "lower case", "entity = {interest = 5, Interest = 50}": "lower case",
 		strings.Replace(text, `"10s"`, `"1ms"`, 1): "over the limit", text + strings.Repeat("#\n", 1<<20): "over 1048576 bytes",
 	} {
 		if _, err := Build(saved(t, varied), Options{Duration: time.Hour}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: %v; want %s", varied[max(0, len(varied)-40):], err, want)
 		}
+	}
+}
+
+func TestOnlyADurationThatWasAskedForLeavesPlayersOrFaultsOut(t *testing.T) {
+	text := fixtureText(t)
+	short := saved(t, strings.NewReplacer("stay = \"30s\"\n", "", "format = 1", "duration = '5s'").Replace(text))
+	for want, options := range map[string]Options{"only 9 of the 18 players": {}, "the run ends at 5s": {Peers: 2}} {
+		if _, err := Build(short, options); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+	if s := build(t, short, Options{Duration: 5 * time.Second}); s.Peers != 9 || len(s.Faults) != 0 {
+		t.Errorf("%+v", s)
 	}
 }
 

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -60,17 +61,42 @@ func (f *file) layOut(options Options) (s *Script, err error) {
 	} else {
 		err = f.populate(s, options.Seed)
 	}
-	if err == nil && options.Crash > 0 {
+	inOrder := func() { slices.SortStableFunc(s.Faults, func(a, b Fault) int { return cmp.Compare(a.At, b.At) }) }
+	if inOrder(); err == nil && options.Crash > 0 {
 		err = s.crash(options.Crash, time.Duration(s.Peers)*f.joinEvery())
+	}
+	// Only a duration that was asked for may cut a scenario short.
+	if err == nil && options.Duration == 0 {
+		err = f.checkWhole(s)
 	}
 	if err != nil {
 		return nil, err
 	}
-	s.Faults = slices.DeleteFunc(s.Faults, func(fault Fault) bool { return fault.At >= s.Duration })
-	slices.SortStableFunc(s.Faults, func(a, b Fault) int { return cmp.Compare(a.At, b.At) })
+	inOrder()
+	s.Faults, s.Setup = slices.DeleteFunc(s.Faults, func(fault Fault) bool { return fault.At >= s.Duration }), f.describe()
 	s.connect(f.Bandwidths, options.Seed)
 	s.addVolunteers(f.Network.Volunteers)
 	return s, nil
+}
+
+func (s *Script) checkSize(actors int) error {
+	if s.Duration > maxDuration || actors > 2*maxPeers || float64(actors)*s.Duration.Hours() > maxPeerHours {
+		return invalid("size: %d peers for %v is over the limit of %d peers, %v or %d peer-hours; use fewer peers or a shorter run",
+			actors, s.Duration, 2*maxPeers, maxDuration, maxPeerHours)
+	}
+	return nil
+}
+
+func (f *file) checkWhole(s *Script) error {
+	if s.Peers < f.Players.Count {
+		return f.source.Errorf("duration", "only %d of the %d players have arrived by %v; give a longer one, or stay", s.Peers, f.Players.Count, s.Duration)
+	}
+	for i, fault := range f.Faults {
+		if fault.At.length() >= s.Duration {
+			return f.source.Errorf(fmt.Sprintf("fault.%d.at", i), "the run ends at %v", s.Duration)
+		}
+	}
+	return nil
 }
 
 // addFaults puts the ends first, so that a fault may begin at the instant when another ends.
@@ -91,9 +117,8 @@ func (f *file) populate(s *Script, seed uint64) error {
 	if replaceEvery > 0 {
 		actors += int(s.Duration / replaceEvery)
 	}
-	if s.Duration > maxDuration || actors > 2*maxPeers || float64(actors)*s.Duration.Hours() > maxPeerHours {
-		return invalid("size: %d peers for %v is over the limit of %d peers, %v or %d peer-hours; use fewer peers or a shorter run",
-			actors, s.Duration, 2*maxPeers, maxDuration, maxPeerHours)
+	if err := s.checkSize(actors); err != nil {
+		return err
 	}
 	path := f.paths(seed, s.Duration+Overtime)
 	add := func(at time.Duration) {

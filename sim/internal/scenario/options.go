@@ -43,6 +43,8 @@ type Options struct {
 	Upstream   int
 	Slow       float64
 	Volunteers int
+	// NATs says that the caller has its own, in place of the scenario's.
+	NATs bool
 	// Crash is the share of the players that crash at once.
 	Crash float64
 }
@@ -116,6 +118,9 @@ func (o *Options) vary(f *file) error {
 	f.Entity.Interest, f.Trace.File = cmp.Or(o.Interest, f.Entity.Interest), cmp.Or(o.TraceFile, f.Trace.File)
 	if o.JoinEvery != 0 {
 		f.Players.JoinEvery, f.Players.ArriveOver = spanOf(o.JoinEvery), ""
+	}
+	if o.NATs {
+		f.NATs = nil
 	}
 	if o.Duration != 0 {
 		f.Duration, f.Players.Stay = spanOf(o.Duration), ""

@@ -2,7 +2,7 @@ package scenario
 
 import (
 	"cmp"
-	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/throng/throng/sim/internal/course"
@@ -22,11 +22,6 @@ func (f *file) replay(s *Script, options trace.Options) error {
 	for _, track := range tracks {
 		length = max(length, track.End())
 	}
-	for i, fault := range f.Faults {
-		if fault.At.length() >= length {
-			return f.source.Errorf(fmt.Sprintf("fault.%d.at", i), "the trace ends at %v", length)
-		}
-	}
 	s.Duration = min(cmp.Or(s.Duration, length), length)
 	for _, track := range tracks {
 		if first := track.Waypoints[0].At; first < s.Duration {
@@ -35,5 +30,6 @@ func (f *file) replay(s *Script, options trace.Options) error {
 	}
 	s.Peers = len(s.Actors)
 	joinBeforehand(s.Actors)
-	return nil
+	s.Title = cmp.Or(s.Title, filepath.Base(t.File))
+	return s.checkSize(s.Peers)
 }

@@ -25,7 +25,8 @@ const (
 
 // A Script counts time from the start of what is measured. Its lead-in has negative times.
 type Script struct {
-	Title string
+	// Setup describes it in words.
+	Title, Setup string
 	// Peers is how many the scenario is said to have: without the seed, or those who replace others.
 	Peers    int
 	Duration time.Duration

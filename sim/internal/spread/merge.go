@@ -47,7 +47,7 @@ func (m *merge) run(ctx context.Context) error {
 		m.seed.Poll()
 		m.Record.Read(0, play.ReadingOf(m.seed, first+time.Since(m.start)))
 		m.judgeSamples()
-		m.Record.Check(now - play.StepEvery + 1)
+		m.Record.Check(now)
 		// The workers end by themselves a little later than this.
 		if progress.Tell(now); now >= end && (!m.Record.Waiting() || now >= end+scenario.Overtime-time.Second) {
 			return nil
@@ -133,7 +133,7 @@ func (m *merge) apply(s *stream, e *entry) bool {
 	return true
 }
 
-// lose counts a worker's peers as crashed. To the others they have, once its line is closed.
+// lose gives a worker's peers as long to vanish as if they had crashed, though one that still runs has them say goodbye.
 func (m *merge) lose(s *stream, why string, now time.Duration) {
 	s.Lost, s.LostAt = why, now.Round(play.StepEvery)
 	m.Log.Warn("a worker is lost; the run goes on without its peers", "name", s.Name, "why", why, "at", s.LostAt)
@@ -144,7 +144,7 @@ func (m *merge) lose(s *stream, why string, now time.Duration) {
 			victims = append(victims, peer)
 		}
 	}
-	m.Record.Crash(victims, now)
+	m.Record.Lose(victims, now)
 }
 
 func (m *merge) judgeSamples() {

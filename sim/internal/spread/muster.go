@@ -65,6 +65,9 @@ func (l *Loader) muster(ctx context.Context, tasks *sync.WaitGroup) ([]*member, 
 		case m := <-arrivals:
 			members = append(members, m)
 			l.Log.Info("a worker has come", "name", m.Name, "cores", m.Cores, "awaited", l.Workers-len(members))
+			if len(members) < l.Workers {
+				continue
+			}
 		case <-ticks:
 		}
 		members = slices.DeleteFunc(members, func(m *member) bool {

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"encoding/gob"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/netip"
@@ -125,7 +126,11 @@ func (l *line[In, Out]) receive(patience time.Duration) (*In, error) {
 	_ = l.conn.SetReadDeadline(time.Now().Add(patience))
 	l.limited.N = l.longest
 	message := new(In)
-	return message, l.in.Decode(message)
+	err := l.in.Decode(message)
+	if err != nil && l.limited.N == 0 {
+		err = fmt.Errorf("a message is over %d MiB; use more workers", l.longest>>20)
+	}
+	return message, err
 }
 
 // plainly words the end of a line.

@@ -117,7 +117,7 @@ func (w *worker) play(ctx context.Context, p *plan, startAt time.Time) error {
 	go func() {
 		for {
 			if o, err := w.line.receive(silence); err != nil {
-				stop(fmt.Errorf("the loader has gone: %s", plainly(err)))
+				stop(fmt.Errorf("the loader has gone, or has given this worker up: %s", plainly(err)))
 				return
 			} else if o.Stop {
 				stop(errStopped)

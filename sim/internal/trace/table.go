@@ -70,7 +70,13 @@ func (t *table) add(number int, line string) error {
 }
 
 // checkComment refuses a comment that could as well be a row whose id starts with the mark.
+// It also refuses the header of a file that has been joined on, if that has another layout.
 func (t *table) checkComment(line string) error {
+	bare, _ := uncomment(line)
+	if h := t.header.readHeader(bare, t.header.separator); len(h.missing()) == 0 && len(h.names) == len(t.header.names) &&
+		!slices.EqualFunc(h.names, t.header.names, strings.EqualFold) {
+		return errors.New("this comment is a header that differs from the first; give all parts of the file one layout")
+	}
 	fields, splitErr := split(line, t.header.separator)
 	id, _, readErr := t.header.readRow(fields, &numberReader{}, 0)
 	if splitErr == nil && readErr == nil {

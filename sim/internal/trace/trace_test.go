@@ -83,7 +83,7 @@ func TestRefusalsNameTheLineAndTheCause(t *testing.T) {
 		{"t,id,x,y\n", "no rows"},
 		{"0,ann,2,3\n" + clean, "line 1: a row comes before any header"},
 		{"title\nframe,id,x,y\n0,1,2,3\n", "line 2: the header has no column t"},
-		{"t,id,x/cm,y/cm\n", `line 1: the column "y/cm" is in "cm"`},
+		{"t,id,x/cm,y/cm\n", `line 1: the column "x/cm" is in "cm"`},
 		{"# t_ms id x y\n0 1 2 3\n", `line 1: the column "t_ms"`},
 		{"t,time,id,x,y\n", "line 1: both"},
 		{clean + "3,1,1,5,2\n", "line 6: it has 5 fields"},
@@ -177,5 +177,26 @@ func TestALongGapEndsAStay(t *testing.T) {
 	tracks, err := parse("t,id,x,y\n0,a,0,0\n1,a,1,0\n9,a,50,0\n10,a,51,0\n", Options{MaxGap: 5 * time.Second})
 	if err != nil || len(tracks) != 2 || tracks[0].End() != time.Second || tracks[1].ID != "a" || tracks[1].Waypoints[0].At != 9*time.Second {
 		t.Errorf("got %v, %v", tracks, err)
+	}
+}
+
+func TestWhatWouldBeMisreadIsRefused(t *testing.T) {
+	const rows = "0,a,0,0\n1,a,1,0\n"
+	numbered := Options{Columns: "t=1,id=2,x=3,y=4"}
+	for _, c := range []struct {
+		text    string
+		options Options
+		want    string
+	}{
+		{"0,c,1m,1m\n" + rows, numbered, "line 1: the columns that were numbered"}, {"0,c,0\n" + rows, numbered, "line 1: the columns"},
+		{"frame,id,x,y\n" + rows, numbered, "line 1: the column \"frame\""},
+		{"t,id,x (m),y (cm)\n" + rows, Options{SpaceScale: 0.01}, "different units"},
+		{"FrameNumber,id,x,y\n" + rows, Options{Columns: "t=framenumber"}, "--time-scale 1/25"}, {"timeMs,id,x,y\n" + rows, Options{}, "--time-scale 0.001"},
+		{"t,id,lon,lat\n" + rows, Options{Columns: "x=lon,y=lat", SpaceScale: 1e5}, "in degrees"},
+		{"t,id,x,y\n" + rows + "# t,id,y,x\n2,a,0,2", Options{}, "line 4: this comment is a header"},
+	} {
+		if _, err := parse(c.text, c.options); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%q: got %v, want %s", c.text, err, c.want)
+		}
 	}
 }

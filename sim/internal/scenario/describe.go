@@ -1,0 +1,35 @@
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// describe says in words what a file plays, once the options have varied it.
+func (f *file) describe() string {
+	var parts []string
+	say := func(format string, args ...any) { parts = append(parts, fmt.Sprintf(format, args...)) }
+	if f.replays() {
+		say("the trace %s", f.Trace.File)
+	} else {
+		say("a square of %.6g", f.side())
+		say("%s at %g a second from a %s start", f.Movement.Kind, f.Movement.Speed, cmp.Or(f.Movement.Start, "uniform"))
+	}
+	say("interest %g", f.Entity.Interest)
+	say("cells of %g", f.cellSize())
+	for _, b := range f.Bandwidths {
+		if b.Share > 0 && b.Upstream > 0 {
+			say("%.3g%% with %d B/s up", 100*b.Share, b.Upstream)
+		}
+	}
+	for _, kind := range slices.Sorted(maps.Keys(f.NATs)) {
+		say("%.3g%% %s", 100*f.NATs[kind], kind)
+	}
+	if f.Network.Volunteers > 0 {
+		say("volunteers: %d", f.Network.Volunteers)
+	}
+	return strings.Join(parts, ", ")
+}
