@@ -23,20 +23,30 @@ function built() {
   return binary;
 }
 
-// throng runs the command until the test ends, and returns once it has printed its first line.
-export async function throng(test, ...args) {
+// start runs the command until the test ends.
+export function start(test, ...args) {
   const child = spawn(built(), args, { stdio: ["ignore", "pipe", "pipe"] });
   let log = "";
   child.stderr.on("data", (text) => (log += text));
-  const exited = once(child, "exit");
+  const exited = once(child, "close");
   const stop = async (signal) => {
     child.kill(signal);
     return (await exited)[0];
   };
+  const logged = async (pattern) => {
+    while (!pattern.test(log)) await once(child.stderr, "data", { signal: AbortSignal.timeout(patience) });
+    return log.match(pattern);
+  };
   test.after(() => stop("SIGKILL"));
-  const [printed] = await Promise.race([once(createInterface(child.stdout), "line"), exited]);
-  if (typeof printed !== "string") throw new Error(`throng ${args.join(" ")}: ${log}`);
-  return { printed, stop, child };
+  return { child, stop, logged, exited, log: () => log };
+}
+
+// throng is start, and returns once the command has printed its first line.
+export async function throng(test, ...args) {
+  const running = start(test, ...args);
+  const [printed] = await Promise.race([once(createInterface(running.child.stdout), "line"), running.exited]);
+  if (typeof printed !== "string") throw new Error(`throng ${args.join(" ")}: ${running.log()}`);
+  return { printed, ...running };
 }
 
 // openBrowser returns a function that opens a page. An error that a page does not catch fails the test.
