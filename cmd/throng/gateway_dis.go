@@ -35,7 +35,7 @@ A site is sent only what is within --interest of its own entities. One that has 
 		Args: cobra.NoArgs,
 		RunE: work(func(command *cobra.Command, _ []string) error { return runDIS(command, &f) }),
 	}
-	f.globeFlags.add(command)
+	f.add(command)
 	f.lan.add(command, true, true)
 	flags := command.Flags()
 	flags.Uint8Var(&f.gateway.Exercise, "exercise", 0, "the `number` of the only exercise to bridge (default: all)")
@@ -94,7 +94,7 @@ func runDIS(command *cobra.Command, f *disFlags) error {
 				s := gateway.Stats()
 				return []any{
 					"own", s.Own, "shown", s.Shown, "states_in", s.StatesIn, "events_in", s.EventsIn, "states_out", s.StatesOut, "events_out", s.EventsOut,
-					"bad", s.Bad, "unrouted", s.Unrouted, "other_exercise", s.OtherExercise, "echoes", s.Echoes, "conflicts", s.Conflicts, "over_limit", s.OverLimit,
+					"bad", s.Bad, "unrouted", s.Unrouted, "other_exercise", s.OtherExercise, "echoes", s.Echoes, "conflicts", s.Conflicts, "over_limit", s.OverLimit, "lost", s.Lost,
 				}
 			},
 		}, nil

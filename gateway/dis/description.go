@@ -34,9 +34,10 @@ const NativeSite = 32_000
 type key struct {
 	exercise uint8
 	id       pdu.EntityID
+	nobody   bool
 }
 
-func keyOf(s *pdu.EntityState) key { return key{s.Exercise, s.ID} }
+func keyOf(s *pdu.EntityState) key { return key{exercise: s.Exercise, id: s.ID} }
 
 // propertiesOf leaves out what changes with every PDU, so that they seldom do.
 func propertiesOf(s *pdu.EntityState) map[string][]byte {
@@ -55,11 +56,7 @@ func Describe(r facade.Replica) (*pdu.EntityState, bool) {
 	case markerKind:
 		return nil, false
 	case Kind:
-		p, err := pdu.Whole(r.Property(stateProperty))
-		if err != nil || p.Type() != pdu.TypeEntityState {
-			return nil, false
-		}
-		s, err := pdu.ReadEntityState(p)
+		s, err := pdu.ReadEntityState(r.Property(stateProperty))
 		return s, err == nil
 	}
 	const entityInformation = 1

@@ -25,8 +25,9 @@ const refreshesPerStep = 100
 // far is the entities of other sites and of games.
 type far struct {
 	followed map[facade.EntityID]*foreign
-	// Of the replicas that stand for one entity, as when its site has two gateways, the LAN is sent one.
-	shown map[key]*foreign
+	// Several replicas stand for one entity if its site has several gateways. The LAN is sent one of them.
+	standIns map[key][]*foreign
+	shown    map[key]*foreign
 }
 
 type foreign struct {
@@ -36,7 +37,9 @@ type foreign struct {
 	sentAt time.Time
 }
 
-func newFar() far { return far{map[facade.EntityID]*foreign{}, map[key]*foreign{}} }
+func newFar() far {
+	return far{map[facade.EntityID]*foreign{}, map[key][]*foreign{}, map[key]*foreign{}}
+}
 
 // follow takes a replica that has appeared or changed.
 func (g *Gateway) follow(now time.Time, r facade.Replica) {
@@ -60,7 +63,7 @@ func (g *Gateway) follow(now time.Time, r facade.Replica) {
 		return
 	case f == nil:
 		f = &foreign{id: r.ID}
-		g.far.followed[r.ID] = f
+		g.far.followed[r.ID], g.far.standIns[keyOf(state)] = f, append(g.far.standIns[keyOf(state)], f)
 	case r.Kind != Kind && state.Marking == f.state.Marking && state.Type == f.state.Type && state.Force == f.state.Force:
 		return // A game has changed a property of its own.
 	}
@@ -91,14 +94,20 @@ func (g *Gateway) tell(now time.Time, f *foreign, m globe.Motion) {
 // drop deactivates an entity at once, which spares the LAN its time-out, unless another replica stands for it.
 func (g *Gateway) drop(now time.Time, r facade.Replica) {
 	f := g.far.followed[r.ID]
-	if delete(g.far.followed, r.ID); f == nil || g.far.shown[keyOf(f.state)] != f {
+	if f == nil {
 		return
 	}
-	delete(g.far.shown, keyOf(f.state))
-	for _, other := range g.far.followed {
-		if keyOf(other.state) == keyOf(f.state) && g.show(other) {
-			return
-		}
+	k := keyOf(f.state)
+	delete(g.far.followed, r.ID)
+	others := slices.DeleteFunc(g.far.standIns[k], func(other *foreign) bool { return other == f })
+	if g.far.standIns[k] = others; len(others) == 0 {
+		delete(g.far.standIns, k)
+	}
+	if g.far.shown[k] != f {
+		return
+	}
+	if delete(g.far.shown, k); len(others) > 0 && g.show(others[0]) {
+		return
 	}
 	if f.state.Appearance&pdu.Deactivated == 0 {
 		f.state.Appearance |= pdu.Deactivated

@@ -31,7 +31,7 @@ const (
 
 // Config describes a gateway.
 type Config struct {
-	// World is the name of the node's.
+	// World is the name of the node's. Gateways on one LAN know each other by it.
 	World string
 	Frame globe.Frame
 	Scene string
@@ -64,6 +64,8 @@ type Stats struct {
 	OtherExercise, Echoes uint64
 	// Conflicts claim an entity that is another site's, and OverLimit have found no room.
 	Conflicts, OverLimit uint64
+	// Lost were for a target that could not be reached, or came while Step was not being called.
+	Lost uint64
 }
 
 // A Gateway is safe from any goroutine. It polls its node, and uses that node's clock.
@@ -84,8 +86,8 @@ type Gateway struct {
 // New returns a gateway that waits for Receive and Step.
 func New(node *facade.Node, config Config) (*Gateway, error) {
 	switch {
-	case config.Send == nil || config.Frame == globe.Frame{}:
-		return nil, fmt.Errorf("%w: a gateway needs Config.Send and Config.Frame", facade.ErrInvalid)
+	case config.World == "" || config.Send == nil || config.Frame == globe.Frame{}:
+		return nil, fmt.Errorf("%w: a gateway needs Config.World, Config.Send and Config.Frame", facade.ErrInvalid)
 	case config.Version != 0 && (config.Version < pdu.OldestVersion || config.Version > pdu.NewestVersion):
 		return nil, fmt.Errorf("%w DIS version %d: give 5, 6 or 7", facade.ErrInvalid, config.Version)
 	case !(config.Interest > 0 && config.Interest <= node.CellSize()):
@@ -153,8 +155,13 @@ func (g *Gateway) Step() {
 			if e.Name == EventName {
 				g.relayEvent(now, e.From, e.Data)
 			}
+		case facade.Undelivered:
+			g.stats.Lost++
+		case facade.Missed:
+			g.stats.Lost += uint64(e.Count)
 		}
 	}
+	g.releaseHeld(now)
 	g.refresh(now)
 	g.loops.tidy(now)
 	g.flush()

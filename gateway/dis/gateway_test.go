@@ -89,14 +89,16 @@ func TestHeartbeatsAndTimeOuts(t *testing.T) {
 	s.run(3 * time.Second)
 	old, resting, beating, leaving := tank(1, 0), tank(2, 0), tank(3, 0), tank(4, 0)
 	resting.Version, beating.Version = 7, 7
-	source.say(old.Encode(), resting.Encode(), beating.Encode(), beating.Encode(), leaving.Encode())
-	s.run(3 * time.Second)
+	source.say(old.Encode(), resting.Encode(), resting.Encode(), beating.Encode(), leaving.Encode())
+	s.run(time.Second)
+	source.say(beating.Encode())
+	s.run(2 * time.Second)
 	leaving.Appearance = pdu.Deactivated
 	source.say(leaving.Encode())
 	for _, step := range []struct {
 		after time.Duration
 		want  string
-	}{{time.Second, "true true true false"}, {7 * time.Second, "true true true false"}, {2 * time.Second, "false true false false"}, {60 * time.Second, "false true false false"}, {75 * time.Second, "false false false false"}} {
+	}{{time.Second, "true true true false"}, {7 * time.Second, "true true true false"}, {3 * time.Second, "false true false false"}, {60 * time.Second, "false true false false"}, {75 * time.Second, "false false false false"}} {
 		if s.run(step.after); fmt.Sprint(far.shows(1), far.shows(2), far.shows(3), far.shows(4)) != step.want {
 			t.Fatal("shown:", far.shows(1), far.shows(2), far.shows(3), far.shows(4), "; want", step.want)
 		}
@@ -138,46 +140,31 @@ func TestEventsCrossOnceAndUnchanged(t *testing.T) {
 	}
 }
 
-func TestTwoGatewaysOnOneLANMakeNoLoop(t *testing.T) {
+func TestAShellIsHeardByThoseWhoSeeLessFarThanItsGun(t *testing.T) {
 	s := newStage(t)
-	twin, single := s.lan(dis.Config{}, dis.Config{}), s.lan(dis.Config{})
-	ours, theirs := tank(1, 0), tank(2, 100)
-	twin.beat(ours)
-	single.beat(theirs)
-	s.run(10 * time.Second)
-	twin.log, single.log = log{}, log{}
-	twin.say(event(pdu.TypeFire, 1, 0, ours.ID, theirs.ID))
-	single.say(event(pdu.TypeDetonation, 2, 0, theirs.ID))
-	s.run(20 * time.Second)
-	for _, w := range s.lans {
-		if len(w.heard) != 4+1 || len(w.of(pdu.TypeEntityState, 0)) != 4 {
-			t.Errorf("a LAN has been sent %d PDUs in 20 s, want 4 heartbeats and an event", len(w.heard))
-		}
-	}
-
-	// Whichever of the two has been speaking, the other carries on.
-	speaker := slices.IndexFunc(twin.gateways, func(g *dis.Gateway) bool { return g.Stats().EventsOut > 0 })
-	s.network.Crash(twin.nodes[speaker])
-	twin.gateways = slices.Delete(twin.gateways, speaker, speaker+1)
-	twin.log = log{}
-	if s.run(11 * time.Second); !twin.shows(2) || !single.shows(1) || slices.ContainsFunc(single.of(pdu.TypeEntityState, 0), func(h heard) bool { return h.state().Appearance != 0 }) {
-		t.Error("an entity has gone with the gateway")
+	guns, scouts := s.lan(dis.Config{}), s.lan(dis.Config{Interest: 3000})
+	guns.beat(tank(1, -10_000))
+	scouts.beat(tank(2, 0))
+	s.run(5 * time.Second)
+	guns.say(event(pdu.TypeDetonation, 1, 100, tank(1, 0).ID))
+	if s.run(5 * time.Second); scouts.shows(1) || len(scouts.of(pdu.TypeDetonation, 1)) != 1 {
+		t.Errorf("the scouts have heard %d PDUs", len(scouts.heard))
 	}
 }
 
-func TestNoGhostOutlivesItsSimulator(t *testing.T) {
+func TestASiteTakesBackAnIDThatAnotherHasUsedFirst(t *testing.T) {
 	s := newStage(t)
-	a, b := s.lan(watching, watching), s.lan(watching, watching)
-	s.run(3 * time.Second)
-	a.say(tank(1, 0).Encode())
-	b.say(tank(2, 0).Encode())
-	s.run(15 * time.Second)
-	a.log, b.log = log{}, log{}
-	s.run(30 * time.Second)
-	for _, g := range slices.Concat(a.gateways, b.gateways) {
-		if stats := g.Stats(); stats.Own+stats.Shown+len(a.heard)+len(b.heard) > 0 || stats.Echoes == 0 {
-			t.Errorf("%+v", stats)
-		}
+	first, second := s.lan(dis.Config{}), s.lan(watching)
+	first.beat(tank(1, 0))
+	if s.run(5 * time.Second); !second.shows(1) {
+		t.Fatal("the entity has not crossed")
+	}
+	second.beat(tank(1, 500))
+	s.run(5 * time.Second)
+	first.log, second.log = log{}, log{}
+	s.run(10 * time.Second)
+	if stats := second.gateways[0].Stats(); stats.Own != 1 || stats.Conflicts != 1 || len(first.heard)+len(second.heard) > 0 {
+		t.Errorf("the sites have heard %d and %d PDUs, with %+v", len(first.heard), len(second.heard), stats)
 	}
 }
 

@@ -28,9 +28,13 @@ const (
 
 var signature = []byte{0, 'T', 'h'}
 
+func isSigned(p pdu.PDU) bool {
+	return len(p) >= markAt+len(loops{}.mark) && p.Type() == pdu.TypeEntityState && bytes.HasPrefix(p[markAt:], signature)
+}
+
 // Unmark lets a gateway take an Entity State that another has sent, as when a recording is replayed.
 func Unmark(p pdu.PDU) {
-	if p.Type() == pdu.TypeEntityState && bytes.HasPrefix(p[markAt:], signature) {
+	if isSigned(p) {
 		clear(p[markAt:][:len(loops{}.mark)])
 	}
 }
@@ -40,13 +44,17 @@ type loops struct {
 	mark [15]byte
 	// When each of the world's gateways was last heard, by the address that it sends from.
 	gateways map[netip.AddrPort]time.Time
+	// The same for simulators. An address that is in both is a hub's, which repeats all.
+	simulators map[netip.AddrPort]time.Time
 	// When a gateway with a lower mark last spoke of each entity, and of any.
 	spokenFor map[key]time.Time
 	outranked time.Time
 
 	// Events by their contents, and by their senders' numbers.
-	events   map[[sha256.Size]byte]origin
-	serials  map[serial]time.Time
+	events  map[[sha256.Size]byte]origin
+	serials map[serial]time.Time
+	// When a gateway last put each event on the LAN.
+	told     map[[sha256.Size]byte]time.Time
 	tidiedAt time.Time
 }
 
@@ -59,12 +67,14 @@ type origin struct {
 type serial struct {
 	peer   facade.PeerID
 	number uint64
+	// A sender that restarts counts anew.
+	contents [sha256.Size]byte
 }
 
 func newLoops(world string, self facade.PeerID) loops {
 	l := loops{
-		gateways: map[netip.AddrPort]time.Time{}, spokenFor: map[key]time.Time{},
-		events: map[[sha256.Size]byte]origin{}, serials: map[serial]time.Time{},
+		gateways: map[netip.AddrPort]time.Time{}, simulators: map[netip.AddrPort]time.Time{}, spokenFor: map[key]time.Time{},
+		events: map[[sha256.Size]byte]origin{}, serials: map[serial]time.Time{}, told: map[[sha256.Size]byte]time.Time{},
 	}
 	hash := sha256.Sum256([]byte(world))
 	copy(l.mark[:], signature)
@@ -84,11 +94,12 @@ func (l *loops) echoes(now time.Time, p pdu.PDU, from netip.AddrPort) bool {
 	if p.Type() == pdu.TypeEntityState {
 		mark := p[markAt:][:len(l.mark)]
 		if !bytes.HasPrefix(mark, l.mark[:ownAt]) {
+			remember(l.simulators, from, now)
 			return false
 		}
 		if remember(l.gateways, from, now); bytes.Compare(mark, l.mark[:]) < 0 {
 			id, _, _ := p.Names()
-			remember(l.spokenFor, key{p.Exercise(), id}, now)
+			remember(l.spokenFor, key{exercise: p.Exercise(), id: id}, now)
 			l.outranked = now
 		}
 		return true
@@ -97,7 +108,8 @@ func (l *loops) echoes(now time.Time, p pdu.PDU, from netip.AddrPort) bool {
 		return false
 	}
 	hash := sha256.Sum256(p)
-	if _, gateway := l.gateways[from]; gateway || l.events[hash].peer != (facade.PeerID{}) {
+	if gateway := !l.gateways[from].IsZero(); gateway && l.simulators[from].IsZero() || l.events[hash].peer != (facade.PeerID{}) {
+		remember(l.told, hash, now)
 		return true
 	}
 	remember(l.events, hash, origin{at: now})
@@ -108,10 +120,10 @@ func (l *loops) echoes(now time.Time, p pdu.PDU, from netip.AddrPort) bool {
 func (l *loops) isNews(now time.Time, p pdu.PDU, from facade.PeerID, number uint64) bool {
 	hash := sha256.Sum256(p)
 	first, heard := l.events[hash]
-	if _, again := l.serials[serial{from, number}]; again || heard && first.peer != from {
+	if _, again := l.serials[serial{from, number, hash}]; again || heard && first.peer != from {
 		return false
 	}
-	remember(l.serials, serial{from, number}, now)
+	remember(l.serials, serial{from, number, hash}, now)
 	remember(l.events, hash, origin{from, now})
 	return true
 }
@@ -122,12 +134,16 @@ func (l *loops) yields(now time.Time, k key) bool { return now.Sub(l.spokenFor[k
 // standsBy reports whether another gateway is telling the LAN of events.
 func (l *loops) standsBy(now time.Time) bool { return now.Sub(l.outranked) < peerPatience }
 
+func (l *loops) wasTold(p pdu.PDU) bool { return !l.told[sha256.Sum256(p)].IsZero() }
+
 func (l *loops) tidy(now time.Time) {
 	if now.Sub(l.tidiedAt) < tidyEvery {
 		return
 	}
 	l.tidiedAt = now
 	maps.DeleteFunc(l.gateways, func(_ netip.AddrPort, at time.Time) bool { return now.Sub(at) > memory })
+	maps.DeleteFunc(l.simulators, func(_ netip.AddrPort, at time.Time) bool { return now.Sub(at) > restingTimeOut })
+	maps.DeleteFunc(l.told, func(_ [sha256.Size]byte, at time.Time) bool { return now.Sub(at) > memory })
 	maps.DeleteFunc(l.spokenFor, func(_ key, at time.Time) bool { return now.Sub(at) > peerPatience })
 	maps.DeleteFunc(l.events, func(_ [sha256.Size]byte, o origin) bool { return now.Sub(o.at) > memory })
 	maps.DeleteFunc(l.serials, func(_ serial, at time.Time) bool { return now.Sub(at) > memory })

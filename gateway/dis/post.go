@@ -18,8 +18,12 @@ const (
 	// Other sites have found an entity within this long of its spawning.
 	foundWithin = 3 * time.Second
 	markerLife  = 2 * foundWithin
-	// These bound the markers, and the events that wait for a site that is behind.
-	maxMarkers, maxWaiting = 1000, 4096
+	// Whoever sees a place this near to an entity is taken to see the entity. The interests of others are not known.
+	nearIssuer = 1000.0
+	// A gateway that stands by gives the one that speaks this long to put an event on the LAN.
+	holdFor = time.Second
+	// These bound the markers, the events that wait for a site that is behind or are held, and the gateways of a target's site.
+	maxMarkers, maxWaiting, maxTargetGateways = 1000, 4096, 4
 )
 
 // post carries the PDUs that are not states from the LAN into the world.
@@ -28,6 +32,13 @@ type post struct {
 	waiting []func() error
 	// The oldest first.
 	markers []marker
+	held    []held
+}
+
+// held is an event from the world that another gateway is expected to tell the LAN.
+type held struct {
+	pdu.PDU
+	since time.Time
 }
 
 type marker struct {
@@ -35,26 +46,33 @@ type marker struct {
 	until time.Time
 }
 
+// named is the key of an entity that an event names. The zero id stands for none, so it gets a key that no entity has.
+func named(p pdu.PDU, id pdu.EntityID) key {
+	return key{exercise: p.Exercise(), id: id, nobody: id == pdu.EntityID{}}
+}
+
 // takeEvent sends a PDU by every way that may reach a site that it concerns. Receivers drop the copies.
 func (g *Gateway) takeEvent(now time.Time, p pdu.PDU) {
 	g.post.serial++
 	data := append(binary.BigEndian.AppendUint64(nil, g.post.serial), p...)
 	issuer, target, munition := p.Names()
-	if g.far.shown[key{p.Exercise(), issuer}] != nil {
+	if g.far.shown[named(p, issuer)] != nil {
 		g.stats.Conflicts++
 		return
 	}
 	at, uncovered := p.Location()
 	var ways []func() error
 	for _, id := range []pdu.EntityID{issuer, munition} {
-		if e := g.site.entities[key{p.Exercise(), id}]; e != nil {
+		if e := g.site.entities[named(p, id)]; e != nil {
 			ways = append(ways, func() error { return e.Emit(EventName, data, facade.Reliable) })
-			near := r3.Norm(r3.Sub(at, e.state.Reckon(now.Sub(e.heardAt)).Position)) < g.config.Interest/4
-			uncovered = uncovered && !(near && now.Sub(e.spawnedAt) >= foundWithin)
+			away := r3.Norm(r3.Sub(at, e.state.Reckon(now.Sub(e.heardAt)).Position)) > nearIssuer
+			uncovered = uncovered && (away || now.Sub(e.spawnedAt) < foundWithin)
 		}
 	}
-	if f := g.far.shown[key{p.Exercise(), target}]; f != nil {
-		ways = append(ways, func() error { return g.node.SendEntity(f.id, EventName, data, facade.Reliable) })
+	if k := named(p, target); g.far.shown[k] != nil {
+		for _, f := range g.far.standIns[k][:min(len(g.far.standIns[k]), maxTargetGateways)] {
+			ways = append(ways, func() error { return g.node.SendEntity(f.id, EventName, data, facade.Reliable) })
+		}
 	}
 	if uncovered {
 		ways = append(ways, func() error { return g.mark(at, data) })
@@ -113,10 +131,22 @@ func (g *Gateway) relayEvent(now time.Time, from facade.PeerID, data []byte) {
 	case issuer == pdu.EntityID{} && target == pdu.EntityID{} && p.Type() != pdu.TypeFire && p.Type() != pdu.TypeDetonation:
 		g.stats.Unrouted++
 	case !g.loops.isNews(now, p, from, binary.BigEndian.Uint64(data)):
-	case g.site.claims(key{p.Exercise(), issuer}):
+	case g.site.claims(named(p, issuer)):
 		g.stats.Conflicts++
 	case !g.loops.standsBy(now):
 		g.stats.EventsOut++
 		g.send(p)
+	case len(g.post.held) < maxWaiting:
+		g.post.held = append(g.post.held, held{p, now})
+	}
+}
+
+// releaseHeld sends what the gateway that speaks has not: it may see other places, or have died.
+func (g *Gateway) releaseHeld(now time.Time) {
+	for p := &g.post; len(p.held) > 0 && now.Sub(p.held[0].since) >= holdFor; p.held = p.held[1:] {
+		if !g.loops.wasTold(p.held[0].PDU) {
+			g.stats.EventsOut++
+			g.send(p.held[0].PDU)
+		}
 	}
 }

@@ -16,6 +16,8 @@ const (
 	restingTimeOut = 144 * time.Second
 	// A PDU that is stamped up to this much before the last has been overtaken. One stamped still earlier comes from a restart.
 	overtakenWithin = time.Second
+	// What comes again sooner than this may be a copy, and tells nothing of how often its sender beats.
+	copiesWithin = time.Second
 	// An entity whose velocity changes is moved this often. The node carries the others on by itself.
 	moveEvery = 100 * time.Millisecond
 	// Far replicas may stray four times this, which leaves room in the metre of DIS.
@@ -33,8 +35,8 @@ type own struct {
 	*facade.Entity
 	state                       *pdu.EntityState
 	spawnedAt, heardAt, movedAt time.Time
-	// It has been heard twice within the usual time-out while at rest.
-	beatsOften bool
+	// Since then it has said the same, with no gap as long as the usual time-out.
+	sameSince time.Time
 }
 
 func newSite() site { return site{map[key]*own{}, map[key]time.Time{}} }
@@ -46,7 +48,7 @@ func (s *site) claims(k key) bool {
 
 func (g *Gateway) takeState(now time.Time, p pdu.PDU) {
 	id, _, _ := p.Names()
-	k := key{p.Exercise(), id}
+	k := key{exercise: p.Exercise(), id: id}
 	e := g.site.entities[k]
 	var state *pdu.EntityState
 	var err error
@@ -64,7 +66,7 @@ func (g *Gateway) takeState(now time.Time, p pdu.PDU) {
 		g.stats.Bad++
 	case e != nil:
 		g.update(now, e, state)
-	case g.far.shown[k] != nil:
+	case g.far.shown[k] != nil && isSigned(p): // A gateway of another world repeats it.
 		g.stats.Conflicts++
 	case state.Appearance&pdu.Deactivated != 0:
 		g.stats.StatesIn++
@@ -89,8 +91,13 @@ func (g *Gateway) spawn(now time.Time, state *pdu.EntityState) {
 		Tolerance: tolerance, AngleTolerance: angleTolerance, Properties: propertiesOf(state),
 	})
 	if g.count(err); err == nil {
-		g.site.entities[keyOf(state)] = &own{Entity: entity, state: state, spawnedAt: now, heardAt: now, movedAt: now}
+		g.site.entities[keyOf(state)] = &own{Entity: entity, state: state, spawnedAt: now, heardAt: now, movedAt: now, sameSince: now}
 		g.stats.StatesIn++
+		// The LAN's word goes first, even if another peer has spoken of the id before.
+		if g.far.shown[keyOf(state)] != nil {
+			delete(g.far.shown, keyOf(state))
+			g.stats.Conflicts++
+		}
 	}
 }
 
@@ -106,23 +113,30 @@ func (g *Gateway) update(now time.Time, e *own, state *pdu.EntityState) {
 	for name, value := range propertiesOf(state) {
 		g.count(e.Set(name, value))
 	}
-	e.beatsOften = e.state.Rests() && state.Rests() && now.Sub(e.heardAt) < timeOut && state.Location == e.state.Location && state.Appearance == e.state.Appearance &&
-		bytes.Equal(state.Parameters, e.state.Parameters)
+	if now.Sub(e.heardAt) >= timeOut || !saysTheSame(*e.state, *state) {
+		e.sameSince = now
+	}
 	e.state, e.heardAt, e.movedAt = state, now, now
 	if g.stats.StatesIn++; state.Appearance&pdu.Deactivated != 0 {
 		g.end(now, e)
 	}
 }
 
+func saysTheSame(a, b pdu.EntityState) bool {
+	a.Timestamp = b.Timestamp
+	return bytes.Equal(a.Encode(), b.Encode())
+}
+
 func (g *Gateway) end(now time.Time, e *own) {
-	g.count(e.Despawn())
+	g.post.waiting = append(g.post.waiting, e.Despawn) // Its events go first.
+	g.deliverPost(now)
 	if delete(g.site.entities, keyOf(e.state)); len(g.site.ended) < MaxEntities {
 		g.site.ended[keyOf(e.state)] = now
 	}
 }
 
 func (e *own) patience() time.Duration {
-	if e.state.Version >= 7 && e.state.Rests() && !e.beatsOften {
+	if e.state.Version >= 7 && e.state.Rests() && e.heardAt.Sub(e.sameSince) < copiesWithin {
 		return restingTimeOut
 	}
 	return timeOut

@@ -2,6 +2,7 @@ package dis_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"math"
 	"net/netip"
@@ -57,7 +58,10 @@ type heard struct {
 func (l *log) note(datagram []byte, at time.Time) {
 	datagram = bytes.Clone(datagram)
 	l.datagrams = append(l.datagrams, datagram)
-	for p := range pdu.Split(datagram) {
+	for p, err := range pdu.Split(datagram) {
+		if err != nil {
+			panic(err)
+		}
 		l.heard = append(l.heard, heard{p, at})
 	}
 }
@@ -110,7 +114,7 @@ func (s *stage) lan(configs ...dis.Config) *wire {
 	w := &wire{stage: s}
 	for i, config := range configs {
 		from := netip.AddrPortFrom(simulator.Addr(), uint16(5000+i))
-		config.World, config.Frame, config.Interest = "drill", frame, dis.DefaultInterest
+		config.World, config.Frame, config.Interest = "drill", frame, cmp.Or(config.Interest, dis.DefaultInterest)
 		config.Send = func(datagram []byte) {
 			w.note(datagram, s.network.Now())
 			w.pending = append(w.pending, func(g *dis.Gateway) { g.Receive(datagram, from) })

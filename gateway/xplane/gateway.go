@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"gonum.org/v1/gonum/spatial/r3"
+
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/gateway/dis"
 	"github.com/throng/throng/gateway/dis/pdu"
@@ -98,6 +100,11 @@ func (g *Gateway) Receive(datagram []byte) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	now, next := g.node.Now(), g.flight
+	if !g.positionAt.IsZero() && now.Sub(g.positionAt) >= askEvery {
+		// RPOS has stopped, and DATA may bring no rates to replace its last.
+		next.velocity, next.rates, g.positionAt = r3.Vec{}, r3.Vec{}, time.Time{}
+		g.flight = next
+	}
 	told, err := next.read(datagram, g.config.Version)
 	exact := bytes.HasPrefix(datagram, []byte("RPOS"))
 	switch {

@@ -21,8 +21,13 @@ var hangar = globe.Place{Latitude: -89}
 // traffic deals X-Plane's other aircraft out to the nearest in the world.
 type traffic struct {
 	// With the id that DIS gives each, since a site with two gateways has each of its aircraft in the world twice.
-	aircraft map[facade.EntityID]pdu.EntityID
+	aircraft map[facade.EntityID]identity
 	slots    []slot
+}
+
+type identity struct {
+	exercise uint8
+	id       pdu.EntityID
 }
 
 type slot struct {
@@ -33,7 +38,7 @@ type slot struct {
 }
 
 func newTraffic(slots int) traffic {
-	return traffic{map[facade.EntityID]pdu.EntityID{}, make([]slot, slots)}
+	return traffic{map[facade.EntityID]identity{}, make([]slot, slots)}
 }
 
 func (t *traffic) hear(event facade.Event) {
@@ -50,7 +55,7 @@ func (t *traffic) hear(event facade.Event) {
 		return
 	}
 	if state, ok := dis.Describe(r); ok && (r.Kind == Kind || state.Type.IsAircraft()) {
-		t.aircraft[r.ID] = state.ID
+		t.aircraft[r.ID] = identity{state.Exercise, state.ID}
 	} else {
 		delete(t.aircraft, r.ID)
 	}

@@ -30,9 +30,10 @@ const (
 const (
 	// DefaultWalkers are just enough for a crowd to gossip, even after a crash.
 	DefaultWalkers = 36
-	MaxWalkers     = 100
-	maxVisitors    = 16
-	stepEvery      = 100 * time.Millisecond
+	// MaxWalkers is about what two cores can run.
+	MaxWalkers  = 100
+	maxVisitors = 16
+	stepEvery   = 100 * time.Millisecond
 	// The seed tunnels for some walkers, and lets all in at once.
 	seedUpstream = 12_500_000
 	// Joins are spread so that the first seconds do not count against the world.

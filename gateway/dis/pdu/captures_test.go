@@ -62,8 +62,8 @@ func TestCapturesDecodeAsTsharkHasThemAndEncodeBack(t *testing.T) {
 		datagram := files[want("file")][number("datagram")]
 		p := pdu.PDU(datagram[number("offset"):][:number("bytes")])
 		found := false
-		for split := range pdu.Split(datagram) {
-			found = found || bytes.Equal(split, p)
+		for split, err := range pdu.Split(datagram) {
+			found = found || err == nil && bytes.Equal(split, p)
 		}
 		// tshark lists an aggregate's members, but not its own id.
 		const aggregateState = 33

@@ -70,18 +70,34 @@ type update struct {
 	Appearance              uint32
 }
 
-// ReadEntityState takes a PDU of that type from Split.
+// is refuses what did not come from Split, or is of another type.
+func (p PDU) is(wanted Type) error {
+	if len(p) < HeaderSize {
+		return ErrShort
+	} else if p.Type() != wanted {
+		return fmt.Errorf("a PDU of type %d is not one of %d", p.Type(), wanted)
+	}
+	return p.check()
+}
+
+// ReadEntityState takes a PDU of that type.
 func ReadEntityState(p PDU) (*EntityState, error) {
+	if err := p.is(TypeEntityState); err != nil {
+		return nil, err
+	}
 	s := &EntityState{}
-	_, _ = binary.Decode(p, order, &s.Fixed) // Split has checked the size.
+	_, _ = binary.Decode(p, order, &s.Fixed) // The size has been checked.
 	s.Parameters = bytes.Clone(p[entityStateSize:][:ParameterSize*int(s.ParameterCount)])
 	return s, s.check()
 }
 
-// Updated takes an Entity State Update from Split, and returns the state after it.
+// Updated takes an Entity State Update, and returns the state after it.
 func (s EntityState) Updated(p PDU) (*EntityState, error) {
+	if err := p.is(TypeEntityStateUpdate); err != nil {
+		return nil, err
+	}
 	var u update
-	_, _ = binary.Decode(p[HeaderSize:], order, &u) // Split has checked the size.
+	_, _ = binary.Decode(p[HeaderSize:], order, &u) // The size has been checked.
 	s.Timestamp, s.Velocity, s.Location, s.Orientation, s.Appearance = p.Timestamp(), u.Velocity, u.Location, u.Orientation, u.Appearance
 	if u.ParameterCount > 0 {
 		s.Parameters = bytes.Clone(p[updateSize:][:ParameterSize*int(u.ParameterCount)])

@@ -24,7 +24,10 @@ const (
 )
 
 // The versions that are read.
-const OldestVersion, NewestVersion = 5, 7
+const (
+	OldestVersion = 5
+	NewestVersion = 7
+)
 
 // A Type says what a PDU is.
 type Type uint8
@@ -49,7 +52,7 @@ var (
 
 var order = binary.BigEndian
 
-// A PDU is one whole message, of at least HeaderSize bytes.
+// A PDU is one whole message. Get it from Split or Whole, since its methods trust its size.
 type PDU []byte
 
 // Version is the protocol's.
@@ -100,7 +103,7 @@ func Whole(data []byte) (PDU, error) {
 		if err == nil && len(p) != len(data) {
 			return nil, ErrLong
 		}
-		return p, err //nolint:staticcheck // Only the first matters.
+		return p, err
 	}
 	return nil, ErrShort
 }

@@ -78,6 +78,7 @@ func TestNaNIsRefusedWhereItWouldBeUsed(t *testing.T) {
 		{Fixed{Location: [3]float64{0, math.NaN()}}, ErrNumber}, {Fixed{Orientation: [3]float32{nan}}, ErrNumber},
 		{Fixed{Algorithm: FVW, Acceleration: [3]float32{nan}}, ErrNumber}, {Fixed{Algorithm: FPW, Acceleration: [3]float32{nan}, AngularVelocity: [3]float32{nan}}, nil},
 	} {
+		c.Version = NewestVersion
 		if _, err := ReadEntityState((&EntityState{Fixed: c.Fixed}).Encode()); !errors.Is(err, c.want) {
 			t.Errorf("case %d: %v", i, err)
 		}

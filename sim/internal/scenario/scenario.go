@@ -18,9 +18,10 @@ const (
 	// gets its true length. It is longer than any wait that a target allows.
 	Overtime = 20 * time.Second
 
-	// Peers that join beforehand come this far apart, and their entities then rest this long.
+	// Peers that join beforehand come this far apart.
 	leadInJoinEvery = 100 * time.Millisecond
-	LeadInRest      = 15 * time.Second
+	// LeadInRest is how long their entities then rest.
+	LeadInRest = 15 * time.Second
 )
 
 // A Script counts time from the start of what is measured. Its lead-in has negative times.

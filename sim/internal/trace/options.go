@@ -14,7 +14,10 @@ import (
 )
 
 // A scale lies between nanoseconds and weeks, or nanometres and thousands of kilometres.
-const LeastScale, GreatestScale = 1e-9, 1e6
+const (
+	LeastScale    = 1e-9
+	GreatestScale = 1e6
+)
 
 // mostNumbered bounds a column's number.
 const mostNumbered = 1000
