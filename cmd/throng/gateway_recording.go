@@ -91,8 +91,13 @@ func replay(command *cobra.Command, path string, speed float64, sender *lan.Send
 	defer func() { _ = file.Close() }() // It has only been read.
 	count, length := 0, time.Duration(0)
 	for record, err := range recording.Read(file) {
-		if count, length = count+1, record.At; err != nil {
+		switch {
+		case errors.Is(err, recording.ErrLastLine):
+			command.PrintErrf("Skipping %v\n", err)
+		case err != nil:
 			return fmt.Errorf("%s: %w", path, err)
+		default:
+			count, length = count+1, record.At
 		}
 	}
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
@@ -101,6 +106,9 @@ func replay(command *cobra.Command, path string, speed float64, sender *lan.Send
 	command.PrintErrf("Playing %d datagrams, recorded over %v\n", count, length.Round(time.Second))
 	began := time.Now()
 	for record, err := range recording.Read(file) {
+		if errors.Is(err, recording.ErrLastLine) {
+			break
+		}
 		select {
 		case <-command.Context().Done():
 			return errInterrupted

@@ -31,7 +31,8 @@ type far struct {
 }
 
 type foreign struct {
-	id facade.EntityID
+	id    facade.EntityID
+	since time.Time
 	// state has the pose that the LAN was last sent.
 	state  *pdu.EntityState
 	sentAt time.Time
@@ -62,7 +63,7 @@ func (g *Gateway) follow(now time.Time, r facade.Replica) {
 		g.stats.OverLimit++
 		return
 	case f == nil:
-		f = &foreign{id: r.ID}
+		f = &foreign{id: r.ID, since: now}
 		g.far.followed[r.ID], g.far.standIns[keyOf(state)] = f, append(g.far.standIns[keyOf(state)], f)
 	case r.Kind != Kind && state.Marking == f.state.Marking && state.Type == f.state.Type && state.Force == f.state.Force:
 		return // A game has changed a property of its own.
@@ -76,7 +77,7 @@ func (g *Gateway) follow(now time.Time, r facade.Replica) {
 // show reports whether the LAN is to be sent a replica. The site's own word on an entity goes first.
 func (g *Gateway) show(f *foreign) bool {
 	k := keyOf(f.state)
-	if g.far.shown[k] == nil && !g.site.claims(k) {
+	if g.far.shown[k] == nil && !g.site.claims(k, f.since) {
 		g.far.shown[k] = f
 	}
 	return g.far.shown[k] == f

@@ -152,6 +152,21 @@ func TestAShellIsHeardByThoseWhoSeeLessFarThanItsGun(t *testing.T) {
 	}
 }
 
+func TestAnEntityMovesToAnotherSiteAtOnce(t *testing.T) {
+	s := newStage(t)
+	from, to := s.lan(watching), s.lan(watching)
+	moving := tank(1, 0)
+	from.say(moving.Encode())
+	s.run(5 * time.Second)
+	moving.Appearance = pdu.Deactivated
+	from.say(moving.Encode())
+	s.run(time.Second)
+	to.say(tank(1, 0).Encode())
+	if s.run(3 * time.Second); !from.shows(1) {
+		t.Error("the site that has given it up does not see it")
+	}
+}
+
 func TestASiteTakesBackAnIDThatAnotherHasUsedFirst(t *testing.T) {
 	s := newStage(t)
 	first, second := s.lan(dis.Config{}), s.lan(watching)

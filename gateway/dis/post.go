@@ -131,7 +131,7 @@ func (g *Gateway) relayEvent(now time.Time, from facade.PeerID, data []byte) {
 	case issuer == pdu.EntityID{} && target == pdu.EntityID{} && p.Type() != pdu.TypeFire && p.Type() != pdu.TypeDetonation:
 		g.stats.Unrouted++
 	case !g.loops.isNews(now, p, from, binary.BigEndian.Uint64(data)):
-	case g.site.claims(named(p, issuer)):
+	case g.site.claims(named(p, issuer), time.Time{}) && g.far.shown[named(p, issuer)] == nil:
 		g.stats.Conflicts++
 	case !g.loops.standsBy(now):
 		g.stats.EventsOut++

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/throng/throng/facade"
@@ -27,8 +28,14 @@ const (
 // A site is the entities of the LAN.
 type site struct {
 	entities map[key]*own
-	// When each of those that have lately ended did. Another gateway on the LAN may have them a little longer.
-	ended map[key]time.Time
+	// Those that have lately ended. Another gateway on the LAN may have them a little longer.
+	ended map[key]ending
+}
+
+type ending struct {
+	at time.Time
+	// A replica that appears after this is no such leftover: another site has taken the entity over.
+	leftoversUntil time.Time
 }
 
 type own struct {
@@ -39,11 +46,11 @@ type own struct {
 	sameSince time.Time
 }
 
-func newSite() site { return site{map[key]*own{}, map[key]time.Time{}} }
+func newSite() site { return site{map[key]*own{}, map[key]ending{}} }
 
-func (s *site) claims(k key) bool {
-	_, lately := s.ended[k]
-	return lately || s.entities[k] != nil
+// claims reports whether the site's own word on an entity goes before what another has said since some time.
+func (s *site) claims(k key, since time.Time) bool {
+	return s.entities[k] != nil || since.Before(s.ended[k].leftoversUntil)
 }
 
 func (g *Gateway) takeState(now time.Time, p pdu.PDU) {
@@ -131,7 +138,7 @@ func (g *Gateway) end(now time.Time, e *own) {
 	g.post.waiting = append(g.post.waiting, e.Despawn) // Its events go first.
 	g.deliverPost(now)
 	if delete(g.site.entities, keyOf(e.state)); len(g.site.ended) < MaxEntities {
-		g.site.ended[keyOf(e.state)] = now
+		g.site.ended[keyOf(e.state)] = ending{now, slices.MaxFunc([]time.Time{e.heardAt, e.spawnedAt.Add(foundWithin)}, time.Time.Compare)}
 	}
 }
 
@@ -152,5 +159,5 @@ func (g *Gateway) tendSite(now time.Time) {
 			_ = e.Move(g.poseOf(e.state, silent)) // One that has accelerated out of range keeps its last course.
 		}
 	}
-	maps.DeleteFunc(g.site.ended, func(_ key, at time.Time) bool { return now.Sub(at) > timeOut })
+	maps.DeleteFunc(g.site.ended, func(_ key, e ending) bool { return now.Sub(e.at) > timeOut })
 }

@@ -4,8 +4,11 @@ package view
 import (
 	"encoding/xml"
 	"net/http"
+	"slices"
 	"strings"
 	"text/template"
+
+	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/throng/throng/gateway/globe"
 )
@@ -41,6 +44,12 @@ func parse(text string) *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{"xml": escape}).Parse(text))
 }
 
+// placed leaves out what is deep inside the earth, where simulators put an entity that has no place yet.
+func placed(all []Sighting) []Sighting {
+	const deepInside = 1e6
+	return slices.DeleteFunc(slices.Clone(all), func(s Sighting) bool { return r3.Norm(s.Position) < deepInside })
+}
+
 // Handler serves /world.kml, which links to /entities.kml and has that read every second, and /scene.x3d.
 func Handler(world string, look func() []Sighting) http.Handler {
 	routes := http.NewServeMux()
@@ -55,8 +64,8 @@ func Handler(world string, look func() []Sighting) http.Handler {
 	const kml = "application/vnd.google-earth.kml+xml"
 	// The link is absolute, since a browser saves the file and hands it to the viewer.
 	serve("/world.kml", kml, linkPage, func(r *http.Request) any { return link{world, "http://" + r.Host + "/entities.kml"} })
-	serve("/entities.kml", kml, placemarksPage, func(*http.Request) any { return placemarksOf(look()) })
-	serve("/scene.x3d", "model/x3d+xml", scenePage, func(*http.Request) any { return sceneOf(world, look()) })
+	serve("/entities.kml", kml, placemarksPage, func(*http.Request) any { return placemarksOf(placed(look())) })
+	serve("/scene.x3d", "model/x3d+xml", scenePage, func(*http.Request) any { return sceneOf(world, placed(look())) })
 	serve("/{$}", "text/plain; charset=utf-8", parse("Open /world.kml in an earth browser, or /scene.x3d in a 3D viewer.\n"), func(*http.Request) any { return nil })
 	return routes
 }

@@ -23,7 +23,7 @@ func get(t *testing.T, route string, sightings []Sighting, into any) {
 
 func TestViewsPlaceEntitiesAndKeepNamesAsText(t *testing.T) {
 	place := globe.Place{Latitude: 36, Longitude: -123, Height: 100}
-	sightings, shown := []Sighting{{Name: name, Force: 200, Motion: globe.Motion{Position: place.Geocentric(), Attitude: place.Level()}}}, strings.Replace(name, "\x01", "\ufffd", 1)
+	sightings, shown := []Sighting{{Name: name, Force: 200, Motion: globe.Motion{Position: place.Geocentric(), Attitude: place.Level()}}, {Name: "nowhere yet"}}, strings.Replace(name, "\x01", "\ufffd", 1)
 	var link struct {
 		Name string `xml:"NetworkLink>name"`
 		Href string `xml:"NetworkLink>Link>href"`

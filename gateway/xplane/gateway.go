@@ -115,7 +115,9 @@ func (g *Gateway) Receive(datagram []byte) {
 		g.stats.Unknown++
 		return
 	case exact:
-		g.positionAt = now
+		if g.positionAt = now; next.place == g.flight.place && next.attitude == g.flight.attitude {
+			next.velocity, next.rates = r3.Vec{}, r3.Vec{} // It is paused, with the speed that it will go on at.
+		}
 	case now.Sub(g.positionAt) < askEvery:
 		g.stats.In++
 		return

@@ -101,6 +101,22 @@ func FuzzRead(f *testing.F) {
 	})
 }
 
+func TestAPausedAircraftStandsStill(t *testing.T) {
+	network := sim.NewNetwork(sim.NetworkConfig{})
+	node, _ := network.Join(facade.Config{World: "sky", CellSize: 200_000})
+	g, err := New(node, Config{Frame: globe.Geocentric(), Interest: 50_000, Version: 12, Send: func([]byte) {}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range positionsPerSecond {
+		g.Receive(rpos(position{Latitude: 1, South: 120}))
+		network.Advance(time.Second / positionsPerSecond)
+	}
+	if speed := r3.Norm(g.Sightings()[0].Velocity); speed > 0.01 {
+		t.Errorf("it flies at %g m/s", speed)
+	}
+}
+
 // A cockpit is a gateway, and what its X-Plane has been sent.
 type cockpit struct {
 	*Gateway

@@ -29,6 +29,9 @@ const (
 	latest = 100 * 365 * 24 * time.Hour
 )
 
+// ErrLastLine says that all is good but the end, as when the disk ran full.
+var ErrLastLine = errors.New("the last line is damaged")
+
 // A Record is a datagram and when it came.
 type Record struct {
 	At       time.Duration
@@ -50,8 +53,12 @@ func Read(from io.Reader) iter.Seq2[Record, error] {
 		var r reader
 		number := 1
 		for ; lines.Scan(); number++ {
+			intact := r.begun
 			record, whole, err := r.take(strings.TrimSpace(lines.Text()))
 			if err != nil {
+				if intact && !lines.Scan() && lines.Err() == nil {
+					err = fmt.Errorf("%w: %w", ErrLastLine, err)
+				}
 				yield(record, fmt.Errorf("line %d: %w", number, err))
 				return
 			}
@@ -65,7 +72,7 @@ func Read(from io.Reader) iter.Seq2[Record, error] {
 		case err != nil:
 			yield(Record{}, err)
 		case r.awaitsBytes:
-			yield(Record{}, fmt.Errorf("line %d: the file ends with a time that has no datagram; remove that", number-1))
+			yield(Record{}, fmt.Errorf("line %d: %w: the time has no datagram", number-1, ErrLastLine))
 		case !r.begun:
 			yield(Record{}, errors.New("it holds no datagram"))
 		}

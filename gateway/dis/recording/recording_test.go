@@ -49,8 +49,8 @@ func TestWholeSecondsAreSpacedByTheirTimestamps(t *testing.T) {
 
 func TestAWrongLineIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"": "no datagram", "0\n01 zz": `line 2: "zz"`, "0\n01\n1\n": "line 3: the file ends", "\n01 02": "line 2: it is neither", "-1\n01": "line 1",
-		ownFormat + "AAAA,AQID": "line 3: what stands before", ownFormat[:len(ownFormat)-3]: "line 2: the datagram", strings.Repeat("x", 1<<20): "line 1: it is longer",
+		"": "no datagram", "0\n01 zz": `line 2: "zz"`, "0\n01\n1\n": "line 3: the last line", "\n01 02": "line 2: it is neither", "-1\n01": "line 1",
+		ownFormat + "AAAA,AQID": "line 3: the last line is damaged: what stands before", ownFormat[:len(ownFormat)-3]: "line 2: the last line is damaged: the datagram", ownFormat + "x,\n" + ownFormat: "line 3: what", strings.Repeat("x", 1<<20): "line 1: it is longer",
 	} {
 		if _, err := read(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.30q: %v; want %s", text, err, want)
