@@ -79,6 +79,7 @@ func (n *Node) Poll() []Event {
 func (n *Node) Pending() <-chan struct{} { return n.pending }
 
 // Replicas yields the remote entities that the node's own can see, as they should be drawn now.
+// Which there are changes only in Poll.
 func (n *Node) Replicas() iter.Seq[Replica] {
 	return func(yield func(Replica) bool) {
 		now, listings := n.listings()
