@@ -90,7 +90,11 @@ type realMember struct {
 }
 
 func TestRealRoomOf32KeepsOneOrderThroughTheDeathOfItsHost(t *testing.T) {
-	const size, rounds = 32, 8
+	const rounds = 8
+	size := 32
+	if testing.Short() {
+		size = 6 // Under the race detector, one thread cannot keep more alive.
+	}
 	var dead atomic.Bool
 	join := realOnLoopback(t)
 	seed := join.must(t, facade.Config{})
