@@ -74,6 +74,10 @@ func (ls *Links) readHello(now seam.Time, c *conn, frame []byte) {
 		ls.refuse(now, c, fmt.Errorf("%w: its hello has no good contact", failure.ErrInvalid))
 		return
 	}
+	if ls.floodgate.shuns(now, c.peer) {
+		ls.refuse(now, c, errFlooded)
+		return
+	}
 	if !ls.hasRoomFor(c.peer) {
 		ls.refuse(now, c, fmt.Errorf("%w: this node has %d links", failure.ErrBusy, limits.Links))
 		return

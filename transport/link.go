@@ -62,6 +62,7 @@ type Link struct {
 	urgent     []urgentMessage
 	allowance  allowance
 	bytesHeard uint64
+	intake     intake
 	// A bit for each kind in whose line the pacer has the link.
 	inLine uint8
 

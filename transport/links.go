@@ -73,6 +73,7 @@ type Links struct {
 	grounded bool
 
 	capacity     capacity
+	floodgate    floodgate
 	carrier      carrier
 	reservations reservations
 }

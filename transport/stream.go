@@ -147,9 +147,17 @@ func (s *stream) markWritten(now seam.Time) {
 // Received takes a frame or a datagram.
 func (ls *Links) Received(now seam.Time, in seam.Received) {
 	c := ls.conns.Get(in.Conn)
-	if c != nil && c.admitted {
-		c.link.bytesHeard += uint64(wireSize(in.Data))
+	if c == nil || !c.admitted {
+		ls.read(now, c, in)
+		return
 	}
+	link, size, rejected := c.link, wireSize(in.Data), ls.node.Counters.Rejected
+	link.bytesHeard += uint64(size)
+	ls.read(now, c, in)
+	ls.weigh(now, link, size, ls.node.Counters.Rejected-rejected)
+}
+
+func (ls *Links) read(now seam.Time, c *conn, in seam.Received) {
 	switch {
 	case c == nil, in.Datagram && !c.admitted: // A datagram may overtake the hello.
 	case in.Datagram:

@@ -25,9 +25,8 @@ type Tier struct {
 
 	subscriptions ordered.Map[uint64, *subscription]
 
-	served ordered.Map[index, *served]
-	// In all those cells, as of the last tick, and those that may have been added since.
-	entries   int
+	served    ordered.Map[index, *served]
+	room      room
 	queries   queryCount
 	budget    interest.Budget
 	allowance *interest.Allowance
@@ -41,11 +40,10 @@ func New(node *self.Node, links *transport.Links, servers *overlay.Overlay, post
 // Tick runs the timers of both roles.
 func (t *Tier) Tick(now seam.Time) {
 	t.Pursue(now)
-	t.entries = 0
 	for _, c := range t.served.All() {
 		t.tend(now, c)
-		t.entries += len(c.table.Entries())
 	}
+	t.room.recount(t.served.All())
 }
 
 // Pursue sends whatever the subscriptions need. It is worth calling when the overlay has news.

@@ -7,7 +7,6 @@ import (
 	"github.com/throng/throng/internal/contact"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/interest"
-	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
 )
@@ -81,7 +80,7 @@ func (t *Tier) uncopy(c *served, e *interest.Entry) {
 }
 
 func (t *Tier) readCopy(now seam.Time, from *contact.Contact, at index, message *proto.Copy) {
-	if !t.node.Serving || t.entries >= limits.ServedEntries {
+	if !t.node.Serving || !t.room.isLeftFor(from.Peer) {
 		return
 	}
 	c := t.cellAt(now, at)
@@ -90,6 +89,6 @@ func (t *Tier) readCopy(now seam.Time, from *contact.Contact, at index, message 
 		Trusts: func(peer ident.PeerID) bool { return contact.Among(t.overlay.Servers(now, c.key), peer) },
 	}
 	if c.table.TakeCopy(now, t.node, from, message, rules) {
-		t.stored(c)
+		t.stored(c, from.Peer)
 	}
 }

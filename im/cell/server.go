@@ -65,13 +65,13 @@ func (t *Tier) readSubscribe(now seam.Time, from *contact.Contact, at index, req
 	asked.Outsider = t.looksIn(at, asked.Bounds)
 	var e *interest.Entry
 	var reports []*proto.Report
-	if t.accepts(c, asked.ID, servers, request.GetUnreachable()) {
+	if t.accepts(c, &asked, servers, request.GetUnreachable()) {
 		e, reports = c.table.Subscribe(now, asked, request)
 	}
 	if e == nil {
 		reports = []*proto.Report{interest.Decline(request)}
 	} else {
-		t.stored(c)
+		t.stored(c, from.Peer)
 		if c.inUseUntil = now.Add(inUseTime); !slices.Contains(c.uncopied, e) {
 			c.uncopied = append(c.uncopied, e)
 		}
@@ -99,9 +99,9 @@ func (t *Tier) readQuery(now seam.Time, from *contact.Contact, at index, message
 	c := t.cellAt(now, at)
 	servers := t.overlay.Servers(now, c.key)
 	sample := &proto.Sample{Salt: query.Salt, Declined: true}
-	if t.node.Serving && t.entries < limits.ServedEntries {
+	if t.node.Serving && t.room.isLeftFor(from.Peer) {
 		if sample = c.table.AnswerQuery(now, t.node, &t.budget, from, query, t.looksIn(at, query.Bounds)); !sample.GetDeclined() {
-			t.stored(c)
+			t.stored(c, from.Peer)
 			c.inUseUntil = now.Add(inUseTime)
 		}
 	}
@@ -124,10 +124,10 @@ func (t *Tier) looksIn(at index, bounds interest.Bounds) bool {
 
 // accepts reports whether this node should hold a subscription: as one of the cell's servers, as the
 // best that the subscriber can reach, or until a client of old has moved on.
-func (t *Tier) accepts(c *served, id interest.ID, servers []*contact.Contact, unreachable []uint64) bool {
-	held := c.table.Get(id)
+func (t *Tier) accepts(c *served, asked *interest.Entry, servers []*contact.Contact, unreachable []uint64) bool {
+	held := c.table.Get(asked.ID)
 	switch {
-	case !t.node.Serving || held == nil && t.entries >= limits.ServedEntries:
+	case !t.node.Serving || held == nil && !t.room.isLeftFor(asked.Contact.Peer):
 		return false
 	case held != nil && held.Client != nil || contact.Among(servers, t.node.Peer):
 		return true
@@ -146,9 +146,9 @@ func (t *Tier) cellAt(now seam.Time, at index) *served {
 	return &served{index: at, key: key, table: interest.Table{Allowance: t.allowance}, holders: t.overlay.Servers(now, key)}
 }
 
-func (t *Tier) stored(c *served) {
+func (t *Tier) stored(c *served, from ident.PeerID) {
 	t.served.Set(c.index, c)
-	t.entries++
+	t.room.take(from)
 	t.node.Counters.CellInserts++
 }
 

@@ -105,6 +105,7 @@ func New(config Config) *Engine {
 	e.willing, e.stunServers = forwards && e.node.Door.LetsServe(e.TicketOf(e.node.Peer)), config.STUNServers
 	e.scheduler, e.receiver = priority.NewScheduler(e.budget), flowcontrol.New(e.links, config.Downstream)
 	e.links.Pace(e.scheduler)
+	e.links.Expect(config.Downstream)
 	e.links.Limit(config.Upstream, e.budget.Slow())
 	e.reachability = nat.New(e.node)
 	config.Discovery.Upstream = config.Upstream

@@ -47,6 +47,11 @@ const (
 	Backlog = 256 << 10
 	// HardBacklog is where a link is cut, since the engine's own messages cannot wait.
 	HardBacklog = 4 << 20
+	// A link is cut once it has brought FloodBurst bytes beyond twice the node's downstream, or beyond FloodRate bytes
+	// a second if that is more. Shunned bounds the peers that are then refused for a while.
+	FloodBurst = 2 * HardBacklog
+	FloodRate  = 1 << 20
+	Shunned    = 256
 	// WaitingDatagrams bounds those that wait for a link to open, or for the next flush.
 	WaitingDatagrams = 64
 	// Addrs, Relays and RelayAddrs bound a contact's lists, and Contact its signed size.
@@ -136,8 +141,9 @@ const (
 	// of one server.
 	CellEntries   = 4096
 	ServedEntries = 1 << 16
-	// EntriesPerPeer keeps one peer from filling a cell.
+	// EntriesPerPeer keeps one peer from filling a cell, and ServedPerPeer from filling a server.
 	EntriesPerPeer = 1024
+	ServedPerPeer  = ServedEntries / 8
 	// Introductions bounds those that a subscription keeps from one server.
 	Introductions = CellEntries
 	// Sampled bounds the members of a crowd that one cell or region remembers.

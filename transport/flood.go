@@ -1,0 +1,61 @@
+package transport
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/throng/throng/internal/failure"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/ordered"
+	"github.com/throng/throng/internal/seam"
+)
+
+const (
+	// A peer that keeps to its allowance stays far below this many times the whole downstream.
+	floodDownstreams = 2
+	// A rejected message counts as this many bytes, since it may have cost the check of a signature.
+	rejectedWeight = 4 << 10
+	shunFor        = time.Minute
+)
+
+var errFlooded = fmt.Errorf("%w: it has sent too much", failure.ErrBusy)
+
+// floodgate cuts off the peers that send far more than the node can take.
+type floodgate struct {
+	rate float64
+	// Until when each is refused, oldest first.
+	shunned ordered.Map[ident.PeerID, seam.Time]
+}
+
+// An intake is a leaky bucket of what has come on one link.
+type intake struct {
+	level float64
+	at    seam.Time
+}
+
+// Expect sets the wire bytes a second that the node can receive from all its peers.
+func (ls *Links) Expect(downstream int) { ls.floodgate.rate = floodDownstreams * float64(downstream) }
+
+// weigh follows each frame and datagram of a link.
+func (ls *Links) weigh(now seam.Time, link *Link, bytes int, rejected uint64) {
+	in, gate := &link.intake, &ls.floodgate
+	drained := max(gate.rate, limits.FloodRate) * now.Sub(in.at).Seconds()
+	in.level, in.at = max(in.level-drained, 0)+float64(bytes)+rejectedWeight*float64(rejected), now
+	if in.level <= limits.FloodBurst || link.ended {
+		return
+	}
+	ls.node.Log.Warn("peer cut off for flooding", "peer", link.peer)
+	gate.shunned.Delete(link.peer)
+	for oldest := range gate.shunned.All() {
+		if gate.shunned.Len() < limits.Shunned {
+			break
+		}
+		gate.shunned.Delete(oldest)
+	}
+	gate.shunned.Set(link.peer, now.Add(shunFor))
+	link.refusal = errFlooded
+	ls.end(now, link, Failed)
+}
+
+func (g *floodgate) shuns(now seam.Time, peer ident.PeerID) bool { return now < g.shunned.Get(peer) }
