@@ -28,7 +28,7 @@ func readText(t *testing.T, folder, text string) (*File, error) {
 	return Read(path)
 }
 
-func fixtureText(t *testing.T) string {
+func fixtureText(t testing.TB) string {
 	t.Helper()
 	text, err := os.ReadFile(fixture)
 	if err != nil {
