@@ -19,8 +19,8 @@ func faultsCommand() *cobra.Command {
 		Short: "Break a random world in random ways, and check the API's promises",
 		Long: `Break a random world in random ways, and check the API's promises throughout.
 
-The seed decides the world and its faults. The first seed that fails ends the command, which
-prints how to replay it.`,
+The seed decides the world and its faults. For each seed that fails, the command prints
+how to replay it.`,
 		Example: "  throng sim faults --seeds 200",
 		Args:    cobra.NoArgs,
 		RunE: work(func(command *cobra.Command, _ []string) error {
@@ -28,17 +28,21 @@ prints how to replay it.`,
 			if verbose {
 				log = command.ErrOrStderr()
 			}
-			return forEachSeed(first, seeds, func(seed uint64) error {
-				ctx := command.Context()
-				if err := sim.RunFaults(ctx, seed, log); err != nil {
-					if ctx.Err() != nil {
-						return context.Cause(ctx)
-					}
-					return failure{err}
+			failed := 0
+			err := forEachSeed(first, seeds, func(seed uint64) error {
+				ctx, verdict := command.Context(), "passed"
+				if err := sim.RunFaults(ctx, seed, log); ctx.Err() != nil {
+					return context.Cause(ctx)
+				} else if err != nil {
+					failed, verdict = failed+1, fmt.Sprint("failed ", err)
 				}
-				_, err := fmt.Fprintf(command.OutOrStdout(), "seed %d passed\n", seed)
+				_, err := fmt.Fprintf(command.OutOrStdout(), "seed %d %s\n", seed, verdict)
 				return err
 			})
+			if err == nil && failed > 0 {
+				return failure{fmt.Errorf("%d of %d seeds broke a promise", failed, seeds)}
+			}
+			return err
 		}),
 	}
 	command.Flags().Uint64Var(&first, "seed", 1, "`number` that decides the world and its faults")

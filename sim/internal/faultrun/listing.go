@@ -22,6 +22,9 @@ type listing struct {
 func (r *run) poll(p *player) {
 	r.compareListings(p, changesInPoll)
 	for _, event := range p.Node.Poll() {
+		if aboutToken(event) {
+			continue
+		}
 		l := r.follow(p, event)
 		if r.broken != nil {
 			return
@@ -97,6 +100,9 @@ func (r *run) listingOf(p *player, replica facade.Replica, event facade.Event) *
 func (r *run) compareListings(p *player, atStake promise) {
 	count := 0
 	for replica := range p.Node.Replicas() {
+		if replica.Kind == tokenKind {
+			continue
+		}
 		count++
 		l := p.listed[replica.ID]
 		switch {

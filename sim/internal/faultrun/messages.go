@@ -67,7 +67,9 @@ func (c *messageCheck) observe(p *player, _ *listing, event facade.Event) {
 	case facade.Received:
 		c.received(p, event)
 	case facade.Undelivered:
-		c.reported(p, event)
+		if event.ID == 0 {
+			c.reported(p, event)
+		}
 	}
 }
 

@@ -59,7 +59,7 @@ func (r *run) arrive() {
 
 func (r *run) join(name string, key ed25519.PrivateKey, start func(facade.Config) (hosting.Member, error)) {
 	p := &player{name: name, key: key, joinedAt: r.now, listed: map[facade.EntityID]*listing{}}
-	config := facade.Config{World: "faults", Key: key}
+	config := facade.Config{World: "faults", Key: key, AcceptGifts: true}
 	if len(r.players) == 0 || r.oneIn(2) {
 		config.CellSize = r.world.cellSize
 	}

@@ -24,7 +24,7 @@ type routers struct {
 }
 
 func newRouters(seed uint64) routers {
-	random := rand.New(rand.NewPCG(seed, 4))
+	random := newDice(seed, routerDice).random
 	return routers{natRandom: random, hasNATs: random.IntN(2) == 0}
 }
 

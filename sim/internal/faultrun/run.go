@@ -10,7 +10,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"runtime/debug"
 	"time"
 
@@ -41,12 +40,14 @@ type feature struct {
 }
 
 var features = []func(*run) feature{
-	movement, lifecycle, badInput, clocks, awareness, vanishing, properties, deliveries, events, messages, fingerprint,
+	movement, lifecycle, badInput, clocks, awareness, vanishing, properties, deliveries, events, messages,
+	whispers, speech, presence, group, room, custody, fingerprint,
 }
 
 type run struct {
+	dice
 	log     io.Writer
-	random  *rand.Rand
+	seed    uint64
 	world   world
 	network *virtual.Network
 	fleet   *hosting.Fleet
@@ -84,13 +85,14 @@ func Run(ctx context.Context, seed uint64, log io.Writer) error {
 func newRun(seed uint64, log io.Writer) (*run, error) {
 	r := &run{
 		log:      log,
-		random:   rand.New(rand.NewPCG(seed, 0)),
+		seed:     seed,
+		dice:     newDice(seed, mainDice),
 		routers:  newRouters(seed),
 		entities: map[facade.EntityID]*entity{},
 		parcels:  map[string]*parcel{},
 	}
 	r.world = randomWorld(r.random)
-	r.world.crowdedAbove = pick(rand.New(rand.NewPCG(seed, 2)), 0, 0, 3, 5)
+	r.world.crowdedAbove = pick(newDice(seed, crowdDice).random, 0, 0, 3, 5)
 	var err error
 	if r.network, err = virtual.New(seed, r.world.path); err != nil {
 		return nil, err
@@ -179,17 +181,3 @@ func (r *run) tell(format string, args ...any) {
 		_, _ = fmt.Fprintf(r.log, "%7.2fs  %s\n", r.now.Seconds(), fmt.Sprintf(format, args...))
 	}
 }
-
-// every reports true about once a period, when it is asked in each frame.
-func (r *run) every(period time.Duration) bool { return r.random.Int64N(int64(period)) < int64(frame) }
-
-func (r *run) oneIn(n int) bool { return r.random.IntN(n) == 0 }
-
-// upTo draws a whole number of frames, at least one.
-func (r *run) upTo(most time.Duration) time.Duration {
-	return frame * time.Duration(1+r.random.Int64N(int64(most/frame)))
-}
-
-func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
-
-func between(random *rand.Rand, low, high float64) float64 { return low + (high-low)*random.Float64() }
