@@ -121,8 +121,12 @@ func (r *Replicator) readPose(now seam.Time, n *neighbour, item *motion.Item, se
 		return false
 	}
 	expected, _ := t.blend.Course(now)
+	held := t.poseSequence
 	if !t.follow(now, &item.Pose, sentAt.Add(-item.Age), false) {
 		return false
+	}
+	if t.poseSequence != held {
+		r.node.Counters.Poses++
 	}
 	r.corrected(now, t, expected)
 	return true
