@@ -57,12 +57,12 @@ func TestWorldCanKeepServingAndRelayingToItsOperators(t *testing.T) {
 	s.network.SetLink(c[0].Node, sim.LinkConfig{NAT: sim.Symmetric})
 	s.network.SetLink(c[1].Node, sim.LinkConfig{NAT: sim.Symmetric})
 	s.run(time.Minute)
-	if !c.acquainted() || s.seed.Stats().BytesRelayed == 0 {
-		t.Fatalf("all list all: %v; the operator has relayed %d bytes", c.acquainted(), s.seed.Stats().BytesRelayed)
+	if !c.acquainted() || s.seed.Stats().ByClass.Forwarding == 0 {
+		t.Fatalf("all list all: %v; the operator has relayed %d bytes", c.acquainted(), s.seed.Stats().ByClass.Forwarding)
 	}
 	for i, p := range c {
-		if inside := sim.Inspect(p.Node); len(inside.Cells)+len(inside.Regions) > 0 || p.Stats().BytesRelayed > 0 {
-			t.Errorf("player %d serves %d cells and %d regions, and has relayed %d bytes", i, len(inside.Cells), len(inside.Regions), p.Stats().BytesRelayed)
+		if inside := sim.Inspect(p.Node); len(inside.Cells)+len(inside.Regions) > 0 || p.Stats().ByClass.Forwarding > 0 {
+			t.Errorf("player %d serves %d cells and %d regions, and has relayed %d bytes", i, len(inside.Cells), len(inside.Regions), p.Stats().ByClass.Forwarding)
 		}
 	}
 	if slices.ContainsFunc(c, func(p person) bool { return p.Stats().Rejected > 0 }) {

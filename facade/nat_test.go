@@ -124,7 +124,7 @@ func TestRelayedPairOutlivesItsRelay(t *testing.T) {
 		helper, _ := s.behind(sim.Public, 1e6)
 		b.drive(bob, circle(0, 0, 30))
 		s.run(20 * time.Second)
-		if a.linkTo(b.ID()).Relay != s.seed.ID() || s.seed.Stats().BytesRelayed == 0 {
+		if a.linkTo(b.ID()).Relay != s.seed.ID() || s.seed.Stats().ByClass.Forwarding == 0 {
 			s.Fatalf("the link is %+v", a.linkTo(b.ID()))
 		}
 		s.network.Crash(s.seed.Node)

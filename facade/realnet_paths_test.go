@@ -30,8 +30,8 @@ func TestRealRelayOnlyPlayersMeetThroughTheirSeed(t *testing.T) {
 	realAwait(t, realPatience, "they see each other", func() bool { return realSees(a, bob) && realSees(b, alice) })
 	toSeed, _ := realPathTo(a, seed)
 	toOther, _ := realPathTo(a, b)
-	if toSeed != facade.Tunnelled || toOther != facade.Relayed || a.Connectivity().Tunnel != seed.Addr() || seed.Stats().BytesRelayed == 0 {
-		t.Errorf("the links are %+v, and the seed has relayed %d bytes", a.Links(), seed.Stats().BytesRelayed)
+	if toSeed != facade.Tunnelled || toOther != facade.Relayed || a.Connectivity().Tunnel != seed.Addr() || seed.Stats().ByClass.Forwarding == 0 {
+		t.Errorf("the links are %+v, and the seed has relayed %d bytes", a.Links(), seed.Stats().ByClass.Forwarding)
 	}
 
 	// Its goodbye goes through a circuit and a tunnel that close with it.

@@ -6,8 +6,6 @@ import "github.com/throng/throng/internal/seam"
 type Stats struct {
 	// Bytes at the IP level, acknowledgements and handshakes included.
 	BytesSent, BytesReceived uint64
-	// BytesRelayed is the part of BytesSent that was carried for other peers. It is ByClass.Forwarding.
-	BytesRelayed uint64
 	// ByClass adds up to BytesSent.
 	ByClass BytesByClass
 	// BytesDelayed waited for over 100 ms at the gate that holds the node to Config.Upstream. BytesDropped found that
@@ -40,7 +38,7 @@ func (n *Node) Stats() Stats {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return Stats{
-		BytesSent: traffic.Sent, BytesReceived: traffic.Received, BytesRelayed: sent[seam.Forwarding],
+		BytesSent: traffic.Sent, BytesReceived: traffic.Received,
 		ByClass: BytesByClass{
 			Updates: sent[seam.Updates], Chat: sent[seam.Chat], Forwarding: sent[seam.Forwarding],
 			Interest: sent[seam.Interest], DHT: sent[seam.DHT], Links: sent[seam.Links],

@@ -21,8 +21,7 @@ func main() {
 	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 
-// execute runs a command line, and returns its exit status.
-func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "throng",
 		Short: "Keep a shared virtual world in step among its players, with no game server",
@@ -35,6 +34,12 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(demoCommand(), seedCommand(), operatorCommand(), gatewayCommand(), doctorCommand(), simCommand())
+	return root
+}
+
+// execute runs a command line, and returns its exit status.
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := rootCommand()
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -67,7 +67,7 @@ func (a *Attendant) Attend(ctx context.Context) error {
 		case <-status:
 			stats := a.Node.Stats()
 			a.Log.Info("status", "links", stats.Links, "bytes_sent", stats.BytesSent, "bytes_received", stats.BytesReceived,
-				"bytes_relayed", stats.BytesRelayed, "rejected", stats.Rejected)
+				"bytes_relayed", stats.ByClass.Forwarding, "rejected", stats.Rejected)
 		case _, open := <-a.Node.Pending():
 			if !open {
 				return nil

@@ -40,7 +40,7 @@ func (v *view) update(node *facade.Node, me *facade.Entity) {
 		})
 	}
 	s, network := &v.state, node.Connectivity()
-	s.ID, s.Addr, s.Ready, s.Relayed = node.ID(), node.Addr(), me.Ready(), node.Stats().BytesRelayed
+	s.ID, s.Addr, s.Ready, s.Relayed = node.ID(), node.Addr(), me.Ready(), node.Stats().ByClass.Forwarding
 	s.NAT, s.Outside, s.PortMapped = network.NAT.String(), network.Addr, network.PortMapped
 	s.Tunnel, s.Relaying = network.Tunnel, network.Relaying
 	clear(s.Links)
