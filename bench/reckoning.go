@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	// These two are Throng's own.
-	foresight    = 120 * time.Millisecond
-	keyframeLife = 1900 * time.Millisecond
+	// These three are Throng's own.
+	defaultTolerance = 0.1
+	foresight        = 120 * time.Millisecond
+	keyframeLife     = 1900 * time.Millisecond
 	// A replica outlives two lost keyframes.
 	replicaLife = 3 * keyframeLife
 	// A replica is listed to this many times the interest, which allows for its error and is no surplus.

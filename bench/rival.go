@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -46,7 +47,7 @@ func (start starter) play(ctx context.Context, script *scenario.Script, record *
 	peers := 1 + len(script.Actors)
 	m := &match{script: script, record: record, senders: make([]sender, peers), viewers: make([]viewer, peers), present: make([]bool, peers)}
 	for peer := range peers {
-		m.senders[peer].number, m.senders[peer].tolerance = peer, script.Entity.Tolerance
+		m.senders[peer].number, m.senders[peer].tolerance = peer, cmp.Or(script.Entity.Tolerance, defaultTolerance)
 		m.viewers[peer] = viewer{number: peer, senders: m.senders, replicas: make([]replica, peers)}
 	}
 	if m.rival, err = start(ctx, script, func(peer int, payload []byte) { m.viewers[peer].receive(time.Since(m.started), payload) }); err != nil {

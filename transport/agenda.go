@@ -92,6 +92,9 @@ func (l *Link) nextTick() seam.Time {
 		if len(s.unacknowledged) > 0 {
 			due = min(due, s.unacknowledged[0].at.Add(2*pingAfter))
 		}
+		if l.tended {
+			due = min(due, l.unvouchedSince().Add(vouchPingAfter))
+		}
 	case wanted:
 		due = min(due, l.wantedAt.Add(redialAfter))
 	}

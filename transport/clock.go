@@ -13,6 +13,10 @@ const (
 	// Legs that stay this much too long, for this long, mean that a clock has stood still.
 	stallMillis = 300
 	stallTime   = 200 * time.Millisecond
+	// A leg that is this much too short means that this node's clock has stood still, or that the peer's has leapt.
+	// It is believed no more often than the second time, lest a peer keep the node in doubt.
+	sleptMillis = 2000
+	sleepsApart = 10 * time.Second
 	// No path is slower, so a greater sum of legs spans a jump of a clock.
 	longestRoundTripMillis = 10_000
 )
@@ -41,6 +45,17 @@ type clock struct {
 func (l *Link) LocalTime(now seam.Time, theirs uint32) seam.Time {
 	age := time.Duration(int32(Clock(now)-theirs-l.clock.leg()))*time.Millisecond + l.clock.oneWay
 	return min(OnClock(now).Add(-age), now)
+}
+
+// WokeAt is when the node may last have come out of a sleep, or zero. What it had heard by then may be of any age.
+func (ls *Links) WokeAt() seam.Time { return ls.wokeAt }
+
+// noticeSleep takes the time at which a packet left the peer, before the clock does.
+func (l *Link) noticeSleep(now seam.Time, theirs uint32) {
+	c, ls := &l.clock, l.owner
+	if c.windowStart != 0 && int32(Clock(now)-theirs-c.leg()) < -sleptMillis && (ls.wokeAt == 0 || now.Sub(ls.wokeAt) >= sleepsApart) {
+		ls.wokeAt = now
+	}
 }
 
 func (c *clock) leg() uint32 { return lower(c.current, c.previous) }

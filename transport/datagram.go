@@ -230,15 +230,17 @@ func (ls *Links) readDatagram(now seam.Time, link *Link, data []byte) {
 		return
 	}
 	link.hear(now)
-	link.stream.noteOverdue(now, overdue, overdueMillis)
+	link.noticeSleep(now, sentAt)
 	link.clock.sample(now, sentAt)
 	if flags&legFlag != 0 {
 		link.clock.calibrate(leg)
 	}
+	departed := link.LocalTime(now, sentAt)
+	link.stream.noteOverdue(departed, overdue, overdueMillis)
 	if back := uint64(uint16(d.sent) - heard); gaps != 0 && back < d.sent {
 		ls.readReceipt(now, link, Receipt{latest: d.sent - back, missing: uint32(gaps - 1)})
 	}
-	used := len(r.rest) == 0 || ls.listener.Datagram(now, link, link.LocalTime(now, sentAt), r.rest)
+	used := len(r.rest) == 0 || ls.listener.Datagram(now, link, departed, r.rest)
 	gap := d.note(number, used)
 	if len(r.rest) > 0 {
 		if d.owed++; d.owedSince == 0 {

@@ -136,6 +136,9 @@ func (ls *Links) admit(now seam.Time, c *conn, hello *proto.Hello, theirs *conta
 	link := ls.obtain(c.peer)
 	var replaced *Link
 	sameRun := link.greeted() && theirs.Run == link.contact.Run
+	if sameRun {
+		link.noticeSleep(now, hello.GetClockMs()) // The link may be about to be replaced, and its clock with it.
+	}
 	switch {
 	case !link.greeted(), sameRun && hello.GetSession() == link.peerSession:
 		if c.early {

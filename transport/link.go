@@ -200,4 +200,7 @@ func (l *Link) silence(now seam.Time) time.Duration {
 func (l *Link) hear(now seam.Time) {
 	l.stir()
 	l.heardAt, l.owner.heardAt, l.usedAt, l.checking = now, now, now, false
+	if !l.needsVouching() {
+		l.stream.vouchedAt = now
+	}
 }

@@ -67,8 +67,8 @@ type Links struct {
 	pacer    Pacer
 	dialling []*Link
 	// When any peer was last heard.
-	heardAt      seam.Time
-	observations []observation
+	heardAt, wokeAt seam.Time
+	observations    []observation
 	// Nothing may be dialled yet.
 	grounded bool
 

@@ -47,9 +47,9 @@ type stream struct {
 	received  uint64
 	owedBytes int
 	owedSince seam.Time
-	// How many must come for an urgent one to be among them, and when that was sent.
-	awaited      uint64
-	awaitedSince seam.Time
+	// How many must come for the overdue ones to be among them, and the time before which none is missing.
+	awaited   uint64
+	vouchedAt seam.Time
 }
 
 type queued struct {

@@ -74,9 +74,11 @@ func (ls *Links) tickLink(now seam.Time, link *Link) {
 // Resume follows a gap in the node's own running. The silence was its own, so peers get a fresh
 // chance, though a short one: they have probably given it up. Clock offsets are thrown away.
 func (ls *Links) Resume(now seam.Time) {
+	ls.wokeAt = now
 	for _, link := range ls.links.All() {
 		link.clock.windowStart = 0
 		link.stir()
+		link.stream.vouchedAt = max(link.stream.vouchedAt, now.Add(-pingAfter-pingDeference))
 		if link.silence(now) > pingAfter {
 			link.waitingSince = now.Add(-pingAfter - pingDeference)
 		}
@@ -100,7 +102,7 @@ func (ls *Links) watch(now seam.Time, link *Link) {
 		patience += pingDeference
 	}
 	switch {
-	case silence >= failAfter || link.stuck(now) || link.stream.starved(now):
+	case silence >= failAfter || link.stuck(now) || link.unvouchedFor(now) >= vouchLimit:
 		ls.end(now, link, Failed)
 	case !link.Open():
 		if now.Sub(link.call.startedAt) > 2*seam.DialTimeout {
@@ -113,7 +115,8 @@ func (ls *Links) watch(now seam.Time, link *Link) {
 			via.doubt()
 		}
 		ls.hangUp(link.conn, false)
-	case (silence >= patience || link.unacknowledgedFor(now) >= 2*pingAfter) && now.Sub(link.datagrams.pingedAt) >= pingEvery:
+	case now.Sub(link.datagrams.pingedAt) < pingEvery:
+	case silence >= patience || link.unacknowledgedFor(now) >= 2*pingAfter || link.unvouchedFor(now) >= vouchPingAfter:
 		link.datagrams.pingDue, link.datagrams.timed = true, 0
 		link.markBusy()
 	}

@@ -8,12 +8,14 @@ import (
 )
 
 // Some messages take something back, and the peer goes on showing it until they arrive. On a bad path its
-// datagrams and hellos may get through for long while such a message does not. So those say that it is
-// overdue, and the peer ends the link if it stays so.
+// datagrams, hellos and older frames may get through for long while such a message does not. So each datagram and
+// hello says what is overdue, and thereby vouches for all before that. The peer ends a link that is not vouched for.
 const (
 	overdueAfter = 500 * time.Millisecond
-	// In time for a despawned entity's replicas to go within 8 s, even if word of the age is a second old.
-	overdueLimit = 7 * time.Second
+	// A link that brings only frames is pinged for its word.
+	vouchPingAfter = 4 * time.Second
+	// In time for a despawned entity's replicas to go within 8 s.
+	vouchLimit = 7600 * time.Millisecond
 )
 
 type urgentMessage struct {
@@ -42,23 +44,47 @@ func (l *Link) forgetDelivered() {
 	}
 }
 
-// overdue returns how many messages the peer needs to have the oldest urgent one, and that one's age in
-// milliseconds. The count is zero if none is overdue.
+// overdue returns how many messages the peer needs to have all the urgent ones that are overdue, and the oldest one's
+// age in milliseconds. The count is zero if there are none.
 func (l *Link) overdue(now seam.Time) (count, millis uint64) {
-	if l.forgetDelivered(); len(l.urgent) == 0 || now.Sub(l.urgent[0].at) < overdueAfter {
-		return 0, 0
+	l.forgetDelivered()
+	for _, message := range l.urgent {
+		if age := now.Sub(message.at); age >= overdueAfter {
+			count, millis = message.number-l.stream.earlier, max(millis, uint64(min(age, vouchLimit).Milliseconds()))
+		}
 	}
-	return l.urgent[0].number - l.stream.earlier, uint64(min(now.Sub(l.urgent[0].at), overdueLimit).Milliseconds())
+	return count, millis
 }
 
-// noteOverdue takes the peer's word of an urgent message.
-func (s *stream) noteOverdue(now seam.Time, count, millis uint64) {
-	if count > s.received && s.awaited <= s.received {
-		age := time.Duration(min(millis, uint64(overdueLimit.Milliseconds()))) * time.Millisecond
-		s.awaited, s.awaitedSince = count, now.Add(-age)
+// noteOverdue takes the peer's word, given at some time, of its urgent messages.
+func (s *stream) noteOverdue(at seam.Time, count, millis uint64) {
+	age := overdueAfter
+	if count > s.received {
+		age = max(age, time.Duration(min(millis, uint64(vouchLimit.Milliseconds())))*time.Millisecond)
+		if s.awaited <= s.received {
+			s.vouchedAt = 0 // Mere signs of life may have counted until now.
+		}
 	}
+	s.awaited, s.vouchedAt = max(s.awaited, count), max(s.vouchedAt, at.Add(-age))
 }
 
-func (s *stream) starved(now seam.Time) bool {
-	return s.awaited > s.received && now.Sub(s.awaitedSince) >= overdueLimit
+// CurrentAt is HeardAt, or earlier while an urgent message is known to be missing.
+func (l *Link) CurrentAt() seam.Time {
+	if l.Awaiting() {
+		return min(l.stream.vouchedAt, l.heardAt)
+	}
+	return l.heardAt
+}
+
+// needsVouching is false while the node shows nothing that the peer could take back.
+func (l *Link) needsVouching() bool { return l.tended || l.Awaiting() }
+
+// unvouchedSince is the time before which no urgent message of the peer's is missing.
+func (l *Link) unvouchedSince() seam.Time { return max(l.stream.vouchedAt, l.waitingSince) }
+
+func (l *Link) unvouchedFor(now seam.Time) time.Duration {
+	if !l.needsVouching() {
+		return 0
+	}
+	return now.Sub(l.unvouchedSince())
 }

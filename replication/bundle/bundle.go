@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"github.com/throng/throng/internal/contact"
@@ -24,6 +25,8 @@ const (
 	// time the node looks for another source. The gap between the two keeps it from turning to its own children.
 	freshFor   = idleBeat + 300*time.Millisecond
 	stallAfter = freshFor + 500*time.Millisecond
+	// What has piled up during a sleep is read within this time.
+	backlogTime = 300 * time.Millisecond
 )
 
 // An ID names a bundle, and binds it to its forwarder.
@@ -119,4 +122,19 @@ func (b *Bundle) Repose(now seam.Time, slot int) {
 	}
 }
 
-func (b *Bundle) fresh(now seam.Time) bool { return b.version != 0 && b.Silence(now) <= freshFor }
+// fresh reports whether a bundle is fit to be offered or passed to anyone new. After a sleep, the node first needs news
+// of it that has not lain in a socket's buffer, or it would show the newcomer ghosts.
+func (x *Exchange) fresh(now seam.Time, b *Bundle) bool {
+	if b.version == 0 || b.Silence(now) > freshFor {
+		return false
+	}
+	woke := x.links.WokeAt()
+	caughtUp := woke.Add(backlogTime)
+	switch {
+	case woke == 0 || now.Sub(caughtUp) > dropAfter:
+		return true
+	case b.gathering == nil:
+		return b.heardAt > caughtUp
+	}
+	return !slices.ContainsFunc(b.gathering.clients, func(c *client) bool { return c.link != nil && c.link.HeardAt() <= caughtUp })
+}

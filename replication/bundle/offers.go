@@ -125,7 +125,7 @@ func (x *Exchange) tell(now seam.Time, link *transport.Link, known []uint64) {
 	offers := &proto.Offers{}
 	for _, b := range x.bundles.All() {
 		switch {
-		case !b.fresh(now) || b.ended || b.parent == link:
+		case !x.fresh(now, b) || b.ended || b.parent == link:
 		case !slices.Contains(known, uint64(b.ID)):
 			offers.Described = append(offers.Described, x.offer(b, link))
 		case x.hasRoom(b, link):

@@ -22,8 +22,8 @@ func (x *Exchange) readListen(now seam.Time, link *transport.Link, listen *proto
 	}
 	switch {
 	case listen.GetStop():
-	case b == nil || !b.fresh(now) || b.ended || since > b.version+mostAhead || link == b.parent || link == b.candidate:
-		link.Send(seam.Interest, dismissMessage(&proto.Dismiss{Bundle: listen.GetBundle(), Stale: b == nil || !b.fresh(now)}))
+	case b == nil || !x.fresh(now, b) || b.ended || since > b.version+mostAhead || link == b.parent || link == b.candidate:
+		link.Send(seam.Interest, dismissMessage(&proto.Dismiss{Bundle: listen.GetBundle(), Stale: b == nil || !x.fresh(now, b)}))
 	case !x.hasRoom(b, link) || since != 0 && since < b.floor:
 		x.node.Log.Debug("listener refused", "bundle", b.ID)
 		x.dismissChild(now, b, link)
@@ -66,7 +66,7 @@ func (x *Exchange) serve(now seam.Time, b *Bundle) {
 // dismissChild turns a listener away, to one of the node's other children or else to its parent.
 func (x *Exchange) dismissChild(now seam.Time, b *Bundle, link *transport.Link) {
 	x.dropChild(b, link)
-	dismiss := &proto.Dismiss{Bundle: uint64(b.ID), Stale: !b.fresh(now)}
+	dismiss := &proto.Dismiss{Bundle: uint64(b.ID), Stale: !x.fresh(now, b)}
 	switch {
 	case dismiss.GetStale():
 	case len(b.children) > 0:

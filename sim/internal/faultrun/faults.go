@@ -126,8 +126,8 @@ func (r *run) closeNode() {
 	if p := r.leaver(); p != nil {
 		r.tell("FAULT: %v closes", p)
 		r.vacate(p)
-		r.succeeded(p, "Close", p.Node.Close())
 		r.stop(p, true)
+		r.succeeded(p, "Close", p.Node.Close())
 		r.disturb(0, recoverAny)
 	}
 }
@@ -183,6 +183,7 @@ func (r *run) leapClock() {
 		leap := r.upTo(pick(r.random, shortOutage, longOutage, 30*24*time.Hour))
 		r.tell("FAULT: the clock of %v leaps by %v", p, leap)
 		r.network.LeapClock(p.Host, leap)
+		r.leaptAt = r.now
 		r.disturb(0, recoverAlone)
 		r.cut(p)
 	}

@@ -55,12 +55,17 @@ func (c *groupCheck) finish() {
 	for _, p := range c.running() {
 		member := c.members[p]
 		for _, m := range c.all {
-			// A node whose clock stood still in a sleep takes its joining for that much later.
-			owed := member != nil && m.from != p && !m.from.stopped && m.sentAt > max(member.since, p.wakesAt)
-			if owed && !slices.Contains(m.receivers, p) && !slices.Contains(member.missedFrom, m.from.Node.ID()) {
+			if member != nil && c.owed(m, p) && !slices.Contains(m.receivers, p) && !slices.Contains(member.missedFrom, m.from.Node.ID()) {
 				c.fail(chatArrives, "%v has been in the group since %v, but neither got %v nor was told of a gap", p, member.since, m)
 			}
 		}
 	}
 	c.tellCount()
+}
+
+// owed allows for what docs/chat.md does. A node knows only by a message's age that it was said after its joining, and
+// a clock that stands still or leaps falsifies that. Once it has heard the sender, it goes by their numbers.
+func (c *groupCheck) owed(m *remark, p *player) bool {
+	following := slices.ContainsFunc(c.all[:m.serial], func(earlier *remark) bool { return earlier.from == m.from && slices.Contains(earlier.receivers, p) })
+	return m.from != p && !m.from.stopped && m.sentAt > c.members[p].since && (following || m.sentAt > max(p.wakesAt, c.leaptAt))
 }

@@ -39,6 +39,7 @@ type entity struct {
 	gone      bool
 	goodbye   bool // It went by Despawn or Close.
 	despawned bool
+	forwarded bool // It may have been in a bundle as it went.
 	goneAt    time.Duration
 }
 
@@ -106,6 +107,7 @@ func (r *run) spawn(p *player, beside *entity) {
 
 func (r *run) despawn(e *entity) {
 	r.tell("%v despawns", e)
+	e.forwarded = r.forwarded(e.owner)
 	r.succeeded(e, "Despawn", e.original.Despawn())
 	e.gone, e.goodbye, e.despawned, e.goneAt = true, true, true, r.now
 	e.owner.narrowedAt = r.now

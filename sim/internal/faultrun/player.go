@@ -78,7 +78,7 @@ func (r *run) join(name string, key ed25519.PrivateKey, start func(facade.Config
 func (r *run) stop(p *player, goodbye bool) {
 	p.stopped = true
 	for _, e := range p.entities {
-		e.gone, e.goneAt, e.goodbye = true, r.now, goodbye
+		e.gone, e.goneAt, e.goodbye, e.forwarded = true, r.now, goodbye, goodbye && r.forwarded(p)
 	}
 	p.entities = nil
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/throng/throng/facade"
 )
 
+// longestJoin is how long a node may look for a host and wait for its answer.
+const longestJoin = 41 * time.Second
+
 type roomCheck struct {
 	*run
 	dice
@@ -21,6 +24,7 @@ type roomCheck struct {
 type stay struct {
 	*facade.Room
 	player           *player
+	askedAt          time.Duration
 	created, entered bool
 	// said and heard are its broadcasts, and all that it has been given.
 	said, heard []*remark
@@ -52,7 +56,7 @@ func (c *roomCheck) play(p *player) {
 }
 
 func (c *roomCheck) enter(p *player) {
-	s := &stay{player: p}
+	s := &stay{player: p, askedAt: c.now}
 	var err error
 	if !slices.ContainsFunc(c.stays, func(s *stay) bool { return s.stayed(c) && (s.entered || s.created) }) {
 		s.created = true
@@ -94,7 +98,7 @@ func (c *roomCheck) finish() {
 		if !s.stayed(c) {
 			continue
 		}
-		if !s.entered {
+		if !s.entered && c.now-s.askedAt > longestJoin {
 			c.fail(roomsAgree, "%v got neither RoomEntered nor RoomClosed", s.player)
 		}
 		for _, m := range s.said {

@@ -27,7 +27,7 @@ func vanishing(r *run) feature {
 				}
 				// In a crowd, the path may lead through any peer.
 				allowed := vanishAfterSilence
-				if e.goodbye && r.pathWorkedSince(p, e.owner, e.goneAt) && (r.world.crowdedAbove == 0 || r.calmSince(e.goneAt)) {
+				if e.goodbye && r.pathWorkedSince(p, e.owner, e.goneAt) && (!e.forwarded || r.calmSince(e.goneAt)) {
 					allowed = vanishAfterGoodbye
 				}
 				// A node that slept with its clock stopped cannot know how long ago that was.

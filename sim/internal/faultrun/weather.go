@@ -22,6 +22,8 @@ type weather struct {
 	calmFrom time.Duration
 	// clearFrom is when packets flow as usual again, back-offs included.
 	clearFrom time.Duration
+	// leaptAt is when a clock last did.
+	leaptAt time.Duration
 }
 
 // disturb records a fault that starts now.
