@@ -56,7 +56,7 @@ func main() {
 	flag.Float64Var(&s.interest, "interest", 250, "how far each player sees")
 	flag.DurationVar(&s.duration, "duration", 120*time.Second, "how much of the trace to play")
 	flag.Float64Var(&s.cell, "cell", 1.5, "the side of gossipsub's cells, in interests")
-	flag.IntVar(&s.links, "links", 3, "how many earlier members of a topic a gossipsub peer links to")
+	flag.IntVar(&s.links, "links", 2, "how many earlier members of a topic a gossipsub peer links to")
 	flag.StringVar(&s.only, "only", "", "run one heat and print JSON: "+strings.Join(heats, ", "))
 	flag.StringVar(&s.profile, "profile", "", "with -only, write a CPU profile to this file")
 	flag.Parse()

@@ -15,8 +15,11 @@ import (
 
 const (
 	// A renewal costs three handshakes, so the lease is long. It outlasts one missed renewal.
-	directoryLease = 5 * time.Minute
-	renewEvery     = 2 * time.Minute
+	directoryLease = 12 * time.Minute
+	renewEvery     = 5 * time.Minute
+	// Nobody cancels a watch, so its lease is shorter.
+	watchLease   = 5 * time.Minute
+	rewatchEvery = 2 * time.Minute
 	// New links for the node's own record wait until its first view has had the upstream.
 	registerDelay  = 2 * time.Second
 	ownLookupDelay = 4 * time.Second

@@ -56,9 +56,9 @@ func (d *Directory) tendWatches(now seam.Time) {
 		if !o.Prefetch(now, w.key, ident.PeerID{}) {
 			continue
 		}
-		if now.Sub(w.renewedAt) >= renewEvery {
+		if now.Sub(w.renewedAt) >= rewatchEvery {
 			// At random times, lest a long list be renewed at once.
-			w.renewedAt, w.holders = now.Add(-time.Duration(o.node.Random.Int64N(int64(renewEvery/4)))), nil
+			w.renewedAt, w.holders = now.Add(-time.Duration(o.node.Random.Int64N(int64(rewatchEvery/4)))), nil
 		}
 		servers := o.Servers(now, w.key)
 		for _, server := range servers[:min(len(servers), watchHolders)] {
@@ -115,7 +115,7 @@ func (d *Directory) keepWatchers(peer ident.PeerID, held []watcher, keep func(wa
 func (d *Directory) addWatcher(now seam.Time, peer ident.PeerID, by *contact.Contact) {
 	held := d.keepWatchers(peer, d.watchers.Get(peer), func(w watcher) bool { return w.contact.Peer != by.Peer })
 	if len(held) < limits.PeerWatchers && d.watcherCount < limits.Watchers && d.watchersOf.Get(by.Peer) < limits.AskerWatchers {
-		d.watchers.Set(peer, append(held, watcher{contact: by, expires: now.Add(directoryLease)}))
+		d.watchers.Set(peer, append(held, watcher{contact: by, expires: now.Add(watchLease)}))
 		d.countWatcher(by.Peer, 1)
 	}
 }

@@ -22,7 +22,7 @@ func TestOneAskerCannotUseUpAServersWatchers(t *testing.T) {
 		t.Errorf("the server holds %d", d.watcherCount)
 	}
 	other.directory.Unwatch(ident.PeerID{1})
-	if w.Advance(directoryLease); d.watcherCount+d.watchers.Len()+d.watchersOf.Len() != 0 {
+	if w.Advance(watchLease); d.watcherCount+d.watchers.Len()+d.watchersOf.Len() != 0 {
 		t.Errorf("%d of %d askers have outlived their lease", d.watcherCount, d.watchersOf.Len())
 	}
 }
