@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"math"
 	"time"
 
@@ -25,13 +26,16 @@ func playThrong(ctx context.Context, script *scenario.Script, record *tally) (ef
 
 // figures are what one contestant did on one script.
 type figures struct {
-	Awareness, Surplus, Error float64
-	// Up is bytes a second for each peer. Cores and Poses, those delivered in a second, are for all together.
-	Up, Cores, Poses float64
-	StepsSkipped     int
+	Awareness float64 `json:"awareness"`
+	Surplus   float64 `json:"surplus"`
+	Error     float64 `json:"error_mean"`
+	// Up is for each peer, and Cores and Poses for all together.
+	Up           float64 `json:"up_mean"`
+	Cores        float64 `json:"cores"`
+	Poses        float64 `json:"poses_per_s"`
+	PoseCost     float64 `json:"cpu_per_pose_us"`
+	StepsSkipped int     `json:"steps_skipped"`
 }
-
-func (f figures) microsecondsPerPose() float64 { return 1e6 * f.Cores / f.Poses }
 
 func (c contestant) measure(ctx context.Context, script *scenario.Script) (figures, error) {
 	record := &tally{Record: play.NewRecord(script, 0, false), until: script.Duration, last: map[int]measure.Reading{}}
@@ -39,7 +43,10 @@ func (c contestant) measure(ctx context.Context, script *scenario.Script) (figur
 	if err != nil {
 		return figures{}, err
 	}
-	values := map[string]float64{}
+	if record.poses == 0 {
+		return figures{}, errors.New("no pose was delivered: give a longer duration or a wider interest")
+	}
+	values, poses := map[string]float64{}, float64(record.poses)/script.Duration.Seconds()
 	for _, m := range record.Outcome(true).Measures {
 		if !math.IsNaN(m.Value) {
 			values[m.Key] = m.Value
@@ -47,7 +54,7 @@ func (c contestant) measure(ctx context.Context, script *scenario.Script) (figur
 	}
 	return figures{
 		Awareness: values["awareness"], Surplus: values["surplus"], Error: values["error_mean"], Up: values["up_mean"],
-		Cores: effort.Cores(), Poses: float64(record.poses) / script.Duration.Seconds(), StepsSkipped: effort.StepsSkipped,
+		Cores: effort.Cores(), Poses: poses, PoseCost: 1e6 * effort.Cores() / poses, StepsSkipped: effort.StepsSkipped,
 	}, nil
 }
 

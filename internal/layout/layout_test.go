@@ -16,8 +16,8 @@ const module = "github.com/throng/throng/"
 // A folder imports only from rows below its own. What lies inside a folder belongs to it, unless it is
 // listed itself.
 var rows = [][]string{
-	{"cmd/throng", "examples", "internal/natlab"},
-	{"internal/demo", "internal/report", "bench"},
+	{"cmd/throng", "examples", "internal/natlab", "internal/targets"},
+	{"internal/demo", "internal/report"},
 	{"sim"},
 	{"gateway", "operator"},
 	{"internal/daemon"},
