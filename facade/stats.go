@@ -16,8 +16,8 @@ type Stats struct {
 	Rate int
 	// Links counts the connections that are open now.
 	Links int
-	// Rejected counts other peers' messages that were dropped as malformed, oversized, out of range or
-	// not theirs to send.
+	// Rejected counts other peers' messages that were dropped as malformed, oversized, out of range,
+	// not theirs to send, or beyond what the node has room for.
 	Rejected uint64
 }
 

@@ -27,6 +27,8 @@ const (
 	// handshakes, but follows redirects to the closest server, and tells the others once that has stood this long.
 	deferredDelay = 10 * time.Second
 	redirectTime  = time.Second
+	// It looks its key up like any other node once it is this old.
+	frugalTime    = 5 * time.Minute
 	handOverEvery = time.Second
 	// Anyone can sign contacts for made-up peers and hand them over, so those stop at half the room.
 	secondHandRecords = limits.DirectoryRecords / 2
@@ -122,7 +124,7 @@ func (d *Directory) register(now seam.Time) {
 		return
 	}
 	age, delay := now.Sub(o.duty.joinedAt), registerDelay
-	frugal := o.duty.deferred && age < renewEvery
+	frugal := o.duty.deferred && age < frugalTime
 	if frugal {
 		delay = deferredDelay + o.duty.extraWarmUp
 	} else if age >= ownLookupDelay {
@@ -161,7 +163,7 @@ func (d *Directory) readRegister(now seam.Time, link *transport.Link, register *
 	held, firstHand := d.records.Get(offered.Peer), offered.Peer == link.Peer()
 	switch {
 	case held == nil && (d.records.Len() >= limits.DirectoryRecords || !firstHand && d.records.Len() >= secondHandRecords):
-		node.Reject(link.Peer(), "directory full")
+		node.Decline(link.Peer(), "directory full")
 		return
 	case held != nil && !firstHand && !offered.Supersedes(held.contact):
 		return // Runs have no order, so only the peer itself can say which is the present one.

@@ -17,6 +17,8 @@ const (
 	// A rejected message counts as this many bytes, since it may have cost the check of a signature.
 	rejectedWeight = 4 << 10
 	shunFor        = time.Minute
+	// On a fast line an honest peer could fill the bucket before flow control next looks, so it gets an allowance here.
+	warningLevel = limits.FloodBurst / 8
 )
 
 var errFlooded = fmt.Errorf("%w: it has sent too much", failure.ErrBusy)
@@ -30,21 +32,30 @@ type floodgate struct {
 
 // An intake is a leaky bucket of what has come on one link.
 type intake struct {
-	level float64
-	at    seam.Time
+	level      float64
+	at, warnAt seam.Time
 }
 
 // Expect sets the wire bytes a second that the node can receive from all its peers.
 func (ls *Links) Expect(downstream int) { ls.floodgate.rate = floodDownstreams * float64(downstream) }
 
 // weigh follows each frame and datagram of a link.
-func (ls *Links) weigh(now seam.Time, link *Link, bytes int, rejected uint64) {
+func (ls *Links) weigh(now seam.Time, link *Link, bytes int) {
 	in, gate := &link.intake, &ls.floodgate
 	drained := max(gate.rate, limits.FloodRate) * now.Sub(in.at).Seconds()
-	in.level, in.at = max(in.level-drained, 0)+float64(bytes)+rejectedWeight*float64(rejected), now
-	if in.level <= limits.FloodBurst || link.ended {
-		return
+	in.level, in.at = max(in.level-drained, 0)+float64(bytes), now
+	switch {
+	case link.ended || in.level <= warningLevel:
+	case in.level > limits.FloodBurst:
+		ls.cutOff(now, link)
+	case now >= in.warnAt:
+		in.warnAt = now.Add(AllowanceTime / 2)
+		link.Allow(int(gate.rate / floodDownstreams))
 	}
+}
+
+func (ls *Links) cutOff(now seam.Time, link *Link) {
+	gate := &ls.floodgate
 	ls.node.Log.Warn("peer cut off for flooding", "peer", link.peer)
 	gate.shunned.Delete(link.peer)
 	for oldest := range gate.shunned.All() {

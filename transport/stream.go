@@ -151,10 +151,14 @@ func (ls *Links) Received(now seam.Time, in seam.Received) {
 		ls.read(now, c, in)
 		return
 	}
-	link, size, rejected := c.link, wireSize(in.Data), ls.node.Counters.Rejected
+	link, size, offences := c.link, wireSize(in.Data), ls.node.Offences
 	link.bytesHeard += uint64(size)
 	ls.read(now, c, in)
-	ls.weigh(now, link, size, ls.node.Counters.Rejected-rejected)
+	// What a peer passes on may be another's fault.
+	if ls.node.Offender == link.peer {
+		size += rejectedWeight * int(ls.node.Offences-offences)
+	}
+	ls.weigh(now, link, size)
 }
 
 func (ls *Links) read(now seam.Time, c *conn, in seam.Received) {

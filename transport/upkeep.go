@@ -109,7 +109,7 @@ func (ls *Links) watch(now seam.Time, link *Link) {
 			link.call = call{} // The driver found a connection open, which has since gone.
 		}
 		link.markBusy()
-	case silence >= redialAfter:
+	case silence >= redialAfter || silence >= pingAfter && link.unvouchedFor(now) >= vouchRedialAfter:
 		if via := link.conn.via; via != nil {
 			link.silentRelay = via.peer
 			via.doubt()

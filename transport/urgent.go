@@ -14,6 +14,8 @@ const (
 	overdueAfter = 500 * time.Millisecond
 	// A link that brings only frames is pinged for its word.
 	vouchPingAfter = 4 * time.Second
+	// If it has then fallen silent, it is redialled while a hello can still save it.
+	vouchRedialAfter = 5500 * time.Millisecond
 	// In time for a despawned entity's replicas to go within 8 s.
 	vouchLimit = 7600 * time.Millisecond
 )

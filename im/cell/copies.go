@@ -80,13 +80,15 @@ func (t *Tier) uncopy(c *served, e *interest.Entry) {
 }
 
 func (t *Tier) readCopy(now seam.Time, from *contact.Contact, at index, message *proto.Copy) {
-	if !t.node.Serving || !t.room.isLeftFor(from.Peer) {
+	full := !t.room.isLeftFor(from.Peer)
+	if !t.node.Serving || full && t.served.Get(at) == nil {
 		return
 	}
 	c := t.cellAt(now, at)
 	rules := interest.CopyRules{
 		Locate: func(b interest.Bounds) (bool, bool) { return t.belongs(at, b), t.looksIn(at, b) },
 		Trusts: func(peer ident.PeerID) bool { return contact.Among(t.overlay.Servers(now, c.key), peer) },
+		Full:   full,
 	}
 	if c.table.TakeCopy(now, t.node, from, message, rules) {
 		t.stored(c, from.Peer)

@@ -28,6 +28,8 @@ type CopyRules struct {
 	Locate func(Bounds) (belongs, outsider bool)
 	// Trusts says whether a peer is known to serve the cell, or to manage a region nearby.
 	Trusts func(ident.PeerID) bool
+	// Full means that copies may be renewed and removed, but not added.
+	Full bool
 }
 
 // TakeCopy stores or removes a copy, and reports whether it stored one.
@@ -39,7 +41,7 @@ func (t *Table) TakeCopy(now seam.Time, node *self.Node, from *contact.Contact, 
 		return false
 	}
 	switch held := t.Get(IDOf(subscriber, copied.GetNumber())); {
-	case held != nil && !rules.replaces(held, from.Peer, copied.GetSequence()):
+	case held == nil && rules.Full, held != nil && !rules.replaces(held, from.Peer, copied.GetSequence()):
 		return false
 	case copied.GetBounds() == nil:
 		if held != nil && !held.sampled {
@@ -49,8 +51,12 @@ func (t *Table) TakeCopy(now seam.Time, node *self.Node, from *contact.Contact, 
 	}
 	e, ok := readEntry(now, node, subscriber, copied)
 	belongs, outsider := rules.Locate(e.Bounds)
-	if e.CopiedBy, e.Outsider = from.Peer, outsider; !ok || !belongs || t.put(now, e) == nil {
-		node.Reject(from.Peer, "copy out of range, or no room")
+	if e.CopiedBy, e.Outsider = from.Peer, outsider; !ok || !belongs {
+		node.Reject(from.Peer, "copy out of range")
+		return false
+	}
+	if t.put(now, e) == nil {
+		node.Decline(from.Peer, "no room for a copy")
 		return false
 	}
 	return true

@@ -47,6 +47,9 @@ type Node struct {
 	Random   *rand.Rand
 	Out      seam.Outbox
 	Counters inspect.Counters
+	// Offences counts the calls of Reject, and Offender is whom the last one blamed.
+	Offences uint64
+	Offender ident.PeerID
 }
 
 // New starts a run, with no address yet.
@@ -73,6 +76,12 @@ func (n *Node) Advertise(where contact.Whereabouts) {
 
 // Reject counts a message that was dropped for a fault of its sender's.
 func (n *Node) Reject(from ident.PeerID, why string) {
+	n.Offences, n.Offender = n.Offences+1, from
+	n.Decline(from, why)
+}
+
+// Decline counts a message that was dropped for want of room, which others may have filled.
+func (n *Node) Decline(from ident.PeerID, why string) {
 	n.Counters.Rejected++
 	n.Log.Debug("message rejected", "peer", from, "why", why)
 }
