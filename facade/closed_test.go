@@ -41,7 +41,7 @@ func TestPlayerIsCutOffWhenItsTicketExpiresUnlessThatIsRenewed(t *testing.T) {
 func TestWorldStaysShutUntilItsOperatorsAreUp(t *testing.T) {
 	s := newClosedStage(t, operator.Rules{OperatorsNeeded: 2})
 	ann, bob := s.guest("Ann", at(0, 0)), s.guest("Bob", at(10, 0))
-	if s.run(20 * time.Second); !errors.Is(ann.status().Err, facade.ErrShut) || ann.lists(bob.entity) {
+	if s.run(20 * time.Second); !errors.Is(ann.status().Err, facade.ErrNotOpenYet) || ann.lists(bob.entity) {
 		t.Fatalf("with one operator of two, a player has the status %+v", ann.status())
 	}
 	second := s.joinAs(s.pass("second operator", facade.RoleOperator))

@@ -33,6 +33,8 @@
 //     Only a ticket's expiry needs a roughly correct clock.
 //  9. NaN, infinity, a negative radius or an oversized value is an error.
 //
+// A node that is short of bandwidth can be later than these times. docs/limits.md has the cases.
+//
 // # In a crowd
 //
 // An entity with more neighbours than its node can keep links to, about a hundred on 1 Mbit/s, reaches
@@ -40,6 +42,7 @@
 //
 //   - A replica may take 5 s to appear (1).
 //   - Far replicas are up to about a second old, and so is news of what their owners spawn (6).
+//   - A despawn may take a few seconds to show after loss or a forwarder's end (7).
 //   - An event may overtake an earlier message. Order across one owner's entities waits only for those
 //     that the receiver lists, and for at most 6 s (5).
 //   - The owner signs what is forwarded, except for poses, which a peer on the way could falsify.

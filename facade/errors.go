@@ -27,8 +27,8 @@ var (
 	ErrTicket = failure.ErrTicket
 	// ErrBanned comes with ErrTicket when no new ticket would help.
 	ErrBanned = failure.ErrBanned
-	// ErrShut means that a world lets no player in until its operators are up.
-	ErrShut = failure.ErrShut
+	// ErrNotOpenYet means that a world lets no player in until its operators are up.
+	ErrNotOpenYet = failure.ErrNotOpenYet
 	// ErrRefused means that a peer has blocked this node or said no to a request, a claim or a gift, or a room has dropped it.
 	ErrRefused = failure.ErrRefused
 	// ErrFailed means that an operator's handler has panicked or overrun, or its store could not be written.

@@ -131,7 +131,7 @@ func (n *Node) eventOf(now seam.Time, notice *replication.Notice, about Replica)
 	case replication.OwnerChanged:
 		return OwnerChanged{Replica: about, From: PeerID(notice.Peer)}
 	case replication.Rejected:
-		return Rejected{Entity: EntityID{notice.Entity}, Owner: PeerID(notice.Peer), Property: notice.Name, Err: notice.Err}
+		return GuardRefused{Entity: EntityID{notice.Entity}, Owner: PeerID(notice.Peer), Property: notice.Name, Err: notice.Err}
 	case replication.Foreign:
 		return n.foreignEventOf(notice.Content)
 	default:

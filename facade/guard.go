@@ -12,7 +12,7 @@ import (
 const speedGrace = 250 * time.Millisecond
 
 // A Guard judges what other peers say of their entities, before this node's game is shown it. An error refuses it, and the
-// game gets Rejected. On an operator's node, it also judges what borrowers do to persistent entities.
+// game gets GuardRefused. On an operator's node, it also judges what borrowers do to persistent entities.
 //
 // Its functions run on the node's own goroutine. They must be quick, and must not call the node. Either may be nil.
 type Guard struct {
@@ -40,9 +40,9 @@ type Movement struct {
 	Span     time.Duration
 }
 
-// Rejected says that Config.Guard has refused something. It comes at most once a second for each entity. Loss and a
+// GuardRefused says that Config.Guard has refused something. It comes at most once a second for each entity. Loss and a
 // stalled game can cause one too, so count several before accusing anyone.
-type Rejected struct {
+type GuardRefused struct {
 	Entity EntityID
 	Owner  PeerID
 	// Property is empty if it was a movement.
@@ -51,7 +51,7 @@ type Rejected struct {
 	Err error
 }
 
-func (Rejected) event() {}
+func (GuardRefused) event() {}
 
 // SpeedLimit returns a Guard.Move that refuses to go faster than so many units a second, with about a tenth to spare.
 // That goes for teleports too, and for every kind of entity: call it from a function of your own to make exceptions.

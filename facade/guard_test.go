@@ -22,8 +22,8 @@ func TestSpeedLimitLetsAnHonestPlayerThrough(t *testing.T) {
 	watcher, suspect := s.guarded(facade.Guard{Move: facade.SpeedLimit(10)})
 	s.run(5 * time.Second)
 	suspect.drive(suspect.entity, circle(0, 0, 10))
-	if mean := watcher.meanError(suspect.entity, time.Minute); mean > 0.3 || len(eventsOf[facade.Rejected](watcher.game)) > 0 {
-		t.Fatalf("the mean error is %.2f, and the guard said %v", mean, eventsOf[facade.Rejected](watcher.game))
+	if mean := watcher.meanError(suspect.entity, time.Minute); mean > 0.3 || len(eventsOf[facade.GuardRefused](watcher.game)) > 0 {
+		t.Fatalf("the mean error is %.2f, and the guard said %v", mean, eventsOf[facade.GuardRefused](watcher.game))
 	}
 }
 
@@ -55,7 +55,7 @@ func TestSpeedLimitHoldsBackEveryWayOfGoingTooFast(t *testing.T) {
 			if travelled > 1.1*limit*(5+2) {
 				t.Errorf("the replica went %.1f units in 5 s", travelled)
 			}
-			rejected := eventsOf[facade.Rejected](watcher.game)
+			rejected := eventsOf[facade.GuardRefused](watcher.game)
 			if len(rejected) == 0 || len(rejected) > 6 || rejected[0].Owner != suspect.ID() || !errors.Is(rejected[0].Err, facade.ErrInvalid) {
 				t.Errorf("the game was told %v", rejected)
 			}
@@ -90,7 +90,7 @@ func TestGuardRefusesAPropertyAndKeepsTheOthers(t *testing.T) {
 	s.must(suspect.entity.Set("gold", []byte("10")))
 	s.run(time.Second)
 	s.must(errors.Join(suspect.entity.Set("gold", []byte("9999")), suspect.entity.Set("hat", []byte("red"))))
-	if got, told := shown(suspect.entity), eventsOf[facade.Rejected](watcher.game); got != "10/red" || len(told) != 1 || told[0].Property != "gold" || !errors.Is(told[0].Err, tooRich) {
+	if got, told := shown(suspect.entity), eventsOf[facade.GuardRefused](watcher.game); got != "10/red" || len(told) != 1 || told[0].Property != "gold" || !errors.Is(told[0].Err, tooRich) {
 		t.Fatalf("the game sees %s, and was told %v", got, told)
 	}
 	if s.must(suspect.entity.Set("gold", []byte("11"))); shown(suspect.entity) != "11/red" {

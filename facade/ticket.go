@@ -91,7 +91,7 @@ func checkFounder(node *Node, door *ticket.Door) error {
 	case own == nil:
 		return fmt.Errorf("cannot found the world: %w", ticket.Explain(why))
 	case own.Restrict() && !own.Operates():
-		return fmt.Errorf("%w: only an operator may found this world; give Config.Seeds", ErrShut)
+		return fmt.Errorf("%w: only an operator may found this world; give Config.Seeds", ErrNotOpenYet)
 	}
 	return nil
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // An Inspection shows how a node finds its neighbours, and what it does for others. It is for tools and
-// research: no game needs it, and what it shows follows the engine from release to release.
+// research: no game needs it. Its fields stay, but their values follow the engine from release to release.
 type Inspection struct {
 	// Tiers gives each of the node's entities as "cell", "bounded" or "gossip".
 	Tiers   map[facade.EntityID]string

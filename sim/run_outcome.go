@@ -37,7 +37,7 @@ func (p *prepared) result(finished bool, effort play.Effort) Result {
 	}
 	for _, f := range p.script.Faults {
 		if (f.Kind != scenario.Leave || f.Share > 0) && f.At <= r.Duration {
-			r.Faults = append(r.Faults, Incident{f.At, f.Kind.String()})
+			r.Incidents = append(r.Incidents, Incident{f.At, f.Kind.String()})
 		}
 	}
 	if p.Replay {

@@ -48,8 +48,8 @@ for = "3s"`)
 		t.Fatal(err)
 	}
 	entities, errs := seriesOf(r, "entities"), seriesOf(r, "error_mean")
-	if len(entities) != 30 || entities[8] != 12 || entities[12] != 6 || r.NAT != "mix" || len(r.Faults) != 3 {
-		t.Errorf("NAT %s, faults %v and entities %v", r.NAT, r.Faults, entities)
+	if len(entities) != 30 || entities[8] != 12 || entities[12] != 6 || r.NAT != "mix" || len(r.Incidents) != 3 {
+		t.Errorf("NAT %s, faults %v and entities %v", r.NAT, r.Incidents, entities)
 	}
 	if !(errs[13] < 1 && errs[17] > 2 && errs[28] < 1) {
 		t.Errorf("errors: %.2f", errs)

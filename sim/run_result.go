@@ -30,8 +30,8 @@ type Result struct {
 	Measures []Measure
 	// Series has some of them for each second from MeasureFrom on.
 	Series []Series
-	// Faults are the scenario's own, without the steady coming and going of players.
-	Faults []Incident
+	// Incidents are the scenario's faults, without the steady coming and going of players.
+	Incidents []Incident
 	// Replay is nil unless the RunConfig asked for it.
 	Replay *Replay
 	// Workers is empty unless a loader has spread the run.
@@ -97,7 +97,7 @@ func (r Result) Value(key string) float64 {
 }
 
 // MarshalJSON writes one object with the run's settings and each measure under its key, a group
-// as an object within it. It leaves out Series, Faults and Replay. JSON has no such numbers, so +Inf is "Infinity" and NaN is null.
+// as an object within it. It leaves out Series, Incidents and Replay. JSON has no such numbers, so +Inf is "Infinity" and NaN is null.
 func (r Result) MarshalJSON() ([]byte, error) {
 	object := map[string]any{
 		"scenario": r.Scenario, "setup": r.Setup, "interest": r.Interest, "im": r.IM, "nat": r.NAT, "network": "virtual", "seed": r.Network.Seed, "peers": r.Peers,

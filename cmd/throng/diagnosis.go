@@ -126,7 +126,7 @@ func withAdvice(err error) error {
 		return fmt.Errorf("%w\nThe network works. Check --world, and that --join names a peer of that world", err)
 	case errors.Is(err, facade.ErrVersion):
 		return fmt.Errorf("%w\nThe network works. Give the world's version with --game-version, or update Throng", err)
-	case errors.Is(err, facade.ErrBanned), errors.Is(err, facade.ErrShut):
+	case errors.Is(err, facade.ErrBanned), errors.Is(err, facade.ErrNotOpenYet):
 		return fmt.Errorf("%w\nThe network works", err)
 	case errors.Is(err, facade.ErrTicket):
 		return fmt.Errorf("%w\nThe network works. A closed world needs --authority, --key and a good --ticket", err)

@@ -12,8 +12,8 @@ import (
 	"github.com/throng/throng/gateway/dis"
 	"github.com/throng/throng/gateway/dis/pdu"
 	"github.com/throng/throng/gateway/globe"
-	"github.com/throng/throng/gateway/lan"
 	"github.com/throng/throng/internal/cputime"
+	"github.com/throng/throng/internal/lan"
 )
 
 // A realSite is a gateway and its simulator, on loopback sockets and the wall clock.

@@ -19,5 +19,5 @@ var (
 	ErrTicket      = errors.New("not admitted")
 	ErrBanned      = errors.New("banned")
 	ErrFailed      = errors.New("failed")
-	ErrShut        = errors.New("shut")
+	ErrNotOpenYet  = errors.New("not open yet")
 )

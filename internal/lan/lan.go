@@ -13,7 +13,7 @@ import (
 	"golang.org/x/net/ipv4"
 	"golang.org/x/net/ipv6"
 
-	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/failure"
 )
 
 const (
@@ -30,7 +30,7 @@ func Resolve(addr string) (netip.AddrPort, error) {
 	if _, unknown := errors.AsType[*net.DNSError](err); unknown {
 		return netip.AddrPort{}, err
 	} else if err != nil || addr == "" {
-		return netip.AddrPort{}, fmt.Errorf("%w address %.80q: write host:port, such as 192.168.1.255:3000", facade.ErrInvalid, addr)
+		return netip.AddrPort{}, fmt.Errorf("%w address %.80q: write host:port, such as 192.168.1.255:3000", failure.ErrInvalid, addr)
 	}
 	if resolved.IP == nil {
 		resolved.IP = net.IPv4zero

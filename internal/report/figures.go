@@ -49,7 +49,7 @@ func drawFigures(figures []figure, variants []variant) (charts []chart) {
 				curves = append(curves, curve{Label: v.label, Colour: i % colours, values: v.series(f.key)})
 			}
 		}
-		charts = append(charts, f.draw(first.MeasureFrom.Seconds(), curves, first.Faults))
+		charts = append(charts, f.draw(first.MeasureFrom.Seconds(), curves, first.Incidents))
 	}
 	return charts
 }

@@ -26,7 +26,10 @@ func main() {
 	pattern := flag.String("run", "", "run only the trials whose names match this regular expression")
 	list := flag.Bool("list", false, "print the trials and their commands, and run nothing")
 	keep := flag.String("keep", "", "write each trial's output to a file in this folder")
-	flag.Parse()
+	if flag.Parse(); flag.NArg() > 0 {
+		fmt.Fprintf(os.Stderr, "targets: unexpected argument %q: pick trials with -run\n", flag.Arg(0))
+		os.Exit(2)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, *pattern, *list, *keep)
 	if stop(); err != nil {

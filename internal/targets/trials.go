@@ -126,7 +126,7 @@ func sideBySide() []trial {
 		heat("gossipsub-tuned"),
 		heat("throng", slices.Concat(aware(0.999), and(atMost("error_mean", 0.06),
 			atMost("up_mean", 0.5).timesThatIn("beside-gossipsub-tuned"), atMost("cores", 0.6).timesThatIn("beside-gossipsub-tuned")))...),
-		heat("ready-floor"),
-		heat("ready-throng", atMost("cpu_per_pose_us", 1.5).timesThatIn("beside-ready-floor")),
+		heat("ready-floor", atLeast("awareness", 0.999), atMost("steps_skipped", 0)),
+		heat("ready-throng", atLeast("awareness", 0.999), atMost("steps_skipped", 0), atMost("cpu_per_pose_us", 1.5).timesThatIn("beside-ready-floor")),
 	}
 }

@@ -14,7 +14,7 @@ func Explain(why proto.Refusal) error {
 	switch why {
 	case proto.Refusal_REFUSAL_SHUT:
 		// Waiting mends this one, so the node keeps trying.
-		return fmt.Errorf("%w, %w: the world lets no player in until its operators are up", failure.ErrUnreachable, failure.ErrShut)
+		return fmt.Errorf("%w, %w: the world lets no player in until its operators are up", failure.ErrUnreachable, failure.ErrNotOpenYet)
 	case proto.Refusal_REFUSAL_BANNED:
 		return fmt.Errorf("%w, %w: this peer is banned from the world", failure.ErrTicket, failure.ErrBanned)
 	case proto.Refusal_REFUSAL_NO_TICKET:

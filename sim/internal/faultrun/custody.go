@@ -19,7 +19,7 @@ const (
 type token struct {
 	id   facade.EntityID
 	name string
-	// touched holds all who have had it, or been offered it.
+	// touched holds all who have had it, or been offered it while they ran.
 	touched []*player
 }
 
@@ -56,7 +56,9 @@ func (c *custodyCheck) play(p *player) {
 		if held, ok := p.Node.Entity(t.id); ok && c.every(10*time.Second) {
 			if to := pick(c.random, c.players...); to.Node.ID() != p.Node.ID() {
 				c.tell("%v gives %s to %v", p, t.name, to)
-				t.touched = append(t.touched, to)
+				if !to.stopped {
+					t.touched = append(t.touched, to)
+				}
 				c.sent(p, "Give", held.Give(to.Node.ID()))
 			}
 		} else if _, listed := p.Node.Replica(t.id); listed && !ok && c.every(30*time.Second) {
