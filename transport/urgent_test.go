@@ -10,6 +10,7 @@ func TestALinkThatBroughtOnlyFramesIsRedialledInTime(t *testing.T) {
 	a.to(b).Tend(true)
 	w.Loss = 1
 	for range 38 {
+		a.send(b)
 		b.send(a)
 		w.Advance(100 * time.Millisecond)
 	}
