@@ -69,10 +69,12 @@ func (n *neighbour) reviewFeed(now seam.Time, o *Original) {
 }
 
 // superseded reports whether a full feed is ending because a bundle has taken over: for the entity, or for the
-// neighbour's outlines, which the node will then find there.
+// neighbour's outlines, which the node will then find there. Outlines may also lapse just as the node adopts an entity,
+// and come back with its introductions.
 func (f *feed) superseded(now seam.Time) bool {
 	o, n := f.original, f.neighbour
-	return n.relief.covers(now, o, full) || len(n.replicas) == 0 && f.anchor == o.reckoning.anchors && len(o.owner.throng.marks) > 0
+	returning := len(o.owner.throng.marks) > 0 || o.owner.adopted[o.ID()] == o && o.presence.Arriving(now)
+	return n.relief.covers(now, o, full) || len(n.replicas) == 0 && f.anchor == o.reckoning.anchors && returning
 }
 
 func (r *Replicator) newHandle(n *neighbour) uint32 {

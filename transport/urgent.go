@@ -12,8 +12,8 @@ import (
 // hello says what is overdue, and thereby vouches for all before that. The peer ends a link that is not vouched for.
 const (
 	overdueAfter = 500 * time.Millisecond
-	// A link that brings only frames is pinged for its word.
-	vouchPingAfter = 4 * time.Second
+	// A link that brings only frames is pinged for its word as soon as a silent one would be, and so outlasts as long an outage.
+	vouchPingAfter = overdueAfter + pingAfter + pingDeference
 	// If it has then fallen silent, it is redialled while a hello can still save it.
 	vouchRedialAfter = 5500 * time.Millisecond
 	// In time for a despawned entity's replicas to go within 8 s.
