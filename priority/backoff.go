@@ -35,6 +35,9 @@ const (
 	cutShare     = 0.85
 	deepestCut   = 0.4
 	narrowestCut = 6000 // Bytes a second.
+	// A node that sends less than this share of its rate would fall far, so it needs two such verdicts in a row. One burst
+	// of loss, or one stall of a tunnel, shows on all its connections at once.
+	quietShare = 0.5
 	// The rate grows by this factor with each verdict, which takes it back to where it was cut in three. If there is still
 	// no sign of a queue by then, the trouble has passed, and each further step is twice as large, up to a doubling.
 	growth, fastestGrowth = 1.06, 2.0
@@ -62,6 +65,8 @@ type backOff struct {
 	delay time.Duration
 	loss  float64
 	calm  int
+	// The last one would have cut the rate, had the node not been quiet.
+	warned bool
 	// The rate before the cuts for loss alone that are being tried, and the loss that such cuts have not cured.
 	untried, plainLoss float64
 }
@@ -119,14 +124,19 @@ func (o *backOff) testimony() (delay time.Duration, loss float64) {
 
 // judge lets the rate grow again if a delay outlasts a cut unchanged, since that is a longer route and no queue.
 func (o *backOff) judge(rate, sending float64, delay time.Duration, loss float64) float64 {
-	lastDelay, lastLoss, untried := o.delay, o.loss, o.untried
-	o.delay, o.loss, o.untried, o.plainLoss = delay, loss, 0, o.plainLoss*plainLossFading
+	lastDelay, lastLoss, untried, warned := o.delay, o.loss, o.untried, o.warned
+	o.delay, o.loss, o.untried, o.warned, o.plainLoss = delay, loss, 0, false, o.plainLoss*plainLossFading
 	queued, policed := delay >= queuedDelay, loss >= max(policedLoss, o.plainLoss+plainLossMargin)
+	filling := queued && (lastDelay < queuedDelay || delay > lastDelay+delayChange || loss >= o.plainLoss+overflowLoss)
+	draining := queued && delay < lastDelay-delayChange
 	switch {
 	case sending < narrowestCut:
-	case queued && (lastDelay < queuedDelay || delay > lastDelay+delayChange || loss >= o.plainLoss+overflowLoss):
+	case (filling || policed) && !warned && untried == 0 && sending < quietShare*rate:
+		o.warned = true
+		return rate
+	case filling, queued && warned && !draining:
 		return o.cut(min(rate, sending), loss)
-	case queued && delay < lastDelay-delayChange:
+	case draining:
 		return rate
 	case untried > 0 && loss > curedShare*lastLoss:
 		o.plainLoss = max(loss, lastLoss)

@@ -61,3 +61,35 @@ func TestBackOffRecoversSoonAfterASpellOfDelay(t *testing.T) {
 		t.Errorf("the rate is %.0f", rate)
 	}
 }
+
+func TestAQuietNodeIsNotCutForOneBadVerdict(t *testing.T) {
+	const sending = 15_000
+	lowestRate := func(spell time.Duration, queueing time.Duration, lost int) float64 {
+		b := NewBudget(upstream)
+		lowest := b.rate
+		for i := range 50 {
+			elapsed := time.Duration(i) * 100 * time.Millisecond
+			for conn := range seam.ConnID(4) {
+				if since := elapsed - 2*time.Second; since > 0 && since <= spell {
+					b.Observe(seam.Path{Conn: conn, Sent: 10, Lost: lost}, queueing)
+				} else {
+					b.Observe(seam.Path{Conn: conn, Sent: 10}, 0)
+				}
+			}
+			b.Spent(start.Add(elapsed), seam.Spent{Total: uint64(sending * elapsed.Seconds())})
+			lowest = min(lowest, b.rate)
+		}
+		return lowest
+	}
+	for name, trouble := range map[string]struct {
+		queueing time.Duration
+		lost     int
+	}{"delay": {queueing: 200 * time.Millisecond}, "loss": {lost: 5}} {
+		if rate := lowestRate(verdictEvery, trouble.queueing, trouble.lost); rate < NewBudget(upstream).rate {
+			t.Errorf("a moment of %s cut the rate to %.0f", name, rate)
+		}
+		if rate := lowestRate(2*verdictEvery, trouble.queueing, trouble.lost); rate > sending {
+			t.Errorf("lasting %s left the rate at %.0f", name, rate)
+		}
+	}
+}
