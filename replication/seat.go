@@ -109,9 +109,14 @@ func (s *seat) Passed(now seam.Time, events uint64) {
 
 // Gone implements bundle.Follower.
 func (s *seat) Gone(now seam.Time, why bundle.Loss) {
-	if s.replica != nil && why == bundle.Unneeded {
+	switch {
+	case s.replica == nil:
+	case why == bundle.Unneeded:
 		s.leave(now, OutOfRange)
-	} else if s.replica != nil {
+	case why == bundle.Evicted:
+		s.owner.bridge(now, s.replica, bridgeTime, OwnerLost)
+		fallthrough
+	default:
 		s.leave(now, OwnerLost)
 	}
 }

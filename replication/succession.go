@@ -151,4 +151,9 @@ func (r *Replicator) Banish(now seam.Time, peer ident.PeerID) {
 			i--
 		}
 	}
+	for _, t := range r.bridged {
+		if t.owner == peer && t.bridgedUntil != 0 {
+			t.bridgedUntil = longAgo
+		}
+	}
 }

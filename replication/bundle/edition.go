@@ -140,6 +140,13 @@ func (x *Exchange) readEdition(now seam.Time, link *transport.Link, edition *pro
 	if edition.GetVersion() <= b.version {
 		return nil
 	}
+	if edition.GetSince() == 0 && b.version != 0 {
+		// The node has asked twice. A second whole edition does not say who has left since the first.
+		if !edition.GetMore() {
+			link.Send(seam.Interest, listenMessage(&proto.Listen{Bundle: uint64(b.ID), Since: b.version}))
+		}
+		return nil
+	}
 	clock := link.LocalTime(now, edition.GetClockMs())
 	x.resume(now, b)
 	if err := x.apply(now, b, edition, clock); err != nil {
@@ -233,7 +240,7 @@ func (x *Exchange) applyEntry(now seam.Time, b *Bundle, entry *proto.Entry, cloc
 		m.follower.Passed(now, m.events)
 	}
 	if entry.GetGone() {
-		b.dismiss(now, &b.members[slot], stamp)
+		b.dismiss(now, slot, stamp)
 	}
 	return nil
 }

@@ -57,7 +57,8 @@ type Loss uint8
 // The losses.
 const (
 	Unneeded Loss = iota // The node has stopped listening.
-	Unheard              // The forwarder has dropped it, or the bundle has stopped coming.
+	Unheard              // Its owner has fallen silent, or the bundle has stopped coming.
+	Evicted              // The forwarder has dropped it, and its owner will look for another.
 )
 
 // An Exchange is all the bundles that one node knows of.

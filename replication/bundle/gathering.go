@@ -256,7 +256,7 @@ func (x *Exchange) contactOf(c *client) *contact.Contact {
 func (x *Exchange) release(now seam.Time, b *Bundle, c *client) {
 	g := b.gathering
 	g.clients, g.changed, g.emptySince = slices.DeleteFunc(g.clients, func(other *client) bool { return other == c }), true, now
-	b.dismiss(now, &b.members[c.slot], b.version+1)
+	b.dismiss(now, c.slot, b.version+1)
 }
 
 func (x *Exchange) refuse(now seam.Time, link *transport.Link, id ID, handle uint32) {

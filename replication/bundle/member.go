@@ -140,9 +140,13 @@ func (m *member) setPose(now seam.Time, packed []byte, pose *motion.Unpacked, at
 }
 
 // dismiss ends a member. Its slot tells of that for a while.
-func (b *Bundle) dismiss(now seam.Time, m *member, stamp uint64) {
-	if m.stamp != 0 {
-		b.unfollow(now, m, Unheard)
+func (b *Bundle) dismiss(now seam.Time, slot int, stamp uint64) {
+	if m := &b.members[slot]; m.stamp != 0 {
+		why := Evicted
+		if slices.Contains(b.silent, uint32(slot)) {
+			why = Unheard
+		}
+		b.unfollow(now, m, why)
 		m.goneAt, m.goneStamp, m.stamp, m.poseSize = cmp.Or(m.goneAt, now), stamp, stamp, 0
 		b.pruneAt = cmp.Or(b.pruneAt, now.Add(memory))
 	}
