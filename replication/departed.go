@@ -30,7 +30,8 @@ func (d *departed) find(id ident.EntityID) (departure, bool) {
 }
 
 func (d *departed) add(now seam.Time, t *replica) {
-	if !t.mingled && !t.presence.Crowded || !t.ended && t.events == (events{}) {
+	// Its owner may have had it forwarded since its last word, so its events count even outside a crowd.
+	if t.events == (events{}) && (!t.ended || !t.mingled && !t.presence.Crowded) {
 		return
 	}
 	if d.byID == nil {

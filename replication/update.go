@@ -112,7 +112,7 @@ func (r *Replicator) applySpawn(now seam.Time, link *transport.Link, update *pro
 	if t.title = proof; spawn.GetHandedOver() && t.seats == nil {
 		r.bridge(now, t, bridgeTime, OutOfRange)
 	}
-	alone := t.seats == nil && t.bridgedUntil == 0
+	alone := t.seats == nil && t.bridgedUntil == 0 && !t.ending
 	if t.outline = spawn.GetOutline(); t.listing != nil && alone {
 		r.view.unlist(now, t, OutOfRange) // An owner spawns again only to change between full and outline.
 	}

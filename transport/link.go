@@ -200,8 +200,7 @@ func (l *Link) silence(now seam.Time) time.Duration {
 func (l *Link) hear(now seam.Time) {
 	l.stir()
 	l.heardAt, l.owner.heardAt, l.usedAt, l.checking = now, now, now, false
-	// Where datagrams travel as frames, they may wait behind much data, so any frame has to do.
-	if !l.needsVouching() || l.conn != nil && !l.conn.datagrams && !l.Awaiting() {
-		l.stream.vouchedAt = now
+	if !l.needsVouching() || l.buried() {
+		l.stream.vouchedAt, l.stream.bytesSinceWord = now, 0
 	}
 }

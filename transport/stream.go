@@ -50,6 +50,8 @@ type stream struct {
 	// How many must come for the overdue ones to be among them, and the time before which none is missing.
 	awaited   uint64
 	vouchedAt seam.Time
+	// What has come since the peer last vouched.
+	bytesSinceWord int
 }
 
 type queued struct {
@@ -152,7 +154,7 @@ func (ls *Links) Received(now seam.Time, in seam.Received) {
 		return
 	}
 	link, size, offences := c.link, wireSize(in.Data), ls.node.Offences
-	link.bytesHeard += uint64(size)
+	link.bytesHeard, link.stream.bytesSinceWord = link.bytesHeard+uint64(size), link.stream.bytesSinceWord+size
 	ls.read(now, c, in)
 	// What a peer passes on may be another's fault.
 	if ls.node.Offender == link.peer {

@@ -18,6 +18,8 @@ const (
 	vouchRedialAfter = 5500 * time.Millisecond
 	// In time for a despawned entity's replicas to go within 8 s.
 	vouchLimit = 7600 * time.Millisecond
+	// So much data with no word between counts as one.
+	buryingBytes = 16 << 10
 )
 
 type urgentMessage struct {
@@ -67,7 +69,7 @@ func (s *stream) noteOverdue(at seam.Time, count, millis uint64) {
 			s.vouchedAt = 0 // Mere signs of life may have counted until now.
 		}
 	}
-	s.awaited, s.vouchedAt = max(s.awaited, count), max(s.vouchedAt, at.Add(-age))
+	s.awaited, s.vouchedAt, s.bytesSinceWord = max(s.awaited, count), max(s.vouchedAt, at.Add(-age)), 0
 }
 
 // CurrentAt is HeardAt, or earlier while an urgent message is known to be missing.
@@ -80,6 +82,11 @@ func (l *Link) CurrentAt() seam.Time {
 
 // needsVouching is false while the node shows nothing that the peer could take back.
 func (l *Link) needsVouching() bool { return l.tended || l.Awaiting() }
+
+// buried reports whether the peer's word may be waiting behind much data, as it can where datagrams travel as frames.
+func (l *Link) buried() bool {
+	return l.conn != nil && !l.conn.datagrams && !l.Awaiting() && l.stream.bytesSinceWord >= buryingBytes
+}
 
 // unvouchedSince is the time before which no urgent message of the peer's is missing.
 func (l *Link) unvouchedSince() seam.Time { return max(l.stream.vouchedAt, l.waitingSince) }

@@ -65,7 +65,7 @@ func (r *run) follow(p *player, event facade.Event) (l *listing) {
 		r.fail(deliversInOrder, "%v missed %d events, though no game here lets more than a few hundred wait", p, event.Count)
 	case facade.StatusChanged:
 		r.tell("%v is online: %v (%v)", p, event.Online, event.Err)
-		r.noteStatus(p, event.Online)
+		p.gotIn = p.gotIn || event.Online
 	}
 	return l
 }

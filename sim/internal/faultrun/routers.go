@@ -3,6 +3,7 @@ package faultrun
 import (
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/sim/internal/virtual"
@@ -13,6 +14,9 @@ import (
 // to pass on the handshakes and snapshots of all the rest at once, which takes a home connection longer
 // than the promises allow.
 const carrierUpstream = 1_250_000
+
+// longestTunnelling is how long a player without UDP may take to get in.
+const longestTunnelling = 5 * time.Second
 
 // routers is what a run knows of its NATs.
 type routers struct {
@@ -57,15 +61,15 @@ func (p *player) callable() bool {
 	return callable
 }
 
-// noteStatus starts the clock of a player's first entities when a tunnel has let it in. Finding that UDP is blocked
+// awaitTunnel holds the clock of a player's first entities until a tunnel has let it in. Finding that UDP is blocked
 // takes half of what a spawn is allowed, and on a real network Join would not have returned before.
-func (r *run) noteStatus(p *player, online bool) {
-	if online && !p.gotIn && p.Node.Connectivity().Tunnel != "" {
+func (r *run) awaitTunnel(p *player) {
+	withoutUDP := p.Link.NAT == virtual.NoUDP || p.Link.NAT == virtual.ProxyOnly
+	if !p.gotIn && (withoutUDP && r.now-p.joinedAt < longestTunnelling || p.Node.Connectivity().Tunnel != "") {
 		for _, e := range p.entities {
 			e.placedAt, e.lookedAt = r.now, r.now
 		}
 	}
-	p.gotIn = p.gotIn || online
 }
 
 // holdsTheWorldTogether reports whether no engine could do without the player's address.

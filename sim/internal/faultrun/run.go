@@ -149,7 +149,7 @@ func (r *run) playWhile(ctx context.Context, more func() bool) {
 }
 
 func (r *run) playFrame(p *player) {
-	if r.now >= p.pollsFrom {
+	if r.awaitTunnel(p); r.now >= p.pollsFrom {
 		r.poll(p)
 	}
 	for _, f := range r.features {
