@@ -52,6 +52,8 @@ type stream struct {
 	vouchedAt seam.Time
 	// What has come since the peer last vouched.
 	bytesSinceWord int
+	// Frames that begin before this message of the session acknowledge no more than so many.
+	qualifier, unqualified uint64
 }
 
 type queued struct {
@@ -135,6 +137,9 @@ func (l *Link) writeFrame(now seam.Time, kind Kind, size int) int {
 
 func (s *stream) beginFrame(first byte, size int) []byte {
 	frame := binary.AppendUvarint(append(make([]byte, 0, 32+size), first), s.acknowledged+uint64(s.written))
+	if s.withholding() {
+		return binary.AppendUvarint(frame, s.unqualified)
+	}
 	return binary.AppendUvarint(frame, s.received)
 }
 

@@ -35,9 +35,18 @@ func (l *Link) Urge(now seam.Time) {
 	}
 }
 
-// Qualify marks the message that was last sent as one that qualifies the node's acknowledgements, as a refusal does.
-// Those may overtake it, and so call it overdue from the start.
-func (l *Link) Qualify(now seam.Time) { l.Urge(now.Add(-overdueAfter)) }
+// Qualify marks the message that was last sent as one that qualifies the acknowledgement of the last that came, as a
+// refusal does. Datagrams may overtake it, and so call it overdue from the start. Frames ahead of it cannot say that.
+func (l *Link) Qualify(now seam.Time) {
+	s := &l.stream
+	if !s.withholding() {
+		s.unqualified = s.received - 1
+	}
+	s.qualifier = s.acknowledged + uint64(len(s.unacknowledged)) - 1
+	l.Urge(now.Add(-overdueAfter))
+}
+
+func (s *stream) withholding() bool { return s.acknowledged+uint64(s.written) < s.qualifier }
 
 // Awaiting reports whether the peer has spoken of an urgent message that has yet to come.
 func (l *Link) Awaiting() bool { return l.stream.awaited > l.stream.received }
