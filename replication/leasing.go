@@ -138,7 +138,8 @@ func (c *consignment) retire(now seam.Time, within time.Duration) {
 
 // unanswered reports whether the forwarder has more callers than it can take, or cannot be reached.
 func (l *lease) unanswered(now seam.Time) bool {
-	return l.link != nil && l.link.HeardAt() == 0 && (l.link.TurnedAway() || now.Sub(l.startedAt) >= l.patience(callPatience))
+	calling := l.link != nil && !l.link.Open() && l.link.HeardAt() < l.startedAt
+	return calling && (l.link.TurnedAway() || now.Sub(l.startedAt) >= l.patience(callPatience))
 }
 
 // patience is longer on a slow node, where the delay is probably its own.

@@ -164,6 +164,9 @@ func (x *Exchange) readEdition(now seam.Time, link *transport.Link, edition *pro
 	}
 	if first {
 		b.floor, b.recent, b.rate = b.version, 0, usualRate*float64(b.size)
+		if now.Sub(b.issuedAt) >= suspectTime {
+			b.suspend(now) // It had stalled before it came.
+		}
 		x.announce(b)
 	}
 	return nil

@@ -26,6 +26,8 @@ const (
 	// a bundle of its own, up to the second number, and takes this many children however busy it is.
 	memberReserve, bundleReserve = 2500, 35_000
 	leastChildren                = 3
+	// A dead forwarder's members have seconds to reach all in new bundles, so any node passes those to this many.
+	rescuedChildren = 3
 	// Links that are left for the node's own neighbours.
 	reservedLinks = 48
 
@@ -44,6 +46,8 @@ type lending struct {
 	// The bytes that wait on its children's links, and since when they have been too many.
 	queued    int
 	lateSince seam.Time
+	// A bundle has stopped coming, so its members are being looked for in new ones.
+	orphans bool
 }
 
 // lateness is the queue as a share of the longest.
@@ -70,10 +74,11 @@ func (x *Exchange) measureQueue(now seam.Time) {
 func (x *Exchange) reviewLending(now seam.Time) {
 	l := &x.lending
 	l.allowed, l.promised, l.reserved, x.reviewedAt = 0, 0, 0, now
-	if x.willing {
+	if l.orphans = false; x.willing {
 		l.allowed = float64(x.budget.Lendable(now, x.audience.Playing()))
 	}
 	for _, b := range x.bundles.All() {
+		l.orphans = l.orphans || b.version != 0 && b.Silence(now) > stallAfter
 		gain, change := fallingGain, float64(b.recent)/reviewEvery.Seconds()-b.rate
 		if change > 0 {
 			gain = risingGain
@@ -100,7 +105,7 @@ func (x *Exchange) shed(now seam.Time) bool {
 	var chosen *Bundle
 	for _, b := range x.bundles.All() {
 		own, chosenOwn := b.gathering != nil, chosen != nil && chosen.gathering != nil
-		if len(b.children) > b.leastChildren() && (chosen == nil || chosenOwn && !own || chosenOwn == own && b.rate > chosen.rate) {
+		if len(b.children) > x.leastChildren(b) && (chosen == nil || chosenOwn && !own || chosenOwn == own && b.rate > chosen.rate) {
 			chosen = b
 		}
 	}
@@ -111,9 +116,12 @@ func (x *Exchange) shed(now seam.Time) bool {
 	return chosen != nil
 }
 
-func (b *Bundle) leastChildren() int {
-	if b.gathering != nil {
+func (x *Exchange) leastChildren(b *Bundle) int {
+	switch {
+	case b.gathering != nil:
 		return leastChildren
+	case x.lending.orphans && x.willing && b.version <= youngVersions:
+		return rescuedChildren
 	}
 	return 0
 }
@@ -135,7 +143,7 @@ func (x *Exchange) hasRoom(b *Bundle, link *transport.Link) bool {
 	}
 	// A forwarder needs its links for members.
 	linked := link.Kept() || x.links.Room() > reservedLinks*(1+min(x.forwarded, 1)) || b.gathering != nil && b.gathering.carriesFor(link)
-	return len(b.children) < b.leastChildren() ||
+	return len(b.children) < x.leastChildren(b) ||
 		linked && len(b.children) < max(x.budget.Rate()/burst, leastChildren) && x.load(b) <= passedShare && x.lending.lateness() < 1
 }
 

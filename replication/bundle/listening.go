@@ -75,7 +75,7 @@ func (x *Exchange) listen(now seam.Time, b *Bundle, review bool) bool {
 	if b.Silence(now) > stallAfter || b.parent == nil || b.candidate != nil {
 		x.seek(now, b)
 	}
-	if !b.suspended && now.Sub(b.issuedAt) >= suspectTime {
+	if !b.suspended && b.Silence(now) >= suspectTime {
 		b.suspend(now)
 	}
 	return !b.ended && now.Sub(max(b.issuedAt, b.heardAt.Add(-suspectTime))) < orphanTime
