@@ -17,6 +17,8 @@ const (
 	eagerQueries = 8
 	eagerNews    = 6
 	eagerPause   = 100 * time.Millisecond
+	// After this long with no news, any will do.
+	lull = 10 * time.Second
 	// The neighbour to ask is the one nearest to a point this far out, as a share of the view. It sees
 	// beyond the asker on that side, and most of that side.
 	bestPartnerShare = 0.55

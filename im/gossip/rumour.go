@@ -35,7 +35,9 @@ type gossiper struct {
 	period  time.Duration
 	// How many more neighbours to ask without waiting for the period.
 	eager int
-	crowd estimate
+	// When an answer last named a new peer.
+	newsAt seam.Time
+	crowd  estimate
 
 	// The version of the bounds when a query was last due, and when one is due in any case.
 	version uint64
@@ -188,8 +190,12 @@ func (t *Tier) readSample(now seam.Time, from *contact.Contact, sample *proto.Sa
 	if !ofPlace {
 		g.crowd.count(confirmed+news, news)
 	}
-	// So much news at once means that there is more, on this side or another.
-	if sample.GetMore() || news >= eagerNews {
+	// So much news at once means that there is more, on this side or another. So does any after a lull: another crowd
+	// may be drawing near.
+	if sample.GetMore() || news >= eagerNews || news > 0 && now.Sub(g.newsAt) >= lull {
 		g.eager, g.askAt = max(g.eager, eagerQueries/2), min(g.askAt, now)
+	}
+	if news > 0 {
+		g.newsAt = now
 	}
 }
