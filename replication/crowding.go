@@ -29,6 +29,9 @@ const (
 	youngShare   = 0.15
 	youngTime    = 8 * time.Second
 	leastCrowd   = 3
+	// One that crosses its own view in this time is not crowded early. Most of its neighbours are only about to be in
+	// sight, and a bundle's news would be too late for it.
+	briskSeconds = 4
 	// It is no longer crowded after this long below this share of what made it so.
 	leavingShare = 0.72
 	leavingTime  = 8 * time.Second
@@ -89,6 +92,9 @@ func (r *Replicator) reviewCrowding(now seam.Time, o *Original, bundled headcoun
 
 	neighbours, young := float64(c.neighbours), now.Sub(o.presence.ArrivedAt) < youngTime
 	fullness := min(max(neighbours+growthWeight*float64(linked.arrivals), float64(len(r.throng.marks))), neighbours/joiningShare) / capacity
+	if o.presence.Interest > 0 && o.speed*briskSeconds > o.presence.Interest {
+		fullness, young = neighbours/capacity, false
+	}
 	full := fullness > 1 || young && bundled.all+linked.crowded >= leastCrowd && neighbours > youngShare*capacity
 	if full || o.presence.Crowded && fullness >= leavingShare {
 		c.fullAt = now

@@ -8,8 +8,8 @@ import (
 	"github.com/throng/throng/internal/seam"
 )
 
-// No bundle is further behind than this.
-const departedTime = 10 * time.Second
+// No bundle is further behind than this, even if its changes have waited on a link that was all but stuck.
+const departedTime = 30 * time.Second
 
 // departed remembers the replicas that have lately been dropped. A projectile may have come and gone on its
 // owner's link before a bundle tells the same story, which the game must not hear twice.
