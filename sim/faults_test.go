@@ -11,9 +11,13 @@ import (
 )
 
 func TestPromisesHoldUnderFaults(t *testing.T) {
-	// The later ones have each shown a fault: a slow recovery from back-off, events out of order, and a stale first view.
-	for _, seed := range []uint64{1, 2, 3, 4, 11, 32, 52} {
+	// Each has broken a promise. Those that still do are in docs/figures.md.
+	for _, seed := range []uint64{
+		11, 15, 32, 41, 52, 53, 55, 57, 58, 61, 64, 66, 71, 74, 77, 94, 100, 139, 149, 218, 226, 242, 253, 263, 294, 311, 326,
+		337, 356, 383, 393, 427, 450, 460, 468, 485, 499,
+	} {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
 			if err := sim.RunFaults(t.Context(), seed, nil); err != nil {
 				t.Error(err)
 			}
