@@ -83,8 +83,9 @@ func (n *Node) Pending() <-chan struct{} { return n.pending }
 func (n *Node) Replicas() iter.Seq[Replica] {
 	return func(yield func(Replica) bool) {
 		now, listings := n.listings()
+		var replica Replica
 		for _, listing := range listings {
-			if replica, ok := n.draw(now, listing); ok && !yield(replica) {
+			if n.draw(&replica, now, listing) && !yield(replica) {
 				return
 			}
 		}
@@ -96,7 +97,9 @@ func (n *Node) Replica(id EntityID) (Replica, bool) {
 	now := n.begin()
 	listing := n.engine.Replicator().View().Listing(id.id)
 	n.end()
-	return n.draw(now, listing)
+	var replica Replica
+	shown := n.draw(&replica, now, listing)
+	return replica, shown
 }
 
 // Entity returns one of the node's own entities.
@@ -163,14 +166,16 @@ func (n *Node) listings() (seam.Time, []*replication.Listing) {
 }
 
 // draw takes the lock for one replica at a time, so that the game may call the node in between.
-func (n *Node) draw(now seam.Time, listing *replication.Listing) (Replica, bool) {
+func (n *Node) draw(into *Replica, now seam.Time, listing *replication.Listing) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if listing == nil || !listing.Shown() {
-		return Replica{}, false
+		return false
 	}
-	snapshot := listing.Snapshot(now)
-	return replicaOf(&snapshot), true
+	var snapshot replication.Snapshot
+	listing.SnapshotInto(&snapshot, now)
+	into.set(&snapshot)
+	return true
 }
 
 func (n *Node) cellSize() float64 {

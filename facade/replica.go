@@ -24,9 +24,12 @@ func (r Replica) Property(name string) []byte { return r.properties.Get(name) }
 // Properties yields every property, in the order of their names. The bytes are shared.
 func (r Replica) Properties() iter.Seq2[string, []byte] { return r.properties.All() }
 
-func replicaOf(s *replication.Snapshot) Replica {
-	return Replica{
-		ID: EntityID{s.ID}, Owner: PeerID(s.Owner), Scene: s.Scene, Kind: s.Kind,
-		Pose: poseOf(&s.Pose), Radius: s.Radius, properties: s.Properties,
-	}
+func replicaOf(s *replication.Snapshot) (r Replica) {
+	r.set(s)
+	return r
+}
+
+func (r *Replica) set(s *replication.Snapshot) {
+	r.ID, r.Owner, r.Scene, r.Kind = EntityID{s.ID}, PeerID(s.Owner), s.Scene, s.Kind
+	r.Pose, r.Radius, r.properties = poseOf(&s.Pose), s.Radius, s.Properties
 }

@@ -101,11 +101,15 @@ func (t *replica) entity() ident.EntityID {
 	return t.id
 }
 
-func (t *replica) snapshot(at seam.Time, properties *property.Set) Snapshot {
-	return Snapshot{
-		ID: t.entity(), Owner: t.owner, Scene: t.presence.Scene, Kind: t.kind,
-		Pose: t.blend.Draw(at), Radius: t.presence.Radius, Properties: properties,
-	}
+func (t *replica) snapshot(at seam.Time, properties *property.Set) (s Snapshot) {
+	t.snapshotInto(&s, at, properties)
+	return s
+}
+
+func (t *replica) snapshotInto(s *Snapshot, at seam.Time, properties *property.Set) {
+	s.ID, s.Owner, s.Scene, s.Kind = t.entity(), t.owner, t.presence.Scene, t.kind
+	s.Radius, s.Properties = t.presence.Radius, properties
+	t.blend.DrawInto(&s.Pose, at)
 }
 
 // fedDirectly reports whether its owner sends it whole.

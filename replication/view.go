@@ -44,14 +44,19 @@ type Listing struct {
 func (l *Listing) Shown() bool { return l.shown }
 
 // Snapshot is the replica as it should be drawn.
-func (l *Listing) Snapshot(now seam.Time) Snapshot {
+func (l *Listing) Snapshot(now seam.Time) (s Snapshot) {
+	l.SnapshotInto(&s, now)
+	return s
+}
+
+// SnapshotInto is Snapshot without the copies, for a pass over every replica.
+func (l *Listing) SnapshotInto(s *Snapshot, now seam.Time) {
 	t := l.replica
 	if l.ended {
 		now = t.blend.At
 	}
-	snapshot := t.snapshot(now, l.properties)
-	snapshot.Owner = l.owner
-	return snapshot
+	t.snapshotInto(s, now, l.properties)
+	s.Owner = l.owner
 }
 
 // Listings returns the view's listings. The slice never changes.

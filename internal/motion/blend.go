@@ -36,10 +36,16 @@ func (b *Blend) Steer(now seam.Time, state State) {
 }
 
 // Draw returns the pose to show at a time.
-func (b *Blend) Draw(at seam.Time) Pose {
-	pose := b.Predict(at)
+func (b *Blend) Draw(at seam.Time) (pose Pose) {
+	b.DrawInto(&pose, at)
+	return pose
+}
+
+// DrawInto is Draw without the copies, which cost more than the arithmetic.
+func (b *Blend) DrawInto(pose *Pose, at seam.Time) {
+	b.predictInto(pose, at)
 	if b.since == 0 || at.Sub(b.since) >= blendTime {
-		return pose
+		return
 	}
 	span := blendTime.Seconds()
 	s := max(seconds(at-b.since), 0) / span
@@ -51,5 +57,4 @@ func (b *Blend) Draw(at seam.Time) Pose {
 	if b.turned != (geom.Vec{}) {
 		pose.Rotation = pose.Rotation.Then(geom.Turn(b.turned.Scale(remaining)))
 	}
-	return pose
 }

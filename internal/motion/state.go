@@ -49,13 +49,17 @@ func (s *State) Course(at seam.Time) (position, velocity geom.Vec) {
 }
 
 // Predict returns the pose at a time.
-func (s *State) Predict(at seam.Time) Pose {
-	pose := s.Pose
+func (s *State) Predict(at seam.Time) (pose Pose) {
+	s.predictInto(&pose, at)
+	return pose
+}
+
+func (s *State) predictInto(pose *Pose, at seam.Time) {
 	pose.Position, pose.Velocity = s.Course(at)
+	pose.Rotation, pose.Spin = s.Rotation, s.Spin
 	if s.Spin != (geom.Vec{}) {
 		pose.Rotation = s.Rotation.Then(geom.Turn(s.Spin.Scale(seconds(at - s.At))))
 	}
-	return pose
 }
 
 func seconds(t seam.Time) float64 { return float64(t) * 1e-9 }
