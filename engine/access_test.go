@@ -98,7 +98,7 @@ func FuzzClosedWorld(f *testing.F) {
 	f.Fuzz(func(t *testing.T, hello, message []byte) {
 		s := newClosedStage(t)
 		bystander, p := s.greet(2), s.enter(1)
-		bystander.send(bystander.spawn(1, spawnAt(bystander.entity(1), 10)))
+		bystander.send(bystander.update(1, spawnAt(bystander.entity(1), 10)))
 		p.dial(hello)
 		p.write(message)
 		wantUnharmed(bystander)

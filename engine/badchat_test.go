@@ -17,12 +17,12 @@ import (
 	"github.com/throng/throng/peer/self"
 	"github.com/throng/throng/peer/testwire"
 	"github.com/throng/throng/proto"
-	"github.com/throng/throng/replication"
+	"github.com/throng/throng/replication/view"
 )
 
 // told returns the chat's notices of some kind since the last call.
 func (s *stage) told(kind talk.Kind) (notices []*talk.Notice) {
-	s.Replicator().View().Poll(s.clock, func(n replication.Notice, _ replication.Snapshot) {
+	s.Replicator().View().Poll(s.clock, func(n view.Notice, _ view.Snapshot) {
 		if notice, ok := n.Content.(*talk.Notice); ok && notice.Kind == kind {
 			notices = append(notices, notice)
 		}
@@ -73,13 +73,13 @@ func whisper(id uint64, text string) *proto.Message {
 }
 
 func (p *scripted) speech(number uint64, text string) *proto.Message {
-	return p.update(1, &proto.Change{Body: &proto.Change_Event{Event: &proto.Event{Number: number, Data: []byte(text), Speech: true}}})
+	return p.update(1, &proto.Batch{Events: []*proto.Event{{Position: number, Number: number, Data: []byte(text), Speech: true}}})
 }
 
 // A chatter is a peer that can speak to the stage's node in every way.
 func (s *stage) chatter(number int, g scriptedGroup) (p *scripted, say map[talk.Kind]func(number uint64, text string)) {
 	p = s.greet(number)
-	p.send(p.spawn(1, spawnAt(p.entity(1), 10)))
+	p.send(p.update(1, spawnAt(p.entity(1), 10)))
 	p.send(g.greeting(p))
 	return p, map[talk.Kind]func(uint64, string){
 		talk.Whispered: func(n uint64, text string) { p.send(whisper(n, text)) },

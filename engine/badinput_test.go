@@ -25,7 +25,7 @@ func wantRejected(t *testing.T, cases map[string]func(p *scripted)) {
 		t.Run(name, func(t *testing.T) {
 			s := newStage(t)
 			p := s.greet(1)
-			p.send(p.spawn(1, spawnAt(p.entity(1), 10)))
+			p.send(p.update(1, spawnAt(p.entity(1), 10)))
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
 			misbehave(p)
@@ -33,7 +33,7 @@ func wantRejected(t *testing.T, cases map[string]func(p *scripted)) {
 				t.Errorf("%d bytes were allocated", after.TotalAlloc-before.TotalAlloc)
 			}
 			p.datagram(poseItem(1, 5)...)
-			p.send(p.update(1, properties(&proto.Property{Name: "hat", Value: []byte("on")})))
+			p.send(p.update(1, firstProperty("hat", []byte("on"))))
 			s.run(time.Second)
 			got, ok := s.shown(p.entity(1))
 			if !ok || got.Pose.Position.X != 15 || got.Properties.Size() != len("haton") || len(s.Replicator().View().Listings()) != 1 {
@@ -71,37 +71,36 @@ func TestBadDatagramsAreDroppedAndCounted(t *testing.T) {
 
 func TestBadUpdatesAreDroppedAndCounted(t *testing.T) {
 	long := strings.Repeat("n", limits.Name+1)
-	spawn := func(handle uint32, spoil func(*proto.Spawn)) func(*scripted) {
+	spawn := func(handle uint32, spoil func(*proto.Batch)) func(*scripted) {
 		return func(p *scripted) {
 			m := spawnAt(p.entity(2), 20)
 			spoil(m)
-			p.send(p.spawn(handle, m))
+			p.send(p.update(handle, m))
 		}
 	}
-	change := func(handle uint32, c *proto.Change) func(*scripted) {
+	change := func(handle uint32, c *proto.Batch) func(*scripted) {
 		return func(p *scripted) { p.send(p.update(handle, c)) }
 	}
 	wantRejected(t, map[string]func(*scripted){
-		"handle zero":          spawn(0, func(*proto.Spawn) {}),
-		"handle too large":     spawn(1<<14, func(*proto.Spawn) {}),
-		"title of no entity":   spawn(2, func(m *proto.Spawn) { m.Title = &proto.Title{} }),
-		"no anchor":            spawn(2, func(m *proto.Spawn) { m.Anchor = nil }),
-		"negative radius":      spawn(2, func(m *proto.Spawn) { m.Radius = -1 }),
-		"no tolerance":         spawn(2, func(m *proto.Spawn) { m.Tolerance = 0 }),
-		"long kind":            spawn(2, func(m *proto.Spawn) { m.Kind = long }),
-		"long scene":           spawn(2, func(m *proto.Spawn) { m.Anchor.Scene = long }),
-		"interest over a cell": spawn(2, func(m *proto.Spawn) { m.Anchor.Interest = 1001 }),
-		"origin not a number":  spawn(1, func(m *proto.Spawn) { m.Anchor.Origin.Y = math.NaN() }),
-		"infinite rotation":    spawn(2, func(m *proto.Spawn) { m.Anchor.Rotation = &proto.Quat{X: math.Inf(1)} }),
+		"stream zero":          spawn(2, func(m *proto.Batch) { m.Snapshot.Stream = 0 }),
+		"handle too large":     spawn(1<<14, func(*proto.Batch) {}),
+		"chain of no entity":   spawn(2, func(m *proto.Batch) { m.Snapshot.Chain = &proto.Chain{} }),
+		"no anchor":            spawn(2, func(m *proto.Batch) { m.Anchor = nil }),
+		"negative radius":      spawn(2, func(m *proto.Batch) { m.Snapshot.Radius = -1 }),
+		"no tolerance":         spawn(2, func(m *proto.Batch) { m.Snapshot.Tolerance = 0 }),
+		"long kind":            spawn(2, func(m *proto.Batch) { m.Snapshot.Kind = long }),
+		"long scene":           spawn(2, func(m *proto.Batch) { m.Anchor.Scene = long }),
+		"interest over a cell": spawn(2, func(m *proto.Batch) { m.Anchor.Interest = 1001 }),
+		"origin not a number":  spawn(1, func(m *proto.Batch) { m.Anchor.Origin.Y = math.NaN() }),
+		"infinite rotation":    spawn(2, func(m *proto.Batch) { m.Anchor.Rotation = &proto.Quat{X: math.Inf(1)} }),
 		"unknown handle":       change(7, removal()),
-		"empty anchor":         change(1, &proto.Change{Body: &proto.Change_Anchor{Anchor: &proto.Anchor{}}}),
+		"empty anchor":         change(1, &proto.Batch{Anchor: &proto.Anchor{}}),
 		"long event name":      change(1, event(long)),
-		"large property":       change(1, properties(&proto.Property{Name: "a"}, &proto.Property{Value: make([]byte, limits.Value+1)})),
-		"many properties":      change(1, properties(make([]*proto.Property, 3*limits.Properties)...)),
-		"old sequence": func(p *scripted) {
-			p.changes--
-			p.send(p.update(1, removal()))
-		},
+		"large property":       change(1, firstProperty("a", make([]byte, limits.Value+1))),
+		"many properties":      change(1, &proto.Batch{From: 1, To: 2, Changed: make([]uint32, limits.Properties+1)}),
+		"unnamed property":     change(1, &proto.Batch{From: 1, To: 2, Changed: []uint32{0}, Values: [][]byte{nil}}),
+		"beyond the cursor":    change(1, &proto.Batch{From: 5, To: 6}),
+		"odd dependencies":     change(1, &proto.Batch{End: &proto.End{After: &proto.Dependencies{Streams: []uint64{1}}}}),
 	})
 }
 
@@ -111,9 +110,9 @@ func TestBadMessagesAreDroppedAndCounted(t *testing.T) {
 	for name, message := range map[string]*proto.Message{
 		"another's status":    {Body: &proto.Message_Status{Status: &proto.Status{Contact: other.Contact.Signed}}},
 		"another incarnation": {Body: &proto.Message_Status{Status: &proto.Status{Contact: testwire.Node(1, 1).Contact.Signed}}},
-		"large letter":        {Body: &proto.Message_Letter{Letter: &proto.Letter{Data: make([]byte, limits.Reliable+1)}}},
-		"letter to no id":     {Body: &proto.Message_Letter{Letter: &proto.Letter{Entity: key}}},
-		"bounce of no id":     {Body: &proto.Message_Bounce{Bounce: &proto.Bounce{}}},
+		"large message":       {Body: &proto.Message_Direct{Direct: &proto.Direct{Data: make([]byte, limits.Reliable+1)}}},
+		"message to no id":    {Body: &proto.Message_Direct{Direct: &proto.Direct{Entity: key}}},
+		"resume of no id":     {Body: &proto.Message_Resume{Resume: &proto.Resume{}}},
 		"short key":           {Body: &proto.Message_Locate{Locate: &proto.Locate{Key: key[1:]}}},
 		"many hints":          {Body: &proto.Message_Located{Located: &proto.Located{Key: key, Servers: make([]*proto.Server, 4)}}},
 		"unsigned hint":       {Body: &proto.Message_Located{Located: &proto.Located{Key: key, Servers: []*proto.Server{{Contact: key}}}}},
@@ -134,7 +133,7 @@ func TestUnknownMessageIsIgnored(t *testing.T) {
 	s := newStage(t)
 	p := s.greet(1)
 	p.datagram(0, 0xfa, 0x7f, 0)
-	p.write([]byte{0xfa, 0x7f, 0}, proto.Encode(p.spawn(1, spawnAt(p.entity(1), 10))))
+	p.write([]byte{0xfa, 0x7f, 0}, proto.Encode(p.update(1, spawnAt(p.entity(1), 10))))
 	if _, ok := s.shown(p.entity(1)); !ok || s.Counters().Rejected != 0 {
 		t.Fatal("a later version's message was taken for a fault")
 	}
@@ -154,7 +153,7 @@ func TestBadHelloIsNotAdmitted(t *testing.T) {
 		p := s.enter(1)
 		hello := p.hello()
 		spoil(p, hello)
-		p.send(p.spawn(1, spawnAt(p.entity(1), 10)))
+		p.send(p.update(1, spawnAt(p.entity(1), 10)))
 		p.dial(proto.Encode(hello))
 		if _, ok := s.shown(p.entity(1)); ok || s.OpenLinks() > 0 || p.closed == nil {
 			t.Errorf("%s: the peer was let in, or not told", name)

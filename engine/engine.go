@@ -21,7 +21,8 @@ import (
 	"github.com/throng/throng/peer/self"
 	"github.com/throng/throng/priority"
 	"github.com/throng/throng/replication"
-	"github.com/throng/throng/replication/custody"
+	"github.com/throng/throng/replication/ownership"
+	"github.com/throng/throng/replication/view"
 	"github.com/throng/throng/transport"
 )
 
@@ -54,7 +55,7 @@ type Config struct {
 	// Neighbours, if not zero, is the most that an entity has before it is crowded.
 	Neighbours int
 	// Guard judges what other peers say of their entities.
-	Guard replication.Guard
+	Guard view.Guard
 	// Operators are those that the game has named.
 	Operators []ident.PeerID
 	// Whether the node takes entities that it has not claimed.
@@ -81,7 +82,7 @@ type Engine struct {
 	chat         *chat.Chat
 	interest     *im.Manager
 	replicator   *replication.Replicator
-	custody      *custody.Office
+	ownership    *ownership.Manager
 	requests     *arbitration.Requests
 	onStatus     func(bool, error)
 	bandwidth
@@ -129,7 +130,7 @@ func New(config Config) *Engine {
 	e.replicator = replication.New(e.node, e.links, e.directory, e.budget, replication.Config{
 		Willing: e.mayForward, Neighbours: config.Neighbours, Chat: e.chat, Guard: config.Guard, Placed: e.placed,
 	})
-	e.custody = custody.New(e.node, e.links, e.directory, e.replicator, config.AcceptGifts)
+	e.ownership = ownership.New(e.node, e.links, e.directory, e.replicator, config.AcceptGifts)
 	e.requests = arbitration.New(e.node, e.links, e.board, config.Operators, func(a arbitration.Answer) { e.replicator.View().Add(&a, len(a.Data), true) })
 	e.banGossip = admission.New(e.node, e.links, e.overlay, e.replicator.Banish)
 	e.duplicates = admission.NewDuplicates(e.node, e.links)
@@ -246,7 +247,7 @@ func (e *Engine) tick(now seam.Time) {
 	e.board.Tick(now)
 	e.banGossip.Tick(now)
 	e.tendDuplicates(now)
-	e.custody.Tick(now)
+	e.ownership.Tick(now)
 	e.requests.Tick(now)
 	e.replicator.Tick(now)
 	e.chat.Tick(now)

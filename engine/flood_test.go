@@ -24,7 +24,7 @@ func keepUp(p *scripted, perSecond int, length time.Duration, do func()) (cutOff
 }
 
 func TestAFlooderIsCutOffAndShunned(t *testing.T) {
-	letter := &proto.Message{Body: &proto.Message_Letter{Letter: &proto.Letter{Name: "noise", Data: make([]byte, 50_000)}}}
+	letter := &proto.Message{Body: &proto.Message_Direct{Direct: &proto.Direct{Name: "noise", Data: make([]byte, 50_000)}}}
 	for name, c := range map[string]struct {
 		tolerated, flood int // Times a second.
 		do               func(*scripted)

@@ -15,6 +15,7 @@ import (
 // goodMessages returns one of most kinds, as a peer with an entity under handle 1 might send them.
 func goodMessages(p *scripted) []*proto.Message {
 	third, key := testwire.Node(3, 0), ident.Hash("test")
+	r := record(p.stage.tb)
 	servers := []*proto.Server{{Contact: third.Contact.Signed, Live: true}}
 	bounds := &proto.Bounds{Centre: &proto.Vec{X: 10}, Body: 5, View: 60}
 	subscription := &proto.Subscription{Number: 2, Sequence: 1, Bounds: bounds, LeaseMs: 500}
@@ -22,13 +23,15 @@ func goodMessages(p *scripted) []*proto.Message {
 	region := &proto.Place{Kind: &proto.Place_Region{Region: 1<<63 | 2}}
 	met := []*proto.Introduction{{Contact: third.Contact.Signed, Number: 2, Bounds: bounds}}
 	return []*proto.Message{
-		p.spawn(2, spawnAt(p.entity(2), 20)),
-		p.update(1, &proto.Change{Body: &proto.Change_Anchor{Anchor: spawnAt(p.entity(1), 30).GetAnchor()}}),
-		p.update(1, properties(&proto.Property{Name: "hat", Value: []byte("on")})),
+		p.update(2, spawnAt(p.entity(2), 20)),
+		p.update(1, &proto.Batch{Anchor: spawnAt(p.entity(1), 30).GetAnchor()}),
+		p.update(1, firstProperty("hat", []byte("on"))),
 		p.update(1, event("wave")),
 		p.update(1, removal()),
-		{Body: &proto.Message_Letter{Letter: &proto.Letter{Entity: p.stage.watcher.ID().Bytes(), Name: "hit", Data: []byte{1}}}},
-		{Body: &proto.Message_Bounce{Bounce: &proto.Bounce{Entity: p.entity(9).Bytes(), Name: "hit"}}},
+		{Body: &proto.Message_Direct{Direct: &proto.Direct{Entity: p.stage.watcher.ID().Bytes(), Name: "hit", Data: []byte{1}}}},
+		{Body: &proto.Message_Receipt{Receipt: &proto.Receipt{Position: 1, Heir: third.Contact.Signed}}},
+		{Body: &proto.Message_Resume{Resume: &proto.Resume{Entity: p.stage.watcher.ID().Bytes(), Events: 1}}},
+		p.update(0, spawnAt(p.entity(3), 20)),
 		{Body: &proto.Message_Sync{Sync: &proto.Sync{Token: 1}}},
 		{Body: &proto.Message_Subscribe{Subscribe: &proto.Subscribe{Place: cell, Subscription: subscription, Fresh: true}}},
 		{Body: &proto.Message_Unsubscribe{Unsubscribe: &proto.Unsubscribe{Place: cell, Number: 2, Sequence: 2}}},
@@ -47,19 +50,21 @@ func goodMessages(p *scripted) []*proto.Message {
 		{Body: &proto.Message_Register{Register: &proto.Register{Contact: p.Contact.Signed, LeaseMs: 500}}},
 		{Body: &proto.Message_Find{Find: &proto.Find{Peer: third.Peer[:]}}},
 		{Body: &proto.Message_Listing{Listing: &proto.Listing{Peer: third.Peer[:], Servers: servers}}},
-		p.offer(),
-		p.edition(third),
-		p.entrust(),
+		r.offer(),
+		p.passOn(r.whole),
+		p.passOn(r.moved),
+		p.publish(),
 		{Body: &proto.Message_Browse{Browse: &proto.Browse{Known: []uint64{bundleOf(p.Node)}}}},
 		{Body: &proto.Message_Listen{Listen: &proto.Listen{Bundle: bundleOf(p.stage.node)}}},
-		{Body: &proto.Message_Relief{Relief: &proto.Relief{Bundles: []uint64{bundleOf(p.Node)}, Except: []uint64{1}}}},
+		{Body: &proto.Message_Prune{Prune: &proto.Prune{Bundles: []uint64{bundleOf(p.Node)}, Except: []uint64{1}}}},
 		{Body: &proto.Message_Dismiss{Dismiss: &proto.Dismiss{Bundle: bundleOf(p.Node), Instead: third.Contact.Signed}}},
-		custodyOf(p.stage.watcher.ID(), &proto.Custody{Body: &proto.Custody_Bid{Bid: &proto.Bid{}}}),
-		custodyOf(p.entity(7), &proto.Custody{Body: &proto.Custody_Conveyance{Conveyance: p.gift(7)}}),
-		custodyOf(p.entity(7), &proto.Custody{Epoch: 1, Body: &proto.Custody_Held{Held: 1}}),
-		custodyOf(p.entity(7), &proto.Custody{Epoch: 1, Body: &proto.Custody_Revocation{Revocation: &proto.Revocation{}}}),
-		custodyOf(p.entity(7), &proto.Custody{Epoch: 1, Body: &proto.Custody_Hold{Hold: &proto.Hold{Lent: true, Portrait: p.gift(7).GetPortrait()}}}),
-		custodyOf(p.entity(7), &proto.Custody{Body: &proto.Custody_Petition{Petition: &proto.Petition{Title: p.gift(7).GetTitle(), Heir: third.Peer[:]}}}),
+		handOverOf(p.stage.watcher.ID(), &proto.HandOver{Body: &proto.HandOver_Claim{Claim: true}}),
+		handOverOf(p.entity(7), &proto.HandOver{Body: &proto.HandOver_Offer{Offer: true}}),
+		handOverOf(p.entity(7), &proto.HandOver{Body: &proto.HandOver_Commit{Commit: p.gift(7)}}),
+		handOverOf(p.entity(7), &proto.HandOver{Epoch: 1, Body: &proto.HandOver_Renewed{Renewed: 1}}),
+		handOverOf(p.entity(7), &proto.HandOver{Epoch: 1, Body: &proto.HandOver_Recall{Recall: &proto.Recall{}}}),
+		handOverOf(p.entity(7), &proto.HandOver{Epoch: 1, Body: &proto.HandOver_Renewal{Renewal: &proto.Renewal{Chain: p.gift(7).GetChain(), State: p.gift(7).GetState()}}}),
+		handOverOf(p.entity(7), &proto.HandOver{Body: &proto.HandOver_Decline{Decline: &proto.Decline{Heir: third.Contact.Signed}}}),
 		{Body: &proto.Message_Goodbye{Goodbye: &proto.Goodbye{}}},
 	}
 }
@@ -81,7 +86,7 @@ func cast(tb testing.TB) (bystander, p *scripted) {
 	s := newStage(tb)
 	bystander, p = s.greet(2), s.greet(1)
 	for _, each := range []*scripted{bystander, p} {
-		each.send(each.spawn(1, spawnAt(each.entity(1), 10)))
+		each.send(each.update(1, spawnAt(each.entity(1), 10)))
 	}
 	return bystander, p
 }

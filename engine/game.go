@@ -9,7 +9,7 @@ import (
 	"github.com/throng/throng/internal/inspect"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/replication"
-	"github.com/throng/throng/replication/custody"
+	"github.com/throng/throng/replication/ownership"
 )
 
 // BeginCall starts a game's call, and returns the time to make it at.
@@ -35,8 +35,8 @@ func (e *Engine) Replicator() *replication.Replicator { return e.replicator }
 // Chat takes the calls of chat and rooms.
 func (e *Engine) Chat() *chat.Chat { return e.chat }
 
-// Custody takes the calls of hand-overs and loans.
-func (e *Engine) Custody() *custody.Office { return e.custody }
+// Ownership takes the calls of hand-overs and loans.
+func (e *Engine) Ownership() *ownership.Manager { return e.ownership }
 
 // Requests takes those of arbitration.
 func (e *Engine) Requests() *arbitration.Requests { return e.requests }
@@ -55,11 +55,11 @@ func (e *Engine) SetInterest(now seam.Time, o *replication.Original, radius floa
 
 // Despawn removes an entity, or returns a borrowed one.
 func (e *Engine) Despawn(now seam.Time, o *replication.Original) {
-	if o.Title().Lent {
-		e.custody.GiveBack(now, o)
+	if o.Chain().Lent {
+		e.ownership.GiveBack(now, o)
 		return
 	}
-	e.custody.Despawning(now, o)
+	e.ownership.Despawning(now, o)
 	o.Despawn(now)
 }
 
@@ -68,8 +68,8 @@ func (e *Engine) Leave(now seam.Time) {
 	if e.left {
 		return
 	}
-	e.replicator.PostLastLetters(now)
-	e.custody.Leave(now)
+	e.replicator.PostLastMessages(now)
+	e.ownership.Leave(now)
 	e.placementDue = false
 	e.discovery.Store()
 	e.interest.Leave(now)

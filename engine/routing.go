@@ -29,7 +29,7 @@ func (r linkRouter) Described(now seam.Time, link *transport.Link) {
 	r.interest.Described(now, link)
 	r.replicator.Described(now, link)
 	r.chat.Described(now, link)
-	r.custody.Described(now)
+	r.ownership.Described(now)
 	r.requests.Described(now)
 }
 
@@ -42,7 +42,7 @@ func (r linkRouter) Ended(now seam.Time, link *transport.Link, why transport.End
 	r.interest.Ended(now, link, why)
 	r.replicator.Ended(now, link, why)
 	r.chat.Ended(now, link, why)
-	r.custody.Ended(now, link, why)
+	r.ownership.Ended(now, link, why)
 	r.requests.Ended(now, link, why)
 }
 
@@ -56,7 +56,7 @@ func (r linkRouter) Message(now seam.Time, link *transport.Link, message *proto.
 	case r.directory.Message(now, link, message):
 	case r.board.Message(now, link, message):
 	case r.banGossip.Message(now, link, message):
-	case r.custody.Message(now, link, message):
+	case r.ownership.Message(now, link, message):
 	case r.requests.Message(now, link, message):
 	case r.overlay.Message(now, link, message):
 		if message.GetLocated() != nil {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"crypto/ed25519"
 	"net/netip"
 	"slices"
 	"testing"
@@ -18,6 +17,7 @@ import (
 	"github.com/throng/throng/peer/ticket"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/replication"
+	"github.com/throng/throng/replication/view"
 	"github.com/throng/throng/transport"
 	"github.com/throng/throng/transport/endpoint"
 	"github.com/throng/throng/transport/path"
@@ -38,7 +38,11 @@ func newStage(tb testing.TB) *stage { return newStageBehind(tb, nil) }
 
 // newStageBehind founds a closed world, unless access is nil.
 func newStageBehind(tb testing.TB, access *ticket.AccessControl) *stage {
-	settings := testwire.Settings(0, 0)
+	return newStageOf(tb, 0, access)
+}
+
+func newStageOf(tb testing.TB, number int, access *ticket.AccessControl) *stage {
+	settings := testwire.Settings(number, 0)
 	settings.Verify, settings.Access = contact.Ed25519, access
 	s := &stage{tb: tb, clock: seam.Time(time.Hour)}
 	s.Engine = New(Config{Settings: settings, Upstream: 125_000, Downstream: 1_250_000, Willing: true, AcceptGifts: true, OnStatus: func(bool, error) {}})
@@ -103,13 +107,13 @@ func (s *stage) run(d time.Duration) {
 }
 
 // shown returns an entity as the game would draw it.
-func (s *stage) shown(id ident.EntityID) (replication.Snapshot, bool) {
-	view := s.Replicator().View()
-	view.Poll(s.clock, func(replication.Notice, replication.Snapshot) {})
-	if listing := view.Listing(id); listing != nil {
+func (s *stage) shown(id ident.EntityID) (view.Snapshot, bool) {
+	shown := s.Replicator().View()
+	shown.Poll(s.clock, func(view.Notice, view.Snapshot) {})
+	if listing := shown.Listing(id); listing != nil {
 		return listing.Snapshot(s.clock), true
 	}
-	return replication.Snapshot{}, false
+	return view.Snapshot{}, false
 }
 
 // A scripted peer has a real endpoint, and sends on its link whatever a test tells it to.
@@ -118,10 +122,10 @@ type scripted struct {
 	stage    *stage
 	endpoint *endpoint.Endpoint
 	link     *endpoint.Link
-	changes  uint64
 	// Why its link has closed, and the messages that have come, end to end.
-	closed error
-	heard  []byte
+	closed  error
+	heard   []byte
+	batches []*proto.BundleBatch
 }
 
 // enter puts a peer on the stage, in place of any with its number.
@@ -190,6 +194,9 @@ func (p *scripted) Closed(_ seam.Time, _ *endpoint.Link, why error) { p.closed =
 
 func (p *scripted) Message(_ seam.Time, _ *endpoint.Link, _ reliable.Lane, message []byte) {
 	p.heard = append(p.heard, message...)
+	if m := new(proto.Message); proto.Decode(message, m) && m.GetBundleBatch() != nil {
+		p.batches = append(p.batches, m.GetBundleBatch())
+	}
 }
 
 func (*scripted) Answer(seam.Time, session.PublicKey, path.Path, []byte, int) ([]byte, bool) {
@@ -209,18 +216,9 @@ func (p *scripted) entity(counter uint64) ident.EntityID {
 	return ident.EntityID{Creator: p.Peer, Incarnation: p.Incarnation, Counter: counter}
 }
 
-func (p *scripted) update(handle uint32, change *proto.Change) *proto.Message {
-	p.changes++
-	change.Sequence = p.changes
-	return &proto.Message{Body: &proto.Message_Update{Update: &proto.Update{Handle: handle, Change: proto.Encode(change), ClockMs: p.clockMs()}}}
-}
-
-func (p *scripted) spawn(handle uint32, spawn *proto.Spawn) *proto.Message {
-	return p.update(handle, &proto.Change{Body: &proto.Change_Spawn{Spawn: spawn}})
-}
-
-func (p *scripted) grant(id ident.EntityID, epoch uint64, to *scripted) []byte {
-	return ed25519.Sign(p.Key, proto.GrantTranscript(p.World, id, epoch, to.Peer, false))
+func (p *scripted) update(handle uint32, batch *proto.Batch) *proto.Message {
+	batch.ClockMs = p.clockMs()
+	return &proto.Message{Body: &proto.Message_Update{Update: &proto.Update{Handle: handle, Batch: batch}}}
 }
 
 func packedAt(sequence uint16, x float64) []byte {
@@ -237,21 +235,20 @@ func posted(message *proto.Message) []byte {
 	return append([]byte{transport.NoHandle}, proto.Encode(message)...)
 }
 
-func spawnAt(id ident.EntityID, x float64) *proto.Spawn {
-	return &proto.Spawn{
-		Counter: id.Counter, Radius: 1, Tolerance: 0.1,
-		Anchor: &proto.Anchor{Interest: 50, Origin: &proto.Vec{X: x}, Pose: packedAt(0, 0)},
+func spawnAt(id ident.EntityID, x float64) *proto.Batch {
+	return &proto.Batch{
+		To: 1, Snapshot: &proto.Snapshot{Stream: id.Counter, Radius: 1, Tolerance: 0.1},
+		Anchor: &proto.Anchor{Position: 1, Interest: 50, Origin: &proto.Vec{X: x}, Pose: packedAt(0, 0)},
 	}
 }
 
-func removal() *proto.Change {
-	return &proto.Change{Body: &proto.Change_Removal{Removal: &proto.Removal{}}}
+func removal() *proto.Batch { return &proto.Batch{End: &proto.End{Position: 99}} }
+
+func event(name string) *proto.Batch {
+	return &proto.Batch{Events: []*proto.Event{{Position: 9, Number: 1, Name: name}}}
 }
 
-func event(name string) *proto.Change {
-	return &proto.Change{Body: &proto.Change_Event{Event: &proto.Event{Name: name}}}
-}
-
-func properties(changed ...*proto.Property) *proto.Change {
-	return &proto.Change{Body: &proto.Change_Properties{Properties: &proto.Properties{Changed: changed}}}
+// firstProperty follows spawnAt.
+func firstProperty(name string, value []byte) *proto.Batch {
+	return &proto.Batch{From: 1, To: 2, Changed: []uint32{2}, Names: []string{name}, Values: [][]byte{value}}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/throng/throng/internal/property"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/replication"
+	"github.com/throng/throng/replication/view"
 )
 
 // A time further than this from Node.Now is taken from the wrong clock.
@@ -131,7 +132,7 @@ func (e *Entity) Sees() iter.Seq[Replica] {
 			sights.Put(seen)
 		}()
 		now := e.node.begin()
-		e.original.Sees(now, func(snapshot replication.Snapshot) { *seen = append(*seen, replicaOf(&snapshot)) })
+		e.original.Sees(now, func(snapshot view.Snapshot) { *seen = append(*seen, replicaOf(&snapshot)) })
 		e.node.end()
 		for _, replica := range *seen {
 			if !yield(replica) {

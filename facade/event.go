@@ -7,8 +7,8 @@ import (
 	"github.com/throng/throng/arbitration"
 	"github.com/throng/throng/chat/talk"
 	"github.com/throng/throng/internal/seam"
-	"github.com/throng/throng/replication"
-	"github.com/throng/throng/replication/custody"
+	"github.com/throng/throng/replication/ownership"
+	"github.com/throng/throng/replication/view"
 )
 
 // An Event is something that Poll reports. Later releases add kinds, so a game ignores those that it
@@ -32,7 +32,7 @@ type Changed struct {
 	Value   []byte
 }
 
-// Emitted carries what a replica's owner gave to Entity.Emit.
+// Emitted carries what a replica's owner gave to Entity.Emit. The Replica has the pose of that moment.
 type Emitted struct {
 	Replica Replica
 	Name    string
@@ -64,9 +64,18 @@ type Undelivered struct {
 	ID MessageID
 }
 
-// Missed counts the events that were dropped because the game did not poll for too long. They may be of
+// Missed counts the events that were lost because the game did not poll for too long, or because the node was out of touch with
+// a replica's owner for longer than that keeps its reliable events. They may be of
 // any kind but Appeared, Vanished, Changed, OwnerChanged, Acquired, Released and StatusChanged.
 type Missed struct{ Count int }
+
+// ViewIncomplete says that one of the node's entities is still not Ready 10 s after its Spawn or Teleport, and is not just
+// loading. The node keeps trying, and Ready comes true if it succeeds. A game may play on with what it sees, or give up.
+type ViewIncomplete struct {
+	ID EntityID
+	// Unreachable holds the peers that are said to be near and do not answer. Without any, the node cannot find out who is near.
+	Unreachable []PeerID
+}
 
 // StatusChanged says that the node has entered its world, or that it cannot reach any peer of it, and
 // why. It keeps trying by itself, unless Err is ErrKeyInUse. A founder is otherwise always online.
@@ -75,27 +84,28 @@ type StatusChanged struct {
 	Err    error
 }
 
-func (Appeared) event()      {}
-func (Vanished) event()      {}
-func (Changed) event()       {}
-func (Emitted) event()       {}
-func (Received) event()      {}
-func (Undelivered) event()   {}
-func (Missed) event()        {}
-func (StatusChanged) event() {}
+func (Appeared) event()       {}
+func (Vanished) event()       {}
+func (Changed) event()        {}
+func (Emitted) event()        {}
+func (Received) event()       {}
+func (Undelivered) event()    {}
+func (ViewIncomplete) event() {}
+func (Missed) event()         {}
+func (StatusChanged) event()  {}
 
 // A Reason says why a replica vanished.
 type Reason int
 
 const (
 	// OutOfRange means that none of the node's entities sees it any more.
-	OutOfRange = Reason(replication.OutOfRange)
+	OutOfRange = Reason(view.OutOfRange)
 	// Despawned means that its owner despawned it, or closed its node.
-	Despawned = Reason(replication.Despawned)
+	Despawned = Reason(view.Despawned)
 	// OwnerLost means that its owner stopped answering. It appears again if the owner comes back.
-	OwnerLost = Reason(replication.OwnerLost)
+	OwnerLost = Reason(view.OwnerLost)
 	// Owned means that it has become this node's own. Acquired follows.
-	Owned = Reason(replication.Acquired)
+	Owned = Reason(view.Acquired)
 )
 
 func (r Reason) String() string {
@@ -112,27 +122,33 @@ func (r Reason) String() string {
 	return fmt.Sprintf("Reason(%d)", int(r))
 }
 
-func (n *Node) eventOf(now seam.Time, notice *replication.Notice, about Replica) Event {
+func (n *Node) eventOf(now seam.Time, notice *view.Notice, about Replica) Event {
 	switch notice.Kind {
-	case replication.Appeared:
+	case view.Appeared:
 		return Appeared{Replica: about}
-	case replication.Vanished:
+	case view.Vanished:
 		return Vanished{Replica: about, Reason: Reason(notice.Reason)}
-	case replication.Changed:
+	case view.Changed:
 		return Changed{Replica: about, Name: notice.Name, Value: notice.Data}
-	case replication.Emitted:
+	case view.Emitted:
 		return Emitted{Replica: about, Name: notice.Name, Data: notice.Data, Age: now.Sub(notice.At)}
-	case replication.Received:
+	case view.Received:
 		return Received{From: PeerID(notice.Peer), Entity: EntityID{notice.Entity}, Name: notice.Name, Data: notice.Data, Age: now.Sub(notice.At)}
-	case replication.Undelivered:
+	case view.Undelivered:
 		return Undelivered{To: PeerID(notice.Peer), Entity: EntityID{notice.Entity}, Name: notice.Name, Err: notice.Err}
-	case replication.Missed:
+	case view.Missed:
 		return Missed{Count: notice.Count}
-	case replication.OwnerChanged:
+	case view.OwnerChanged:
 		return OwnerChanged{Replica: about, From: PeerID(notice.Peer)}
-	case replication.Rejected:
+	case view.Rejected:
 		return GuardRefused{Entity: EntityID{notice.Entity}, Owner: PeerID(notice.Peer), Property: notice.Name, Err: notice.Err}
-	case replication.Foreign:
+	case view.Incomplete:
+		event := ViewIncomplete{ID: EntityID{notice.Entity}}
+		for _, peer := range notice.Peers {
+			event.Unreachable = append(event.Unreachable, PeerID(peer))
+		}
+		return event
+	case view.Foreign:
 		return n.foreignEventOf(notice.Content)
 	default:
 		return StatusChanged{Online: notice.Online, Err: notice.Err}
@@ -141,8 +157,8 @@ func (n *Node) eventOf(now seam.Time, notice *replication.Notice, about Replica)
 
 func (n *Node) foreignEventOf(content any) Event {
 	switch content := content.(type) {
-	case *custody.Notice:
-		return n.custodyEventOf(content)
+	case *ownership.Notice:
+		return n.ownershipEventOf(content)
 	case *arbitration.Answer:
 		return Answered{ID: RequestID(content.Number), Service: content.Service, Operator: PeerID(content.Operator), Data: content.Data, Err: content.Err}
 	default:

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/internal/geom"
-	"github.com/throng/throng/replication"
+	"github.com/throng/throng/replication/view"
 )
 
 // SpeedLimit forgives this long's travel, for the jitter of clocks and frames.
@@ -72,14 +72,14 @@ func errTooFast(distance float64, in time.Duration, limit float64) error {
 	return fmt.Errorf("%w: %.4g units in %v, and the limit is %g a second", ErrInvalid, distance, in.Round(time.Millisecond), limit)
 }
 
-func (g Guard) forEngine() (guard replication.Guard) {
+func (g Guard) forEngine() (guard view.Guard) {
 	if g.Move != nil {
-		guard.Move = func(of *replication.Snapshot, s *replication.Step) error {
+		guard.Move = func(of *view.Snapshot, s *view.Step) error {
 			return g.Move(Movement{replicaOf(of), poseOf(&s.From), poseOf(&s.To), s.Scene, s.Elapsed, s.Teleport, s.Distance, s.Span})
 		}
 	}
 	if g.Property != nil {
-		guard.Property = func(of *replication.Snapshot, name string, value []byte) error {
+		guard.Property = func(of *view.Snapshot, name string, value []byte) error {
 			return g.Property(replicaOf(of), name, value)
 		}
 	}

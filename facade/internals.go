@@ -11,6 +11,7 @@ import (
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/peer/ticket"
 	"github.com/throng/throng/replication"
+	"github.com/throng/throng/replication/view"
 )
 
 // internals is what harness.Of makes of a Node: the calls that the simulator and the operator need, and games do not.
@@ -72,6 +73,6 @@ func (i internals) Blueprint(config EntityConfig) (replication.Blueprint, error)
 // Pose checks a pose.
 func (internals) Pose(pose Pose) (motion.Pose, error) { return pose.checked() }
 
-func (internals) Replica(of replication.Snapshot) Replica { return replicaOf(&of) }
+func (internals) Replica(of view.Snapshot) Replica { return replicaOf(&of) }
 
 func (internals) EntityID(id EntityID) ident.EntityID { return id.id }

@@ -12,6 +12,7 @@ import (
 	"github.com/throng/throng/engine"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/replication"
+	"github.com/throng/throng/replication/view"
 )
 
 var errNodeClosed = fmt.Errorf("%w: the node has left its world", ErrClosed)
@@ -75,7 +76,7 @@ func (n *Node) Poll() []Event {
 	default:
 	}
 	var events []Event
-	n.engine.Replicator().View().Poll(now, func(notice replication.Notice, about replication.Snapshot) {
+	n.engine.Replicator().View().Poll(now, func(notice view.Notice, about view.Snapshot) {
 		events = append(events, n.eventOf(now, &notice, replicaOf(&about)))
 	})
 	return events
@@ -177,20 +178,20 @@ func (n *Node) signalPending() {
 	}
 }
 
-func (n *Node) listings() (seam.Time, []*replication.Listing) {
+func (n *Node) listings() (seam.Time, []*view.Listing) {
 	now := n.begin()
 	defer n.end()
 	return now, n.engine.Replicator().View().Listings()
 }
 
 // draw takes the lock for one replica at a time, so that the game may call the node in between.
-func (n *Node) draw(into *Replica, now seam.Time, listing *replication.Listing) bool {
+func (n *Node) draw(into *Replica, now seam.Time, listing *view.Listing) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if listing == nil || !listing.Shown() {
 		return false
 	}
-	var snapshot replication.Snapshot
+	var snapshot view.Snapshot
 	listing.SnapshotInto(&snapshot, now)
 	into.set(&snapshot)
 	return true

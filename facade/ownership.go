@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/throng/throng/internal/ident"
-	"github.com/throng/throng/replication/custody"
+	"github.com/throng/throng/replication/ownership"
 )
 
 // Acquired says that this node now owns an entity: one that it has claimed or been given, or one that its heir did not
@@ -53,7 +53,7 @@ func (e *Entity) Give(to PeerID) error {
 	if err := e.usable(); err != nil {
 		return err
 	}
-	return e.node.engine.Custody().Give(now, e.original, ident.PeerID(to))
+	return e.node.engine.Ownership().Give(now, e.original, ident.PeerID(to))
 }
 
 // SetClaimable changes whether any peer may take the entity with Node.Claim.
@@ -72,7 +72,7 @@ func (e *Entity) SetClaimable(claimable bool) error {
 func (e *Entity) Borrowed() bool {
 	e.node.begin()
 	defer e.node.end()
-	return e.original.Title().Lent
+	return e.original.Chain().Lent
 }
 
 // Claim asks for another peer's entity, and ends in Acquired or HandOverFailed. Of several claims, the first to reach
@@ -86,10 +86,10 @@ func (n *Node) Claim(id EntityID) error {
 	case id == EntityID{}:
 		return fmt.Errorf("%w: the claim is for the zero id", ErrInvalid)
 	}
-	return n.engine.Custody().Claim(now, id.id)
+	return n.engine.Ownership().Claim(now, id.id)
 }
 
-func (n *Node) custodyEventOf(notice *custody.Notice) Event {
+func (n *Node) ownershipEventOf(notice *ownership.Notice) Event {
 	id, peer := EntityID{notice.Entity}, PeerID(notice.Peer)
 	switch {
 	case notice.Err != nil:

@@ -4,7 +4,7 @@ import (
 	"iter"
 
 	"github.com/throng/throng/internal/property"
-	"github.com/throng/throng/replication"
+	"github.com/throng/throng/replication/view"
 )
 
 // A Replica is a snapshot of an entity, and may be kept.
@@ -24,12 +24,12 @@ func (r Replica) Property(name string) []byte { return r.properties.Get(name) }
 // Properties yields every property, in the order of their names. The bytes are shared.
 func (r Replica) Properties() iter.Seq2[string, []byte] { return r.properties.All() }
 
-func replicaOf(s *replication.Snapshot) (r Replica) {
+func replicaOf(s *view.Snapshot) (r Replica) {
 	r.set(s)
 	return r
 }
 
-func (r *Replica) set(s *replication.Snapshot) {
+func (r *Replica) set(s *view.Snapshot) {
 	r.ID, r.Owner, r.Scene, r.Kind = EntityID{s.ID}, PeerID(s.Owner), s.Scene, s.Kind
 	r.Pose, r.Radius, r.properties = poseOf(&s.Pose), s.Radius, s.Properties
 }

@@ -24,28 +24,28 @@ const (
 func (n *Node) Send(to PeerID, name string, data []byte, delivery Delivery) error {
 	now := n.begin()
 	defer n.end()
-	return n.send(now, replication.Letter{To: ident.PeerID(to), Name: name, Data: data}, delivery)
+	return n.send(now, replication.Message{To: ident.PeerID(to), Name: name, Data: data}, delivery)
 }
 
 // SendEntity is Send to an entity's owner, even if that is this node.
 func (n *Node) SendEntity(to EntityID, name string, data []byte, delivery Delivery) error {
 	now := n.begin()
 	defer n.end()
-	return n.send(now, replication.Letter{To: n.engine.Replicator().OwnerOf(to.id), Entity: to.id, Name: name, Data: data}, delivery)
+	return n.send(now, replication.Message{To: n.engine.Replicator().OwnerOf(to.id), Entity: to.id, Name: name, Data: data}, delivery)
 }
 
-func (n *Node) send(now seam.Time, letter replication.Letter, delivery Delivery) error {
+func (n *Node) send(now seam.Time, message replication.Message, delivery Delivery) error {
 	if n.engine.Left() {
 		return n.errLeft()
 	}
-	if letter.To == (ident.PeerID{}) {
-		return fmt.Errorf("%w: message %.40q is addressed to the zero id", ErrInvalid, letter.Name)
+	if message.To == (ident.PeerID{}) {
+		return fmt.Errorf("%w: message %.40q is addressed to the zero id", ErrInvalid, message.Name)
 	}
-	if err := delivery.check(letter.Name, letter.Data); err != nil {
+	if err := delivery.check(message.Name, message.Data); err != nil {
 		return err
 	}
-	letter.Reliable = delivery == Reliable
-	return n.engine.Replicator().Send(now, letter)
+	message.Reliable = delivery == Reliable
+	return n.engine.Replicator().Send(now, message)
 }
 
 func (d Delivery) check(name string, data []byte) error {

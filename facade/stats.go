@@ -16,6 +16,9 @@ type Stats struct {
 	Rate int
 	// Links counts those that are open now.
 	Links int
+	// Neighbours counts those of them that lead to a peer with an entity nearby. Unreachable counts the peers that are
+	// said to have one, and do not answer. While it is not zero, the game is not shown all that it should be.
+	Neighbours, Unreachable int
 	// Rejected counts other peers' messages that were dropped as malformed, oversized, out of range,
 	// not theirs to send, or beyond what the node has room for.
 	Rejected uint64
@@ -37,7 +40,9 @@ func (n *Node) Stats() Stats {
 	sent := &traffic.SentByClass
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	neighbours, unreachable := n.engine.Replicator().Reach()
 	return Stats{
+		Neighbours: neighbours, Unreachable: unreachable,
 		BytesSent: traffic.Sent, BytesReceived: traffic.Received,
 		ByClass: BytesByClass{
 			Updates: sent[seam.Updates], Chat: sent[seam.Chat], Forwarding: sent[seam.Forwarding],

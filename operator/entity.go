@@ -13,7 +13,7 @@ import (
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/property"
 	"github.com/throng/throng/internal/seam"
-	"github.com/throng/throng/replication"
+	"github.com/throng/throng/replication/view"
 )
 
 // MaxEntities bounds one operator's persistent entities, and leaves its node room for others.
@@ -111,10 +111,10 @@ func (e *Entity) ID() facade.EntityID { return publicID(e.id) }
 // Replica returns the entity's state, with the pose as it was last given. Its Owner is the borrower, if there is one.
 // After Despawn it has only its ID.
 func (e *Entity) Replica() facade.Replica {
-	snapshot := replication.Snapshot{ID: e.id}
+	snapshot := view.Snapshot{ID: e.id}
 	e.tx.read(func() {
 		if r := e.tx.record(e.id); r != nil {
-			snapshot = replication.Snapshot{
+			snapshot = view.Snapshot{
 				ID: e.id, Owner: cmp.Or(r.borrower, e.id.Creator), Scene: r.Scene, Kind: r.Kind, Pose: r.Pose, Radius: r.Radius, Properties: r.Properties,
 			}
 		}

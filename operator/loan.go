@@ -8,18 +8,18 @@ import (
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/replication"
-	"github.com/throng/throng/replication/custody"
+	"github.com/throng/throng/replication/ownership"
 )
 
 // An entity that its node had no room for is tried again after this long.
 const placePause = time.Second
 
-type bid = custody.Bid
+type bid = ownership.Bid
 
 // takeLoanNews notes what borrowers have done with their entities, and which are back.
 func (o *Operator) takeLoanNews() {
 	o.engine.Do(func(_ seam.Time, e *engine.Engine) {
-		for id, news := range e.Custody().TakeNews() {
+		for id, news := range e.Ownership().TakeNews() {
 			o.noteLoan(id, news.Borrower, news.Blueprint)
 		}
 	})
@@ -45,7 +45,7 @@ func (o *Operator) noteLoan(id ident.EntityID, borrower ident.PeerID, state repl
 // grant lends each entity that has been claimed to its first bidder, and returns those bids.
 func (o *Operator) grant(b *batch) (granted []bid) {
 	var bids, declined []bid
-	o.engine.Do(func(_ seam.Time, e *engine.Engine) { bids = e.Custody().TakeBids() })
+	o.engine.Do(func(_ seam.Time, e *engine.Engine) { bids = e.Ownership().TakeBids() })
 	for _, next := range bids {
 		if r := o.entities.Get(next.Entity); r == nil || !r.claimable || r.lent || b.entities.Has(next.Entity) {
 			declined = append(declined, next)
@@ -62,7 +62,7 @@ func (o *Operator) grant(b *batch) (granted []bid) {
 func (o *Operator) decline(bids []bid) {
 	o.engine.Do(func(_ seam.Time, e *engine.Engine) {
 		for _, declined := range bids {
-			e.Custody().Decline(declined)
+			e.Ownership().Decline(declined)
 		}
 	})
 }
@@ -70,7 +70,7 @@ func (o *Operator) decline(bids []bid) {
 // ignoreLoans is for an operator that has halted, which news would otherwise wake without end.
 func (o *Operator) ignoreLoans() {
 	var bids []bid
-	o.engine.Do(func(_ seam.Time, e *engine.Engine) { _, bids = e.Custody().TakeNews(), e.Custody().TakeBids() })
+	o.engine.Do(func(_ seam.Time, e *engine.Engine) { _, bids = e.Ownership().TakeNews(), e.Ownership().TakeBids() })
 	o.decline(bids)
 }
 

@@ -85,8 +85,8 @@ type Operator struct {
 	unplaced []ident.EntityID
 	placeAt  seam.Time
 	// Each start's titles begin at a higher epoch than all of the last.
-	firstEpoch uint64
-	jobQueue   jobQueue
+	firstGeneration uint64
+	jobQueue        jobQueue
 	// What has taken effect and is not on disk, and when that was last tried.
 	unsaved changes
 	savedAt seam.Time
@@ -233,7 +233,7 @@ func (o *Operator) close(withdraw bool) error {
 			if e.Requests().Shut(now); withdraw {
 				e.Replicator().AtOnce(now, func() {
 					for id := range o.entities.All() {
-						e.Custody().Destroy(now, id)
+						e.Ownership().Destroy(now, id)
 					}
 				})
 			}

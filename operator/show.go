@@ -55,13 +55,13 @@ func (o *Operator) show(now seam.Time, e *engine.Engine, b *batch, old []*record
 	}
 	for _, id := range leaving {
 		if r := b.entities.Get(id); r == nil {
-			e.Custody().Destroy(now, id)
-		} else if !e.Custody().Lend(now, id, r.borrower) {
+			e.Ownership().Destroy(now, id)
+		} else if !e.Ownership().Lend(now, id, r.borrower) {
 			o.noteLoan(id, ident.PeerID{}, r.blueprint)
 		}
 	}
 	for _, id := range b.recalls {
-		e.Custody().Recall(now, id)
+		e.Ownership().Recall(now, id)
 	}
 }
 
@@ -69,7 +69,7 @@ func (o *Operator) place(now seam.Time, e *engine.Engine, id ident.EntityID, r *
 	if !o.serving {
 		return
 	}
-	if live, err := e.Custody().Keep(now, id, o.firstEpoch, r.blueprint); err == nil {
+	if live, err := e.Ownership().Keep(now, id, o.firstGeneration, r.blueprint); err == nil {
 		live.Claimable = r.claimable
 	} else {
 		o.unplaced = append(o.unplaced, id)

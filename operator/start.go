@@ -14,11 +14,11 @@ import (
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/operator/internal/store"
-	"github.com/throng/throng/replication/custody"
+	"github.com/throng/throng/replication/ownership"
 )
 
-// Each start has this many bits of epochs to itself, for each second until the next.
-const epochBits = 24
+// Each start has this many bits of generations to itself, for each second until the next.
+const generationBits = 24
 
 var factsKey, setUpKey = []byte("operator"), []byte("set-up")
 
@@ -61,7 +61,7 @@ func (o *Operator) start() error {
 		return errors.Join(err, opened.Close())
 	}
 	own.mark(&o.config)
-	o.store, o.facts, o.firstEpoch = opened, own, uint64(own.Start)<<epochBits
+	o.store, o.facts, o.firstGeneration = opened, own, uint64(own.Start)<<generationBits
 	o.publish()
 	return nil
 }
@@ -158,7 +158,7 @@ func (o *Operator) loadEntities(s *store.Store, now seam.Time) error {
 		}
 		// Its borrower may not have noticed the restart, and has it until its lease is over.
 		if o.entities.Set(id, r); r.lent {
-			o.unplaced, o.placeAt = append(o.unplaced, id), now.Add(custody.LoanTime)
+			o.unplaced, o.placeAt = append(o.unplaced, id), now.Add(ownership.LoanTime)
 		}
 		return true
 	})

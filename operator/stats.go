@@ -58,7 +58,7 @@ func (o *Operator) publish() {
 	stats := o.counts
 	stats.ReceiptBytes = o.receipts.total
 	stats.Entities, stats.Tasks, stats.StoreBytes = o.entities.Len(), len(o.jobQueue.jobs), o.store.Size()
-	o.engine.Do(func(_ seam.Time, e *engine.Engine) { stats.Lent = e.Custody().Loans() })
+	o.engine.Do(func(_ seam.Time, e *engine.Engine) { stats.Lent = e.Ownership().Loans() })
 	p := &o.published
 	p.mu.Lock()
 	defer p.mu.Unlock()

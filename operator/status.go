@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/throng/throng/engine"
@@ -53,6 +54,9 @@ func statusOf(node *facade.Node, o *Operator) Status {
 		s.Links[link.Path.String()]++
 	}
 	harness.Of(node).Do(s.readEngine)
+	if s.Trouble == "" && traffic.Unreachable > traffic.Neighbours {
+		s.Trouble = fmt.Sprintf("%d of the %d peers that are near its entities cannot be reached", traffic.Unreachable, traffic.Unreachable+traffic.Neighbours)
+	}
 	if err := harness.Of(node).BanFileErr(); err != nil {
 		s.Trouble = err.Error()
 	}

@@ -206,7 +206,7 @@ func (x *Offer) GetMembers() uint32 {
 	return 0
 }
 
-// Listen asks for a bundle's editions. An Edition or a Dismiss answers it.
+// Listen asks for a bundle's batches. A BundleBatch or a Dismiss answers it.
 type Listen struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Bundle uint64                 `protobuf:"fixed64,1,opt,name=bundle,proto3" json:"bundle,omitempty"`
@@ -269,51 +269,51 @@ func (x *Listen) GetStop() bool {
 	return false
 }
 
-// Edition holds all that has changed in a bundle between two versions.
-type Edition struct {
+// BundleBatch holds all that has changed in a bundle between two versions. It is applied whole.
+type BundleBatch struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Bundle uint64                 `protobuf:"fixed64,1,opt,name=bundle,proto3" json:"bundle,omitempty"`
-	// Zero: the edition is whole, and whoever it does not name is no member.
-	Since   uint64 `protobuf:"varint,2,opt,name=since,proto3" json:"since,omitempty"`
-	Version uint64 `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
-	Depth   uint32 `protobuf:"varint,4,opt,name=depth,proto3" json:"depth,omitempty"`
-	// The sender's clock, which all ages precede.
-	ClockMs uint32 `protobuf:"fixed32,5,opt,name=clock_ms,json=clockMs,proto3" json:"clock_ms,omitempty"`
-	// Since the forwarder issued this version.
-	AgeMs   uint32   `protobuf:"varint,6,opt,name=age_ms,json=ageMs,proto3" json:"age_ms,omitempty"`
-	Entries []*Entry `protobuf:"bytes,7,rep,name=entries,proto3" json:"entries,omitempty"`
+	// Zero: it holds the whole bundle.
+	Since   uint64   `protobuf:"varint,2,opt,name=since,proto3" json:"since,omitempty"`
+	Version uint64   `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
+	Entries []*Entry `protobuf:"bytes,4,rep,name=entries,proto3" json:"entries,omitempty"`
+	// It goes on in the next message. Only the last has the fields below.
+	More  bool   `protobuf:"varint,5,opt,name=more,proto3" json:"more,omitempty"`
+	Depth uint32 `protobuf:"varint,6,opt,name=depth,proto3" json:"depth,omitempty"`
+	// The sender's clock when the forwarder issued this version, and the forwarder's. All ages precede that moment.
+	ClockMs  uint32 `protobuf:"fixed32,7,opt,name=clock_ms,json=clockMs,proto3" json:"clock_ms,omitempty"`
+	IssuedMs uint32 `protobuf:"fixed32,8,opt,name=issued_ms,json=issuedMs,proto3" json:"issued_ms,omitempty"`
 	// Pose items as in a datagram, with slots for handles.
-	Poses []byte `protobuf:"bytes,8,opt,name=poses,proto3" json:"poses,omitempty"`
+	Poses []byte `protobuf:"bytes,9,opt,name=poses,proto3" json:"poses,omitempty"`
 	// The slots of those whom the forwarder has not heard lately.
-	Silent []uint32 `protobuf:"varint,9,rep,packed,name=silent,proto3" json:"silent,omitempty"`
+	Silent []uint32 `protobuf:"varint,10,rep,packed,name=silent,proto3" json:"silent,omitempty"`
 	// The forwarder would take another member.
-	Open bool `protobuf:"varint,10,opt,name=open,proto3" json:"open,omitempty"`
-	// These three are left out unless they have changed.
-	Bounds  *Bounds  `protobuf:"bytes,11,opt,name=bounds,proto3" json:"bounds,omitempty"`
-	Scene   string   `protobuf:"bytes,12,opt,name=scene,proto3" json:"scene,omitempty"`
-	Charter *Charter `protobuf:"bytes,13,opt,name=charter,proto3" json:"charter,omitempty"`
-	// The edition goes on in the next message.
-	More bool `protobuf:"varint,14,opt,name=more,proto3" json:"more,omitempty"`
+	Open bool `protobuf:"varint,11,opt,name=open,proto3" json:"open,omitempty"`
 	// The bundle ends here.
-	Last          bool `protobuf:"varint,15,opt,name=last,proto3" json:"last,omitempty"`
+	Last bool `protobuf:"varint,12,opt,name=last,proto3" json:"last,omitempty"`
+	// The forwarder's, over the state that the bundle has at this version.
+	Signature []byte `protobuf:"bytes,13,opt,name=signature,proto3" json:"signature,omitempty"`
+	// Encoded Bounds, and the charter. Each is left out unless it has changed.
+	Bounds        []byte   `protobuf:"bytes,14,opt,name=bounds,proto3" json:"bounds,omitempty"`
+	Charter       *Charter `protobuf:"bytes,15,opt,name=charter,proto3" json:"charter,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Edition) Reset() {
-	*x = Edition{}
+func (x *BundleBatch) Reset() {
+	*x = BundleBatch{}
 	mi := &file_throng_forwarding_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Edition) String() string {
+func (x *BundleBatch) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Edition) ProtoMessage() {}
+func (*BundleBatch) ProtoMessage() {}
 
-func (x *Edition) ProtoReflect() protoreflect.Message {
+func (x *BundleBatch) ProtoReflect() protoreflect.Message {
 	mi := &file_throng_forwarding_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -325,114 +325,114 @@ func (x *Edition) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Edition.ProtoReflect.Descriptor instead.
-func (*Edition) Descriptor() ([]byte, []int) {
+// Deprecated: Use BundleBatch.ProtoReflect.Descriptor instead.
+func (*BundleBatch) Descriptor() ([]byte, []int) {
 	return file_throng_forwarding_proto_rawDescGZIP(), []int{4}
 }
 
-func (x *Edition) GetBundle() uint64 {
+func (x *BundleBatch) GetBundle() uint64 {
 	if x != nil {
 		return x.Bundle
 	}
 	return 0
 }
 
-func (x *Edition) GetSince() uint64 {
+func (x *BundleBatch) GetSince() uint64 {
 	if x != nil {
 		return x.Since
 	}
 	return 0
 }
 
-func (x *Edition) GetVersion() uint64 {
+func (x *BundleBatch) GetVersion() uint64 {
 	if x != nil {
 		return x.Version
 	}
 	return 0
 }
 
-func (x *Edition) GetDepth() uint32 {
-	if x != nil {
-		return x.Depth
-	}
-	return 0
-}
-
-func (x *Edition) GetClockMs() uint32 {
-	if x != nil {
-		return x.ClockMs
-	}
-	return 0
-}
-
-func (x *Edition) GetAgeMs() uint32 {
-	if x != nil {
-		return x.AgeMs
-	}
-	return 0
-}
-
-func (x *Edition) GetEntries() []*Entry {
+func (x *BundleBatch) GetEntries() []*Entry {
 	if x != nil {
 		return x.Entries
 	}
 	return nil
 }
 
-func (x *Edition) GetPoses() []byte {
-	if x != nil {
-		return x.Poses
-	}
-	return nil
-}
-
-func (x *Edition) GetSilent() []uint32 {
-	if x != nil {
-		return x.Silent
-	}
-	return nil
-}
-
-func (x *Edition) GetOpen() bool {
-	if x != nil {
-		return x.Open
-	}
-	return false
-}
-
-func (x *Edition) GetBounds() *Bounds {
-	if x != nil {
-		return x.Bounds
-	}
-	return nil
-}
-
-func (x *Edition) GetScene() string {
-	if x != nil {
-		return x.Scene
-	}
-	return ""
-}
-
-func (x *Edition) GetCharter() *Charter {
-	if x != nil {
-		return x.Charter
-	}
-	return nil
-}
-
-func (x *Edition) GetMore() bool {
+func (x *BundleBatch) GetMore() bool {
 	if x != nil {
 		return x.More
 	}
 	return false
 }
 
-func (x *Edition) GetLast() bool {
+func (x *BundleBatch) GetDepth() uint32 {
+	if x != nil {
+		return x.Depth
+	}
+	return 0
+}
+
+func (x *BundleBatch) GetClockMs() uint32 {
+	if x != nil {
+		return x.ClockMs
+	}
+	return 0
+}
+
+func (x *BundleBatch) GetIssuedMs() uint32 {
+	if x != nil {
+		return x.IssuedMs
+	}
+	return 0
+}
+
+func (x *BundleBatch) GetPoses() []byte {
+	if x != nil {
+		return x.Poses
+	}
+	return nil
+}
+
+func (x *BundleBatch) GetSilent() []uint32 {
+	if x != nil {
+		return x.Silent
+	}
+	return nil
+}
+
+func (x *BundleBatch) GetOpen() bool {
+	if x != nil {
+		return x.Open
+	}
+	return false
+}
+
+func (x *BundleBatch) GetLast() bool {
 	if x != nil {
 		return x.Last
 	}
 	return false
+}
+
+func (x *BundleBatch) GetSignature() []byte {
+	if x != nil {
+		return x.Signature
+	}
+	return nil
+}
+
+func (x *BundleBatch) GetBounds() []byte {
+	if x != nil {
+		return x.Bounds
+	}
+	return nil
+}
+
+func (x *BundleBatch) GetCharter() *Charter {
+	if x != nil {
+		return x.Charter
+	}
+	return nil
 }
 
 // Charter names a bundle's forwarder. The bundle's id is a hash of its peer, its incarnation and the nonce.
@@ -488,21 +488,19 @@ func (x *Charter) GetNonce() uint64 {
 	return 0
 }
 
-// Entry is news of one member.
+// Entry is news of one member: its contact, a batch, or with neither that the forwarder no longer carries it.
 type Entry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Slot  uint32                 `protobuf:"varint,1,opt,name=slot,proto3" json:"slot,omitempty"`
-	// The entity of this contact's incarnation with this counter holds the slot from now on.
+	// This stream of this contact's incarnation holds the slot from now on.
 	Contact []byte `protobuf:"bytes,2,opt,name=contact,proto3" json:"contact,omitempty"`
-	Counter uint64 `protobuf:"varint,3,opt,name=counter,proto3" json:"counter,omitempty"`
-	// An encoded Change, and its owner's signature.
-	Change    []byte `protobuf:"bytes,4,opt,name=change,proto3" json:"change,omitempty"`
-	Signature []byte `protobuf:"bytes,5,opt,name=signature,proto3" json:"signature,omitempty"`
-	AgeMs     uint32 `protobuf:"varint,6,opt,name=age_ms,json=ageMs,proto3" json:"age_ms,omitempty"`
-	// The forwarder no longer carries it.
-	Gone bool `protobuf:"varint,7,opt,name=gone,proto3" json:"gone,omitempty"`
-	// In a whole edition, which leaves past events out: the number of its last reliable one.
-	Events        uint64 `protobuf:"varint,8,opt,name=events,proto3" json:"events,omitempty"`
+	Stream  uint64 `protobuf:"varint,3,opt,name=stream,proto3" json:"stream,omitempty"`
+	// The forwarder numbers all other entries.
+	Serial uint64 `protobuf:"varint,4,opt,name=serial,proto3" json:"serial,omitempty"`
+	// An encoded Batch, its owner's signature and its age.
+	Batch         []byte `protobuf:"bytes,5,opt,name=batch,proto3" json:"batch,omitempty"`
+	Signature     []byte `protobuf:"bytes,6,opt,name=signature,proto3" json:"signature,omitempty"`
+	AgeMs         uint32 `protobuf:"varint,7,opt,name=age_ms,json=ageMs,proto3" json:"age_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -551,16 +549,23 @@ func (x *Entry) GetContact() []byte {
 	return nil
 }
 
-func (x *Entry) GetCounter() uint64 {
+func (x *Entry) GetStream() uint64 {
 	if x != nil {
-		return x.Counter
+		return x.Stream
 	}
 	return 0
 }
 
-func (x *Entry) GetChange() []byte {
+func (x *Entry) GetSerial() uint64 {
 	if x != nil {
-		return x.Change
+		return x.Serial
+	}
+	return 0
+}
+
+func (x *Entry) GetBatch() []byte {
+	if x != nil {
+		return x.Batch
 	}
 	return nil
 }
@@ -579,48 +584,34 @@ func (x *Entry) GetAgeMs() uint32 {
 	return 0
 }
 
-func (x *Entry) GetGone() bool {
-	if x != nil {
-		return x.Gone
-	}
-	return false
-}
-
-func (x *Entry) GetEvents() uint64 {
-	if x != nil {
-		return x.Events
-	}
-	return 0
-}
-
-// Entrust gives a forwarder what has changed of the sender's entities in one bundle. An empty one is a heartbeat.
-type Entrust struct {
+// Publish gives a forwarder what has changed of the sender's entities in one bundle. An empty one is a heartbeat.
+type Publish struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Bundle uint64                 `protobuf:"fixed64,1,opt,name=bundle,proto3" json:"bundle,omitempty"`
 	// Not zero: the receiver is asked to found the bundle, with this nonce.
 	Nonce   uint64 `protobuf:"fixed64,2,opt,name=nonce,proto3" json:"nonce,omitempty"`
 	ClockMs uint32 `protobuf:"fixed32,3,opt,name=clock_ms,json=clockMs,proto3" json:"clock_ms,omitempty"`
-	// Their slots are handles that the sender picks. One with a counter enters an entity, and has its Spawn.
+	// Their slots are handles that the sender picks. One with a stream enters an entity, and has its snapshot.
 	Entries       []*Entry `protobuf:"bytes,4,rep,name=entries,proto3" json:"entries,omitempty"`
 	Poses         []byte   `protobuf:"bytes,5,opt,name=poses,proto3" json:"poses,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Entrust) Reset() {
-	*x = Entrust{}
+func (x *Publish) Reset() {
+	*x = Publish{}
 	mi := &file_throng_forwarding_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Entrust) String() string {
+func (x *Publish) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Entrust) ProtoMessage() {}
+func (*Publish) ProtoMessage() {}
 
-func (x *Entrust) ProtoReflect() protoreflect.Message {
+func (x *Publish) ProtoReflect() protoreflect.Message {
 	mi := &file_throng_forwarding_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -632,40 +623,40 @@ func (x *Entrust) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Entrust.ProtoReflect.Descriptor instead.
-func (*Entrust) Descriptor() ([]byte, []int) {
+// Deprecated: Use Publish.ProtoReflect.Descriptor instead.
+func (*Publish) Descriptor() ([]byte, []int) {
 	return file_throng_forwarding_proto_rawDescGZIP(), []int{7}
 }
 
-func (x *Entrust) GetBundle() uint64 {
+func (x *Publish) GetBundle() uint64 {
 	if x != nil {
 		return x.Bundle
 	}
 	return 0
 }
 
-func (x *Entrust) GetNonce() uint64 {
+func (x *Publish) GetNonce() uint64 {
 	if x != nil {
 		return x.Nonce
 	}
 	return 0
 }
 
-func (x *Entrust) GetClockMs() uint32 {
+func (x *Publish) GetClockMs() uint32 {
 	if x != nil {
 		return x.ClockMs
 	}
 	return 0
 }
 
-func (x *Entrust) GetEntries() []*Entry {
+func (x *Publish) GetEntries() []*Entry {
 	if x != nil {
 		return x.Entries
 	}
 	return nil
 }
 
-func (x *Entrust) GetPoses() []byte {
+func (x *Publish) GetPoses() []byte {
 	if x != nil {
 		return x.Poses
 	}
@@ -676,7 +667,7 @@ func (x *Entrust) GetPoses() []byte {
 type Dismiss struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Bundle uint64                 `protobuf:"fixed64,1,opt,name=bundle,proto3" json:"bundle,omitempty"`
-	// The entity's, as in Entrust. Zero: it is about listening.
+	// The entity's, as in Publish. Zero: it is about listening.
 	Handle uint32 `protobuf:"varint,2,opt,name=handle,proto3" json:"handle,omitempty"`
 	// The contact of another peer that hears the bundle.
 	Instead []byte `protobuf:"bytes,3,opt,name=instead,proto3" json:"instead,omitempty"`
@@ -744,31 +735,31 @@ func (x *Dismiss) GetStale() bool {
 	return false
 }
 
-// Relief tells an owner which of its entities need not be sent on this link. It replaces the last.
-type Relief struct {
+// Prune tells an owner which of its entities need not be sent on this link. It replaces the last.
+type Prune struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The sender gets the members of these bundles that way.
 	Bundles []uint64 `protobuf:"fixed64,1,rep,packed,name=bundles,proto3" json:"bundles,omitempty"`
-	// But it wants the entities with these counters directly.
+	// But it wants the entities with these streams directly.
 	Except        []uint64 `protobuf:"varint,2,rep,packed,name=except,proto3" json:"except,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Relief) Reset() {
-	*x = Relief{}
+func (x *Prune) Reset() {
+	*x = Prune{}
 	mi := &file_throng_forwarding_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Relief) String() string {
+func (x *Prune) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Relief) ProtoMessage() {}
+func (*Prune) ProtoMessage() {}
 
-func (x *Relief) ProtoReflect() protoreflect.Message {
+func (x *Prune) ProtoReflect() protoreflect.Message {
 	mi := &file_throng_forwarding_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -780,19 +771,19 @@ func (x *Relief) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Relief.ProtoReflect.Descriptor instead.
-func (*Relief) Descriptor() ([]byte, []int) {
+// Deprecated: Use Prune.ProtoReflect.Descriptor instead.
+func (*Prune) Descriptor() ([]byte, []int) {
 	return file_throng_forwarding_proto_rawDescGZIP(), []int{9}
 }
 
-func (x *Relief) GetBundles() []uint64 {
+func (x *Prune) GetBundles() []uint64 {
 	if x != nil {
 		return x.Bundles
 	}
 	return nil
 }
 
-func (x *Relief) GetExcept() []uint64 {
+func (x *Prune) GetExcept() []uint64 {
 	if x != nil {
 		return x.Except
 	}
@@ -819,37 +810,36 @@ const file_throng_forwarding_proto_rawDesc = "" +
 	"\x06Listen\x12\x16\n" +
 	"\x06bundle\x18\x01 \x01(\x06R\x06bundle\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\x04R\x05since\x12\x12\n" +
-	"\x04stop\x18\x03 \x01(\bR\x04stop\"\x95\x03\n" +
-	"\aEdition\x12\x16\n" +
+	"\x04stop\x18\x03 \x01(\bR\x04stop\"\x97\x03\n" +
+	"\vBundleBatch\x12\x16\n" +
 	"\x06bundle\x18\x01 \x01(\x06R\x06bundle\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\x04R\x05since\x12\x18\n" +
-	"\aversion\x18\x03 \x01(\x04R\aversion\x12\x14\n" +
-	"\x05depth\x18\x04 \x01(\rR\x05depth\x12\x19\n" +
-	"\bclock_ms\x18\x05 \x01(\aR\aclockMs\x12\x15\n" +
-	"\x06age_ms\x18\x06 \x01(\rR\x05ageMs\x12'\n" +
-	"\aentries\x18\a \x03(\v2\r.throng.EntryR\aentries\x12\x14\n" +
-	"\x05poses\x18\b \x01(\fR\x05poses\x12\x16\n" +
-	"\x06silent\x18\t \x03(\rR\x06silent\x12\x12\n" +
-	"\x04open\x18\n" +
-	" \x01(\bR\x04open\x12&\n" +
-	"\x06bounds\x18\v \x01(\v2\x0e.throng.BoundsR\x06bounds\x12\x14\n" +
-	"\x05scene\x18\f \x01(\tR\x05scene\x12)\n" +
-	"\acharter\x18\r \x01(\v2\x0f.throng.CharterR\acharter\x12\x12\n" +
-	"\x04more\x18\x0e \x01(\bR\x04more\x12\x12\n" +
-	"\x04last\x18\x0f \x01(\bR\x04last\"9\n" +
+	"\aversion\x18\x03 \x01(\x04R\aversion\x12'\n" +
+	"\aentries\x18\x04 \x03(\v2\r.throng.EntryR\aentries\x12\x12\n" +
+	"\x04more\x18\x05 \x01(\bR\x04more\x12\x14\n" +
+	"\x05depth\x18\x06 \x01(\rR\x05depth\x12\x19\n" +
+	"\bclock_ms\x18\a \x01(\aR\aclockMs\x12\x1b\n" +
+	"\tissued_ms\x18\b \x01(\aR\bissuedMs\x12\x14\n" +
+	"\x05poses\x18\t \x01(\fR\x05poses\x12\x16\n" +
+	"\x06silent\x18\n" +
+	" \x03(\rR\x06silent\x12\x12\n" +
+	"\x04open\x18\v \x01(\bR\x04open\x12\x12\n" +
+	"\x04last\x18\f \x01(\bR\x04last\x12\x1c\n" +
+	"\tsignature\x18\r \x01(\fR\tsignature\x12\x16\n" +
+	"\x06bounds\x18\x0e \x01(\fR\x06bounds\x12)\n" +
+	"\acharter\x18\x0f \x01(\v2\x0f.throng.CharterR\acharter\"9\n" +
 	"\aCharter\x12\x18\n" +
 	"\acontact\x18\x01 \x01(\fR\acontact\x12\x14\n" +
-	"\x05nonce\x18\x02 \x01(\x06R\x05nonce\"\xc8\x01\n" +
+	"\x05nonce\x18\x02 \x01(\x06R\x05nonce\"\xb0\x01\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04slot\x18\x01 \x01(\rR\x04slot\x12\x18\n" +
-	"\acontact\x18\x02 \x01(\fR\acontact\x12\x18\n" +
-	"\acounter\x18\x03 \x01(\x04R\acounter\x12\x16\n" +
-	"\x06change\x18\x04 \x01(\fR\x06change\x12\x1c\n" +
-	"\tsignature\x18\x05 \x01(\fR\tsignature\x12\x15\n" +
-	"\x06age_ms\x18\x06 \x01(\rR\x05ageMs\x12\x12\n" +
-	"\x04gone\x18\a \x01(\bR\x04gone\x12\x16\n" +
-	"\x06events\x18\b \x01(\x04R\x06events\"\x91\x01\n" +
-	"\aEntrust\x12\x16\n" +
+	"\acontact\x18\x02 \x01(\fR\acontact\x12\x16\n" +
+	"\x06stream\x18\x03 \x01(\x04R\x06stream\x12\x16\n" +
+	"\x06serial\x18\x04 \x01(\x04R\x06serial\x12\x14\n" +
+	"\x05batch\x18\x05 \x01(\fR\x05batch\x12\x1c\n" +
+	"\tsignature\x18\x06 \x01(\fR\tsignature\x12\x15\n" +
+	"\x06age_ms\x18\a \x01(\rR\x05ageMs\"\x91\x01\n" +
+	"\aPublish\x12\x16\n" +
 	"\x06bundle\x18\x01 \x01(\x06R\x06bundle\x12\x14\n" +
 	"\x05nonce\x18\x02 \x01(\x06R\x05nonce\x12\x19\n" +
 	"\bclock_ms\x18\x03 \x01(\aR\aclockMs\x12'\n" +
@@ -859,8 +849,8 @@ const file_throng_forwarding_proto_rawDesc = "" +
 	"\x06bundle\x18\x01 \x01(\x06R\x06bundle\x12\x16\n" +
 	"\x06handle\x18\x02 \x01(\rR\x06handle\x12\x18\n" +
 	"\ainstead\x18\x03 \x01(\fR\ainstead\x12\x14\n" +
-	"\x05stale\x18\x04 \x01(\bR\x05stale\":\n" +
-	"\x06Relief\x12\x18\n" +
+	"\x05stale\x18\x04 \x01(\bR\x05stale\"9\n" +
+	"\x05Prune\x12\x18\n" +
 	"\abundles\x18\x01 \x03(\x06R\abundles\x12\x16\n" +
 	"\x06except\x18\x02 \x03(\x04R\x06exceptB'Z%github.com/throng/throng/protob\x06proto3"
 
@@ -878,30 +868,29 @@ func file_throng_forwarding_proto_rawDescGZIP() []byte {
 
 var file_throng_forwarding_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_throng_forwarding_proto_goTypes = []any{
-	(*Browse)(nil),  // 0: throng.Browse
-	(*Offers)(nil),  // 1: throng.Offers
-	(*Offer)(nil),   // 2: throng.Offer
-	(*Listen)(nil),  // 3: throng.Listen
-	(*Edition)(nil), // 4: throng.Edition
-	(*Charter)(nil), // 5: throng.Charter
-	(*Entry)(nil),   // 6: throng.Entry
-	(*Entrust)(nil), // 7: throng.Entrust
-	(*Dismiss)(nil), // 8: throng.Dismiss
-	(*Relief)(nil),  // 9: throng.Relief
-	(*Bounds)(nil),  // 10: throng.Bounds
+	(*Browse)(nil),      // 0: throng.Browse
+	(*Offers)(nil),      // 1: throng.Offers
+	(*Offer)(nil),       // 2: throng.Offer
+	(*Listen)(nil),      // 3: throng.Listen
+	(*BundleBatch)(nil), // 4: throng.BundleBatch
+	(*Charter)(nil),     // 5: throng.Charter
+	(*Entry)(nil),       // 6: throng.Entry
+	(*Publish)(nil),     // 7: throng.Publish
+	(*Dismiss)(nil),     // 8: throng.Dismiss
+	(*Prune)(nil),       // 9: throng.Prune
+	(*Bounds)(nil),      // 10: throng.Bounds
 }
 var file_throng_forwarding_proto_depIdxs = []int32{
 	2,  // 0: throng.Offers.described:type_name -> throng.Offer
 	10, // 1: throng.Offer.bounds:type_name -> throng.Bounds
-	6,  // 2: throng.Edition.entries:type_name -> throng.Entry
-	10, // 3: throng.Edition.bounds:type_name -> throng.Bounds
-	5,  // 4: throng.Edition.charter:type_name -> throng.Charter
-	6,  // 5: throng.Entrust.entries:type_name -> throng.Entry
-	6,  // [6:6] is the sub-list for method output_type
-	6,  // [6:6] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	6,  // 2: throng.BundleBatch.entries:type_name -> throng.Entry
+	5,  // 3: throng.BundleBatch.charter:type_name -> throng.Charter
+	6,  // 4: throng.Publish.entries:type_name -> throng.Entry
+	5,  // [5:5] is the sub-list for method output_type
+	5,  // [5:5] is the sub-list for method input_type
+	5,  // [5:5] is the sub-list for extension type_name
+	5,  // [5:5] is the sub-list for extension extendee
+	0,  // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_throng_forwarding_proto_init() }

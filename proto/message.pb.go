@@ -27,7 +27,7 @@ type Message struct {
 	// Types that are valid to be assigned to Body:
 	//
 	//	*Message_Update
-	//	*Message_Letter
+	//	*Message_Direct
 	//	*Message_Subscribe
 	//	*Message_Unsubscribe
 	//	*Message_Report
@@ -38,10 +38,10 @@ type Message struct {
 	//	*Message_Browse
 	//	*Message_Offers
 	//	*Message_Listen
-	//	*Message_Edition
+	//	*Message_BundleBatch
 	//	*Message_Dismiss
-	//	*Message_Entrust
-	//	*Message_Relief
+	//	*Message_Publish
+	//	*Message_Prune
 	//	*Message_Status
 	//	*Message_Goodbye
 	//	*Message_DialBack
@@ -51,7 +51,8 @@ type Message struct {
 	//	*Message_Find
 	//	*Message_Listing
 	//	*Message_Sync
-	//	*Message_Bounce
+	//	*Message_Receipt
+	//	*Message_Resume
 	//	*Message_Spare
 	//	*Message_SeekRelays
 	//	*Message_Relays
@@ -66,7 +67,7 @@ type Message struct {
 	//	*Message_Bans
 	//	*Message_BanQuery
 	//	*Message_Expulsion
-	//	*Message_Custody
+	//	*Message_HandOver
 	//	*Message_Request
 	//	*Message_Response
 	//	*Message_Duplicate
@@ -127,10 +128,10 @@ func (x *Message) GetUpdate() *Update {
 	return nil
 }
 
-func (x *Message) GetLetter() *Letter {
+func (x *Message) GetDirect() *Direct {
 	if x != nil {
-		if x, ok := x.Body.(*Message_Letter); ok {
-			return x.Letter
+		if x, ok := x.Body.(*Message_Direct); ok {
+			return x.Direct
 		}
 	}
 	return nil
@@ -226,10 +227,10 @@ func (x *Message) GetListen() *Listen {
 	return nil
 }
 
-func (x *Message) GetEdition() *Edition {
+func (x *Message) GetBundleBatch() *BundleBatch {
 	if x != nil {
-		if x, ok := x.Body.(*Message_Edition); ok {
-			return x.Edition
+		if x, ok := x.Body.(*Message_BundleBatch); ok {
+			return x.BundleBatch
 		}
 	}
 	return nil
@@ -244,19 +245,19 @@ func (x *Message) GetDismiss() *Dismiss {
 	return nil
 }
 
-func (x *Message) GetEntrust() *Entrust {
+func (x *Message) GetPublish() *Publish {
 	if x != nil {
-		if x, ok := x.Body.(*Message_Entrust); ok {
-			return x.Entrust
+		if x, ok := x.Body.(*Message_Publish); ok {
+			return x.Publish
 		}
 	}
 	return nil
 }
 
-func (x *Message) GetRelief() *Relief {
+func (x *Message) GetPrune() *Prune {
 	if x != nil {
-		if x, ok := x.Body.(*Message_Relief); ok {
-			return x.Relief
+		if x, ok := x.Body.(*Message_Prune); ok {
+			return x.Prune
 		}
 	}
 	return nil
@@ -343,10 +344,19 @@ func (x *Message) GetSync() *Sync {
 	return nil
 }
 
-func (x *Message) GetBounce() *Bounce {
+func (x *Message) GetReceipt() *Receipt {
 	if x != nil {
-		if x, ok := x.Body.(*Message_Bounce); ok {
-			return x.Bounce
+		if x, ok := x.Body.(*Message_Receipt); ok {
+			return x.Receipt
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetResume() *Resume {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Resume); ok {
+			return x.Resume
 		}
 	}
 	return nil
@@ -478,10 +488,10 @@ func (x *Message) GetExpulsion() *Expulsion {
 	return nil
 }
 
-func (x *Message) GetCustody() *Custody {
+func (x *Message) GetHandOver() *HandOver {
 	if x != nil {
-		if x, ok := x.Body.(*Message_Custody); ok {
-			return x.Custody
+		if x, ok := x.Body.(*Message_HandOver); ok {
+			return x.HandOver
 		}
 	}
 	return nil
@@ -576,8 +586,8 @@ type Message_Update struct {
 	Update *Update `protobuf:"bytes,1,opt,name=update,proto3,oneof"`
 }
 
-type Message_Letter struct {
-	Letter *Letter `protobuf:"bytes,2,opt,name=letter,proto3,oneof"`
+type Message_Direct struct {
+	Direct *Direct `protobuf:"bytes,2,opt,name=direct,proto3,oneof"`
 }
 
 type Message_Subscribe struct {
@@ -620,20 +630,20 @@ type Message_Listen struct {
 	Listen *Listen `protobuf:"bytes,12,opt,name=listen,proto3,oneof"`
 }
 
-type Message_Edition struct {
-	Edition *Edition `protobuf:"bytes,13,opt,name=edition,proto3,oneof"`
+type Message_BundleBatch struct {
+	BundleBatch *BundleBatch `protobuf:"bytes,13,opt,name=bundle_batch,json=bundleBatch,proto3,oneof"`
 }
 
 type Message_Dismiss struct {
 	Dismiss *Dismiss `protobuf:"bytes,14,opt,name=dismiss,proto3,oneof"`
 }
 
-type Message_Entrust struct {
-	Entrust *Entrust `protobuf:"bytes,15,opt,name=entrust,proto3,oneof"`
+type Message_Publish struct {
+	Publish *Publish `protobuf:"bytes,15,opt,name=publish,proto3,oneof"`
 }
 
-type Message_Relief struct {
-	Relief *Relief `protobuf:"bytes,32,opt,name=relief,proto3,oneof"`
+type Message_Prune struct {
+	Prune *Prune `protobuf:"bytes,32,opt,name=prune,proto3,oneof"`
 }
 
 type Message_Status struct {
@@ -672,8 +682,12 @@ type Message_Sync struct {
 	Sync *Sync `protobuf:"bytes,24,opt,name=sync,proto3,oneof"`
 }
 
-type Message_Bounce struct {
-	Bounce *Bounce `protobuf:"bytes,25,opt,name=bounce,proto3,oneof"`
+type Message_Receipt struct {
+	Receipt *Receipt `protobuf:"bytes,25,opt,name=receipt,proto3,oneof"`
+}
+
+type Message_Resume struct {
+	Resume *Resume `protobuf:"bytes,30,opt,name=resume,proto3,oneof"`
 }
 
 type Message_Spare struct {
@@ -732,8 +746,8 @@ type Message_Expulsion struct {
 	Expulsion *Expulsion `protobuf:"bytes,41,opt,name=expulsion,proto3,oneof"`
 }
 
-type Message_Custody struct {
-	Custody *Custody `protobuf:"bytes,42,opt,name=custody,proto3,oneof"`
+type Message_HandOver struct {
+	HandOver *HandOver `protobuf:"bytes,42,opt,name=hand_over,json=handOver,proto3,oneof"`
 }
 
 type Message_Request struct {
@@ -776,7 +790,7 @@ type Message_Whereabouts struct {
 
 func (*Message_Update) isMessage_Body() {}
 
-func (*Message_Letter) isMessage_Body() {}
+func (*Message_Direct) isMessage_Body() {}
 
 func (*Message_Subscribe) isMessage_Body() {}
 
@@ -798,13 +812,13 @@ func (*Message_Offers) isMessage_Body() {}
 
 func (*Message_Listen) isMessage_Body() {}
 
-func (*Message_Edition) isMessage_Body() {}
+func (*Message_BundleBatch) isMessage_Body() {}
 
 func (*Message_Dismiss) isMessage_Body() {}
 
-func (*Message_Entrust) isMessage_Body() {}
+func (*Message_Publish) isMessage_Body() {}
 
-func (*Message_Relief) isMessage_Body() {}
+func (*Message_Prune) isMessage_Body() {}
 
 func (*Message_Status) isMessage_Body() {}
 
@@ -824,7 +838,9 @@ func (*Message_Listing) isMessage_Body() {}
 
 func (*Message_Sync) isMessage_Body() {}
 
-func (*Message_Bounce) isMessage_Body() {}
+func (*Message_Receipt) isMessage_Body() {}
+
+func (*Message_Resume) isMessage_Body() {}
 
 func (*Message_Spare) isMessage_Body() {}
 
@@ -854,7 +870,7 @@ func (*Message_BanQuery) isMessage_Body() {}
 
 func (*Message_Expulsion) isMessage_Body() {}
 
-func (*Message_Custody) isMessage_Body() {}
+func (*Message_HandOver) isMessage_Body() {}
 
 func (*Message_Request) isMessage_Body() {}
 
@@ -878,10 +894,10 @@ var File_throng_message_proto protoreflect.FileDescriptor
 
 const file_throng_message_proto_rawDesc = "" +
 	"\n" +
-	"\x14throng/message.proto\x12\x06throng\x1a\x16throng/admission.proto\x1a\x18throng/arbitration.proto\x1a\x11throng/chat.proto\x1a\x14throng/custody.proto\x1a\x17throng/forwarding.proto\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x18throng/replication.proto\x1a\x11throng/room.proto\"\xed\x11\n" +
+	"\x14throng/message.proto\x12\x06throng\x1a\x16throng/admission.proto\x1a\x18throng/arbitration.proto\x1a\x11throng/chat.proto\x1a\x17throng/forwarding.proto\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x16throng/ownership.proto\x1a\x18throng/replication.proto\x1a\x11throng/room.proto\"\xa8\x12\n" +
 	"\aMessage\x12(\n" +
 	"\x06update\x18\x01 \x01(\v2\x0e.throng.UpdateH\x00R\x06update\x12(\n" +
-	"\x06letter\x18\x02 \x01(\v2\x0e.throng.LetterH\x00R\x06letter\x121\n" +
+	"\x06direct\x18\x02 \x01(\v2\x0e.throng.DirectH\x00R\x06direct\x121\n" +
 	"\tsubscribe\x18\x03 \x01(\v2\x11.throng.SubscribeH\x00R\tsubscribe\x127\n" +
 	"\vunsubscribe\x18\x04 \x01(\v2\x13.throng.UnsubscribeH\x00R\vunsubscribe\x12(\n" +
 	"\x06report\x18\x05 \x01(\v2\x0e.throng.ReportH\x00R\x06report\x12\"\n" +
@@ -892,11 +908,11 @@ const file_throng_message_proto_rawDesc = "" +
 	"\x06browse\x18\n" +
 	" \x01(\v2\x0e.throng.BrowseH\x00R\x06browse\x12(\n" +
 	"\x06offers\x18\v \x01(\v2\x0e.throng.OffersH\x00R\x06offers\x12(\n" +
-	"\x06listen\x18\f \x01(\v2\x0e.throng.ListenH\x00R\x06listen\x12+\n" +
-	"\aedition\x18\r \x01(\v2\x0f.throng.EditionH\x00R\aedition\x12+\n" +
+	"\x06listen\x18\f \x01(\v2\x0e.throng.ListenH\x00R\x06listen\x128\n" +
+	"\fbundle_batch\x18\r \x01(\v2\x13.throng.BundleBatchH\x00R\vbundleBatch\x12+\n" +
 	"\adismiss\x18\x0e \x01(\v2\x0f.throng.DismissH\x00R\adismiss\x12+\n" +
-	"\aentrust\x18\x0f \x01(\v2\x0f.throng.EntrustH\x00R\aentrust\x12(\n" +
-	"\x06relief\x18  \x01(\v2\x0e.throng.ReliefH\x00R\x06relief\x12(\n" +
+	"\apublish\x18\x0f \x01(\v2\x0f.throng.PublishH\x00R\apublish\x12%\n" +
+	"\x05prune\x18  \x01(\v2\r.throng.PruneH\x00R\x05prune\x12(\n" +
 	"\x06status\x18\x10 \x01(\v2\x0e.throng.StatusH\x00R\x06status\x12+\n" +
 	"\agoodbye\x18\x11 \x01(\v2\x0f.throng.GoodbyeH\x00R\agoodbye\x12/\n" +
 	"\tdial_back\x18\x12 \x01(\v2\x10.throng.DialBackH\x00R\bdialBack\x12(\n" +
@@ -905,8 +921,9 @@ const file_throng_message_proto_rawDesc = "" +
 	"\bregister\x18\x15 \x01(\v2\x10.throng.RegisterH\x00R\bregister\x12\"\n" +
 	"\x04find\x18\x16 \x01(\v2\f.throng.FindH\x00R\x04find\x12+\n" +
 	"\alisting\x18\x17 \x01(\v2\x0f.throng.ListingH\x00R\alisting\x12\"\n" +
-	"\x04sync\x18\x18 \x01(\v2\f.throng.SyncH\x00R\x04sync\x12(\n" +
-	"\x06bounce\x18\x19 \x01(\v2\x0e.throng.BounceH\x00R\x06bounce\x12%\n" +
+	"\x04sync\x18\x18 \x01(\v2\f.throng.SyncH\x00R\x04sync\x12+\n" +
+	"\areceipt\x18\x19 \x01(\v2\x0f.throng.ReceiptH\x00R\areceipt\x12(\n" +
+	"\x06resume\x18\x1e \x01(\v2\x0e.throng.ResumeH\x00R\x06resume\x12%\n" +
 	"\x05spare\x18\x1a \x01(\v2\r.throng.SpareH\x00R\x05spare\x125\n" +
 	"\vseek_relays\x18\x1b \x01(\v2\x12.throng.SeekRelaysH\x00R\n" +
 	"seekRelays\x12(\n" +
@@ -921,8 +938,8 @@ const file_throng_message_proto_rawDesc = "" +
 	"\x04room\x18& \x01(\v2\x13.throng.RoomMessageH\x00R\x04room\x12\"\n" +
 	"\x04bans\x18' \x01(\v2\f.throng.BansH\x00R\x04bans\x12/\n" +
 	"\tban_query\x18( \x01(\v2\x10.throng.BanQueryH\x00R\bbanQuery\x121\n" +
-	"\texpulsion\x18) \x01(\v2\x11.throng.ExpulsionH\x00R\texpulsion\x12+\n" +
-	"\acustody\x18* \x01(\v2\x0f.throng.CustodyH\x00R\acustody\x12+\n" +
+	"\texpulsion\x18) \x01(\v2\x11.throng.ExpulsionH\x00R\texpulsion\x12/\n" +
+	"\thand_over\x18* \x01(\v2\x10.throng.HandOverH\x00R\bhandOver\x12+\n" +
 	"\arequest\x18+ \x01(\v2\x0f.throng.RequestH\x00R\arequest\x12.\n" +
 	"\bresponse\x18, \x01(\v2\x10.throng.ResponseH\x00R\bresponse\x121\n" +
 	"\tduplicate\x18- \x01(\v2\x11.throng.DuplicateH\x00R\tduplicate\x12\x1c\n" +
@@ -952,7 +969,7 @@ var file_throng_message_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
 var file_throng_message_proto_goTypes = []any{
 	(*Message)(nil),        // 0: throng.Message
 	(*Update)(nil),         // 1: throng.Update
-	(*Letter)(nil),         // 2: throng.Letter
+	(*Direct)(nil),         // 2: throng.Direct
 	(*Subscribe)(nil),      // 3: throng.Subscribe
 	(*Unsubscribe)(nil),    // 4: throng.Unsubscribe
 	(*Report)(nil),         // 5: throng.Report
@@ -963,10 +980,10 @@ var file_throng_message_proto_goTypes = []any{
 	(*Browse)(nil),         // 10: throng.Browse
 	(*Offers)(nil),         // 11: throng.Offers
 	(*Listen)(nil),         // 12: throng.Listen
-	(*Edition)(nil),        // 13: throng.Edition
+	(*BundleBatch)(nil),    // 13: throng.BundleBatch
 	(*Dismiss)(nil),        // 14: throng.Dismiss
-	(*Entrust)(nil),        // 15: throng.Entrust
-	(*Relief)(nil),         // 16: throng.Relief
+	(*Publish)(nil),        // 15: throng.Publish
+	(*Prune)(nil),          // 16: throng.Prune
 	(*Status)(nil),         // 17: throng.Status
 	(*Goodbye)(nil),        // 18: throng.Goodbye
 	(*DialBack)(nil),       // 19: throng.DialBack
@@ -976,32 +993,33 @@ var file_throng_message_proto_goTypes = []any{
 	(*Find)(nil),           // 23: throng.Find
 	(*Listing)(nil),        // 24: throng.Listing
 	(*Sync)(nil),           // 25: throng.Sync
-	(*Bounce)(nil),         // 26: throng.Bounce
-	(*Spare)(nil),          // 27: throng.Spare
-	(*SeekRelays)(nil),     // 28: throng.SeekRelays
-	(*Relays)(nil),         // 29: throng.Relays
-	(*CheckIn)(nil),        // 30: throng.CheckIn
-	(*Allowance)(nil),      // 31: throng.Allowance
-	(*BoardRequest)(nil),   // 32: throng.BoardRequest
-	(*BoardResponse)(nil),  // 33: throng.BoardResponse
-	(*Whisper)(nil),        // 34: throng.Whisper
-	(*WhisperReceipt)(nil), // 35: throng.WhisperReceipt
-	(*GroupMessage)(nil),   // 36: throng.GroupMessage
-	(*RoomMessage)(nil),    // 37: throng.RoomMessage
-	(*Bans)(nil),           // 38: throng.Bans
-	(*BanQuery)(nil),       // 39: throng.BanQuery
-	(*Expulsion)(nil),      // 40: throng.Expulsion
-	(*Custody)(nil),        // 41: throng.Custody
-	(*Request)(nil),        // 42: throng.Request
-	(*Response)(nil),       // 43: throng.Response
-	(*Duplicate)(nil),      // 44: throng.Duplicate
-	(*Signal)(nil),         // 45: throng.Signal
-	(*RouteRequest)(nil),   // 46: throng.RouteRequest
-	(*Route)(nil),          // 47: throng.Route
+	(*Receipt)(nil),        // 26: throng.Receipt
+	(*Resume)(nil),         // 27: throng.Resume
+	(*Spare)(nil),          // 28: throng.Spare
+	(*SeekRelays)(nil),     // 29: throng.SeekRelays
+	(*Relays)(nil),         // 30: throng.Relays
+	(*CheckIn)(nil),        // 31: throng.CheckIn
+	(*Allowance)(nil),      // 32: throng.Allowance
+	(*BoardRequest)(nil),   // 33: throng.BoardRequest
+	(*BoardResponse)(nil),  // 34: throng.BoardResponse
+	(*Whisper)(nil),        // 35: throng.Whisper
+	(*WhisperReceipt)(nil), // 36: throng.WhisperReceipt
+	(*GroupMessage)(nil),   // 37: throng.GroupMessage
+	(*RoomMessage)(nil),    // 38: throng.RoomMessage
+	(*Bans)(nil),           // 39: throng.Bans
+	(*BanQuery)(nil),       // 40: throng.BanQuery
+	(*Expulsion)(nil),      // 41: throng.Expulsion
+	(*HandOver)(nil),       // 42: throng.HandOver
+	(*Request)(nil),        // 43: throng.Request
+	(*Response)(nil),       // 44: throng.Response
+	(*Duplicate)(nil),      // 45: throng.Duplicate
+	(*Signal)(nil),         // 46: throng.Signal
+	(*RouteRequest)(nil),   // 47: throng.RouteRequest
+	(*Route)(nil),          // 48: throng.Route
 }
 var file_throng_message_proto_depIdxs = []int32{
 	1,  // 0: throng.Message.update:type_name -> throng.Update
-	2,  // 1: throng.Message.letter:type_name -> throng.Letter
+	2,  // 1: throng.Message.direct:type_name -> throng.Direct
 	3,  // 2: throng.Message.subscribe:type_name -> throng.Subscribe
 	4,  // 3: throng.Message.unsubscribe:type_name -> throng.Unsubscribe
 	5,  // 4: throng.Message.report:type_name -> throng.Report
@@ -1012,10 +1030,10 @@ var file_throng_message_proto_depIdxs = []int32{
 	10, // 9: throng.Message.browse:type_name -> throng.Browse
 	11, // 10: throng.Message.offers:type_name -> throng.Offers
 	12, // 11: throng.Message.listen:type_name -> throng.Listen
-	13, // 12: throng.Message.edition:type_name -> throng.Edition
+	13, // 12: throng.Message.bundle_batch:type_name -> throng.BundleBatch
 	14, // 13: throng.Message.dismiss:type_name -> throng.Dismiss
-	15, // 14: throng.Message.entrust:type_name -> throng.Entrust
-	16, // 15: throng.Message.relief:type_name -> throng.Relief
+	15, // 14: throng.Message.publish:type_name -> throng.Publish
+	16, // 15: throng.Message.prune:type_name -> throng.Prune
 	17, // 16: throng.Message.status:type_name -> throng.Status
 	18, // 17: throng.Message.goodbye:type_name -> throng.Goodbye
 	19, // 18: throng.Message.dial_back:type_name -> throng.DialBack
@@ -1025,34 +1043,35 @@ var file_throng_message_proto_depIdxs = []int32{
 	23, // 22: throng.Message.find:type_name -> throng.Find
 	24, // 23: throng.Message.listing:type_name -> throng.Listing
 	25, // 24: throng.Message.sync:type_name -> throng.Sync
-	26, // 25: throng.Message.bounce:type_name -> throng.Bounce
-	27, // 26: throng.Message.spare:type_name -> throng.Spare
-	28, // 27: throng.Message.seek_relays:type_name -> throng.SeekRelays
-	29, // 28: throng.Message.relays:type_name -> throng.Relays
-	30, // 29: throng.Message.check_in:type_name -> throng.CheckIn
-	31, // 30: throng.Message.allowance:type_name -> throng.Allowance
-	32, // 31: throng.Message.board_request:type_name -> throng.BoardRequest
-	33, // 32: throng.Message.board_response:type_name -> throng.BoardResponse
-	34, // 33: throng.Message.whisper:type_name -> throng.Whisper
-	35, // 34: throng.Message.whisper_receipt:type_name -> throng.WhisperReceipt
-	36, // 35: throng.Message.group:type_name -> throng.GroupMessage
-	37, // 36: throng.Message.room:type_name -> throng.RoomMessage
-	38, // 37: throng.Message.bans:type_name -> throng.Bans
-	39, // 38: throng.Message.ban_query:type_name -> throng.BanQuery
-	40, // 39: throng.Message.expulsion:type_name -> throng.Expulsion
-	41, // 40: throng.Message.custody:type_name -> throng.Custody
-	42, // 41: throng.Message.request:type_name -> throng.Request
-	43, // 42: throng.Message.response:type_name -> throng.Response
-	44, // 43: throng.Message.duplicate:type_name -> throng.Duplicate
-	45, // 44: throng.Message.signal:type_name -> throng.Signal
-	45, // 45: throng.Message.invitation:type_name -> throng.Signal
-	46, // 46: throng.Message.route_request:type_name -> throng.RouteRequest
-	47, // 47: throng.Message.route:type_name -> throng.Route
-	48, // [48:48] is the sub-list for method output_type
-	48, // [48:48] is the sub-list for method input_type
-	48, // [48:48] is the sub-list for extension type_name
-	48, // [48:48] is the sub-list for extension extendee
-	0,  // [0:48] is the sub-list for field type_name
+	26, // 25: throng.Message.receipt:type_name -> throng.Receipt
+	27, // 26: throng.Message.resume:type_name -> throng.Resume
+	28, // 27: throng.Message.spare:type_name -> throng.Spare
+	29, // 28: throng.Message.seek_relays:type_name -> throng.SeekRelays
+	30, // 29: throng.Message.relays:type_name -> throng.Relays
+	31, // 30: throng.Message.check_in:type_name -> throng.CheckIn
+	32, // 31: throng.Message.allowance:type_name -> throng.Allowance
+	33, // 32: throng.Message.board_request:type_name -> throng.BoardRequest
+	34, // 33: throng.Message.board_response:type_name -> throng.BoardResponse
+	35, // 34: throng.Message.whisper:type_name -> throng.Whisper
+	36, // 35: throng.Message.whisper_receipt:type_name -> throng.WhisperReceipt
+	37, // 36: throng.Message.group:type_name -> throng.GroupMessage
+	38, // 37: throng.Message.room:type_name -> throng.RoomMessage
+	39, // 38: throng.Message.bans:type_name -> throng.Bans
+	40, // 39: throng.Message.ban_query:type_name -> throng.BanQuery
+	41, // 40: throng.Message.expulsion:type_name -> throng.Expulsion
+	42, // 41: throng.Message.hand_over:type_name -> throng.HandOver
+	43, // 42: throng.Message.request:type_name -> throng.Request
+	44, // 43: throng.Message.response:type_name -> throng.Response
+	45, // 44: throng.Message.duplicate:type_name -> throng.Duplicate
+	46, // 45: throng.Message.signal:type_name -> throng.Signal
+	46, // 46: throng.Message.invitation:type_name -> throng.Signal
+	47, // 47: throng.Message.route_request:type_name -> throng.RouteRequest
+	48, // 48: throng.Message.route:type_name -> throng.Route
+	49, // [49:49] is the sub-list for method output_type
+	49, // [49:49] is the sub-list for method input_type
+	49, // [49:49] is the sub-list for extension type_name
+	49, // [49:49] is the sub-list for extension extendee
+	0,  // [0:49] is the sub-list for field type_name
 }
 
 func init() { file_throng_message_proto_init() }
@@ -1063,16 +1082,16 @@ func file_throng_message_proto_init() {
 	file_throng_admission_proto_init()
 	file_throng_arbitration_proto_init()
 	file_throng_chat_proto_init()
-	file_throng_custody_proto_init()
 	file_throng_forwarding_proto_init()
 	file_throng_interest_proto_init()
 	file_throng_link_proto_init()
 	file_throng_overlay_proto_init()
+	file_throng_ownership_proto_init()
 	file_throng_replication_proto_init()
 	file_throng_room_proto_init()
 	file_throng_message_proto_msgTypes[0].OneofWrappers = []any{
 		(*Message_Update)(nil),
-		(*Message_Letter)(nil),
+		(*Message_Direct)(nil),
 		(*Message_Subscribe)(nil),
 		(*Message_Unsubscribe)(nil),
 		(*Message_Report)(nil),
@@ -1083,10 +1102,10 @@ func file_throng_message_proto_init() {
 		(*Message_Browse)(nil),
 		(*Message_Offers)(nil),
 		(*Message_Listen)(nil),
-		(*Message_Edition)(nil),
+		(*Message_BundleBatch)(nil),
 		(*Message_Dismiss)(nil),
-		(*Message_Entrust)(nil),
-		(*Message_Relief)(nil),
+		(*Message_Publish)(nil),
+		(*Message_Prune)(nil),
 		(*Message_Status)(nil),
 		(*Message_Goodbye)(nil),
 		(*Message_DialBack)(nil),
@@ -1096,7 +1115,8 @@ func file_throng_message_proto_init() {
 		(*Message_Find)(nil),
 		(*Message_Listing)(nil),
 		(*Message_Sync)(nil),
-		(*Message_Bounce)(nil),
+		(*Message_Receipt)(nil),
+		(*Message_Resume)(nil),
 		(*Message_Spare)(nil),
 		(*Message_SeekRelays)(nil),
 		(*Message_Relays)(nil),
@@ -1111,7 +1131,7 @@ func file_throng_message_proto_init() {
 		(*Message_Bans)(nil),
 		(*Message_BanQuery)(nil),
 		(*Message_Expulsion)(nil),
-		(*Message_Custody)(nil),
+		(*Message_HandOver)(nil),
 		(*Message_Request)(nil),
 		(*Message_Response)(nil),
 		(*Message_Duplicate)(nil),

@@ -12,7 +12,7 @@ import (
 )
 
 // Version changes when peers of the old and the new can no longer play together.
-const Version = 2
+const Version = 3
 
 // Encode marshals a message that this node made.
 func Encode(m protobuf.Message) []byte {
@@ -23,6 +23,9 @@ func Encode(m protobuf.Message) []byte {
 	}
 	return b
 }
+
+// Size is that of a message once it is encoded.
+func Size(m protobuf.Message) int { return protobuf.Size(m) }
 
 // Decode unmarshals what a peer sent, and reports whether it was well formed.
 func Decode(b []byte, m protobuf.Message) bool {

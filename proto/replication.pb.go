@@ -21,19 +21,68 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Update carries one change to one entity. The change is the same bytes for every receiver, so
-// that it can be signed once and passed on. The other fields belong to one hop.
+type End_Reason int32
+
+const (
+	// It has left the receiver's surroundings, or the bundle's.
+	End_REASON_LEFT End_Reason = 0
+	// It is still there, and comes by another route.
+	End_REASON_REROUTED  End_Reason = 1
+	End_REASON_DESPAWNED End_Reason = 2
+	End_REASON_GIVEN     End_Reason = 3
+)
+
+// Enum value maps for End_Reason.
+var (
+	End_Reason_name = map[int32]string{
+		0: "REASON_LEFT",
+		1: "REASON_REROUTED",
+		2: "REASON_DESPAWNED",
+		3: "REASON_GIVEN",
+	}
+	End_Reason_value = map[string]int32{
+		"REASON_LEFT":      0,
+		"REASON_REROUTED":  1,
+		"REASON_DESPAWNED": 2,
+		"REASON_GIVEN":     3,
+	}
+)
+
+func (x End_Reason) Enum() *End_Reason {
+	p := new(End_Reason)
+	*p = x
+	return p
+}
+
+func (x End_Reason) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (End_Reason) Descriptor() protoreflect.EnumDescriptor {
+	return file_throng_replication_proto_enumTypes[0].Descriptor()
+}
+
+func (End_Reason) Type() protoreflect.EnumType {
+	return &file_throng_replication_proto_enumTypes[0]
+}
+
+func (x End_Reason) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use End_Reason.Descriptor instead.
+func (End_Reason) EnumDescriptor() ([]byte, []int) {
+	return file_throng_replication_proto_rawDescGZIP(), []int{9, 0}
+}
+
+// Update carries a batch from its owner. The link proves who is speaking, so it is not signed.
 type Update struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The sender's name for the entity on this link, given by a Spawn.
+	// The sender's name for the entity on this link, given with a snapshot. Zero: this answers a Resume.
 	Handle uint32 `protobuf:"varint,1,opt,name=handle,proto3" json:"handle,omitempty"`
-	// An encoded Change.
-	Change []byte `protobuf:"bytes,2,opt,name=change,proto3" json:"change,omitempty"`
-	// The owner's, over the world, the tenure and the change. The owner leaves it out
-	// on its own links, which prove who is speaking.
-	Signature []byte `protobuf:"bytes,3,opt,name=signature,proto3" json:"signature,omitempty"`
-	// When the change's pose held or its event happened, on the sender's clock.
-	ClockMs       uint32 `protobuf:"fixed32,4,opt,name=clock_ms,json=clockMs,proto3" json:"clock_ms,omitempty"`
+	Batch  *Batch `protobuf:"bytes,2,opt,name=batch,proto3" json:"batch,omitempty"`
+	// In an answer to a Resume: the stream that it is of.
+	Stream        uint64 `protobuf:"varint,3,opt,name=stream,proto3" json:"stream,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -75,57 +124,63 @@ func (x *Update) GetHandle() uint32 {
 	return 0
 }
 
-func (x *Update) GetChange() []byte {
+func (x *Update) GetBatch() *Batch {
 	if x != nil {
-		return x.Change
+		return x.Batch
 	}
 	return nil
 }
 
-func (x *Update) GetSignature() []byte {
+func (x *Update) GetStream() uint64 {
 	if x != nil {
-		return x.Signature
-	}
-	return nil
-}
-
-func (x *Update) GetClockMs() uint32 {
-	if x != nil {
-		return x.ClockMs
+		return x.Stream
 	}
 	return 0
 }
 
-type Change struct {
+// Batch is a stretch of one stream: the records of one entity in its owner's log.
+type Batch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Orders the changes of one tenure.
-	Sequence uint64 `protobuf:"varint,1,opt,name=sequence,proto3" json:"sequence,omitempty"`
-	// Types that are valid to be assigned to Body:
-	//
-	//	*Change_Spawn
-	//	*Change_Anchor
-	//	*Change_Properties
-	//	*Change_Event
-	//	*Change_Removal
-	Body          isChange_Body `protobuf_oneof:"body"`
+	// It brings the state from any position at or after the first to the second. Both are zero if it has only events.
+	From uint64 `protobuf:"varint,1,opt,name=from,proto3" json:"from,omitempty"`
+	To   uint64 `protobuf:"varint,2,opt,name=to,proto3" json:"to,omitempty"`
+	// Present when from is zero and to is not.
+	Snapshot *Snapshot `protobuf:"bytes,3,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	Anchor   *Anchor   `protobuf:"bytes,4,opt,name=anchor,proto3" json:"anchor,omitempty"`
+	// The properties that have changed, each as four times its number, plus 2 if it is named here, plus 1 if it is deleted.
+	// A number that is named anew has ceased to stand for its old name.
+	Changed []uint32 `protobuf:"varint,5,rep,packed,name=changed,proto3" json:"changed,omitempty"`
+	Names   []string `protobuf:"bytes,6,rep,name=names,proto3" json:"names,omitempty"`
+	Values  [][]byte `protobuf:"bytes,7,rep,name=values,proto3" json:"values,omitempty"`
+	// In the order of their positions.
+	Events []*Event `protobuf:"bytes,8,rep,name=events,proto3" json:"events,omitempty"`
+	// With a snapshot or an end, and in an answer to a Resume: how many reliable events the stream has had.
+	Emitted uint64 `protobuf:"varint,9,opt,name=emitted,proto3" json:"emitted,omitempty"`
+	// The reliable events up to this number are no longer kept.
+	Forgotten uint64 `protobuf:"varint,10,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
+	End       *End   `protobuf:"bytes,11,opt,name=end,proto3" json:"end,omitempty"`
+	// The owner's clock, which all ages precede. Absent if nothing has an age.
+	ClockMs uint32 `protobuf:"fixed32,12,opt,name=clock_ms,json=clockMs,proto3" json:"clock_ms,omitempty"`
+	// The only bundle that may carry this snapshot. Zero on the owner's own link.
+	Bundle        uint64 `protobuf:"fixed64,13,opt,name=bundle,proto3" json:"bundle,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Change) Reset() {
-	*x = Change{}
+func (x *Batch) Reset() {
+	*x = Batch{}
 	mi := &file_throng_replication_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Change) String() string {
+func (x *Batch) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Change) ProtoMessage() {}
+func (*Batch) ProtoMessage() {}
 
-func (x *Change) ProtoReflect() protoreflect.Message {
+func (x *Batch) ProtoReflect() protoreflect.Message {
 	mi := &file_throng_replication_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -137,292 +192,248 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Change.ProtoReflect.Descriptor instead.
-func (*Change) Descriptor() ([]byte, []int) {
+// Deprecated: Use Batch.ProtoReflect.Descriptor instead.
+func (*Batch) Descriptor() ([]byte, []int) {
 	return file_throng_replication_proto_rawDescGZIP(), []int{1}
 }
 
-func (x *Change) GetSequence() uint64 {
+func (x *Batch) GetFrom() uint64 {
 	if x != nil {
-		return x.Sequence
+		return x.From
 	}
 	return 0
 }
 
-func (x *Change) GetBody() isChange_Body {
+func (x *Batch) GetTo() uint64 {
 	if x != nil {
-		return x.Body
-	}
-	return nil
-}
-
-func (x *Change) GetSpawn() *Spawn {
-	if x != nil {
-		if x, ok := x.Body.(*Change_Spawn); ok {
-			return x.Spawn
-		}
-	}
-	return nil
-}
-
-func (x *Change) GetAnchor() *Anchor {
-	if x != nil {
-		if x, ok := x.Body.(*Change_Anchor); ok {
-			return x.Anchor
-		}
-	}
-	return nil
-}
-
-func (x *Change) GetProperties() *Properties {
-	if x != nil {
-		if x, ok := x.Body.(*Change_Properties); ok {
-			return x.Properties
-		}
-	}
-	return nil
-}
-
-func (x *Change) GetEvent() *Event {
-	if x != nil {
-		if x, ok := x.Body.(*Change_Event); ok {
-			return x.Event
-		}
-	}
-	return nil
-}
-
-func (x *Change) GetRemoval() *Removal {
-	if x != nil {
-		if x, ok := x.Body.(*Change_Removal); ok {
-			return x.Removal
-		}
-	}
-	return nil
-}
-
-type isChange_Body interface {
-	isChange_Body()
-}
-
-type Change_Spawn struct {
-	Spawn *Spawn `protobuf:"bytes,2,opt,name=spawn,proto3,oneof"`
-}
-
-type Change_Anchor struct {
-	Anchor *Anchor `protobuf:"bytes,3,opt,name=anchor,proto3,oneof"`
-}
-
-type Change_Properties struct {
-	Properties *Properties `protobuf:"bytes,4,opt,name=properties,proto3,oneof"`
-}
-
-type Change_Event struct {
-	Event *Event `protobuf:"bytes,5,opt,name=event,proto3,oneof"`
-}
-
-type Change_Removal struct {
-	Removal *Removal `protobuf:"bytes,6,opt,name=removal,proto3,oneof"`
-}
-
-func (*Change_Spawn) isChange_Body() {}
-
-func (*Change_Anchor) isChange_Body() {}
-
-func (*Change_Properties) isChange_Body() {}
-
-func (*Change_Event) isChange_Body() {}
-
-func (*Change_Removal) isChange_Body() {}
-
-// Spawn is a whole snapshot of an entity. It may be sent again under the same handle.
-type Spawn struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// With the owner's key and incarnation, it names this owner's tenure of the entity.
-	Counter uint64 `protobuf:"varint,11,opt,name=counter,proto3" json:"counter,omitempty"`
-	// Absent: the entity has not changed hands, and its id is that of the tenure. An outline needs none.
-	Title *Title `protobuf:"bytes,1,opt,name=title,proto3" json:"title,omitempty"`
-	// An outline tells where the entity is and how far it sees, so that the receiver can work out
-	// what to send in return. It has no kind or properties, and no game sees it.
-	Outline    bool        `protobuf:"varint,4,opt,name=outline,proto3" json:"outline,omitempty"`
-	Hidden     bool        `protobuf:"varint,5,opt,name=hidden,proto3" json:"hidden,omitempty"`
-	Kind       string      `protobuf:"bytes,6,opt,name=kind,proto3" json:"kind,omitempty"`
-	Radius     float64     `protobuf:"fixed64,7,opt,name=radius,proto3" json:"radius,omitempty"`
-	Tolerance  float64     `protobuf:"fixed64,8,opt,name=tolerance,proto3" json:"tolerance,omitempty"`
-	Anchor     *Anchor     `protobuf:"bytes,9,opt,name=anchor,proto3" json:"anchor,omitempty"`
-	Properties []*Property `protobuf:"bytes,10,rep,name=properties,proto3" json:"properties,omitempty"`
-	// It has just come, and its owner is dialling its neighbours. Gossip passes this on.
-	Arriving bool `protobuf:"varint,12,opt,name=arriving,proto3" json:"arriving,omitempty"`
-	// The number of its last reliable event.
-	Events uint64 `protobuf:"varint,13,opt,name=events,proto3" json:"events,omitempty"`
-	// The only bundle that may carry this snapshot. Zero on the owner's own link.
-	Bundle   uint64 `protobuf:"fixed64,14,opt,name=bundle,proto3" json:"bundle,omitempty"`
-	Revision uint64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
-	// An outline replaces the entity only because a bundle has it.
-	HandedOver    bool `protobuf:"varint,16,opt,name=handed_over,json=handedOver,proto3" json:"handed_over,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Spawn) Reset() {
-	*x = Spawn{}
-	mi := &file_throng_replication_proto_msgTypes[2]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Spawn) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Spawn) ProtoMessage() {}
-
-func (x *Spawn) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[2]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Spawn.ProtoReflect.Descriptor instead.
-func (*Spawn) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{2}
-}
-
-func (x *Spawn) GetCounter() uint64 {
-	if x != nil {
-		return x.Counter
+		return x.To
 	}
 	return 0
 }
 
-func (x *Spawn) GetTitle() *Title {
+func (x *Batch) GetSnapshot() *Snapshot {
 	if x != nil {
-		return x.Title
+		return x.Snapshot
 	}
 	return nil
 }
 
-func (x *Spawn) GetOutline() bool {
-	if x != nil {
-		return x.Outline
-	}
-	return false
-}
-
-func (x *Spawn) GetHidden() bool {
-	if x != nil {
-		return x.Hidden
-	}
-	return false
-}
-
-func (x *Spawn) GetKind() string {
-	if x != nil {
-		return x.Kind
-	}
-	return ""
-}
-
-func (x *Spawn) GetRadius() float64 {
-	if x != nil {
-		return x.Radius
-	}
-	return 0
-}
-
-func (x *Spawn) GetTolerance() float64 {
-	if x != nil {
-		return x.Tolerance
-	}
-	return 0
-}
-
-func (x *Spawn) GetAnchor() *Anchor {
+func (x *Batch) GetAnchor() *Anchor {
 	if x != nil {
 		return x.Anchor
 	}
 	return nil
 }
 
-func (x *Spawn) GetProperties() []*Property {
+func (x *Batch) GetChanged() []uint32 {
 	if x != nil {
-		return x.Properties
+		return x.Changed
 	}
 	return nil
 }
 
-func (x *Spawn) GetArriving() bool {
+func (x *Batch) GetNames() []string {
 	if x != nil {
-		return x.Arriving
+		return x.Names
 	}
-	return false
+	return nil
 }
 
-func (x *Spawn) GetEvents() uint64 {
+func (x *Batch) GetValues() [][]byte {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *Batch) GetEvents() []*Event {
 	if x != nil {
 		return x.Events
+	}
+	return nil
+}
+
+func (x *Batch) GetEmitted() uint64 {
+	if x != nil {
+		return x.Emitted
 	}
 	return 0
 }
 
-func (x *Spawn) GetBundle() uint64 {
+func (x *Batch) GetForgotten() uint64 {
+	if x != nil {
+		return x.Forgotten
+	}
+	return 0
+}
+
+func (x *Batch) GetEnd() *End {
+	if x != nil {
+		return x.End
+	}
+	return nil
+}
+
+func (x *Batch) GetClockMs() uint32 {
+	if x != nil {
+		return x.ClockMs
+	}
+	return 0
+}
+
+func (x *Batch) GetBundle() uint64 {
 	if x != nil {
 		return x.Bundle
 	}
 	return 0
 }
 
-func (x *Spawn) GetRevision() uint64 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
-func (x *Spawn) GetHandedOver() bool {
-	if x != nil {
-		return x.HandedOver
-	}
-	return false
-}
-
-// Title proves that a peer owns an entity.
-type Title struct {
+// Snapshot is what never changes in a stream. An anchor and all properties come with it.
+type Snapshot struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The creator's key, its incarnation and a counter.
-	Entity []byte `protobuf:"bytes,1,opt,name=entity,proto3" json:"entity,omitempty"`
-	// Rises with each hand-over.
-	Epoch uint64 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	// The entity returns to its custodian unless a lease is renewed.
-	Lent bool `protobuf:"varint,3,opt,name=lent,proto3" json:"lent,omitempty"`
-	// The custodian's signature over the world, the three fields above and the owner. The custodian itself needs none.
-	Grant []byte `protobuf:"bytes,4,opt,name=grant,proto3" json:"grant,omitempty"`
-	// The custodian is the last of these, or else the creator.
-	Heirs         []*Heir `protobuf:"bytes,5,rep,name=heirs,proto3" json:"heirs,omitempty"`
+	// With the owner's key and incarnation, it names the stream.
+	Stream uint64 `protobuf:"varint,1,opt,name=stream,proto3" json:"stream,omitempty"`
+	// Absent: the entity has not changed hands, and its id is that of the stream. A stub needs none.
+	Chain *Chain `protobuf:"bytes,2,opt,name=chain,proto3" json:"chain,omitempty"`
+	// An interest stub tells where the entity is and how far it sees, so that the receiver can work out
+	// what to send in return. It has no kind or properties, and no game sees it.
+	Stub      bool    `protobuf:"varint,3,opt,name=stub,proto3" json:"stub,omitempty"`
+	Hidden    bool    `protobuf:"varint,4,opt,name=hidden,proto3" json:"hidden,omitempty"`
+	Kind      string  `protobuf:"bytes,5,opt,name=kind,proto3" json:"kind,omitempty"`
+	Radius    float64 `protobuf:"fixed64,6,opt,name=radius,proto3" json:"radius,omitempty"`
+	Tolerance float64 `protobuf:"fixed64,7,opt,name=tolerance,proto3" json:"tolerance,omitempty"`
+	// It has just come, and its owner is dialling its neighbours. Gossip passes this on.
+	Arriving bool `protobuf:"varint,8,opt,name=arriving,proto3" json:"arriving,omitempty"`
+	// A stub replaces the entity only because a bundle has it.
+	Rerouted      bool `protobuf:"varint,9,opt,name=rerouted,proto3" json:"rerouted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Title) Reset() {
-	*x = Title{}
+func (x *Snapshot) Reset() {
+	*x = Snapshot{}
+	mi := &file_throng_replication_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Snapshot) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Snapshot) ProtoMessage() {}
+
+func (x *Snapshot) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_replication_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
+func (*Snapshot) Descriptor() ([]byte, []int) {
+	return file_throng_replication_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Snapshot) GetStream() uint64 {
+	if x != nil {
+		return x.Stream
+	}
+	return 0
+}
+
+func (x *Snapshot) GetChain() *Chain {
+	if x != nil {
+		return x.Chain
+	}
+	return nil
+}
+
+func (x *Snapshot) GetStub() bool {
+	if x != nil {
+		return x.Stub
+	}
+	return false
+}
+
+func (x *Snapshot) GetHidden() bool {
+	if x != nil {
+		return x.Hidden
+	}
+	return false
+}
+
+func (x *Snapshot) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Snapshot) GetRadius() float64 {
+	if x != nil {
+		return x.Radius
+	}
+	return 0
+}
+
+func (x *Snapshot) GetTolerance() float64 {
+	if x != nil {
+		return x.Tolerance
+	}
+	return 0
+}
+
+func (x *Snapshot) GetArriving() bool {
+	if x != nil {
+		return x.Arriving
+	}
+	return false
+}
+
+func (x *Snapshot) GetRerouted() bool {
+	if x != nil {
+		return x.Rerouted
+	}
+	return false
+}
+
+// Chain proves that a peer owns an entity.
+type Chain struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The creator's key, its incarnation and a counter.
+	Entity []byte `protobuf:"bytes,1,opt,name=entity,proto3" json:"entity,omitempty"`
+	// An operator raises it each time that it takes a persistent entity back.
+	Generation uint64 `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	// Counts the hand-overs within the generation.
+	Epoch uint64 `protobuf:"varint,3,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	// The entity returns to its creator unless a lease is renewed.
+	Lent bool `protobuf:"varint,4,opt,name=lent,proto3" json:"lent,omitempty"`
+	// The first hand-over and the last few, oldest first.
+	Certificates  []*Certificate `protobuf:"bytes,5,rep,name=certificates,proto3" json:"certificates,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Chain) Reset() {
+	*x = Chain{}
 	mi := &file_throng_replication_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Title) String() string {
+func (x *Chain) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Title) ProtoMessage() {}
+func (*Chain) ProtoMessage() {}
 
-func (x *Title) ProtoReflect() protoreflect.Message {
+func (x *Chain) ProtoReflect() protoreflect.Message {
 	mi := &file_throng_replication_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -434,69 +445,70 @@ func (x *Title) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Title.ProtoReflect.Descriptor instead.
-func (*Title) Descriptor() ([]byte, []int) {
+// Deprecated: Use Chain.ProtoReflect.Descriptor instead.
+func (*Chain) Descriptor() ([]byte, []int) {
 	return file_throng_replication_proto_rawDescGZIP(), []int{3}
 }
 
-func (x *Title) GetEntity() []byte {
+func (x *Chain) GetEntity() []byte {
 	if x != nil {
 		return x.Entity
 	}
 	return nil
 }
 
-func (x *Title) GetEpoch() uint64 {
+func (x *Chain) GetGeneration() uint64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+func (x *Chain) GetEpoch() uint64 {
 	if x != nil {
 		return x.Epoch
 	}
 	return 0
 }
 
-func (x *Title) GetLent() bool {
+func (x *Chain) GetLent() bool {
 	if x != nil {
 		return x.Lent
 	}
 	return false
 }
 
-func (x *Title) GetGrant() []byte {
+func (x *Chain) GetCertificates() []*Certificate {
 	if x != nil {
-		return x.Grant
+		return x.Certificates
 	}
 	return nil
 }
 
-func (x *Title) GetHeirs() []*Heir {
-	if x != nil {
-		return x.Heirs
-	}
-	return nil
-}
-
-// Heir is a custodian, with the signature of the one before.
-type Heir struct {
+// Certificate is a giver's signature over the world, a chain's first four fields at one epoch, and the heir.
+type Certificate struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Peer          []byte                 `protobuf:"bytes,1,opt,name=peer,proto3" json:"peer,omitempty"`
-	Signature     []byte                 `protobuf:"bytes,2,opt,name=signature,proto3" json:"signature,omitempty"`
+	Giver         []byte                 `protobuf:"bytes,1,opt,name=giver,proto3" json:"giver,omitempty"`
+	Heir          []byte                 `protobuf:"bytes,2,opt,name=heir,proto3" json:"heir,omitempty"`
+	Signature     []byte                 `protobuf:"bytes,3,opt,name=signature,proto3" json:"signature,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Heir) Reset() {
-	*x = Heir{}
+func (x *Certificate) Reset() {
+	*x = Certificate{}
 	mi := &file_throng_replication_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Heir) String() string {
+func (x *Certificate) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Heir) ProtoMessage() {}
+func (*Certificate) ProtoMessage() {}
 
-func (x *Heir) ProtoReflect() protoreflect.Message {
+func (x *Certificate) ProtoReflect() protoreflect.Message {
 	mi := &file_throng_replication_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -508,19 +520,26 @@ func (x *Heir) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Heir.ProtoReflect.Descriptor instead.
-func (*Heir) Descriptor() ([]byte, []int) {
+// Deprecated: Use Certificate.ProtoReflect.Descriptor instead.
+func (*Certificate) Descriptor() ([]byte, []int) {
 	return file_throng_replication_proto_rawDescGZIP(), []int{4}
 }
 
-func (x *Heir) GetPeer() []byte {
+func (x *Certificate) GetGiver() []byte {
 	if x != nil {
-		return x.Peer
+		return x.Giver
 	}
 	return nil
 }
 
-func (x *Heir) GetSignature() []byte {
+func (x *Certificate) GetHeir() []byte {
+	if x != nil {
+		return x.Heir
+	}
+	return nil
+}
+
+func (x *Certificate) GetSignature() []byte {
 	if x != nil {
 		return x.Signature
 	}
@@ -530,21 +549,20 @@ func (x *Heir) GetSignature() []byte {
 // Anchor is the exact place that the poses after it are packed against.
 type Anchor struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
-	Scene    string                 `protobuf:"bytes,1,opt,name=scene,proto3" json:"scene,omitempty"`
-	Interest float64                `protobuf:"fixed64,2,opt,name=interest,proto3" json:"interest,omitempty"`
-	Origin   *Vec                   `protobuf:"bytes,3,opt,name=origin,proto3" json:"origin,omitempty"`
+	Position uint64                 `protobuf:"varint,1,opt,name=position,proto3" json:"position,omitempty"`
+	Scene    string                 `protobuf:"bytes,2,opt,name=scene,proto3" json:"scene,omitempty"`
+	Interest float64                `protobuf:"fixed64,3,opt,name=interest,proto3" json:"interest,omitempty"`
+	Origin   *Vec                   `protobuf:"bytes,4,opt,name=origin,proto3" json:"origin,omitempty"`
 	// Counts teleports, which are not blended.
-	Teleports uint32 `protobuf:"varint,4,opt,name=teleports,proto3" json:"teleports,omitempty"`
-	// A packed pose, which names this anchor's generation.
-	Pose []byte `protobuf:"bytes,5,opt,name=pose,proto3" json:"pose,omitempty"`
+	Teleports uint32 `protobuf:"varint,5,opt,name=teleports,proto3" json:"teleports,omitempty"`
+	// A packed pose, which names this anchor's generation, and its age.
+	Pose  []byte `protobuf:"bytes,6,opt,name=pose,proto3" json:"pose,omitempty"`
+	AgeMs uint32 `protobuf:"varint,7,opt,name=age_ms,json=ageMs,proto3" json:"age_ms,omitempty"`
 	// The exact rotation of an entity at rest.
-	Rotation *Quat `protobuf:"bytes,6,opt,name=rotation,proto3" json:"rotation,omitempty"`
-	// Its owner has too many neighbours for a link to each. It is found through bundles, and not by gossip.
-	Crowded bool `protobuf:"varint,7,opt,name=crowded,proto3" json:"crowded,omitempty"`
-	// While it is crowded, a receiver may have it directly only if it is among this many of that receiver's nearest.
-	Room uint32 `protobuf:"varint,8,opt,name=room,proto3" json:"room,omitempty"`
-	// Counts the teleports by which it left its bundles. What those still bring is out of date.
-	Exits         uint32 `protobuf:"varint,9,opt,name=exits,proto3" json:"exits,omitempty"`
+	Rotation *Quat `protobuf:"bytes,8,opt,name=rotation,proto3" json:"rotation,omitempty"`
+	// Not zero: its owner has too many neighbours for a link to each, and it is found through bundles. A receiver may have
+	// it directly only if it is among this many of that receiver's nearest.
+	Room          uint32 `protobuf:"varint,9,opt,name=room,proto3" json:"room,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -577,6 +595,13 @@ func (x *Anchor) ProtoReflect() protoreflect.Message {
 // Deprecated: Use Anchor.ProtoReflect.Descriptor instead.
 func (*Anchor) Descriptor() ([]byte, []int) {
 	return file_throng_replication_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Anchor) GetPosition() uint64 {
+	if x != nil {
+		return x.Position
+	}
+	return 0
 }
 
 func (x *Anchor) GetScene() string {
@@ -614,6 +639,13 @@ func (x *Anchor) GetPose() []byte {
 	return nil
 }
 
+func (x *Anchor) GetAgeMs() uint32 {
+	if x != nil {
+		return x.AgeMs
+	}
+	return 0
+}
+
 func (x *Anchor) GetRotation() *Quat {
 	if x != nil {
 		return x.Rotation
@@ -621,23 +653,9 @@ func (x *Anchor) GetRotation() *Quat {
 	return nil
 }
 
-func (x *Anchor) GetCrowded() bool {
-	if x != nil {
-		return x.Crowded
-	}
-	return false
-}
-
 func (x *Anchor) GetRoom() uint32 {
 	if x != nil {
 		return x.Room
-	}
-	return 0
-}
-
-func (x *Anchor) GetExits() uint32 {
-	if x != nil {
-		return x.Exits
 	}
 	return 0
 }
@@ -702,76 +720,28 @@ func (x *Property) GetDeleted() bool {
 	return false
 }
 
-// Properties holds those that have changed.
-type Properties struct {
-	state   protoimpl.MessageState `protogen:"open.v1"`
-	Changed []*Property            `protobuf:"bytes,1,rep,name=changed,proto3" json:"changed,omitempty"`
-	// Counts the changes that the game has made to them.
-	Revision      uint64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Properties) Reset() {
-	*x = Properties{}
-	mi := &file_throng_replication_proto_msgTypes[7]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Properties) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Properties) ProtoMessage() {}
-
-func (x *Properties) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[7]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Properties.ProtoReflect.Descriptor instead.
-func (*Properties) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{7}
-}
-
-func (x *Properties) GetChanged() []*Property {
-	if x != nil {
-		return x.Changed
-	}
-	return nil
-}
-
-func (x *Properties) GetRevision() uint64 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
 type Event struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Data  []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
-	// Counts the entity's reliable events from 1. Zero: it is unreliable.
-	Number uint64       `protobuf:"varint,3,opt,name=number,proto3" json:"number,omitempty"`
-	After  []*Precedent `protobuf:"bytes,4,rep,name=after,proto3" json:"after,omitempty"`
+	// Zero: it is unreliable.
+	Position uint64 `protobuf:"varint,1,opt,name=position,proto3" json:"position,omitempty"`
+	// Counts the stream's reliable events from 1, or its unreliable ones.
+	Number uint64 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	Name   string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	Data   []byte `protobuf:"bytes,4,opt,name=data,proto3" json:"data,omitempty"`
 	// The data is text that the entity says.
-	Speech        bool `protobuf:"varint,5,opt,name=speech,proto3" json:"speech,omitempty"`
+	Speech bool   `protobuf:"varint,5,opt,name=speech,proto3" json:"speech,omitempty"`
+	AgeMs  uint32 `protobuf:"varint,6,opt,name=age_ms,json=ageMs,proto3" json:"age_ms,omitempty"`
+	// The entity's pose at that moment, packed against the origin, or without one against the anchor.
+	Pose          []byte        `protobuf:"bytes,7,opt,name=pose,proto3" json:"pose,omitempty"`
+	Origin        *Vec          `protobuf:"bytes,8,opt,name=origin,proto3" json:"origin,omitempty"`
+	After         *Dependencies `protobuf:"bytes,9,opt,name=after,proto3" json:"after,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_throng_replication_proto_msgTypes[8]
+	mi := &file_throng_replication_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -783,7 +753,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[8]
+	mi := &file_throng_replication_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -796,7 +766,21 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{8}
+	return file_throng_replication_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Event) GetPosition() uint64 {
+	if x != nil {
+		return x.Position
+	}
+	return 0
+}
+
+func (x *Event) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
 }
 
 func (x *Event) GetName() string {
@@ -813,20 +797,6 @@ func (x *Event) GetData() []byte {
 	return nil
 }
 
-func (x *Event) GetNumber() uint64 {
-	if x != nil {
-		return x.Number
-	}
-	return 0
-}
-
-func (x *Event) GetAfter() []*Precedent {
-	if x != nil {
-		return x.After
-	}
-	return nil
-}
-
 func (x *Event) GetSpeech() bool {
 	if x != nil {
 		return x.Speech
@@ -834,183 +804,275 @@ func (x *Event) GetSpeech() bool {
 	return false
 }
 
-// Precedent is how far another of the sender's entities had got. A receiver that follows that one waits for it.
-type Precedent struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Counter       uint64                 `protobuf:"varint,1,opt,name=counter,proto3" json:"counter,omitempty"`
-	Revision      uint64                 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
-	Events        uint64                 `protobuf:"varint,3,opt,name=events,proto3" json:"events,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Precedent) Reset() {
-	*x = Precedent{}
-	mi := &file_throng_replication_proto_msgTypes[9]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Precedent) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Precedent) ProtoMessage() {}
-
-func (x *Precedent) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[9]
+func (x *Event) GetAgeMs() uint32 {
 	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Precedent.ProtoReflect.Descriptor instead.
-func (*Precedent) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{9}
-}
-
-func (x *Precedent) GetCounter() uint64 {
-	if x != nil {
-		return x.Counter
+		return x.AgeMs
 	}
 	return 0
 }
 
-func (x *Precedent) GetRevision() uint64 {
+func (x *Event) GetPose() []byte {
 	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
-func (x *Precedent) GetEvents() uint64 {
-	if x != nil {
-		return x.Events
-	}
-	return 0
-}
-
-// Removal frees the handle.
-type Removal struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Where the entity was despawned. Absent: it has only left the receiver's surroundings.
-	DespawnedAt *Vec `protobuf:"bytes,1,opt,name=despawned_at,json=despawnedAt,proto3" json:"despawned_at,omitempty"`
-	// The number of its last reliable event.
-	Events uint64       `protobuf:"varint,2,opt,name=events,proto3" json:"events,omitempty"`
-	After  []*Precedent `protobuf:"bytes,3,rep,name=after,proto3" json:"after,omitempty"`
-	// The last revision of its properties.
-	Revision uint64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
-	// The entity is still there, and comes by another route.
-	HandedOver bool `protobuf:"varint,5,opt,name=handed_over,json=handedOver,proto3" json:"handed_over,omitempty"`
-	// That route is from its next owner, which may need longer.
-	Bequeathed    bool `protobuf:"varint,6,opt,name=bequeathed,proto3" json:"bequeathed,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Removal) Reset() {
-	*x = Removal{}
-	mi := &file_throng_replication_proto_msgTypes[10]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Removal) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Removal) ProtoMessage() {}
-
-func (x *Removal) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[10]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Removal.ProtoReflect.Descriptor instead.
-func (*Removal) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{10}
-}
-
-func (x *Removal) GetDespawnedAt() *Vec {
-	if x != nil {
-		return x.DespawnedAt
+		return x.Pose
 	}
 	return nil
 }
 
-func (x *Removal) GetEvents() uint64 {
+func (x *Event) GetOrigin() *Vec {
 	if x != nil {
-		return x.Events
+		return x.Origin
 	}
-	return 0
+	return nil
 }
 
-func (x *Removal) GetAfter() []*Precedent {
+func (x *Event) GetAfter() *Dependencies {
 	if x != nil {
 		return x.After
 	}
 	return nil
 }
 
-func (x *Removal) GetRevision() uint64 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
-func (x *Removal) GetHandedOver() bool {
-	if x != nil {
-		return x.HandedOver
-	}
-	return false
-}
-
-func (x *Removal) GetBequeathed() bool {
-	if x != nil {
-		return x.Bequeathed
-	}
-	return false
-}
-
-// Letter is a game's message to a peer, or to one of its entities.
-type Letter struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Entity        []byte                 `protobuf:"bytes,1,opt,name=entity,proto3" json:"entity,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	Data          []byte                 `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
-	ClockMs       uint32                 `protobuf:"fixed32,4,opt,name=clock_ms,json=clockMs,proto3" json:"clock_ms,omitempty"`
-	After         []*Precedent           `protobuf:"bytes,5,rep,name=after,proto3" json:"after,omitempty"`
+// Dependencies names the earlier records that one could overtake on another route.
+type Dependencies struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Three numbers for each stream: its own, the position of its last Set, and how many reliable events it has had.
+	Streams []uint64 `protobuf:"varint,1,rep,packed,name=streams,proto3" json:"streams,omitempty"`
+	// The positions of direct messages that are under way, each with a tag that only its receiver can make.
+	Messages      []uint64 `protobuf:"varint,2,rep,packed,name=messages,proto3" json:"messages,omitempty"`
+	Tags          []uint32 `protobuf:"fixed32,3,rep,packed,name=tags,proto3" json:"tags,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Letter) Reset() {
-	*x = Letter{}
+func (x *Dependencies) Reset() {
+	*x = Dependencies{}
+	mi := &file_throng_replication_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Dependencies) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Dependencies) ProtoMessage() {}
+
+func (x *Dependencies) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_replication_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Dependencies.ProtoReflect.Descriptor instead.
+func (*Dependencies) Descriptor() ([]byte, []int) {
+	return file_throng_replication_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Dependencies) GetStreams() []uint64 {
+	if x != nil {
+		return x.Streams
+	}
+	return nil
+}
+
+func (x *Dependencies) GetMessages() []uint64 {
+	if x != nil {
+		return x.Messages
+	}
+	return nil
+}
+
+func (x *Dependencies) GetTags() []uint32 {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
+}
+
+// End is the last that a route says of a stream.
+type End struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Reason   End_Reason             `protobuf:"varint,1,opt,name=reason,proto3,enum=throng.End_Reason" json:"reason,omitempty"`
+	Position uint64                 `protobuf:"varint,2,opt,name=position,proto3" json:"position,omitempty"`
+	// Where it was despawned.
+	Place *Vec `protobuf:"bytes,3,opt,name=place,proto3" json:"place,omitempty"`
+	// The signed contact of the peer that it was given to.
+	Heir          []byte        `protobuf:"bytes,4,opt,name=heir,proto3" json:"heir,omitempty"`
+	After         *Dependencies `protobuf:"bytes,5,opt,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *End) Reset() {
+	*x = End{}
+	mi := &file_throng_replication_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *End) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*End) ProtoMessage() {}
+
+func (x *End) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_replication_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use End.ProtoReflect.Descriptor instead.
+func (*End) Descriptor() ([]byte, []int) {
+	return file_throng_replication_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *End) GetReason() End_Reason {
+	if x != nil {
+		return x.Reason
+	}
+	return End_REASON_LEFT
+}
+
+func (x *End) GetPosition() uint64 {
+	if x != nil {
+		return x.Position
+	}
+	return 0
+}
+
+func (x *End) GetPlace() *Vec {
+	if x != nil {
+		return x.Place
+	}
+	return nil
+}
+
+func (x *End) GetHeir() []byte {
+	if x != nil {
+		return x.Heir
+	}
+	return nil
+}
+
+func (x *End) GetAfter() *Dependencies {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+// Resume asks an owner for what the sender lacks of an entity. The sender's stubs must show that it is in range.
+type Resume struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Entity []byte                 `protobuf:"bytes,1,opt,name=entity,proto3" json:"entity,omitempty"`
+	// Zero: the owner's latest stream of that entity.
+	Stream uint64 `protobuf:"varint,2,opt,name=stream,proto3" json:"stream,omitempty"`
+	// How far the sender has its state, and how many of its reliable events.
+	Position      uint64 `protobuf:"varint,3,opt,name=position,proto3" json:"position,omitempty"`
+	Events        uint64 `protobuf:"varint,4,opt,name=events,proto3" json:"events,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Resume) Reset() {
+	*x = Resume{}
+	mi := &file_throng_replication_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Resume) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Resume) ProtoMessage() {}
+
+func (x *Resume) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_replication_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Resume.ProtoReflect.Descriptor instead.
+func (*Resume) Descriptor() ([]byte, []int) {
+	return file_throng_replication_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Resume) GetEntity() []byte {
+	if x != nil {
+		return x.Entity
+	}
+	return nil
+}
+
+func (x *Resume) GetStream() uint64 {
+	if x != nil {
+		return x.Stream
+	}
+	return 0
+}
+
+func (x *Resume) GetPosition() uint64 {
+	if x != nil {
+		return x.Position
+	}
+	return 0
+}
+
+func (x *Resume) GetEvents() uint64 {
+	if x != nil {
+		return x.Events
+	}
+	return 0
+}
+
+// Direct is a game's message to a peer, or to one of its entities.
+type Direct struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Entity  []byte                 `protobuf:"bytes,1,opt,name=entity,proto3" json:"entity,omitempty"`
+	Name    string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Data    []byte                 `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	ClockMs uint32                 `protobuf:"fixed32,4,opt,name=clock_ms,json=clockMs,proto3" json:"clock_ms,omitempty"`
+	// Its place in the sender's log. Zero: it is unreliable.
+	Position      uint64        `protobuf:"varint,5,opt,name=position,proto3" json:"position,omitempty"`
+	After         *Dependencies `protobuf:"bytes,6,opt,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Direct) Reset() {
+	*x = Direct{}
 	mi := &file_throng_replication_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Letter) String() string {
+func (x *Direct) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Letter) ProtoMessage() {}
+func (*Direct) ProtoMessage() {}
 
-func (x *Letter) ProtoReflect() protoreflect.Message {
+func (x *Direct) ProtoReflect() protoreflect.Message {
 	mi := &file_throng_replication_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1022,69 +1084,79 @@ func (x *Letter) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Letter.ProtoReflect.Descriptor instead.
-func (*Letter) Descriptor() ([]byte, []int) {
+// Deprecated: Use Direct.ProtoReflect.Descriptor instead.
+func (*Direct) Descriptor() ([]byte, []int) {
 	return file_throng_replication_proto_rawDescGZIP(), []int{11}
 }
 
-func (x *Letter) GetEntity() []byte {
+func (x *Direct) GetEntity() []byte {
 	if x != nil {
 		return x.Entity
 	}
 	return nil
 }
 
-func (x *Letter) GetName() string {
+func (x *Direct) GetName() string {
 	if x != nil {
 		return x.Name
 	}
 	return ""
 }
 
-func (x *Letter) GetData() []byte {
+func (x *Direct) GetData() []byte {
 	if x != nil {
 		return x.Data
 	}
 	return nil
 }
 
-func (x *Letter) GetClockMs() uint32 {
+func (x *Direct) GetClockMs() uint32 {
 	if x != nil {
 		return x.ClockMs
 	}
 	return 0
 }
 
-func (x *Letter) GetAfter() []*Precedent {
+func (x *Direct) GetPosition() uint64 {
+	if x != nil {
+		return x.Position
+	}
+	return 0
+}
+
+func (x *Direct) GetAfter() *Dependencies {
 	if x != nil {
 		return x.After
 	}
 	return nil
 }
 
-// Bounce returns a reliable Letter for an entity that the sender does not own.
-type Bounce struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Entity        []byte                 `protobuf:"bytes,1,opt,name=entity,proto3" json:"entity,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+// Receipt answers a reliable Direct for an entity.
+type Receipt struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Position uint64                 `protobuf:"varint,1,opt,name=position,proto3" json:"position,omitempty"`
+	// False: the sender does not own the entity.
+	Accepted bool `protobuf:"varint,2,opt,name=accepted,proto3" json:"accepted,omitempty"`
+	// The signed contact of the peer that it has given the entity to, if any.
+	Heir          []byte `protobuf:"bytes,3,opt,name=heir,proto3" json:"heir,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Bounce) Reset() {
-	*x = Bounce{}
+func (x *Receipt) Reset() {
+	*x = Receipt{}
 	mi := &file_throng_replication_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Bounce) String() string {
+func (x *Receipt) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Bounce) ProtoMessage() {}
+func (*Receipt) ProtoMessage() {}
 
-func (x *Bounce) ProtoReflect() protoreflect.Message {
+func (x *Receipt) ProtoReflect() protoreflect.Message {
 	mi := &file_throng_replication_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1096,23 +1168,30 @@ func (x *Bounce) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Bounce.ProtoReflect.Descriptor instead.
-func (*Bounce) Descriptor() ([]byte, []int) {
+// Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
+func (*Receipt) Descriptor() ([]byte, []int) {
 	return file_throng_replication_proto_rawDescGZIP(), []int{12}
 }
 
-func (x *Bounce) GetEntity() []byte {
+func (x *Receipt) GetPosition() uint64 {
 	if x != nil {
-		return x.Entity
+		return x.Position
 	}
-	return nil
+	return 0
 }
 
-func (x *Bounce) GetName() string {
+func (x *Receipt) GetAccepted() bool {
 	if x != nil {
-		return x.Name
+		return x.Accepted
 	}
-	return ""
+	return false
+}
+
+func (x *Receipt) GetHeir() []byte {
+	if x != nil {
+		return x.Heir
+	}
+	return nil
 }
 
 // Sync is echoed, as a reply, once every snapshot that the updates before it call for is sent.
@@ -1172,97 +1251,103 @@ var File_throng_replication_proto protoreflect.FileDescriptor
 
 const file_throng_replication_proto_rawDesc = "" +
 	"\n" +
-	"\x18throng/replication.proto\x12\x06throng\x1a\x15throng/geometry.proto\"q\n" +
+	"\x18throng/replication.proto\x12\x06throng\x1a\x15throng/geometry.proto\"]\n" +
 	"\x06Update\x12\x16\n" +
-	"\x06handle\x18\x01 \x01(\rR\x06handle\x12\x16\n" +
-	"\x06change\x18\x02 \x01(\fR\x06change\x12\x1c\n" +
-	"\tsignature\x18\x03 \x01(\fR\tsignature\x12\x19\n" +
-	"\bclock_ms\x18\x04 \x01(\aR\aclockMs\"\x87\x02\n" +
-	"\x06Change\x12\x1a\n" +
-	"\bsequence\x18\x01 \x01(\x04R\bsequence\x12%\n" +
-	"\x05spawn\x18\x02 \x01(\v2\r.throng.SpawnH\x00R\x05spawn\x12(\n" +
-	"\x06anchor\x18\x03 \x01(\v2\x0e.throng.AnchorH\x00R\x06anchor\x124\n" +
+	"\x06handle\x18\x01 \x01(\rR\x06handle\x12#\n" +
+	"\x05batch\x18\x02 \x01(\v2\r.throng.BatchR\x05batch\x12\x16\n" +
+	"\x06stream\x18\x03 \x01(\x04R\x06stream\"\xfa\x02\n" +
+	"\x05Batch\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\x04R\x04from\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\x04R\x02to\x12,\n" +
+	"\bsnapshot\x18\x03 \x01(\v2\x10.throng.SnapshotR\bsnapshot\x12&\n" +
+	"\x06anchor\x18\x04 \x01(\v2\x0e.throng.AnchorR\x06anchor\x12\x18\n" +
+	"\achanged\x18\x05 \x03(\rR\achanged\x12\x14\n" +
+	"\x05names\x18\x06 \x03(\tR\x05names\x12\x16\n" +
+	"\x06values\x18\a \x03(\fR\x06values\x12%\n" +
+	"\x06events\x18\b \x03(\v2\r.throng.EventR\x06events\x12\x18\n" +
+	"\aemitted\x18\t \x01(\x04R\aemitted\x12\x1c\n" +
+	"\tforgotten\x18\n" +
+	" \x01(\x04R\tforgotten\x12\x1d\n" +
+	"\x03end\x18\v \x01(\v2\v.throng.EndR\x03end\x12\x19\n" +
+	"\bclock_ms\x18\f \x01(\aR\aclockMs\x12\x16\n" +
+	"\x06bundle\x18\r \x01(\x06R\x06bundle\"\xf5\x01\n" +
+	"\bSnapshot\x12\x16\n" +
+	"\x06stream\x18\x01 \x01(\x04R\x06stream\x12#\n" +
+	"\x05chain\x18\x02 \x01(\v2\r.throng.ChainR\x05chain\x12\x12\n" +
+	"\x04stub\x18\x03 \x01(\bR\x04stub\x12\x16\n" +
+	"\x06hidden\x18\x04 \x01(\bR\x06hidden\x12\x12\n" +
+	"\x04kind\x18\x05 \x01(\tR\x04kind\x12\x16\n" +
+	"\x06radius\x18\x06 \x01(\x01R\x06radius\x12\x1c\n" +
+	"\ttolerance\x18\a \x01(\x01R\ttolerance\x12\x1a\n" +
+	"\barriving\x18\b \x01(\bR\barriving\x12\x1a\n" +
+	"\brerouted\x18\t \x01(\bR\brerouted\"\xa2\x01\n" +
+	"\x05Chain\x12\x16\n" +
+	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x1e\n" +
 	"\n" +
-	"properties\x18\x04 \x01(\v2\x12.throng.PropertiesH\x00R\n" +
-	"properties\x12%\n" +
-	"\x05event\x18\x05 \x01(\v2\r.throng.EventH\x00R\x05event\x12+\n" +
-	"\aremoval\x18\x06 \x01(\v2\x0f.throng.RemovalH\x00R\aremovalB\x06\n" +
-	"\x04body\"\xa5\x03\n" +
-	"\x05Spawn\x12\x18\n" +
-	"\acounter\x18\v \x01(\x04R\acounter\x12#\n" +
-	"\x05title\x18\x01 \x01(\v2\r.throng.TitleR\x05title\x12\x18\n" +
-	"\aoutline\x18\x04 \x01(\bR\aoutline\x12\x16\n" +
-	"\x06hidden\x18\x05 \x01(\bR\x06hidden\x12\x12\n" +
-	"\x04kind\x18\x06 \x01(\tR\x04kind\x12\x16\n" +
-	"\x06radius\x18\a \x01(\x01R\x06radius\x12\x1c\n" +
-	"\ttolerance\x18\b \x01(\x01R\ttolerance\x12&\n" +
-	"\x06anchor\x18\t \x01(\v2\x0e.throng.AnchorR\x06anchor\x120\n" +
-	"\n" +
-	"properties\x18\n" +
-	" \x03(\v2\x10.throng.PropertyR\n" +
-	"properties\x12\x1a\n" +
-	"\barriving\x18\f \x01(\bR\barriving\x12\x16\n" +
-	"\x06events\x18\r \x01(\x04R\x06events\x12\x16\n" +
-	"\x06bundle\x18\x0e \x01(\x06R\x06bundle\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x04R\brevision\x12\x1f\n" +
-	"\vhanded_over\x18\x10 \x01(\bR\n" +
-	"handedOver\"\x83\x01\n" +
-	"\x05Title\x12\x16\n" +
-	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x14\n" +
-	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x12\n" +
-	"\x04lent\x18\x03 \x01(\bR\x04lent\x12\x14\n" +
-	"\x05grant\x18\x04 \x01(\fR\x05grant\x12\"\n" +
-	"\x05heirs\x18\x05 \x03(\v2\f.throng.HeirR\x05heirs\"8\n" +
-	"\x04Heir\x12\x12\n" +
-	"\x04peer\x18\x01 \x01(\fR\x04peer\x12\x1c\n" +
-	"\tsignature\x18\x02 \x01(\fR\tsignature\"\xff\x01\n" +
-	"\x06Anchor\x12\x14\n" +
-	"\x05scene\x18\x01 \x01(\tR\x05scene\x12\x1a\n" +
-	"\binterest\x18\x02 \x01(\x01R\binterest\x12#\n" +
-	"\x06origin\x18\x03 \x01(\v2\v.throng.VecR\x06origin\x12\x1c\n" +
-	"\tteleports\x18\x04 \x01(\rR\tteleports\x12\x12\n" +
-	"\x04pose\x18\x05 \x01(\fR\x04pose\x12(\n" +
-	"\brotation\x18\x06 \x01(\v2\f.throng.QuatR\brotation\x12\x18\n" +
-	"\acrowded\x18\a \x01(\bR\acrowded\x12\x12\n" +
-	"\x04room\x18\b \x01(\rR\x04room\x12\x14\n" +
-	"\x05exits\x18\t \x01(\rR\x05exits\"N\n" +
+	"generation\x18\x02 \x01(\x04R\n" +
+	"generation\x12\x14\n" +
+	"\x05epoch\x18\x03 \x01(\x04R\x05epoch\x12\x12\n" +
+	"\x04lent\x18\x04 \x01(\bR\x04lent\x127\n" +
+	"\fcertificates\x18\x05 \x03(\v2\x13.throng.CertificateR\fcertificates\"U\n" +
+	"\vCertificate\x12\x14\n" +
+	"\x05giver\x18\x01 \x01(\fR\x05giver\x12\x12\n" +
+	"\x04heir\x18\x02 \x01(\fR\x04heir\x12\x1c\n" +
+	"\tsignature\x18\x03 \x01(\fR\tsignature\"\x82\x02\n" +
+	"\x06Anchor\x12\x1a\n" +
+	"\bposition\x18\x01 \x01(\x04R\bposition\x12\x14\n" +
+	"\x05scene\x18\x02 \x01(\tR\x05scene\x12\x1a\n" +
+	"\binterest\x18\x03 \x01(\x01R\binterest\x12#\n" +
+	"\x06origin\x18\x04 \x01(\v2\v.throng.VecR\x06origin\x12\x1c\n" +
+	"\tteleports\x18\x05 \x01(\rR\tteleports\x12\x12\n" +
+	"\x04pose\x18\x06 \x01(\fR\x04pose\x12\x15\n" +
+	"\x06age_ms\x18\a \x01(\rR\x05ageMs\x12(\n" +
+	"\brotation\x18\b \x01(\v2\f.throng.QuatR\brotation\x12\x12\n" +
+	"\x04room\x18\t \x01(\rR\x04room\"N\n" +
 	"\bProperty\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x18\n" +
-	"\adeleted\x18\x03 \x01(\bR\adeleted\"T\n" +
-	"\n" +
-	"Properties\x12*\n" +
-	"\achanged\x18\x01 \x03(\v2\x10.throng.PropertyR\achanged\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x04R\brevision\"\x88\x01\n" +
-	"\x05Event\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data\x12\x16\n" +
-	"\x06number\x18\x03 \x01(\x04R\x06number\x12'\n" +
-	"\x05after\x18\x04 \x03(\v2\x11.throng.PrecedentR\x05after\x12\x16\n" +
-	"\x06speech\x18\x05 \x01(\bR\x06speech\"Y\n" +
-	"\tPrecedent\x12\x18\n" +
-	"\acounter\x18\x01 \x01(\x04R\acounter\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x04R\brevision\x12\x16\n" +
-	"\x06events\x18\x03 \x01(\x04R\x06events\"\xd7\x01\n" +
-	"\aRemoval\x12.\n" +
-	"\fdespawned_at\x18\x01 \x01(\v2\v.throng.VecR\vdespawnedAt\x12\x16\n" +
-	"\x06events\x18\x02 \x01(\x04R\x06events\x12'\n" +
-	"\x05after\x18\x03 \x03(\v2\x11.throng.PrecedentR\x05after\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x04R\brevision\x12\x1f\n" +
-	"\vhanded_over\x18\x05 \x01(\bR\n" +
-	"handedOver\x12\x1e\n" +
-	"\n" +
-	"bequeathed\x18\x06 \x01(\bR\n" +
-	"bequeathed\"\x8c\x01\n" +
-	"\x06Letter\x12\x16\n" +
+	"\adeleted\x18\x03 \x01(\bR\adeleted\"\xf7\x01\n" +
+	"\x05Event\x12\x1a\n" +
+	"\bposition\x18\x01 \x01(\x04R\bposition\x12\x16\n" +
+	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x12\n" +
+	"\x04data\x18\x04 \x01(\fR\x04data\x12\x16\n" +
+	"\x06speech\x18\x05 \x01(\bR\x06speech\x12\x15\n" +
+	"\x06age_ms\x18\x06 \x01(\rR\x05ageMs\x12\x12\n" +
+	"\x04pose\x18\a \x01(\fR\x04pose\x12#\n" +
+	"\x06origin\x18\b \x01(\v2\v.throng.VecR\x06origin\x12*\n" +
+	"\x05after\x18\t \x01(\v2\x14.throng.DependenciesR\x05after\"X\n" +
+	"\fDependencies\x12\x18\n" +
+	"\astreams\x18\x01 \x03(\x04R\astreams\x12\x1a\n" +
+	"\bmessages\x18\x02 \x03(\x04R\bmessages\x12\x12\n" +
+	"\x04tags\x18\x03 \x03(\aR\x04tags\"\x88\x02\n" +
+	"\x03End\x12*\n" +
+	"\x06reason\x18\x01 \x01(\x0e2\x12.throng.End.ReasonR\x06reason\x12\x1a\n" +
+	"\bposition\x18\x02 \x01(\x04R\bposition\x12!\n" +
+	"\x05place\x18\x03 \x01(\v2\v.throng.VecR\x05place\x12\x12\n" +
+	"\x04heir\x18\x04 \x01(\fR\x04heir\x12*\n" +
+	"\x05after\x18\x05 \x01(\v2\x14.throng.DependenciesR\x05after\"V\n" +
+	"\x06Reason\x12\x0f\n" +
+	"\vREASON_LEFT\x10\x00\x12\x13\n" +
+	"\x0fREASON_REROUTED\x10\x01\x12\x14\n" +
+	"\x10REASON_DESPAWNED\x10\x02\x12\x10\n" +
+	"\fREASON_GIVEN\x10\x03\"l\n" +
+	"\x06Resume\x12\x16\n" +
+	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x16\n" +
+	"\x06stream\x18\x02 \x01(\x04R\x06stream\x12\x1a\n" +
+	"\bposition\x18\x03 \x01(\x04R\bposition\x12\x16\n" +
+	"\x06events\x18\x04 \x01(\x04R\x06events\"\xab\x01\n" +
+	"\x06Direct\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
 	"\x04data\x18\x03 \x01(\fR\x04data\x12\x19\n" +
-	"\bclock_ms\x18\x04 \x01(\aR\aclockMs\x12'\n" +
-	"\x05after\x18\x05 \x03(\v2\x11.throng.PrecedentR\x05after\"4\n" +
-	"\x06Bounce\x12\x16\n" +
-	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"2\n" +
+	"\bclock_ms\x18\x04 \x01(\aR\aclockMs\x12\x1a\n" +
+	"\bposition\x18\x05 \x01(\x04R\bposition\x12*\n" +
+	"\x05after\x18\x06 \x01(\v2\x14.throng.DependenciesR\x05after\"U\n" +
+	"\aReceipt\x12\x1a\n" +
+	"\bposition\x18\x01 \x01(\x04R\bposition\x12\x1a\n" +
+	"\baccepted\x18\x02 \x01(\bR\baccepted\x12\x12\n" +
+	"\x04heir\x18\x03 \x01(\fR\x04heir\"2\n" +
 	"\x04Sync\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\x04R\x05token\x12\x14\n" +
 	"\x05reply\x18\x02 \x01(\bR\x05replyB'Z%github.com/throng/throng/protob\x06proto3"
@@ -1279,47 +1364,48 @@ func file_throng_replication_proto_rawDescGZIP() []byte {
 	return file_throng_replication_proto_rawDescData
 }
 
+var file_throng_replication_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_throng_replication_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_throng_replication_proto_goTypes = []any{
-	(*Update)(nil),     // 0: throng.Update
-	(*Change)(nil),     // 1: throng.Change
-	(*Spawn)(nil),      // 2: throng.Spawn
-	(*Title)(nil),      // 3: throng.Title
-	(*Heir)(nil),       // 4: throng.Heir
-	(*Anchor)(nil),     // 5: throng.Anchor
-	(*Property)(nil),   // 6: throng.Property
-	(*Properties)(nil), // 7: throng.Properties
-	(*Event)(nil),      // 8: throng.Event
-	(*Precedent)(nil),  // 9: throng.Precedent
-	(*Removal)(nil),    // 10: throng.Removal
-	(*Letter)(nil),     // 11: throng.Letter
-	(*Bounce)(nil),     // 12: throng.Bounce
-	(*Sync)(nil),       // 13: throng.Sync
-	(*Vec)(nil),        // 14: throng.Vec
-	(*Quat)(nil),       // 15: throng.Quat
+	(End_Reason)(0),      // 0: throng.End.Reason
+	(*Update)(nil),       // 1: throng.Update
+	(*Batch)(nil),        // 2: throng.Batch
+	(*Snapshot)(nil),     // 3: throng.Snapshot
+	(*Chain)(nil),        // 4: throng.Chain
+	(*Certificate)(nil),  // 5: throng.Certificate
+	(*Anchor)(nil),       // 6: throng.Anchor
+	(*Property)(nil),     // 7: throng.Property
+	(*Event)(nil),        // 8: throng.Event
+	(*Dependencies)(nil), // 9: throng.Dependencies
+	(*End)(nil),          // 10: throng.End
+	(*Resume)(nil),       // 11: throng.Resume
+	(*Direct)(nil),       // 12: throng.Direct
+	(*Receipt)(nil),      // 13: throng.Receipt
+	(*Sync)(nil),         // 14: throng.Sync
+	(*Vec)(nil),          // 15: throng.Vec
+	(*Quat)(nil),         // 16: throng.Quat
 }
 var file_throng_replication_proto_depIdxs = []int32{
-	2,  // 0: throng.Change.spawn:type_name -> throng.Spawn
-	5,  // 1: throng.Change.anchor:type_name -> throng.Anchor
-	7,  // 2: throng.Change.properties:type_name -> throng.Properties
-	8,  // 3: throng.Change.event:type_name -> throng.Event
-	10, // 4: throng.Change.removal:type_name -> throng.Removal
-	3,  // 5: throng.Spawn.title:type_name -> throng.Title
-	5,  // 6: throng.Spawn.anchor:type_name -> throng.Anchor
-	6,  // 7: throng.Spawn.properties:type_name -> throng.Property
-	4,  // 8: throng.Title.heirs:type_name -> throng.Heir
-	14, // 9: throng.Anchor.origin:type_name -> throng.Vec
-	15, // 10: throng.Anchor.rotation:type_name -> throng.Quat
-	6,  // 11: throng.Properties.changed:type_name -> throng.Property
-	9,  // 12: throng.Event.after:type_name -> throng.Precedent
-	14, // 13: throng.Removal.despawned_at:type_name -> throng.Vec
-	9,  // 14: throng.Removal.after:type_name -> throng.Precedent
-	9,  // 15: throng.Letter.after:type_name -> throng.Precedent
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	2,  // 0: throng.Update.batch:type_name -> throng.Batch
+	3,  // 1: throng.Batch.snapshot:type_name -> throng.Snapshot
+	6,  // 2: throng.Batch.anchor:type_name -> throng.Anchor
+	8,  // 3: throng.Batch.events:type_name -> throng.Event
+	10, // 4: throng.Batch.end:type_name -> throng.End
+	4,  // 5: throng.Snapshot.chain:type_name -> throng.Chain
+	5,  // 6: throng.Chain.certificates:type_name -> throng.Certificate
+	15, // 7: throng.Anchor.origin:type_name -> throng.Vec
+	16, // 8: throng.Anchor.rotation:type_name -> throng.Quat
+	15, // 9: throng.Event.origin:type_name -> throng.Vec
+	9,  // 10: throng.Event.after:type_name -> throng.Dependencies
+	0,  // 11: throng.End.reason:type_name -> throng.End.Reason
+	15, // 12: throng.End.place:type_name -> throng.Vec
+	9,  // 13: throng.End.after:type_name -> throng.Dependencies
+	9,  // 14: throng.Direct.after:type_name -> throng.Dependencies
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_throng_replication_proto_init() }
@@ -1328,25 +1414,19 @@ func file_throng_replication_proto_init() {
 		return
 	}
 	file_throng_geometry_proto_init()
-	file_throng_replication_proto_msgTypes[1].OneofWrappers = []any{
-		(*Change_Spawn)(nil),
-		(*Change_Anchor)(nil),
-		(*Change_Properties)(nil),
-		(*Change_Event)(nil),
-		(*Change_Removal)(nil),
-	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_throng_replication_proto_rawDesc), len(file_throng_replication_proto_rawDesc)),
-			NumEnums:      0,
+			NumEnums:      1,
 			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_throng_replication_proto_goTypes,
 		DependencyIndexes: file_throng_replication_proto_depIdxs,
+		EnumInfos:         file_throng_replication_proto_enumTypes,
 		MessageInfos:      file_throng_replication_proto_msgTypes,
 	}.Build()
 	File_throng_replication_proto = out.File

@@ -20,23 +20,23 @@ func BanTranscript(world ident.WorldID, ban []byte) []byte {
 	return ident.Transcript("ban", world[:], ban)
 }
 
-// ChangeTranscript is what an owner signs so that a third peer can pass on an encoded Change.
-func ChangeTranscript(world ident.WorldID, tenure ident.EntityID, change []byte) []byte {
-	return ident.Transcript("change", world[:], tenure.Bytes(), change)
+// BatchTranscript is what an owner signs so that a third peer can pass on an encoded Batch.
+func BatchTranscript(world ident.WorldID, stream ident.EntityID, batch []byte) []byte {
+	return ident.Transcript("batch", world[:], stream.Bytes(), batch)
 }
 
-// GrantTranscript is what a custodian signs to make a peer an entity's owner for an epoch.
-func GrantTranscript(world ident.WorldID, entity ident.EntityID, epoch uint64, owner ident.PeerID, lent bool) []byte {
-	purpose := "grant"
+// BundleTranscript is what a forwarder signs to vouch for the digest of a bundle's state.
+func BundleTranscript(world ident.WorldID, digest []byte) []byte {
+	return ident.Transcript("bundle", world[:], digest)
+}
+
+// CertificateTranscript is what an owner signs to make a peer the next.
+func CertificateTranscript(world ident.WorldID, entity ident.EntityID, generation, epoch uint64, lent bool, heir ident.PeerID) []byte {
+	purpose := "gift"
 	if lent {
 		purpose = "loan"
 	}
-	return ident.Transcript(purpose, world[:], entity.Bytes(), ident.Uint64(epoch), owner[:])
-}
-
-// HeirTranscript is what a custodian signs to name the next, after so many earlier heirs.
-func HeirTranscript(world ident.WorldID, entity ident.EntityID, earlier int, heir ident.PeerID) []byte {
-	return ident.Transcript("heir", world[:], entity.Bytes(), ident.Uint64(uint64(earlier)), heir[:])
+	return ident.Transcript(purpose, world[:], entity.Bytes(), ident.Uint64(generation), ident.Uint64(epoch), heir[:])
 }
 
 // StatementTranscript is what a member of a group signs to vouch for an encoded Statement.

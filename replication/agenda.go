@@ -93,19 +93,19 @@ func (r *Replicator) locateOriginals(now seam.Time) {
 }
 
 func (r *Replicator) wakeAll() {
-	r.roll.wakeAll()
-	r.throng.wakeAll()
+	r.schedule.wakeAll()
+	r.forwarded.wakeAll()
 }
 
-// A roll is the node's neighbours, with their agenda.
-type roll struct {
+// A schedule is the node's neighbours, with their agenda.
+type schedule struct {
 	agenda
 	neighbours []*neighbour
 }
 
-func (l *roll) add(n *neighbour) { n.place, l.neighbours = l.agenda.add(), append(l.neighbours, n) }
+func (l *schedule) add(n *neighbour) { n.place, l.neighbours = l.agenda.add(), append(l.neighbours, n) }
 
-func (l *roll) remove(n *neighbour) {
+func (l *schedule) remove(n *neighbour) {
 	last := len(l.neighbours) - 1
 	l.agenda.remove(n.place)
 	l.neighbours[n.place], l.neighbours[last].place = l.neighbours[last], n.place
@@ -114,7 +114,7 @@ func (l *roll) remove(n *neighbour) {
 }
 
 // wake has a neighbour reviewed at the next tick, unless it has been forgotten.
-func (l *roll) wake(n *neighbour) {
+func (l *schedule) wake(n *neighbour) {
 	if n.place < len(l.neighbours) && l.neighbours[n.place] == n {
 		l.set(n.place, 0)
 	}

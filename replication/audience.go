@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/throng/throng/internal/seam"
-	"github.com/throng/throng/replication/bundle"
+	"github.com/throng/throng/replication/forward"
 	"github.com/throng/throng/transport"
 )
 
@@ -18,7 +18,7 @@ type audience struct{ *Replicator }
 
 // Remoteness counts the bundles that an entity sees into. One that is not crowded must also know of those that see
 // it, since it has to call their owners.
-func (a audience) Remoteness(b *bundle.Bundle) float64 {
+func (a audience) Remoteness(b *forward.Bundle) float64 {
 	least := math.Inf(1)
 	for _, o := range a.originals {
 		p, reach := &o.presence, 0.0
@@ -42,14 +42,14 @@ func (a audience) Remoteness(b *bundle.Bundle) float64 {
 	return least
 }
 
-func (a audience) Follow(b *bundle.Bundle, slot int) bundle.Follower {
-	id := b.Entity(slot)
+func (a audience) Follow(b *forward.Bundle, slot int) forward.Follower {
+	id := b.Stream(slot)
 	if id.Creator != a.node.Peer {
-		return &seat{owner: a.Replicator, route: route{bundle: b}, slot: slot}
+		return &route{owner: a.Replicator, bundle: b, slot: slot}
 	}
 	if o := a.byCounter[id.Counter]; o != nil && o.id == id {
-		if i := slices.IndexFunc(o.consignments, func(c *consignment) bool { return c.lease.bundle == b }); i >= 0 {
-			return &o.consignments[i].echo
+		if i := slices.IndexFunc(o.publications, func(c *publication) bool { return c.membership.bundle == b }); i >= 0 {
+			return &o.publications[i].echo
 		}
 	}
 	return &echo{}
@@ -58,19 +58,19 @@ func (a audience) Follow(b *bundle.Bundle, slot int) bundle.Follower {
 func (a audience) Companions() iter.Seq2[*transport.Link, bool] {
 	return func(yield func(*transport.Link, bool) bool) {
 		for _, n := range a.neighbours.All() {
-			if len(n.replicas) > 0 && n.link.Open() && !yield(n.link, n.replicas[0].presence.Crowded) {
+			if len(n.replicas) > 0 && n.link.Open() && !yield(n.link, n.replicas[0].Presence.Crowded) {
 				return
 			}
 		}
 	}
 }
 
-func (a audience) Dismissed(_ seam.Time, link *transport.Link, id bundle.ID, handle uint32) {
-	for _, l := range a.leases {
+func (a audience) Dismissed(_ seam.Time, link *transport.Link, id forward.ID, handle uint32) {
+	for _, l := range a.memberships {
 		if l.bundle.ID != id || l.link != link {
 			continue
 		}
-		for _, c := range l.consignments {
+		for _, c := range l.publications {
 			c.dismissed = c.dismissed || c.handle == handle
 		}
 	}

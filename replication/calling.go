@@ -15,8 +15,8 @@ const (
 	// pause that grows to this.
 	redialStep         = 500 * time.Millisecond
 	longestRedialPause = 3 * time.Second
-	// A newcomer's outlines have come by now, or its link has failed.
-	outlinesWithin = transport.CallTimeout + 10*time.Second
+	// A newcomer's stubs have come by now, or its link has failed.
+	stubsWithin = transport.CallTimeout + 10*time.Second
 )
 
 // connect gives an introduced neighbour its link, or puts it in line for one.
@@ -53,13 +53,13 @@ func (n *neighbour) backOff(now seam.Time) {
 	n.failures++
 }
 
-// awaits reports whether a newcomer that has yet to send its outlines probably sees an original, and from how far. Going by
+// awaits reports whether a newcomer that has yet to send its stubs probably sees an original, and from how far. Going by
 // its introduction saves its first view a round trip. What has been sent so is not taken back when the introduction lapses, or
-// because the outlines are late.
+// because the stubs are late.
 func (n *neighbour) awaits(now seam.Time, o *Original, has, needs level) (distance float64, ok bool) {
 	age := now.Sub(n.metAt)
-	starts := needs == outline && age < interest.ArrivalTime && n.introduced[o.subscription] > 0 && n.newcomer
-	if len(n.replicas) > 0 || !starts && (has != full || age >= outlinesWithin) {
+	starts := needs == stub && age < interest.ArrivalTime && n.introduced[o.subscription] > 0 && n.newcomer
+	if len(n.replicas) > 0 || !starts && (has != full || age >= stubsWithin) {
 		return 0, false
 	}
 	distance = o.presence.Position.Distance(n.bounds.Centre)

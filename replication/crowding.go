@@ -20,10 +20,10 @@ const (
 	fewestLinks, mostLinks = 16, 104
 
 	// Each neighbour that has just arrived, and well after the entity, stands for this many more that are about to. A
-	// rush fills the links faster than they can be opened.
+	// flash crowd fills the links faster than they can be opened.
 	growthWeight = 4
 	growthTime   = 2 * time.Second
-	// In a rush, or where the bundles around it hold more than the capacity, it is crowded from the first share of that.
+	// In a flash crowd, or where the bundles around it hold more than the capacity, it is crowded from the first share of that.
 	// The second is for one that is this young, has no links to lose, and finds this many crowded already.
 	joiningShare = 0.4
 	youngShare   = 0.15
@@ -91,7 +91,7 @@ func (r *Replicator) reviewCrowding(now seam.Time, o *Original, bundled headcoun
 	o.presence.Fellows, o.presence.CloseFellows = int32(bundled.fellows), int32(bundled.close)
 
 	neighbours, young := float64(c.neighbours), now.Sub(o.presence.ArrivedAt) < youngTime
-	fullness := min(max(neighbours+growthWeight*float64(linked.arrivals), float64(len(r.throng.marks))), neighbours/joiningShare) / capacity
+	fullness := min(max(neighbours+growthWeight*float64(linked.arrivals), float64(len(r.forwarded.marks))), neighbours/joiningShare) / capacity
 	if o.presence.Interest > 0 && o.speed*briskSeconds > o.presence.Interest {
 		fullness, young = neighbours/capacity, false
 	}
@@ -100,7 +100,7 @@ func (r *Replicator) reviewCrowding(now seam.Time, o *Original, bundled headcoun
 		c.fullAt = now
 	}
 	c.receivers = linked.receivers
-	if !o.presence.Crowded || o.presence.Hidden || slices.ContainsFunc(o.consignments, (*consignment).carried) {
+	if !o.presence.Crowded || o.presence.Hidden || slices.ContainsFunc(o.publications, (*publication).carried) {
 		c.carriedAt = now
 	} else if now.Sub(c.carriedAt) >= strandedTime && neighbours < hopelessCrowd*capacity {
 		r.node.Log.Debug("no forwarder", "entity", o.id)
@@ -121,7 +121,7 @@ func (r *Replicator) reviewCrowding(now seam.Time, o *Original, bundled headcoun
 	if room != c.room {
 		c.room, c.changedAt, o.presence.Crowded = room, now, room > 0
 		o.reanchor(now)
-		r.roll.wakeAll()
+		r.schedule.wakeAll()
 	}
 }
 
@@ -156,7 +156,7 @@ type linkCount struct{ all, crowded, arrivals, receivers int }
 
 func (r *Replicator) countLinks(now seam.Time, o *Original, bundled int) (count linkCount) {
 	// Mostly the count can change nothing, and is not worth a look at each link.
-	quiet := len(r.throng.marks) == 0 && !o.presence.Crowded && now.Sub(r.arrivalAt) > growthTime && now.Sub(o.presence.ArrivedAt) > youngTime
+	quiet := len(r.forwarded.marks) == 0 && !o.presence.Crowded && now.Sub(r.arrivalAt) > growthTime && now.Sub(o.presence.ArrivedAt) > youngTime
 	if capacity := r.linkCapacity(); (bundled > capacity || quiet && r.neighbours.Len() <= capacity) && !r.budget.Short(now) {
 		return count
 	}
@@ -165,21 +165,21 @@ func (r *Replicator) countLinks(now seam.Time, o *Original, bundled int) (count 
 			count.arrivals++
 		}
 	}
-	for _, f := range o.feeds {
+	for _, f := range o.sends {
 		if f.sent == full {
 			count.receivers++
 		}
 		switch replicas := f.neighbour.replicas; {
 		case len(replicas) == 0:
 			add(f.neighbour)
-		case replicas[0].seats == nil:
-			if add(f.neighbour); replicas[0].presence.Crowded {
+		case replicas[0].routes == nil:
+			if add(f.neighbour); replicas[0].Presence.Crowded {
 				count.crowded++
 			}
 		}
 	}
 	for peer, n := range r.neighbours.All() {
-		if n.link == nil && n.failures == 0 && n.introduced[o.subscription] > 0 && !r.throng.holds(peer) {
+		if n.link == nil && n.failures == 0 && n.introduced[o.subscription] > 0 && !r.forwarded.holds(peer) {
 			add(n)
 		}
 	}
@@ -188,7 +188,7 @@ func (r *Replicator) countLinks(now seam.Time, o *Original, bundled int) (count 
 
 // arrived reports whether the neighbour is a newcomer, and has not merely walked up.
 func (n *neighbour) arrived(now seam.Time) bool {
-	return n.newcomer || len(n.replicas) > 0 && now.Sub(n.replicas[0].presence.ArrivedAt) < growthTime
+	return n.newcomer || len(n.replicas) > 0 && now.Sub(n.replicas[0].Presence.ArrivedAt) < growthTime
 }
 
 // spread is how far from a bundle's centre the entity may be.
@@ -200,12 +200,12 @@ func (o *Original) spread() float64 {
 // joinSiblings puts a new entity in the bundle of the nearest of the node's others, if it is within that one's crowd.
 // Its watchers then have it with no search.
 func (r *Replicator) joinSiblings(now seam.Time, o *Original) {
-	if len(r.leases) == 0 || o.presence.Hidden {
+	if len(r.memberships) == 0 || o.presence.Hidden {
 		return
 	}
 	var nearest *Original
 	for _, other := range r.originals {
-		if distance := other.presence.Position.Distance(o.presence.Position); other.presence.Crowded && len(other.consignments) > 0 &&
+		if distance := other.presence.Position.Distance(o.presence.Position); other.presence.Crowded && len(other.publications) > 0 &&
 			other.presence.Scene == o.presence.Scene && distance <= other.spread()/2 &&
 			(nearest == nil || distance < nearest.presence.Position.Distance(o.presence.Position)) {
 			nearest = other
@@ -214,15 +214,12 @@ func (r *Replicator) joinSiblings(now seam.Time, o *Original) {
 	if nearest != nil {
 		o.crowding, o.presence.Crowded = nearest.crowding, true
 		o.crowding.carriedAt, o.crowding.interrupted = now, false
-		nearest.consignments[len(nearest.consignments)-1].lease.consign(now, o)
+		nearest.publications[len(nearest.publications)-1].membership.publish(now, o)
 	}
 }
 
 // leaveCrowd precedes a teleport to somewhere else.
 func (o *Original) leaveCrowd(now seam.Time) {
-	if o.forwardedLately(now) {
-		o.exits++
-	}
-	o.withdraw(now, &proto.Removal{})
+	o.withdraw(now, &proto.End{Position: o.owner.log.Append()})
 	o.crowding, o.presence.Crowded = crowding{}, false
 }

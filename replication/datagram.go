@@ -6,15 +6,16 @@ import (
 	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
+	"github.com/throng/throng/replication/view"
 	"github.com/throng/throng/transport"
 )
 
 // sendPose posts the band's keyframe if the neighbour has not been sent it, and returns its size. One
 // that cannot go now is queued again at the next tick.
-func (f *feed) sendPose(now seam.Time) int {
+func (f *sendState) sendPose(now seam.Time) int {
 	k, n := &f.original.reckoning, f.neighbour
 	frame := &k.bands[f.band]
-	if frame.serial <= f.keyframe || f.sent == nothing || f.anchor != k.anchors {
+	if frame.serial <= f.keyframe || f.sent == nothing || !f.anchorSent() {
 		return 0
 	}
 	if !n.link.Open() {
@@ -24,10 +25,10 @@ func (f *feed) sendPose(now seam.Time) int {
 	var number uint64
 	item := frame.appendItem(buffer[:0], now, f.handle)
 	if n.link.Written(f.anchored) {
-		number = n.link.PostPose(item, f.band == 0 && frame.correction > f.keyframe && frame.sharp)
+		number = n.link.PostPose(item, f.band != stubBand && frame.correction > f.keyframe && frame.sharp)
 	}
 	if number == 0 {
-		f.original.owner.roll.wake(n)
+		f.original.owner.schedule.wake(n)
 		return 0
 	}
 	f.keyframe, f.datagram, f.sentAt = frame.serial, number, now
@@ -43,7 +44,7 @@ func (r *Replicator) Receipt(now seam.Time, link *transport.Link, number uint64,
 	if n == nil || n.link != link {
 		return
 	}
-	n.unconfirmed = slices.DeleteFunc(n.unconfirmed, func(f *feed) bool {
+	n.unconfirmed = slices.DeleteFunc(n.unconfirmed, func(f *sendState) bool {
 		if f.datagram == number {
 			if f.datagram = 0; !arrived || !link.Delivered(f.anchored) {
 				f.keyframe = 0
@@ -75,15 +76,14 @@ func (r *Replicator) readPose(now seam.Time, t *replica, item *motion.Item, sent
 	if t == nil {
 		return
 	}
-	expected, _ := t.blend.Course(now)
-	held := t.poseSequence
-	if !t.follow(now, &item.Pose, sentAt.Add(-item.Age), false) {
-		return
+	expected, source := t.PositionAt(now), view.FromOwner
+	if t.stub {
+		source = view.FromStub
 	}
-	if t.poseSequence != held {
+	if t.Follow(now, &item.Pose, sentAt.Add(-item.Age), source) {
 		r.node.Counters.Poses++
+		r.posed(now, t, expected)
 	}
-	r.corrected(now, t, expected)
 }
 
 // Posted takes an unreliable message.
@@ -91,8 +91,8 @@ func (r *Replicator) Posted(now seam.Time, link *transport.Link, message *proto.
 	switch body := message.GetBody().(type) {
 	case *proto.Message_Update:
 		r.readUpdate(now, link, body.Update, false)
-	case *proto.Message_Letter:
-		r.readLetter(now, link, body.Letter, false)
+	case *proto.Message_Direct:
+		r.readDirect(now, link, body.Direct, false)
 	case *proto.Message_Room:
 		r.chat.Datagram(now, link, body.Room)
 	case nil: // Of a later version.

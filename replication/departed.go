@@ -6,6 +6,7 @@ import (
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/replication/log"
 )
 
 // No bundle is further behind than this, even if its changes have waited on a link that was all but stuck.
@@ -20,18 +21,13 @@ type departed struct {
 
 type departure struct {
 	at        seam.Time
-	events    events
+	events    log.Events
 	despawned bool
-}
-
-func (d *departed) find(id ident.EntityID) (departure, bool) {
-	last, ok := d.byID[id]
-	return last, ok
 }
 
 func (d *departed) add(now seam.Time, t *replica) {
 	// Its owner may have had it forwarded since its last word, so its events count even outside a crowd.
-	if t.events == (events{}) && (!t.ended || !t.mingled && !t.presence.Crowded) {
+	if !t.cursor.Events.Any() && (t.state != ended || !t.shared) {
 		return
 	}
 	if d.byID == nil {
@@ -43,7 +39,7 @@ func (d *departed) add(now seam.Time, t *replica) {
 		}
 		d.order = append(d.order, t.id)
 	}
-	d.byID[t.id] = departure{at: now, events: t.events, despawned: t.ended}
+	d.byID[t.id] = departure{at: now, events: t.cursor.Events, despawned: t.state == ended}
 }
 
 func (d *departed) expire(now seam.Time) {

@@ -2,147 +2,111 @@ package replication
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
+	"github.com/throng/throng/replication/log"
+	"github.com/throng/throng/transport"
+)
+
+// Unreliable events take at most this share of the node's upstream, of which it can save up so long. The farthest watchers
+// get them only while half of that is left, and the nearest while there is any.
+const (
+	postedShare  = 0.9
+	postedSaving = 400 * time.Millisecond
+	// What one costs beside its name and data.
+	postedOverhead = transport.PacketOverhead + 40
 )
 
 // Emit sends an event to every neighbour that has the entity in full and to its bundles, or to none.
 func (o *Original) Emit(now seam.Time, name string, data []byte, reliable bool) error {
-	return o.emit(now, &proto.Event{Name: name, Data: data}, reliable)
+	event := &log.Event{Name: name, Data: bytes.Clone(data), At: now}
+	if reliable {
+		return o.emit(now, event)
+	}
+	o.post(now, event)
+	return nil
 }
 
 // Say is a reliable Emit of text.
 func (o *Original) Say(now seam.Time, text string) error {
-	return o.emit(now, &proto.Event{Data: []byte(text), Speech: true}, true)
+	return o.emit(now, &log.Event{Data: []byte(text), Speech: true, At: now})
 }
 
-func (o *Original) emit(now seam.Time, event *proto.Event, reliable bool) error {
+func (o *Original) emit(now seam.Time, event *log.Event) error {
 	r := o.owner
-	if reliable {
-		r.sendChanges(now)
-		for _, f := range o.feeds {
-			if f.wanted == full && !r.catchUp(now, f.neighbour) {
-				return errBehind(f.neighbour.contact.Peer)
-			}
+	r.sendChanges(now)
+	for _, f := range o.sends {
+		if f.wanted == full && !r.catchUp(now, f.neighbour) {
+			return errBehind(f.neighbour.contact.Peer)
 		}
 	}
-	for _, c := range o.consignments {
-		if c.catchUp(now); reliable && !c.takesEvent(now) {
-			return errBehind(c.lease.bundle.Forwarder.Peer)
+	for _, p := range o.publications {
+		if !p.takesEvent(now) {
+			return errBehind(p.membership.bundle.Forwarder.Peer)
 		}
 	}
-	if reliable {
-		o.events++
-		event.Number, event.After = o.events, r.precedents(now, o)
-		o.noteDeed(now)
-		o.remember(now, event)
+	if !event.Speech {
+		state := motion.State{Pose: o.history.State().Predict(now)}
+		packed := motion.Anchor{Origin: state.Position, Tolerance: 1}.Pack(0, 0, &state)
+		event.Pose, event.Origin = packed.Bytes(), proto.VecOf(state.Position)
 	}
-	change := o.encode(&proto.Change{Body: &proto.Change_Event{Event: event}})
-	for _, c := range o.consignments {
-		if reliable || c.takesEvent(now) {
-			c.sendEvent(now, change, now)
-		}
+	event.After = r.dependencies(now, o)
+	o.stream.Emit(event)
+	for _, p := range o.publications {
+		p.noteEvent(now, event)
 	}
-	for _, f := range o.feeds {
-		switch {
-		case f.sent != full:
-		case reliable:
-			f.neighbour.link.SendEvent(f.update(change, now))
-		case f.neighbour.link.Open():
-			f.neighbour.link.PostMessage(seam.Updates, f.update(change, now))
+	batch := &proto.Batch{Events: []*proto.Event{event.Proto(now)}, ClockMs: transport.Clock(now)}
+	for _, f := range o.sends {
+		if f.sent == full {
+			f.neighbour.link.SendEvent(f.update(batch))
 		}
 	}
 	return nil
 }
 
-// A pastEvent is a reliable one that a failing forwarder may take with it.
-type pastEvent struct {
-	event *proto.Event
-	at    seam.Time
-}
-
-func (o *Original) remember(now seam.Time, event *proto.Event) {
-	o.forgetEvents(now)
-	if o.presence.Crowded && !o.presence.Hidden {
-		event.Data = bytes.Clone(event.GetData())
-		o.past, o.pastBytes = append(o.past, pastEvent{event, now}), o.pastBytes+len(event.GetData())+entryOverhead
+func (o *Original) post(now seam.Time, event *log.Event) {
+	r, k := o.owner, &o.reckoning
+	if state := (motion.State{Pose: o.history.State().Predict(now)}); k.anchor.Reaches(state.Position) {
+		packed := k.anchor.Pack(uint8(k.anchors), 0, &state)
+		event.Pose = packed.Bytes()
+	}
+	o.stream.Post(event)
+	for _, p := range o.publications {
+		p.post(now, event)
+	}
+	watchers := slices.DeleteFunc(slices.Clone(o.sends), func(f *sendState) bool { return f.sent != full || !f.neighbour.link.Open() })
+	slices.SortStableFunc(watchers, func(a, b *sendState) int { return cmp.Compare(a.standing.distance, b.standing.distance) })
+	batch := &proto.Batch{Events: []*proto.Event{event.Proto(now)}, ClockMs: transport.Clock(now)}
+	for rank, f := range watchers {
+		if r.posted.debt(now) > -postedSaving/2*time.Duration(rank)/time.Duration(len(watchers)) {
+			return
+		}
+		r.posted.spend(now, len(event.Name)+len(event.Data)+postedOverhead, postedShare*float64(r.budget.Pace()), postedSaving)
+		f.neighbour.link.PostMessage(seam.Updates, f.update(batch))
 	}
 }
 
-func (o *Original) forgetEvents(now seam.Time) {
-	old := 0
-	for ; old < len(o.past) && (now.Sub(o.past[old].at) > holdTime || o.pastBytes > eventBytes); old++ {
-		o.pastBytes -= len(o.past[old].event.GetData()) + entryOverhead
+// dependencies names what a record of an original could overtake on another route, and has those hurried. The original is nil
+// for a direct message, which follows the earlier ones on their link.
+func (r *Replicator) dependencies(now seam.Time, of *Original) *proto.Dependencies {
+	for _, p := range r.unpublished {
+		p.urgent = true
 	}
-	o.past = slices.Delete(o.past, 0, old)
-}
-
-// events is how far a game has been told of a replica's, whichever routes brought them.
-type events struct {
-	// The number of the last reliable one.
-	shown uint64
-	// The sequence of the last unreliable one, and of the last that came in a bundle.
-	loose, looseForwarded uint64
-}
-
-func (r *Replicator) applyEvent(now seam.Time, t *replica, via *route, sequence uint64, event *proto.Event, at seam.Time) error {
-	if len(event.GetName()) > limits.Name || len(event.GetData()) > limits.Reliable {
-		return errOutOfRange
+	if of == nil {
+		return r.log.Dependencies(now, nil)
 	}
-	switch e, number := &t.events, event.GetNumber(); {
-	case number != 0:
-		via.events = number
-		r.admit(now, deed{from: t.owner, incarnation: t.id.Incarnation, via: via.bundle, after: event.GetAfter(), replica: t, events: number - 1, event: event, at: at})
-	case via.bundle == nil && sequence > e.looseForwarded:
-		e.loose = max(e.loose, sequence)
-		r.showEvent(now, t, event, at)
-	case via.bundle != nil && !t.fedDirectly() && sequence > e.loose:
-		e.loose, e.looseForwarded = sequence, sequence
-		r.showEvent(now, t, event, at)
+	after := r.log.Dependencies(now, of.stream)
+	for peer, box := range r.mailboxes.All() {
+		if position := box.lastPosition(); position != 0 && (len(box.waiting) > 0 || of.stream.Shared(now)) && len(after.GetTags()) < limits.Dependencies {
+			after = cmp.Or(after, &proto.Dependencies{})
+			after.Messages, after.Tags = append(after.Messages, position), append(after.Tags, r.tag(peer, position))
+		}
 	}
-	return nil
-}
-
-// passEvents takes a snapshot's word of how many events came before it.
-func (r *Replicator) passEvents(now seam.Time, t *replica, via *route, count uint64) {
-	if via.events = count; !r.awaitsEvents(t, count) {
-		r.skipEvents(now, t, count)
-	}
-}
-
-// skipLostEvents follows the end of a route, which may have been the only one to bring some events.
-func (r *Replicator) skipLostEvents(now seam.Time, t *replica) {
-	count := t.direct.events
-	for s := t.seats; s != nil; s = s.next {
-		count = max(count, s.events)
-	}
-	if !t.ending && !r.awaitsEvents(t, count) {
-		r.skipEvents(now, t, count)
-	}
-}
-
-// skipEvents gives up on any of a replica's first so many that have not come. A game that has missed one sees the
-// entity vanish and appear, since it is promised all the events of what it lists.
-func (r *Replicator) skipEvents(now seam.Time, t *replica, count uint64) {
-	if count <= t.events.shown {
-		return
-	}
-	if t.events.shown = count; t.listing != nil {
-		r.view.unlist(now, t, OwnerLost)
-		r.view.list(now, t)
-	}
-}
-
-func (r *Replicator) showEvent(now seam.Time, t *replica, event *proto.Event, at seam.Time) {
-	r.listAsOf(now, t, at)
-	switch listing := r.listingFor(now, t); {
-	case listing == nil:
-	case event.GetSpeech():
-		r.chat.Overheard(now, t.owner, t.entity(), event.GetData())
-	default:
-		r.view.tell(Notice{Kind: Emitted, listing: listing, Name: event.GetName(), Data: event.GetData(), At: at, unreliable: event.GetNumber() == 0})
-	}
+	return after
 }

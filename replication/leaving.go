@@ -1,13 +1,13 @@
 package replication
 
 import (
-	"github.com/throng/throng/internal/motion"
+	"slices"
+
 	"github.com/throng/throng/internal/seam"
-	"github.com/throng/throng/proto"
 )
 
-// PostLastLetters precedes the node's goodbye: letters that wait on an open link take their chance.
-func (r *Replicator) PostLastLetters(now seam.Time) {
+// PostLastMessages precedes the node's goodbye: messages that wait on an open link take their chance.
+func (r *Replicator) PostLastMessages(now seam.Time) {
 	for peer := range r.mailboxes.All() {
 		if link := r.links.Find(peer); link != nil && link.Open() {
 			r.postWaiting(now, link)
@@ -15,16 +15,20 @@ func (r *Replicator) PostLastLetters(now seam.Time) {
 	}
 }
 
-// Withdraw precedes the node's goodbye, which only its neighbours hear. Its bundles need its signed word.
+// Withdraw precedes the node's goodbye, which ends all that its neighbours get directly. What others pass on needs its signed word.
 func (r *Replicator) Withdraw(now seam.Time) {
-	for len(r.caretakers) > 0 {
-		r.caretakers[0].retire(now, &proto.Removal{HandedOver: true, Bequeathed: true})
+	r.sendChanges(now)
+	for _, n := range r.stale {
+		n.sendValues(now)
 	}
-	for _, o := range r.originals {
-		o.locate(now)
-		o.withdraw(now, o.despawning(now))
-	}
-	r.flushLeases(now)
+	r.AtOnce(now, func() {
+		for _, o := range slices.Clone(r.originals) {
+			if o.stream.Shared(now) {
+				o.Despawn(now)
+			}
+		}
+	})
+	r.flushMemberships(now)
 	r.bundles.Leave(now)
 }
 
@@ -32,17 +36,20 @@ func (r *Replicator) Withdraw(now seam.Time) {
 // empties the view, whose replicas would otherwise fly on for ever on their last predictions.
 func (r *Replicator) Leave(now seam.Time) {
 	for _, o := range r.originals {
-		o.end(now)
+		o.halt(now)
 	}
 	r.originals = nil
 	clear(r.byCounter)
 	clear(r.adopted)
+	for _, s := range r.holding {
+		s.Release(now, s, 0)
+	}
 	r.relistAll(now)
 }
 
-// end leaves the entity standing where it is, for a game that still asks.
-func (o *Original) end(now seam.Time) {
+// halt leaves the entity standing where it is, for a game that still asks.
+func (o *Original) halt(now seam.Time) {
 	o.locate(now)
 	o.despawned = true
-	o.history.Reset(motion.Pose{Position: o.presence.Position, Rotation: o.Snapshot(now).Pose.Rotation}, now)
+	o.history.Reset(o.history.State().Predict(now).Halted(), now)
 }

@@ -2,12 +2,15 @@ package replication
 
 import (
 	"iter"
+	"math"
 	"time"
 
 	"github.com/throng/throng/im/interest"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/peer/contact"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/replication/view"
 	"github.com/throng/throng/transport"
 )
 
@@ -31,7 +34,7 @@ type neighbour struct {
 	// How many introductions to the peer each of the node's subscriptions holds.
 	introduced map[uint64]int
 	unsettled  bool
-	// Its place in the roll, and during a review how long it can go without the next.
+	// Its place in the schedule, and during a review how long it can go without the next.
 	place int
 	calm  time.Duration
 	// When the node first heard of it, and whether that was as a newcomer.
@@ -43,10 +46,10 @@ type neighbour struct {
 	afforded bool
 	sought   sought
 	// What it has said that it gets from bundles, and what it has been told.
-	relief, told relief
+	prune, told prune
 	// It is to be told again.
 	remind bool
-	// When it began to send. It is not relieved before a census has had the chance to find it near.
+	// When it began to send. It is not pruned before a scan has had the chance to find it near.
 	fedAt seam.Time
 	// The node needs something of it that no bundle brings.
 	needed bool
@@ -54,23 +57,28 @@ type neighbour struct {
 	offered   bool
 	browsedAt seam.Time
 
-	feeds   map[*Original]*feed
+	sends   map[*Original]*sendState
 	handles map[uint32]bool
-	// Some feeds were held back because the link was congested.
+	// Some send states were held back because the link was congested.
 	behind bool
-	// The feeds with a pose to send, when they are due, and when poses last went.
-	queued         []*feed
+	// Those with changed properties, whether it is in line for them, and the last message that had any.
+	stale  []*sendState
+	inTurn bool
+	valued *transport.Mark
+	// What it is to be asked for once it has the node's stubs.
+	resumes []*proto.Resume
+	// The send states with a pose to send, when they are due, and when poses last went.
+	queued         []*sendState
 	dueAt, posedAt seam.Time
 	urgency        float64
-	// The feeds whose last pose is not known to have arrived.
-	unconfirmed []*feed
+	// The send states whose last pose is not known to have arrived.
+	unconfirmed []*sendState
 
-	replicas      []*replica
-	byHandle      map[uint32]*replica
-	propertyBytes int
-	locatedAt     seam.Time
+	replicas  []*replica
+	byHandle  map[uint32]*replica
+	locatedAt seam.Time
 
-	syncAsked, syncAnswered uint64
+	syncAsked, syncAnswered, syncOwed uint64
 }
 
 // Met takes an introduction of one of the node's subscriptions to a peer.
@@ -84,7 +92,7 @@ func (r *Replicator) Met(now seam.Time, subscription uint64, met *interest.Intro
 	} else if n.link != nil && !n.link.Open() {
 		r.links.To(with) // The call under way tries the new whereabouts too.
 	}
-	if r.roll.wake(n); n.introduced[subscription] == 1 {
+	if r.schedule.wake(n); n.introduced[subscription] == 1 {
 		r.unsettle(n)
 	}
 	if met.Arriving {
@@ -97,7 +105,7 @@ func (r *Replicator) Parted(subscription uint64, from ident.PeerID) {
 	n := r.neighbours.Get(from)
 	if n.introduced[subscription]--; n.introduced[subscription] == 0 {
 		delete(n.introduced, subscription)
-		r.roll.wake(n)
+		r.schedule.wake(n)
 	}
 }
 
@@ -111,7 +119,7 @@ func (r *Replicator) Surroundings(now seam.Time) iter.Seq2[*contact.Contact, *in
 			}
 			n.locateReplicas(now)
 			for _, t := range n.replicas {
-				if !yield(n.contact, &t.presence) {
+				if !yield(n.contact, &t.Presence) {
 					return
 				}
 			}
@@ -124,10 +132,10 @@ func (r *Replicator) neighbour(now seam.Time, c *contact.Contact) *neighbour {
 	if n == nil {
 		n = &neighbour{
 			contact: c, metAt: now, introduced: map[uint64]int{},
-			feeds: map[*Original]*feed{}, handles: map[uint32]bool{}, byHandle: map[uint32]*replica{},
+			sends: map[*Original]*sendState{}, handles: map[uint32]bool{}, byHandle: map[uint32]*replica{},
 		}
 		r.neighbours.Set(c.Peer, n)
-		r.roll.add(n)
+		r.schedule.add(n)
 	}
 	return n
 }
@@ -146,34 +154,52 @@ func (r *Replicator) review(now seam.Time, n *neighbour) {
 	} else if len(n.introduced)+len(n.sought.by) > 0 && !n.left && (!n.excused || !n.shown) {
 		n.calm = min(max(n.redialAt.Sub(now), 0), watchfulCalm)
 	}
-	if len(n.introduced)+len(n.sought.by)+len(n.feeds)+len(n.replicas) == 0 {
+	if len(n.introduced)+len(n.sought.by)+len(n.sends)+len(n.replicas) == 0 {
 		r.neighbours.Delete(n.contact.Peer)
-		r.roll.remove(n)
+		r.schedule.remove(n)
 	} else {
-		r.roll.set(n.place, now.Add(n.calm))
+		r.schedule.set(n.place, now.Add(n.calm))
 	}
 }
 
 func (r *Replicator) reviewLink(now seam.Time, n *neighbour) {
 	n.locateReplicas(now)
+	silence := now.Sub(n.link.HeardAt())
+	if silence < haltAfter {
+		n.calm = min(n.calm, haltAfter-silence)
+	}
 	for _, t := range n.replicas {
-		t.pace = paceFactor * (t.speed + t.blend.Gain())
+		if silence >= haltAfter && !t.stub {
+			r.trouble(t)
+		}
+		t.pace = paceFactor * (t.TopSpeed())
 		r.relist(now, t)
-		if n.calm = r.listingCalm(t, r.pace+t.pace, n.calm); t.seats != nil {
+		if n.calm = r.listingCalm(t, r.pace+t.pace, n.calm); t.routes != nil {
 			n.calm = min(n.calm, watchfulCalm)
 		}
 	}
 	n.behind, n.needed = false, r.needs(now, n)
 	for _, o := range r.originals {
-		n.reviewFeed(now, o)
+		n.reviewSend(now, o)
 	}
-	r.relieve(now, n)
-	if tended := len(n.feeds)+len(n.replicas) > 0; tended != n.tended {
+	r.sendPrune(now, n)
+	if tended := len(n.sends)+len(n.replicas) > 0; tended != n.tended {
 		n.tended = tended
 		n.link.Tend(tended)
 	}
 	if n.behind {
 		n.calm = 0
+		return
+	}
+	if n.syncOwed != 0 {
+		n.link.Send(seam.Updates, syncMessage(n.syncOwed, true))
+		n.syncOwed = 0
+	}
+	if n.link.Open() {
+		for _, request := range n.resumes {
+			n.link.Send(seam.Updates, &proto.Message{Body: &proto.Message_Resume{Resume: request}})
+		}
+		n.resumes = nil
 	}
 }
 
@@ -181,36 +207,36 @@ func (n *neighbour) locateReplicas(now seam.Time) {
 	if n.locatedAt != now {
 		n.locatedAt = now
 		for _, t := range n.replicas {
-			t.locate(now)
+			t.Locate(now)
 		}
 	}
 }
 
 // lose forgets all that went over a link that has ended.
 func (r *Replicator) lose(now seam.Time, n *neighbour, why transport.Ending) {
-	reason := OwnerLost
-	switch why {
-	case transport.Left:
-		reason, n.left = Despawned, true
-	case transport.Failed:
+	if n.left = n.left || why == transport.Left; why == transport.Failed {
 		n.backOff(now)
-	case transport.Idle, transport.Renewed:
 	}
 	for len(n.replicas) > 0 {
-		t := n.replicas[len(n.replicas)-1]
-		if reason == Despawned && !t.ended && !t.toldByBundle() {
-			r.despawn(now, t, &t.direct, nil, now)
-		} else if why == transport.Failed && t.title != nil && t.title.Lent && !r.node.Access.Bars(now, t.owner) {
-			r.bridge(now, t, lenderTime, OwnerLost)
+		t, heardAt := n.replicas[len(n.replicas)-1], n.link.HeardAt()
+		switch {
+		case t.stub || t.state >= ending || r.node.Access.Bars(now, t.Owner):
+		case why == transport.Left:
+			r.despawn(now, t, math.MaxUint64, nil, now)
+		case t.chain.Lent:
+			t.orphan(now, heardAt, heardAt.Add(deadAfter+lenderTime))
+		default:
+			t.orphan(now, heardAt, heardAt.Add(deadAfter))
 		}
-		r.dropDirect(now, t, reason)
+		r.dropDirect(t)
+		r.settle(now, t, view.OwnerLost)
 	}
 	for _, o := range r.originals {
-		if f := n.feeds[o]; f != nil {
+		if f := n.sends[o]; f != nil {
 			f.detach()
 		}
 	}
-	n.link, n.unconfirmed, n.syncAnswered = nil, nil, n.syncAsked
-	n.relief, n.told, n.offered, n.tended = relief{}, relief{}, false, false
-	r.roll.wake(n)
+	n.link, n.unconfirmed, n.valued, n.resumes, n.syncAsked, n.syncOwed = nil, nil, nil, nil, n.syncAnswered, 0
+	n.prune, n.told, n.offered, n.tended = prune{}, prune{}, false, false
+	r.schedule.wake(n)
 }

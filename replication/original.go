@@ -15,13 +15,17 @@ import (
 	"github.com/throng/throng/internal/property"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
-	"github.com/throng/throng/replication/title"
+	"github.com/throng/throng/replication/certificate"
+	"github.com/throng/throng/replication/log"
+	"github.com/throng/throng/replication/view"
 )
 
 // A Blueprint describes a new entity. Its values have been checked.
 type Blueprint struct {
-	Scene, Kind               string
-	Pose                      motion.Pose
+	Scene, Kind string
+	Pose        motion.Pose
+	// Acceleration is that of an entity which changes hands.
+	Acceleration              geom.Vec
 	Radius, Interest          float64
 	Hidden                    bool
 	Tolerance, AngleTolerance float64
@@ -41,11 +45,10 @@ type Original struct {
 	Handle any
 
 	owner *Replicator
-	// That of this node's tenure. The title has the entity's.
+	// That of this node's stream. The chain has the entity's.
 	id     ident.EntityID
-	title  *title.Title
-	care   care
-	escort escort
+	chain  *certificate.Chain
+	stream *log.Stream
 	kind   string
 	// The number under which the entity is introduced. Zero: it has none.
 	subscription uint64
@@ -57,25 +60,19 @@ type Original struct {
 	history    motion.History
 	reckoning  reckoning
 	properties *property.Set
-	// Number its changes, its reliable events and its Sets, and when the last of the latter two was.
-	sequence, events, revision uint64
-	deedAt                     seam.Time
-	// Its latest reliable events, while it is crowded.
-	past      []pastEvent
-	pastBytes int
-	// When it last left a bundle.
-	withdrawnAt seam.Time
-	// Counts the teleports that took it out of one.
-	exits uint32
-	// The last change of properties that was encoded, which most feeds need alike.
-	lastDiff encodedDiff
+	// What stands for it while it is hidden.
+	decoy    motion.State
+	disguise interest.Presence
+	// How and when its stream ended.
+	end       *proto.End
+	retiredAt seam.Time
 
-	feeds []*feed
+	sends []*sendState
 	// The bundles that it is in, oldest first.
-	consignments              []*consignment
-	crowding                  crowding
-	moved, changed, despawned bool
-	readiness                 readiness
+	publications                        []*publication
+	crowding                            crowding
+	moved, changed, despawned, released bool
+	readiness                           readiness
 }
 
 // Spawn makes an entity, and sends it at once to the neighbours that can see it.
@@ -96,8 +93,8 @@ func (r *Replicator) NewID() ident.EntityID {
 	return ident.EntityID{Creator: r.node.Peer, Incarnation: r.node.Incarnation, Counter: r.lastCounter}
 }
 
-// newOriginal takes a nil title for a new entity.
-func (r *Replicator) newOriginal(now seam.Time, b Blueprint, proof *title.Title) (*Original, error) {
+// newOriginal takes a nil chain for a new entity.
+func (r *Replicator) newOriginal(now seam.Time, b Blueprint, chain *certificate.Chain) (*Original, error) {
 	if r.Room() <= 0 {
 		return nil, fmt.Errorf("%w: a node holds at most %d entities", failure.ErrTooLarge, limits.Entities)
 	}
@@ -105,17 +102,20 @@ func (r *Replicator) newOriginal(now seam.Time, b Blueprint, proof *title.Title)
 		Weight:     b.Weight,
 		owner:      r,
 		id:         r.NewID(),
-		title:      proof,
+		chain:      chain,
 		kind:       b.Kind,
 		presence:   interest.Presence{Scene: b.Scene, Radius: b.Radius, Interest: b.Interest, Hidden: b.Hidden, ArrivedAt: now},
 		reckoning:  reckoning{anchor: motion.Anchor{Tolerance: b.Tolerance}, angleTolerance: b.AngleTolerance, interval: b.Interval},
 		properties: b.Properties,
 	}
-	if proof == nil {
-		o.title = &title.Title{Entity: o.id}
+	o.stream = r.log.Open(o.id.Counter, b.Properties)
+	if chain == nil {
+		o.chain = &certificate.Chain{Entity: o.id}
+		o.history.Reset(b.Pose, now)
+	} else {
+		o.history.Resume(motion.State{Pose: b.Pose, Acceleration: b.Acceleration, At: now})
 	}
 	r.originals, r.byCounter[o.id.Counter] = append(r.originals, o), o
-	o.history.Reset(b.Pose, now)
 	o.reanchor(now)
 	o.locate(now)
 	return o, nil
@@ -124,14 +124,14 @@ func (r *Replicator) newOriginal(now seam.Time, b Blueprint, proof *title.Title)
 func (r *Replicator) launch(now seam.Time, o *Original) {
 	r.placed(o)
 	r.joinSiblings(now, o)
-	o.reviewFeeds(now)
+	o.reviewSends(now)
 	if o.presence.Interest > 0 {
-		r.throng.wakeAll()
+		r.forwarded.wakeAll()
 	}
 }
 
 // ID names the entity.
-func (o *Original) ID() ident.EntityID { return o.title.Entity }
+func (o *Original) ID() ident.EntityID { return o.chain.Entity }
 
 // Number tells the original from the node's others.
 func (o *Original) Number() uint64 { return o.id.Counter }
@@ -140,19 +140,16 @@ func (o *Original) Number() uint64 { return o.id.Counter }
 func (o *Original) SetSubscription(number uint64) {
 	if number != o.subscription {
 		o.subscription = number
-		o.owner.roll.wakeAll()
+		o.owner.schedule.wakeAll()
 	}
 }
 
 // Despawned reports whether the entity is gone. Nothing else may then change it.
 func (o *Original) Despawned() bool { return o.despawned }
 
-// Presence is the entity as of the last tick or change of place.
-func (o *Original) Presence() *interest.Presence { return &o.presence }
-
 // Snapshot is the entity as it is now.
-func (o *Original) Snapshot(now seam.Time) Snapshot {
-	return Snapshot{
+func (o *Original) Snapshot(now seam.Time) view.Snapshot {
+	return view.Snapshot{
 		ID: o.ID(), Owner: o.owner.node.Peer, Scene: o.presence.Scene, Kind: o.kind,
 		Pose: o.history.State().Predict(now), Radius: o.presence.Radius, Properties: o.properties,
 	}
@@ -178,7 +175,7 @@ func (o *Original) Teleport(now seam.Time, scene string, pose motion.Pose) {
 	o.history.Reset(pose, now)
 	o.reckoning.teleports++
 	o.reanchor(now)
-	o.reviewFeeds(now)
+	o.reviewSends(now)
 	o.owner.relistAll(now)
 }
 
@@ -187,7 +184,7 @@ func (o *Original) SetInterest(now seam.Time, radius float64) {
 	if radius != o.presence.Interest {
 		o.presence.Interest = radius
 		o.reanchor(now)
-		o.reviewFeeds(now)
+		o.reviewSends(now)
 		o.owner.relistAll(now)
 	}
 }
@@ -197,56 +194,49 @@ func (o *Original) Set(now seam.Time, name string, value []byte) error {
 	if err := property.CheckName("a property's name", name); err != nil || o.properties.Holds(property.Entry{Name: name, Value: value}) {
 		return err
 	}
-	next, err := o.properties.With(property.Entry{Name: name, Value: bytes.Clone(value)})
-	if err != nil {
-		return err
+	change := property.Entry{Name: name, Value: bytes.Clone(value)}
+	next, err := o.properties.With(change)
+	if err == nil {
+		o.set(now, next, change)
 	}
-	o.setAll(now, next)
-	return nil
+	return err
 }
 
 // SetAll replaces the entity's properties.
 func (o *Original) SetAll(now seam.Time, properties *property.Set) {
-	if len(properties.Since(o.properties)) > 0 {
-		o.setAll(now, properties)
+	if changes := properties.Since(o.properties); len(changes) > 0 {
+		o.set(now, properties, changes...)
 	}
 }
 
-func (o *Original) setAll(now seam.Time, properties *property.Set) {
-	o.properties, o.revision = properties, o.revision+1
-	o.noteDeed(now)
+func (o *Original) set(now seam.Time, properties *property.Set, changes ...property.Entry) {
+	o.properties = properties
+	o.stream.Set(now, changes...)
 	o.markChanged()
 }
 
 // Despawn removes the entity, after all that it has set and emitted.
 func (o *Original) Despawn(now seam.Time) {
 	o.locate(now)
-	o.retire(now, o.despawning(now))
-	if s := o.owner.successions.Get(o.ID()); s != nil && s.tenure == o.id && s.replica != nil {
-		o.owner.end(now, s.replica, Despawned)
-	}
+	o.retire(now, &proto.End{Reason: proto.End_REASON_DESPAWNED, Place: proto.VecOf(o.presence.Position)})
 }
 
-// retire ends all the entity's routes with a removal.
-func (o *Original) retire(now seam.Time, removal *proto.Removal) {
+// retire ends the entity's stream on all its routes.
+func (o *Original) retire(now seam.Time, end *proto.End) {
 	r := o.owner
 	r.sendChanges(now)
-	for len(o.feeds) > 0 {
-		f := o.feeds[len(o.feeds)-1]
-		if f.sent == full {
-			f.sendProperties(now)
-		}
-		f.close(now, removal)
+	end.After, end.Position = r.dependencies(now, o), r.log.Append()
+	for len(o.sends) > 0 {
+		o.sends[len(o.sends)-1].close(now, end)
 	}
-	o.withdraw(now, removal)
-	o.end(now)
-	is := func(other *Original) bool { return other == o }
-	r.originals, r.caretakers = slices.DeleteFunc(r.originals, is), slices.DeleteFunc(r.caretakers, is)
-	if delete(r.byCounter, o.id.Counter); r.adopted[o.ID()] == o {
-		delete(r.adopted, o.ID())
-	}
+	o.withdraw(now, end)
+	o.halt(now)
+	r.originals = slices.DeleteFunc(r.originals, func(other *Original) bool { return other == o })
+	delete(r.adopted, o.ID())
+	o.end, o.retiredAt, r.retired, r.retiredBy[o.ID()] = end, now, append(r.retired, o), o
+	r.forgetRetired(now)
 	r.placed(o)
-	r.roll.wakeAll()
+	r.schedule.wakeAll()
 	if o.presence.Interest > 0 {
 		r.relistAll(now)
 	}
@@ -257,22 +247,22 @@ func (o *Original) locate(now seam.Time) {
 	o.speed = o.presence.Velocity.Length()
 }
 
-// reviewFeeds settles at once who is sent the entity, so that whatever the game does with it next
+// reviewSends settles at once who is sent the entity, so that whatever the game does with it next
 // reaches the right peers.
-func (o *Original) reviewFeeds(now seam.Time) {
+func (o *Original) reviewSends(now seam.Time) {
 	o.locate(now)
 	o.tickedIn = o.presence.Position
-	o.owner.roll.wakeAll()
+	o.owner.schedule.wakeAll()
 	for _, n := range o.owner.neighbours.All() {
 		if n.link != nil {
 			n.locateReplicas(now)
-			n.reviewFeed(now, o)
+			n.reviewSend(now, o)
 		}
 	}
 }
 
 func (o *Original) markChanged() {
-	if !o.changed && len(o.feeds)+len(o.consignments) > 0 {
+	if !o.changed && len(o.sends)+len(o.publications) > 0 {
 		o.changed, o.owner.changed = true, append(o.owner.changed, o)
 	}
 }

@@ -13,49 +13,49 @@ import (
 
 // A datagram costs as much as seven poses in it, so a pose that is in no hurry waits for company.
 const (
-	// A correction of an outline waits this long.
-	outlinePatience = 300 * time.Millisecond
+	// A correction of a stub waits this long.
+	stubPatience = 300 * time.Millisecond
 	// A pose in a datagram that goes anyway costs about this many bytes, and so goes if it has this share of the
 	// urgency of the one that the datagram goes for.
 	poseCost     = 20
 	companyShare = 1.0 / 7
 	// A pose that follows a long rest ranks as if the last were this old.
 	longestRest = time.Second
-	// Distances rank as no less than the first number of tolerances, and an outline's as the second, or as the
+	// Distances rank as no less than the first number of tolerances, and a stub's as the second, or as the
 	// entity's interest if that is more.
 	nearestTolerances = 10
-	outlineTolerances = 6400
+	stubTolerances    = 6400
 )
 
-// A standing is what ranks a feed's pose when upstream is short.
+// A standing is what ranks a send state's pose when upstream is short.
 type standing struct {
-	// To the neighbour's nearest watcher. It is infinite for an outline.
+	// To the neighbour's nearest watcher. It is infinite for a stub.
 	distance     float64
 	waitingSince seam.Time
 }
 
-func (f *feed) urgency(now seam.Time) float64 {
+func (f *sendState) urgency(now seam.Time) float64 {
 	o, distance := f.original, f.standing.distance
 	tolerance := o.reckoning.anchor.Tolerance
 	if math.IsInf(distance, 1) {
-		distance = max(outlineTolerances*tolerance, 2*o.presence.Interest)
+		distance = max(stubTolerances*tolerance, 2*o.presence.Interest)
 	}
 	return priority.Urgency(now.Sub(f.standing.waitingSince), max(distance, nearestTolerances*tolerance), o.Weight)
 }
 
-// queuePose puts the feed in line if its neighbour has not been sent the band's keyframe. Which pose
+// queuePose puts the send state in line if its neighbour has not been sent the band's keyframe. Which pose
 // goes is decided when its turn comes, so a stale one is replaced and never queued.
-func (f *feed) queuePose(now seam.Time) {
+func (f *sendState) queuePose(now seam.Time) {
 	k, n := &f.original.reckoning, f.neighbour
-	if k.bands[f.band].serial <= f.keyframe || f.sent == nothing || f.anchor != k.anchors {
+	if k.bands[f.band].serial <= f.keyframe || f.sent == nothing || !f.anchorSent() {
 		return
 	}
 	due := now
 	switch {
 	case k.bands[f.band].correction <= f.keyframe:
 		due = n.posedAt.Add(keyframeLife) // It only refreshes a prediction that still holds.
-	case f.band == outlineBand:
-		due = now.Add(outlinePatience)
+	case f.band == stubBand:
+		due = now.Add(stubPatience)
 	}
 	if len(n.queued) == 0 {
 		n.dueAt, f.original.owner.waiting = seam.Never, append(f.original.owner.waiting, n)
@@ -124,7 +124,7 @@ func (n *neighbour) takeTurn(now seam.Time, room int) (cost int) {
 		}
 	}
 	if limited := room < math.MaxInt || allowed < n.poseCost(); limited && len(n.queued) > 1 {
-		slices.SortStableFunc(n.queued, func(a, b *feed) int { return cmp.Compare(b.urgency(now), a.urgency(now)) })
+		slices.SortStableFunc(n.queued, func(a, b *sendState) int { return cmp.Compare(b.urgency(now), a.urgency(now)) })
 		room, least = min(room, max(allowed, transport.MaxPayload)), companyShare*n.queued[0].urgency(now)
 	}
 	taken := 0

@@ -1,39 +1,41 @@
 package replication
 
 import (
-	"slices"
 	"time"
 
+	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
+	"github.com/throng/throng/replication/view"
 	"github.com/throng/throng/transport"
 )
 
 const (
-	// A neighbour that has not answered by now is probably dead, and is not worth a loading screen.
-	syncPatience   = 2 * time.Second
-	bundlePatience = 5 * time.Second
+	// The game is told once a view has failed to fill for this long.
+	fillPatience = 10 * time.Second
 	// An entity is ready for its game once a Poll has shown the full view, or after this long for a
 	// game that is not polling.
 	pollPatience = 250 * time.Millisecond
+	// A neighbour counts as unreachable after this many calls in vain.
+	unreachableAfter = 2
 )
 
 // readiness follows an entity's view as it fills: first the introductions, then a Sync to each
 // neighbour, whose echo comes after its snapshots.
 type readiness struct {
-	token    uint64
-	askedAt  seam.Time
-	filledAt seam.Time
+	token             uint64
+	askedAt, filledAt seam.Time
 	// The count of polls when the view filled.
 	polls uint64
-	ready bool
+	// The game has been told that it does not fill.
+	reported, ready bool
 }
 
 // Ready reports whether the entity's view has filled since it spawned or teleported.
 func (o *Original) Ready(now seam.Time) bool {
-	s, view := &o.readiness, &o.owner.view
+	s, shown := &o.readiness, o.owner.view
 	if !s.ready && s.filledAt != 0 {
-		s.ready = view.polls > s.polls || !view.Pending() || now.Sub(s.filledAt) >= pollPatience
+		s.ready = shown.Polls() > s.polls || !shown.Pending() || now.Sub(s.filledAt) >= pollPatience
 	}
 	return s.ready
 }
@@ -43,45 +45,71 @@ func (r *Replicator) ReviewReadiness(now seam.Time, introduced func(*Original) b
 	token := r.lastSync + 1
 	for _, o := range r.originals {
 		s := &o.readiness
-		if s.token == 0 && introduced(o) && !slices.ContainsFunc(r.toCall, o.awaitsCall) {
-			s.token, s.askedAt, r.lastSync = token, now, token
-			for _, f := range o.feeds {
-				if n := f.neighbour; o.presence.Interest > 0 && n.syncAsked != token {
-					n.syncAsked = token
-					n.link.Send(seam.Updates, syncMessage(token, false))
-				}
-			}
-		}
-		if s.token == 0 || s.filledAt != 0 || r.bundles.Filling() && now.Sub(s.askedAt) < bundlePatience {
+		if s.filledAt != 0 {
 			continue
 		}
-		if now.Sub(s.askedAt) >= syncPatience || !slices.ContainsFunc(o.feeds, s.awaits) {
-			s.filledAt, s.polls = now, r.view.polls
+		if s.token == 0 && introduced(o) {
+			s.token, s.askedAt, r.lastSync = token, now, token
+		}
+		whole, stuck := s.token != 0, s.token == 0
+		var unreachable []ident.PeerID
+		if whole && o.presence.Interest > 0 {
+			whole, unreachable = r.sync(o)
+			stuck = len(unreachable) > 0 || r.bundles.Filling()
+		}
+		if whole && !stuck {
+			s.filledAt, s.polls = now, r.view.Polls()
+		} else if stuck && !s.reported && !o.Kept && o.presence.Interest > 0 && now.Sub(o.presence.ArrivedAt) >= fillPatience {
+			s.reported = true
+			r.view.Tell(view.Notice{Kind: view.Incomplete, Entity: o.ID(), Peers: unreachable})
 		}
 	}
 }
 
-func (o *Original) awaitsCall(n *neighbour) bool {
-	return n.failures == 0 && n.introduced[o.subscription] > 0
-}
-
-func (s *readiness) awaits(f *feed) bool {
-	return f.neighbour.syncAsked >= s.token && f.neighbour.syncAnswered < s.token
+// sync asks those whom an entity may see to say when they have sent all. It reports whether they have, and who is out of reach.
+func (r *Replicator) sync(o *Original) (whole bool, unreachable []ident.PeerID) {
+	s := &o.readiness
+	whole = true
+	for peer, n := range r.neighbours.All() {
+		switch inSight := n.introduced[o.subscription] > 0 && n.bounds.Body > 0 && n.bounds.Centre.Near(o.presence.Position, o.presence.Interest+n.bounds.Body); {
+		case n.metAt > s.askedAt || n.left || n.syncAnswered >= s.token || n.excused && n.shown || !inSight && (n.sends[o] == nil || !n.link.Open()):
+		case n.link == nil || !n.link.Open():
+			whole, unreachable = false, append(unreachable, peer)
+		default:
+			if whole = false; n.syncAsked < s.token {
+				n.syncAsked = r.lastSync
+				n.link.Send(seam.Updates, syncMessage(n.syncAsked, false))
+			}
+		}
+	}
+	return whole, unreachable
 }
 
 func (r *Replicator) readSync(now seam.Time, link *transport.Link, sync *proto.Sync) {
-	n := r.neighbours.Get(link.Peer())
-	switch {
-	case !sync.GetReply():
-		if r.Busy() {
-			r.Flush(now)
-		}
-		link.Send(seam.Updates, syncMessage(sync.GetToken(), true))
-	case n != nil:
+	switch n := r.neighbours.Get(link.Peer()); {
+	case sync.GetReply() && n != nil:
 		n.syncAnswered = min(sync.GetToken(), n.syncAsked)
+	case sync.GetReply():
+	case n != nil && n.link == link:
+		n.syncOwed = sync.GetToken()
+		r.unsettle(n)
+	default:
+		link.Send(seam.Updates, syncMessage(sync.GetToken(), true))
 	}
 }
 
 func syncMessage(token uint64, reply bool) *proto.Message {
 	return &proto.Message{Body: &proto.Message_Sync{Sync: &proto.Sync{Token: token, Reply: reply}}}
+}
+
+// Reach counts the neighbours that the node has a link to, and those that are said to be near and do not answer.
+func (r *Replicator) Reach() (linked, unreachable int) {
+	for _, n := range r.neighbours.All() {
+		if n.link != nil && n.link.Open() {
+			linked++
+		} else if n.failures >= unreachableAfter && len(n.introduced) > 0 && n.wanted() {
+			unreachable++
+		}
+	}
+	return linked, unreachable
 }

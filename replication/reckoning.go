@@ -9,16 +9,16 @@ import (
 )
 
 // Receivers fall into bands by distance, each with twice the tolerance of the last, and then those
-// with only an outline, and those who hear of the entity in a bundle. All in a band predict from the same keyframe, so a move is checked once for
+// with only a stub, and those who hear of the entity in a bundle. All in a band predict from the same keyframe, so a move is checked once for
 // each band and not once for each receiver.
 const (
-	outlineBand = 3
-	bundleBand  = 4
-	bandCount   = 5
+	stubBand   = 3
+	bundleBand = 4
+	bandCount  = 5
 	// The first band ends at this many tolerances from the watcher, and each next at four times that.
 	firstBandTolerances = 400
-	// An outline may be off by this share of the entity's interest.
-	outlineShare = 0.04
+	// A stub may be off by this share of the entity's interest.
+	stubShare = 0.04
 )
 
 const (
@@ -84,7 +84,7 @@ type keyframe struct {
 
 // reckon gives a new keyframe to each band whose prediction has gone too far wrong.
 func (o *Original) reckon(now seam.Time) {
-	k, truth := &o.reckoning, o.history.State()
+	k, truth := &o.reckoning, o.told(now)
 	if k.settles(now, truth) {
 		o.reanchor(now)
 		return
@@ -94,7 +94,7 @@ func (o *Original) reckon(now seam.Time) {
 	packed := false
 	for i := range k.bands {
 		b, interval := &k.bands[i], k.interval
-		if now < b.allowedAt || i == bundleBand && len(o.consignments) == 0 {
+		if now < b.allowedAt || i == bundleBand && len(o.publications) == 0 {
 			continue
 		}
 		if i == bundleBand {
@@ -116,12 +116,11 @@ func (o *Original) reckon(now seam.Time) {
 			packed = true
 		}
 		if wrong {
-			soon := now.Add(sharpWithin)
-			b.correction, b.sharp = k.newest.serial, !b.state.Predict(soon).Position.Near(truth.Predict(soon).Position, sharpTolerances*k.anchor.Tolerance)
+			b.correction, b.sharp = k.newest.serial, k.sharp(now, i, o.presence.Interest, truth)
 		}
 		b.keyframe = k.newest
 	}
-	if packed && !o.moved && len(o.feeds)+len(o.consignments) > 0 {
+	if packed && !o.moved && len(o.sends)+len(o.publications) > 0 {
 		o.moved, o.owner.moved = true, append(o.owner.moved, o)
 	}
 }
@@ -137,12 +136,20 @@ func (o *Original) old(now seam.Time, band int) bool {
 // wrong reports whether a band's keyframe misses the pose expected a little ahead, or has yet to stop.
 func (k *reckoning) wrong(ahead seam.Time, band int, tolerance float64, truth *motion.State, expected *motion.Pose) bool {
 	held := &k.bands[band].state
-	if truth.Still() && !held.Still() && band != outlineBand {
+	if truth.Still() && !held.Still() && band != stubBand {
 		return true
 	}
 	predicted := held.Predict(ahead)
 	return !predicted.Position.Near(expected.Position, tolerance) ||
-		band != outlineBand && predicted.Rotation.To(expected.Rotation).Length() > k.angleTolerance
+		band != stubBand && predicted.Rotation.To(expected.Rotation).Length() > k.angleTolerance
+}
+
+// sharp reports whether a band's keyframe would soon be far off.
+func (k *reckoning) sharp(now seam.Time, band int, interest float64, truth *motion.State) bool {
+	soon := now.Add(sharpWithin)
+	held, wanted := k.bands[band].state.Predict(soon), truth.Predict(soon)
+	return !held.Position.Near(wanted.Position, sharpTolerances*bandTolerance(band, k.anchor.Tolerance, interest)) ||
+		band == 0 && held.Rotation.To(wanted.Rotation).Length() > sharpTolerances*k.angleTolerance
 }
 
 // settles reports whether the entity has come to rest somewhere other than its anchor says.
@@ -160,8 +167,9 @@ func (k *reckoning) settles(now seam.Time, truth *motion.State) bool {
 
 // reanchor starts a new generation of poses from the entity's exact position.
 func (o *Original) reanchor(now seam.Time) {
-	k, state := &o.reckoning, stateAt(now, o.history.State())
+	k, state := &o.reckoning, stateAt(now, o.told(now))
 	k.anchors++
+	o.stream.Anchor()
 	k.anchor.Origin, k.sequence, k.rest, k.resting = state.Position, 0, state.Pose, state.Still()
 	k.pack(&state)
 	for i := range k.bands {
@@ -187,8 +195,8 @@ func stateAt(now seam.Time, from *motion.State) motion.State {
 
 func bandTolerance(band int, tolerance, interest float64) float64 {
 	switch band {
-	case outlineBand:
-		return max(bandTolerance(outlineBand-1, tolerance, interest), outlineShare*interest)
+	case stubBand:
+		return max(bandTolerance(stubBand-1, tolerance, interest), stubShare*interest)
 	case bundleBand:
 		band = 1
 	}
@@ -198,7 +206,7 @@ func bandTolerance(band int, tolerance, interest float64) float64 {
 // bandAt returns the band of a watcher at some distance.
 func bandAt(distance, tolerance float64) int {
 	band := 0
-	for limit := firstBandTolerances * tolerance; distance > limit && band < outlineBand-1; limit *= 4 {
+	for limit := firstBandTolerances * tolerance; distance > limit && band < stubBand-1; limit *= 4 {
 		band++
 	}
 	return band

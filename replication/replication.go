@@ -1,12 +1,14 @@
 // Package replication keeps replicas in step with their originals. It is an engine part, not public API.
 //
-// Two peers that have been introduced send each other outlines of the entities concerned: where each
+// An owner writes all that it does to one log (package log). A receiver has a cursor in the stream of each entity that it
+// follows, which any route moves on: the owner's link, or a bundle that third peers pass on (package forward). What a route
+// fails to bring is asked of the owner. The game is shown the result (package view). This package decides who is sent what.
+//
+// Two peers that have been introduced send each other interest stubs of the entities concerned: where each
 // is, roughly, and how far it sees. From those an owner works out which of its entities the other can
 // see, and sends them in full. The receiver decides at the last which of them its game is shown.
-// Once near each other, two peers stay in touch by their outlines alone.
-//
-// An entity with too many neighbours for that is crowded. Its owner gives it to a forwarder, and all but the
-// nearest get it in a bundle.
+// Once near each other, two peers stay in touch by their stubs alone. An entity with too many neighbours for that is crowded.
+// Its owner publishes it to a forwarder, and all but the nearest get it in a bundle.
 package replication
 
 import (
@@ -16,79 +18,112 @@ import (
 	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/overlay"
+	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/peer/self"
 	"github.com/throng/throng/priority"
 	"github.com/throng/throng/proto"
-	"github.com/throng/throng/replication/bundle"
+	"github.com/throng/throng/replication/forward"
+	"github.com/throng/throng/replication/log"
+	"github.com/throng/throng/replication/view"
 	"github.com/throng/throng/transport"
 )
 
 // A Replicator holds one node's originals and replicas.
 type Replicator struct {
-	// Outranked must Release an original, because a peer has shown a later title to it.
-	Outranked func(now seam.Time, o *Original, by ident.PeerID)
+	// Outranked must Release an original, because a peer has shown a later chain for it. Expected reports whether an entity
+	// is on its way to this node.
+	Outranked func(now seam.Time, o *Original, by *contact.Contact)
+	Expected  func(ident.EntityID) bool
 
 	node      *self.Node
 	links     *transport.Links
 	directory *overlay.Directory
 	budget    *priority.Budget
 	chat      Chat
-	guard     Guard
 	placed    func(*Original)
 
+	owned
+	neighbourhood
+	followed
+	crowd
+	mail
+}
+
+// owned is the node's own entities.
+type owned struct {
+	log       log.Log
 	originals []*Original
-	byCounter map[uint64]*Original
-	// Those that were another peer's before, by their entities' ids, and those that are another's now.
+	// By their streams, those that are retired too. Those that were another peer's before, by their entities' ids.
+	byCounter   map[uint64]*Original
 	adopted     map[ident.EntityID]*Original
-	caretakers  []*Original
 	lastCounter uint64
+	// Those whose streams have lately ended, oldest first and by their entities' ids, and whom any have been given to.
+	retired   []*Original
+	retiredBy map[ident.EntityID]*Original
+	heirs     ordered.Map[ident.EntityID, *contact.Contact]
 	// AtOnce is under way, and has put off a relisting.
 	changing, relistDue bool
-	// Originals with a new pose to send, and with something reliable.
+	// Those with a new pose to send, and with new state.
 	moved, changed []*Original
-
-	// The speed of the originals that the agendas allow for, when that was set, and when they were last located.
+	// Their speed that the agendas allow for, when that was set, and when they were last located.
 	pace               float64
 	pacedAt, locatedAt seam.Time
+}
 
+// neighbourhood is the peers that the node sends to directly.
+type neighbourhood struct {
 	neighbours ordered.Map[ident.PeerID, *neighbour]
+	schedule   schedule
 	// The last handle given out on each link, which may outlast its neighbour.
 	lastHandles map[*transport.Link]uint32
-	roll        roll
 	// When one last turned out to be a newcomer.
 	arrivalAt seam.Time
-	// Neighbours whose feeds are to be reviewed before the next tick, and those with poses queued.
-	unsettled, waiting []*neighbour
-	// Those in line to be dialled, and those being dialled.
-	toCall        []*neighbour
-	replicas      map[ident.EntityID]*replica
-	propertyBytes int
-	departed      departed
-	successions   ordered.Map[ident.EntityID, *succession]
-	sweptAt       seam.Time
-	// The replicas that are between two routes.
-	bridged []*replica
-	// The deeds that wait for earlier ones, and their size.
-	held      []*deed
-	heldBytes int
-	// The originals that have lately had a Set or a reliable event, latest first.
-	doers []*Original
-	// What is being read is too old to list anything by.
-	retelling bool
+	// Those that are to be reviewed before the next tick, and those in line for poses, for properties and to be dialled.
+	unsettled, waiting, stale, toCall []*neighbour
+	// What properties and unreliable events have cost.
+	values, posted meter
+	lastSync       uint64
+}
 
+// followed is other peers' entities.
+type followed struct {
+	view     *view.View
+	replicas map[ident.EntityID]*replica
+	// The size of their properties, for each owner and in all.
+	propertyBytes    map[ident.PeerID]int
+	allPropertyBytes int
+	troubled         []*replica
+	departed         departed
+	successions      ordered.Map[ident.EntityID, *succession]
+	sweptAt          seam.Time
+	// Those who have lately sent a record, and those of them that have any waiting.
+	senders ordered.Map[ident.EntityID, *sender]
+	holding []*sender
+}
+
+// crowd is the node's part in bundles.
+type crowd struct {
 	mostNeighbours int
-	bundles        *bundle.Exchange
-	throng         throng
-	census         census
-	leases         []*lease
-	// Some lease has something to send.
-	leasesDue bool
+	bundles        *forward.Exchange
+	forwarded      forwardedSet
+	scan           scan
+	memberships    []*membership
+	// Those with something to publish, and whether any membership has something to send.
+	unpublished    []*publication
+	membershipsDue bool
 	// Until when the forwarders that have failed the node are left alone.
 	shunned ordered.Map[ident.PeerID, seam.Time]
+}
 
+// mail is direct messages.
+type mail struct {
 	mailboxes ordered.Map[ident.PeerID, *mailbox]
-	view      View
-	lastSync  uint64
+	pursuits  map[ident.EntityID]*pursuit
+	// Those that have come ahead of their entities.
+	parked      []*arrival
+	parkedBytes int
+	// The keys of the tags that name messages in a shared log.
+	secrets map[ident.PeerID][]byte
 }
 
 // Chat takes what reaches it by replication's ways.
@@ -106,7 +141,7 @@ type Config struct {
 	// Neighbours is the most that an entity has before it is crowded. Zero: what the upstream allows.
 	Neighbours int
 	Chat       Chat
-	Guard      Guard
+	Guard      view.Guard
 	// Placed hears of each original that comes, jumps or goes.
 	Placed func(*Original)
 }
@@ -114,27 +149,29 @@ type Config struct {
 // New returns a replicator with no entities.
 func New(node *self.Node, links *transport.Links, directory *overlay.Directory, budget *priority.Budget, config Config) *Replicator {
 	r := &Replicator{
-		node: node, links: links, directory: directory, budget: budget, chat: config.Chat, mostNeighbours: config.Neighbours,
-		guard: config.Guard, placed: config.Placed, adopted: map[ident.EntityID]*Original{},
-		byCounter: map[uint64]*Original{}, replicas: map[ident.EntityID]*replica{}, lastHandles: map[*transport.Link]uint32{},
+		node: node, links: links, directory: directory, budget: budget, chat: config.Chat, placed: config.Placed,
+		owned:         owned{byCounter: map[uint64]*Original{}, adopted: map[ident.EntityID]*Original{}, retiredBy: map[ident.EntityID]*Original{}},
+		neighbourhood: neighbourhood{lastHandles: map[*transport.Link]uint32{}},
+		followed:      followed{view: view.New(config.Guard), replicas: map[ident.EntityID]*replica{}, propertyBytes: map[ident.PeerID]int{}},
+		crowd:         crowd{mostNeighbours: config.Neighbours},
+		mail:          mail{pursuits: map[ident.EntityID]*pursuit{}, secrets: map[ident.PeerID][]byte{}},
 	}
-	r.view = View{replicator: r, byID: map[ident.EntityID]*Listing{}}
-	r.bundles = bundle.New(node, links, budget, audience{r}, config.Willing)
+	r.bundles = forward.New(node, links, budget, audience{r}, config.Willing)
 	return r
 }
 
 // Bundles is the node's part in forwarding.
-func (r *Replicator) Bundles() *bundle.Exchange { return r.bundles }
+func (r *Replicator) Bundles() *forward.Exchange { return r.bundles }
 
 // View is what the game is shown.
-func (r *Replicator) View() *View { return &r.view }
+func (r *Replicator) View() *view.View { return r.view }
 
-// Originals returns the node's entities, and those that it has just Released. It is valid until one spawns or despawns.
+// Originals returns the node's entities. It is valid until one spawns or despawns.
 func (r *Replicator) Originals() []*Original { return r.originals }
 
 // Original returns nil unless the entity is one of the node's own.
 func (r *Replicator) Original(id ident.EntityID) *Original {
-	if o := r.byCounter[id.Counter]; o != nil && o.ID() == id && !o.Released() {
+	if o := r.byCounter[id.Counter]; o != nil && o.ID() == id && !o.despawned {
 		return o
 	}
 	return r.adopted[id]
@@ -142,19 +179,26 @@ func (r *Replicator) Original(id ident.EntityID) *Original {
 
 // Tick reviews who sees what.
 func (r *Replicator) Tick(now seam.Time) {
-	r.tendCaretakers(now)
 	r.locateOriginals(now)
-	r.vetPredictions(now)
-	r.bundles.Tick(now)
-	r.checkThrong(now)
-	r.checkBridges(now)
-	r.takeCensus(now)
-	r.tendLeases(now)
-	if r.departed.expire(now); now.Sub(r.sweptAt) >= time.Second {
-		r.sweptAt = now
-		r.forgetSuccessions(now, successionMemory)
+	if r.view.VetPredictions(now) {
+		r.wakeAll()
 	}
-	r.roll.run(now, func(i int) { r.review(now, r.roll.neighbours[i]) })
+	r.bundles.Tick(now)
+	r.checkForwarded(now)
+	if r.scanNeighbours(now); r.scan.at != now {
+		r.tendTroubled(now)
+	}
+	r.tendMemberships(now)
+	r.Unpark(now)
+	if now.Sub(r.sweptAt) >= time.Second {
+		r.sweptAt = now
+		r.log.Expire(now)
+		r.departed.expire(now)
+		r.forgetRetired(now)
+		r.forgetSuccessions(now, successionMemory)
+		r.forgetSenders(now, log.Retention)
+	}
+	r.schedule.run(now, func(i int) { r.review(now, r.schedule.neighbours[i]) })
 	for peer, box := range r.mailboxes.All() {
 		r.tendMailbox(now, peer, box)
 	}
@@ -162,7 +206,7 @@ func (r *Replicator) Tick(now seam.Time) {
 
 // Busy reports whether Flush has anything to do that cannot wait for the next tick.
 func (r *Replicator) Busy() bool {
-	return len(r.moved)+len(r.changed)+len(r.unsettled) > 0 || r.leasesDue || r.bundles.Busy()
+	return len(r.moved)+len(r.changed)+len(r.unsettled) > 0 || r.membershipsDue || r.bundles.Busy()
 }
 
 // Flush gives the links all that has become due.
@@ -181,34 +225,37 @@ func (r *Replicator) Flush(now seam.Time) {
 	r.sendChanges(now)
 	for _, o := range r.moved {
 		o.moved = false
-		for _, f := range o.feeds {
+		for _, f := range o.sends {
 			f.queuePose(now)
 		}
-		for _, c := range o.consignments {
+		for _, c := range o.publications {
 			c.queuePose(now)
 		}
 	}
 	r.moved = empty(r.moved)
-	r.flushLeases(now)
+	r.flushMemberships(now)
 	r.sendPoses(now)
+	r.sendValues(now)
 	r.bundles.Flush(now)
 }
 
 // Message takes a reliable message, and reports whether it was replication's.
 func (r *Replicator) Message(now seam.Time, link *transport.Link, message *proto.Message) bool {
-	// Letters that waited for this sign of life must not be overtaken by what it leads to.
+	// Messages that waited for this sign of life must not be overtaken by what it leads to.
 	r.postWaiting(now, link)
 	switch body := message.GetBody().(type) {
 	case *proto.Message_Update:
 		r.readUpdate(now, link, body.Update, true)
-	case *proto.Message_Letter:
-		r.readLetter(now, link, body.Letter, true)
-	case *proto.Message_Bounce:
-		r.readBounce(link, body.Bounce)
+	case *proto.Message_Direct:
+		r.readDirect(now, link, body.Direct, true)
+	case *proto.Message_Receipt:
+		r.readReceipt(now, link, body.Receipt)
+	case *proto.Message_Resume:
+		r.readResume(now, link, body.Resume)
 	case *proto.Message_Sync:
 		r.readSync(now, link, body.Sync)
-	case *proto.Message_Relief:
-		r.readRelief(link, body.Relief)
+	case *proto.Message_Prune:
+		r.readPrune(link, body.Prune)
 	default:
 		return r.bundles.Message(now, link, message)
 	}
@@ -221,6 +268,11 @@ func (r *Replicator) Described(now seam.Time, link *transport.Link) {
 		n.contact, n.failures, n.redialAt, n.left = link.Contact(), 0, 0, false
 		r.unsettle(n)
 	}
+	for _, t := range r.troubled {
+		if t.id.Creator == link.Peer() && t.id.Incarnation != link.Contact().Incarnation && t.heir == nil && t.chain != nil && t.chain.Generation == 0 {
+			t.expiresAt = 0 // Its owner has restarted.
+		}
+	}
 	r.postWaiting(now, link)
 	r.bundles.Described(now, link)
 }
@@ -231,30 +283,9 @@ func (r *Replicator) Ended(now seam.Time, link *transport.Link, why transport.En
 		r.lose(now, n, why)
 	}
 	delete(r.lastHandles, link)
-	r.returnLetters(link)
+	r.returnMessages(now, link)
 	r.bundles.Ended(now, link)
-	r.loseLeases(now, link)
-}
-
-// allReplicas yields them in an order that is the same in every run.
-func (r *Replicator) allReplicas(yield func(*replica) bool) {
-	for _, n := range r.neighbours.All() {
-		for _, t := range n.replicas {
-			if t.seats == nil && !yield(t) {
-				return
-			}
-		}
-	}
-	for _, t := range r.bridged {
-		if t.seats == nil && t.neighbour == nil && !yield(t) {
-			return
-		}
-	}
-	for i := range r.throng.marks {
-		if !yield(r.throng.marks[i].replica) {
-			return
-		}
-	}
+	r.loseMemberships(now, link)
 }
 
 func (r *Replicator) locateAll(now seam.Time) {

@@ -7,16 +7,17 @@ import (
 
 	"github.com/throng/throng/im/interest"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/replication/view"
 )
 
 // A threshold is a distance: a multiple of the range at which one entity sees another, plus some
-// seconds of their movement. Each step from outline to listing comes early enough for the next, and
+// seconds of their movement. Each step from stub to listing comes early enough for the next, and
 // is undone further out than it was taken, so that hovering changes nothing.
 type threshold struct{ ranges, seconds float64 }
 
 var (
-	startOutline = threshold{1.15, 0.8}
-	keepOutline  = threshold{1.3, 1.0}
+	startStub    = threshold{1.15, 0.8}
+	keepStub     = threshold{1.3, 1.0}
 	startFull    = threshold{1.08, 0.6}
 	keepFull     = threshold{1.25, 0.6}
 	startListing = threshold{1.05, 0.25}
@@ -34,7 +35,7 @@ type level uint8
 
 const (
 	nothing level = iota
-	outline
+	stub
 	full
 )
 
@@ -56,65 +57,71 @@ func approach(a, b *interest.Presence) (distance, closing float64) {
 // nearest watcher is. It shortens the neighbour's calm to when it could need more.
 func (n *neighbour) levelFor(now seam.Time, o *Original, has level) (needs level, nearest float64) {
 	nearest = math.Inf(1)
-	if now < o.escort.until && o.escort.peer == n.contact.Peer {
-		return full, 0
-	}
-	// One that has the entity from a bundle needs its outline only to work out what to send in return.
-	relieved := n.relief.covers(now, o, has)
-	if relieved && !n.needed {
+	// One that has the entity from a bundle needs its stub only to work out what to send in return.
+	pruned := n.prune.covers(now, o, has)
+	if pruned && !n.needed {
 		return nothing, nearest
 	}
 	if o.subscription != 0 && !n.excused && n.introduced[o.subscription] > 0 || slices.Contains(n.sought.by, o) {
-		needs = outline
+		needs = stub
 	}
-	if distance, ok := n.awaits(now, o, has, needs); ok && !relieved {
+	if distance, ok := n.awaits(now, o, has, needs); ok && !pruned {
 		return full, distance
 	}
 	for _, t := range n.replicas {
-		if t.presence.Scene != o.presence.Scene {
+		if t.Presence.Scene != o.presence.Scene {
 			continue
 		}
-		distance, closing := approach(&o.presence, &t.presence)
-		least, speeds, fastest := distance-t.slack, o.speed+t.speed, o.owner.pace+t.pace
-		if reach, seen := rangeOf(&t.presence, &o.presence); seen && !relieved {
+		distance, closing := approach(&o.presence, &t.Presence)
+		least, speeds, fastest := distance-t.slack(), o.speed+t.Speed, o.owner.pace+t.pace
+		if reach, seen := rangeOf(&t.Presence, &o.presence); seen && !pruned {
 			switch {
 			case least <= startFull.at(reach, max(closing, 0)), has == full && least <= keepFull.at(reach, speeds):
 				needs, nearest = full, min(nearest, distance)
-			case has != nothing && least <= keepOutline.at(reach, speeds):
-				needs = max(needs, outline)
+			case has != nothing && least <= keepStub.at(reach, speeds):
+				needs = max(needs, stub)
 			}
 			if needs != full {
 				n.calm = min(n.calm, calmFor(least-startFull.at(reach, fastest), fastest, neighbourCalm))
 			}
 		}
-		if reach, sees := rangeOf(&o.presence, &t.presence); sees {
-			if least <= startOutline.at(reach, speeds) || has != nothing && least <= keepOutline.at(reach, speeds) {
-				needs = max(needs, outline)
+		if reach, sees := rangeOf(&o.presence, &t.Presence); sees {
+			if least <= startStub.at(reach, speeds) || has != nothing && least <= keepStub.at(reach, speeds) {
+				needs = max(needs, stub)
 			}
 			if needs == nothing {
-				n.calm = min(n.calm, calmFor(least-startOutline.at(reach, fastest), fastest, neighbourCalm))
+				n.calm = min(n.calm, calmFor(least-startStub.at(reach, fastest), fastest, neighbourCalm))
 			}
 		}
 	}
 	return needs, nearest
 }
 
+// sees reports whether the neighbour's stubs leave it possible that it lists an original, which has been located.
+func (n *neighbour) sees(now seam.Time, o *Original) bool {
+	n.locateReplicas(now)
+	return n.sends[o] != nil && n.sends[o].sent == full || slices.ContainsFunc(n.replicas, func(t *replica) bool {
+		reach, sees := rangeOf(&t.Presence, &o.presence)
+		return sees && t.Presence.Scene == o.presence.Scene && t.Presence.Position.Near(o.presence.Position, endListing.at(reach, o.speed+t.Speed)+t.slack())
+	})
+}
+
 // relist shows a replica to the game, or takes it away. It and the originals have been located.
 func (r *Replicator) relist(now seam.Time, t *replica) {
 	switch seen := t.whole() && r.watched(t); {
-	case seen && t.listing == nil && !r.retelling:
-		r.view.list(now, t)
-	case !seen && t.listing != nil:
-		r.view.unlist(now, t, OutOfRange)
+	case seen && !t.Listed():
+		r.view.List(now, &t.Replica)
+	case !seen && t.Listed():
+		r.view.Unlist(now, &t.Replica, view.OutOfRange)
 	}
 }
 
 // listingCalm is how long a replica's listing cannot change, if it and the node's entities close or part no faster than
 // some speed.
 func (r *Replicator) listingCalm(t *replica, speed float64, longest time.Duration) time.Duration {
-	p, gap := &t.presence, math.Inf(1)
+	p, gap := &t.Presence, math.Inf(1)
 	switch o := t.watcher; {
-	case t.listing != nil && o != nil:
+	case t.Listed() && o != nil:
 		reach := o.presence.Interest + p.Radius
 		gap = max(listingEdge*reach, endListing.at(reach, -speed)) - o.presence.Position.Distance(p.Position)
 	case t.whole():
@@ -149,8 +156,11 @@ func (r *Replicator) relistAll(now seam.Time) {
 		}
 	}
 	r.wakeAll()
-	r.checkThrong(now)
-	r.checkBridges(now)
+	r.checkForwarded(now)
+	for _, t := range r.troubled {
+		t.Locate(now)
+		r.relist(now, t)
+	}
 }
 
 func (r *Replicator) watched(t *replica) bool {
@@ -167,12 +177,12 @@ func (r *Replicator) watched(t *replica) bool {
 }
 
 func (o *Original) watches(t *replica) bool {
-	reach, sees := rangeOf(&o.presence, &t.presence)
-	if !sees || o.presence.Scene != t.presence.Scene {
+	reach, sees := rangeOf(&o.presence, &t.Presence)
+	if !sees || o.presence.Scene != t.Presence.Scene {
 		return false
 	}
-	distance, closing := approach(&o.presence, &t.presence)
-	if t.listing != nil {
+	distance, closing := approach(&o.presence, &t.Presence)
+	if t.Listed() {
 		return distance <= listingEdge*reach || distance <= endListing.at(reach, min(closing, 0))
 	}
 	return distance <= t.listedWithin(reach, max(closing, 0))
@@ -182,26 +192,26 @@ func (t *replica) listedWithin(reach, closing float64) float64 {
 	if !t.fedDirectly() {
 		return listingEdge * reach // Its news comes late, so it needs all the room there is.
 	}
-	return min(startListing.at(reach, closing)+t.anchor.Tolerance, listingEdge*reach)
+	return min(startListing.at(reach, closing)+t.Tolerance(), listingEdge*reach)
 }
 
 // Sees visits what the entity has within its range: the replicas that the game is shown, and the
 // node's other entities.
-func (o *Original) Sees(now seam.Time, visit func(Snapshot)) {
+func (o *Original) Sees(now seam.Time, visit func(view.Snapshot)) {
 	if o.despawned || o.presence.Interest == 0 {
 		return
 	}
 	eye, _ := o.history.State().Course(now)
-	for _, l := range o.owner.view.shown {
+	for _, l := range o.owner.view.Listings() {
 		// The tolerance keeps an entity that is truly in range from being missed for its replica's error.
-		if t := l.replica; t.presence.Scene == o.presence.Scene {
-			if at, _ := t.blend.Course(now); at.Near(eye, o.presence.Interest+t.presence.Radius+t.anchor.Tolerance) {
+		if t := l.Replica(); t.Presence.Scene == o.presence.Scene {
+			if t.PositionAt(now).Near(eye, o.presence.Interest+t.Presence.Radius+t.Tolerance()) {
 				visit(l.Snapshot(now))
 			}
 		}
 	}
 	for _, other := range o.owner.originals {
-		if reach, sees := rangeOf(&o.presence, &other.presence); sees && other != o && !other.Released() && other.presence.Scene == o.presence.Scene {
+		if reach, sees := rangeOf(&o.presence, &other.presence); sees && other != o && other.presence.Scene == o.presence.Scene {
 			if at, _ := other.history.State().Course(now); at.Near(eye, reach) {
 				visit(other.Snapshot(now))
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/internal/harness"
 	"github.com/throng/throng/internal/inspect"
+	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/sim/internal/play"
 	"github.com/throng/throng/sim/internal/realstage"
 	"github.com/throng/throng/sim/internal/scenario"
@@ -40,6 +41,8 @@ type RunConfig struct {
 
 	// IM forces a tier of interest management: cell, bounded or gossip. Empty or auto: each node picks.
 	IM string
+	// Neighbours caps those that an entity is sent to directly. With more, it is forwarded. Zero: what the upstream allows.
+	Neighbours int
 
 	// NAT puts the players behind routers, on the virtual network only: public, home for
 	// a mix of kinds, or one kind for all, by its [NAT.String]. With any but public, the world's seed is
@@ -142,6 +145,9 @@ func (c RunConfig) prepare() (p *prepared, err error) {
 	p = &prepared{RunConfig: c}
 	if p.tuning.Tier, err = c.tier(); err != nil {
 		return nil, err
+	}
+	if p.tuning.Neighbours = c.Neighbours; c.Neighbours < 0 || c.Neighbours > limits.Links {
+		return nil, fmt.Errorf("%w cap of %d neighbours: give a number from 1 to %d", facade.ErrInvalid, c.Neighbours, limits.Links)
 	}
 	p.script, err = scenario.Build(c.Scenario, scenario.Options{
 		Seed: c.Seed, Peers: c.Peers, Duration: c.Duration, JoinEvery: c.JoinEvery, Start: c.Start, Move: c.Move,

@@ -24,8 +24,8 @@ type Result struct {
 	// Partial says that the run was cut short, after Duration.
 	Partial bool
 	// These are as in the RunConfig, and so zero unless they were given.
-	Upstream, SeedUpstream, Volunteers int
-	Slow, Crash                        float64
+	Upstream, SeedUpstream, Volunteers, Neighbours int
+	Slow, Crash                                    float64
 	// Measures are in the order of docs/simulator.md. More may be added.
 	Measures []Measure
 	// Series has some of them for each second from MeasureFrom on.
@@ -106,6 +106,7 @@ func (r Result) MarshalJSON() ([]byte, error) {
 	}
 	for key, value := range map[string]float64{
 		"upstream": float64(r.Upstream), "seed_upstream": float64(r.SeedUpstream), "slow": r.Slow, "volunteers": float64(r.Volunteers), "crash": r.Crash,
+		"neighbours": float64(r.Neighbours),
 	} {
 		if value != 0 {
 			object[key] = value

@@ -84,7 +84,7 @@ func RunLoader(ctx context.Context, config LoaderConfig) (Result, error) {
 	}
 	loader := spread.Loader{
 		Listener: listener, Workers: config.Workers, Log: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
-		Script: p.script, Seed: p.Seed, MeasureFrom: p.MeasureFrom, Lag: p.lag(), Tier: p.tuning.Tier, PublicRanges: config.PublicRanges,
+		Script: p.script, Seed: p.Seed, MeasureFrom: p.MeasureFrom, Lag: p.lag(), Tier: p.tuning.Tier, Neighbours: p.Neighbours, PublicRanges: config.PublicRanges,
 		Record: p.record, OnProgress: p.progress(),
 	}
 	workers, err := loader.Run(ctx)

@@ -142,9 +142,9 @@ func TestPropertiesPassTheEventsBehindALargeMessage(t *testing.T) {
 	link := a.to(b)
 	link.SendDirect(a.next(100_000))
 	link.SendEvent(a.next(0))
-	link.SendProperties(a.next(0))
+	link.SendProperties(a.next(0), nil)
 	link.SendState(a.next(0), nil)
-	link.SendProperties(a.next(0))
+	link.SendProperties(a.next(0), nil)
 	if w.Advance(2 * time.Second); !slices.Equal(b.received, []uint64{0, 3, 1, 2, 4, 5}) {
 		t.Errorf("%v have come", b.received)
 	}

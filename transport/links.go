@@ -56,6 +56,7 @@ func (e Ending) String() string { return [...]string{"idle", "failed", "left", "
 
 // Links is all of a node's links.
 type Links struct {
+	identity *session.Identity
 	node     *self.Node
 	listener Listener
 	endpoint *endpoint.Endpoint
@@ -86,8 +87,8 @@ type Links struct {
 func New(node *self.Node, listener Listener) *Links {
 	ls := &Links{node: node, listener: listener, deadline: seam.Never}
 	ls.calls.dueAt, ls.capacity.kept = seam.Never, mostKept
-	id := session.NewIdentity(node.Key, append([]byte{proto.Version}, node.World[:]...), node.Seed())
-	ls.endpoint = endpoint.New(id, noteOf(node), wireListener{ls}, limits.Links)
+	ls.identity = session.NewIdentity(node.Key, append([]byte{proto.Version}, node.World[:]...), node.Seed())
+	ls.endpoint = endpoint.New(ls.identity, noteOf(node), wireListener{ls}, limits.Links)
 	return ls
 }
 
@@ -237,4 +238,9 @@ func (ls *Links) end(now seam.Time, link *Link, why Ending) {
 	ls.strandRiders(now, link)
 	ls.relay.forget(link)
 	ls.listener.Ended(now, link, why)
+}
+
+// Secret derives a key that only this node and a peer can. It needs no link.
+func (ls *Links) Secret(purpose string, peer ident.PeerID) []byte {
+	return ls.identity.Secret(purpose, session.KeyOf(peer))
 }

@@ -105,8 +105,8 @@ func (l *Link) SendState(message *proto.Message, mark *Mark) {
 }
 
 // SendProperties is Send for an update that waits neither for large messages, nor for the events and messages behind them.
-func (l *Link) SendProperties(message *proto.Message) {
-	l.overtake(heldUpdate{data: proto.Encode(message)}, event)
+func (l *Link) SendProperties(message *proto.Message, mark *Mark) {
+	l.overtake(heldUpdate{data: proto.Encode(message), mark: mark}, event)
 }
 
 func (l *Link) overtake(update heldUpdate, least rank) {
@@ -173,12 +173,6 @@ func (l *Link) Written(m *Mark) bool {
 func (l *Link) Delivered(m *Mark) bool {
 	return m.number != 0 && m.number <= l.wire.Progress(m.lane).Delivered
 }
-
-// Qualify marks the update that was last sent as one that qualifies the acknowledgement of those that have come, as a refusal does.
-func (l *Link) Qualify() { l.wire.Qualify() }
-
-// Awaiting reports whether the peer has spoken of such an update, which may have yet to come.
-func (l *Link) Awaiting() bool { return l.wire.Qualified() }
 
 // Waiting is the bytes of reliable messages that have yet to leave.
 func (l *Link) Waiting() int {

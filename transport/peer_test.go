@@ -97,7 +97,7 @@ func (p *peer) send(to *peer) { p.to(to).Send(seam.Updates, p.next(0)) }
 func (p *peer) next(padding int) *proto.Message {
 	p.sent++
 	data := append(binary.BigEndian.AppendUint64(nil, p.sent-1), make([]byte, padding)...)
-	return &proto.Message{Body: &proto.Message_Letter{Letter: &proto.Letter{Data: data}}}
+	return &proto.Message{Body: &proto.Message_Direct{Direct: &proto.Direct{Data: data}}}
 }
 
 func (p *peer) Ended(_ seam.Time, link *Link, why Ending) {
@@ -105,7 +105,7 @@ func (p *peer) Ended(_ seam.Time, link *Link, why Ending) {
 }
 
 func (p *peer) Message(_ seam.Time, _ *Link, message *proto.Message) {
-	if data := message.GetLetter().GetData(); data != nil {
+	if data := message.GetDirect().GetData(); data != nil {
 		p.received = append(p.received, binary.BigEndian.Uint64(data))
 	}
 }

@@ -28,6 +28,7 @@ type runFlags struct {
 func (f *runFlags) addCommon(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringSliceVar(&f.tiers, "im", []string{"auto"}, "interest management: auto, or one `tier` for all (cell, bounded or gossip); a list is swept")
+	flags.IntVar(&f.config.Neighbours, "neighbours", 0, "forward an entity that has more than so `many` neighbours (default: what the upstream allows, 104 at 1 Mbit/s)")
 	flags.Uint64Var(&f.config.Seed, "seed", 1, "`number` that decides all that is random")
 	flags.DurationVar(&f.config.Duration, "duration", 0, "length of the run, such as 120s (default: the scenario's own)")
 	flags.DurationVar(&f.config.MeasureFrom, "measure-from", 0, "measure only what comes after this time (default: the scenario's own)")
@@ -95,7 +96,7 @@ func (s *scale) Set(text string) error {
 // resolve tells a flag that was left out from one that was given as zero.
 func (f *runFlags) resolve(command *cobra.Command) (sim.RunConfig, error) {
 	config, given := f.config, command.Flags().Changed
-	for _, name := range []string{"duration", "join-every", "upstream", "seed-upstream", "crash", "interest"} {
+	for _, name := range []string{"duration", "join-every", "upstream", "seed-upstream", "neighbours", "crash", "interest"} {
 		if value := command.Flags().Lookup(name); given(name) && value.Value.String() == value.DefValue {
 			return config, invalid("--%s 0: give more, or leave it out for the scenario's own", name)
 		}

@@ -179,21 +179,16 @@ const (
 	// room beside them for those who have just gone.
 	BundleMembers = 96
 	BundleSlots   = 512
-	// MemberBytes bounds the signed changes that a node keeps of one member, BundleBytes those of one bundle and
-	// AllBundleBytes those of all. A forwarder keeps to half of each, so that no listener is over.
+	// MemberBytes bounds the signed batches that a forwarder keeps of one member, and BundleBytes those of one bundle. A listener
+	// allows twice that, since it forgets them later. AllBundleBytes bounds those of all bundles.
 	MemberBytes    = 1 << 20
 	BundleBytes    = 3 << 20
 	AllBundleBytes = 128 << 20
 	// Leads bounds the peers that a node remembers as sources of one bundle.
 	Leads = 8
-	// HeldRecords and HeldBytes bound the events and messages that wait for earlier ones, which are coming by another way.
-	HeldRecords = 256
-	HeldBytes   = 4 << 20
-	// Precedents bounds the other entities that one of them waits for.
-	Precedents = 16
 	// Departed bounds the entities that a node remembers having dropped, in case a bundle is behind.
 	Departed = 8192
-	// Exceptions bounds the entities that a Relief asks for directly.
+	// Exceptions bounds the entities that a Prune asks for directly.
 	Exceptions = 64
 )
 
@@ -205,6 +200,15 @@ const (
 	// of all.
 	PeerPropertyBytes = 32 << 20
 	AllPropertyBytes  = 256 << 20
+	// KeptEventBytes bounds the reliable events that an owner keeps for receivers that lack them.
+	KeptEventBytes = 16 << 20
+	// HeldBytes bounds one sender's events and messages that wait for earlier ones, and AllHeldBytes those of all.
+	HeldBytes    = 1 << 20
+	AllHeldBytes = 32 << 20
+	// Dependencies bounds the other entities that one of them waits for, and the direct messages.
+	Dependencies = 32
+	// Senders bounds the peers whose last direct message a node remembers.
+	Senders = 2 * Links
 	// QueuedEvents and QueuedBytes bound what waits for a game that has stopped polling.
 	QueuedEvents = 1 << 15
 	QueuedBytes  = 16 << 20
@@ -215,12 +219,13 @@ const (
 	// Gifts bounds the entities that a node holds without having claimed them, and Claims those that it awaits.
 	Gifts  = 256
 	Claims = 256
-	// Heirs bounds the custodians that an entity has after its creator. Each adds 100 bytes to its snapshots.
-	Heirs = 8
-	// Wards bounds the entities whose owners a custodian keeps track of, and Loans those that one peer has from one operator.
-	Wards = 2 * Entities
-	Loans = 64
-
+	// Certificates bounds those in the proof of ownership. Each adds 135 bytes to an entity's snapshots.
+	Certificates = 4
+	// HandOvers bounds those that a node remembers having had a part in, and Loans the entities that one peer has from one operator.
+	HandOvers = 2 * Entities
+	Loans     = 64
+	// Redirects bounds the former owners that a message or a claim passes on its way to an entity.
+	Redirects = 16
 	// Requests bounds those that one peer has under way, and QueuedRequests and QueuedRequestBytes those that wait at an operator.
 	Requests           = 64
 	QueuedRequests     = 4096

@@ -11,12 +11,16 @@ import (
 // be in the wrong place until it ends.
 const blendTime = 120 * time.Millisecond
 
+// It takes longer, up to this, if it would otherwise draw a moving entity backwards.
+const longestBlend = 600 * time.Millisecond
+
 // A Blend draws a replica. It follows the newest state, plus what remains of the gap between that
 // state and the drawing when it came. The gap closes along a cubic Hermite curve, so that neither
 // position nor velocity jumps.
 type Blend struct {
 	State
 	since                    seam.Time
+	span                     time.Duration
 	gap, velocityGap, turned geom.Vec
 }
 
@@ -32,6 +36,14 @@ func (b *Blend) Steer(now seam.Time, state State) {
 		gap:         drawn.Position.Sub(aim.Position),
 		velocityGap: drawn.Velocity.Sub(aim.Velocity),
 		turned:      aim.Rotation.To(drawn.Rotation),
+		span:        blendTime,
+	}
+	if speed := aim.Velocity.Length(); speed > 0 {
+		// At its fastest, the curve closes 1.5 gaps in a span, and takes back a third of the gap in velocity.
+		ahead, headway := b.gap.Dot(aim.Velocity)/speed, speed-max(b.velocityGap.Dot(aim.Velocity)/speed, 0)/3
+		if needed := 1.5 * ahead / headway; headway > 0 && needed > blendTime.Seconds() && needed < longestBlend.Seconds() {
+			b.span = time.Duration(needed * float64(time.Second))
+		}
 	}
 }
 
@@ -44,10 +56,10 @@ func (b *Blend) Draw(at seam.Time) (pose Pose) {
 // DrawInto is Draw without the copies, which cost more than the arithmetic.
 func (b *Blend) DrawInto(pose *Pose, at seam.Time) {
 	b.predictInto(pose, at)
-	if b.since == 0 || at.Sub(b.since) >= blendTime {
+	if b.since == 0 || at.Sub(b.since) >= b.span {
 		return
 	}
-	span := blendTime.Seconds()
+	span := b.span.Seconds()
 	s := max(seconds(at-b.since), 0) / span
 	remaining, carried := (1+2*s)*(1-s)*(1-s), s*(1-s)*(1-s)*span
 	pose.Position = pose.Position.Add(b.gap.Scale(remaining)).Add(b.velocityGap.Scale(carried))

@@ -29,7 +29,7 @@ func TestBlendIsContinuousAndEndsOnThePrediction(t *testing.T) {
 			now = now.Add(time.Duration(rapid.IntRange(0, 200).Draw(t, "pause")) * time.Millisecond)
 			before, next := b.Draw(now), states.Draw(t, "next")
 			b.Steer(now, next)
-			end := now.Add(blendTime)
+			end := now.Add(b.span)
 			if !near(b.Draw(now), before, 1e-9) || !near(b.Draw(now.Add(time.Microsecond)), before, 1e-3) {
 				t.Fatal("the drawing jumps as the correction comes")
 			}

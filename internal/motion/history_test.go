@@ -38,7 +38,7 @@ func TestRatesAreEstimatedAndLapse(t *testing.T) {
 	if h.Lapse(h.State().At.Add(frame)); !h.State().Velocity.Near(velocity, 1e-6) || !h.State().Spin.Near(spin, 1e-6) {
 		t.Fatalf("estimated %+v", h.State())
 	}
-	if h.Lapse(h.State().At.Add(200 * time.Millisecond)); !h.State().Still() {
+	if h.Lapse(h.State().At.Add(300 * time.Millisecond)); !h.State().Still() {
 		t.Fatal("the estimate outlived the game's silence")
 	}
 }

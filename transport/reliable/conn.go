@@ -81,9 +81,6 @@ type Conn struct {
 	clock    peerClock
 	pingDue  bool
 	held     LaneSet
-	// The last message of the state lane that qualifies an acknowledgement, and whether the peer's newest packet spoke of one.
-	qualifier uint64
-	qualified bool
 }
 
 // New takes a guess of the round trip, which the first measurement replaces.
@@ -132,13 +129,6 @@ func (c *Conn) Ready() (ready LaneSet) {
 	}
 	return ready
 }
-
-// Qualify marks the last message of the state lane as one that qualifies what has been acknowledged, as a refusal does.
-// Acknowledgements may overtake it, so until it has arrived each says that it is coming.
-func (c *Conn) Qualify() { c.qualifier = c.Progress(State).Queued }
-
-// Qualified reports whether the peer has spoken of such a message, and not of its arrival.
-func (c *Conn) Qualified() bool { return c.qualified }
 
 // DatagramRoom is how many more Post takes.
 func (c *Conn) DatagramRoom() int { return maxQueuedDatagrams - len(c.datagrams) }
@@ -237,7 +227,7 @@ func (c *Conn) Next(now seam.Time, buffer []byte) (Packet, bool) {
 }
 
 func (c *Conn) header(now seam.Time) header {
-	return header{qualified: c.senders[State].delivered < c.qualifier, clock: millis(now), ack: c.acks.take(now)}
+	return header{clock: millis(now), ack: c.acks.take(now)}
 }
 
 // The sources of a packet's frames, in the order in which they are served. Datagrams are poses, which are of no use late.
@@ -307,7 +297,6 @@ func (c *Conn) Receive(now seam.Time, number uint64, packet []byte) error {
 		return ErrMalformed
 	}
 	if number >= c.acks.next {
-		c.qualified = h.qualified
 	}
 	c.clock.hear(now, h.clock, c.RoundTrip())
 	if h.ack.present {

@@ -269,25 +269,6 @@ func TestTheLastPacketAcknowledgesAndCarriesAFarewell(t *testing.T) {
 	}
 }
 
-func TestAnAcknowledgementThatOvertakesItsQualifierSaysSo(t *testing.T) {
-	p := cleanPair(t)
-	p.send(State, []byte("gift"))
-	p.run(delay)
-	p.b.Hold(AllLanes)
-	_, err := p.b.Send(State, []byte("refused"))
-	p.must(err)
-	p.b.Qualify()
-	if p.run(time.Second); p.a.Progress(State).Delivered != 1 || !p.a.Qualified() {
-		t.Error("the gift counts as taken")
-	}
-	p.b.Hold(0)
-	p.run(time.Second)
-	p.a.Ping()
-	if p.run(time.Second); len(p.a.messages[State]) != 1 || p.a.Qualified() {
-		t.Error("the refusal is still awaited")
-	}
-}
-
 func TestSamplesShowTheQueueAndTheLossOfTheWayOutAlone(t *testing.T) {
 	p := cleanPair(t)
 	p.b.ahead = 77 * time.Hour

@@ -20,8 +20,6 @@ const (
 const (
 	requestBits = 0b011
 	ackFlag     = 0b100
-	// A qualifying message is under way.
-	qualifiedFlag = 0b1000
 	// The link ends here. In place of frames, the sender's farewell follows.
 	endFlag = 0b10000
 	// Flags, clock, the largest number, its delay and the gaps before it.
@@ -33,8 +31,8 @@ const (
 )
 
 type header struct {
-	wants          ackRequest
-	qualified, end bool
+	wants ackRequest
+	end   bool
 	// The sender's clock, in milliseconds.
 	clock uint16
 	ack   ack
@@ -54,9 +52,6 @@ func (h header) append(out []byte) []byte {
 	if h.ack.present {
 		flags |= ackFlag
 	}
-	if h.qualified {
-		flags |= qualifiedFlag
-	}
 	if h.end {
 		flags |= endFlag
 	}
@@ -69,11 +64,11 @@ func (h header) append(out []byte) []byte {
 }
 
 func parseHeader(packet []byte) (h header, rest []byte, ok bool) {
-	if len(packet) < 3 || len(packet) > MaxPacket || packet[0]&^(requestBits|ackFlag|qualifiedFlag|endFlag) != 0 {
+	if len(packet) < 3 || len(packet) > MaxPacket || packet[0]&^(requestBits|ackFlag|endFlag) != 0 {
 		return h, nil, false
 	}
 	h.wants, h.clock, rest = ackRequest(packet[0]&requestBits), binary.BigEndian.Uint16(packet[1:]), packet[3:]
-	if h.qualified, h.end = packet[0]&qualifiedFlag != 0, packet[0]&endFlag != 0; packet[0]&ackFlag == 0 {
+	if h.end = packet[0]&endFlag != 0; packet[0]&ackFlag == 0 {
 		return h, rest, h.wants <= ackSoon
 	}
 	if len(rest) < 2 {

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"crypto/ecdh"
 	"crypto/ed25519"
+	"crypto/hkdf"
 	"crypto/hmac"
+	"crypto/sha256"
 	"io"
 	"math/rand/v2"
 	"slices"
@@ -45,6 +47,15 @@ func (id *Identity) NewIndex() (index Index) {
 
 // Fill draws bytes that a stranger cannot foresee.
 func (id *Identity) Fill(b []byte) { must(id.random.Read(b)) }
+
+// Secret derives a key that only this end and a peer can, or returns nil if the peer's public key is no good.
+func (id *Identity) Secret(purpose string, peer PublicKey) []byte {
+	shared, err := id.private.ECDH(must(ecdh.X25519().NewPublicKey(peer[:])))
+	if err != nil {
+		return nil
+	}
+	return must(hkdf.Key(sha256.New, shared, id.prologue, purpose, keySize))
+}
 
 // keyFor derives a key that all who know the world and a peer's public key can derive too.
 func (id *Identity) keyFor(purpose string, peer PublicKey) [keySize]byte {

@@ -32,6 +32,7 @@ type Loader struct {
 	MeasureFrom  time.Duration
 	Lag          facade.Lag
 	Tier         inspect.Tier
+	Neighbours   int
 	PublicRanges []netip.Prefix
 
 	Record     *play.Record
@@ -110,7 +111,7 @@ func (l *Loader) brief(members []*member, seedPort uint16) error {
 		}
 		briefings.Go(func() {
 			errs[i] = m.brief(&plan{
-				Script: &script, Part: part, Seed: l.Seed, MeasureFrom: l.MeasureFrom, Lag: l.Lag, Tier: l.Tier,
+				Script: &script, Part: part, Seed: l.Seed, MeasureFrom: l.MeasureFrom, Lag: l.Lag, Tier: l.Tier, Neighbours: l.Neighbours,
 				SeedPort: seedPort, PublicRanges: l.PublicRanges,
 			})
 		})

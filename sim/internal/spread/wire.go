@@ -49,6 +49,7 @@ type plan struct {
 	MeasureFrom time.Duration
 	Lag         facade.Lag
 	Tier        inspect.Tier
+	Neighbours  int
 	// The world's seed is on the loader's machine.
 	SeedPort     uint16
 	PublicRanges []netip.Prefix

@@ -126,7 +126,7 @@ func (w *worker) play(ctx context.Context, p *plan, startAt time.Time) error {
 	}()
 	own, loader := w.line.conn.LocalAddr().(*net.TCPAddr).AddrPort(), w.line.conn.RemoteAddr().(*net.TCPAddr).AddrPort()
 	stage := realstage.New(realstage.Config{
-		Lag: p.Lag, Tuning: harness.Tuning{Tier: p.Tier}, Faults: len(p.Script.Faults) > 0, StartAt: startAt, Host: own.Addr().Unmap(),
+		Lag: p.Lag, Tuning: harness.Tuning{Tier: p.Tier, Neighbours: p.Neighbours}, Faults: len(p.Script.Faults) > 0, StartAt: startAt, Host: own.Addr().Unmap(),
 		Seed: netip.AddrPortFrom(loader.Addr().Unmap(), p.SeedPort).String(), PublicRanges: p.PublicRanges,
 	})
 	w.Log.Info("playing", "part", p.Part.Index+1, "of", p.Part.Of, "title", p.Script.Title)

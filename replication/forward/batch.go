@@ -1,0 +1,162 @@
+package forward
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/throng/throng/im/interest"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/motion"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/transport"
+)
+
+const (
+	// A batch is cut into messages of about this size, so that the largest entry still fits one.
+	partBytes = 8 << 10
+	// An entry's numbers and tags take about this many bytes, and a batch's own fields the second number.
+	entryFraming, batchFraming = 14, 100
+)
+
+func entrySize(entry *proto.Entry) int {
+	return len(entry.GetBatch()) + len(entry.GetContact()) + len(entry.GetSignature()) + entryFraming
+}
+
+// write encodes all that has changed since a version.
+func (b *Bundle) write(since uint64) (parts [][]byte) {
+	var entries []*proto.Entry
+	var poses []byte
+	for slot := range b.members {
+		m, r := &b.members[slot], &b.rows[slot]
+		if m.stamp > since && (since != 0 || r.live) {
+			if entries = b.appendEntries(entries, slot, since); r.live && m.poseStamp > since {
+				poses = motion.AppendItem(poses, uint32(slot), b.poseAge(r), r.pose[:r.poseSize])
+			}
+		}
+	}
+	// Contacts have no serial, and so come first.
+	slices.SortStableFunc(entries, func(a, b *proto.Entry) int { return cmp.Compare(a.GetSerial(), b.GetSerial()) })
+	m := &proto.BundleBatch{}
+	finish := func() {
+		m.Bundle, m.Since, m.Version = uint64(b.ID), since, max(b.version, since)
+		parts = append(parts, proto.Encode(&proto.Message{Body: &proto.Message_BundleBatch{BundleBatch: m}}))
+	}
+	size := 0
+	for _, entry := range entries {
+		if size += entrySize(entry); size > partBytes && len(m.GetEntries()) > 0 {
+			m.More = true
+			finish()
+			m, size = &proto.BundleBatch{}, entrySize(entry)
+		}
+		m.Entries = append(m.Entries, entry)
+	}
+	m.Depth, m.ClockMs, m.IssuedMs, m.Poses = uint32(b.depth), transport.Clock(b.issuedAt), b.issuedMs, poses
+	if m.Silent, m.Open, m.Last, m.Signature = b.silent, b.open, b.ended, b.signature; b.boundsStamp > since {
+		m.Bounds = b.bounds
+	}
+	if b.charterStamp > since {
+		m.Charter = &proto.Charter{Contact: b.Forwarder.Signed, Nonce: b.nonce}
+	}
+	finish()
+	return parts
+}
+
+// readBatch takes one from one of the bundle's sources. A source that is at fault is given up.
+func (x *Exchange) readBatch(now seam.Time, link *transport.Link, m *proto.BundleBatch) error {
+	b := x.bundles.Get(ID(m.GetBundle()))
+	if b == nil || link != b.parent && link != b.candidate || m.GetSince() > b.version {
+		return nil // It crossed a request to stop.
+	}
+	if link == b.candidate {
+		x.adopt(b)
+	}
+	b.progressAt, b.partial = now, append(b.partial, m.GetEntries()...)
+	for _, entry := range m.GetEntries() {
+		b.partialBytes, x.bytes = b.partialBytes+entrySize(entry)+entryOverhead, x.bytes+entrySize(entry)+entryOverhead
+	}
+	var err error
+	switch {
+	case b.bytes+b.partialBytes > 2*limits.BundleBytes || x.bytes > limits.AllBundleBytes:
+		err = errTooLarge
+	case m.GetMore():
+		return nil
+	case m.GetVersion() <= b.version:
+	case m.GetSince() == 0 && b.version != 0:
+		// The node has asked twice. A second whole batch does not say who has left since the first.
+		link.Send(seam.Interest, listenMessage(&proto.Listen{Bundle: uint64(b.ID), Since: b.version}))
+	default:
+		m.Entries = b.partial
+		err = x.apply(now, b, m, link.LocalTime(now, m.GetClockMs()))
+	}
+	if x.dropPartial(b); err != nil {
+		x.distrust(now, b, link)
+		return err
+	}
+	b.depth = int(min(m.GetDepth(), deepest-1)) + 1
+	return nil
+}
+
+func (x *Exchange) dropPartial(b *Bundle) {
+	x.bytes -= b.partialBytes
+	b.partial, b.partialBytes = nil, 0
+}
+
+// apply takes a bundle to a later version, or does nothing.
+func (x *Exchange) apply(now seam.Time, b *Bundle, m *proto.BundleBatch, issuedAt seam.Time) error {
+	forwarder := b.Forwarder
+	if charter := m.GetCharter(); charter != nil || b.version == 0 {
+		var ok bool
+		if forwarder, ok = x.node.Contacts.Open(charter.GetContact()); !ok || IDOf(forwarder, charter.GetNonce()) != b.ID {
+			return errMalformed
+		}
+	}
+	next, news, err := b.after(m, func(stream ident.EntityID, entry *proto.Entry) (*proto.Batch, error) {
+		return x.open(b.ID, stream, entry)
+	})
+	if err != nil {
+		return err
+	}
+	bounds, ok := x.decodeBounds(next.bounds)
+	if !ok || len(next.silent) > limits.BundleMembers || slices.ContainsFunc(next.silent, func(slot uint32) bool { return slot >= uint32(len(next.rows)) }) {
+		return errMalformed
+	}
+	if !x.node.Verify(forwarder.Peer, next.transcript(x.node.World, b.ID, b.Scene), next.signature) {
+		return errForged
+	}
+	if b.Bounds = bounds; len(m.GetBounds()) > 0 {
+		b.boundsStamp = next.version
+	}
+	if m.GetCharter() != nil {
+		b.Forwarder, b.nonce, b.charterStamp = forwarder, m.GetCharter().GetNonce(), next.version
+	}
+	first := b.version == 0
+	// A source could otherwise make the poses seem so old that they are predicted far off their course.
+	x.commit(now, b, &next, news, max(issuedAt, now.Add(-OrphanTime)))
+	if b.stale = 0; len(b.children) > 0 && !slices.Contains(x.issued, b) {
+		x.issued = append(x.issued, b)
+	}
+	if b.measure(m); first {
+		b.floor, b.recent, b.rate = b.version, 0, usualRate*float64(b.size)
+		x.announce(b)
+	}
+	return nil
+}
+
+// measure adds a batch to what the bundle costs to pass on.
+func (b *Bundle) measure(m *proto.BundleBatch) {
+	size := len(m.GetPoses()) + batchFraming
+	for _, entry := range m.GetEntries() {
+		size += entrySize(entry)
+	}
+	b.recent += size + 2*transport.PacketOverhead*(size/transport.MaxPayload)
+}
+
+func (x *Exchange) decodeBounds(encoded []byte) (interest.Bounds, bool) {
+	m := &proto.Bounds{}
+	if len(encoded) == 0 || len(encoded) > limits.Name || !proto.Decode(encoded, m) {
+		return interest.Bounds{}, false
+	}
+	return x.readBounds(m)
+}

@@ -1,0 +1,121 @@
+package forward
+
+import (
+	"crypto/ed25519"
+	"slices"
+
+	"github.com/throng/throng/im/interest"
+	"github.com/throng/throng/internal/geom"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/motion"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/replication/log"
+	"github.com/throng/throng/transport"
+)
+
+// due reports whether it is time for the next version.
+func (b *Bundle) due(now seam.Time) bool {
+	g, wait := b.gathering, idleBeat
+	switch {
+	case g.pendingBytes >= transport.MaxPayload:
+		wait = 0 // It fills a packet, so waiting would save little.
+	case g.pressing:
+		wait = pressedBeat
+	case g.posed || len(g.pending) > 0:
+		wait = beat
+	}
+	// Ticks come a little late, and the beat must not slip by a whole one.
+	return now.Sub(b.heardAt)+reviewEvery/10 >= wait
+}
+
+// gather issues a version when one is due, and reports false once the bundle has ended.
+func (x *Exchange) gather(now seam.Time, b *Bundle) bool {
+	g := b.gathering
+	if b.ended || !b.due(now) {
+		return !b.ended
+	}
+	for _, c := range slices.Clone(g.clients) {
+		if c.link != nil && now.Sub(c.link.HeardAt()) >= dropAfter {
+			x.evict(now, b, c)
+		}
+	}
+	if len(g.clients) > 1 && !x.carries(b, leastChildren) {
+		x.node.Log.Debug("member shed", "bundle", b.ID)
+		x.evict(now, b, g.clients[len(g.clients)-1])
+	}
+	b.ended = len(g.clients) == 0 && now.Sub(g.emptySince) >= emptyTime
+	x.issue(now, b)
+	return true
+}
+
+// issue makes the batch that leads to the next version, and takes it as a listener would.
+func (x *Exchange) issue(now seam.Time, b *Bundle) {
+	g, clock := b.gathering, transport.OnClock(now)
+	x.enclose(now, b)
+	m := &proto.BundleBatch{Version: b.version + 1, IssuedMs: transport.Clock(now), Last: b.ended, Bounds: proto.Encode(b.Bounds.Proto())}
+	// Word of this takes a while to spread, so it closes early.
+	m.Open = x.admits(now.Add(-joiningBurst/2), b, nil) && x.links.Room() > reservedLinks/4 && x.lending.lateness() < 1
+	for _, c := range g.clients {
+		if x.introduce(g, c); c.link != nil && now.Sub(c.link.HeardAt()) >= suspectAfter {
+			m.Silent = append(m.Silent, uint32(c.slot))
+		}
+		if c.pose != nil {
+			m.Poses, c.pose = motion.AppendItem(m.Poses, uint32(c.slot), clock.Sub(c.state.At), c.pose), nil
+		}
+	}
+	opened := map[*proto.Entry]*proto.Batch{}
+	for _, p := range g.pending {
+		p.AgeMs, opened[p.Entry], m.Entries = log.Millis(clock.Sub(p.at)), p.batch, append(m.Entries, p.Entry)
+	}
+	if b.Forwarder != x.node.Contact {
+		b.Forwarder, b.charterStamp = x.node.Contact, m.GetVersion()
+	}
+	g.pending, g.pendingBytes, g.posed, g.pressing = nil, 0, false, false
+	// All of it was checked as it came.
+	next, news, _ := b.after(m, func(_ ident.EntityID, entry *proto.Entry) (*proto.Batch, error) { return opened[entry], nil })
+	next.signature = ed25519.Sign(x.node.Key, next.transcript(x.node.World, b.ID, b.Scene))
+	x.commit(now, b, &next, news, clock)
+	b.measure(m)
+	x.issued = append(x.issued, b)
+}
+
+// enclose keeps the bounds around the members, and evicts those that no bounds may hold.
+func (x *Exchange) enclose(now seam.Time, b *Bundle) {
+	g := b.gathering
+	for len(g.clients) > 0 {
+		var centre geom.Vec
+		first, _ := g.clients[0].state.Course(now)
+		for _, c := range g.clients {
+			at, _ := c.state.Course(now)
+			centre = centre.Add(at.Sub(first).Scale(1 / float64(len(g.clients))))
+		}
+		snug, farthest := g.boundsAbout(now, first.Add(centre), leadInCells*x.node.CellSize)
+		spare := boundsSlack * snug.Body
+		bounds := snug.Widened(spare).Rounded()
+		if _, ok := x.readBounds(bounds.Proto()); !ok && len(g.clients) > 1 {
+			x.evict(now, b, farthest)
+			continue
+		}
+		held, _ := g.boundsAbout(now, b.Bounds.Centre, leadInCells*x.node.CellSize)
+		if b.boundsStamp == 0 || held.Body > b.Bounds.Body || held.View > b.Bounds.View || b.Bounds.Body > bounds.Body+2*spare {
+			b.Bounds, b.boundsStamp = bounds, b.version+1
+		}
+		return
+	}
+}
+
+func (g *gathering) boundsAbout(now seam.Time, centre geom.Vec, longestLead float64) (bounds interest.Bounds, farthest *client) {
+	bounds.Centre = centre
+	for _, c := range g.clients {
+		at, velocity := c.state.Course(now)
+		away := at.Distance(centre) + min(leadSeconds*velocity.Length(), longestLead)
+		if body := away + max(c.radius, c.anchor.Tolerance); farthest == nil || body > bounds.Body {
+			bounds.Body, farthest = body, c
+		}
+		if c.interest > 0 {
+			bounds.View = max(bounds.View, away+c.interest)
+		}
+	}
+	return bounds, farthest
+}

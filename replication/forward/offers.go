@@ -1,0 +1,198 @@
+package forward
+
+import (
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/transport"
+)
+
+const (
+	// A node asks one peer what it hears this often, or every tick but one while a bundle of its own lacks a source.
+	browseEvery        = time.Second
+	hurriedBrowseEvery = 200 * time.Millisecond
+	// It hurries less and less while that does not help.
+	hurriesPerStep = 4
+	// News of a bundle is pushed along every link until it has had this many batches. By then all have heard.
+	youngVersions = 15
+	// The depth of a peer that has no room for another listener.
+	full = 255
+)
+
+// Browse asks a peer what it hears.
+func (x *Exchange) Browse(link *transport.Link) {
+	browse := &proto.Browse{}
+	for b := range x.Listened() {
+		browse.Known = append(browse.Known, uint64(b.ID))
+	}
+	link.Send(seam.Interest, &proto.Message{Body: &proto.Message_Browse{Browse: browse}})
+}
+
+func (x *Exchange) hurryBrowsing() { x.hurried = true }
+
+// browse asks a peer at random, and every other time one that knows of the nearest bundle that is not needed yet.
+func (x *Exchange) browse(now seam.Time) {
+	if since := now.Sub(x.browsedAt); since < browseEvery && (!x.hurried || since < time.Duration(1+x.hurries/hurriesPerStep)*hurriedBrowseEvery) {
+		return
+	}
+	if x.hurries++; !x.hurried {
+		x.hurries = 0
+	}
+	x.browsedAt, x.hurried = now, false
+	var chosen *transport.Link
+	if x.browses++; x.browses%2 == 0 {
+		chosen = x.scout()
+	}
+	if chosen == nil {
+		count := 0
+		for link := range x.around {
+			if count++; x.node.Random.IntN(count) == 0 {
+				chosen = link
+			}
+		}
+	}
+	if chosen != nil {
+		x.Browse(chosen)
+	}
+}
+
+// scout returns the open link that last told of the nearest bundle that the node does not listen to, if any.
+func (x *Exchange) scout() (link *transport.Link) {
+	var nearest *Bundle
+	for _, b := range x.bundles.All() {
+		if !b.listening && (nearest == nil || b.remoteness < nearest.remoteness) {
+			nearest = b
+		}
+	}
+	if nearest == nil {
+		return nil
+	}
+	var latest seam.Time
+	for _, l := range nearest.leads {
+		if found := x.links.Find(l.contact.Peer); found != nil && found.Open() && l.at > latest {
+			link, latest = found, l.at
+		}
+	}
+	return link
+}
+
+// around yields the open links to the node's kin and its neighbours, and whether each is in a crowd.
+func (x *Exchange) around(yield func(*transport.Link, bool) bool) {
+	for link := range x.kin.All() {
+		if link.Open() && !yield(link, true) {
+			return
+		}
+	}
+	for link, crowded := range x.audience.Companions() {
+		if !x.kin.Has(link) && !yield(link, crowded) {
+			return
+		}
+	}
+}
+
+// announce tells of a bundle that has just arrived. An old one is news only to those outside the crowd.
+func (x *Exchange) announce(b *Bundle) {
+	if b.announced && b.version > youngVersions {
+		return
+	}
+	b.announced = true
+	for link, crowded := range x.around {
+		knows := link == b.parent || slices.ContainsFunc(b.leads, func(l lead) bool { return l.contact.Peer == link.Peer() })
+		if !knows && (b.version <= youngVersions || !crowded) {
+			link.Send(seam.Interest, offersMessage(&proto.Offers{Described: []*proto.Offer{x.offer(b, link)}}))
+		}
+	}
+}
+
+// Tell offers a peer all that the node hears, if it hears anything.
+func (x *Exchange) Tell(now seam.Time, link *transport.Link) { x.tell(now, link, nil) }
+
+func (x *Exchange) readBrowse(now seam.Time, link *transport.Link, browse *proto.Browse) error {
+	if len(browse.GetKnown()) > limits.Bundles {
+		return errMalformed
+	}
+	// The answer may be a thousand times the size of the question.
+	if link.Waiting() <= mostWaiting && !link.Congested() {
+		x.tell(now, link, browse.GetKnown())
+	}
+	return nil
+}
+
+func (x *Exchange) tell(now seam.Time, link *transport.Link, known []uint64) {
+	offers := &proto.Offers{}
+	for _, b := range x.bundles.All() {
+		switch {
+		case !x.fresh(now, b) || b.ended || b.parent == link:
+		case !slices.Contains(known, uint64(b.ID)):
+			offers.Described = append(offers.Described, x.offer(b, link))
+		case x.hasRoom(b, link):
+			offers.Known, offers.Depths = append(offers.Known, uint64(b.ID)), append(offers.Depths, byte(x.offeredDepth(b, link)))
+		}
+	}
+	// A newcomer joins one of the first that it gets, so no order may be favoured.
+	x.node.Random.Shuffle(len(offers.GetDescribed()), func(i, j int) { offers.Described[i], offers.Described[j] = offers.Described[j], offers.Described[i] })
+	if len(offers.GetDescribed())+len(offers.GetKnown()) > 0 {
+		link.Send(seam.Interest, offersMessage(offers))
+	}
+}
+
+func (x *Exchange) offer(b *Bundle, to *transport.Link) *proto.Offer {
+	return &proto.Offer{Bundle: uint64(b.ID), Scene: b.Scene, Bounds: b.Bounds.Proto(), Depth: uint32(x.offeredDepth(b, to)), Members: uint32(b.size)}
+}
+
+func (x *Exchange) readOffers(now seam.Time, link *transport.Link, offers *proto.Offers) error {
+	if len(offers.GetDescribed())+len(offers.GetKnown()) > limits.Bundles || len(offers.GetKnown()) != len(offers.GetDepths()) {
+		return errMalformed
+	}
+	for i, id := range offers.GetKnown() {
+		if b := x.bundles.Get(ID(id)); b != nil {
+			x.takeLead(now, b, link.Contact(), int(offers.GetDepths()[i]))
+		}
+	}
+	for _, offer := range offers.GetDescribed() {
+		bounds, ok := x.readBounds(offer.GetBounds())
+		if !ok || len(offer.GetScene()) > limits.Name {
+			return errMalformed
+		}
+		b := x.hearOf(now, ID(offer.GetBundle()))
+		if b == nil {
+			continue
+		}
+		if b.version == 0 && b.parent == nil {
+			b.Scene, b.Bounds, b.offeredSize = offer.GetScene(), bounds, int(min(offer.GetMembers(), limits.BundleMembers))
+			x.reconsider(now, b)
+		}
+		x.takeLead(now, b, link.Contact(), int(min(offer.GetDepth(), full)))
+	}
+	return nil
+}
+
+// hearOf returns a bundle, which may be new, or nil if there is no room. The most remote one with no members
+// makes room.
+func (x *Exchange) hearOf(now seam.Time, id ID) *Bundle {
+	if b := x.bundles.Get(id); b != nil {
+		return b
+	}
+	if x.bundles.Len() >= limits.Bundles {
+		var least *Bundle
+		for _, b := range x.bundles.All() {
+			if b.size == 0 && b.gathering == nil && b.Wanted == 0 && (least == nil || b.remoteness > least.remoteness) {
+				least = b
+			}
+		}
+		if least == nil {
+			return nil
+		}
+		x.forget(now, least, true)
+	}
+	b := &Bundle{ID: id, source: source{offeredAt: now}}
+	x.bundles.Set(id, b)
+	return b
+}
+
+func offersMessage(offers *proto.Offers) *proto.Message {
+	return &proto.Message{Body: &proto.Message_Offers{Offers: offers}}
+}

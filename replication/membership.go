@@ -1,0 +1,335 @@
+package replication
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/inspect"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/peer/contact"
+	"github.com/throng/throng/replication/forward"
+	"github.com/throng/throng/transport"
+)
+
+const (
+	// An entity stays in its old bundle this long after the new one has carried it, or after it has ceased to be
+	// crowded, so that its watchers have the new route before they lose the old.
+	overlapTime = 2500 * time.Millisecond
+	partingTime = 5 * time.Second
+	// A forwarder has failed if the entity's news has not come back in this time, or if both it and its bundle have
+	// been silent for the second. It is then left alone.
+	echoPatience    = 3500 * time.Millisecond
+	silencePatience = 2100 * time.Millisecond
+	shunTime        = time.Minute
+	callPatience    = 2 * time.Second
+	// One that has only had no room may have some soon.
+	refusalTime = 2 * time.Second
+
+	// An entity joins a bundle whose centre is within this share of its spread, and stays at least this long.
+	joiningSpread = 0.7
+	leastStay     = 5 * time.Second
+	// Beyond this many spreads it leaves even if it has to found a bundle.
+	driftedSpread = 1.4
+	// The members of a bundle that is smaller than this, and has stopped growing, move to a larger, with this chance at each tick.
+	smallBundle   = 12
+	mergingChance = 0.03
+
+	// Bundles are kept to about this size with no agreement among their members: where they have come near it on
+	// average, two in so many of those who join found another. Smaller ones cost packets, and larger ones depth.
+	usualBundle = 52
+	// A newcomer that has found no bundle with room waits this long for those that have yet to arrive.
+	fillingPatience = 2 * time.Second
+	// With no bundle to join, two of a crowd found in the first tick. The chance then doubles this often, so that a
+	// lone entity does not wait long.
+	foundingDoubling = 170 * time.Millisecond
+	// Word of a new bundle spreads more slowly among narrow links, so it takes no less time than this many bytes.
+	foundingBytes = 12_000
+	// A forwarder that needs no handshake is preferred by this much of the chance in the choice.
+	linkedAdvantage = 0.4
+	// A peer with this many times the node's upstream to spare is a volunteer, and is asked first.
+	volunteerFactor = 2
+)
+
+// tendMemberships keeps each crowded entity in one working bundle nearby.
+func (r *Replicator) tendMemberships(now seam.Time) {
+	for _, o := range r.originals {
+		if o.presence.Crowded && !o.presence.Hidden || len(o.publications) > 0 {
+			r.tendPublications(now, o)
+		}
+	}
+	r.memberships = slices.DeleteFunc(r.memberships, func(l *membership) bool {
+		if len(l.publications)+len(l.entries) > 0 {
+			r.membershipsDue = true
+			return false
+		}
+		if l.bundle.Wanted--; l.link != nil {
+			l.link.Release()
+		}
+		return true
+	})
+	for peer, until := range r.shunned.All() {
+		if now >= until {
+			r.shunned.Delete(peer)
+		}
+	}
+}
+
+func (r *Replicator) tendPublications(now seam.Time, o *Original) {
+	var current *publication
+	for _, c := range slices.Clone(o.publications) {
+		switch {
+		case c.dismissed || !r.bundles.Holds(c.membership.bundle):
+			r.node.Log.Debug("forwarder refused", "entity", o.id)
+			r.shun(now, c.membership, refusalTime)
+			c.interrupt()
+			c.close(now, o.leaving(true))
+		case c.endsAt != 0 && now >= c.endsAt:
+			c.close(now, o.leaving(true))
+		case c.endsAt == 0 && c.membership.unanswered(now):
+			r.node.Log.Debug("forwarder does not answer", "entity", o.id)
+			r.shun(now, c.membership, refusalTime)
+			o.crowding.rebuffed = o.crowding.interrupted
+			c.retire(now, partingTime)
+		case c.failed(now):
+			r.node.Log.Debug("forwarder failed", "entity", o.id, "peer", c.membership.bundle.Forwarder.Peer)
+			r.shun(now, c.membership, shunTime)
+			c.interrupt()
+			c.retire(now, partingTime)
+		case !o.presence.Crowded:
+			c.retire(now, partingTime)
+		case c.endsAt == 0:
+			current = c
+		}
+		c.queuePose(now)
+	}
+	switch {
+	case !o.presence.Crowded:
+	case current == nil:
+		r.findBundle(now, o, true, nil)
+	case current.carried():
+		o.crowding.interrupted, o.crowding.rebuffed = false, false
+		for _, c := range o.publications {
+			if c != current {
+				c.retire(now, overlapTime)
+			}
+		}
+		if len(o.publications) == 1 && now.Sub(current.startedAt) >= leastStay {
+			r.reconsiderBundle(now, o, current.membership.bundle)
+		}
+	}
+}
+
+func (c *publication) interrupt() {
+	c.original.crowding.interrupted = c.original.crowding.interrupted || c.echo.ever
+}
+
+func (c *publication) retire(now seam.Time, within time.Duration) {
+	if c.endsAt == 0 || c.endsAt > now.Add(within) {
+		c.endsAt = now.Add(within)
+	}
+}
+
+// unanswered reports whether the forwarder cannot be reached.
+func (l *membership) unanswered(now seam.Time) bool {
+	calling := l.link != nil && !l.link.Open() && l.link.HeardAt() < l.startedAt
+	return calling && now.Sub(l.startedAt) >= l.patience(callPatience)
+}
+
+// patience is longer on a slow node, where the delay is probably its own.
+func (l *membership) patience(usual time.Duration) time.Duration {
+	if l.owner.budget.Slow() {
+		return 2 * usual
+	}
+	return usual
+}
+
+func (c *publication) failed(now seam.Time) bool {
+	l := c.membership
+	if l.link == nil || c.endsAt != 0 {
+		return false
+	}
+	silent := l.bundle.Arrived() && min(l.bundle.Silence(now), now.Sub(max(l.link.HeardAt(), c.startedAt))) >= silencePatience
+	return silent || c.echo.overdue(now) >= l.patience(echoPatience)+4*l.link.RoundTrip()
+}
+
+func (r *Replicator) shun(now seam.Time, l *membership, duration time.Duration) {
+	peer := l.bundle.Forwarder.Peer
+	r.shunned.Set(peer, max(r.shunned.Get(peer), now.Add(duration)))
+}
+
+// loseMemberships follows the end of a link.
+func (r *Replicator) loseMemberships(now seam.Time, link *transport.Link) {
+	for _, l := range r.memberships {
+		if l.link != link {
+			continue
+		}
+		r.shun(now, l, refusalTime)
+		for len(l.publications) > 0 {
+			l.publications[0].interrupt()
+			l.publications[0].dismissed = true
+			l.publications[0].close(now, nil)
+		}
+		l.lost = true
+	}
+}
+
+// reconsiderBundle moves an entity that has strayed from its bundle, or whose bundle has dwindled.
+func (r *Replicator) reconsiderBundle(now seam.Time, o *Original, b *forward.Bundle) {
+	switch away := o.presence.Position.Distance(b.Bounds.Centre) / o.spread(); {
+	case away > 1:
+		r.findBundle(now, o, away > driftedSpread, nil)
+	case b.Size() < smallBundle && now.Sub(b.JoinedAt) >= leastStay && r.node.Random.Float64() < mergingChance:
+		r.findBundle(now, o, false, b)
+	default:
+		o.crowding.seekingSince = 0
+	}
+}
+
+// findBundle enters an entity in a bundle, which must be larger than some other if that is given.
+func (r *Replicator) findBundle(now seam.Time, o *Original, mayFound bool, largerThan *forward.Bundle) {
+	c := &o.crowding
+	if c.seekingSince == 0 || !mayFound {
+		c.seekingSince = now
+	}
+	best, meanSize := r.bestBundle(now, o, largerThan)
+	chance := 2.0 / usualBundle
+	switch {
+	case !mayFound || best != nil && meanSize < usualBundle*3/4:
+		chance = 0
+	case best == nil && c.rebuffed:
+		chance = 1
+	case best == nil && r.bundles.Filling() && now.Sub(c.changedAt) < fillingPatience:
+		c.seekingSince = now
+		return
+	case best == nil:
+		doubling := max(float64(foundingDoubling), foundingBytes/float64(r.budget.Rate())*float64(time.Second))
+		chance = 2 * float64(foundingDoubling) / doubling * math.Exp2(float64(now.Sub(c.seekingSince))/doubling) / float64(max(c.neighbours, 1))
+	}
+	var l *membership
+	if chance > 0 && r.node.Random.Float64() < chance {
+		r.node.Log.Debug("founding a bundle", "why", best == nil)
+		l = r.found(now, o)
+	}
+	if l == nil && best != nil {
+		l = r.membershipIn(now, best, 0)
+	}
+	if l != nil {
+		c.seekingSince = 0
+		l.publish(now, o)
+	}
+}
+
+// bestBundle picks one much at random, since each newcomer costs its forwarder a snapshot for
+// every listener. It also returns the mean size of those nearby.
+func (r *Replicator) bestBundle(now seam.Time, o *Original, largerThan *forward.Bundle) (best *forward.Bundle, meanSize int) {
+	lowest, count := math.Inf(1), 0
+	for b := range r.bundles.Listened() {
+		held := r.membershipOf(b)
+		founding := held != nil && !b.Arrived() && len(held.publications) < usualBundle
+		away := o.presence.Position.Distance(b.Bounds.Centre) / o.spread()
+		if b.Scene != o.presence.Scene || away > joiningSpread {
+			continue
+		}
+		count, meanSize = count+1, meanSize+b.Size()
+		switch {
+		case !founding && (!b.Arrived() || !b.Open() || b.Silence(now) > silencePatience/2),
+			held != nil && held.lost, r.shunned.Has(b.Forwarder.Peer),
+			slices.ContainsFunc(o.publications, func(c *publication) bool { return c.membership.bundle == b }),
+			largerThan != nil && (b.Size() < largerThan.Size() || b.Size() == largerThan.Size() && b.ID < largerThan.ID):
+			continue
+		}
+		cost := r.node.Random.Float64() + away + float64(b.Size())/limits.BundleMembers
+		if held != nil && (held.link == nil || held.link.Open() || !o.crowding.rebuffed) {
+			cost--
+		} else if link := r.links.Find(b.Forwarder.Peer); link != nil && link.Open() && !link.Relayed() {
+			cost -= linkedAdvantage
+		} else if o.crowding.rebuffed && b.Forwarder.Peer != r.node.Peer {
+			continue
+		}
+		if cost < lowest {
+			best, lowest = b, cost
+		}
+	}
+	return best, meanSize / max(count, 1)
+}
+
+func (r *Replicator) membershipOf(b *forward.Bundle) *membership {
+	if i := slices.IndexFunc(r.memberships, func(l *membership) bool { return l.bundle == b }); i >= 0 {
+		return r.memberships[i]
+	}
+	return nil
+}
+
+func (r *Replicator) membershipIn(now seam.Time, b *forward.Bundle, nonce uint64) *membership {
+	l := r.membershipOf(b)
+	if l == nil {
+		l = &membership{owner: r, bundle: b, nonce: nonce, startedAt: now}
+		if b.Wanted++; b.Forwarder.Peer != r.node.Peer {
+			l.link = r.links.To(b.Forwarder)
+			l.link.Keep()
+		}
+		r.memberships = append(r.memberships, l)
+	}
+	return l
+}
+
+// found asks for a new bundle around an entity. It returns nil if there is nobody to ask.
+func (r *Replicator) found(now seam.Time, o *Original) *membership {
+	forwarder := r.chooseForwarder(now, o)
+	if forwarder == nil {
+		return nil
+	}
+	nonce := r.node.Random.Uint64() | 1
+	b := r.bundles.Expect(now, forwarder, nonce, o.presence.Scene, o.presence.Bounds())
+	if b == nil {
+		return nil
+	}
+	return r.membershipIn(now, b, nonce)
+}
+
+// chooseForwarder prefers a volunteer, then the node itself if all can dial it, then the peer with most to spare.
+func (r *Replicator) chooseForwarder(now seam.Time, o *Original) *contact.Contact {
+	var richest, anyone *transport.Link
+	most := 0.0
+	for peer, link := range r.links.All() {
+		if !link.Open() || r.shunned.Has(peer) || now.Sub(link.HeardAt()) > 10*missedHeartbeat {
+			continue
+		}
+		// Blurred, so that those who found together do not all turn to one.
+		if spare := float64(link.Spare()) * (1 + r.node.Random.Float64()); spare > most && !link.Relayed() {
+			richest, most = link, spare
+		}
+		if r.neighbours.Has(peer) && (anyone == nil || r.node.Random.IntN(4) == 0) {
+			anyone = link
+		}
+	}
+	able := now >= o.crowding.overloadedUntil && !r.node.Tunnelled && !r.shunned.Has(r.node.Peer) && r.bundles.CanFound(now)
+	switch {
+	case richest != nil && richest.Spare() > volunteerFactor*r.budget.Rate():
+		return richest.Contact()
+	case able && (r.node.Contact.Reach != contact.Symmetric || richest == nil):
+		return r.node.Contact
+	case richest != nil:
+		return richest.Contact()
+	case anyone != nil:
+		return anyone.Contact()
+	}
+	return nil
+}
+
+// DescribeBundles lists those that the node hears.
+func (r *Replicator) DescribeBundles() (described []inspect.Bundle) {
+	for b := range r.bundles.Listened() {
+		if !b.Arrived() {
+			continue
+		}
+		next := inspect.Bundle{Forwarder: b.Forwarder.Peer, Members: b.Size(), Depth: b.Depth(), Listeners: b.Listeners()}
+		if l := r.membershipOf(b); l != nil {
+			next.Own = len(l.publications)
+		}
+		described = append(described, next)
+	}
+	return described
+}

@@ -1,0 +1,231 @@
+// Package ownership moves entities from one owner to another. It is an engine part, not public API.
+//
+// A hand-over is an offer, its acceptance and a signed commit, and a claim stands for the first two. Until the commit, a failure
+// leaves the entity with its giver. After it, the giver never takes the entity up again, and repeats the commit until it has
+// arrived. So there are never two owners. An operator's loan has a lease as well: its borrower lets go unless it can renew
+// that, and the operator waits until it is over.
+package ownership
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/throng/throng/internal/failure"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/ordered"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/overlay"
+	"github.com/throng/throng/peer/self"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/replication"
+	"github.com/throng/throng/replication/certificate"
+	"github.com/throng/throng/transport"
+)
+
+const (
+	// A hand-over is given up after this long, which allows a search and a round trip on a poor link.
+	patience = 12 * time.Second
+	// A giver repeats a commit for this long. An heir takes one that it has agreed to for twice that, and knows a repeat.
+	commitTime = 5 * time.Minute
+	// The pause before a peer that was not found is looked for again.
+	searchPause = 2 * time.Second
+)
+
+var (
+	errUnreachable = fmt.Errorf("%w: the peer is not in the world, or does not answer", failure.ErrUnreachable)
+	errGone        = fmt.Errorf("%w: the entity has despawned or changed hands", failure.ErrNotOwner)
+	errNotPolling  = fmt.Errorf("%w: the game has stopped polling", failure.ErrBusy)
+)
+
+// A Notice is something to tell the game. With neither an Original nor an Err, the entity has gone to the peer.
+type Notice struct {
+	Entity ident.EntityID
+	Peer   ident.PeerID
+	// Original has come from the peer.
+	Original *replication.Original
+	// Err says why a hand-over has failed.
+	Err error
+}
+
+// A Manager is one node's part in hand-overs and loans.
+type Manager struct {
+	node       *self.Node
+	links      *transport.Links
+	directory  *overlay.Directory
+	replicator *replication.Replicator
+
+	giver
+	heir
+	borrowed ordered.Map[ident.EntityID, *borrowing]
+	lender   lender
+}
+
+// New returns a manager with nothing under way. Unless it accepts gifts, the node takes only the entities that it has claimed.
+func New(node *self.Node, links *transport.Links, directory *overlay.Directory, replicator *replication.Replicator, acceptsGifts bool) *Manager {
+	f := &Manager{node: node, links: links, directory: directory, replicator: replicator, heir: heir{acceptsGifts: acceptsGifts, gifts: map[ident.EntityID]bool{}}}
+	replicator.Outranked, replicator.Expected = f.outranked, f.expects
+	return f
+}
+
+// Tick runs the timers.
+func (f *Manager) Tick(now seam.Time) {
+	for _, b := range f.borrowed.All() {
+		f.tendBorrowing(now, b)
+	}
+	f.Described(now)
+	f.answerClaims(now)
+	f.forgetAgreements(now)
+	f.tendLoans(now)
+}
+
+// Described takes a peer's hello, which something may have been waiting for.
+func (f *Manager) Described(now seam.Time) {
+	for _, c := range f.claims.All() {
+		f.pursueClaim(now, c)
+	}
+	for _, t := range f.offers.All() {
+		f.pursueOffer(now, t)
+	}
+	for c := range f.commits.All() {
+		f.pursueCommit(now, c)
+	}
+}
+
+// Ended takes the end of a link. What was sent on one that has only been replaced is sent again.
+func (f *Manager) Ended(now seam.Time, link *transport.Link, why transport.Ending) {
+	lost := why == transport.Failed || why == transport.Left
+	for _, c := range f.claims.All() {
+		if c.owner.lose(link) && lost {
+			f.failClaim(c, errUnreachable)
+		}
+	}
+	for _, t := range f.offers.All() {
+		if t.heir.lose(link) && lost {
+			f.failOffer(now, t, errUnreachable)
+		}
+	}
+	for c := range f.commits.All() {
+		if c.heir.lose(link) && why == transport.Left {
+			f.commits.Delete(c)
+		}
+	}
+	for _, b := range f.borrowed.All() {
+		if b.lender.lose(link) && why == transport.Left {
+			f.giveBack(now, b)
+		}
+	}
+}
+
+// Message takes a message, and reports whether it was about ownership.
+func (f *Manager) Message(now seam.Time, link *transport.Link, message *proto.Message) bool {
+	m := message.GetHandOver()
+	if m == nil {
+		return false
+	}
+	entity, ok := ident.EntityFromBytes(m.GetEntity())
+	if !ok {
+		f.node.Reject(link.Peer(), "hand-over of no entity")
+		return true
+	}
+	switch body := m.GetBody().(type) {
+	case *proto.HandOver_Claim:
+		f.readClaim(now, link, entity)
+	case *proto.HandOver_Offer:
+		f.readOffer(now, link, entity)
+	case *proto.HandOver_Accept:
+		if t := f.offerOn(link, entity); t != nil {
+			f.commit(now, t)
+		}
+	case *proto.HandOver_Withdraw:
+		f.readWithdrawal(link, entity)
+	case *proto.HandOver_Decline:
+		f.readDecline(now, link, entity, m)
+	case *proto.HandOver_Commit:
+		f.readCommit(now, link, entity, body.Commit)
+	case *proto.HandOver_Committed:
+		f.readCommitted(link, entity, m)
+	case *proto.HandOver_Renewal:
+		f.readRenewal(now, link, entity, m)
+	case *proto.HandOver_Renewed:
+		f.borrowedFrom(link, entity, m).renew(now, body.Renewed)
+	case *proto.HandOver_Recall:
+		f.recall(now, f.borrowedFrom(link, entity, m), body.Recall)
+	}
+	return true
+}
+
+// Leave precedes the node's goodbye. What is on offer goes to its heir unasked, since it would otherwise end here, and what
+// is borrowed goes back.
+func (f *Manager) Leave(now seam.Time) {
+	for _, t := range f.offers.All() {
+		if theirs := cmp.Or(t.heir.contact, f.replicator.KnownContact(t.heir.peer)); t.heir.link == nil && theirs != nil {
+			t.heir.link = f.links.To(theirs)
+			t.heir.link.Keep()
+		}
+		if t.heir.link != nil && !t.original.Kept {
+			t.heir.link.Linger()
+			f.commit(now, t)
+		}
+	}
+	for _, b := range f.borrowed.All() {
+		f.giveBack(now, b)
+	}
+}
+
+// about starts a message on an entity at one epoch.
+func about(chain *certificate.Chain, m *proto.HandOver) *proto.HandOver {
+	m.Generation, m.Epoch = chain.Generation, chain.Epoch
+	return m
+}
+
+func concerns(m *proto.HandOver, chain *certificate.Chain) bool {
+	return m.GetGeneration() == chain.Generation && m.GetEpoch() == chain.Epoch
+}
+
+func send(link *transport.Link, entity ident.EntityID, m *proto.HandOver) {
+	m.Entity = entity.Bytes()
+	link.Send(seam.Updates, &proto.Message{Body: &proto.Message_HandOver{HandOver: m}})
+}
+
+// answer is send for a reply, which a peer could ask for without end and never acknowledge.
+func answer(link *transport.Link, entity ident.EntityID, m *proto.HandOver) {
+	if link != nil && !link.Congested() {
+		send(link, entity, m)
+	}
+}
+
+func decline(m *proto.Decline) *proto.HandOver {
+	return &proto.HandOver{Body: &proto.HandOver_Decline{Decline: m}}
+}
+
+func (f *Manager) readDecline(now seam.Time, link *transport.Link, entity ident.EntityID, m *proto.HandOver) {
+	reason := m.GetDecline().GetReason()
+	if m.GetDecline().GetOfOffer() {
+		if t := f.offers.Get(entity); t != nil && t.heir.link == link {
+			f.failOffer(now, t, explain(reason, "the peer accepts no gifts"))
+		}
+	} else if c := f.claims.Get(entity); c != nil && c.owner.link == link && !f.redirect(now, c, m.GetDecline().GetHeir()) {
+		f.failClaim(c, explain(reason, "its owner does not let it be claimed"))
+		f.agreed.Delete(entity)
+	}
+}
+
+func explain(reason proto.Decline_Reason, forbidden string) error {
+	switch reason {
+	case proto.Decline_REASON_NOT_OWNER:
+		return errGone
+	case proto.Decline_REASON_NOT_ALLOWED:
+		return fmt.Errorf("%w: %s", failure.ErrRefused, forbidden)
+	default:
+		return fmt.Errorf("%w: the entity cannot change hands now, or one of the two has no room for it", failure.ErrBusy)
+	}
+}
+
+func (f *Manager) tell(notice Notice) {
+	if notice.Err != nil {
+		f.replicator.View().Add(&notice, 0, true)
+	} else {
+		f.replicator.View().Insist(&notice)
+	}
+}

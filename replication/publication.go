@@ -1,0 +1,264 @@
+package replication
+
+import (
+	"cmp"
+	"crypto/ed25519"
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/replication/forward"
+	"github.com/throng/throng/replication/log"
+	"github.com/throng/throng/transport"
+)
+
+const (
+	// Poses and events go to a forwarder no more often than this, so that they share packets and signatures.
+	publishPause = 90 * time.Millisecond
+	// Entries share a message up to this size.
+	fullPublish = 32 << 10
+	// Every newcomer is sent all the batches since the last snapshot. So a new one is made once they are twice its size, and
+	// this many bytes.
+	leastCompaction = 1200
+	// A snapshot repeats the reliable events of this long, for those who have lost their last source. An entity's
+	// events may come to so many bytes in that time, of which any snapshot but the first repeats only a few.
+	eventMemory   = 10 * time.Second
+	eventBytes    = limits.MemberBytes / 4
+	repeatedBytes = 1200
+	// All in a crowd get what each publishes, and must send as much as they get. So an entity's properties and unreliable events
+	// are held to this share of an ordinary upstream, over the number of its neighbours. None waits for longer than the second time.
+	crowdShare       = 0.5
+	ordinaryUpstream = 112_000
+	longestPause     = 2500 * time.Millisecond
+	publishSaving    = time.Second
+)
+
+// A membership is the node's place in one bundle.
+type membership struct {
+	owner  *Replicator
+	bundle *forward.Bundle
+	// The link to the forwarder. Nil: that is this node.
+	link      *transport.Link
+	startedAt seam.Time
+	// That link has ended.
+	lost bool
+	// Not zero until the forwarder has been asked to found the bundle.
+	nonce        uint64
+	publications []*publication
+	lastHandle   uint32
+	// What waits to be sent, and when something last was.
+	entries         []*proto.Entry
+	entryBytes      int
+	posed           []*publication
+	sentAt, posedAt seam.Time
+}
+
+// A publication is one original as it is sent to one forwarder. Like a sendState, it records what was sent.
+type publication struct {
+	original   *Original
+	membership *membership
+	handle     uint32
+
+	position, emitted, keyframe uint64
+	// The unreliable events that wait.
+	posted []*log.Event
+	// The size of its last snapshot, and of the batches since.
+	snapshotBytes, batchBytes int
+	// What it costs the crowd, and its reliable events alone.
+	cost, eventCost meter
+	publishedAt     seam.Time
+	// It is in the list of those with a batch to make, and with a pose to send. Something waits for that batch.
+	unpublished, queued, urgent bool
+
+	startedAt seam.Time
+	// When it is to end, now that it has been replaced. Zero: it has not.
+	endsAt    seam.Time
+	dismissed bool
+	echo      echo
+}
+
+// publish enters an original in the membership's bundle.
+func (l *membership) publish(now seam.Time, o *Original) {
+	for l.lastHandle = l.lastHandle%maxHandle + 1; slices.ContainsFunc(l.publications, func(p *publication) bool { return p.handle == l.lastHandle }); {
+		l.lastHandle = l.lastHandle%maxHandle + 1
+	}
+	if k := &o.reckoning; len(o.publications) == 0 {
+		k.bands[bundleBand].keyframe = k.newest
+	}
+	p := &publication{original: o, membership: l, handle: l.lastHandle, startedAt: now}
+	l.publications, o.publications = append(l.publications, p), append(o.publications, p)
+	o.stream.Share(seam.Never)
+	p.send(now, nil)
+}
+
+func (l *membership) congested() bool { return l.link != nil && l.link.Congested() }
+
+func (p *publication) queue() {
+	if r := p.membership.owner; !p.unpublished {
+		p.unpublished, r.unpublished, r.membershipsDue = true, append(r.unpublished, p), true
+	}
+}
+
+// takesEvent reports whether the bundle has room for one more reliable one of the entity's.
+func (p *publication) takesEvent(now seam.Time) bool {
+	return p.dismissed || !p.membership.congested() && p.eventCost.debt(now) <= 0
+}
+
+func (p *publication) noteEvent(now seam.Time, event *log.Event) {
+	p.eventCost.spend(now, event.Size(), eventBytes/eventMemory.Seconds()/2, eventMemory)
+	p.urgent = true
+	p.queue()
+}
+
+func (p *publication) post(now seam.Time, event *log.Event) {
+	if p.cost.debt(now) < longestPause-publishSaving && !p.membership.congested() && len(p.posted) < limits.WaitingDatagrams {
+		p.posted, p.urgent = append(p.posted, event), true
+		p.queue()
+	}
+}
+
+// due reports whether it is time for the next batch.
+func (p *publication) due(now seam.Time) bool {
+	hurried := p.urgent || p.position < p.original.stream.Anchored() || p.cost.debt(now) <= 0
+	return hurried && now.Sub(p.publishedAt) >= publishPause && !p.membership.congested()
+}
+
+// send signs all that is new of the original, and an end that may be nil.
+func (p *publication) send(now seam.Time, end *proto.End) {
+	o, l, first := p.original, p.membership, p.position == 0
+	since, emitted := p.position, p.emitted
+	switch {
+	case first:
+		emitted = o.stream.Emitted() - uint64(len(o.stream.Recent(now, eventMemory, eventBytes/2)))
+	case since == o.stream.Head() && emitted == o.stream.Emitted() && len(p.posted) == 0 && end == nil:
+		return
+	case end == nil && p.batchBytes > max(2*p.snapshotBytes, leastCompaction):
+		since, emitted = 0, min(emitted, o.stream.Emitted()-uint64(len(o.stream.Recent(now, eventMemory, repeatedBytes))))
+	}
+	batch, size := o.batchSince(now, since, bundleBand, full), 0
+	if since == 0 {
+		batch.Bundle = uint64(l.bundle.ID)
+	}
+	if batch.GetAnchor() != nil {
+		p.keyframe = o.reckoning.bands[bundleBand].serial
+	}
+	events, _ := o.stream.EventsAfter(emitted)
+	for i, each := range o.cut(now, batch, slices.Concat(events, p.posted), end) {
+		entry := l.sign(now, p, each)
+		if size += len(entry.GetBatch()) + ed25519.SignatureSize; first && i == 0 {
+			entry.Stream = o.id.Counter
+		}
+	}
+	if p.batchBytes += size; since == 0 {
+		p.snapshotBytes, p.batchBytes = size, 0
+	}
+	if !first {
+		p.cost.spend(now, size*max(o.crowding.neighbours, 1), crowdShare*float64(min(l.owner.budget.Rate(), ordinaryUpstream)), publishSaving)
+		p.cost.paidAt = min(p.cost.paidAt, now.Add(longestPause))
+	}
+	p.position, p.emitted, p.posted, p.publishedAt = o.stream.Head(), o.stream.Emitted(), nil, now
+	p.echo.await(now)
+}
+
+func (l *membership) sign(now seam.Time, p *publication, batch *proto.Batch) *proto.Entry {
+	node, encoded := l.owner.node, proto.Encode(batch)
+	if l.entryBytes+len(encoded) > fullPublish && len(l.entries) > 0 {
+		l.flush(now)
+	}
+	// Its age is the time when it was made, until it is sent.
+	entry := &proto.Entry{Slot: p.handle, Batch: encoded, AgeMs: transport.Clock(now)}
+	entry.Signature = ed25519.Sign(node.Key, proto.BatchTranscript(node.World, p.original.id, encoded))
+	l.entries, l.entryBytes, l.owner.membershipsDue = append(l.entries, entry), l.entryBytes+len(encoded)+2*ed25519.SignatureSize, true
+	return entry
+}
+
+func (p *publication) queuePose(now seam.Time) {
+	l := p.membership
+	if !p.queued && p.original.reckoning.bands[bundleBand].serial > p.keyframe {
+		p.queued, l.posed = true, append(l.posed, p)
+		l.owner.membershipsDue = l.owner.membershipsDue || l.mayPose(now)
+	}
+}
+
+// mayPose holds poses back while anything waits on the link, so that a stale one is replaced and not queued.
+func (l *membership) mayPose(now seam.Time) bool {
+	return len(l.posed) > 0 && now.Sub(l.posedAt) >= publishPause && (l.link == nil || l.link.Open() && !l.link.HoldsUpdate() && !l.link.Congested())
+}
+
+// close takes the original out of the bundle.
+func (p *publication) close(now seam.Time, end *proto.End) {
+	o, l := p.original, p.membership
+	switch {
+	case p.dismissed:
+	case end.GetReason() == proto.End_REASON_LEFT:
+		l.sign(now, p, &proto.Batch{End: end, ClockMs: transport.Clock(now)}) // Where it has gone is not the bundle's business.
+	default:
+		p.send(now, end)
+	}
+	is := func(other *publication) bool { return other == p }
+	p.dismissed, o.publications, l.publications = true, slices.DeleteFunc(o.publications, is), slices.DeleteFunc(l.publications, is)
+	if len(o.publications) == 0 {
+		o.stream.Share(now.Add(holdTime))
+	}
+}
+
+// withdraw takes the original out of all its bundles.
+func (o *Original) withdraw(now seam.Time, end *proto.End) {
+	for len(o.publications) > 0 {
+		o.publications[0].close(now, end)
+	}
+}
+
+func (r *Replicator) flushMemberships(now seam.Time) {
+	if !r.membershipsDue {
+		return
+	}
+	r.unpublished = slices.DeleteFunc(r.unpublished, func(p *publication) bool {
+		if p.unpublished = !p.dismissed && !p.due(now); !p.unpublished && !p.dismissed {
+			p.urgent = false
+			p.send(now, nil)
+		}
+		return !p.unpublished
+	})
+	for _, l := range r.memberships {
+		if len(l.entries) > 0 || l.mayPose(now) || l.link != nil && now.Sub(l.sentAt) >= forward.Heartbeat {
+			l.flush(now)
+		}
+	}
+	r.membershipsDue = false
+}
+
+func (l *membership) flush(now seam.Time) {
+	m := &proto.Publish{Bundle: uint64(l.bundle.ID), Nonce: l.nonce, ClockMs: transport.Clock(now), Entries: l.entries}
+	for _, entry := range l.entries {
+		entry.AgeMs = m.GetClockMs() - entry.GetAgeMs()
+	}
+	if len(l.entries) > 0 || l.mayPose(now) {
+		for _, p := range l.posed {
+			m.Poses = p.appendPose(now, m.Poses)
+		}
+		l.posed, l.posedAt = empty(l.posed), now
+	}
+	first := l.sentAt == 0
+	l.entries, l.entryBytes, l.nonce, l.sentAt = nil, 0, 0, now
+	if l.link != nil {
+		l.link.SendProperties(&proto.Message{Body: &proto.Message_Publish{Publish: m}}, nil)
+	} else if err := l.owner.bundles.Published(now, nil, m); err != nil {
+		l.owner.node.Log.Error("own changes refused", "error", err)
+	}
+	if first {
+		l.owner.bundles.Join(now, l.bundle)
+	}
+}
+
+func (p *publication) appendPose(now seam.Time, items []byte) []byte {
+	o := p.original
+	frame := &o.reckoning.bands[bundleBand]
+	if p.queued = false; p.dismissed || p.position < o.stream.Anchored() || frame.serial <= p.keyframe {
+		return items
+	}
+	p.keyframe, p.echo.posedAt = frame.serial, cmp.Or(p.echo.posedAt, now)
+	return frame.appendItem(items, now, p.handle)
+}

@@ -1,0 +1,200 @@
+package replication
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/peer/contact"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/replication/forward"
+	"github.com/throng/throng/replication/view"
+	"github.com/throng/throng/transport"
+)
+
+const (
+	// A prediction ends when nothing has vouched for it for this long, which is just over the time between keep-alives.
+	haltAfter = 2600 * time.Millisecond
+	// A directly linked owner is taken for dead after this silence. A lender needs the second time more to reach the
+	// watchers of what a dead borrower had.
+	deadAfter  = 7500 * time.Millisecond
+	lenderTime = 2300 * time.Millisecond
+	// What a bundle should bring is awaited this long before its owner is asked, and a bundle that has stalled the second time.
+	bundlePatience = 1500 * time.Millisecond
+	stallPatience  = 3500 * time.Millisecond
+	resumeEvery    = 500 * time.Millisecond
+	// In a crowd of more than this many times its capacity, a node does not call the owners of a bundle that it has lost.
+	// Those of all its listeners would drown them.
+	mostRecoverable = 4
+	recoveryCalls   = 4
+)
+
+// recovery is how a replica stands whose routes have failed it.
+type recovery struct {
+	// It is in the node's list of the troubled.
+	troubled bool
+	// An answer to a Resume is being applied, which stands for a route.
+	answering bool
+	// It has been in a crowd, so a bundle may bring news of it.
+	shared bool
+	// Its owner's signed contact, and the peer that its owner has given it to.
+	contact []byte
+	heir    *contact.Contact
+	// What the routes that have ended said: when it was last heard of, and until when its owner counts as alive.
+	heardAt, expiresAt seam.Time
+	// Since when it has lacked a source or an event, and when its owner was last asked.
+	lackingSince, askedAt seam.Time
+}
+
+// orphan precedes the end of a route that says nothing against the entity.
+func (t *replica) orphan(now, heardAt, until seam.Time) {
+	t.heardAt, t.expiresAt = max(t.heardAt, min(heardAt, now)), max(t.expiresAt, until)
+}
+
+func (t *replica) lastHeard() seam.Time {
+	at := t.heardAt
+	if t.fedDirectly() {
+		at = max(at, t.neighbour.link.HeardAt())
+	}
+	for s := t.routes; s != nil; s = s.next {
+		at = max(at, s.bundle.HeardAt(s.slot))
+	}
+	return at
+}
+
+// trouble has a replica looked at in each tick, until all is well with it or it is gone.
+func (r *Replicator) trouble(t *replica) {
+	if !t.troubled {
+		t.troubled, r.troubled = true, append(r.troubled, t)
+	}
+}
+
+// tendTroubled follows locateOriginals.
+func (r *Replicator) tendTroubled(now seam.Time) {
+	for _, t := range slices.Clone(r.troubled) {
+		if r.replicas[t.id] != t || !r.recover(now, t) {
+			t.troubled, t.lackingSince = false, 0
+		}
+	}
+	r.troubled = slices.DeleteFunc(r.troubled, func(t *replica) bool { return !t.troubled })
+}
+
+// recover stops a replica that is not heard of, asks for what it lacks, and ends it once its owner has been silent for too
+// long. It reports whether there is still anything wrong.
+func (r *Replicator) recover(now seam.Time, t *replica) bool {
+	silence := now.Sub(t.lastHeard())
+	if t.Halt(now, silence >= haltAfter && t.state < ending) && t.neighbour != nil {
+		r.schedule.wake(t.neighbour)
+	}
+	t.Locate(now)
+	r.relist(now, t)
+	r.settle(now, t, view.OwnerLost)
+	lacking := t.state == orphaned || t.awaitsEvents()
+	if !lacking {
+		t.lackingSince = 0
+	} else if t.lackingSince == 0 {
+		t.lackingSince = now
+	}
+	switch waited := now.Sub(t.lackingSince); {
+	case lacking && waited >= holdTime:
+		r.missed(t, t.cursor.SkipAll())
+	case lacking && (waited >= bundlePatience || !t.Presence.Crowded || t.fedDirectly() || t.heir != nil && t.near),
+		t.Listed() && !t.fedDirectly() && silence >= stallPatience:
+		r.resume(now, t)
+	}
+	return lacking || silence >= haltAfter
+}
+
+// resume has a replica's owner asked for what the node lacks, and shown a stub from which it can tell what else to send.
+func (r *Replicator) resume(now seam.Time, t *replica) {
+	shown := t.shownAs()
+	if shown == nil || t.heir != nil && t.heir.Peer == r.node.Peer && !t.awaitsEvents() {
+		return
+	}
+	theirs, request := t.heir, &proto.Resume{Entity: t.Entity.Bytes()}
+	if theirs == nil || t.awaitsEvents() {
+		theirs, request.Stream, request.Position, request.Events = r.contactOf(t), t.id.Counter, t.cursor.Position, t.cursor.Received()
+	}
+	if theirs == nil || !r.links.Opened(theirs.Peer) && !r.mayRecover(now, t, theirs) {
+		return
+	}
+	n := r.seekPeer(now, theirs, shown.watcher)
+	if n != nil && now.Sub(t.askedAt) >= resumeEvery && !slices.ContainsFunc(n.resumes, func(m *proto.Resume) bool { return bytes.Equal(m.GetEntity(), request.GetEntity()) }) {
+		t.askedAt, n.resumes = now, append(n.resumes, request)
+		r.unsettle(n)
+	}
+}
+
+func (r *Replicator) mayRecover(now seam.Time, t *replica, theirs *contact.Contact) bool {
+	if r.links.Find(theirs.Peer) != nil || !t.Presence.Crowded {
+		return true
+	}
+	return (t.awaitsEvents() || len(r.forwarded.marks) <= mostRecoverable*r.linkCapacity()) &&
+		r.budget.Spare(now) > 0 && len(r.toCall)+len(r.unsettled)+r.links.Calling() < recoveryCalls
+}
+
+// contactOf returns that of a replica's owner, or nil if the one that came with it is no good.
+func (r *Replicator) contactOf(t *replica) *contact.Contact {
+	signed := t.contact
+	if t.neighbour != nil {
+		return t.neighbour.link.Contact()
+	} else if t.routes != nil {
+		signed = t.routes.bundle.Contact(t.routes.slot)
+	}
+	if theirs, ok := r.node.Contacts.Open(signed); ok {
+		return theirs
+	}
+	return nil
+}
+
+// readResume answers with all that the peer lacks of a stream, even one that has lately ended.
+func (r *Replicator) readResume(now seam.Time, link *transport.Link, m *proto.Resume) {
+	entity, ok := ident.EntityFromBytes(m.GetEntity())
+	if !ok {
+		r.node.Reject(link.Peer(), "request for no entity")
+		return
+	}
+	o, n := r.streamOf(entity, m.GetStream()), r.neighbours.Get(link.Peer())
+	if o == nil || n == nil || n.link != link || o.presence.Hidden || link.Congested() {
+		return
+	}
+	send := func(batch *proto.Batch) {
+		batch.ClockMs = transport.Clock(now)
+		link.Send(seam.Updates, &proto.Message{Body: &proto.Message_Update{Update: &proto.Update{Stream: o.id.Counter, Batch: batch}}})
+	}
+	if o.locate(now); !n.sees(now, o) {
+		if len(n.replicas) > 0 {
+			send(&proto.Batch{End: &proto.End{Position: o.stream.Head()}})
+		}
+		return
+	}
+	r.catchUp(now, n)
+	batch := o.batchSince(now, min(m.GetPosition(), o.stream.Head()), 0, full)
+	events, forgotten := o.stream.EventsAfter(m.GetEvents())
+	batch.Emitted, batch.Forgotten = o.stream.Emitted(), forgotten
+	for _, each := range o.cut(now, batch, events, o.end) {
+		send(each)
+	}
+}
+
+// readAnswer takes a batch that answers a Resume. It vouches for the replica until its owner sends that in the usual way.
+func (r *Replicator) readAnswer(now seam.Time, link *transport.Link, id ident.EntityID, batch *proto.Batch, from origin) error {
+	t := r.replicas[id]
+	if t == nil && batch.GetSnapshot() != nil && !batch.GetSnapshot().GetStub() {
+		t = r.replicaOf(id)
+	}
+	if t == nil || t.chain == nil && batch.GetSnapshot() == nil {
+		return nil // The node has lost interest meanwhile.
+	}
+	t.contact, t.answering = link.Contact().Signed, true
+	err, why := r.apply(now, t, batch, from), view.OwnerLost
+	if t.answering = false; err == nil && batch.GetEnd() != nil {
+		why = r.ended(now, t, batch, from.at, now.Add(forward.OrphanTime))
+	} else if err == nil {
+		t.orphan(now, now, now.Add(forward.OrphanTime))
+	}
+	r.settle(now, t, why)
+	return err
+}

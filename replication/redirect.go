@@ -1,0 +1,129 @@
+package replication
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/peer/contact"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/replication/view"
+	"github.com/throng/throng/transport"
+)
+
+// A reliable message to an entity follows it when it changes hands. A former owner answers with the next, and an heir
+// holds on to the message until the entity has come.
+
+// A pursuit is the node's reliable messages to one entity that are under way, and the later ones that must not overtake them.
+type pursuit struct {
+	sent, held []*Message
+	heldBytes  int
+}
+
+// An arrival is a message that has come.
+type arrival struct {
+	*Message
+	from ident.PeerID
+	// Nil if it is the node's own.
+	link  *transport.Link
+	until seam.Time
+}
+
+// clearFor reports whether a message to a peer would arrive after all that are under way.
+func (p *pursuit) clearFor(peer ident.PeerID) bool {
+	return !slices.ContainsFunc(p.sent, func(m *Message) bool { return m.To != peer })
+}
+
+func (r *Replicator) sendToEntity(now seam.Time, m *Message) error {
+	p := cmp.Or(r.pursuits[m.Entity], &pursuit{})
+	if len(p.held) > 0 || !p.clearFor(m.To) {
+		if p.heldBytes >= limits.Backlog {
+			return errBehind(m.To)
+		}
+		p.held, p.heldBytes = append(p.held, m), p.heldBytes+len(m.Data)+messageOverhead
+		return nil
+	}
+	r.pursuits[m.Entity], p.sent = p, append(p.sent, m)
+	err := r.send(now, m, nil, false)
+	if err != nil {
+		r.arrived(now, m)
+	}
+	return err
+}
+
+// arrived follows the end of a message's way, and lets those go that waited for it.
+func (r *Replicator) arrived(now seam.Time, m *Message) {
+	p := r.pursuits[m.Entity]
+	if p == nil {
+		return
+	}
+	p.sent = slices.DeleteFunc(p.sent, func(other *Message) bool { return other == m })
+	for len(p.held) > 0 && p.clearFor(r.OwnerOf(m.Entity)) {
+		next := p.held[0]
+		p.held, p.heldBytes, p.sent = p.held[1:], p.heldBytes-len(next.Data)-messageOverhead, append(p.sent, next)
+		r.resend(now, next, r.OwnerOf(m.Entity), nil)
+	}
+	if len(p.sent)+len(p.held) == 0 {
+		delete(r.pursuits, m.Entity)
+	}
+}
+
+func (r *Replicator) resend(now seam.Time, m *Message, to ident.PeerID, theirs *contact.Contact) {
+	m.To = to
+	if err := r.send(now, m, theirs, true); err != nil {
+		r.giveUp(now, errNotFound, m)
+	}
+}
+
+// receive gives the game a message whose turn has come, or says where its entity has gone.
+func (r *Replicator) receive(now seam.Time, a *arrival) {
+	receipt := &proto.Receipt{Position: a.position}
+	switch heir := r.heirs.Get(a.Entity); {
+	case !a.addressed() || r.Original(a.Entity) != nil:
+		r.view.Tell(view.Notice{Kind: view.Received, Peer: a.from, Entity: a.Entity, Name: a.Name, Data: a.Data, At: a.at, Unreliable: !a.Reliable})
+		receipt.Accepted = true
+	case a.Reliable && now < a.until && r.Expected(a.Entity) && r.parkedBytes < limits.HeldBytes:
+		r.parked, r.parkedBytes = append(r.parked, a), r.parkedBytes+len(a.Data)+messageOverhead
+		return
+	case heir != nil:
+		receipt.Heir = heir.Signed
+	}
+	switch {
+	case !a.addressed():
+	case a.link == nil:
+		r.follow(now, a.Message, receipt)
+	case a.Reliable:
+		a.link.SendProperties(&proto.Message{Body: &proto.Message_Receipt{Receipt: receipt}}, nil)
+	}
+}
+
+// Unpark looks again at the messages that wait for an entity to come.
+func (r *Replicator) Unpark(now seam.Time) {
+	parked := r.parked
+	r.parked, r.parkedBytes = nil, 0
+	for _, a := range parked {
+		r.receive(now, a)
+	}
+}
+
+func (r *Replicator) readReceipt(now seam.Time, link *transport.Link, receipt *proto.Receipt) {
+	if box := r.mailboxes.Get(link.Peer()); box != nil && box.link == link {
+		for _, m := range box.take(func(m *Message) bool { return m.addressed() && m.position == receipt.GetPosition() }) {
+			r.follow(now, m, receipt)
+		}
+	}
+}
+
+func (r *Replicator) follow(now seam.Time, m *Message, receipt *proto.Receipt) {
+	switch heir, ok := r.node.Contacts.Open(receipt.GetHeir()); {
+	case receipt.GetAccepted():
+		r.arrived(now, m)
+	case ok && m.redirects < limits.Redirects:
+		m.redirects++
+		r.resend(now, m, heir.Peer, heir)
+	default:
+		r.giveUp(now, errNoEntity, m)
+	}
+}
