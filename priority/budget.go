@@ -42,7 +42,7 @@ var kinds = [transport.Upkeep]struct {
 	transport.Messages:   {80 * time.Millisecond, 0.5, 0.75},
 	transport.Service:    {60 * time.Millisecond, 0.15, 0.4},
 	transport.Relaying:   {55 * time.Millisecond, 0.1, 0.1},
-	transport.Forwarding: {45 * time.Millisecond, 0.1, 0.25},
+	transport.Forwarding: {45 * time.Millisecond, 0.25, 0.5},
 }
 
 // A Budget is the account of a node's upstream, in wire bytes.
@@ -78,6 +78,12 @@ func NewBudget(ceiling int) *Budget {
 func (b *Budget) Spare(now seam.Time) int {
 	b.advance(now)
 	return int(b.bytesIn(spareLead) - b.ahead)
+}
+
+// Left returns the bytes that may go now without holding up any kind.
+func (b *Budget) Left(now seam.Time) int {
+	b.advance(now)
+	return int(b.bytesIn(kinds[transport.Forwarding].lead) - b.ahead)
 }
 
 // Room returns the bytes of a kind that may be sent now. While there is any, it may be overdrawn by a packet.

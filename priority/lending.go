@@ -10,7 +10,7 @@ import (
 // What a node lends to others, as shares of its usable upstream.
 const (
 	// A player keeps room for a burst of its own. A headless peer needs none.
-	mostLentByPlayer = 0.6
+	mostLentByPlayer = 0.75
 	// It goes on lending this much however busy it is, since the links that it relays have no way round it.
 	leastLentByPlayer = 0.1
 	leastLent         = 0.2
@@ -25,6 +25,9 @@ func (u *use) note(own float64, elapsed time.Duration) {
 	left := fade(elapsed, useMemory)
 	u.own, u.forwarded = u.own*left+own, u.forwarded*left
 }
+
+// Yields says that some bytes of the node's own would have waited, had it lent more.
+func (b *Budget) Yields(bytes int) { b.use.own -= float64(bytes) }
 
 // Lendable returns the bytes a second that the node's own traffic leaves for forwarding and relaying together.
 func (b *Budget) Lendable(now seam.Time, playing bool) int {

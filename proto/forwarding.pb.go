@@ -213,7 +213,11 @@ type Listen struct {
 	// The version that the sender has. Zero: none.
 	Since uint64 `protobuf:"varint,2,opt,name=since,proto3" json:"since,omitempty"`
 	// It wants no more of them.
-	Stop          bool `protobuf:"varint,3,opt,name=stop,proto3" json:"stop,omitempty"`
+	Stop bool `protobuf:"varint,3,opt,name=stop,proto3" json:"stop,omitempty"`
+	// Its depth so far. Any deeper peer that has no later version may be getting the bundle through it.
+	Depth uint32 `protobuf:"varint,4,opt,name=depth,proto3" json:"depth,omitempty"`
+	// It has a source that works, and wants only a nearer one.
+	Improving     bool `protobuf:"varint,5,opt,name=improving,proto3" json:"improving,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -269,6 +273,20 @@ func (x *Listen) GetStop() bool {
 	return false
 }
 
+func (x *Listen) GetDepth() uint32 {
+	if x != nil {
+		return x.Depth
+	}
+	return 0
+}
+
+func (x *Listen) GetImproving() bool {
+	if x != nil {
+		return x.Improving
+	}
+	return false
+}
+
 // BundleBatch holds all that has changed in a bundle between two versions. It is applied whole.
 type BundleBatch struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -277,8 +295,9 @@ type BundleBatch struct {
 	Since   uint64   `protobuf:"varint,2,opt,name=since,proto3" json:"since,omitempty"`
 	Version uint64   `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
 	Entries []*Entry `protobuf:"bytes,4,rep,name=entries,proto3" json:"entries,omitempty"`
-	// It goes on in the next message. Only the last has the fields below.
+	// It goes on in the next message. The parts count from zero, and only the last has the fields below.
 	More  bool   `protobuf:"varint,5,opt,name=more,proto3" json:"more,omitempty"`
+	Part  uint32 `protobuf:"varint,17,opt,name=part,proto3" json:"part,omitempty"`
 	Depth uint32 `protobuf:"varint,6,opt,name=depth,proto3" json:"depth,omitempty"`
 	// The sender's clock when the forwarder issued this version, and the forwarder's. All ages precede that moment.
 	ClockMs  uint32 `protobuf:"fixed32,7,opt,name=clock_ms,json=clockMs,proto3" json:"clock_ms,omitempty"`
@@ -294,8 +313,10 @@ type BundleBatch struct {
 	// The forwarder's, over the state that the bundle has at this version.
 	Signature []byte `protobuf:"bytes,13,opt,name=signature,proto3" json:"signature,omitempty"`
 	// Encoded Bounds, and the charter. Each is left out unless it has changed.
-	Bounds        []byte   `protobuf:"bytes,14,opt,name=bounds,proto3" json:"bounds,omitempty"`
-	Charter       *Charter `protobuf:"bytes,15,opt,name=charter,proto3" json:"charter,omitempty"`
+	Bounds  []byte   `protobuf:"bytes,14,opt,name=bounds,proto3" json:"bounds,omitempty"`
+	Charter *Charter `protobuf:"bytes,15,opt,name=charter,proto3" json:"charter,omitempty"`
+	// With the whole bundle: about how many bytes a second each member adds.
+	Rate          uint32 `protobuf:"varint,16,opt,name=rate,proto3" json:"rate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -363,6 +384,13 @@ func (x *BundleBatch) GetMore() bool {
 		return x.More
 	}
 	return false
+}
+
+func (x *BundleBatch) GetPart() uint32 {
+	if x != nil {
+		return x.Part
+	}
+	return 0
 }
 
 func (x *BundleBatch) GetDepth() uint32 {
@@ -433,6 +461,13 @@ func (x *BundleBatch) GetCharter() *Charter {
 		return x.Charter
 	}
 	return nil
+}
+
+func (x *BundleBatch) GetRate() uint32 {
+	if x != nil {
+		return x.Rate
+	}
+	return 0
 }
 
 // Charter names a bundle's forwarder. The bundle's id is a hash of its peer, its incarnation and the nonce.
@@ -806,17 +841,20 @@ const file_throng_forwarding_proto_rawDesc = "" +
 	"\x05scene\x18\x02 \x01(\tR\x05scene\x12&\n" +
 	"\x06bounds\x18\x03 \x01(\v2\x0e.throng.BoundsR\x06bounds\x12\x14\n" +
 	"\x05depth\x18\x04 \x01(\rR\x05depth\x12\x18\n" +
-	"\amembers\x18\x05 \x01(\rR\amembers\"J\n" +
+	"\amembers\x18\x05 \x01(\rR\amembers\"~\n" +
 	"\x06Listen\x12\x16\n" +
 	"\x06bundle\x18\x01 \x01(\x06R\x06bundle\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\x04R\x05since\x12\x12\n" +
-	"\x04stop\x18\x03 \x01(\bR\x04stop\"\x97\x03\n" +
+	"\x04stop\x18\x03 \x01(\bR\x04stop\x12\x14\n" +
+	"\x05depth\x18\x04 \x01(\rR\x05depth\x12\x1c\n" +
+	"\timproving\x18\x05 \x01(\bR\timproving\"\xbf\x03\n" +
 	"\vBundleBatch\x12\x16\n" +
 	"\x06bundle\x18\x01 \x01(\x06R\x06bundle\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\x04R\x05since\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\x04R\aversion\x12'\n" +
 	"\aentries\x18\x04 \x03(\v2\r.throng.EntryR\aentries\x12\x12\n" +
-	"\x04more\x18\x05 \x01(\bR\x04more\x12\x14\n" +
+	"\x04more\x18\x05 \x01(\bR\x04more\x12\x12\n" +
+	"\x04part\x18\x11 \x01(\rR\x04part\x12\x14\n" +
 	"\x05depth\x18\x06 \x01(\rR\x05depth\x12\x19\n" +
 	"\bclock_ms\x18\a \x01(\aR\aclockMs\x12\x1b\n" +
 	"\tissued_ms\x18\b \x01(\aR\bissuedMs\x12\x14\n" +
@@ -827,7 +865,8 @@ const file_throng_forwarding_proto_rawDesc = "" +
 	"\x04last\x18\f \x01(\bR\x04last\x12\x1c\n" +
 	"\tsignature\x18\r \x01(\fR\tsignature\x12\x16\n" +
 	"\x06bounds\x18\x0e \x01(\fR\x06bounds\x12)\n" +
-	"\acharter\x18\x0f \x01(\v2\x0f.throng.CharterR\acharter\"9\n" +
+	"\acharter\x18\x0f \x01(\v2\x0f.throng.CharterR\acharter\x12\x12\n" +
+	"\x04rate\x18\x10 \x01(\rR\x04rate\"9\n" +
 	"\aCharter\x12\x18\n" +
 	"\acontact\x18\x01 \x01(\fR\acontact\x12\x14\n" +
 	"\x05nonce\x18\x02 \x01(\x06R\x05nonce\"\xb0\x01\n" +

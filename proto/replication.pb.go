@@ -24,10 +24,10 @@ const (
 type End_Reason int32
 
 const (
-	// It has left the receiver's surroundings, or the bundle's.
-	End_REASON_LEFT End_Reason = 0
-	// It is still there, and comes by another route.
-	End_REASON_REROUTED  End_Reason = 1
+	// The receiver seems to have no more need of this route. If it still sees the entity, it looks for another.
+	End_REASON_UNNEEDED End_Reason = 0
+	// The entity has teleported away, or in answer to a Resume is out of sight.
+	End_REASON_LEFT      End_Reason = 1
 	End_REASON_DESPAWNED End_Reason = 2
 	End_REASON_GIVEN     End_Reason = 3
 )
@@ -35,14 +35,14 @@ const (
 // Enum value maps for End_Reason.
 var (
 	End_Reason_name = map[int32]string{
-		0: "REASON_LEFT",
-		1: "REASON_REROUTED",
+		0: "REASON_UNNEEDED",
+		1: "REASON_LEFT",
 		2: "REASON_DESPAWNED",
 		3: "REASON_GIVEN",
 	}
 	End_Reason_value = map[string]int32{
-		"REASON_LEFT":      0,
-		"REASON_REROUTED":  1,
+		"REASON_UNNEEDED":  0,
+		"REASON_LEFT":      1,
 		"REASON_DESPAWNED": 2,
 		"REASON_GIVEN":     3,
 	}
@@ -303,9 +303,7 @@ type Snapshot struct {
 	Radius    float64 `protobuf:"fixed64,6,opt,name=radius,proto3" json:"radius,omitempty"`
 	Tolerance float64 `protobuf:"fixed64,7,opt,name=tolerance,proto3" json:"tolerance,omitempty"`
 	// It has just come, and its owner is dialling its neighbours. Gossip passes this on.
-	Arriving bool `protobuf:"varint,8,opt,name=arriving,proto3" json:"arriving,omitempty"`
-	// A stub replaces the entity only because a bundle has it.
-	Rerouted      bool `protobuf:"varint,9,opt,name=rerouted,proto3" json:"rerouted,omitempty"`
+	Arriving      bool `protobuf:"varint,8,opt,name=arriving,proto3" json:"arriving,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -392,13 +390,6 @@ func (x *Snapshot) GetTolerance() float64 {
 func (x *Snapshot) GetArriving() bool {
 	if x != nil {
 		return x.Arriving
-	}
-	return false
-}
-
-func (x *Snapshot) GetRerouted() bool {
-	if x != nil {
-		return x.Rerouted
 	}
 	return false
 }
@@ -943,7 +934,7 @@ func (x *End) GetReason() End_Reason {
 	if x != nil {
 		return x.Reason
 	}
-	return End_REASON_LEFT
+	return End_REASON_UNNEEDED
 }
 
 func (x *End) GetPosition() uint64 {
@@ -1270,7 +1261,7 @@ const file_throng_replication_proto_rawDesc = "" +
 	" \x01(\x04R\tforgotten\x12\x1d\n" +
 	"\x03end\x18\v \x01(\v2\v.throng.EndR\x03end\x12\x19\n" +
 	"\bclock_ms\x18\f \x01(\aR\aclockMs\x12\x16\n" +
-	"\x06bundle\x18\r \x01(\x06R\x06bundle\"\xf5\x01\n" +
+	"\x06bundle\x18\r \x01(\x06R\x06bundle\"\xd9\x01\n" +
 	"\bSnapshot\x12\x16\n" +
 	"\x06stream\x18\x01 \x01(\x04R\x06stream\x12#\n" +
 	"\x05chain\x18\x02 \x01(\v2\r.throng.ChainR\x05chain\x12\x12\n" +
@@ -1279,8 +1270,7 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\x04kind\x18\x05 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06radius\x18\x06 \x01(\x01R\x06radius\x12\x1c\n" +
 	"\ttolerance\x18\a \x01(\x01R\ttolerance\x12\x1a\n" +
-	"\barriving\x18\b \x01(\bR\barriving\x12\x1a\n" +
-	"\brerouted\x18\t \x01(\bR\brerouted\"\xa2\x01\n" +
+	"\barriving\x18\b \x01(\bR\barriving\"\xa2\x01\n" +
 	"\x05Chain\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x1e\n" +
 	"\n" +
@@ -1327,9 +1317,9 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\x05place\x18\x03 \x01(\v2\v.throng.VecR\x05place\x12\x12\n" +
 	"\x04heir\x18\x04 \x01(\fR\x04heir\x12*\n" +
 	"\x05after\x18\x05 \x01(\v2\x14.throng.DependenciesR\x05after\"V\n" +
-	"\x06Reason\x12\x0f\n" +
-	"\vREASON_LEFT\x10\x00\x12\x13\n" +
-	"\x0fREASON_REROUTED\x10\x01\x12\x14\n" +
+	"\x06Reason\x12\x13\n" +
+	"\x0fREASON_UNNEEDED\x10\x00\x12\x0f\n" +
+	"\vREASON_LEFT\x10\x01\x12\x14\n" +
 	"\x10REASON_DESPAWNED\x10\x02\x12\x10\n" +
 	"\fREASON_GIVEN\x10\x03\"l\n" +
 	"\x06Resume\x12\x16\n" +

@@ -7,7 +7,6 @@ import (
 
 	"github.com/throng/throng/im/interest"
 	"github.com/throng/throng/internal/seam"
-	"github.com/throng/throng/proto"
 )
 
 // An entity is crowded when it has more neighbours than its owner can keep links to. A bundle's news is late, so
@@ -21,8 +20,10 @@ const (
 
 	// Each neighbour that has just arrived, and well after the entity, stands for this many more that are about to. A
 	// flash crowd fills the links faster than they can be opened.
-	growthWeight = 4
+	growthWeight = 2
 	growthTime   = 2 * time.Second
+	// What is left at each scan of the crowd that an entity expects.
+	expectedDecay = 0.97
 	// In a flash crowd, or where the bundles around it hold more than the capacity, it is crowded from the first share of that.
 	// The second is for one that is this young, has no links to lose, and finds this many crowded already.
 	joiningShare = 0.4
@@ -49,8 +50,8 @@ const (
 	// An entity that no forwarder has carried for this long relies on links again, and waits before it tries anew.
 	strandedTime  = 7 * time.Second
 	strandedPause = 20 * time.Second
-	// With this many times its capacity around it, links would only drown it, and it keeps looking.
-	hopelessCrowd = 4
+	// With this many times the neighbours that its upstream allows, links would only drown it, and it keeps looking.
+	hopelessCrowd = 1.5
 
 	// An entity stays in a bundle while it is within this many times its watchers' sight of the centre, or this many
 	// seconds of its travel. Each move costs every listener a snapshot.
@@ -65,6 +66,8 @@ type crowding struct {
 	room                  int
 	neighbours, receivers int
 	sight                 float64
+	// How many neighbours it may have soon, counting those of bundles that have yet to arrive. It falls only slowly.
+	expected float64
 	// When its room last changed, when it last had enough neighbours, and when a forwarder last carried it or it became crowded.
 	changedAt, fullAt, carriedAt seam.Time
 	// Until when it is crowded for its owner's lack of upstream, and how long that will last the next time.
@@ -81,7 +84,16 @@ type crowding struct {
 
 // linkCapacity is how many neighbours the node can have directly.
 func (r *Replicator) linkCapacity() int {
-	return cmp.Or(r.mostNeighbours, min(max(r.budget.Rate()/linkCost, fewestLinks), mostLinks))
+	return cmp.Or(r.mostNeighbours, r.affordableLinks())
+}
+
+func (r *Replicator) affordableLinks() int {
+	return min(max(r.budget.Rate()/linkCost, fewestLinks), mostLinks)
+}
+
+// overwhelming reports whether a crowd is too large to fall back on links in, even for a while.
+func (r *Replicator) overwhelming(neighbours float64) bool {
+	return neighbours > hopelessCrowd*float64(r.affordableLinks())
 }
 
 func (r *Replicator) reviewCrowding(now seam.Time, o *Original, bundled headcount) {
@@ -91,6 +103,7 @@ func (r *Replicator) reviewCrowding(now seam.Time, o *Original, bundled headcoun
 	o.presence.Fellows, o.presence.CloseFellows = int32(bundled.fellows), int32(bundled.close)
 
 	neighbours, young := float64(c.neighbours), now.Sub(o.presence.ArrivedAt) < youngTime
+	c.expected = max(c.expected*expectedDecay, neighbours+float64(r.bundles.Awaited()))
 	fullness := min(max(neighbours+growthWeight*float64(linked.arrivals), float64(len(r.forwarded.marks))), neighbours/joiningShare) / capacity
 	if o.presence.Interest > 0 && o.speed*briskSeconds > o.presence.Interest {
 		fullness, young = neighbours/capacity, false
@@ -102,7 +115,7 @@ func (r *Replicator) reviewCrowding(now seam.Time, o *Original, bundled headcoun
 	c.receivers = linked.receivers
 	if !o.presence.Crowded || o.presence.Hidden || slices.ContainsFunc(o.publications, (*publication).carried) {
 		c.carriedAt = now
-	} else if now.Sub(c.carriedAt) >= strandedTime && neighbours < hopelessCrowd*capacity {
+	} else if now.Sub(c.carriedAt) >= strandedTime && !r.overwhelming(c.expected) {
 		r.node.Log.Debug("no forwarder", "entity", o.id)
 		c.strandedUntil = now.Add(strandedPause)
 	}
@@ -220,6 +233,6 @@ func (r *Replicator) joinSiblings(now seam.Time, o *Original) {
 
 // leaveCrowd precedes a teleport to somewhere else.
 func (o *Original) leaveCrowd(now seam.Time) {
-	o.withdraw(now, &proto.End{Position: o.owner.log.Append()})
+	o.withdraw(now, o.leaving(true))
 	o.crowding, o.presence.Crowded = crowding{}, false
 }

@@ -134,8 +134,12 @@ func (r *Replicator) applyEvents(now seam.Time, t *replica, batch *proto.Batch, 
 		if !watched {
 			c.Skip(event.GetNumber() - 1)
 		}
-		if c.Take(event.GetNumber()) && !stale {
-			r.hold(r.senderOf(now, t.id), log.Record{
+		if !c.Take(event.GetNumber()) || stale {
+			continue
+		}
+		// Nothing waits for an entity that is not listed yet. What it emitted then is not owed, and must not come out of order.
+		if s := r.senderOf(now, t.id); !s.Passed(event.GetPosition()) || watched && at >= t.listedAt {
+			r.hold(s, log.Record{
 				Position: event.GetPosition(), After: event.GetAfter(), Size: len(event.GetData()), Deadline: now.Add(holdTime),
 				Deliver: func(now seam.Time) { r.showEvent(now, t, event, at, pose) },
 			})

@@ -84,9 +84,9 @@ func (r *Replicator) tendPublications(now seam.Time, o *Original) {
 			r.node.Log.Debug("forwarder refused", "entity", o.id)
 			r.shun(now, c.membership, refusalTime)
 			c.interrupt()
-			c.close(now, o.leaving(true))
+			c.close(now, o.leaving(false))
 		case c.endsAt != 0 && now >= c.endsAt:
-			c.close(now, o.leaving(true))
+			c.close(now, o.leaving(false))
 		case c.endsAt == 0 && c.membership.unanswered(now):
 			r.node.Log.Debug("forwarder does not answer", "entity", o.id)
 			r.shun(now, c.membership, refusalTime)
@@ -151,7 +151,7 @@ func (c *publication) failed(now seam.Time) bool {
 		return false
 	}
 	silent := l.bundle.Arrived() && min(l.bundle.Silence(now), now.Sub(max(l.link.HeardAt(), c.startedAt))) >= silencePatience
-	return silent || c.echo.overdue(now) >= l.patience(echoPatience)+4*l.link.RoundTrip()
+	return silent || c.echo.overdue(now) >= l.patience(echoPatience)+4*l.link.RoundTrip()+2*l.owner.bundles.Lateness(now)
 }
 
 func (r *Replicator) shun(now seam.Time, l *membership, duration time.Duration) {

@@ -96,6 +96,9 @@ func (r *Replicator) Met(now seam.Time, subscription uint64, met *interest.Intro
 		r.unsettle(n)
 	}
 	if met.Arriving {
+		if n.metAt == now {
+			r.arrivals++
+		}
 		r.arrivalAt = now
 	}
 }

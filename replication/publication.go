@@ -19,20 +19,25 @@ const (
 	publishPause = 90 * time.Millisecond
 	// Entries share a message up to this size.
 	fullPublish = 32 << 10
-	// Every newcomer is sent all the batches since the last snapshot. So a new one is made once they are twice its size, and
+	// Every newcomer is sent all the batches that add to the last snapshot. So a new one is made once they outweigh it, and
 	// this many bytes.
-	leastCompaction = 1200
-	// A snapshot repeats the reliable events of this long, for those who have lost their last source. An entity's
-	// events may come to so many bytes in that time, of which any snapshot but the first repeats only a few.
-	eventMemory   = 10 * time.Second
-	eventBytes    = limits.MemberBytes / 4
-	repeatedBytes = 1200
+	leastCompaction = 600
+	// A new bundle is given the reliable events of this long, for those who have lost the last. An entity's
+	// events may come to so many bytes in that time.
+	eventMemory = 10 * time.Second
+	eventBytes  = limits.MemberBytes / 4
 	// All in a crowd get what each publishes, and must send as much as they get. So an entity's properties and unreliable events
 	// are held to this share of an ordinary upstream, over the number of its neighbours. None waits for longer than the second time.
-	crowdShare       = 0.5
+	crowdShare       = 0.4
 	ordinaryUpstream = 112_000
 	longestPause     = 2500 * time.Millisecond
 	publishSaving    = time.Second
+	// That is throttled while the crowd is growing, and cut while its bundles take longer than this to come.
+	lateBundles               = 800 * time.Millisecond
+	throttleStep, throttleCut = 0.6, 0.8
+	// So it is while this many newcomers a second are introduced, which is sooner.
+	flashCrowd                     = 3
+	growingThrottle, leastThrottle = 0.15, 0.15
 )
 
 // A membership is the node's place in one bundle.
@@ -64,11 +69,14 @@ type publication struct {
 	position, emitted, keyframe uint64
 	// The unreliable events that wait.
 	posted []*log.Event
-	// The size of its last snapshot, and of the batches since.
+	// The position and the size of its last snapshot, and the size of the batches since that do not replace each other.
+	snapshotAt                uint64
 	snapshotBytes, batchBytes int
 	// What it costs the crowd, and its reliable events alone.
 	cost, eventCost meter
-	publishedAt     seam.Time
+	// The throttle that the first was charged at.
+	throttle    float64
+	publishedAt seam.Time
 	// It is in the list of those with a batch to make, and with a pose to send. Something waits for that batch.
 	unpublished, queued, urgent bool
 
@@ -121,45 +129,86 @@ func (p *publication) post(now seam.Time, event *log.Event) {
 
 // due reports whether it is time for the next batch.
 func (p *publication) due(now seam.Time) bool {
+	if throttle := p.membership.owner.throttle; throttle > p.throttle && p.cost.debt(now) > 0 {
+		p.cost.paidAt, p.throttle = now.Add(time.Duration(float64(p.cost.debt(now))*p.throttle/throttle)), throttle
+	}
 	hurried := p.urgent || p.position < p.original.stream.Anchored() || p.cost.debt(now) <= 0
 	return hurried && now.Sub(p.publishedAt) >= publishPause && !p.membership.congested()
+}
+
+// publishRate is the bytes a second that an entity may cost each of a crowd.
+func (r *Replicator) publishRate(o *Original) float64 {
+	crowd := max(o.crowding.expected, float64(r.linkCapacity()))
+	return r.throttle * crowdShare * float64(min(r.budget.Rate(), ordinaryUpstream)) / crowd
+}
+
+// reviewThrottle follows each scan. Every node hears the same bundles, so all slow down together when those come late.
+func (r *Replicator) reviewThrottle(now seam.Time) {
+	defer func() { r.arrivals /= 2 }()
+	switch lateness := r.bundles.Lateness(now); {
+	case lateness > lateBundles:
+		r.throttle = max(r.throttle*throttleCut, leastThrottle)
+	case r.bundles.Growing() || r.arrivals > flashCrowd:
+		r.throttle = min(r.throttle, growingThrottle)
+	default:
+		r.throttle = min(r.throttle+throttleStep*(1-float64(lateness)/float64(lateBundles)), 1)
+	}
 }
 
 // send signs all that is new of the original, and an end that may be nil.
 func (p *publication) send(now seam.Time, end *proto.End) {
 	o, l, first := p.original, p.membership, p.position == 0
-	since, emitted := p.position, p.emitted
-	switch {
-	case first:
-		emitted = o.stream.Emitted() - uint64(len(o.stream.Recent(now, eventMemory, eventBytes/2)))
-	case since == o.stream.Head() && emitted == o.stream.Emitted() && len(p.posted) == 0 && end == nil:
-		return
-	case end == nil && p.batchBytes > max(2*p.snapshotBytes, leastCompaction):
-		since, emitted = 0, min(emitted, o.stream.Emitted()-uint64(len(o.stream.Recent(now, eventMemory, repeatedBytes))))
+	emitted, size := p.emitted, 0
+	add := func(batch *proto.Batch, events []*log.Event, end *proto.End) {
+		for _, each := range o.cut(now, batch, events, end) {
+			entry := l.sign(now, p, each)
+			if first && size == 0 {
+				entry.Stream = o.id.Counter
+			}
+			size += len(entry.GetBatch()) + ed25519.SignatureSize
+		}
 	}
-	batch, size := o.batchSince(now, since, bundleBand, full), 0
-	if since == 0 {
-		batch.Bundle = uint64(l.bundle.ID)
+	if first {
+		emitted = o.stream.Emitted() - uint64(len(o.stream.Recent(now, eventMemory, eventBytes/2)))
+	}
+	if p.position < o.stream.Head() {
+		add(p.nextState(now), nil, nil)
+	}
+	// Events go apart from the state, which whoever passes it on drops as soon as there is a later one.
+	if events, _ := o.stream.EventsAfter(emitted); len(events)+len(p.posted) > 0 || end != nil {
+		add(&proto.Batch{}, slices.Concat(events, p.posted), end)
+	}
+	if size == 0 {
+		return
+	}
+	if !first {
+		p.throttle = l.owner.throttle
+		p.cost.spend(now, size, l.owner.publishRate(o), publishSaving)
+		p.cost.paidAt = min(p.cost.paidAt, now.Add(time.Duration(float64(longestPause)/max(l.owner.throttle, 0.5))))
+	}
+	p.position, p.emitted, p.posted, p.publishedAt = o.stream.Head(), o.stream.Emitted(), nil, now
+	p.echo.await(now)
+}
+
+// nextState returns a batch that starts as early as it can at little cost, so that it replaces those before it.
+func (p *publication) nextState(now seam.Time) *proto.Batch {
+	o := p.original
+	batch := o.batchSince(now, p.position, bundleBand, full)
+	size := proto.Size(batch) + ed25519.SignatureSize
+	switch longer := o.batchSince(now, p.snapshotAt, bundleBand, full); {
+	case p.position == 0 || p.batchBytes > max(p.snapshotBytes, leastCompaction):
+		batch = o.batchSince(now, 0, bundleBand, full)
+		batch.Bundle = uint64(p.membership.bundle.ID)
+		p.snapshotAt, p.snapshotBytes, p.batchBytes = batch.GetTo(), proto.Size(batch), 0
+	case proto.Size(longer)+ed25519.SignatureSize <= size+size/10:
+		batch, p.batchBytes = longer, 0
+	default:
+		p.batchBytes += size
 	}
 	if batch.GetAnchor() != nil {
 		p.keyframe = o.reckoning.bands[bundleBand].serial
 	}
-	events, _ := o.stream.EventsAfter(emitted)
-	for i, each := range o.cut(now, batch, slices.Concat(events, p.posted), end) {
-		entry := l.sign(now, p, each)
-		if size += len(entry.GetBatch()) + ed25519.SignatureSize; first && i == 0 {
-			entry.Stream = o.id.Counter
-		}
-	}
-	if p.batchBytes += size; since == 0 {
-		p.snapshotBytes, p.batchBytes = size, 0
-	}
-	if !first {
-		p.cost.spend(now, size*max(o.crowding.neighbours, 1), crowdShare*float64(min(l.owner.budget.Rate(), ordinaryUpstream)), publishSaving)
-		p.cost.paidAt = min(p.cost.paidAt, now.Add(longestPause))
-	}
-	p.position, p.emitted, p.posted, p.publishedAt = o.stream.Head(), o.stream.Emitted(), nil, now
-	p.echo.await(now)
+	return batch
 }
 
 func (l *membership) sign(now seam.Time, p *publication, batch *proto.Batch) *proto.Entry {

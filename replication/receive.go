@@ -63,7 +63,7 @@ func (r *Replicator) applyUpdate(now seam.Time, link *transport.Link, update *pr
 		}
 		wasWhole := !t.stub
 		if t.stub = m.GetStub(); t.stub && wasWhole {
-			t.leftDirect(now, link, m.GetRerouted())
+			t.orphan(now, now, now.Add(forward.OrphanTime))
 		}
 		if m.GetArriving() {
 			t.Presence.ArrivedAt, r.arrivalAt = now, now
@@ -86,7 +86,7 @@ func (r *Replicator) applyUpdate(now seam.Time, link *transport.Link, update *pr
 			r.greet(now, t.neighbour, t)
 		}
 		return nil
-	case err == nil && !t.stub:
+	case err == nil && (!t.stub || t.routes != nil && batch.GetEnd().GetReason() == proto.End_REASON_DESPAWNED):
 		why = r.ended(now, t, batch, from.at, now.Add(forward.OrphanTime))
 	}
 	r.dropDirect(t)
@@ -203,8 +203,9 @@ func (r *Replicator) ended(now seam.Time, t *replica, batch *proto.Batch, at, vo
 	case proto.End_REASON_GIVEN:
 		t.orphan(now, now, vouched)
 		r.noteHeir(now, t, end.GetHeir())
-	case proto.End_REASON_REROUTED:
+	case proto.End_REASON_UNNEEDED:
 		t.orphan(now, now, vouched)
+		return view.OutOfRange
 	default:
 		if t.heir == nil && end.GetPosition() >= t.cursor.Position {
 			t.expiresAt = 0
@@ -212,13 +213,6 @@ func (r *Replicator) ended(now seam.Time, t *replica, batch *proto.Batch, at, vo
 		return view.OutOfRange
 	}
 	return view.OwnerLost
-}
-
-// leftDirect follows the owner's word that it sends only a stub from now on.
-func (t *replica) leftDirect(now seam.Time, link *transport.Link, rerouted bool) {
-	if t.contact, t.expiresAt = link.Contact().Signed, 0; rerouted {
-		t.orphan(now, now, now.Add(forward.OrphanTime))
-	}
 }
 
 // listAsOf lists a replica that was in range when its news left. Otherwise one lost packet would let

@@ -19,16 +19,16 @@ const (
 	haltAfter = 2600 * time.Millisecond
 	// A directly linked owner is taken for dead after this silence. A lender needs the second time more to reach the
 	// watchers of what a dead borrower had.
-	deadAfter  = 7500 * time.Millisecond
-	lenderTime = 2300 * time.Millisecond
+	deadAfter  = 6800 * time.Millisecond
+	lenderTime = 2200 * time.Millisecond
 	// What a bundle should bring is awaited this long before its owner is asked, and a bundle that has stalled the second time.
 	bundlePatience = 1500 * time.Millisecond
 	stallPatience  = 3500 * time.Millisecond
-	resumeEvery    = 500 * time.Millisecond
-	// In a crowd of more than this many times its capacity, a node does not call the owners of a bundle that it has lost.
-	// Those of all its listeners would drown them.
-	mostRecoverable = 4
-	recoveryCalls   = 4
+	// In a large crowd, not before this.
+	lastResort  = 4300 * time.Millisecond
+	resumeEvery = 500 * time.Millisecond
+	// The calls that may be under way for that.
+	recoveryCalls = 8
 )
 
 // recovery is how a replica stands whose routes have failed it.
@@ -62,6 +62,11 @@ func (t *replica) lastHeard() seam.Time {
 		at = max(at, s.bundle.HeardAt(s.slot))
 	}
 	return at
+}
+
+// timeLeft is how long a replica that its owner does not send stays listed, unless more is heard.
+func (t *replica) timeLeft(now seam.Time) time.Duration {
+	return max(t.expiresAt, t.forwardedUntil()).Sub(now)
 }
 
 // trouble has a replica looked at in each tick, until all is well with it or it is gone.
@@ -100,17 +105,29 @@ func (r *Replicator) recover(now seam.Time, t *replica) bool {
 	switch waited := now.Sub(t.lackingSince); {
 	case lacking && waited >= holdTime:
 		r.missed(t, t.cursor.SkipAll())
-	case lacking && (waited >= bundlePatience || !t.Presence.Crowded || t.fedDirectly() || t.heir != nil && t.near),
-		t.Listed() && !t.fedDirectly() && silence >= stallPatience:
+	case lacking && (waited >= bundlePatience || !t.Presence.Crowded || r.links.Opened(t.asked()) || t.heir != nil && t.near),
+		t.Listed() && !t.fedDirectly() && (silence >= stallPatience || t.timeLeft(now) <= lastResort):
 		r.resume(now, t)
 	}
 	return lacking || silence >= haltAfter
 }
 
+// asked is the peer that can give the node what it lacks of the replica.
+func (t *replica) asked() ident.PeerID {
+	if t.heir == nil || t.awaitsEvents() {
+		return t.id.Creator
+	}
+	return t.heir.Peer
+}
+
 // resume has a replica's owner asked for what the node lacks, and shown a stub from which it can tell what else to send.
 func (r *Replicator) resume(now seam.Time, t *replica) {
 	shown := t.shownAs()
-	if shown == nil || t.heir != nil && t.heir.Peer == r.node.Peer && !t.awaitsEvents() {
+	if shown == nil || t.asked() == r.node.Peer {
+		return
+	}
+	// In a large crowd, the listeners of a bundle that has failed would drown its members' owners, who are looking for another.
+	if t.heir == nil && !t.awaitsEvents() && !t.near && t.timeLeft(now) > lastResort && shown.watcher != nil && r.overwhelming(shown.watcher.crowding.expected) {
 		return
 	}
 	theirs, request := t.heir, &proto.Resume{Entity: t.Entity.Bytes()}
@@ -131,8 +148,7 @@ func (r *Replicator) mayRecover(now seam.Time, t *replica, theirs *contact.Conta
 	if r.links.Find(theirs.Peer) != nil || !t.Presence.Crowded {
 		return true
 	}
-	return (t.awaitsEvents() || len(r.forwarded.marks) <= mostRecoverable*r.linkCapacity()) &&
-		r.budget.Spare(now) > 0 && len(r.toCall)+len(r.unsettled)+r.links.Calling() < recoveryCalls
+	return r.budget.Spare(now) > 0 && len(r.toCall)+len(r.unsettled)+r.links.Calling() < recoveryCalls
 }
 
 // contactOf returns that of a replica's owner, or nil if the one that came with it is no good.
@@ -166,7 +182,7 @@ func (r *Replicator) readResume(now seam.Time, link *transport.Link, m *proto.Re
 	}
 	if o.locate(now); !n.sees(now, o) {
 		if len(n.replicas) > 0 {
-			send(&proto.Batch{End: &proto.End{Position: o.stream.Head()}})
+			send(&proto.Batch{End: o.leaving(true)})
 		}
 		return
 	}

@@ -41,6 +41,8 @@ type replica struct {
 	successor *replica
 	// Another stream has a better claim to the entity.
 	superseded bool
+	// When it was last listed.
+	listedAt seam.Time
 	recovery
 }
 
@@ -125,7 +127,7 @@ func (r *Replicator) settle(now seam.Time, t *replica, why view.Reason) {
 	case t.state >= ending:
 	case t.fedDirectly() || t.answering || now < t.forwardedUntil():
 		t.state = following
-	case t.Listed() && now < t.expiresAt:
+	case t.Listed() && now < t.expiresAt && (t.state == orphaned || why != view.OutOfRange || r.wellWithinSight(now, t)):
 		t.state = orphaned
 	default:
 		t.state = dormant

@@ -81,8 +81,8 @@ type neighbourhood struct {
 	// Those that are to be reviewed before the next tick, and those in line for poses, for properties and to be dialled.
 	unsettled, waiting, stale, toCall []*neighbour
 	// What properties and unreliable events have cost.
-	values, posted meter
-	lastSync       uint64
+	values, leastValues, posted meter
+	lastSync                    uint64
 }
 
 // followed is other peers' entities.
@@ -111,6 +111,10 @@ type crowd struct {
 	// Those with something to publish, and whether any membership has something to send.
 	unpublished    []*publication
 	membershipsDue bool
+	// The share of their usual rate at which properties are published.
+	throttle float64
+	// About how many newcomers have been introduced in the last second.
+	arrivals float64
 	// Until when the forwarders that have failed the node are left alone.
 	shunned ordered.Map[ident.PeerID, seam.Time]
 }
@@ -153,7 +157,7 @@ func New(node *self.Node, links *transport.Links, directory *overlay.Directory, 
 		owned:         owned{byCounter: map[uint64]*Original{}, adopted: map[ident.EntityID]*Original{}, retiredBy: map[ident.EntityID]*Original{}},
 		neighbourhood: neighbourhood{lastHandles: map[*transport.Link]uint32{}},
 		followed:      followed{view: view.New(config.Guard), replicas: map[ident.EntityID]*replica{}, propertyBytes: map[ident.PeerID]int{}},
-		crowd:         crowd{mostNeighbours: config.Neighbours},
+		crowd:         crowd{mostNeighbours: config.Neighbours, throttle: 1},
 		mail:          mail{pursuits: map[ident.EntityID]*pursuit{}, secrets: map[ident.PeerID][]byte{}},
 	}
 	r.bundles = forward.New(node, links, budget, audience{r}, config.Willing)

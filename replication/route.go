@@ -66,12 +66,12 @@ func (s *route) Doubt() {
 }
 
 func (s *route) Gone(now seam.Time, unneeded bool) {
-	switch {
-	case s.replica == nil:
-	case unneeded:
+	if s.replica == nil {
+		return
+	}
+	if s.replica.orphan(now, s.bundle.HeardAt(s.slot), s.bundle.Expiry(s.slot)); unneeded {
 		s.leave(now, view.OutOfRange)
-	default:
-		s.replica.orphan(now, s.bundle.HeardAt(s.slot), s.bundle.Expiry(s.slot))
+	} else {
 		s.leave(now, view.OwnerLost)
 	}
 }

@@ -102,6 +102,9 @@ func (r *Replicator) scanNeighbours(now seam.Time) {
 	if now.Sub(c.sizedAt) >= steadyTime {
 		c.growing, c.size, c.sizedAt = float64(len(r.forwarded.marks)) > steadyGrowth*float64(c.size), len(r.forwarded.marks), now
 	}
+	if now.Sub(c.sizedAt) == 0 {
+		r.reviewThrottle(now)
+	}
 	r.chooseNear(now, !partial && !c.growing && float64(len(r.forwarded.marks)) <= steadyGrowth*float64(c.size))
 	for _, n := range c.sought {
 		if n.sought.before == 0 {

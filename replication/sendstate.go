@@ -14,10 +14,10 @@ const (
 	// Handles fit a varint of two bytes. They are given out in rotation, so that a late datagram does
 	// not find its handle taken by another entity.
 	maxHandle = motion.MaxHandle
-	// Changes of properties take at most this share of the node's upstream, of which it can save up so long. Beyond that
-	// each neighbour gets them less often. In a crowd, most of the upstream is needed to forward.
-	valueShare, crowdedValueShare = 0.55, 0.12
-	valueSaving                   = 200 * time.Millisecond
+	// Changes of properties take what upstream is left, up to this share, of which the node can save up so long. Beyond that
+	// each neighbour gets them less often. They are sure of the second share, and in a crowd get only the third.
+	valueShare, leastValueShare, crowdedValueShare = 0.6, 0.3, 0.06
+	valueSaving                                    = 200 * time.Millisecond
 )
 
 // A meter holds one kind of traffic to a rate.
@@ -40,17 +40,16 @@ type sendState struct {
 	wanted, sent level
 	band         int
 	// How far its state has been sent, and the message that has its anchor.
-	position uint64
-	anchored *transport.Mark
+	position  uint64
+	teleports uint32
+	anchored  *transport.Mark
 	// The serial of the last keyframe sent, and while it is unconfirmed its datagram and time.
 	keyframe uint64
 	datagram uint64
 	sentAt   seam.Time
 	// It is in its neighbour's list of those with a pose to send, with an unconfirmed one, and with changed properties.
 	queued, awaited, stale bool
-	// It is to become a stub because a bundle has the entity.
-	rerouted bool
-	standing standing
+	standing               standing
 }
 
 // reviewSend starts, changes or ends the sending of an original, and brings it up to date.
@@ -60,10 +59,9 @@ func (n *neighbour) reviewSend(now seam.Time, o *Original) {
 		has = f.wanted
 	}
 	needs, nearest := n.levelFor(now, o, has)
-	rerouted := has == full && needs != full && f.superseded(now)
 	if needs == nothing {
 		if f != nil {
-			f.close(now, o.leaving(rerouted))
+			f.close(now, o.leaving(f.teleports != o.reckoning.teleports))
 		}
 		return
 	}
@@ -79,24 +77,17 @@ func (n *neighbour) reviewSend(now seam.Time, o *Original) {
 	if f.wanted = needs; f.sent != needs || o.reckoning.bands[band].serial >= f.keyframe {
 		f.band = band
 	}
-	f.standing.distance, f.rerouted = nearest, rerouted || f.rerouted && f.sent != needs
+	f.standing.distance = nearest
 	f.catchUp(now)
 	f.queuePose(now)
 }
 
-// superseded reports whether the neighbour may still see an entity that it is no longer to be sent in full: because a bundle
-// has it, or because the neighbour's stubs have lapsed.
-func (f *sendState) superseded(now seam.Time) bool {
-	o, n := f.original, f.neighbour
-	return n.prune.covers(now, o, full) || len(n.replicas) == 0 && f.anchorSent()
-}
-
-// leaving ends a route of an entity that lives on.
-func (o *Original) leaving(rerouted bool) *proto.End {
-	if rerouted {
-		return &proto.End{Reason: proto.End_REASON_REROUTED}
+// leaving ends a route of an entity that lives on. Unless it has left, its receiver judges by where it is.
+func (o *Original) leaving(left bool) *proto.End {
+	if left {
+		return &proto.End{Reason: proto.End_REASON_LEFT, Position: o.stream.Head()}
 	}
-	return &proto.End{Position: o.stream.Head()}
+	return &proto.End{}
 }
 
 func (r *Replicator) newHandle(n *neighbour) uint32 {
@@ -147,21 +138,21 @@ func (f *sendState) sendAnchored(now seam.Time) {
 		f.sent, f.position = f.wanted, 0
 	}
 	batch := o.batchSince(now, f.position, f.band, f.sent)
-	if batch.GetSnapshot() != nil {
-		batch.Snapshot.Rerouted = f.rerouted && f.sent == stub
-	}
+	f.teleports = o.reckoning.teleports
 	f.position, f.keyframe, f.datagram, f.anchored = batch.GetTo(), o.reckoning.bands[f.band].serial, 0, &transport.Mark{}
 	f.neighbour.link.SendState(f.update(batch), f.anchored)
 }
 
 // sendValues gives the neighbours their turns at the properties that have changed, as far as the share for those goes.
 func (r *Replicator) sendValues(now seam.Time) {
-	rate := valueShare * float64(r.budget.Pace())
-	if len(r.memberships) > 0 {
-		rate = crowdedValueShare * float64(r.budget.Pace())
+	pace := float64(r.budget.Pace())
+	most, least := valueShare*pace, leastValueShare*pace
+	if len(r.memberships) > 0 && len(r.forwarded.marks) > r.nearCount()/2 {
+		most, least = crowdedValueShare*pace, crowdedValueShare*pace
 	}
+	left := r.budget.Left(now)
 	for range len(r.stale) {
-		if r.values.debt(now) > 0 {
+		if r.leastValues.debt(now) > 0 && (left <= 0 || r.values.debt(now) > 0) {
 			break
 		}
 		n := r.stale[0]
@@ -170,7 +161,13 @@ func (r *Replicator) sendValues(now seam.Time) {
 		if n.inTurn = len(n.stale) > 0 && n.valued != nil && !n.link.Written(n.valued); n.inTurn {
 			r.stale = append(r.stale, n)
 		} else if bytes := n.sendValues(now); bytes > 0 {
-			r.values.spend(now, bytes+2*transport.PacketOverhead, rate, valueSaving) // Its acknowledgement costs a packet too.
+			bytes += 2 * transport.PacketOverhead // Its acknowledgement costs a packet too.
+			r.values.spend(now, bytes, most, valueSaving)
+			if left -= bytes; r.leastValues.debt(now) <= 0 {
+				r.leastValues.spend(now, bytes, least, valueSaving)
+			} else {
+				r.budget.Yields(bytes)
+			}
 		}
 	}
 	if len(r.stale) > 0 {
@@ -216,15 +213,16 @@ func (f *sendState) update(batch *proto.Batch) *proto.Message {
 // close ends the sending, and tells the neighbour. The end of the entity itself follows all that was done before it.
 func (f *sendState) close(now seam.Time, end *proto.End) {
 	o, n := f.original, f.neighbour
-	if f.sent == stub {
-		n.link.Send(seam.Updates, f.update(&proto.Batch{End: &proto.End{}}))
-	} else if f.sent == full {
-		batch := &proto.Batch{}
-		if end.GetReason() >= proto.End_REASON_DESPAWNED {
-			if n.sendValues(now); f.position < o.stream.Head() {
-				batch = o.batchSince(now, f.position, f.band, full)
-			}
+	batch, last := &proto.Batch{}, end.GetReason() >= proto.End_REASON_DESPAWNED
+	if f.sent == full && last {
+		if n.sendValues(now); f.position < o.stream.Head() {
+			batch = o.batchSince(now, f.position, f.band, full)
 		}
+	}
+	switch {
+	case f.sent == stub && (o.presence.Hidden || end.GetReason() != proto.End_REASON_DESPAWNED):
+		n.link.Send(seam.Updates, f.update(&proto.Batch{End: &proto.End{}}))
+	case f.sent != nothing:
 		n.link.Send(seam.Updates, f.update(o.cut(now, batch, nil, end)[0]))
 	}
 	f.detach()

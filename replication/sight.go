@@ -110,6 +110,7 @@ func (n *neighbour) sees(now seam.Time, o *Original) bool {
 func (r *Replicator) relist(now seam.Time, t *replica) {
 	switch seen := t.whole() && r.watched(t); {
 	case seen && !t.Listed():
+		t.listedAt = now
 		r.view.List(now, &t.Replica)
 	case !seen && t.Listed():
 		r.view.Unlist(now, &t.Replica, view.OutOfRange)
@@ -174,6 +175,15 @@ func (r *Replicator) watched(t *replica) bool {
 		}
 	}
 	return false
+}
+
+// wellWithinSight reports whether a replica is so near that it would be listed again, if it were dropped.
+func (r *Replicator) wellWithinSight(now seam.Time, t *replica) bool {
+	at := t.PositionAt(now)
+	return slices.ContainsFunc(r.originals, func(o *Original) bool {
+		reach, sees := rangeOf(&o.presence, &t.Presence)
+		return sees && o.presence.Scene == t.Presence.Scene && o.presence.Position.Near(at, listingEdge*reach)
+	})
 }
 
 func (o *Original) watches(t *replica) bool {

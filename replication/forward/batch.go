@@ -25,13 +25,13 @@ func entrySize(entry *proto.Entry) int {
 }
 
 // write encodes all that has changed since a version.
-func (b *Bundle) write(since uint64) (parts [][]byte) {
+func (b *Bundle) write(since uint64, depth int) (parts [][]byte) {
 	var entries []*proto.Entry
 	var poses []byte
 	for slot := range b.members {
 		m, r := &b.members[slot], &b.rows[slot]
 		if m.stamp > since && (since != 0 || r.live) {
-			if entries = b.appendEntries(entries, slot, since); r.live && m.poseStamp > since {
+			if entries = b.appendEntries(entries, slot, since); r.live && r.poseStamp > since {
 				poses = motion.AppendItem(poses, uint32(slot), b.poseAge(r), r.pose[:r.poseSize])
 			}
 		}
@@ -40,7 +40,7 @@ func (b *Bundle) write(since uint64) (parts [][]byte) {
 	slices.SortStableFunc(entries, func(a, b *proto.Entry) int { return cmp.Compare(a.GetSerial(), b.GetSerial()) })
 	m := &proto.BundleBatch{}
 	finish := func() {
-		m.Bundle, m.Since, m.Version = uint64(b.ID), since, max(b.version, since)
+		m.Bundle, m.Since, m.Version, m.Part = uint64(b.ID), since, max(b.version, since), uint32(len(parts))
 		parts = append(parts, proto.Encode(&proto.Message{Body: &proto.Message_BundleBatch{BundleBatch: m}}))
 	}
 	size := 0
@@ -52,9 +52,12 @@ func (b *Bundle) write(since uint64) (parts [][]byte) {
 		}
 		m.Entries = append(m.Entries, entry)
 	}
-	m.Depth, m.ClockMs, m.IssuedMs, m.Poses = uint32(b.depth), transport.Clock(b.issuedAt), b.issuedMs, poses
+	m.Depth, m.ClockMs, m.IssuedMs, m.Poses = uint32(depth), transport.Clock(b.issuedAt), b.issuedMs, poses
 	if m.Silent, m.Open, m.Last, m.Signature = b.silent, b.open, b.ended, b.signature; b.boundsStamp > since {
 		m.Bounds = b.bounds
+	}
+	if since == 0 {
+		m.Rate = uint32(b.rate)
 	}
 	if b.charterStamp > since {
 		m.Charter = &proto.Charter{Contact: b.Forwarder.Signed, Nonce: b.nonce}
@@ -69,10 +72,16 @@ func (x *Exchange) readBatch(now seam.Time, link *transport.Link, m *proto.Bundl
 	if b == nil || link != b.parent && link != b.candidate || m.GetSince() > b.version {
 		return nil // It crossed a request to stop.
 	}
+	if m.GetPart() != 0 && (link != b.parent || m.GetPart() != b.parts) {
+		return nil // Its start came before the node asked again.
+	}
+	if m.GetPart() == 0 {
+		x.dropPartial(b)
+	}
 	if link == b.candidate {
 		x.adopt(b)
 	}
-	b.progressAt, b.partial = now, append(b.partial, m.GetEntries()...)
+	b.progressAt, b.partial, b.parts = now, append(b.partial, m.GetEntries()...), b.parts+1
 	for _, entry := range m.GetEntries() {
 		b.partialBytes, x.bytes = b.partialBytes+entrySize(entry)+entryOverhead, x.bytes+entrySize(entry)+entryOverhead
 	}
@@ -85,7 +94,7 @@ func (x *Exchange) readBatch(now seam.Time, link *transport.Link, m *proto.Bundl
 	case m.GetVersion() <= b.version:
 	case m.GetSince() == 0 && b.version != 0:
 		// The node has asked twice. A second whole batch does not say who has left since the first.
-		link.Send(seam.Interest, listenMessage(&proto.Listen{Bundle: uint64(b.ID), Since: b.version}))
+		link.Send(seam.Interest, listenMessage(&proto.Listen{Bundle: uint64(b.ID), Since: b.version, Depth: uint32(b.depth)}))
 	default:
 		m.Entries = b.partial
 		err = x.apply(now, b, m, link.LocalTime(now, m.GetClockMs()))
@@ -100,7 +109,7 @@ func (x *Exchange) readBatch(now seam.Time, link *transport.Link, m *proto.Bundl
 
 func (x *Exchange) dropPartial(b *Bundle) {
 	x.bytes -= b.partialBytes
-	b.partial, b.partialBytes = nil, 0
+	b.partial, b.partialBytes, b.parts = nil, 0, 0
 }
 
 // apply takes a bundle to a later version, or does nothing.
@@ -134,11 +143,12 @@ func (x *Exchange) apply(now seam.Time, b *Bundle, m *proto.BundleBatch, issuedA
 	first := b.version == 0
 	// A source could otherwise make the poses seem so old that they are predicted far off their course.
 	x.commit(now, b, &next, news, max(issuedAt, now.Add(-OrphanTime)))
-	if b.stale = 0; len(b.children) > 0 && !slices.Contains(x.issued, b) {
-		x.issued = append(x.issued, b)
-	}
+	b.stale, x.due = 0, x.due || len(b.children) > 0
 	if b.measure(m); first {
-		b.floor, b.recent, b.rate = b.version, 0, usualRate*float64(b.size)
+		b.floor, b.recent, b.rate = b.version, 0, float64(min(m.GetRate(), limits.MemberBytes))
+		if x.lending.growing {
+			b.expectedSize = growingSize
+		}
 		x.announce(b)
 	}
 	return nil
@@ -146,9 +156,12 @@ func (x *Exchange) apply(now seam.Time, b *Bundle, m *proto.BundleBatch, issuedA
 
 // measure adds a batch to what the bundle costs to pass on.
 func (b *Bundle) measure(m *proto.BundleBatch) {
-	size := len(m.GetPoses()) + batchFraming
+	size := len(m.GetPoses())
 	for _, entry := range m.GetEntries() {
 		size += entrySize(entry)
+	}
+	if size >= transport.MaxPayload {
+		size += batchFraming // It has come ahead of the beat.
 	}
 	b.recent += size + 2*transport.PacketOverhead*(size/transport.MaxPayload)
 }

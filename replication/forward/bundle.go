@@ -41,8 +41,6 @@ func IDOf(forwarder *contact.Contact, nonce uint64) ID {
 // A Bundle is one as this node knows it: by hearsay only, or as a listener, or as its forwarder.
 type Bundle struct {
 	listening bool
-	// Some of its children have not been sent the present version.
-	behind bool
 	// Its followers have been told that it has stopped coming.
 	stalled bool
 	// The node's neighbours have been told of it.
@@ -68,13 +66,14 @@ type Bundle struct {
 	// The earliest version that a difference can start from, and those that changed the bounds and the forwarder's contact.
 	floor, boundsStamp, charterStamp uint64
 	members                          []member // By slot.
-	size, offeredSize                int
+	size, offeredSize, expectedSize  int
 	bytes                            int
-	// The bytes a second of its batches, and those since the last review.
+	// The bytes a second of its batches for each member, and all the bytes since the last review.
 	rate   float64
 	recent int
 
-	children []child
+	children    []*child
+	lastWritten writtenBatch
 }
 
 type child struct {
@@ -82,6 +81,10 @@ type child struct {
 	version uint64
 	// It is owed a batch even with nothing new, as the answer to its request.
 	unanswered bool
+	// It owned a member when it came, and so passes the bundle on.
+	member bool
+	// Since when it has lacked something. Zero: it does not.
+	waitingSince seam.Time
 }
 
 // Arrived reports whether the node holds the bundle's members.

@@ -53,25 +53,25 @@ type Follower interface {
 
 // An Exchange is all the bundles that one node knows of.
 type Exchange struct {
-	node     *self.Node
-	links    *transport.Links
-	budget   *priority.Budget
-	audience Audience
-	willing  bool
+	node             *self.Node
+	links            *transport.Links
+	budget           *priority.Budget
+	audience         Audience
+	willing, leaving bool
 
 	bundles ordered.Map[ID, *Bundle]
 	kin     ordered.Map[*transport.Link, *kin]
-	// Those with a new version for their children, and those that have been given a lead.
-	issued, led []*Bundle
+	// Those that have been given a lead.
+	led []*Bundle
+	// Some child has come to lack something, and some waits for its turn.
+	due, behind bool
 	bytes       int
 	forwarded   int
 	lending     lending
-	// Something may wait on a child's link.
-	sentLately bool
 
-	reviewedAt, browsedAt seam.Time
-	browses               int
-	hurried               bool
+	reviewedAt, browsedAt, servedAt seam.Time
+	browses                         int
+	hurried                         bool
 	// The browses in a row that have been hurried.
 	hurries int
 	// The requests for bundles that have been made lately, as of a time.
@@ -108,12 +108,31 @@ func (x *Exchange) Filling() bool {
 	return false
 }
 
+// Awaited counts the members of those.
+func (x *Exchange) Awaited() (members int) {
+	for b := range x.Listened() {
+		if b.version == 0 {
+			members += b.offeredSize
+		}
+	}
+	return members
+}
+
+// Lateness is how long the bundles' members take to reach the node, on average.
+func (x *Exchange) Lateness(now seam.Time) time.Duration {
+	var sum time.Duration
+	members := 0
+	for b := range x.Listened() {
+		sum, members = sum+time.Duration(b.size)*(max(b.heardAt, now.Add(-idleBeat)).Sub(b.issuedAt)), members+b.size
+	}
+	return sum / time.Duration(max(members, 1))
+}
+
 // Tick runs the timers.
 func (x *Exchange) Tick(now seam.Time) {
 	if x.bundles.Len() == 0 {
 		return
 	}
-	x.measureQueue(now)
 	review := now.Sub(x.reviewedAt) >= reviewEvery
 	if review {
 		x.reviewLending(now)
@@ -123,9 +142,6 @@ func (x *Exchange) Tick(now seam.Time) {
 			x.forget(now, b, false)
 			continue
 		}
-		if b.behind {
-			x.serve(now, b)
-		}
 		if b.pruneAt != 0 && now >= b.pruneAt {
 			x.prune(now, b)
 		}
@@ -134,19 +150,21 @@ func (x *Exchange) Tick(now seam.Time) {
 }
 
 // Busy reports whether Flush has anything to do.
-func (x *Exchange) Busy() bool { return len(x.issued)+len(x.led) > 0 }
+func (x *Exchange) Busy() bool { return x.due || len(x.led) > 0 }
 
 // Flush passes on what has come, and acts on new leads.
 func (x *Exchange) Flush(now seam.Time) {
-	for _, b := range x.issued {
-		x.serve(now, b)
+	if x.due || x.behind && now.Sub(x.servedAt) >= servedAhead/4 {
+		x.servedAt = now
+		x.serve(now)
+	} else if x.behind {
+		x.budget.Retry(now)
 	}
 	for _, b := range x.led {
 		x.seek(now, b)
 	}
-	clear(x.issued)
 	clear(x.led)
-	x.issued, x.led = x.issued[:0], x.led[:0]
+	x.led = x.led[:0]
 }
 
 // Message takes a message, and reports whether it was about bundles.
@@ -207,13 +225,17 @@ func (x *Exchange) Leave(now seam.Time) {
 			x.issue(now, b)
 		}
 	}
-	x.Flush(now)
+	x.leaving = true
+	x.serve(now)
 }
 
 // forget ends all that the node has of a bundle.
 func (x *Exchange) forget(now seam.Time, b *Bundle, unneeded bool) {
 	if b.version != 0 && !b.ended {
 		x.node.Log.Debug("bundle lost", "bundle", b.ID)
+	}
+	if b.ended {
+		x.serve(now) // Its children have yet to hear that.
 	}
 	x.stopListening(now, b, unneeded)
 	if b.gathering != nil {

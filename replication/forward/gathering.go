@@ -28,6 +28,8 @@ const (
 	emptyTime = 2 * time.Second
 	// A forwarder takes members for as long as it could send the bundle to this many. Fewer would make the tree too deep.
 	fairChildren = 8
+	// It needs so many bytes a second for each bundle that it has already, before it founds another.
+	bundleReserve = 35_000
 	// Their snapshots may take this share of its upstream, of which it can save up this long.
 	joiningShare = 0.4
 	joiningBurst = time.Second
@@ -95,7 +97,7 @@ func (x *Exchange) CanFound(now seam.Time) bool {
 	if now.Sub(x.reviewedAt) >= reviewEvery {
 		x.reviewLending(now)
 	}
-	return x.lending.allowed-2*x.lending.reserved >= fairChildren*childOverhead
+	return x.lending.allowed-float64(x.forwarded*bundleReserve) >= fairChildren*childOverhead
 }
 
 // Expect has the node listen to a bundle that it has asked a peer to found. It returns nil if there is no room.
@@ -128,7 +130,7 @@ func (x *Exchange) found(now seam.Time, id ID, nonce uint64) *Bundle {
 		b.ended, b.floor = false, 0
 		b.gathering, b.listening, b.open, b.nonce, b.Forwarder = &gathering{emptySince: now}, true, true, nonce, x.node.Contact
 		b.charterStamp = 1
-		x.forwarded, x.lending.reserved = x.forwarded+1, x.lending.reserved+2*memberReserve
+		x.forwarded++
 	}
 	return b
 }

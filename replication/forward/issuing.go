@@ -77,7 +77,7 @@ func (x *Exchange) issue(now seam.Time, b *Bundle) {
 	next.signature = ed25519.Sign(x.node.Key, next.transcript(x.node.World, b.ID, b.Scene))
 	x.commit(now, b, &next, news, clock)
 	b.measure(m)
-	x.issued = append(x.issued, b)
+	x.due = true
 }
 
 // enclose keeps the bounds around the members, and evicts those that no bounds may hold.

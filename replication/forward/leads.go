@@ -49,11 +49,12 @@ const (
 func (x *Exchange) costOf(now seam.Time, b *Bundle, l *lead, link *transport.Link, stalled bool) (float64, bool) {
 	open := link != nil && link.Open()
 	isSource := open && x.kin.Get(link) != nil && x.kin.Get(link).childOf > 0
-	if !stalled {
-		nearer := l.depth+1 < b.depth && now.Sub(l.at) < improveEvery && open && (!link.Relayed() || b.parent.Relayed())
-		return float64(l.depth), nearer && (isSource || !x.budget.Slow() && (b.depth > fairDepth || l.depth == 0))
-	}
 	wholes, dials := x.pending(link)
+	if !stalled {
+		nearer := l.depth+1 < b.depth && now.Sub(l.at) < 2*improveEvery && (!open || !link.Relayed() || b.parent.Relayed())
+		mayDial := open || dials < mostDials && x.budget.Spare(now) > 0 && l.contact.Reach != contact.Symmetric
+		return float64(l.depth), nearer && mayDial && (isSource || !x.budget.Slow() && (b.tooDeep() || l.depth == 0 && open))
+	}
 	cost := float64(min(l.depth, deepest)) + ageCost*now.Sub(l.at).Seconds() + wholeCost*float64(wholes)
 	switch {
 	case !open:
@@ -85,12 +86,10 @@ func (x *Exchange) pending(link *transport.Link) (wholes, dials int) {
 // castAbout looks for leads: among the node's neighbours, and then among the bundle's own members, who all listen.
 func (x *Exchange) castAbout(now seam.Time, b *Bundle) {
 	x.hurryBrowsing()
-	if b.stale >= staleAnswers || len(b.members) == 0 || now.Sub(b.askedAt) < refusalPause || b.Silence(now) < stallAfter+refusalPause/2 {
+	if b.stale >= staleAnswers || len(b.members) == 0 || now.Sub(b.askedAt) < refusalPause/3 {
 		return
 	}
-	if m := &b.members[x.node.Random.IntN(len(b.members))]; m.follower != nil && len(b.leads) < limits.Leads {
-		x.noteHearsay(now, b, m.contact)
-	}
+	x.noteHearsay(now, b, x.anyMember(b), fairDepth-1)
 }
 
 // takeLead takes a peer's own word that it hears a bundle.
@@ -103,10 +102,10 @@ func (x *Exchange) takeLead(now seam.Time, b *Bundle, from *contact.Contact, dep
 }
 
 // noteHearsay takes a third peer's word that someone hears a bundle.
-func (x *Exchange) noteHearsay(now seam.Time, b *Bundle, signed []byte) {
+func (x *Exchange) noteHearsay(now seam.Time, b *Bundle, signed []byte, depth int) {
 	c, ok := x.node.Contacts.Open(signed)
-	if ok && !x.own(c.Peer) && !slices.ContainsFunc(b.leads, func(l lead) bool { return l.contact.Peer == c.Peer }) {
-		b.note(lead{contact: c, depth: fairDepth, at: now})
+	if ok && !x.own(c.Peer) && !slices.ContainsFunc(b.leads, func(l lead) bool { return l.contact.Peer == c.Peer && now.Sub(l.at) < 2*improveEvery }) {
+		b.note(lead{contact: c, depth: depth, at: now})
 	}
 }
 

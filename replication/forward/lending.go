@@ -1,6 +1,9 @@
 package forward
 
 import (
+	"cmp"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/throng/throng/internal/seam"
@@ -9,30 +12,33 @@ import (
 
 const (
 	// What a child costs a second beside the batches' contents: their packets and headings, and acknowledgements.
-	childOverhead = 2 * float64(transport.PacketOverhead) * float64(time.Second) / float64(beat)
-	// A member is taken to add this many bytes a second until its bundle has been measured.
-	usualRate = 20
+	childOverhead = float64(2*transport.PacketOverhead+batchFraming) * float64(time.Second) / float64(beat)
 	// The weight of the latest review in a bundle's rate, when that rises and when it falls.
-	risingGain, fallingGain = 0.2, 0.07
+	risingGain, fallingGain = 0.25, 0.15
 
 	// Of what the node can lend, it promises this share to listeners, which leaves room for newcomers' first batches.
-	passedShare = 0.7
+	passedShare = 0.9
 	// What is new in a bundle comes in bursts, such as the snapshots of those who join it, and each is multiplied by
-	// the children. So a node has at most one child of a bundle for each so many bytes a second of its upstream, and a
-	// forwarder one for each so many.
-	passedBurst, forwardedBurst = 14_000, 8000
-	// Everyone's depth depends on a forwarder's children, so it holds so many bytes a second back for each member of
-	// a bundle of its own, up to the second number, and takes this many children however busy it is.
-	memberReserve, bundleReserve = 2500, 35_000
-	leastChildren                = 3
+	// the children. So a node has one child of a bundle for each so many bytes a second of its upstream.
+	upstreamPerChild = 14_000
+	// A bundle's own members pass it on, which loads all alike and keeps every tree shallow. Each holds its share of the
+	// listeners back for that, and takes up to this many times its share, but no more than the second number.
+	mostShares, mostOwnChildren = 1.4, 20
+	// A crowd is forming once it has grown by so many and by this factor between two reviews, and until it stops. A bundle that has
+	// had a newcomer within this time is then planned for at this size.
+	growthStep, growthFactor = 4, 1.04
+	growingTime              = 3 * time.Second
+	growingSize              = 14
+	// A forwarder takes this many children however busy it is.
+	leastChildren = 3
 	// A dead forwarder's members have seconds to reach all in new bundles, so any node passes those to this many.
 	rescuedChildren = 3
 	// Links that are left for the node's own neighbours.
 	reservedLinks = 48
 
-	// It takes no listener while what is queued needs this long. After this long of that, it sheds them.
+	// It takes no listener while one has waited this long. After this long of that, it sheds them.
 	longestQueue = 400 * time.Millisecond
-	shedAfter    = 1500 * time.Millisecond
+	shedAfter    = 700 * time.Millisecond
 	// It offers a bundle as this many hops deeper when all that it can lend is promised, and this many more with a full
 	// queue. Listeners would otherwise fill the shallow peers to the brim, and leave the rest idle.
 	loadHops, queueHops = 4, 2
@@ -42,31 +48,39 @@ const (
 type lending struct {
 	// In bytes a second.
 	allowed, promised, reserved float64
-	// The bytes that wait on its children's links, and since when they have been too many.
-	queued    int
+	// The members of all its bundles, who stand for the listeners of each.
+	crowd int
+	// The bundles that it is a member of.
+	own int
+	// The crowd is still forming.
+	growing bool
+	// How long its children wait for their turns, and since when that has been too long.
+	waited    time.Duration
 	lateSince seam.Time
 	// A bundle has stopped coming, so its members are being looked for in new ones.
 	orphans bool
 }
 
+// Growing reports whether the crowd is still forming.
+func (x *Exchange) Growing() bool { return x.lending.growing }
+
 // lateness is the queue as a share of the longest.
 func (l *lending) lateness() float64 {
-	return float64(l.queued) / (max(l.allowed, 1) * longestQueue.Seconds())
+	return float64(l.waited) / float64(longestQueue)
 }
 
-func (b *Bundle) childCost() float64 { return b.rate + childOverhead }
+func (b *Bundle) childCost() float64 {
+	return b.rate*float64(max(b.size, b.expectedSize)) + childOverhead
+}
 
-func (x *Exchange) measureQueue(now seam.Time) {
-	l := &x.lending
-	l.queued = 0
+// queued is the bytes that wait for upstream on the children's links. One that is stuck holds up no other.
+func (x *Exchange) queued(now seam.Time) (bytes int) {
 	for link, k := range x.kin.All() {
-		if k.parentOf > 0 && x.sentLately {
-			l.queued += link.Waiting()
+		if k.parentOf > 0 && now.Sub(link.HeardAt()) < idleBeat {
+			bytes += min(link.Waiting(), mostWaiting)
 		}
 	}
-	if x.sentLately = l.queued > 0; l.lateness() < 1 {
-		l.lateSince = now
-	}
+	return bytes
 }
 
 // reviewLending measures the bundles, and sheds listeners if the node has promised more than it has.
@@ -76,20 +90,28 @@ func (x *Exchange) reviewLending(now seam.Time) {
 	if l.orphans = false; x.willing {
 		l.allowed = float64(x.budget.Lendable(now, x.audience.Playing()))
 	}
+	crowd, own := 0, 0
 	for _, b := range x.bundles.All() {
 		l.orphans = l.orphans || b.version != 0 && b.Silence(now) > stallAfter
-		gain, change := fallingGain, float64(b.recent)/reviewEvery.Seconds()-b.rate
+		gain, change := fallingGain, float64(b.recent)/reviewEvery.Seconds()/float64(max(b.size, 1))-b.rate
 		if change > 0 {
 			gain = risingGain
 		}
-		b.rate, b.recent = b.rate+gain*change, 0
-		if l.promised += b.childCost() * float64(len(b.children)); b.gathering != nil {
-			l.reserved += float64(min(memberReserve*(b.size+1), bundleReserve))
+		b.rate, b.recent, b.expectedSize = b.rate+gain*change, 0, 0
+		if l.growing && b.open && now.Sub(b.JoinedAt) < growingTime {
+			b.expectedSize = growingSize
 		}
+		if l.promised += b.childCost() * float64(len(b.children)); b.own() {
+			own++
+			l.reserved += b.childCost() * max(min(x.share(b), mostOwnChildren)-float64(len(b.children)), 0)
+		}
+		crowd += b.size
 	}
+	l.growing = crowd >= l.crowd+growthStep && float64(crowd) >= growthFactor*float64(l.crowd) || l.growing && crowd > l.crowd
+	l.crowd, l.own = crowd, own
 	// Half of the excess at a time, since it may be a burst.
 	goal := (l.promised + l.allowed) / 2
-	if l.queued > 0 && now.Sub(l.lateSince) >= shedAfter {
+	if l.lateness() >= 1 && now.Sub(l.lateSince) >= shedAfter {
 		goal = min(goal, passedShare*l.promised)
 	}
 	for l.promised > goal {
@@ -99,24 +121,28 @@ func (x *Exchange) reviewLending(now seam.Time) {
 	}
 }
 
-// shed turns one listener away: of the heaviest bundle that the node only passes on, if there is one.
+// shed turns one listener away: of the heaviest bundle that the node is no member of, if there is one.
 func (x *Exchange) shed(now seam.Time) bool {
 	var chosen *Bundle
 	for _, b := range x.bundles.All() {
-		own, chosenOwn := b.gathering != nil, chosen != nil && chosen.gathering != nil
-		if len(b.children) > x.leastChildren(b) && (chosen == nil || chosenOwn && !own || chosenOwn == own && b.rate > chosen.rate) {
+		own, chosenOwn := b.own(), chosen != nil && chosen.own()
+		if len(b.children) > x.leastChildren(b) && (chosen == nil || chosenOwn && !own || chosenOwn == own && b.childCost() > chosen.childCost()) {
 			chosen = b
 		}
 	}
 	if chosen != nil {
 		x.node.Log.Debug("listener shed", "bundle", chosen.ID)
-		x.dismissChild(now, chosen, chosen.children[len(chosen.children)-1].link)
+		x.dismissChild(now, chosen, cmp.Or(chosen.outsider(), chosen.children[len(chosen.children)-1].link))
 	}
 	return chosen != nil
 }
 
 func (x *Exchange) leastChildren(b *Bundle) int {
 	switch {
+	case b.own() && x.willing && !x.budget.Slow():
+		// Together the members have room for all, so no listener is left without a source.
+		affordable := passedShare * x.lending.allowed / b.childCost() / float64(max(x.lending.own, 1))
+		return max(int(min(math.Ceil(x.share(b)), affordable, mostOwnChildren)), leastChildren)
 	case b.gathering != nil:
 		return leastChildren
 	case x.lending.orphans && x.willing && b.version <= youngVersions:
@@ -128,7 +154,7 @@ func (x *Exchange) leastChildren(b *Bundle) int {
 // load is the share of what the node can lend that would be taken with one more child of a bundle.
 func (x *Exchange) load(b *Bundle) float64 {
 	promised := x.lending.promised + b.childCost()
-	if b.gathering == nil {
+	if !b.own() {
 		promised += x.lending.reserved
 	}
 	return promised / max(x.lending.allowed, 1)
@@ -136,23 +162,61 @@ func (x *Exchange) load(b *Bundle) float64 {
 
 // hasRoom reports whether the node would take one more listener.
 func (x *Exchange) hasRoom(b *Bundle, link *transport.Link) bool {
-	burst := passedBurst
-	if b.gathering != nil {
-		burst = forwardedBurst
+	most := float64(max(x.budget.Rate()/upstreamPerChild, leastChildren))
+	if b.own() {
+		most = max(most, min(mostShares*x.share(b), mostOwnChildren))
 	}
 	// A forwarder needs its links for members.
 	linked := link.Kept() || x.links.Room() > reservedLinks*(1+min(x.forwarded, 1)) || b.gathering != nil && b.gathering.carriesFor(link)
 	return len(b.children) < x.leastChildren(b) ||
-		linked && len(b.children) < max(x.budget.Rate()/burst, leastChildren) && x.load(b) <= passedShare && x.lending.lateness() < 1
+		linked && float64(len(b.children)) < most && x.load(b) <= passedShare && x.lending.lateness() < 1
 }
 
 // offeredDepth is the node's depth in a bundle as it tells a peer.
 func (x *Exchange) offeredDepth(b *Bundle, to *transport.Link) int {
-	switch {
-	case !x.hasRoom(b, to):
+	if !x.hasRoom(b, to) {
 		return full
-	case b.gathering != nil:
-		return 0
 	}
-	return b.depth + int(loadHops*x.load(b)+queueHops*x.lending.lateness())
+	return x.weighedDepth(b) + int(queueHops*x.lending.lateness())
+}
+
+// weighedDepth makes the node seem deeper in another's bundle, the less it has to spare.
+func (x *Exchange) weighedDepth(b *Bundle) int {
+	if b.own() {
+		return b.depth
+	}
+	return b.depth + int(loadHops*min(x.load(b), 1))
+}
+
+// share is how many listeners of a bundle fall to each of its members.
+func (x *Exchange) share(b *Bundle) float64 {
+	return float64(x.lending.crowd) / float64(max(b.size, b.expectedSize, 1))
+}
+
+// own reports whether the node is a member of the bundle, or its forwarder.
+func (b *Bundle) own() bool { return b.Wanted > 0 || b.gathering != nil }
+
+// has reports whether a peer owns a member.
+func (b *Bundle) has(link *transport.Link) bool {
+	return b.gathering != nil && b.gathering.carriesFor(link) || slices.ContainsFunc(b.rows, func(r row) bool { return r.live && r.stream.Creator == link.Peer() })
+}
+
+// outsider returns the latest child that owns no member, or nil.
+func (b *Bundle) outsider() *transport.Link {
+	for _, c := range slices.Backward(b.children) {
+		if !b.has(c.link) {
+			return c.link
+		}
+	}
+	return nil
+}
+
+// anyMember returns the signed contact of one at random, or nil.
+func (x *Exchange) anyMember(b *Bundle) []byte {
+	for i, start := 0, x.node.Random.IntN(len(b.members)+1); i < len(b.members); i++ {
+		if m := &b.members[(start+i)%len(b.members)]; m.follower != nil && m.vouchedAt == 0 && !x.own(m.stream.Creator) {
+			return m.contact
+		}
+	}
+	return nil
 }

@@ -25,9 +25,11 @@ const (
 	busyPatience   = 2500 * time.Millisecond
 	// A source is changed for a nearer one no more often than this, and only if the node is deeper than this or has
 	// that peer as a source anyway. Each further source is one more link to keep.
-	improveEvery = 2 * time.Second
+	improveEvery = time.Second
 	fairDepth    = 3
-	deepest      = 64
+	// Each try that leaves it too deep doubles the pause, up to so many times.
+	mostDoublings = 5
+	deepest       = 64
 
 	// After this many requests in vain, each further one waits a step longer.
 	freeAttempts      = 4
@@ -42,9 +44,9 @@ const (
 	mostDials     = 3
 	// A peer that has refused is left alone for this long, and one that has sent nonsense for good.
 	refusalPause = 900 * time.Millisecond
-	// After this many have said that they do not hear a bundle either, its forwarder is probably dead, and it is not
+	// After this many of its members have said that they do not hear a bundle either, its forwarder is probably dead, and it is not
 	// worth a new link.
-	staleAnswers = 2
+	staleAnswers = 3
 )
 
 // source is where the node gets a bundle from, and where else it might.
@@ -58,12 +60,15 @@ type source struct {
 	// The entries of a batch whose last part has yet to come.
 	partial      []*proto.Entry
 	partialBytes int
-	// How many have said that they do not hear it, since it last moved on.
+	parts        uint32
+	// How many members have said that they do not hear it, since it last moved on.
 	stale int
 	// The requests since a source last took the node, and when the next may go.
-	attempts   int
-	retryAt    seam.Time
-	remoteness float64
+	attempts int
+	// Its tries for a nearer source, since it last had none at all.
+	improvements int
+	retryAt      seam.Time
+	remoteness   float64
 }
 
 // listen keeps a bundle coming for as long as it is needed, and reports false if it is to be forgotten.
@@ -75,7 +80,7 @@ func (x *Exchange) listen(now seam.Time, b *Bundle, review bool) bool {
 		x.seek(now, b)
 		return now.Sub(max(b.offeredAt, b.progressAt)) < hearsayTime
 	}
-	if b.Silence(now) > stallAfter || b.parent == nil || b.candidate != nil {
+	if b.Silence(now) > stallAfter || b.parent == nil || b.candidate != nil || review && b.tooDeep() {
 		x.seek(now, b)
 	}
 	if !b.stalled && b.Silence(now) >= DoubtAfter {
@@ -98,7 +103,7 @@ func (x *Exchange) reconsider(now seam.Time, b *Bundle) {
 		x.stopListening(now, b, true)
 	}
 	// A volunteer may have room for thousands, and be the node's relay already.
-	if b.depth > 1 && b.version != 0 && now.Sub(b.askedAt) >= 4*improveEvery && x.node.Random.IntN(8) == 0 {
+	if b.depth > 1 && b.version != 0 && now.Sub(b.askedAt) >= 8*improveEvery && x.node.Random.IntN(8) == 0 {
 		if link := x.links.Find(b.Forwarder.Peer); link != nil && link.Open() && link.Spare() > x.budget.Rate() {
 			x.takeLead(now, b, b.Forwarder, 0)
 		}
@@ -120,6 +125,7 @@ func (x *Exchange) stopListening(now seam.Time, b *Bundle, unneeded bool) {
 	for i := range b.members {
 		x.vacate(now, b, &b.members[i], unneeded)
 	}
+	b.lastWritten = writtenBatch{}
 	b.members, b.state, b.stalled, b.boundsStamp, b.charterStamp = nil, state{ended: b.ended}, false, 0, 0
 	b.listening, b.offeredAt = false, now
 }
@@ -130,13 +136,20 @@ func (x *Exchange) seek(now seam.Time, b *Bundle) {
 		return
 	}
 	stalled := b.parent == nil || now.Sub(b.movedAt()) > stallAfter
-	if !stalled && (b.version == 0 || now.Sub(b.askedAt) < improveEvery) {
+	if !stalled && (b.version == 0 || now.Sub(b.askedAt) < improveEvery<<min(b.improvements/2, mostDoublings)) {
 		return
 	}
 	if now < b.retryAt || !x.mayAsk(now) {
 		return
 	}
 	best := x.bestLead(now, b, stalled)
+	if best == nil && !stalled && b.tooDeep() && !x.budget.Slow() {
+		if b.own() && b.improvements%2 == 0 {
+			x.noteHearsay(now, b, b.Forwarder.Signed, 0)
+		}
+		x.noteHearsay(now, b, x.anyMember(b), 1)
+		best = x.bestLead(now, b, stalled)
+	}
 	if best == nil {
 		if stalled {
 			x.castAbout(now, b)
@@ -147,13 +160,19 @@ func (x *Exchange) seek(now seam.Time, b *Bundle) {
 		x.node.Log.Debug("bundle stalled", "bundle", b.ID, "source", b.parent.Peer())
 	}
 	best.restsUntil, x.asked = now.Add(refusalPause), x.asked+1
-	if b.attempts++; b.attempts > freeAttempts {
+	listen := &proto.Listen{Bundle: uint64(b.ID), Since: b.version, Depth: uint32(b.depth), Improving: !stalled}
+	if !stalled {
+		b.improvements++
+	} else if b.attempts, b.improvements = b.attempts+1, 0; b.attempts > freeAttempts {
 		b.retryAt = now.Add(min(time.Duration(b.attempts-freeAttempts)*retryStep, longestRetryPause))
 	}
 	b.candidate, b.askedAt = x.links.To(best.contact), now
 	x.relate(b.candidate, 0, 1)
-	b.candidate.Send(seam.Interest, listenMessage(&proto.Listen{Bundle: uint64(b.ID), Since: b.version}))
+	b.candidate.Send(seam.Interest, listenMessage(listen))
 }
+
+// tooDeep reports whether a nearer source is worth a new link. Members must be near the top, since they carry the rest.
+func (b *Bundle) tooDeep() bool { return b.depth > fairDepth || b.depth == fairDepth && b.own() }
 
 // mayAsk holds all requests to a pace. Where nobody has room, they would otherwise use up what little there is.
 func (x *Exchange) mayAsk(now seam.Time) bool {
@@ -225,11 +244,11 @@ func (x *Exchange) readDismiss(now seam.Time, link *transport.Link, dismiss *pro
 	}
 	x.dropSource(b, link)
 	refused := b.note(lead{contact: link.Contact(), depth: full, at: now})
-	if refused.restsUntil = max(refused.restsUntil, now.Add(refusalPause)); dismiss.GetStale() {
+	if refused.restsUntil = max(refused.restsUntil, now.Add(refusalPause)); dismiss.GetStale() && b.has(link) {
 		b.stale++
 	}
 	if len(dismiss.GetInstead()) > 0 {
-		x.noteHearsay(now, b, dismiss.GetInstead())
+		x.noteHearsay(now, b, dismiss.GetInstead(), 1)
 	}
 	x.led = append(x.led, b)
 }

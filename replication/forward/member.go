@@ -13,23 +13,25 @@ import (
 )
 
 const (
-	// Entries that a snapshot has replaced, and members that have gone, are kept this long, for listeners that
+	// Events, and members that have gone, are kept this long, for listeners that
 	// are behind. None is behind for longer than OrphanTime.
 	memory = OrphanTime + 2*time.Second
 	// What an entry costs to keep, beside its batch.
 	entryOverhead = 160
+	// A newcomer, who may have lost a member's last bundle, is sent about this many bytes of its latest events.
+	retoldBytes = 2048
 )
 
 // A member is what a node keeps of one entity beside its row, so that it can pass it on. Each part has a stamp: the version
 // that brought it.
 type member struct {
 	// The latest of its stamps. Zero: the slot is empty.
-	stamp, poseStamp, contactStamp uint64
-	stream                         ident.EntityID
+	stamp, contactStamp uint64
+	stream              ident.EntityID
 	// Nil unless its row is live.
 	follower Follower
 	contact  []byte
-	// The first has a snapshot.
+	// Those that no later one has replaced.
 	entries []keptEntry
 	bytes   int
 	// While the forwarder calls it silent: when it last did not.
@@ -41,8 +43,27 @@ type keptEntry struct {
 	// When its owner made it, and when it came.
 	at, cameAt    seam.Time
 	stamp, serial uint64
-	// It has a snapshot, or something that a later snapshot does not make up for.
-	snapshot, eventful bool
+	// The position that its state starts from.
+	from uint64
+	kind entryKind
+}
+
+type entryKind uint8
+
+const (
+	stateEntry entryKind = iota // A later one that starts no later replaces it.
+	eventEntry                  // It has only events, and is kept for a while.
+	lastEntry
+)
+
+func kindOf(batch *proto.Batch) entryKind {
+	switch {
+	case batch == nil || batch.GetEnd() != nil:
+		return lastEntry
+	case batch.GetFrom() == batch.GetTo():
+		return eventEntry
+	}
+	return stateEntry
 }
 
 func (e *keptEntry) size() int { return len(e.batch) + entryOverhead }
@@ -69,8 +90,8 @@ func (x *Exchange) commit(now seam.Time, b *Bundle, next *state, news []arrival,
 			continue
 		}
 		silent := slices.Contains(b.silent, uint32(slot))
-		if m.poseStamp == 0 || r.poseMs != last.rows[slot].poseMs || r.pose != last.rows[slot].pose {
-			m.poseStamp, m.stamp = b.version, b.version
+		if r.poseStamp == b.version {
+			m.stamp = b.version
 			b.Repose(now, slot)
 		}
 		if stalled || silent || m.vouchedAt != 0 {
@@ -98,9 +119,11 @@ func (x *Exchange) keep(now seam.Time, b *Bundle, a arrival, whole bool, lastVou
 	}
 	e := keptEntry{
 		batch: a.GetBatch(), signature: a.GetSignature(), at: log.Before(b.issuedAt, a.GetAgeMs()), cameAt: now, stamp: b.version, serial: a.GetSerial(),
-		snapshot: a.batch.GetSnapshot() != nil, eventful: len(a.batch.GetEvents()) > 0 || a.batch.GetEnd() != nil || a.batch == nil,
+		from: a.batch.GetFrom(), kind: kindOf(a.batch),
 	}
-	if a.batch == nil || e.snapshot && len(m.entries) > 0 {
+	if e.kind == stateEntry {
+		x.drop(b, m, func(_ int, old *keptEntry) bool { return old.kind == stateEntry && old.from >= e.from })
+	} else {
 		b.pruneAt = cmp.Or(b.pruneAt, now.Add(memory))
 	}
 	m.entries, m.stamp = append(m.entries, e), b.version
@@ -110,7 +133,7 @@ func (x *Exchange) keep(now seam.Time, b *Bundle, a arrival, whole bool, lastVou
 		return
 	}
 	if m.follower == nil {
-		m.follower, m.poseStamp, b.JoinedAt = x.audience.Follow(b, slot), 0, now
+		m.follower, b.JoinedAt = x.audience.Follow(b, slot), now
 		b.size++
 	}
 	m.follower.Batch(now, a.batch, e.at, whole)
@@ -142,6 +165,17 @@ func (x *Exchange) charge(b *Bundle, m *member, bytes int) {
 	m.bytes, b.bytes, x.bytes = m.bytes+bytes, b.bytes+bytes, x.bytes+bytes
 }
 
+func (x *Exchange) drop(b *Bundle, m *member, matches func(int, *keptEntry) bool) {
+	index := -1
+	m.entries = slices.DeleteFunc(m.entries, func(e keptEntry) bool {
+		if index++; !matches(index, &e) {
+			return false
+		}
+		x.charge(b, m, -e.size())
+		return true
+	})
+}
+
 // prune forgets what only a listener that is too far behind could need.
 func (x *Exchange) prune(now seam.Time, b *Bundle) {
 	b.pruneAt = 0
@@ -159,37 +193,26 @@ func (x *Exchange) prune(now seam.Time, b *Bundle) {
 			x.vacate(now, b, m, false)
 			b.rows[slot] = row{}
 		}
-		for i := len(m.entries) - 1; i > 0; i-- {
-			if m.entries[i].snapshot && expired(&m.entries[i]) {
-				for _, e := range m.entries[:i] {
-					x.charge(b, m, -e.size())
-				}
-				m.entries = slices.Delete(m.entries, 0, i)
-				break
-			}
-		}
+		// The last is what the forwarder has signed for.
+		last := len(m.entries) - 1
+		x.drop(b, m, func(i int, e *keptEntry) bool { return e.kind != stateEntry && i != last && expired(e) })
 	}
 }
 
-// appendEntries lists what a listener with some version lacks of a member. It leaves out the state that a snapshot has replaced.
+// appendEntries lists what a listener with some version lacks of a member.
 func (b *Bundle) appendEntries(entries []*proto.Entry, slot int, since uint64) []*proto.Entry {
 	m := &b.members[slot]
 	if m.contactStamp > since {
 		entries = append(entries, &proto.Entry{Slot: uint32(slot), Contact: m.contact, Stream: m.stream.Counter})
 	}
-	latest := len(m.entries) - 1
-	for latest > 0 && !m.entries[latest].snapshot {
-		latest--
-	}
-	// An event is of no use without the state before it, so the entries that are left out come after the last of those.
-	eventful := -1
-	for i := range max(latest, 0) {
-		if m.entries[i].eventful && since != 0 {
-			eventful = i
+	first, room := len(m.entries)-1, retoldBytes
+	for ; first > 0 && (since != 0 || room > 0); first-- {
+		if e := &m.entries[first-1]; e.kind == eventEntry {
+			room -= e.size()
 		}
 	}
 	for i, e := range m.entries {
-		if e.stamp > since && (i <= eventful || i >= latest) {
+		if e.stamp > since && (i >= first || e.kind == stateEntry) {
 			entries = append(entries, &proto.Entry{
 				Slot: uint32(slot), Serial: e.serial, Batch: e.batch, Signature: e.signature, AgeMs: log.Millis(b.issuedAt.Sub(e.at)),
 			})

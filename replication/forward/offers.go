@@ -16,8 +16,9 @@ const (
 	hurriedBrowseEvery = 200 * time.Millisecond
 	// It hurries less and less while that does not help.
 	hurriesPerStep = 4
-	// News of a bundle is pushed along every link until it has had this many batches. By then all have heard.
-	youngVersions = 15
+	// Each listener tells so many in the crowd of a bundle, until that has had this many versions. By then all have heard.
+	announcements = 10
+	youngVersions = 25
 	// The depth of a peer that has no room for another listener.
 	full = 255
 )
@@ -99,11 +100,19 @@ func (x *Exchange) announce(b *Bundle) {
 		return
 	}
 	b.announced = true
+	var told, others []*transport.Link
 	for link, crowded := range x.around {
-		knows := link == b.parent || slices.ContainsFunc(b.leads, func(l lead) bool { return l.contact.Peer == link.Peer() })
-		if !knows && (b.version <= youngVersions || !crowded) {
-			link.Send(seam.Interest, offersMessage(&proto.Offers{Described: []*proto.Offer{x.offer(b, link)}}))
+		switch {
+		case link == b.parent || slices.ContainsFunc(b.leads, func(l lead) bool { return l.contact.Peer == link.Peer() }):
+		case !crowded:
+			told = append(told, link)
+		case b.version <= youngVersions:
+			others = append(others, link)
 		}
+	}
+	x.node.Random.Shuffle(len(others), func(i, j int) { others[i], others[j] = others[j], others[i] })
+	for _, link := range slices.Concat(told, others[:min(len(others), announcements)]) {
+		link.Send(seam.Interest, offersMessage(&proto.Offers{Described: []*proto.Offer{x.offer(b, link)}}))
 	}
 }
 

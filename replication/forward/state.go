@@ -50,6 +50,8 @@ type row struct {
 	pose     [motion.MaxPacked]byte
 	poseSize uint8
 	poseMs   uint32
+	// The version that brought that pose here. It is not signed.
+	poseStamp uint64
 }
 
 // An arrival is an entry that is news. It has a contact, a batch or neither, which says that the member has gone.
@@ -91,6 +93,7 @@ func (s *state) after(m *proto.BundleBatch, open func(ident.EntityID, *proto.Ent
 			return next, nil, errMalformed
 		}
 		r := &next.rows[item.Handle]
+		r.poseStamp = next.version
 		r.poseSize, r.poseMs = uint8(copy(r.pose[:], item.Packed)), next.issuedMs-uint32(item.Age.Milliseconds())
 	}
 	return next, news, nil

@@ -37,6 +37,8 @@ type Inbox struct {
 	size    int
 	// The position of the last direct message that has come.
 	message uint64
+	// That of the last record that has been delivered.
+	delivered uint64
 }
 
 // Size is the bytes that are held.
@@ -44,6 +46,9 @@ func (in *Inbox) Size() int { return in.size }
 
 // Empty reports whether no record is held.
 func (in *Inbox) Empty() bool { return len(in.records) == 0 }
+
+// Passed reports whether a later record than that at some position has been delivered.
+func (in *Inbox) Passed(position uint64) bool { return position < in.delivered }
 
 // NoteMessage takes the position of a direct message that has come, whether it is accepted or not.
 func (in *Inbox) NoteMessage(position uint64) { in.message = max(in.message, position) }
@@ -70,6 +75,7 @@ func (in *Inbox) Release(now seam.Time, from Sender, size int) {
 		}
 		in.records[0], in.size = Record{}, in.size-first.Size
 		in.records = in.records[1:]
+		in.delivered = max(in.delivered, first.Position)
 		first.Deliver(now)
 	}
 }
@@ -90,6 +96,6 @@ func (in *Inbox) satisfied(after *proto.Dependencies, from Sender) bool {
 
 // ValidDependencies reports whether some, which may be nil, are fit for a Record.
 func ValidDependencies(m *proto.Dependencies) bool {
-	return len(m.GetStreams())%3 == 0 && len(m.GetStreams()) <= 3*limits.Dependencies &&
+	return len(m.GetStreams())%3 == 0 && len(m.GetStreams()) <= 3*(limits.Dependencies+1) &&
 		len(m.GetMessages()) == len(m.GetTags()) && len(m.GetTags()) <= limits.Dependencies
 }

@@ -1,6 +1,7 @@
 package log
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -118,6 +119,15 @@ func (s *Stream) Emit(e *Event) {
 	s.events, l.kept, l.keptBytes = append(s.events, e), append(l.kept, s), l.keptBytes+e.Size()
 	l.touch(e.At, s)
 	l.Expire(e.At)
+}
+
+// Last adds the stream itself to the dependencies of its end, which may come by a faster route than the rest of it.
+func (s *Stream) Last(now seam.Time, after *proto.Dependencies) *proto.Dependencies {
+	if s.Shared(now) {
+		after = cmp.Or(after, &proto.Dependencies{})
+		after.Streams = append(after.Streams, s.number, s.setAt, s.emitted)
+	}
+	return after
 }
 
 // Post numbers an unreliable event.

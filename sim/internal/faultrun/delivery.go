@@ -11,13 +11,14 @@ import (
 
 // A payload is an event or a message. Its name is its own, since Undelivered tells nothing else.
 type payload struct {
-	name     string
-	serial   int
-	from     *player
-	emitter  *entity // Nil for a message.
-	delivery facade.Delivery
-	data     []byte
-	sentAt   time.Duration
+	name      string
+	serial    int
+	from      *player
+	emitter   *entity // Nil for a message.
+	addressee *entity // Nil unless it is a message to one.
+	delivery  facade.Delivery
+	data      []byte
+	sentAt    time.Duration
 	// earlierSets is how far the properties of the sender's entities had got.
 	earlierSets map[*entity]revision
 	receivers   []*player
@@ -53,18 +54,16 @@ func (r *run) send(from *player, what string, call func(name string, data []byte
 	return c
 }
 
-// crowdOrderWithin is how long what comes by one route waits for something earlier on another.
-const crowdOrderWithin = 6 * time.Second
-
 // mayOvertake reports whether a payload may come to a player before an earlier one. One entity's events never may. Others may
-// across a fault, and in a crowd, where an event does not wait for a message, and nothing waits for an entity that is not
-// listed yet. The listing is that of the earlier one's emitter, if any.
-func (r *run) mayOvertake(p *player, later, earlier *payload, l *listing) bool {
+// across a fault. A message that follows its entity to another owner keeps its order only among the messages to that entity.
+func (r *run) mayOvertake(p *player, later, earlier *payload) bool {
 	if later.emitter != nil && later.emitter == earlier.emitter {
 		return false
 	}
-	return !r.inTouchSince(earlier.from, p, earlier.sentAt) || r.mayBeForwarded(later.from) &&
-		(later.emitter != nil && earlier.emitter == nil || l != nil && l.since > earlier.sentAt || r.now-later.sentAt >= crowdOrderWithin)
+	if e := earlier.addressee; e != nil && e != later.addressee && len(e.owners) > 1 && (e.inTransit || e.acquiredAt > earlier.sentAt-r.relinkWithin(e)) {
+		return true
+	}
+	return !r.inTouchSince(earlier.from, p, earlier.sentAt)
 }
 
 // deliveries checks what events and messages have in common: they arrive intact, at most once, and
@@ -72,7 +71,7 @@ func (r *run) mayOvertake(p *player, later, earlier *payload, l *listing) bool {
 func deliveries(r *run) feature {
 	reliable := map[pair][]*payload{}
 	arrivals := 0
-	arrive := func(p *player, l *listing, name string, data []byte) {
+	arrive := func(p *player, name string, data []byte) {
 		c := r.payloads[name]
 		switch {
 		case c == nil || !bytes.Equal(data, c.data):
@@ -83,7 +82,7 @@ func deliveries(r *run) feature {
 		case c.delivery == facade.Reliable:
 			route := pair{c.from, p}
 			for _, before := range reliable[route] {
-				if before.serial > c.serial && !r.mayOvertake(p, before, c, l) {
+				if before.serial > c.serial && !r.mayOvertake(p, before, c) {
 					r.fail(arrivesInOrder, "%v got %v after %v", p, c, before)
 					break
 				}
@@ -94,12 +93,12 @@ func deliveries(r *run) feature {
 		arrivals++
 	}
 	return feature{
-		observe: func(p *player, l *listing, event facade.Event) {
+		observe: func(p *player, _ *listing, event facade.Event) {
 			switch event := event.(type) {
 			case facade.Emitted:
-				arrive(p, l, event.Name, event.Data)
+				arrive(p, event.Name, event.Data)
 			case facade.Received:
-				arrive(p, nil, event.Name, event.Data)
+				arrive(p, event.Name, event.Data)
 			}
 		},
 		finish: func() { r.tell("%d events and messages were sent, and arrived %d times", len(r.payloads), arrivals) },

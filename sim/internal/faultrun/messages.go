@@ -43,7 +43,7 @@ func (c *messageCheck) confirmOverdue() {
 }
 
 func (c *messageCheck) unhindered(m *message) bool {
-	return c.stayedPut(m) && c.mustReach(m.from, m.to, m.sentAt, m.acquainted)
+	return (c.stayedPut(m) || m.delivery == facade.Reliable && c.canBeFollowed(m)) && c.mustReach(m.from, m.to, m.sentAt, m.acquainted)
 }
 
 func (c *messageCheck) play(p *player) {
@@ -74,6 +74,7 @@ func (c *messageCheck) sendOne(p, to *player, about *entity) {
 		return p.Node.Send(to.Node.ID(), name, data, delivery)
 	})
 	if sent != nil {
+		sent.addressee = about
 		m := &message{payload: sent, to: to, entity: about, toStopped: to.stopped, acquainted: c.acquainted(p, to)}
 		c.all = append(c.all, m)
 		c.byName[m.name] = m
@@ -119,6 +120,12 @@ func (m *message) isFor(p *player) bool {
 func (c *messageCheck) stayedPut(m *message) bool {
 	e := m.entity
 	return e == nil || c.settled(e) && (len(e.owners) == 1 || m.sentAt-e.acquiredAt > c.relinkWithin(e))
+}
+
+// canBeFollowed reports whether all the owners of a message's entity are still there to say where it has gone.
+func (c *messageCheck) canBeFollowed(m *message) bool {
+	e := m.entity
+	return !e.gone && c.now >= e.forkedUntil && c.calmSince(m.sentAt) && !slices.ContainsFunc(e.owners, func(p *player) bool { return p.stopped || p.slow() })
 }
 
 func (m *message) entityID() (id facade.EntityID) {

@@ -13,7 +13,7 @@ const (
 	handOverWithin = 12 * time.Second
 	// reportedWithin is how old a state may be that a borrower reports twice a second.
 	reportedWithin = time.Second
-	// For this long after a hand-over, outside a crowd and in one, the new owner may not reach every watcher itself.
+	// For this long after a hand-over, outside a crowd and in one, not every watcher may have heard of the new owner.
 	relinkAloneWithin, relinkInCrowdWithin = 6 * time.Second, 10 * time.Second
 )
 
@@ -145,12 +145,9 @@ func (r *run) findOwner(e *entity) {
 	}
 }
 
-// checkFork allows two owners only where a fault came between them. Even then a loan has one, unless its borrower slept.
+// checkFork allows two owners only of a loan whose borrower has slept.
 func (r *run) checkFork(e *entity, a, b *player) {
-	excused := !r.inTouchSince(a, b, r.now) || !r.followsSince(a, e, r.now)
-	if e.persistent {
-		excused = slices.ContainsFunc([]*player{a, b}, func(p *player) bool { return p.wakesAt > 0 && r.now-p.wakesAt < recoverOther })
-	}
+	excused := e.persistent && slices.ContainsFunc([]*player{a, b}, func(p *player) bool { return p.wakesAt > 0 && r.now-p.wakesAt < recoverOther })
 	if !excused {
 		r.fail(keepsOneOwner, "both %v and %v own %v", a, b, e)
 	}
@@ -251,8 +248,6 @@ func (r *run) drift(e *entity) float64 {
 }
 
 // reaches reports whether what an entity emits now must come to a player that lists it.
-// docs/ownership.md promises that of a new owner only for the watchers that it has linked to.
 func (r *run) reaches(e *entity, p *player) bool {
-	return len(e.owners) == 1 || r.now >= e.forkedUntil &&
-		(r.now-e.acquiredAt > r.relinkWithin(e) && r.followsSince(p, e, r.now) || !r.mayBeForwarded(e.owner) && r.acquainted(p, e.owner))
+	return len(e.owners) == 1 || r.now >= e.forkedUntil && r.followsSince(p, e, r.now)
 }
