@@ -123,9 +123,10 @@ type scripted struct {
 	endpoint *endpoint.Endpoint
 	link     *endpoint.Link
 	// Why its link has closed, and the messages that have come, end to end.
-	closed  error
-	heard   []byte
-	batches []*proto.BundleBatch
+	closed   error
+	heard    []byte
+	batches  []*proto.BundleBatch
+	messages []*proto.Message
 }
 
 // enter puts a peer on the stage, in place of any with its number.
@@ -165,7 +166,7 @@ func (s *stage) greet(number int) *scripted {
 }
 
 func (p *scripted) hello() *proto.Hello {
-	hello := &proto.Hello{Status: &proto.Status{Contact: p.Contact.Signed, ClockMs: p.clockMs()}}
+	hello := &proto.Hello{Status: &proto.Status{Contact: p.Contact.Signed}}
 	if p.stage.Access() != nil {
 		hello.Credential = ticketOf(p.Peer).Sign(authorityKey)
 	}
@@ -194,7 +195,11 @@ func (p *scripted) Closed(_ seam.Time, _ *endpoint.Link, why error) { p.closed =
 
 func (p *scripted) Message(_ seam.Time, _ *endpoint.Link, _ reliable.Lane, message []byte) {
 	p.heard = append(p.heard, message...)
-	if m := new(proto.Message); proto.Decode(message, m) && m.GetBundleBatch() != nil {
+	m := new(proto.Message)
+	if proto.Decode(message, m) {
+		p.messages = append(p.messages, m)
+	}
+	if m.GetBundleBatch() != nil {
 		p.batches = append(p.batches, m.GetBundleBatch())
 	}
 }

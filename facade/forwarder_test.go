@@ -1,6 +1,8 @@
 package facade_test
 
 import (
+	"flag"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -101,15 +103,35 @@ func TestEntityGoesToAForwarderOnceItsOwnerIsShortOfUpstream(t *testing.T) {
 	s.wantNoFlicker(append(watchers, star))
 }
 
-func TestEventsSurviveTheCrashOfTheirForwarder(t *testing.T) {
-	s := newStage(t)
-	c := s.crowd()
-	speaker := s.pick(c, "does not forward", func(p person) bool { return !p.forwards() })
-	last := speaker.count(2)
-	s.run(2 * time.Second)
-	c = s.crash(c, s.forwarderOf(speaker))
-	s.run(15 * time.Second)
-	speaker.scripts = nil
-	s.run(5 * time.Second)
-	s.wantCounted(c, speaker, last)
+var crashSeeds = flag.Uint64("crash-seeds", 2, "crash a forwarder in this `many` worlds, on each story seed")
+
+func TestForwardersCrashLosesNoEventAndNobodyVanishes(t *testing.T) {
+	for seed := range *crashSeeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			s := newStageOn(t, seed, 0.01)
+			c := s.gather(30, plaza)
+			s.within(30*time.Second, "all list all, through bundles", func() bool { return c.bundled() && c.acquainted() })
+			s.run(10 * time.Second)
+			c.forget()
+			gone := s.forwarderOf(c[seed%30])
+			speakers := slices.DeleteFunc(slices.Clone(c), func(p person) bool { return p.game == gone || p.forwarder() != gone.ID() })
+			counts := map[person]*int{}
+			for _, p := range speakers[:min(len(speakers), 3)] {
+				counts[p] = p.count(2)
+			}
+			s.run(2*time.Second + time.Duration(seed%16)*frame)
+			c = s.crash(c, gone)
+			s.run(15 * time.Second)
+			for p := range counts {
+				p.scripts = nil
+			}
+			s.run(5 * time.Second)
+			for speaker, last := range counts {
+				for _, p := range c.without(speaker) {
+					p.wantCount(speaker, *last)
+				}
+			}
+			s.wantNoFlicker(c)
+		})
+	}
 }

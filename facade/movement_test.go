@@ -1,7 +1,10 @@
 package facade_test
 
 import (
+	"fmt"
+	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -73,5 +76,119 @@ func TestToleranceDistanceAndMaxRateTradeErrorForBytes(t *testing.T) {
 		if cost, mean := s.watchCircling(c.config, c.away); cost > 0.8*usualCost || mean <= usualError || mean > 3 {
 			t.Errorf("%s: %.0f B/s with error %.2f, against the usual %.0f and %.2f", c.config.Scene, cost, mean, usualCost, usualError)
 		}
+	}
+}
+
+func TestSlowFrameDrawsNobodyBackwards(t *testing.T) {
+	for name, stalls := range map[string]bool{"true time": false, "fixed step": true} {
+		t.Run(name, func(t *testing.T) {
+			const step, speed = 16 * time.Millisecond, 6
+			s := newLossyStage(t, 0)
+			a, _, b, bob := s.pair()
+			start, played, drawn := b.Now(), time.Duration(0), 0.0
+			for i := range 250 {
+				frames := 1
+				if i == 120 {
+					frames = 9
+				}
+				for range frames {
+					s.network.Advance(step)
+					replica, _ := a.Replica(bob.ID())
+					if replica.Pose.Position.Y < drawn-0.005 {
+						t.Fatalf("in frame %d it went back by %.3f", i, drawn-replica.Pose.Position.Y)
+					}
+					drawn = replica.Pose.Position.Y
+				}
+				if played += step; !stalls {
+					played = b.Now().Sub(start)
+				}
+				s.must(bob.Move(at(10, speed*played.Seconds())))
+			}
+		})
+	}
+}
+
+func TestPredictionEndsWhenItsOwnerFallsSilent(t *testing.T) {
+	for name, path := range map[string]func(float64) facade.Pose{
+		"running": func(seconds float64) facade.Pose { return at(10, 7*seconds) },
+		"jumping": func(seconds float64) facade.Pose { return at(10, 8*seconds-4.9*seconds*seconds) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newStage(t)
+			a, _, b, bob := s.pair()
+			b.drive(bob, path)
+			s.run(time.Second)
+			s.network.Crash(b.Node)
+			b.scripts = nil
+			s.run(3 * time.Second)
+			stopped, _ := a.Replica(bob.ID())
+			s.run(2 * time.Second)
+			if later, listed := a.Replica(bob.ID()); !listed || later.Pose != stopped.Pose {
+				t.Errorf("it went on from %+v to %+v", stopped.Pose, later.Pose)
+			}
+		})
+	}
+}
+
+func TestQuickTurnDoesNotSwingFarBeyondItsEnd(t *testing.T) {
+	s := newLossyStage(t, 0)
+	a, _, b, bob := s.pair()
+	start, furthest := b.Now(), 0.0
+	for range 200 {
+		s.network.Advance(10 * time.Millisecond)
+		share := min(max(b.Now().Sub(start)-500*time.Millisecond, 0).Seconds()/0.15, 1)
+		s.must(bob.Move(facade.Pose{Position: facade.Vec{X: 10}, Rotation: yaw(share * math.Pi / 2)}))
+		replica, _ := a.Replica(bob.ID())
+		furthest = max(furthest, degreesBetween(replica.Pose.Rotation, yaw(0)))
+	}
+	if furthest < 89 || furthest > 110 {
+		t.Errorf("it turned by up to %.0f degrees", furthest)
+	}
+}
+
+func TestJitterIsNotTakenForMovement(t *testing.T) {
+	s := newLossyStage(t, 0)
+	a, _, b, bob := s.pair()
+	random := rand.New(rand.NewPCG(1, 2))
+	b.drive(bob, func(float64) facade.Pose { return at(10+random.Float64(), 0) })
+	s.run(time.Second)
+	s.watch(10*time.Second, func() {
+		if replica, _ := a.Replica(bob.ID()); replica.Pose.Position.X < 9.9 || replica.Pose.Position.X > 11.1 {
+			t.Fatalf("it is drawn at %.2f, where it has never been", replica.Pose.Position.X)
+		}
+	})
+}
+
+func TestSharpTurnSurvivesTheLossOfItsPacket(t *testing.T) {
+	for _, away := range []float64{10, 80} {
+		t.Run(fmt.Sprint(away), func(t *testing.T) {
+			s := newLossyStage(t, 0)
+			a, _, _, bob := s.pair()
+			s.must(bob.Teleport("", facade.Pose{Position: facade.Vec{X: away}, Velocity: facade.Vec{Y: 7}}))
+			s.run(2500 * time.Millisecond)
+			s.network.SetLoss(1)
+			s.must(bob.Move(facade.Pose{Position: bob.Replica().Pose.Position, Velocity: facade.Vec{Y: -7}}))
+			s.network.Advance(10 * time.Millisecond)
+			s.network.SetLoss(0)
+			if s.run(600 * time.Millisecond); a.errorOf(bob) > 0.5 {
+				t.Errorf("it is off by %.1f", a.errorOf(bob))
+			}
+		})
+	}
+}
+
+func TestEventHasThePoseOfItsMoment(t *testing.T) {
+	s := newStage(t)
+	a, _, b, _ := s.pair()
+	for _, delivery := range []facade.Delivery{facade.Reliable, facade.Unreliable} {
+		arrow := b.spawn(facade.EntityConfig{Pose: facade.Pose{Velocity: facade.Vec{X: 60}}})
+		s.run(500 * time.Millisecond)
+		s.must(arrow.Move(at(28, 0)))
+		s.must(arrow.Emit("hit", nil, delivery))
+		s.run(time.Second)
+	}
+	hits := eventsOf[facade.Emitted](a)
+	if len(hits) == 0 || slices.ContainsFunc(hits, func(hit facade.Emitted) bool { return distance(hit.Replica.Pose.Position, facade.Vec{X: 28}) > 0.01 }) {
+		t.Errorf("got %+v", hits)
 	}
 }

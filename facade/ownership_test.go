@@ -191,7 +191,7 @@ func TestEntityStaysWithItsOwnerIfNobodyTakesIt(t *testing.T) {
 	s.refused(a.Claim(facade.EntityID{}), facade.ErrInvalid)
 }
 
-func TestEntityComesBackFromAnHeirThatHasCrashed(t *testing.T) {
+func TestEntityStaysIfItsHeirHasCrashed(t *testing.T) {
 	s := newStage(t)
 	a, b, c := s.trio()
 	ball := a.ball(facade.EntityConfig{}, b, c)

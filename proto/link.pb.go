@@ -325,7 +325,6 @@ type Status struct {
 	Shut bool `protobuf:"varint,5,opt,name=shut,proto3" json:"shut,omitempty"`
 	// In a hello: the sender's signed Claims, while another incarnation of its key may be running.
 	Claims        [][]byte `protobuf:"bytes,6,rep,name=claims,proto3" json:"claims,omitempty"`
-	ClockMs       uint32   `protobuf:"fixed32,7,opt,name=clock_ms,json=clockMs,proto3" json:"clock_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -400,13 +399,6 @@ func (x *Status) GetClaims() [][]byte {
 		return x.Claims
 	}
 	return nil
-}
-
-func (x *Status) GetClockMs() uint32 {
-	if x != nil {
-		return x.ClockMs
-	}
-	return 0
 }
 
 // Duplicate says that the sender has had a link with another incarnation of the receiver's key.
@@ -1017,15 +1009,14 @@ const file_throng_link_proto_rawDesc = "" +
 	"\x06status\x18\x04 \x01(\v2\x0e.throng.StatusR\x06status\x12\x14\n" +
 	"\x05known\x18\x05 \x01(\fR\x05known\x12\x1a\n" +
 	"\bobserved\x18\x06 \x01(\fR\bobserved\x12)\n" +
-	"\arefusal\x18\a \x01(\x0e2\x0f.throng.RefusalR\arefusal\"\xc0\x01\n" +
+	"\arefusal\x18\a \x01(\x0e2\x0f.throng.RefusalR\arefusal\"\xa5\x01\n" +
 	"\x06Status\x12\x18\n" +
 	"\acontact\x18\x01 \x01(\fR\acontact\x12\x18\n" +
 	"\aserving\x18\x02 \x01(\bR\aserving\x12#\n" +
 	"\x05spare\x18\x03 \x01(\v2\r.throng.SpareR\x05spare\x12\x16\n" +
 	"\x06ticket\x18\x04 \x01(\fR\x06ticket\x12\x12\n" +
 	"\x04shut\x18\x05 \x01(\bR\x04shut\x12\x16\n" +
-	"\x06claims\x18\x06 \x03(\fR\x06claims\x12\x19\n" +
-	"\bclock_ms\x18\a \x01(\aR\aclockMs\"[\n" +
+	"\x06claims\x18\x06 \x03(\fR\x06claims\"[\n" +
 	"\tDuplicate\x12\x18\n" +
 	"\acontact\x18\x01 \x01(\fR\acontact\x12\x16\n" +
 	"\x06claims\x18\x02 \x03(\fR\x06claims\x12\x1c\n" +

@@ -24,9 +24,10 @@ const (
 	// What a bundle should bring is awaited this long before its owner is asked, and a bundle that has stalled the second time.
 	bundlePatience = 1500 * time.Millisecond
 	stallPatience  = 3500 * time.Millisecond
-	// In a large crowd, not before this.
-	lastResort  = 4300 * time.Millisecond
-	resumeEvery = 500 * time.Millisecond
+	// In a large crowd, not until the replica has only this long left.
+	lastResort    = 1800 * time.Millisecond
+	resumeEvery   = 500 * time.Millisecond
+	mostDoublings = 3
 	// The calls that may be under way for that.
 	recoveryCalls = 8
 )
@@ -46,6 +47,8 @@ type recovery struct {
 	heardAt, expiresAt seam.Time
 	// Since when it has lacked a source or an event, and when its owner was last asked.
 	lackingSince, askedAt seam.Time
+	// How often it has been asked since, each time after twice the pause.
+	asks int
 }
 
 // orphan precedes the end of a route that says nothing against the entity.
@@ -80,7 +83,7 @@ func (r *Replicator) trouble(t *replica) {
 func (r *Replicator) tendTroubled(now seam.Time) {
 	for _, t := range slices.Clone(r.troubled) {
 		if r.replicas[t.id] != t || !r.recover(now, t) {
-			t.troubled, t.lackingSince = false, 0
+			t.troubled, t.lackingSince, t.asks = false, 0, 0
 		}
 	}
 	r.troubled = slices.DeleteFunc(r.troubled, func(t *replica) bool { return !t.troubled })
@@ -92,6 +95,10 @@ func (r *Replicator) recover(now seam.Time, t *replica) bool {
 	silence := now.Sub(t.lastHeard())
 	if t.Halt(now, silence >= haltAfter && t.state < ending) && t.neighbour != nil {
 		r.schedule.wake(t.neighbour)
+	}
+	if t.heir != nil && t.state == orphaned && now.Sub(t.heardAt) < holdTime {
+		// While both sides of a hand-over are alive, so is the entity, however slow they are.
+		t.orphan(now, 0, min(r.heardOf(now, t.id.Creator), r.heardOf(now, t.heir.Peer)).Add(forward.OrphanTime))
 	}
 	t.Locate(now)
 	r.relist(now, t)
@@ -110,6 +117,14 @@ func (r *Replicator) recover(now seam.Time, t *replica) bool {
 		r.resume(now, t)
 	}
 	return lacking || silence >= haltAfter
+}
+
+func (r *Replicator) heardOf(now seam.Time, peer ident.PeerID) seam.Time {
+	if peer == r.node.Peer {
+		return now
+	}
+	at, _ := r.links.Heard(peer)
+	return at
 }
 
 // asked is the peer that can give the node what it lacks of the replica.
@@ -138,8 +153,8 @@ func (r *Replicator) resume(now seam.Time, t *replica) {
 		return
 	}
 	n := r.seekPeer(now, theirs, shown.watcher)
-	if n != nil && now.Sub(t.askedAt) >= resumeEvery && !slices.ContainsFunc(n.resumes, func(m *proto.Resume) bool { return bytes.Equal(m.GetEntity(), request.GetEntity()) }) {
-		t.askedAt, n.resumes = now, append(n.resumes, request)
+	if n != nil && now.Sub(t.askedAt) >= resumeEvery<<min(t.asks, mostDoublings)/2 && !slices.ContainsFunc(n.resumes, func(m *proto.Resume) bool { return bytes.Equal(m.GetEntity(), request.GetEntity()) }) {
+		t.askedAt, t.asks, n.resumes = now, t.asks+1, append(n.resumes, request)
 		r.unsettle(n)
 	}
 }
@@ -184,6 +199,10 @@ func (r *Replicator) readResume(now seam.Time, link *transport.Link, m *proto.Re
 		if len(n.replicas) > 0 {
 			send(&proto.Batch{End: o.leaving(true)})
 		}
+		return
+	}
+	// What it lacks may be in line already.
+	if f := n.sends[o]; f != nil && f.sent == full && m.GetEvents() == o.stream.Emitted() {
 		return
 	}
 	r.catchUp(now, n)

@@ -72,7 +72,7 @@ func (l *Link) catchUp(now seam.Time) {
 }
 
 func (ls *Links) status(now seam.Time) *proto.Status {
-	return &proto.Status{Contact: ls.node.Contact.Signed, Serving: ls.node.Serving, Spare: ls.relay.offer(), Shut: !ls.node.Access.Open(), ClockMs: Clock(now)}
+	return &proto.Status{Contact: ls.node.Contact.Signed, Serving: ls.node.Serving, Spare: ls.relay.offer(), Shut: !ls.node.Access.Open()}
 }
 
 func (ls *Links) statusMessage(now seam.Time) []byte {
@@ -229,7 +229,6 @@ func (ls wireListener) Opened(now seam.Time, wire *endpoint.Link, encoded []byte
 }
 
 func (l *Link) describe(now seam.Time, theirs *contact.Contact, status *proto.Status) {
-	l.clockOffset = Clock(now) - status.GetClockMs()
 	if theirs.Supersedes(l.contact) {
 		l.contact = theirs
 	}

@@ -34,8 +34,6 @@ type Link struct {
 	refusal                 error
 	openedAt                seam.Time
 	observed                netip.AddrPort
-	// What turns the peer's clock into this node's.
-	clockOffset uint32
 
 	// Nil unless a path, or a better one, is being looked for.
 	call *call

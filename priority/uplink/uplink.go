@@ -241,7 +241,8 @@ func (c *Controller[Link]) raise(now seam.Time, elapsed time.Duration) {
 		return
 	}
 	gain := growth
-	if c.rate > c.line/resumeShare {
+	// One cut far below what the line is taken to carry may have been for a spell of loss. A second will prove it, or not come.
+	if c.rate > c.line/resumeShare || c.line < c.Capacity()/2 {
 		c.beyondSince = cmp.Or(c.beyondSince, now)
 		gain *= math.Exp2(min(now.Sub(c.beyondSince).Seconds()/hasteEvery.Seconds(), 4))
 	}

@@ -13,7 +13,7 @@ const (
 	vettedAhead = 200 * time.Millisecond
 	// A trail covers about this long, so that many small steps cannot each use up a guard's allowance for error.
 	trailTime = 2 * time.Second
-	// An owner sends a pose as soon as its entity leaves a place of rest, so no more of the rest than this counts as time
+	// An owner sends a pose as soon as its entity leaves its course or its place of rest, so no more than this counts as time
 	// for the move. In case those poses were lost, the remainder is credited at this rate while the move is refused.
 	restCredit     = 2 * time.Second
 	restCreditRate = 1.5
@@ -52,16 +52,16 @@ func NewTrail(now seam.Time, pose motion.Pose) Trail {
 }
 
 func (t *Trail) step(to motion.Pose, at seam.Time, teleport bool) Step {
-	elapsed := max(at.Sub(t.last.At), 0)
-	if credit := restCredit; t.last.Still() {
-		if t.refusedAt != 0 {
-			credit += time.Duration(restCreditRate * float64(max(at.Sub(t.refusedAt), 0)))
-		}
-		elapsed = min(elapsed, credit)
+	from, elapsed, credit := t.last.Pose, max(at.Sub(t.last.At), 0), restCredit
+	if t.refusedAt != 0 {
+		credit += time.Duration(restCreditRate * float64(max(at.Sub(t.refusedAt), 0)))
+	}
+	if elapsed > credit {
+		from, elapsed = t.last.Predict(at.Add(-credit)), credit
 	}
 	return Step{
-		From: t.last.Pose, To: to, Elapsed: elapsed, Teleport: teleport,
-		Distance: t.distance + t.last.Position.Distance(to.Position), Span: t.span + elapsed,
+		From: from, To: to, Elapsed: elapsed, Teleport: teleport,
+		Distance: t.distance + from.Position.Distance(to.Position), Span: t.span + elapsed,
 	}
 }
 
@@ -145,7 +145,9 @@ func (v *vetting) offer(now seam.Time, t *Replica, state motion.State, jumped bo
 	}
 	v.claim, v.jumped = state, v.jumped || jumped
 	of := t.snapshot(now, t.properties)
-	err := v.trail.Extend(v.view.guard, &of, state.Pose, state.At, v.jumped)
+	// Another route may bring an older pose of the same course.
+	at := max(state.At, v.trail.last.At)
+	err := v.trail.Extend(v.view.guard, &of, state.Predict(at), at, v.jumped)
 	if v.refused = err != nil; v.refused {
 		v.view.report(now, t, "", err)
 	}
@@ -173,7 +175,9 @@ func (v *vetting) review(now seam.Time, t *Replica, fresh bool) {
 	case !fit && !v.held:
 		t.blend.Snap(motion.State{Pose: of.Pose.Halted(), At: now})
 	}
-	v.held = !fit
+	if v.held = !fit; v.held {
+		v.trail.last.Pose = v.trail.last.Halted() // Its velocity earns it no way.
+	}
 }
 
 // accepts reports whether the guard, if any, would let the replica have had a pose at some time.
