@@ -253,7 +253,7 @@ func (e *Engine) tick(now seam.Time) {
 	e.chat.Tick(now)
 	e.place(now)
 	e.interest.Tick(now)
-	e.replicator.ReviewReadiness(now, func(o *replication.Original) bool { return e.interest.Settled(now, o.Number()) })
+	e.replicator.ReviewReadiness(now, func(o *replication.Original) bool { return e.Online() && e.interest.Settled(now, o.Number()) })
 }
 
 func (e *Engine) flush(now seam.Time) {

@@ -92,7 +92,7 @@ func (g *game) wantCount(of person, last int) {
 		case facade.Emitted:
 			if n, _ := strconv.Atoi(string(e.Data)); e.Replica.ID == of.entity.ID() {
 				if emitted++; n != emitted || n > set {
-					g.stage.Fatalf("event %d came in place of %d, with the property at %d", n, emitted, set)
+					g.stage.Fatalf("%v got event %d of %v in place of %d, with the property at %d", g.ID(), n, of.ID(), emitted, set)
 				}
 			}
 		}

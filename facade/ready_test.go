@@ -52,7 +52,7 @@ func TestReadyWaitsUntilASilentNeighbourIsKnownToBeDead(t *testing.T) {
 	if alice.Ready() {
 		t.Fatal("it is ready while a neighbour may still answer")
 	}
-	s.within(20*time.Second, "it is ready once the neighbour is known to be dead", alice.Ready)
+	s.within(25*time.Second, "it is ready once the neighbour is known to be dead", alice.Ready)
 	for _, told := range eventsOf[facade.ViewIncomplete](a) {
 		if !slices.Equal(told.Unreachable, []facade.PeerID{b.ID()}) {
 			t.Errorf("the game got %v", told)

@@ -24,6 +24,8 @@ const (
 	// What a bundle should bring is awaited this long before its owner is asked, and a bundle that has stalled the second time.
 	bundlePatience = 1500 * time.Millisecond
 	stallPatience  = 3500 * time.Millisecond
+	// A replica that nothing is heard of goes after this, whoever is to blame. It is within the promised 8 s.
+	longestReprieve = 7400 * time.Millisecond
 	// In a large crowd, not until the replica has only this long left.
 	lastResort    = 1800 * time.Millisecond
 	resumeEvery   = 500 * time.Millisecond
@@ -49,6 +51,8 @@ type recovery struct {
 	lackingSince, askedAt seam.Time
 	// How often it has been asked since, each time after twice the pause.
 	asks int
+	// A bundle has stalled under it, and a call to its owner has failed.
+	stranded, unanswered bool
 }
 
 // orphan precedes the end of a route that says nothing against the entity.
@@ -83,7 +87,7 @@ func (r *Replicator) trouble(t *replica) {
 func (r *Replicator) tendTroubled(now seam.Time) {
 	for _, t := range slices.Clone(r.troubled) {
 		if r.replicas[t.id] != t || !r.recover(now, t) {
-			t.troubled, t.lackingSince, t.asks = false, 0, 0
+			t.troubled, t.lackingSince, t.asks, t.stranded, t.unanswered = false, 0, 0, false, false
 		}
 	}
 	r.troubled = slices.DeleteFunc(r.troubled, func(t *replica) bool { return !t.troubled })
@@ -96,9 +100,11 @@ func (r *Replicator) recover(now seam.Time, t *replica) bool {
 	if t.Halt(now, silence >= haltAfter && t.state < ending) && t.neighbour != nil {
 		r.schedule.wake(t.neighbour)
 	}
-	if t.heir != nil && t.state == orphaned && now.Sub(t.heardAt) < holdTime {
+	if t.Listed() && t.heir == nil {
+		t.orphan(now, 0, min(r.reprieve(now, t), t.lastHeard().Add(longestReprieve)))
+	} else if t.Listed() && silence < holdTime {
 		// While both sides of a hand-over are alive, so is the entity, however slow they are.
-		t.orphan(now, 0, min(r.heardOf(now, t.id.Creator), r.heardOf(now, t.heir.Peer)).Add(forward.OrphanTime))
+		t.orphan(now, 0, min(r.heardOf(now, t.id.Creator, t.id.Incarnation), r.heardOf(now, t.heir.Peer, t.heir.Incarnation)).Add(forward.OrphanTime))
 	}
 	t.Locate(now)
 	r.relist(now, t)
@@ -116,15 +122,44 @@ func (r *Replicator) recover(now seam.Time, t *replica) bool {
 		t.Listed() && !t.fedDirectly() && (silence >= stallPatience || t.timeLeft(now) <= lastResort):
 		r.resume(now, t)
 	}
-	return lacking || silence >= haltAfter
+	return lacking || silence >= haltAfter || t.doubted(now)
 }
 
-func (r *Replicator) heardOf(now seam.Time, peer ident.PeerID) seam.Time {
+// reprieve is how long a replica stays though no route vouches for it, because the fault may not be its owner's.
+func (r *Replicator) reprieve(now seam.Time, t *replica) seam.Time {
+	if alive := r.heardOf(now, t.id.Creator, t.id.Incarnation); t.asks > 0 && alive != 0 {
+		return alive.Add(forward.OrphanTime) // Its answer is on the way, however slow.
+	}
+	// A bundle that has stalled says nothing against any member but its forwarder. Only a call that fails does.
+	for s := t.routes; s != nil; s = s.next {
+		t.stranded = t.stranded || s.bundle.Stalled(s.slot) && s.bundle.Forwarder.Peer != t.Owner
+	}
+	n := r.neighbours.Get(t.Owner)
+	if t.unanswered = t.unanswered || n != nil && n.failures > 0; t.stranded && !t.unanswered {
+		return now.Add(resumeEvery)
+	}
+	return 0
+}
+
+// doubted reports whether one of the replica's bundles has stopped vouching for it. A bundle says that only once.
+func (t *replica) doubted(now seam.Time) bool {
+	for s := t.routes; s != nil; s = s.next {
+		if now.Sub(s.bundle.HeardAt(s.slot)) >= forward.DoubtAfter {
+			return true
+		}
+	}
+	return false
+}
+
+// heardOf is when one run of a peer was last heard on a link, or zero.
+func (r *Replicator) heardOf(now seam.Time, peer ident.PeerID, incarnation ident.Incarnation) seam.Time {
 	if peer == r.node.Peer {
 		return now
 	}
-	at, _ := r.links.Heard(peer)
-	return at
+	if link := r.links.Find(peer); link != nil && link.Open() && link.Contact().Incarnation == incarnation {
+		return link.HeardAt()
+	}
+	return 0
 }
 
 // asked is the peer that can give the node what it lacks of the replica.
@@ -204,6 +239,14 @@ func (r *Replicator) readResume(now seam.Time, link *transport.Link, m *proto.Re
 	// What it lacks may be in line already.
 	if f := n.sends[o]; f != nil && f.sent == full && m.GetEvents() == o.stream.Emitted() {
 		return
+	}
+	// The answer is a route of its own, which what follows could overtake. The usual one takes over from it.
+	if len(o.publications) == 0 {
+		o.stream.Share(now.Add(holdTime))
+	}
+	if f := n.sends[o]; f != nil && f.wanted == stub {
+		f.wanted = full
+		defer n.reviewSend(now, o)
 	}
 	r.catchUp(now, n)
 	batch := o.batchSince(now, min(m.GetPosition(), o.stream.Head()), 0, full)

@@ -124,6 +124,9 @@ func (b *Bundle) HeardAt(slot int) seam.Time {
 	return b.heardAt
 }
 
+// Stalled reports whether nothing is heard of a member only because nothing is heard of the bundle.
+func (b *Bundle) Stalled(slot int) bool { return b.stalled && b.members[slot].vouchedAt == 0 }
+
 // Expiry is when a member must be taken for dead, unless more is heard.
 func (b *Bundle) Expiry(slot int) seam.Time {
 	return cmp.Or(b.members[slot].vouchedAt, b.vouchedAt()).Add(OrphanTime)
