@@ -25,7 +25,8 @@
 //  4. Once an original rests, every replica comes to its exact pose and properties.
 //  5. Reliable events and messages from one sender arrive once and in order while both stay in touch.
 //     Earlier calls of [Entity.Set] show by then, and all arrive before a despawn that followed. A sender
-//     that is too far ahead gets [ErrBusy]; a message that cannot be delivered, [Undelivered].
+//     that is too far ahead gets [ErrBusy]; a message that cannot be delivered, [Undelivered]. Events that
+//     a receiver could not get within 12 s are counted in [Missed].
 //  6. Those who see a node's entity see what it spawns close by within one trip.
 //  7. A replica vanishes within 1 s of a despawn or Close on a working path, and otherwise within 8 s.
 //  8. All of this holds at coordinates up to ±10⁹, at any uptime, whatever the peers' clocks say, and
@@ -33,17 +34,19 @@
 //     Only a ticket's expiry needs a roughly correct clock.
 //  9. NaN, infinity, a negative radius or an oversized value is an error.
 //
-// A node that is short of bandwidth can be later than these times. docs/limits.md has the cases.
+// [Entity.Ready] says that an entity's view is whole, and [ViewIncomplete] that it does not become so.
+//
+// The times are for round trips of up to 200 ms. Over longer ones, allow seven round trips for a first view (1) and
+// two for a despawn (7). A node that is short of bandwidth can be later still. docs/limits.md has the cases.
 //
 // # In a crowd
 //
 // An entity with more neighbours than its node can keep links to, about a hundred on 1 Mbit/s, reaches
-// all but its nearest watchers through other peers. So may one whose node is short of upstream. Then:
+// all but its nearest watchers through other peers. So may one whose node is short of upstream. The promises
+// are the same, and only their times are longer:
 //
 //   - A replica may take 5 s to appear (1).
-//   - Far replicas are up to about a second old, and so is news of what their owners spawn (6).
-//   - A despawn may take a few seconds to show after loss or a forwarder's end (7).
-//   - An event may overtake an earlier message. Order across one owner's entities waits only for those
-//     that the receiver lists, and for at most 6 s (5).
-//   - The owner signs what is forwarded, except for poses, which a peer on the way could falsify.
+//   - Far replicas are older by 400 ms and about two round trips. So is news of what their owners spawn (6) and despawn (7).
+//   - Properties that change faster than the crowd can carry skip to their latest values, which may be seconds old (4).
+//   - When a forwarder fails, what it carried is up to 8 s late. None of it is lost.
 package facade

@@ -109,9 +109,9 @@ func (e *Entity) Set(name string, value []byte) error {
 	return e.original.Set(now, name, value)
 }
 
-// Emit sends an event to all the peers that list the entity, as Emitted. If one of them is too far
-// behind for a reliable event, it goes to none, and the error is ErrBusy. In a crowd, so it is once the
-// entity has emitted 256 KiB in about 10 s.
+// Emit sends an event to all the peers that list the entity, as Emitted, with the pose that it has now. If
+// one of them is too far behind for a reliable event, it goes to none, and the error is ErrBusy. In a
+// crowd, so it is once the entity has emitted 128 KiB at once, or goes on at over 13 kB a second.
 func (e *Entity) Emit(name string, data []byte, delivery Delivery) error {
 	now := e.node.begin()
 	defer e.node.end()
@@ -150,8 +150,9 @@ func (e *Entity) Replica() Replica {
 	return replicaOf(&snapshot)
 }
 
-// Ready reports whether the entity's view has filled since Spawn or Teleport: the moment to end a
-// loading screen.
+// Ready reports whether the entity's view has become whole since Spawn or Teleport: the moment to end a
+// loading screen. While the node is offline or a neighbour does not answer, it stays false, and the game
+// gets ViewIncomplete.
 func (e *Entity) Ready() bool {
 	now := e.node.begin()
 	defer e.node.end()

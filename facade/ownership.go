@@ -7,8 +7,8 @@ import (
 	"github.com/throng/throng/replication/ownership"
 )
 
-// Acquired says that this node now owns an entity: one that it has claimed or been given, or one that its heir did not
-// take after all. The entity is not claimable until the game says so, and keeps its velocity until it is moved.
+// Acquired says that this node now owns an entity that it has claimed or been given. The entity is not claimable until
+// the game says so, and keeps its motion until it is moved.
 type Acquired struct {
 	Entity *Entity
 	From   PeerID
@@ -42,11 +42,8 @@ func (OwnerChanged) event()   {}
 func (HandOverFailed) event() {}
 
 // Give hands the entity to another peer, near or far, which must have set Config.AcceptGifts. It keeps its id, pose and
-// properties, and its replicas stay listed. It is this node's until Released, which may come in the next Poll, or
-// within 12 s HandOverFailed. If the peer then refuses it or is lost, it comes back with Acquired.
-//
-// The entity's creator signs each hand-over. One that closes its node passes that job to the owner, while one that has
-// crashed leaves the entity with its owner for good.
+// properties, and its replicas stay listed. It is this node's until Released, which comes once the peer has agreed, or
+// within 12 s HandOverFailed. Only one of the two comes, and after Released the entity is the peer's for good.
 func (e *Entity) Give(to PeerID) error {
 	now := e.node.begin()
 	defer e.node.end()
@@ -76,7 +73,7 @@ func (e *Entity) Borrowed() bool {
 }
 
 // Claim asks for another peer's entity, and ends in Acquired or HandOverFailed. Of several claims, the first to reach
-// the owner wins. To claim a persistent entity is to borrow it.
+// the owner wins, and the others follow the entity. To claim a persistent entity is to borrow it.
 func (n *Node) Claim(id EntityID) error {
 	now := n.begin()
 	defer n.end()

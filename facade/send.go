@@ -27,7 +27,7 @@ func (n *Node) Send(to PeerID, name string, data []byte, delivery Delivery) erro
 	return n.send(now, replication.Message{To: ident.PeerID(to), Name: name, Data: data}, delivery)
 }
 
-// SendEntity is Send to an entity's owner, even if that is this node.
+// SendEntity is Send to an entity's owner, even if that is this node. A reliable message follows an entity that changes hands.
 func (n *Node) SendEntity(to EntityID, name string, data []byte, delivery Delivery) error {
 	now := n.begin()
 	defer n.end()

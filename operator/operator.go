@@ -84,7 +84,7 @@ type Operator struct {
 	// The entities that are not in the world yet, and when they may be.
 	unplaced []ident.EntityID
 	placeAt  seam.Time
-	// Each start's titles begin at a higher epoch than all of the last.
+	// Each start's chains begin at a higher generation than all of the last.
 	firstGeneration uint64
 	jobQueue        jobQueue
 	// What has taken effect and is not on disk, and when that was last tried.

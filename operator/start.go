@@ -88,7 +88,7 @@ func (o *Operator) open() error {
 	return o.facts.save(o.store, o.config.Store)
 }
 
-// startServing puts the entities in the world, once no other operator with this key can be serving. A copy's titles
+// startServing puts the entities in the world, once no other operator with this key can be serving. A copy's chains
 // would outrank those of the operator that runs, and its tasks and answers would happen twice.
 func (o *Operator) startServing() {
 	o.engine.Do(func(now seam.Time, e *engine.Engine) {

@@ -2,6 +2,7 @@ package replication
 
 import (
 	"bytes"
+	"math"
 	"slices"
 	"time"
 
@@ -51,6 +52,8 @@ type recovery struct {
 	lackingSince, askedAt seam.Time
 	// How often it has been asked since, each time after twice the pause.
 	asks int
+	// Its chance to be asked for in a large crowd. The lower the better.
+	lot float64
 	// A bundle has stalled under it, and a call to its owner has failed.
 	stranded, unanswered bool
 }
@@ -176,8 +179,7 @@ func (r *Replicator) resume(now seam.Time, t *replica) {
 	if shown == nil || t.asked() == r.node.Peer {
 		return
 	}
-	// In a large crowd, the listeners of a bundle that has failed would drown its members' owners, who are looking for another.
-	if t.heir == nil && !t.awaitsEvents() && !t.near && t.timeLeft(now) > lastResort && shown.watcher != nil && r.overwhelming(shown.watcher.crowding.expected) {
+	if t.heir == nil && !t.awaitsEvents() && !t.near && shown.watcher != nil && r.defers(now, t, shown.watcher.crowding.expected) {
 		return
 	}
 	theirs, request := t.heir, &proto.Resume{Entity: t.Entity.Bytes()}
@@ -192,6 +194,18 @@ func (r *Replicator) resume(now seam.Time, t *replica) {
 		t.askedAt, t.asks, n.resumes = now, t.asks+1, append(n.resumes, request)
 		r.unsettle(n)
 	}
+}
+
+// defers reports whether a crowd is too large for the node to ask a replica's owner. The listeners of a bundle that has failed would
+// drown its members' owners, who are looking for another. So they wait until the last moment, and then only some ask.
+func (r *Replicator) defers(now seam.Time, t *replica, crowd float64) bool {
+	if !r.overwhelming(crowd) {
+		return false
+	}
+	if t.lot == 0 {
+		t.lot = r.node.Random.Float64()
+	}
+	return t.timeLeft(now) > lastResort || r.overwhelming(crowd*math.Sqrt(t.lot))
 }
 
 func (r *Replicator) mayRecover(now seam.Time, t *replica, theirs *contact.Contact) bool {

@@ -55,6 +55,7 @@ func tests() []trial {
 	return []trial{
 		{name: "tests", command: "THRONG_DATA=$THRONG_DATA .ci/run"},
 		{name: "faults", command: "throng sim faults --seeds 1000"},
+		{name: "forwarder-crash", command: "go test -timeout 0 ./facade -run ForwardersCrash -story.seed 1 -crash-seeds 100"},
 		benchmark("group", "./facade -bench Group -benchtime 1x",
 			atMost("copies", 1.3), atMost("links-peak", 64), atMost("p99-s", 0.7), atMost("crash-worst-s", 15)),
 	}
@@ -86,6 +87,9 @@ func hardships() []trial {
 		benchmark("uplink", "./sim -bench Uplink -benchtime 1x",
 			atLeast("share-beside", 0.25), atMost("share-beside", 0.75), atLeast("awareness", 0.999), atMost("queue-ms", 100)),
 		simulate("busy", "busy"+seeds, aware(0.9999), and(atMost("error_mean", 0.15), atMost("value_age_p99_s", 0.5), atMost("event_age_p99_s", 0.5))),
+		simulate("busy-200", "busy --peers 200", sound(surplus), and(atMost("value_age_p99_s", 2))),
+		simulate("busy-capped", "busy --peers 200 --neighbours 40", sound(surplus), and(atMost("value_age_p99_s", 2))),
+		simulate("busy-tenfold", "e2e/targets/tenfold.toml", sound(surplus)),
 		simulate("far-apart", "far-apart"+seeds, and(atMost("first_view_p50_s", 2.5))),
 	}
 }

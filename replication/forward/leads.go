@@ -89,7 +89,7 @@ func (x *Exchange) castAbout(now seam.Time, b *Bundle) {
 	if b.stale >= staleAnswers || len(b.members) == 0 || now.Sub(b.askedAt) < refusalPause/3 {
 		return
 	}
-	x.noteHearsay(now, b, x.anyMember(b), fairDepth-1)
+	x.noteHearsay(now, b, x.anyMember(b, b.lot), fairDepth-1)
 }
 
 // takeLead takes a peer's own word that it hears a bundle.

@@ -211,8 +211,12 @@ func (b *Bundle) outsider() *transport.Link {
 	return nil
 }
 
-// anyMember returns the signed contact of one at random, or nil.
-func (x *Exchange) anyMember(b *Bundle) []byte {
+// anyMember returns the signed contact of one at random, or nil. A whole crowd would drown the few members of a small bundle, so
+// it takes a lot from 0 to 1, and returns nil for those that the members have no room for.
+func (x *Exchange) anyMember(b *Bundle, lot float64) []byte {
+	if lot*x.share(b) > mostShares*mostOwnChildren {
+		return nil
+	}
 	for i, start := 0, x.node.Random.IntN(len(b.members)+1); i < len(b.members); i++ {
 		if m := &b.members[(start+i)%len(b.members)]; m.follower != nil && m.vouchedAt == 0 && !x.own(m.stream.Creator) {
 			return m.contact

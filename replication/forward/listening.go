@@ -69,6 +69,8 @@ type source struct {
 	improvements int
 	retryAt      seam.Time
 	remoteness   float64
+	// Drawn once, so that asking again does not better the node's chance of a member.
+	lot float64
 }
 
 // listen keeps a bundle coming for as long as it is needed, and reports false if it is to be forgotten.
@@ -147,7 +149,7 @@ func (x *Exchange) seek(now seam.Time, b *Bundle) {
 		if b.own() && b.improvements%2 == 0 {
 			x.noteHearsay(now, b, b.Forwarder.Signed, 0)
 		}
-		x.noteHearsay(now, b, x.anyMember(b), 1)
+		x.noteHearsay(now, b, x.anyMember(b, b.lot), 1)
 		best = x.bestLead(now, b, stalled)
 	}
 	if best == nil {

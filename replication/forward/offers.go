@@ -197,7 +197,7 @@ func (x *Exchange) hearOf(now seam.Time, id ID) *Bundle {
 		}
 		x.forget(now, least, true)
 	}
-	b := &Bundle{ID: id, source: source{offeredAt: now}}
+	b := &Bundle{ID: id, source: source{offeredAt: now, lot: x.node.Random.Float64()}}
 	x.bundles.Set(id, b)
 	return b
 }

@@ -130,7 +130,7 @@ func (x *Exchange) dismissChild(now seam.Time, b *Bundle, link *transport.Link) 
 	x.dropChild(b, link)
 	dismiss := &proto.Dismiss{Bundle: uint64(b.ID), Stale: !x.fresh(now, b)}
 	if !dismiss.GetStale() {
-		dismiss.Instead = x.anyMember(b)
+		dismiss.Instead = x.anyMember(b, x.node.Random.Float64())
 	}
 	// A member walks down from the forwarder, and so ends up near the top.
 	if len(b.children) > 0 && (b.has(link) && b.own() || dismiss.GetInstead() == nil || x.node.Random.IntN(4) == 0) {
