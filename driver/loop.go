@@ -60,10 +60,11 @@ func (p *loop) run() {
 	defer close(p.stopped)
 	defer p.timer.Stop()
 	p.turnUntil(p.closing, false)
-	flush, cancel := context.WithTimeout(p.ctx, seam.FlushTimeout)
-	defer cancel()
-	if p.poll(p.Now(), false); p.deadline != seam.Never {
+	p.poll(p.Now(), false)
+	for more := true; more && p.deadline != seam.Never; more = p.core.Lingers() {
+		flush, cancel := context.WithTimeout(p.ctx, seam.FlushTimeout)
 		p.turnUntil(flush.Done(), true)
+		cancel()
 	}
 }
 

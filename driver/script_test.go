@@ -76,6 +76,8 @@ func (s *script) Poll(now seam.Time) (seam.Output, bool) {
 	return s.outbox.Pop()
 }
 
+func (*script) Lingers() bool { return false }
+
 func (s *script) Deadline() seam.Time {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -49,7 +49,7 @@ func (e *Engine) giveWay(now seam.Time) {
 		return
 	}
 	e.node.Log.Error("leaving", "world", e.node.WorldName, "error", e.ousted)
-	e.Leave(now)
+	e.sayGoodbye(now)
 	e.node.Out.Push(seam.Serve{})
 	e.replicator.View().Status(false, e.ousted)
 	e.onStatus(false, e.ousted)

@@ -102,6 +102,10 @@ type Engine struct {
 	// A seed's list has told enough to subscribe before the node has joined.
 	serversListed bool
 	left          bool
+	// When it was last offline after it had joined.
+	offlineAt seam.Time
+	// Until when it waits with its goodbye for hand-overs. Zero: it has not had to.
+	drainUntil seam.Time
 	// Where the node is looking for another with its key. Empty: nowhere.
 	checkingAddr string
 	ousted       error
@@ -193,6 +197,10 @@ func (e *Engine) Poll(now seam.Time) (seam.Output, bool) {
 		}
 	default:
 		now = e.advance(now)
+		if e.drainUntil != 0 && (now >= e.drainUntil || !e.ownership.Giving(now)) {
+			e.sayGoodbye(now)
+			break
+		}
 		if now >= e.tickAt {
 			e.tick(now)
 			e.flushAt = now
@@ -215,6 +223,9 @@ func (e *Engine) Deadline() seam.Time {
 	}
 	return min(e.tickAt, e.flushAt, e.scheduler.Deadline(), e.links.Deadline())
 }
+
+// Lingers implements seam.Core.
+func (e *Engine) Lingers() bool { return e.drainUntil != 0 }
 
 // SetEpoch gives the date of time zero. It moves on across a sleep that the engine's own clock has not counted.
 func (e *Engine) SetEpoch(epoch time.Time) {
@@ -253,7 +264,11 @@ func (e *Engine) tick(now seam.Time) {
 	e.chat.Tick(now)
 	e.place(now)
 	e.interest.Tick(now)
-	e.replicator.ReviewReadiness(now, func(o *replication.Original) bool { return e.Online() && e.interest.Settled(now, o.Number()) })
+	if !e.Online() && e.discovery.Joined() {
+		e.offlineAt = now
+	}
+	e.replicator.ReviewReadiness(now, func(o *replication.Original) bool { return e.inTouch(now, o) },
+		func(o *replication.Original) bool { return e.interest.Settled(now, o.Number()) })
 }
 
 func (e *Engine) flush(now seam.Time) {

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"net/netip"
+	"slices"
+	"time"
 
 	"github.com/throng/throng/arbitration"
 	"github.com/throng/throng/chat"
@@ -64,7 +66,27 @@ func (e *Engine) Despawn(now seam.Time, o *replication.Original) {
 }
 
 // Leave sends what is still to be sent, then says goodbye. The engine does nothing after. It may be called again.
+// A gift that is under way would end with the node, so that is seen through first.
 func (e *Engine) Leave(now seam.Time) {
+	switch {
+	case e.Left():
+	case !e.ownership.Giving(now):
+		e.sayGoodbye(now)
+	default:
+		e.drainUntil, e.flushAt = now.Add(ownership.Patience), now
+		e.ownership.Leave(now)
+		e.chat.Rooms.LeaveAll(now)
+		e.replicator.AtOnce(now, func() {
+			for _, o := range slices.Clone(e.replicator.Originals()) {
+				if !e.ownership.Offered(o) {
+					e.Despawn(now, o)
+				}
+			}
+		})
+	}
+}
+
+func (e *Engine) sayGoodbye(now seam.Time) {
 	if e.left {
 		return
 	}
@@ -82,7 +104,7 @@ func (e *Engine) Leave(now seam.Time) {
 }
 
 // Left reports whether Leave has been called.
-func (e *Engine) Left() bool { return e.left }
+func (e *Engine) Left() bool { return e.left || e.drainUntil != 0 }
 
 // Peer is the node's id.
 func (e *Engine) Peer() ident.PeerID { return e.node.Peer }
@@ -92,6 +114,23 @@ func (e *Engine) WorldName() string { return e.node.WorldName }
 
 // Online reports whether the node is in its world now.
 func (e *Engine) Online() bool { return e.ousted == nil && e.discovery.Online() }
+
+// A node that has been offline has found its cells' servers again by this time. Until then it may be asking only itself.
+const rejoiningTime = 3 * time.Second
+
+// inTouch reports whether the introductions that an entity has had can be the world's, and not just those of a node that is cut off.
+// A founder that hears nobody is a whole world.
+func (e *Engine) inTouch(now seam.Time, o *replication.Original) bool {
+	if !e.Online() || e.offlineAt != 0 && now.Sub(e.offlineAt) < rejoiningTime {
+		return false
+	}
+	for _, link := range e.links.All() {
+		if link.Open() && link.HeardAt() >= o.Presence().ArrivedAt {
+			return true
+		}
+	}
+	return e.discovery.Founder() || o.Presence().Interest == 0
+}
 
 // CellSize is zero until the node has joined, unless it was given.
 func (e *Engine) CellSize() float64 { return e.node.CellSize }

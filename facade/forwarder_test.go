@@ -135,3 +135,19 @@ func TestForwardersCrashLosesNoEventAndNobodyVanishes(t *testing.T) {
 		})
 	}
 }
+
+func TestEventJustBeforeATeleportReachesTheWholeCrowd(t *testing.T) {
+	s := newStage(t)
+	c := s.gather(30, plaza)
+	s.within(30*time.Second, "all list all, through bundles", func() bool { return c.bundled() && c.acquainted() })
+	s.run(5 * time.Second)
+	c.forget()
+	s.must(c[7].entity.Emit("vanish", nil, facade.Reliable))
+	s.must(c[7].entity.Teleport("cellar", at(0, 0)))
+	s.run(3 * time.Second)
+	for i, p := range c.without(c[7]) {
+		if got := eventsOf[facade.Emitted](p.game); len(got) != 1 {
+			t.Errorf("watcher %d got %v", i, got)
+		}
+	}
+}

@@ -31,6 +31,12 @@ func (c core) Poll(now seam.Time) (seam.Output, bool) {
 	}
 }
 
+func (c core) Lingers() bool {
+	c.node.mu.Lock()
+	defer c.node.mu.Unlock()
+	return c.node.engine.Lingers()
+}
+
 func (c core) Deadline() seam.Time {
 	c.node.mu.Lock()
 	defer c.node.mu.Unlock()

@@ -1044,8 +1044,10 @@ type Direct struct {
 	Data    []byte                 `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
 	ClockMs uint32                 `protobuf:"fixed32,4,opt,name=clock_ms,json=clockMs,proto3" json:"clock_ms,omitempty"`
 	// Its place in the sender's log. Zero: it is unreliable.
-	Position      uint64        `protobuf:"varint,5,opt,name=position,proto3" json:"position,omitempty"`
-	After         *Dependencies `protobuf:"bytes,6,opt,name=after,proto3" json:"after,omitempty"`
+	Position uint64        `protobuf:"varint,5,opt,name=position,proto3" json:"position,omitempty"`
+	After    *Dependencies `protobuf:"bytes,6,opt,name=after,proto3" json:"after,omitempty"`
+	// The position of the sender's last message to this entity, if that is unanswered. If that one was not accepted, nor is this.
+	Follows       uint64 `protobuf:"varint,7,opt,name=follows,proto3" json:"follows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1120,6 +1122,13 @@ func (x *Direct) GetAfter() *Dependencies {
 		return x.After
 	}
 	return nil
+}
+
+func (x *Direct) GetFollows() uint64 {
+	if x != nil {
+		return x.Follows
+	}
+	return 0
 }
 
 // Receipt answers a reliable Direct for an entity.
@@ -1326,14 +1335,15 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x16\n" +
 	"\x06stream\x18\x02 \x01(\x04R\x06stream\x12\x1a\n" +
 	"\bposition\x18\x03 \x01(\x04R\bposition\x12\x16\n" +
-	"\x06events\x18\x04 \x01(\x04R\x06events\"\xab\x01\n" +
+	"\x06events\x18\x04 \x01(\x04R\x06events\"\xc5\x01\n" +
 	"\x06Direct\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
 	"\x04data\x18\x03 \x01(\fR\x04data\x12\x19\n" +
 	"\bclock_ms\x18\x04 \x01(\aR\aclockMs\x12\x1a\n" +
 	"\bposition\x18\x05 \x01(\x04R\bposition\x12*\n" +
-	"\x05after\x18\x06 \x01(\v2\x14.throng.DependenciesR\x05after\"U\n" +
+	"\x05after\x18\x06 \x01(\v2\x14.throng.DependenciesR\x05after\x12\x18\n" +
+	"\afollows\x18\a \x01(\x04R\afollows\"U\n" +
 	"\aReceipt\x12\x1a\n" +
 	"\bposition\x18\x01 \x01(\x04R\bposition\x12\x1a\n" +
 	"\baccepted\x18\x02 \x01(\bR\baccepted\x12\x12\n" +

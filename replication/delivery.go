@@ -34,6 +34,8 @@ type sender struct {
 	// Its replicas that may lack events.
 	gapped []*replica
 	usedAt seam.Time
+	// For each entity, the position of its last message that was turned away.
+	refused map[ident.EntityID]uint64
 }
 
 func (r *Replicator) senderOf(now seam.Time, id ident.EntityID) *sender {

@@ -43,11 +43,11 @@ type Message struct {
 	Data     []byte
 	Reliable bool
 
-	at, sentAt seam.Time
-	position   uint64
-	after      *proto.Dependencies
-	sent       *transport.Mark
-	redirects  int
+	at, sentAt        seam.Time
+	position, follows uint64
+	after             *proto.Dependencies
+	sent              *transport.Mark
+	redirects         int
 }
 
 func (m *Message) addressed() bool { return m.Entity != ident.EntityID{} }
@@ -107,6 +107,7 @@ func (r *Replicator) send(now seam.Time, m *Message, theirs *contact.Contact, ac
 	}
 	if r.sendChanges(now); m.Reliable {
 		m.after, m.position = r.dependencies(now, nil), r.log.Append()
+		m.follows = r.pursuits[m.Entity].before(m)
 	}
 	if r.mailboxes.Set(m.To, box); direct {
 		box.dispatch(now, link, m)
@@ -135,7 +136,7 @@ func (r *Replicator) KnownContact(peer ident.PeerID) *contact.Contact {
 func doubtful(now seam.Time, link *transport.Link) bool { return now.Sub(link.HeardAt()) >= doubtAfter }
 
 func (box *mailbox) dispatch(now seam.Time, link *transport.Link, m *Message) {
-	body := &proto.Direct{Name: m.Name, Data: m.Data, ClockMs: transport.Clock(m.at), Position: m.position, After: m.after}
+	body := &proto.Direct{Name: m.Name, Data: m.Data, ClockMs: transport.Clock(m.at), Position: m.position, After: m.after, Follows: m.follows}
 	if m.addressed() {
 		body.Entity = m.Entity.Bytes()
 	}
@@ -236,7 +237,7 @@ func (r *Replicator) readDirect(now seam.Time, link *transport.Link, direct *pro
 		r.node.Reject(link.Peer(), "message out of range")
 		return
 	}
-	m := &Message{Entity: entity, Name: direct.GetName(), Data: direct.GetData(), Reliable: reliable, position: direct.GetPosition()}
+	m := &Message{Entity: entity, Name: direct.GetName(), Data: direct.GetData(), Reliable: reliable, position: direct.GetPosition(), follows: direct.GetFollows()}
 	m.at = link.LocalTime(now, direct.GetClockMs())
 	a := &arrival{Message: m, from: link.Peer(), link: link, until: now.Add(holdTime)}
 	if !reliable {
@@ -244,6 +245,7 @@ func (r *Replicator) readDirect(now seam.Time, link *transport.Link, direct *pro
 		return
 	}
 	s := r.senderOf(now, ident.EntityID{Creator: link.Peer(), Incarnation: link.Contact().Incarnation})
+	a.sender = s
 	s.NoteMessage(m.position)
 	r.hold(s, log.Record{Position: m.position, After: direct.GetAfter(), Size: len(m.Data), Deadline: a.until, Deliver: func(now seam.Time) { r.receive(now, a) }})
 	r.release(now)

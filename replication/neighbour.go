@@ -29,7 +29,7 @@ type neighbour struct {
 	bounds   interest.Bounds
 	shown    bool
 	failures int
-	// That run has said goodbye, and its introductions are only stale.
+	// That incarnation has said goodbye, and its introductions are only stale.
 	left bool
 	// How many introductions to the peer each of the node's subscriptions holds.
 	introduced map[uint64]int
@@ -50,7 +50,7 @@ type neighbour struct {
 	// It is to be told again.
 	remind bool
 	// When it began to send. It is not pruned before a scan has had the chance to find it near.
-	fedAt seam.Time
+	sendingSince seam.Time
 	// The node needs something of it that no bundle brings.
 	needed bool
 	// It has been offered the node's bundles, and when it was last asked for its own.

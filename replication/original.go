@@ -109,6 +109,7 @@ func (r *Replicator) newOriginal(now seam.Time, b Blueprint, chain *certificate.
 		properties: b.Properties,
 	}
 	o.stream = r.log.Open(o.id.Counter, b.Properties)
+	o.stream.Private = b.Hidden
 	if chain == nil {
 		o.chain = &certificate.Chain{Entity: o.id}
 		o.history.Reset(b.Pose, now)
@@ -167,8 +168,12 @@ func (o *Original) Move(now seam.Time, pose motion.Pose, at seam.Time) {
 
 // Teleport moves the entity with no path between. It loses its subscription.
 func (o *Original) Teleport(now seam.Time, scene string, pose motion.Pose) {
-	if !o.presence.Crowded || scene != o.presence.Scene || !pose.Position.Near(o.presence.Position, o.spread()) {
+	elsewhere := scene != o.presence.Scene || !pose.Position.Near(o.presence.Position, o.spread())
+	if elsewhere || !o.presence.Crowded {
 		o.leaveCrowd(now)
+	}
+	if elsewhere {
+		o.stream.Seal()
 	}
 	o.owner.placed(o)
 	o.presence.Scene, o.presence.ArrivedAt, o.subscription, o.readiness = scene, now, 0, readiness{}

@@ -105,7 +105,7 @@ func (r *Replicator) sendPrune(now seam.Time, n *neighbour) {
 	for _, t := range n.replicas {
 		t.resumeRoutes(now)
 		for s := t.routes; s != nil && !t.near && t.Presence.Crowded; s = s.next {
-			if s.bundle.Silence(now) < forward.DoubtAfter && !slices.Contains(told.bundles, s.bundle.ID) && r.scan.at > n.fedAt {
+			if s.bundle.Silence(now) < forward.DoubtAfter && !slices.Contains(told.bundles, s.bundle.ID) && r.scan.at > n.sendingSince {
 				told.bundles, changed = append(told.bundles, s.bundle.ID), true
 			}
 		}
@@ -145,7 +145,7 @@ func (r *Replicator) readPrune(link *transport.Link, message *proto.Prune) {
 // greet follows a neighbour's Spawn. Whichever of the two knows of a crowd tells the other.
 func (r *Replicator) greet(now seam.Time, n *neighbour, t *replica) {
 	if len(n.replicas) == 1 && len(n.told.bundles) == 0 {
-		n.fedAt = now
+		n.sendingSince = now
 	}
 	switch {
 	case t.routes != nil:

@@ -35,7 +35,7 @@ const (
 	// That is throttled while the crowd is growing, and cut while its bundles take longer than this to come.
 	lateBundles               = 800 * time.Millisecond
 	throttleStep, throttleCut = 0.6, 0.8
-	// So it is while this many newcomers a second are introduced, which is sooner.
+	// A crowd counts as growing while this many newcomers a second are introduced, which shows sooner than in its bundles.
 	flashCrowd                     = 3
 	growingThrottle, leastThrottle = 0.15, 0.15
 )
@@ -239,11 +239,7 @@ func (l *membership) mayPose(now seam.Time) bool {
 // close takes the original out of the bundle.
 func (p *publication) close(now seam.Time, end *proto.End) {
 	o, l := p.original, p.membership
-	switch {
-	case p.dismissed:
-	case end.GetReason() == proto.End_REASON_LEFT:
-		l.sign(now, p, &proto.Batch{End: end, ClockMs: transport.Clock(now)}) // Where it has gone is not the bundle's business.
-	default:
+	if !p.dismissed {
 		p.send(now, end)
 	}
 	is := func(other *publication) bool { return other == p }

@@ -40,15 +40,17 @@ func (o *Original) Ready(now seam.Time) bool {
 	return s.ready
 }
 
-// ReviewReadiness follows Tick. Introduced reports whether an entity has had all its introductions.
-func (r *Replicator) ReviewReadiness(now seam.Time, introduced func(*Original) bool) {
+// ReviewReadiness follows Tick. The functions report whether the node hears its world, and whether an entity has had all its introductions.
+func (r *Replicator) ReviewReadiness(now seam.Time, inTouch, introduced func(*Original) bool) {
 	token := r.lastSync + 1
 	for _, o := range r.originals {
 		s := &o.readiness
 		if s.filledAt != 0 {
 			continue
 		}
-		if s.token == 0 && introduced(o) {
+		if !inTouch(o) {
+			s.token = 0
+		} else if s.token == 0 && introduced(o) {
 			s.token, s.askedAt, r.lastSync = token, now, token
 		}
 		whole, stuck := s.token != 0, s.token == 0

@@ -194,6 +194,10 @@ func (r *Replicator) applyState(now seam.Time, t *replica, batch *proto.Batch) e
 // ended takes the end of one of a replica's whole routes, which until then vouched for it up to some time. It returns what
 // the game is told if the replica has no other.
 func (r *Replicator) ended(now seam.Time, t *replica, batch *proto.Batch, at, vouched seam.Time) view.Reason {
+	if len(batch.GetEvents()) > 0 {
+		s := r.senderOf(now, t.id)
+		s.Release(now, s, limits.HeldBytes) // They came before the end.
+	}
 	switch end := batch.GetEnd(); end.GetReason() {
 	case proto.End_REASON_DESPAWNED:
 		if t.state < ending {

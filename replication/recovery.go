@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/proto"
@@ -27,7 +28,7 @@ const (
 	stallPatience  = 3500 * time.Millisecond
 	// A replica that nothing is heard of goes after this, whoever is to blame. It is within the promised 8 s.
 	longestReprieve = 7400 * time.Millisecond
-	// In a large crowd, not until the replica has only this long left.
+	// In a large crowd, an owner is not asked until its replica has only this long left.
 	lastResort    = 1800 * time.Millisecond
 	resumeEvery   = 500 * time.Millisecond
 	mostDoublings = 3
@@ -65,7 +66,7 @@ func (t *replica) orphan(now, heardAt, until seam.Time) {
 
 func (t *replica) lastHeard() seam.Time {
 	at := t.heardAt
-	if t.fedDirectly() {
+	if t.comesDirectly() {
 		at = max(at, t.neighbour.link.HeardAt())
 	}
 	for s := t.routes; s != nil; s = s.next {
@@ -122,7 +123,7 @@ func (r *Replicator) recover(now seam.Time, t *replica) bool {
 	case lacking && waited >= holdTime:
 		r.missed(t, t.cursor.SkipAll())
 	case lacking && (waited >= bundlePatience || !t.Presence.Crowded || r.links.Opened(t.asked()) || t.heir != nil && t.near),
-		t.Listed() && !t.fedDirectly() && (silence >= stallPatience || t.timeLeft(now) <= lastResort):
+		t.Listed() && !t.comesDirectly() && (silence >= stallPatience || t.timeLeft(now) <= lastResort):
 		r.resume(now, t)
 	}
 	return lacking || silence >= haltAfter || t.doubted(now)
@@ -154,7 +155,7 @@ func (t *replica) doubted(now seam.Time) bool {
 	return false
 }
 
-// heardOf is when one run of a peer was last heard on a link, or zero.
+// heardOf is when one incarnation of a peer was last heard on a link, or zero.
 func (r *Replicator) heardOf(now seam.Time, peer ident.PeerID, incarnation ident.Incarnation) seam.Time {
 	if peer == r.node.Peer {
 		return now
@@ -274,7 +275,12 @@ func (r *Replicator) readResume(now seam.Time, link *transport.Link, m *proto.Re
 // readAnswer takes a batch that answers a Resume. It vouches for the replica until its owner sends that in the usual way.
 func (r *Replicator) readAnswer(now seam.Time, link *transport.Link, id ident.EntityID, batch *proto.Batch, from origin) error {
 	t := r.replicas[id]
-	if t == nil && batch.GetSnapshot() != nil && !batch.GetSnapshot().GetStub() {
+	switch {
+	case batch.GetSnapshot().GetStub():
+		return errOutOfRange
+	case t == nil && batch.GetSnapshot() != nil && r.streamCounts[id.Creator] >= limits.Entities:
+		return errNoRoom
+	case t == nil && batch.GetSnapshot() != nil:
 		t = r.replicaOf(id)
 	}
 	if t == nil || t.chain == nil && batch.GetSnapshot() == nil {

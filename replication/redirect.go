@@ -20,6 +20,20 @@ import (
 type pursuit struct {
 	sent, held []*Message
 	heldBytes  int
+	// Those that a former owner has turned away. They go to its heir once it has answered all.
+	refused []*Message
+	heir    *contact.Contact
+}
+
+// before returns the position of the message that is under way ahead of one, or zero. The pursuit may be nil.
+func (p *pursuit) before(m *Message) uint64 {
+	if p == nil {
+		return 0
+	}
+	if i := slices.Index(p.sent, m); i > 0 {
+		return p.sent[i-1].position
+	}
+	return 0
 }
 
 // An arrival is a message that has come.
@@ -27,8 +41,9 @@ type arrival struct {
 	*Message
 	from ident.PeerID
 	// Nil if it is the node's own.
-	link  *transport.Link
-	until seam.Time
+	link   *transport.Link
+	sender *sender
+	until  seam.Time
 }
 
 // clearFor reports whether a message to a peer would arrive after all that are under way.
@@ -38,7 +53,7 @@ func (p *pursuit) clearFor(peer ident.PeerID) bool {
 
 func (r *Replicator) sendToEntity(now seam.Time, m *Message) error {
 	p := cmp.Or(r.pursuits[m.Entity], &pursuit{})
-	if len(p.held) > 0 || !p.clearFor(m.To) {
+	if len(p.held)+len(p.refused) > 0 || !p.clearFor(m.To) {
 		if p.heldBytes >= limits.Backlog {
 			return errBehind(m.To)
 		}
@@ -60,12 +75,18 @@ func (r *Replicator) arrived(now seam.Time, m *Message) {
 		return
 	}
 	p.sent = slices.DeleteFunc(p.sent, func(other *Message) bool { return other == m })
-	for len(p.held) > 0 && p.clearFor(r.OwnerOf(m.Entity)) {
+	if refused := p.refused; len(p.sent) == 0 && len(refused) > 0 {
+		p.sent, p.refused = slices.Clone(refused), nil
+		for _, next := range refused {
+			r.resend(now, next, p.heir.Peer, p.heir)
+		}
+	}
+	for len(p.held) > 0 && len(p.refused) == 0 && p.clearFor(r.OwnerOf(m.Entity)) {
 		next := p.held[0]
 		p.held, p.heldBytes, p.sent = p.held[1:], p.heldBytes-len(next.Data)-messageOverhead, append(p.sent, next)
 		r.resend(now, next, r.OwnerOf(m.Entity), nil)
 	}
-	if len(p.sent)+len(p.held) == 0 {
+	if len(p.sent)+len(p.held)+len(p.refused) == 0 {
 		delete(r.pursuits, m.Entity)
 	}
 }
@@ -81,6 +102,9 @@ func (r *Replicator) resend(now seam.Time, m *Message, to ident.PeerID, theirs *
 func (r *Replicator) receive(now seam.Time, a *arrival) {
 	receipt := &proto.Receipt{Position: a.position}
 	switch heir := r.heirs.Get(a.Entity); {
+	case a.follows != 0 && a.sender != nil && a.sender.refused[a.Entity] == a.follows:
+		// The entity may be back, but the message would overtake the one before it.
+		receipt.Heir = cmp.Or(heir, r.node.Contact).Signed
 	case !a.addressed() || r.Original(a.Entity) != nil:
 		r.view.Tell(view.Notice{Kind: view.Received, Peer: a.from, Entity: a.Entity, Name: a.Name, Data: a.Data, At: a.at, Unreliable: !a.Reliable})
 		receipt.Accepted = true
@@ -95,8 +119,20 @@ func (r *Replicator) receive(now seam.Time, a *arrival) {
 	case a.link == nil:
 		r.follow(now, a.Message, receipt)
 	case a.Reliable:
+		a.sender.noteAnswer(a.Message, receipt.GetAccepted())
 		a.link.SendProperties(&proto.Message{Body: &proto.Message_Receipt{Receipt: receipt}}, nil)
 	}
+}
+
+func (s *sender) noteAnswer(m *Message, accepted bool) {
+	if accepted {
+		delete(s.refused, m.Entity)
+		return
+	}
+	if s.refused == nil || len(s.refused) >= limits.Claims {
+		s.refused = map[ident.EntityID]uint64{}
+	}
+	s.refused[m.Entity] = m.position
 }
 
 // Unpark looks again at the messages that wait for an entity to come.
@@ -120,9 +156,10 @@ func (r *Replicator) follow(now seam.Time, m *Message, receipt *proto.Receipt) {
 	switch heir, ok := r.node.Contacts.Open(receipt.GetHeir()); {
 	case receipt.GetAccepted():
 		r.arrived(now, m)
-	case ok && m.redirects < limits.Redirects:
-		m.redirects++
-		r.resend(now, m, heir.Peer, heir)
+	case ok && m.redirects < limits.Redirects && r.pursuits[m.Entity] != nil:
+		p := r.pursuits[m.Entity]
+		m.redirects, p.refused, p.heir = m.redirects+1, append(p.refused, m), heir
+		r.arrived(now, m)
 	default:
 		r.giveUp(now, errNoEntity, m)
 	}

@@ -59,8 +59,8 @@ const (
 	ended
 )
 
-// fedDirectly reports whether its owner sends it whole.
-func (t *replica) fedDirectly() bool { return t.neighbour != nil && !t.stub }
+// comesDirectly reports whether its owner sends it whole.
+func (t *replica) comesDirectly() bool { return t.neighbour != nil && !t.stub }
 
 // whole reports whether there is enough of it to show a game.
 func (t *replica) whole() bool { return t.state != dormant && t.state != ended && !t.superseded }
@@ -94,6 +94,7 @@ func (r *Replicator) replicaOf(id ident.EntityID) *replica {
 		}
 	}
 	r.replicas[id] = t
+	r.streamCounts[id.Creator]++
 	return t
 }
 
@@ -125,7 +126,7 @@ func (r *Replicator) dropDirect(t *replica) {
 func (r *Replicator) settle(now seam.Time, t *replica, why view.Reason) {
 	switch {
 	case t.state >= ending:
-	case t.fedDirectly() || t.answering || now < t.forwardedUntil():
+	case t.comesDirectly() || t.answering || now < t.forwardedUntil():
 		t.state = following
 	case t.Listed() && now < t.expiresAt && (t.state == orphaned || why != view.OutOfRange || r.wellWithinSight(now, t)):
 		t.state = orphaned
@@ -146,6 +147,9 @@ func (r *Replicator) settle(now seam.Time, t *replica, why view.Reason) {
 	case t.neighbour == nil && t.routes == nil && t.state != ending && !t.answering && r.replicas[t.id] == t:
 		r.charge(t, -t.cursor.Properties.Footprint())
 		delete(r.replicas, t.id)
+		if r.streamCounts[t.id.Creator]--; r.streamCounts[t.id.Creator] == 0 {
+			delete(r.streamCounts, t.id.Creator)
+		}
 		r.departed.add(now, t)
 		r.loseSuccessor(now, t)
 	}

@@ -89,6 +89,8 @@ type neighbourhood struct {
 type followed struct {
 	view     *view.View
 	replicas map[ident.EntityID]*replica
+	// How many each owner has.
+	streamCounts map[ident.PeerID]int
 	// The size of their properties, for each owner and in all.
 	propertyBytes    map[ident.PeerID]int
 	allPropertyBytes int
@@ -156,7 +158,7 @@ func New(node *self.Node, links *transport.Links, directory *overlay.Directory, 
 		node: node, links: links, directory: directory, budget: budget, chat: config.Chat, placed: config.Placed,
 		owned:         owned{byCounter: map[uint64]*Original{}, adopted: map[ident.EntityID]*Original{}, retiredBy: map[ident.EntityID]*Original{}},
 		neighbourhood: neighbourhood{lastHandles: map[*transport.Link]uint32{}},
-		followed:      followed{view: view.New(config.Guard), replicas: map[ident.EntityID]*replica{}, propertyBytes: map[ident.PeerID]int{}},
+		followed:      followed{view: view.New(config.Guard), replicas: map[ident.EntityID]*replica{}, propertyBytes: map[ident.PeerID]int{}, streamCounts: map[ident.PeerID]int{}},
 		crowd:         crowd{mostNeighbours: config.Neighbours, throttle: 1},
 		mail:          mail{pursuits: map[ident.EntityID]*pursuit{}, secrets: map[ident.PeerID][]byte{}},
 	}

@@ -90,7 +90,7 @@ func (s *route) leave(now seam.Time, why view.Reason) {
 }
 
 func (t *replica) heardDirectly(now seam.Time) bool {
-	return t.fedDirectly() && now.Sub(t.neighbour.link.HeardAt()) < haltAfter
+	return t.comesDirectly() && now.Sub(t.neighbour.link.HeardAt()) < haltAfter
 }
 
 // resumeRoutes catches up with the forwarded poses of a replica whose owner no longer sends its own.

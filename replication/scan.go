@@ -180,7 +180,7 @@ func (r *Replicator) chooseNear(now seam.Time, mayDial bool) {
 		if t.Room <= overloadedRoom {
 			rank += r.unbundledWithin(t.watcher, next.distance)
 		}
-		if t.state == ended || !t.Presence.Crowded || rank >= room && (float64(rank) >= keptNearest*float64(room) || !t.near && !t.fedDirectly()) {
+		if t.state == ended || !t.Presence.Crowded || rank >= room && (float64(rank) >= keptNearest*float64(room) || !t.near && !t.comesDirectly()) {
 			continue
 		}
 		if !t.near && t.neighbour == nil {

@@ -199,7 +199,7 @@ func (o *Original) watches(t *replica) bool {
 }
 
 func (t *replica) listedWithin(reach, closing float64) float64 {
-	if !t.fedDirectly() {
+	if !t.comesDirectly() {
 		return listingEdge * reach // Its news comes late, so it needs all the room there is.
 	}
 	return min(startListing.at(reach, closing)+t.Tolerance(), listingEdge*reach)

@@ -41,10 +41,26 @@ func (r *Replicator) OwnerOf(id ident.EntityID) ident.PeerID {
 	return id.Creator
 }
 
-// Outdated reports whether the node owns an entity already, or knows of an owner that rules a chain out.
-func (r *Replicator) Outdated(chain *certificate.Chain) bool {
+// Outdated reports whether the node owns an entity already, or knows of an owner that rules a chain out. If the node has traced the
+// entity to the chain's giver, its replica may only be behind.
+func (r *Replicator) Outdated(chain *certificate.Chain, traced bool) bool {
 	s := r.successions.Get(chain.Entity)
-	return r.Original(chain.Entity) != nil || s != nil && chain.After(s.chain) == certificate.Refuted
+	known := &certificate.Chain{Entity: chain.Entity}
+	if s != nil {
+		known = s.chain
+	}
+	old := r.presentReplica(chain.Entity)
+	if traced {
+		old = nil
+	}
+	return r.Original(chain.Entity) != nil || !displaces(chain.After(known), old, chain.Giver())
+}
+
+// displaces reports whether a chain from some giver wins against a replica, which may be nil. One that could be made up
+// does not displace an owner who is still heard.
+func displaces(verdict certificate.Verdict, old *replica, giver ident.PeerID) bool {
+	held := old != nil && old.state == following && old.heir == nil && old.Owner != giver
+	return verdict == certificate.Proven || verdict == certificate.Unlinked && !held
 }
 
 // Heir returns the contact of the peer that the node has last given an entity to, or nil.
@@ -76,9 +92,7 @@ func (r *Replicator) succeed(now seam.Time, t *replica) {
 	case s == nil && old != nil:
 		verdict = t.chain.After(&certificate.Chain{Entity: t.Entity})
 	}
-	// A chain that could be made up does not displace an owner who is still heard.
-	held := own != nil || old != nil && old.state == following && old.heir == nil
-	if t.superseded = verdict == certificate.Refuted || verdict == certificate.Unlinked && held; t.superseded {
+	if t.superseded = !displaces(verdict, old, t.chain.Giver()) || own != nil && verdict != certificate.Proven; t.superseded {
 		return
 	}
 	if own != nil {
@@ -107,7 +121,7 @@ func (r *Replicator) noteHeir(now seam.Time, t *replica, signed []byte) {
 	if t.heir = heir; ok && r.presentReplica(t.Entity) == t {
 		r.noteSuccession(now, &succession{chain: t.chain, stream: t.id, owner: heir.Peer, replica: t})
 		r.trouble(t)
-		if !t.Presence.Crowded || t.fedDirectly() {
+		if !t.Presence.Crowded || t.comesDirectly() {
 			r.resume(now, t)
 		}
 	}

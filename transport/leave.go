@@ -19,15 +19,12 @@ var goodbye = proto.Encode(&proto.Message{Body: &proto.Message_Goodbye{Goodbye: 
 func (ls *Links) Leave(now seam.Time) {
 	ls.leftAt, ls.listener, ls.pacer = now, deaf{}, nil
 	for _, link := range ls.links.All() {
-		if link.markBusy(); !link.greeted && !link.lingers {
+		if link.markBusy(); !link.greeted {
 			ls.end(now, link, Idle)
 		}
 	}
 	ls.Finish(now)
 }
-
-// Linger lets a call that is under way at Leave go on for as long as a goodbye may take, so that what waits for it can still arrive.
-func (l *Link) Linger() { l.lingers = true }
 
 // Finish takes the place of Flush after Leave.
 func (ls *Links) Finish(now seam.Time) {
@@ -45,10 +42,10 @@ func (ls *Links) part(now seam.Time) seam.Time {
 			return link.wire.Progress(lane).Delivered == link.wire.Progress(lane).Queued
 		}
 		switch {
-		case now.Sub(ls.leftAt) >= closingTime || !link.greeted && !link.lingers:
+		case now.Sub(ls.leftAt) >= closingTime || !link.greeted:
 			link.wire.Close(now, goodbye)
 			ls.end(now, link, Idle)
-		case link.parted || !link.greeted:
+		case link.parted:
 		case now >= lastAt || link.riders == 0 && len(link.messages.held) == 0 && settled(reliable.Control) && settled(reliable.Messages) && settled(reliable.Bulk):
 			link.parted = true
 			link.queue(reliable.State, seam.Links, goodbye)

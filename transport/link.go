@@ -66,7 +66,6 @@ type Link struct {
 	unwanted bool
 	// It is to be dialled anew when it ends, and the node has said goodbye on it.
 	redial, parted bool
-	lingers        bool
 }
 
 func linkOf(wire *endpoint.Link) *Link {

@@ -188,6 +188,8 @@ const (
 	Leads = 8
 	// Departed bounds the entities that a node remembers having dropped, in case a bundle is behind.
 	Departed = 8192
+	// EntryBytes bounds one batch in a bundle. It holds the largest snapshot, and leaves room in a message for the rest of a version.
+	EntryBytes = 100 << 10
 	// Exceptions bounds the entities that a Prune asks for directly.
 	Exceptions = 64
 )
@@ -272,7 +274,7 @@ const (
 	RoomMembers = 64
 	// LingeringRooms bounds those that the game has left, and in which the node waits for its last notes to arrive.
 	LingeringRooms = 8
-	// NoteBytes bounds one member's notes that have yet to arrive, and MinutesBytes the history that some member still lacks.
+	// NoteBytes bounds one member's notes that have yet to arrive, and RoomLogBytes the history that some member still lacks.
 	NoteBytes    = 64 << 10
 	RoomLogBytes = 2 << 20
 )

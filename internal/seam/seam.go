@@ -15,6 +15,8 @@ type Core interface {
 	Handle(now Time, in Input)
 	Poll(now Time) (Output, bool)
 	Deadline() Time
+	// Lingers reports whether a core that is being closed needs another FlushTimeout. It does so only for a bounded time.
+	Lingers() bool
 }
 
 // A Driver is what the game's side of a node needs of whatever runs its core.
@@ -48,7 +50,7 @@ func (t Time) Sub(earlier Time) time.Duration { return time.Duration(t - earlier
 
 // What both drivers keep to, so that a core behaves alike on either.
 const (
-	// FlushTimeout bounds the time for which Close runs the core.
+	// FlushTimeout bounds the time for which Close runs a core that does not linger.
 	FlushTimeout = time.Second
 	// FetchTimeout bounds a Fetch.
 	FetchTimeout = 4 * time.Second

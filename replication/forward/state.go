@@ -64,7 +64,7 @@ type arrival struct {
 // open checks an entry's batch.
 func (x *Exchange) open(id ID, stream ident.EntityID, entry *proto.Entry) (*proto.Batch, error) {
 	batch := &proto.Batch{}
-	if !proto.Decode(entry.GetBatch(), batch) || !log.Valid(batch, x.node.CellSize) {
+	if len(entry.GetBatch()) > limits.EntryBytes || !proto.Decode(entry.GetBatch(), batch) || !log.Valid(batch, x.node.CellSize) {
 		return nil, errMalformed
 	}
 	if m := batch.GetSnapshot(); m != nil && (m.GetStream() != stream.Counter || ID(batch.GetBundle()) != id || m.GetStub() || m.GetHidden()) {

@@ -54,7 +54,7 @@ func (l *Log) Dependencies(now seam.Time, of *Stream) *proto.Dependencies {
 }
 
 func (l *Log) touch(now seam.Time, s *Stream) {
-	if s.changedAt = now; len(l.recent) > 0 && l.recent[0] == s {
+	if s.changedAt = now; s.Private || len(l.recent) > 0 && l.recent[0] == s {
 		return
 	}
 	l.recent = slices.DeleteFunc(l.recent, func(other *Stream) bool { return other == s })

@@ -200,3 +200,26 @@ func TestOnlyASharedStreamCausesDependencies(t *testing.T) {
 		t.Errorf("got %v", after)
 	}
 }
+
+func TestSealedEventsGoToNobodyNew(t *testing.T) {
+	var owner log.Log
+	stream := owner.Open(1, nil)
+	stream.Emit(&log.Event{Name: "secret", At: start})
+	stream.Seal()
+	stream.Emit(&log.Event{Name: "hello", At: start})
+	events, forgotten := stream.EventsAfter(0)
+	if recent := stream.Recent(start, time.Minute, 1<<20); len(events) != 1 || events[0].Name != "hello" || forgotten != 1 || len(recent) != 1 {
+		t.Errorf("a newcomer gets %v after %d, and a bundle %v", events, forgotten, recent)
+	}
+}
+
+func TestNoRecordNamesAPrivateStream(t *testing.T) {
+	var owner log.Log
+	hidden, shown := owner.Open(1, nil), owner.Open(2, nil)
+	hidden.Private = true
+	shown.Share(seam.Never)
+	hidden.Emit(&log.Event{At: start})
+	if after := owner.Dependencies(start, shown); after != nil {
+		t.Errorf("it names %v", after)
+	}
+}

@@ -29,6 +29,10 @@ type Stream struct {
 	// How many events of each kind it has had, and the last of the reliable ones.
 	emitted, posted uint64
 	events          []*Event
+	// The reliable events up to this number are given to nobody any more.
+	sealed uint64
+	// Private says that nobody is shown the stream, so no other names it.
+	Private bool
 
 	changedAt, sharedUntil seam.Time
 }
@@ -80,6 +84,9 @@ func (s *Stream) Anchored() uint64 { return s.anchoredAt }
 
 // Emitted counts the reliable events.
 func (s *Stream) Emitted() uint64 { return s.emitted }
+
+// Seal withholds the events so far. They were for those who saw the entity where it was.
+func (s *Stream) Seal() { s.sealed = s.emitted }
 
 // Share says that third peers pass the stream on until some time, so that it may overtake others and be overtaken.
 func (s *Stream) Share(until seam.Time) { s.sharedUntil = until }
@@ -162,14 +169,15 @@ func (s *Stream) Since(position uint64) *proto.Batch {
 
 // EventsAfter returns the reliable events beyond a number that are still kept, and how many the stream has forgotten.
 func (s *Stream) EventsAfter(number uint64) (events []*Event, forgotten uint64) {
-	forgotten = s.emitted - uint64(len(s.events))
-	return s.events[min(max(number, forgotten), s.emitted)-forgotten:], forgotten
+	first := s.emitted - uint64(len(s.events))
+	forgotten = max(first, s.sealed)
+	return s.events[min(max(number, forgotten), s.emitted)-first:], forgotten
 }
 
 // Recent returns the last reliable events, as far as they are within an age and a size.
 func (s *Stream) Recent(now seam.Time, age time.Duration, size int) []*Event {
 	first := len(s.events)
-	for ; first > 0 && now.Sub(s.events[first-1].At) <= age; first-- {
+	for ; first > 0 && s.events[first-1].number > s.sealed && now.Sub(s.events[first-1].At) <= age; first-- {
 		if size -= s.events[first-1].Size(); size < 0 {
 			break
 		}

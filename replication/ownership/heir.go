@@ -17,7 +17,7 @@ import (
 
 // heir is the node's side of the hand-overs of other peers' entities.
 type heir struct {
-	// Whether the game takes entities that it has not claimed, and those that it has got or been offered so.
+	// Whether the game takes entities that it has not claimed, and the gifts that it holds or has accepted.
 	acceptsGifts bool
 	gifts        map[ident.EntityID]bool
 
@@ -70,7 +70,7 @@ func (f *Manager) Claim(now seam.Time, entity ident.EntityID) error {
 func (f *Manager) pursueClaim(now seam.Time, c *claim) {
 	// The owner's own patience starts only when it has been found.
 	switch open, lost := f.reach(now, &c.owner); {
-	case lost || now.Sub(c.startedAt) >= 2*patience:
+	case lost || now.Sub(c.startedAt) >= 2*Patience:
 		f.failClaim(c, errUnreachable)
 	case open && !c.owner.told:
 		c.owner.told = true
@@ -134,7 +134,7 @@ func (f *Manager) disagree(entity ident.EntityID) {
 	}
 }
 
-// refusal is the answer to a peer that wants to give the node an entity. Nil: there is room for it, which is now reserved.
+// refusal is the answer to a peer that wants to give the node an entity. Nil: it is taken, and counts as a gift from now on.
 func (f *Manager) refusal(link *transport.Link, entity ident.EntityID) *proto.Decline {
 	gift := !f.claims.Has(entity) && !link.Ticket().Operates()
 	switch {
@@ -174,7 +174,8 @@ func (f *Manager) readCommit(now seam.Time, link *transport.Link, entity ident.E
 	answer(link, entity, about(chain, &proto.HandOver{Body: &proto.HandOver_Committed{Committed: true}}))
 	last, leasedAt := f.taken.Get(entity), link.LocalTime(now, m.GetLeasedMs())
 	repeated := cmp.Or(cmp.Compare(chain.Generation, last.generation), cmp.Compare(chain.Epoch, last.epoch)) <= 0
-	if repeated || f.replicator.Outdated(chain) || !f.expects(entity) && f.refusal(link, entity) != nil {
+	c := f.claims.Get(entity)
+	if repeated || f.replicator.Outdated(chain, c != nil && c.owner.peer == link.Peer()) || !f.expects(entity) && f.refusal(link, entity) != nil {
 		return
 	}
 	f.taken.Delete(entity)
@@ -183,7 +184,6 @@ func (f *Manager) readCommit(now seam.Time, link *transport.Link, entity ident.E
 	if !chain.Lent || now.Sub(leasedAt) < leaseTime {
 		o, _ = f.replicator.Adopt(now, blueprint, chain) // Without room, the entity ends.
 	}
-	c := f.claims.Get(entity)
 	if f.disagree(entity); o == nil {
 		if c != nil {
 			f.failClaim(c, errGone)

@@ -7,7 +7,6 @@
 package ownership
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -24,8 +23,8 @@ import (
 )
 
 const (
-	// A hand-over is given up after this long, which allows a search and a round trip on a poor link.
-	patience = 12 * time.Second
+	// Patience is how long a hand-over is tried, which allows a search and a round trip on a poor link.
+	Patience = 12 * time.Second
 	// A giver repeats a commit for this long. An heir takes one that it has agreed to for twice that, and knows a repeat.
 	commitTime = 5 * time.Minute
 	// The pause before a peer that was not found is looked for again.
@@ -155,21 +154,31 @@ func (f *Manager) Message(now seam.Time, link *transport.Link, message *proto.Me
 	return true
 }
 
-// Leave precedes the node's goodbye. What is on offer goes to its heir unasked, since it would otherwise end here, and what
-// is borrowed goes back.
-func (f *Manager) Leave(now seam.Time) {
-	for _, t := range f.offers.All() {
-		if theirs := cmp.Or(t.heir.contact, f.replicator.KnownContact(t.heir.peer)); t.heir.link == nil && theirs != nil {
-			t.heir.link = f.links.To(theirs)
-			t.heir.link.Keep()
-		}
-		if t.heir.link != nil && !t.original.Kept {
-			t.heir.link.Linger()
-			f.commit(now, t)
+// Giving reports whether an entity would be lost if the node left now.
+func (f *Manager) Giving(now seam.Time) bool {
+	for c := range f.commits.All() {
+		if now.Sub(c.madeAt) < Patience && !c.chain.Lent {
+			return true
 		}
 	}
+	for _, t := range f.offers.All() {
+		if !t.original.Kept {
+			return true
+		}
+	}
+	return false
+}
+
+// Offered reports whether an entity is on offer.
+func (f *Manager) Offered(o *replication.Original) bool { return f.offers.Has(o.ID()) }
+
+// Leave precedes the node's goodbye. It takes no more gifts, and gives back what is borrowed and not on offer.
+func (f *Manager) Leave(now seam.Time) {
+	f.acceptsGifts = false
 	for _, b := range f.borrowed.All() {
-		f.giveBack(now, b)
+		if !f.Offered(b.original) {
+			f.giveBack(now, b)
+		}
 	}
 }
 

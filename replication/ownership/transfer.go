@@ -37,11 +37,11 @@ type offer struct {
 
 // A commit has made an heir the owner, which has yet to confirm that.
 type commit struct {
-	chain       *certificate.Chain
-	heir        party
-	incarnation ident.Incarnation
-	message     *proto.Commit
-	until       seam.Time
+	chain         *certificate.Chain
+	heir          party
+	incarnation   ident.Incarnation
+	message       *proto.Commit
+	madeAt, until seam.Time
 }
 
 type claimant struct {
@@ -75,7 +75,7 @@ func (f *Manager) offer(now seam.Time, o *replication.Original, to ident.PeerID)
 
 func (f *Manager) pursueOffer(now seam.Time, t *offer) {
 	switch open, lost := f.reach(now, &t.heir); {
-	case lost || now.Sub(t.startedAt) >= patience:
+	case lost || now.Sub(t.startedAt) >= Patience:
 		f.failOffer(now, t, errUnreachable)
 	case open && !t.heir.told:
 		t.heir.told = true
@@ -106,7 +106,7 @@ func (f *Manager) failOffer(now seam.Time, t *offer, why error) {
 func (f *Manager) commit(now seam.Time, t *offer) {
 	o, theirs := t.original, t.heir.link.Contact()
 	blueprint := o.Blueprint(now)
-	c := &commit{chain: o.Chain().Extend(f.node, t.heir.peer, o.Kept || o.Chain().Lent), heir: t.heir, incarnation: theirs.Incarnation, until: now.Add(commitTime)}
+	c := &commit{chain: o.Chain().Extend(f.node, t.heir.peer, o.Kept || o.Chain().Lent), heir: t.heir, incarnation: theirs.Incarnation, madeAt: now, until: now.Add(commitTime)}
 	c.heir.told, c.message = true, &proto.Commit{Chain: c.chain.Proto(), State: wholeState(now, &blueprint)}
 	if b := f.borrowed.Get(o.ID()); b != nil {
 		f.sendRenewal(now, b, false) // In case the heir dies before it has told the operator anything.
@@ -196,7 +196,7 @@ func (f *Manager) answerClaims(now seam.Time) {
 // answerClaim reports false for a claim that must wait until it is known where the entity ends up.
 func (f *Manager) answerClaim(now seam.Time, c claimant) bool {
 	o, t, heir, peer := f.replicator.Original(c.entity), f.offers.Get(c.entity), f.replicator.Heir(c.entity), c.link.Peer()
-	patient, m := now.Sub(c.cameAt) < patience, &proto.Decline{Reason: proto.Decline_REASON_BUSY}
+	patient, m := now.Sub(c.cameAt) < Patience, &proto.Decline{Reason: proto.Decline_REASON_BUSY}
 	switch {
 	case o == nil && f.expects(c.entity) && !f.claims.Has(c.entity) && patient, t != nil && t.heir.peer != peer && patient,
 		o != nil && !o.Claimable && o.Chain().Epoch > 0 && now.Sub(o.Presence().ArrivedAt) < claimPatience:

@@ -109,6 +109,10 @@ func (h *Host) Close() error {
 
 // flush stops the core. What it has sent gets as long again to leave.
 func (h *Host) flush() {
+	if h.core.Lingers() && h.core.Deadline() != seam.Never {
+		h.closeTimer.setAfter(seam.FlushTimeout)
+		return
+	}
 	h.state, h.inbox = flushing, nil
 	h.coreTimer.stop()
 	h.closeTimer.expire = h.halt

@@ -47,6 +47,8 @@ func (s *script) Poll(now seam.Time) (seam.Output, bool) {
 	return s.outbox.Pop()
 }
 
+func (*script) Lingers() bool { return false }
+
 func (s *script) Deadline() seam.Time { return s.deadline }
 
 func (s *script) do(outputs ...seam.Output) {
