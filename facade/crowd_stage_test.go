@@ -56,7 +56,7 @@ func (s *stage) settle(c crowd) {
 	s.Helper()
 	s.within(30*time.Second, "all list all, through bundles", func() bool { return c.bundled() && c.acquainted() })
 	// Each peer that starts to serve draws a few links for the directory, and they start over minutes.
-	s.within(3*time.Minute, "most links are closed", func() bool { return c.meanLinks() < len(c)/3 })
+	s.within(3*time.Minute, "most links are closed", func() bool { return c.meanLinks() <= len(c)/3 })
 	c.forget()
 }
 

@@ -252,3 +252,64 @@ func TestHandOverInACrowdIsSeamless(t *testing.T) {
 		}
 	}
 }
+
+func TestCloseSeesLargeAndFarGiftsThrough(t *testing.T) {
+	const gifts = 20
+	s := newStage(t)
+	giver, heir := s.person(facade.Config{}, at(0, 0)), s.person(facade.Config{AcceptGifts: true}, at(5000, 0))
+	s.run(5 * time.Second)
+	for range gifts {
+		s.must(giver.spawn(facade.EntityConfig{Properties: map[string][]byte{"cargo": make([]byte, 16_000)}}).Give(heir.ID()))
+	}
+	s.must(giver.Close())
+	s.within(12*time.Second, "all have arrived", func() bool { return len(eventsOf[facade.Acquired](heir.game)) == gifts })
+}
+
+func TestEntityThatIsPickedUpAndDespawnedVanishesOnce(t *testing.T) {
+	s := newStage(t)
+	owner, picker, watcher := s.person(facade.Config{}, at(0, 0)), s.person(facade.Config{}, at(1, 0)), s.person(facade.Config{}, at(2, 0))
+	coin := owner.spawn(facade.EntityConfig{Claimable: true})
+	s.within(5*time.Second, "all list the coin", func() bool { return picker.lists(coin) && watcher.lists(coin) })
+	s.run(time.Second)
+	watcher.events = nil
+	s.must(picker.Claim(coin.ID()))
+	s.within(time.Second, "it is picked up", func() bool { return picker.owns(coin.ID()) })
+	s.must(eventsOf[facade.Acquired](picker.game)[0].Entity.Despawn())
+	s.run(3 * time.Second)
+	if appeared, vanished := eventsOf[facade.Appeared](watcher.game), eventsOf[facade.Vanished](watcher.game); len(appeared) > 0 || len(vanished) != 1 {
+		t.Errorf("got %v and %v", appeared, vanished)
+	}
+}
+
+func TestMessagesKeepTheirOrderWhileAnEntityGoesBackAndForth(t *testing.T) {
+	const messages = 100
+	s := newStage(t)
+	takes := facade.Config{AcceptGifts: true}
+	players, sender := []person{s.person(takes, at(0, 0)), s.person(takes, at(1, 0))}, s.person(facade.Config{}, at(2, 0))
+	ball := players[0].spawn(facade.EntityConfig{})
+	s.within(5*time.Second, "the sender lists the ball", func() bool { return sender.lists(ball) })
+	s.network.SetLoss(0.1)
+	for i := range messages {
+		for side, p := range players {
+			if held, ok := p.Entity(ball.ID()); ok && i < messages/2 {
+				_ = held.Give(players[1-side].ID()) // It is busy while the last gift is under way.
+			}
+		}
+		s.must(sender.SendEntity(ball.ID(), "kick", []byte{byte(i)}, facade.Reliable))
+		s.run(50 * time.Millisecond)
+	}
+	s.run(10 * time.Second)
+	total := 0
+	for _, p := range players {
+		var got []byte
+		for _, m := range eventsOf[facade.Received](p.game) {
+			got = append(got, m.Data...)
+		}
+		if total += len(got); !slices.IsSorted(got) {
+			t.Errorf("got %v", got)
+		}
+	}
+	if total != messages {
+		t.Errorf("%d have arrived", total)
+	}
+}

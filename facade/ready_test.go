@@ -27,6 +27,7 @@ func TestReadyWaitsForAViewThatTakesLongToLoad(t *testing.T) {
 func TestTeleportWhileOfflineIsNotReadyAndTheGameIsTold(t *testing.T) {
 	s := newStage(t)
 	a, alice, _, bob := s.pair()
+	s.within(5*time.Second, "it is ready at first", alice.Ready)
 	s.network.Partition(a.Node)
 	s.run(15 * time.Second)
 	s.must(alice.Teleport("", at(5, 0)))

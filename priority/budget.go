@@ -39,10 +39,10 @@ var kinds = [transport.Upkeep]struct {
 	share, overdueShare float64
 }{
 	transport.Poses:      {150 * time.Millisecond, 0.2, 0.2},
-	transport.Messages:   {80 * time.Millisecond, 0.5, 0.75},
+	transport.Messages:   {80 * time.Millisecond, 0.45, 0.75},
 	transport.Service:    {60 * time.Millisecond, 0.15, 0.4},
 	transport.Relaying:   {55 * time.Millisecond, 0.1, 0.1},
-	transport.Forwarding: {45 * time.Millisecond, 0.25, 0.5},
+	transport.Forwarding: {45 * time.Millisecond, 0.2, 0.5},
 }
 
 // A Budget is the account of a node's upstream, in wire bytes.

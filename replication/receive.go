@@ -205,6 +205,9 @@ func (r *Replicator) ended(now seam.Time, t *replica, batch *proto.Batch, at, vo
 			r.despawn(now, t, end.GetPosition(), end.GetAfter(), at)
 		}
 	case proto.End_REASON_GIVEN:
+		if t.chain != nil && t.chain.Lent {
+			vouched = vouched.Add(lenderTime)
+		}
 		t.orphan(now, now, vouched)
 		r.noteHeir(now, t, end.GetHeir())
 	case proto.End_REASON_UNNEEDED:

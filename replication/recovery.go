@@ -113,6 +113,9 @@ func (r *Replicator) recover(now seam.Time, t *replica) bool {
 	t.Locate(now)
 	r.relist(now, t)
 	r.settle(now, t, view.OwnerLost)
+	if t.state == orphaned && t.chain.Lent && silence >= haltAfter {
+		r.seekLender(now, t)
+	}
 	lacking := t.state == orphaned || t.awaitsEvents()
 	if !lacking {
 		t.lackingSince = 0
@@ -127,6 +130,16 @@ func (r *Replicator) recover(now seam.Time, t *replica) bool {
 		r.resume(now, t)
 	}
 	return lacking || silence >= haltAfter || t.doubted(now)
+}
+
+// seekLender calls the operator that takes a borrowed entity back if its owner is dead. An introduction might come too late, as
+// the dead peer may have served the cell.
+func (r *Replicator) seekLender(now seam.Time, t *replica) {
+	if link := r.links.Find(t.Entity.Creator); link != nil && link.Open() {
+		r.seekPeer(now, link.Contact(), t.watcher)
+	} else if t.Entity.Creator != r.node.Peer {
+		r.directory.Reach(now, t.Entity.Creator)
+	}
 }
 
 // reprieve is how long a replica stays though no route vouches for it, because the fault may not be its owner's.
