@@ -105,6 +105,12 @@ func (c *client) noticeOf(event facade.Event) (n notice, known bool) {
 		return n, true
 	case facade.Answered:
 		return settle(c.requests, e.ID, e.Data, e.Err)
+	case facade.ViewIncomplete:
+		for number, held := range c.entities {
+			if held.ID() == e.ID {
+				return notice{Type: "incomplete", Entity: number}, true
+			}
+		}
 	case facade.Missed:
 		return notice{Type: "missed", Count: e.Count}, true
 	case facade.GroupMissed:

@@ -224,9 +224,15 @@ export type Events = {
         text: string;
     };
     /**
-     * An entity's view has filled.
+     * An entity's view is whole.
      */
     ready: {
+        entity: Entity;
+    };
+    /**
+     * It has failed to become so for 10 s. A ready event may still follow.
+     */
+    incomplete: {
         entity: Entity;
     };
     /**

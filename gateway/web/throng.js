@@ -33,7 +33,8 @@
  * @property {{replica: Replica, name: string, data: Bytes, age: number}} emitted The age is in seconds.
  * @property {{from: string, entity: Entity | undefined, name: string, data: Bytes, age: number}} received
  * @property {{scope: Scope, from: string, replica: Replica | undefined, group: string, text: string}} chat A speaker does not hear itself.
- * @property {{entity: Entity}} ready An entity's view has filled.
+ * @property {{entity: Entity}} ready An entity's view is whole.
+ * @property {{entity: Entity}} incomplete It has failed to become so for 10 s. A ready event may still follow.
  * @property {{count: number}} missed So many events were lost.
  * @property {{error: ThrongError, entity?: Entity, message?: string}} error A spawn, a move or a named message has failed after its call returned.
  */
@@ -590,9 +591,10 @@ export class Peer {
         return this.#emit("received", { from: peer, entity: this.entities.find(({ id }) => id === notice.target), name, data: decode(notice.data), age });
       case "chat":
         return this.#emit("chat", { scope, from: peer, replica: this.#replicas.get(notice.replica ?? 0), group, text });
-      case "ready": {
+      case "ready":
+      case "incomplete": {
         const entity = this.#entities.get(notice.entity ?? 0);
-        return entity && this.#emit("ready", { entity });
+        return entity && this.#emit(type, { entity });
       }
       case "missed":
         return this.#emit("missed", { count: notice.count ?? 0 });
