@@ -63,10 +63,18 @@ func (r *Replicator) forgetSenders(now seam.Time, unusedFor time.Duration) {
 func (s *sender) Followed(stream uint64) *log.Cursor {
 	id := s.id
 	id.Counter = stream
-	if t := s.owner.replicas[id]; t != nil && t.state != dormant && t.shownAs() != nil {
+	switch t := s.owner.replicas[id]; {
+	case t != nil && t.state != dormant && t.shownAs() != nil:
 		return &t.cursor
+	case (t == nil || t.chain == nil) && slices.ContainsFunc(s.owner.troubled, s.inherits):
+		return &log.Cursor{} // It may be the stream of that entity, of which nothing has come yet.
 	}
 	return nil
+}
+
+// inherits reports whether the game is shown a replica whose entity has been given to the sender.
+func (s *sender) inherits(t *replica) bool {
+	return t.heir != nil && t.heir.Peer == s.id.Creator && t.Listed()
 }
 
 func (s *sender) Tag(position uint64) uint32 { return s.owner.tag(s.id.Creator, position) }

@@ -168,11 +168,10 @@ func (o *Original) Move(now seam.Time, pose motion.Pose, at seam.Time) {
 
 // Teleport moves the entity with no path between. It loses its subscription.
 func (o *Original) Teleport(now seam.Time, scene string, pose motion.Pose) {
-	elsewhere := scene != o.presence.Scene || !pose.Position.Near(o.presence.Position, o.spread())
-	if elsewhere || !o.presence.Crowded {
+	if !o.presence.Crowded || scene != o.presence.Scene || !pose.Position.Near(o.presence.Position, o.spread()) {
 		o.leaveCrowd(now)
 	}
-	if elsewhere {
+	if scene != o.presence.Scene {
 		o.stream.Seal()
 	}
 	o.owner.placed(o)

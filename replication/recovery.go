@@ -279,7 +279,10 @@ func (r *Replicator) readResume(now seam.Time, link *transport.Link, m *proto.Re
 	r.catchUp(now, n)
 	batch := o.batchSince(now, min(m.GetPosition(), o.stream.Head()), 0, full)
 	events, forgotten := o.stream.EventsAfter(m.GetEvents())
-	batch.Emitted, batch.Forgotten = o.stream.Emitted(), forgotten
+	// What it has emitted just before a teleport may still come by its old bundle.
+	if batch.Emitted = o.stream.Emitted(); now.Sub(o.presence.ArrivedAt) >= stallPatience {
+		batch.Forgotten = forgotten
+	}
 	for _, each := range o.cut(now, batch, events, o.end) {
 		send(each)
 	}
