@@ -19,13 +19,10 @@ func (s *stage) replace(c crowd, gone *game) {
 	s.run(20 * time.Second)
 }
 
-// unhosted is a crowd whose first forwarder, the seed, has left it to the players.
+// unhosted is a crowd whose seed has left it to the players.
 func (s *stage) unhosted() crowd {
 	s.Helper()
 	c := s.crowd()
-	if !s.seed.forwards() {
-		s.Fatal("the seed does not forward")
-	}
 	s.must(s.seed.Close())
 	s.replace(c, s.seed)
 	return c
@@ -33,7 +30,12 @@ func (s *stage) unhosted() crowd {
 
 func TestNobodyVanishesWhenTheForwarderLeaves(t *testing.T) {
 	s := newStage(t)
-	s.wantNoFlicker(s.unhosted())
+	c := s.crowd()
+	gone := s.forwarderOf(c[0])
+	c = slices.DeleteFunc(c, func(p person) bool { return p.game == gone })
+	s.must(gone.Close())
+	s.replace(c, gone)
+	s.wantNoFlicker(c)
 }
 
 func TestPlayerWhoForwardsCrashesAndTheOthersStayListed(t *testing.T) {
