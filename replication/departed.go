@@ -27,7 +27,7 @@ type departure struct {
 
 func (d *departed) add(now seam.Time, t *replica) {
 	// Its owner may have had it forwarded since its last word, so its events count even outside a crowd. An heir may yet answer a Resume.
-	if !t.cursor.Events.Any() && (t.state != ended || !t.shared && t.Entity == t.id) {
+	if !t.cursor.Any() && (t.state != ended || !t.shared && t.Entity == t.id) {
 		return
 	}
 	if d.byID == nil {

@@ -87,7 +87,7 @@ func (r *Replicator) sync(o *Original) (whole bool, unreachable []ident.PeerID) 
 	return whole, unreachable
 }
 
-func (r *Replicator) readSync(now seam.Time, link *transport.Link, sync *proto.Sync) {
+func (r *Replicator) readSync(link *transport.Link, sync *proto.Sync) {
 	switch n := r.neighbours.Get(link.Peer()); {
 	case sync.GetReply() && n != nil:
 		n.syncAnswered = min(sync.GetToken(), n.syncAsked)

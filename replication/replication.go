@@ -259,7 +259,7 @@ func (r *Replicator) Message(now seam.Time, link *transport.Link, message *proto
 	case *proto.Message_Resume:
 		r.readResume(now, link, body.Resume)
 	case *proto.Message_Sync:
-		r.readSync(now, link, body.Sync)
+		r.readSync(link, body.Sync)
 	case *proto.Message_Prune:
 		r.readPrune(link, body.Prune)
 	default:

@@ -111,7 +111,7 @@ func (r *Replicator) relist(now seam.Time, t *replica) {
 	switch seen := t.whole() && r.watched(t); {
 	case seen && !t.Listed():
 		t.listedAt = now
-		r.view.List(now, &t.Replica)
+		r.view.List(&t.Replica)
 	case !seen && t.Listed():
 		r.view.Unlist(now, &t.Replica, view.OutOfRange)
 	}

@@ -205,7 +205,7 @@ func (ls *Links) seekHelp(now seam.Time, link, introducer *Link, undialable bool
 
 // dial reports false if the link has failed.
 func (ls *Links) dial(now seam.Time, link *Link, paths []path.Path, roundTrip time.Duration) bool {
-	err := link.wire.Dial(now, paths, func() []byte { return ls.helloTo(now, link) }, roundTrip)
+	err := link.wire.Dial(now, paths, func() []byte { return ls.helloTo(link) }, roundTrip)
 	if err != nil {
 		link.refusal = fmt.Errorf("%w: %w", failure.ErrUnreachable, err)
 		ls.end(now, link, Failed)

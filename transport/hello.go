@@ -45,7 +45,7 @@ type rebuff struct {
 // Announce tells the linked peers of a change in the node's contact or serving.
 func (ls *Links) Announce(now seam.Time) {
 	ls.greeter.changedAt = now
-	message := ls.statusMessage(now)
+	message := ls.statusMessage()
 	for _, link := range ls.links.All() {
 		if link.Open() {
 			link.inform(now, message)
@@ -67,16 +67,16 @@ func (l *Link) inform(now seam.Time, message []byte) {
 func (l *Link) catchUp(now seam.Time) {
 	if l.uninformed && !l.ended && (l.needed() || len(l.datagrams.poses) > 0 || l.HeardAt() == now) {
 		l.uninformed = false
-		l.SendEncoded(seam.Links, l.owner.statusMessage(now))
+		l.SendEncoded(seam.Links, l.owner.statusMessage())
 	}
 }
 
-func (ls *Links) status(now seam.Time) *proto.Status {
+func (ls *Links) status() *proto.Status {
 	return &proto.Status{Contact: ls.node.Contact.Signed, Serving: ls.node.Serving, Spare: ls.relay.offer(), Shut: !ls.node.Access.Open()}
 }
 
-func (ls *Links) statusMessage(now seam.Time) []byte {
-	status := ls.status(now)
+func (ls *Links) statusMessage() []byte {
+	status := ls.status()
 	status.Ticket = ls.node.Access.Credential()
 	return proto.Encode(&proto.Message{Body: &proto.Message_Status{Status: status}})
 }
@@ -85,15 +85,15 @@ func (ls *Links) terms() *proto.Hello {
 	return &proto.Hello{GameVersion: ls.node.GameVersion, CellSize: ls.node.CellSize, Credential: ls.node.Access.Credential()}
 }
 
-func (ls *Links) hello(now seam.Time) *proto.Hello {
+func (ls *Links) hello() *proto.Hello {
 	hello := ls.terms()
-	hello.Status = ls.status(now)
+	hello.Status = ls.status()
 	return hello
 }
 
 // helloTo leaves the node's contact out for a peer that has invited it, and has shown that it has that.
-func (ls *Links) helloTo(now seam.Time, link *Link) []byte {
-	hello := ls.hello(now)
+func (ls *Links) helloTo(link *Link) []byte {
+	hello := ls.hello()
 	if hello.Known = link.name(); link.call != nil && link.call.invitation != nil && ls.isOwn(link.call.invitation.known) {
 		hello.Status.Contact = nil
 	}
@@ -137,7 +137,7 @@ func (ls wireListener) Answer(now seam.Time, key session.PublicKey, from path.Pa
 	if ls.crowds(from) && ls.endpoint.Find(key) == nil {
 		return proto.Encode(ls.terms()), false
 	}
-	answer := ls.hello(now)
+	answer := ls.hello()
 	if ls.isOwn(theirs.GetKnown()) {
 		answer.Status.Contact = nil
 	}
@@ -215,9 +215,9 @@ func (ls wireListener) Opened(now seam.Time, wire *endpoint.Link, encoded []byte
 	}
 	ls.node.CellSize = cmp.Or(ls.node.CellSize, theirs.GetCellSize())
 	ls.heardAt, link.greeted, link.openedAt, link.ticket = now, true, now, theirs.ticket
-	link.describe(now, theirs.contact, theirs.GetStatus())
+	link.describe(theirs.contact, theirs.GetStatus())
 	if ls.meet(now, theirs.ticket, theirs.GetStatus()); ls.greeter.changedAt >= wire.GreetedAt() {
-		link.SendEncoded(seam.Links, ls.statusMessage(now))
+		link.SendEncoded(seam.Links, ls.statusMessage())
 	}
 	if displaced != nil {
 		link.Send(seam.Links, duplicate(&proto.Duplicate{Contact: displaced.Signed}))
@@ -228,7 +228,7 @@ func (ls wireListener) Opened(now seam.Time, wire *endpoint.Link, encoded []byte
 	ls.listener.Described(now, link)
 }
 
-func (l *Link) describe(now seam.Time, theirs *contact.Contact, status *proto.Status) {
+func (l *Link) describe(theirs *contact.Contact, status *proto.Status) {
 	if theirs.Supersedes(l.contact) {
 		l.contact = theirs
 	}
@@ -244,7 +244,7 @@ func (ls *Links) readStatus(now seam.Time, link *Link, status *proto.Status) {
 	}
 	ls.readRenewal(now, link, status)
 	moved := !theirs.SameAddrs(link.contact.Addressing)
-	if link.describe(now, theirs, status); moved && link.Relayed() {
+	if link.describe(theirs, status); moved && link.Relayed() {
 		ls.seekDirect(now, link)
 	}
 	ls.listener.Described(now, link)

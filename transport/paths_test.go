@@ -205,7 +205,7 @@ func TestCallsOnAnothersWordAreBounded(t *testing.T) {
 func FuzzAnswers(f *testing.F) {
 	called := testwire.Node(2, 0)
 	route := proto.Encode(&proto.Route{Peer: called.Peer[:], Own: 1, Theirs: path.MaxHandle})
-	f.Add(proto.Encode(New(called, nil).hello(1)), route)
+	f.Add(proto.Encode(New(called, nil).hello()), route)
 	f.Add(proto.Encode(&proto.Hello{Refusal: proto.Refusal_REFUSAL_BANNED, Observed: []byte{1}}), route[:len(route)-5])
 	f.Fuzz(func(t *testing.T, answer, route []byte) {
 		w, a, b, relays := behindRouters()

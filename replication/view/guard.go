@@ -123,7 +123,7 @@ type vetting struct {
 	jumped, refused, held bool
 }
 
-func (v *View) startVetting(now seam.Time, t *Replica) {
+func (v *View) startVetting(t *Replica) {
 	if v.guard.Move != nil {
 		t.vetting = &vetting{view: v, scene: t.Presence.Scene, trail: NewTrail(t.state.At, t.state.Pose), claim: t.blend.State}
 	}
@@ -140,7 +140,7 @@ func (t *Replica) stopVetting() {
 func (v *vetting) offer(now seam.Time, t *Replica, state motion.State, jumped bool) {
 	if v.scene != t.Presence.Scene {
 		t.blend.Snap(state)
-		v.view.startVetting(now, t)
+		v.view.startVetting(t)
 		return
 	}
 	v.claim, v.jumped = state, v.jumped || jumped

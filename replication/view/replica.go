@@ -135,7 +135,7 @@ func (t *Replica) follow(now seam.Time, pose *motion.Unpacked, exact *proto.Quat
 	switch hearsay := t.source == FromForwarder; {
 	case pose.Generation != t.generation:
 		return false
-	case pose.Sequence == t.sequence && pose.Sequence == 0 && hearsay:
+	case pose.Sequence == 0 && t.sequence == 0 && hearsay:
 		// It came with its anchor, which has the exact rotation. But only now has someone vouched for its time.
 		state.Pose = t.state.Pose
 	case pose.Sequence == t.sequence && hearsay, pose.Sequence > t.sequence, hearsay && from == FromOwner:

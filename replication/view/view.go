@@ -209,9 +209,9 @@ func (v *View) Tell(notice Notice) {
 }
 
 // List shows a replica to the game.
-func (v *View) List(now seam.Time, t *Replica) {
+func (v *View) List(t *Replica) {
 	t.listing = &Listing{replica: t, owner: t.Owner}
-	v.startVetting(now, t)
+	v.startVetting(t)
 	v.Tell(Notice{Kind: Appeared, listing: t.listing, properties: t.properties})
 }
 

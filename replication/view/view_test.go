@@ -29,7 +29,7 @@ func listed(v *view.View, counter uint64, speed float64) *view.Replica {
 	t := &view.Replica{Entity: ident.EntityID{Counter: counter}}
 	t.Describe(&proto.Snapshot{Tolerance: 0.1})
 	v.Place(start, t, &proto.Anchor{Position: 1, Pose: packed(0, 0, speed)}, start, view.FromOwner, func() bool { return true })
-	v.List(start, t)
+	v.List(t)
 	return t
 }
 

@@ -296,8 +296,6 @@ func (c *Conn) Receive(now seam.Time, number uint64, packet []byte) error {
 	if !ok {
 		return ErrMalformed
 	}
-	if number >= c.acks.next {
-	}
 	c.clock.hear(now, h.clock, c.RoundTrip())
 	if h.ack.present {
 		sample, ok := c.recovery.acknowledge(now, h, c.settle)
