@@ -92,6 +92,9 @@ func (r *Replicator) Met(now seam.Time, subscription uint64, met *interest.Intro
 	} else if n.link != nil && !n.link.Open() {
 		r.links.To(with) // The call under way tries the new whereabouts too.
 	}
+	if with.Supersedes(n.contact) {
+		n.contact = with // The link may be about to fail, and no introduction is repeated.
+	}
 	if r.schedule.wake(n); n.introduced[subscription] == 1 {
 		r.unsettle(n)
 	}
