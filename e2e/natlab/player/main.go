@@ -42,10 +42,12 @@ func main() {
 }
 
 type player struct {
-	node *facade.Node
-	me   *facade.Entity
-	pose facade.Pose
-	view *view
+	// One that it has been told to emit, and has yet to.
+	event string
+	node  *facade.Node
+	me    *facade.Entity
+	pose  facade.Pose
+	view  *view
 
 	beat      []byte // Nil until the stream starts.
 	beatsSent uint64
@@ -97,7 +99,7 @@ func run(setup natlab.Setup) (err error) {
 				p.pose.Velocity = facade.Vec{Y: circleRadius * cos, Z: -circleRadius * sin}
 			}
 			p.view.update(node, p.me)
-			err = errors.Join(p.me.Move(p.pose), p.sendBeat(), p.view.print(os.Stdout))
+			err = errors.Join(p.me.Move(p.pose), p.sendEvent(), p.sendBeat(), p.view.print(os.Stdout))
 		}
 	}
 	return err
@@ -127,7 +129,7 @@ func (p *player) obey(order natlab.Order) error {
 		errs = append(errs, p.me.Set(noteName, []byte(order.Property)))
 	}
 	if order.Event != "" {
-		errs = append(errs, p.me.Emit(noteName, []byte(order.Event), facade.Reliable))
+		p.event = order.Event
 	}
 	if order.Message != "" {
 		errs = append(errs, p.node.Send(order.To, noteName, []byte(order.Message), facade.Reliable))
@@ -136,6 +138,19 @@ func (p *player) obey(order natlab.Order) error {
 		p.beat = make([]byte, max(order.BeatSize, binary.Size(p.beatsSent)))
 	}
 	return errors.Join(errs...)
+}
+
+// sendEvent tries again in the next frame if the node is busy, as it is while a neighbour catches up on the beats that it has missed.
+func (p *player) sendEvent() error {
+	if p.event == "" {
+		return nil
+	}
+	err := p.me.Emit(noteName, []byte(p.event), facade.Reliable)
+	if errors.Is(err, facade.ErrBusy) {
+		return nil
+	}
+	p.event = ""
+	return err
 }
 
 // sendBeat tries the same number again in the next frame if the node is busy.
