@@ -65,7 +65,7 @@ func TestDeadRelayIsReplacedByAPlayer(t *testing.T) {
 	}
 
 	// The second round kills a player that relays, unless the seed has come to carry the pair by then.
-	for range 2 {
+	for round := range 2 {
 		l.awaitBeats(beatsPerSecond, a, b)
 		l.awaitRelayed(a, b)
 		victim, dead := s.process, a.linkTo(b).Relay
@@ -76,6 +76,11 @@ func TestDeadRelayIsReplacedByAPlayer(t *testing.T) {
 		t.Logf("the pair played again %v after its relay, %s, was killed", l.exchange(a, b), victim.name)
 		l.awaitAll("another relay carries the pair", func(p, other *player) bool {
 			return p.isRelayed(other) && p.linkTo(other).Relay != dead
+		}, a, b)
+		// A pair that loses both the relays in its contacts at once needs a new introduction, which is another story.
+		l.awaitAll("the dead relay is given up", func(p, _ *player) bool {
+			_, linked := p.state().Links[dead]
+			return round > 0 || !linked
 		}, a, b)
 	}
 	l.await("a player carries the pair, and counts the bytes", func() bool { return carrier() != nil && carrier().state().Relayed > 0 })
