@@ -18,6 +18,6 @@ func (d *Discovery) PublishedByDuplicate(in seam.Fetched) bool {
 	if err != nil || len(list.Peers) == 0 {
 		return false
 	}
-	peer, incarnation, ok := contact.Peek(list.Peers[0])
-	return ok && peer == d.node.Peer && incarnation != d.node.Incarnation
+	listed, ok := contact.Peek(list.Peers[0])
+	return ok && listed.Peer == d.node.Peer && listed.Incarnation != d.node.Incarnation
 }

@@ -180,11 +180,7 @@ func (e *Engine) Links() (open []inspect.Link, tunnelled bool) {
 }
 
 // OpenLinks counts them.
-func (e *Engine) OpenLinks() (count int) {
-	for _, link := range e.links.All() {
-		if link.Open() {
-			count++
-		}
-	}
-	return count
+func (e *Engine) OpenLinks() int {
+	open, _ := e.links.Count()
+	return open
 }

@@ -36,6 +36,12 @@ func (i internals) Counters() inspect.Counters {
 	return i.n.engine.Counters()
 }
 
+func (i internals) OpenLinks() int {
+	i.n.mu.Lock()
+	defer i.n.mu.Unlock()
+	return i.n.engine.OpenLinks()
+}
+
 func (i internals) Interest() inspect.Interest {
 	i.n.mu.Lock()
 	defer i.n.mu.Unlock()

@@ -116,7 +116,7 @@ func newNode(config Config, host harness.Host, options harness.Options, remember
 	if len(config.Seeds) == 0 && !config.LAN && remembered == nil {
 		settings.CellSize = cmp.Or(config.CellSize, defaultCellSize)
 	}
-	if options.Tuning.Verify != nil {
+	if settings.Ciphers = options.Tuning.Ciphers; options.Tuning.Verify != nil {
 		settings.Verify = options.Tuning.Verify
 	}
 	var err error

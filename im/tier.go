@@ -49,10 +49,13 @@ func (m *Manager) choose(now seam.Time, g *group) {
 		tier = m.tierFor(now, g)
 	}
 	// Every subscription starts in the cells, which is how it finds its first neighbours.
-	if tier != g.chosen && (g.started || m.cells.Settled(g.Number) || m.cells.Overloaded(now, g.Number)) {
+	if tier != g.chosen && (g.started || g.bundled() || m.cells.Settled(g.Number) || m.cells.Overloaded(now, g.Number)) {
 		g.chosen, g.chosenAt, g.started = tier, now, true
 	}
 }
+
+// bundled reports whether the group finds a crowd of neighbours in bundles, and so depends on no cell for them.
+func (g *group) bundled() bool { return g.Fellows > enterGossip }
 
 func (m *Manager) tierFor(now seam.Time, g *group) inspect.Tier {
 	if interest.Large(g.Number) {
@@ -137,7 +140,7 @@ func (m *Manager) steer(now seam.Time, g *group) {
 	inCells := m.cells.Holds(g.Number)
 	registered := inCells && m.cells.Settled(g.Number) && m.regions.Settled(g.Number)
 	switch {
-	case g.chosen == inspect.InGossip && now.Sub(g.chosenAt) >= rehearsalTime:
+	case g.chosen == inspect.InGossip && (now.Sub(g.chosenAt) >= rehearsalTime || g.bundled()):
 		g.tier = inspect.InGossip
 	case g.tier == inspect.InGossip && !registered:
 	case g.chosen != inspect.InCell && m.regions.Sheltered(now, g.Number):

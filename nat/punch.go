@@ -36,6 +36,11 @@ func (p Pair) Punches() bool {
 	return len(p.Theirs.Addrs) > 0 && (p.Own.Reach == contact.Open || len(p.Punchable()) > 0 && len(p.Reversed().Punchable()) > 0)
 }
 
+// Direct reports whether the two can probably do without a relay.
+func (p Pair) Direct() bool {
+	return (p.Theirs.Reach == contact.Open || p.sameRouter()) && len(p.Unasked()) > 0 || p.Punches()
+}
+
 // Punchable returns the other's addresses that packets may get through to if it sends some as well.
 func (p Pair) Punchable() []netip.AddrPort {
 	addrs := p.private()

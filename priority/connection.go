@@ -90,12 +90,8 @@ func routeOf(link *transport.Link) uplink.Route {
 
 // Review brings the rate in line with what the links have shown, and reports whether the Gate has moved.
 func (b *Budget) Review(now seam.Time, links *transport.Links) (moved bool) {
-	c, witnesses := &b.connection, 0
-	for _, link := range links.All() {
-		if link.Open() && routeOf(link) != uplink.Detour {
-			witnesses++
-		}
-	}
+	c := &b.connection
+	_, witnesses := links.Count()
 	if pings := c.Review(now, witnesses); pings > 0 {
 		c.ping(links, pings)
 	}

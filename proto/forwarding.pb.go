@@ -217,7 +217,16 @@ type Listen struct {
 	// Its depth so far. Any deeper peer that has no later version may be getting the bundle through it.
 	Depth uint32 `protobuf:"varint,4,opt,name=depth,proto3" json:"depth,omitempty"`
 	// It has a source that works, and wants only a nearer one.
-	Improving     bool `protobuf:"varint,5,opt,name=improving,proto3" json:"improving,omitempty"`
+	Improving bool `protobuf:"varint,5,opt,name=improving,proto3" json:"improving,omitempty"`
+	// The bundle is far from it, so two versions at a time will do, unless they have an event or an end.
+	Far bool `protobuf:"varint,6,opt,name=far,proto3" json:"far,omitempty"`
+	// It is a listener already, and only says whether it is far. Nothing answers this.
+	Stay bool `protobuf:"varint,7,opt,name=stay,proto3" json:"stay,omitempty"`
+	// The receiver is its relay, and it has no other source. One that lacks the bundle fetches it, starting from this contact.
+	Dependent bool   `protobuf:"varint,8,opt,name=dependent,proto3" json:"dependent,omitempty"`
+	Referral  []byte `protobuf:"bytes,9,opt,name=referral,proto3" json:"referral,omitempty"`
+	// It has asked several in vain, so it would rather wait for the whole bundle than be turned away.
+	Patient       bool `protobuf:"varint,10,opt,name=patient,proto3" json:"patient,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -287,11 +296,46 @@ func (x *Listen) GetImproving() bool {
 	return false
 }
 
+func (x *Listen) GetFar() bool {
+	if x != nil {
+		return x.Far
+	}
+	return false
+}
+
+func (x *Listen) GetStay() bool {
+	if x != nil {
+		return x.Stay
+	}
+	return false
+}
+
+func (x *Listen) GetDependent() bool {
+	if x != nil {
+		return x.Dependent
+	}
+	return false
+}
+
+func (x *Listen) GetReferral() []byte {
+	if x != nil {
+		return x.Referral
+	}
+	return nil
+}
+
+func (x *Listen) GetPatient() bool {
+	if x != nil {
+		return x.Patient
+	}
+	return false
+}
+
 // BundleBatch holds all that has changed in a bundle between two versions. It is applied whole.
 type BundleBatch struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Bundle uint64                 `protobuf:"fixed64,1,opt,name=bundle,proto3" json:"bundle,omitempty"`
-	// Zero: it holds the whole bundle.
+	// Zero: it holds the whole bundle, and any member that it does not name has gone.
 	Since   uint64   `protobuf:"varint,2,opt,name=since,proto3" json:"since,omitempty"`
 	Version uint64   `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
 	Entries []*Entry `protobuf:"bytes,4,rep,name=entries,proto3" json:"entries,omitempty"`
@@ -841,13 +885,19 @@ const file_throng_forwarding_proto_rawDesc = "" +
 	"\x05scene\x18\x02 \x01(\tR\x05scene\x12&\n" +
 	"\x06bounds\x18\x03 \x01(\v2\x0e.throng.BoundsR\x06bounds\x12\x14\n" +
 	"\x05depth\x18\x04 \x01(\rR\x05depth\x12\x18\n" +
-	"\amembers\x18\x05 \x01(\rR\amembers\"~\n" +
+	"\amembers\x18\x05 \x01(\rR\amembers\"\xf8\x01\n" +
 	"\x06Listen\x12\x16\n" +
 	"\x06bundle\x18\x01 \x01(\x06R\x06bundle\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\x04R\x05since\x12\x12\n" +
 	"\x04stop\x18\x03 \x01(\bR\x04stop\x12\x14\n" +
 	"\x05depth\x18\x04 \x01(\rR\x05depth\x12\x1c\n" +
-	"\timproving\x18\x05 \x01(\bR\timproving\"\xbf\x03\n" +
+	"\timproving\x18\x05 \x01(\bR\timproving\x12\x10\n" +
+	"\x03far\x18\x06 \x01(\bR\x03far\x12\x12\n" +
+	"\x04stay\x18\a \x01(\bR\x04stay\x12\x1c\n" +
+	"\tdependent\x18\b \x01(\bR\tdependent\x12\x1a\n" +
+	"\breferral\x18\t \x01(\fR\breferral\x12\x18\n" +
+	"\apatient\x18\n" +
+	" \x01(\bR\apatient\"\xbf\x03\n" +
 	"\vBundleBatch\x12\x16\n" +
 	"\x06bundle\x18\x01 \x01(\x06R\x06bundle\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\x04R\x05since\x12\x18\n" +

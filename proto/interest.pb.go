@@ -842,7 +842,9 @@ type Query struct {
 	// Two bytes for each peer or region that the sender knows of.
 	Tags []byte `protobuf:"bytes,6,opt,name=tags,proto3" json:"tags,omitempty"`
 	// If more than one, the query is only about this share of all peers.
-	Shares        uint32 `protobuf:"varint,7,opt,name=shares,proto3" json:"shares,omitempty"`
+	Shares uint32 `protobuf:"varint,7,opt,name=shares,proto3" json:"shares,omitempty"`
+	// The asker has its neighbours in bundles, so a place need name only a few.
+	Crowded       bool `protobuf:"varint,8,opt,name=crowded,proto3" json:"crowded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -924,6 +926,13 @@ func (x *Query) GetShares() uint32 {
 		return x.Shares
 	}
 	return 0
+}
+
+func (x *Query) GetCrowded() bool {
+	if x != nil {
+		return x.Crowded
+	}
+	return false
 }
 
 type Sample struct {
@@ -1086,7 +1095,7 @@ const file_throng_interest_proto_rawDesc = "" +
 	"\x02to\x18\x01 \x01(\x06R\x02to\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\x06R\x04from\x12&\n" +
 	"\x06bounds\x18\x03 \x01(\v2\x0e.throng.BoundsR\x06bounds\x12\x18\n" +
-	"\amembers\x18\x04 \x01(\rR\amembers\"\xc2\x01\n" +
+	"\amembers\x18\x04 \x01(\rR\amembers\"\xdc\x01\n" +
 	"\x05Query\x12#\n" +
 	"\x05place\x18\x01 \x01(\v2\r.throng.PlaceR\x05place\x12\x14\n" +
 	"\x05scene\x18\x02 \x01(\tR\x05scene\x12\x16\n" +
@@ -1094,7 +1103,8 @@ const file_throng_interest_proto_rawDesc = "" +
 	"\x06bounds\x18\x04 \x01(\v2\x0e.throng.BoundsR\x06bounds\x12\x12\n" +
 	"\x04salt\x18\x05 \x01(\x06R\x04salt\x12\x12\n" +
 	"\x04tags\x18\x06 \x01(\fR\x04tags\x12\x16\n" +
-	"\x06shares\x18\a \x01(\rR\x06shares\"\xd9\x01\n" +
+	"\x06shares\x18\a \x01(\rR\x06shares\x12\x18\n" +
+	"\acrowded\x18\b \x01(\bR\acrowded\"\xd9\x01\n" +
 	"\x06Sample\x12\x12\n" +
 	"\x04salt\x18\x01 \x01(\x06R\x04salt\x12*\n" +
 	"\x05added\x18\x02 \x03(\v2\x14.throng.IntroductionR\x05added\x12\x1c\n" +

@@ -12,7 +12,7 @@ import (
 )
 
 // Version changes when peers of the old and the new can no longer play together.
-const Version = 3
+const Version = 4
 
 // Encode marshals a message that this node made.
 func Encode(m protobuf.Message) []byte {

@@ -42,6 +42,16 @@ func (a audience) Remoteness(b *forward.Bundle) float64 {
 	return least
 }
 
+func (a audience) Distance(b *forward.Bundle) float64 {
+	least := math.Inf(1)
+	for _, o := range a.originals {
+		if o.presence.Scene == b.Scene {
+			least = min(least, o.presence.Position.Distance(b.Bounds.Centre))
+		}
+	}
+	return least
+}
+
 func (a audience) Follow(b *forward.Bundle, slot int) forward.Follower {
 	id := b.Stream(slot)
 	if id.Creator != a.node.Peer {

@@ -80,6 +80,8 @@ type crowding struct {
 	rebuffed bool
 	// Since when it has looked for a bundle. Zero: it does not.
 	seekingSince seam.Time
+	// When a peer last declined to found one for it.
+	patientSince seam.Time
 }
 
 // linkCapacity is how many neighbours the node can have directly.

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"time"
+	"unique"
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
@@ -63,7 +64,7 @@ func (r *Replicator) forgetSenders(now seam.Time, unusedFor time.Duration) {
 func (s *sender) Followed(stream uint64) *log.Cursor {
 	id := s.id
 	id.Counter = stream
-	switch t := s.owner.replicas[id]; {
+	switch t := s.owner.replicas[unique.Make(id)]; {
 	case t != nil && t.state != dormant && t.shownAs() != nil:
 		return &t.cursor
 	case (t == nil || t.chain == nil) && slices.ContainsFunc(s.owner.troubled, s.inherits):
@@ -148,7 +149,7 @@ func (r *Replicator) applyEvents(now seam.Time, t *replica, batch *proto.Batch, 
 			continue
 		}
 		// Nothing waits for an entity that is not listed yet. What it emitted then is not owed, and must not come out of order.
-		if s := r.senderOf(now, t.id); !s.Passed(event.GetPosition()) || watched && at >= t.listedAt {
+		if s := r.senderOf(now, t.id()); !s.Passed(event.GetPosition()) || watched && at >= t.listedAt {
 			r.hold(s, log.Record{
 				Position: event.GetPosition(), After: event.GetAfter(), Size: len(event.GetData()), Deadline: now.Add(holdTime),
 				Deliver: func(now seam.Time) { r.showEvent(now, t, event, at, pose) },
@@ -164,7 +165,7 @@ func (r *Replicator) applyEvents(now seam.Time, t *replica, batch *proto.Batch, 
 		c.SkipAll()
 		return
 	}
-	if s := r.senderOf(now, t.id); !slices.Contains(s.gapped, t) {
+	if s := r.senderOf(now, t.id()); !slices.Contains(s.gapped, t) {
 		s.gapped = append(s.gapped, t)
 	}
 	r.trouble(t)
@@ -175,7 +176,7 @@ func (r *Replicator) showEvent(now seam.Time, t *replica, event *proto.Event, at
 	switch shown := t.shownAs(); {
 	case shown == nil:
 	case event.GetSpeech():
-		r.chat.Overheard(now, t.Owner, t.Entity, event.GetData())
+		r.chat.Overheard(now, t.Owner(), t.Entity(), event.GetData())
 	default:
 		r.view.Emit(&shown.Replica, view.Notice{Name: event.GetName(), Data: event.GetData(), At: at, Unreliable: event.GetPosition() == 0}, pose)
 	}
@@ -186,7 +187,7 @@ func (r *Replicator) despawn(now seam.Time, t *replica, position uint64, after *
 	if t.state = ending; t.superseded {
 		after = nil
 	}
-	r.hold(r.senderOf(now, t.id), log.Record{Position: position, After: after, Deadline: at.Add(despawnHoldTime), Deliver: func(now seam.Time) {
+	r.hold(r.senderOf(now, t.id()), log.Record{Position: position, After: after, Deadline: at.Add(despawnHoldTime), Deliver: func(now seam.Time) {
 		t.state = ended
 		r.view.Unlist(now, &t.Replica, view.Despawned)
 		r.settle(now, t, view.Despawned)

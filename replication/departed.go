@@ -27,19 +27,19 @@ type departure struct {
 
 func (d *departed) add(now seam.Time, t *replica) {
 	// Its owner may have had it forwarded since its last word, so its events count even outside a crowd. An heir may yet answer a Resume.
-	if !t.cursor.Any() && (t.state != ended || !t.shared && t.Entity == t.id) {
+	if !t.cursor.Any() && (t.state != ended || !t.shared && t.Entity() == t.id()) {
 		return
 	}
 	if d.byID == nil {
 		d.byID = map[ident.EntityID]departure{}
 	}
-	if _, known := d.byID[t.id]; !known {
+	if _, known := d.byID[t.id()]; !known {
 		if len(d.order) == limits.Departed {
 			d.dropOldest()
 		}
-		d.order = append(d.order, t.id)
+		d.order = append(d.order, t.id())
 	}
-	d.byID[t.id] = departure{at: now, events: t.cursor.Events, despawned: t.state == ended}
+	d.byID[t.id()] = departure{at: now, events: t.cursor.Events, despawned: t.state == ended}
 }
 
 func (d *departed) expire(now seam.Time) {

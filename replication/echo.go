@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/transport"
@@ -29,7 +28,7 @@ func (e *echo) Batch(now seam.Time, batch *proto.Batch, _ seam.Time, _ bool) {
 	}
 }
 
-func (e *echo) Posed(seam.Time, *motion.Unpacked, seam.Time) { e.posedAt = 0 }
+func (e *echo) Posed(seam.Time, []byte, seam.Time) { e.posedAt = 0 }
 
 func (*echo) Doubt() {}
 

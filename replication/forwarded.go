@@ -29,12 +29,18 @@ type forwardedSet struct {
 
 // A mark is where a replica was at one time.
 type mark struct {
-	position, velocity      geom.Vec
+	position                geom.Vec
 	at                      seam.Time
+	velocity                [3]float32
 	interest, radius, speed float32
 	scene                   string
 	owner                   uint64
 	replica                 *replica
+}
+
+func (m *mark) positionAt(now seam.Time) geom.Vec {
+	velocity := geom.Vec{X: float64(m.velocity[0]), Y: float64(m.velocity[1]), Z: float64(m.velocity[2])}
+	return m.position.Add(velocity.Scale(float64(now-m.at) / float64(time.Second)))
 }
 
 func shortName(peer ident.PeerID) uint64 { return binary.BigEndian.Uint64(peer[:]) }
@@ -43,12 +49,12 @@ func (g *forwardedSet) add(t *replica) {
 	if g.owners == nil {
 		g.owners = map[uint64]int32{}
 	}
-	g.owners[shortName(t.Owner)]++
+	g.owners[shortName(t.Owner())]++
 	t.mark, g.marks = g.agenda.add(), append(g.marks, mark{replica: t})
 }
 
 func (g *forwardedSet) remove(t *replica) {
-	name, last := shortName(t.Owner), len(g.marks)-1
+	name, last := shortName(t.Owner()), len(g.marks)-1
 	if g.owners[name]--; g.owners[name] == 0 {
 		delete(g.owners, name)
 	}
@@ -97,6 +103,7 @@ func (r *Replicator) checkForwarded(now seam.Time) {
 // remark notes where a replica is, which has just been located, and how soon its listing could change.
 func (r *Replicator) remark(now seam.Time, t *replica) {
 	g, p := &r.forwarded, &t.Presence
-	g.marks[t.mark] = mark{p.Position, p.Velocity, now, float32(p.Interest), float32(p.Radius), float32(t.Speed), p.Scene, shortName(t.Owner), t}
+	velocity := [3]float32{float32(p.Velocity.X), float32(p.Velocity.Y), float32(p.Velocity.Z)}
+	g.marks[t.mark] = mark{p.Position, now, velocity, float32(p.Interest), float32(p.Radius), float32(t.Speed), p.Scene, shortName(t.Owner()), t}
 	g.set(t.mark, now.Add(r.listingCalm(t, r.pace+t.TopSpeed(), longestCalm)))
 }

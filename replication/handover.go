@@ -67,7 +67,9 @@ func (o *Original) Release(now seam.Time, heir *contact.Contact) {
 	if t == nil {
 		return
 	}
-	t.Owner, t.chain, t.heir, t.answering = heir.Peer, o.chain, heir, true
+	t.SetOwner(heir.Peer)
+	t.SetEntity(o.ID())
+	t.chain, t.heir, t.answering = o.chain, heir, true
 	r.locateAll(now)
 	_ = r.apply(now, t, last, origin{at: transport.OnClock(now)}) // Without room for it, it is not shown.
 	t.answering, t.near = false, true

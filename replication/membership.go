@@ -5,8 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/inspect"
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/replication/forward"
@@ -38,12 +40,13 @@ const (
 
 	// Bundles are kept to about this size with no agreement among their members: where they have come near it on
 	// average, two in so many of those who join found another. Smaller ones cost packets, and larger ones depth.
-	usualBundle = 52
+	// In a large crowd the size grows, so that there are about a dozen.
+	leastUsualBundle, mostUsualBundle, usualBundles = 52, limits.BundleMembers * 3 / 4, 9
 	// A newcomer that has found no bundle with room waits this long for those that have yet to arrive.
 	fillingPatience = 2 * time.Second
 	// With no bundle to join, two of a crowd found in the first tick. The chance then doubles this often, so that a
 	// lone entity does not wait long.
-	foundingDoubling = 170 * time.Millisecond
+	foundingDoubling = 250 * time.Millisecond
 	// Word of a new bundle spreads more slowly among narrow links, so it takes no less time than this many bytes.
 	foundingBytes = 12_000
 	// A forwarder that needs no handshake is preferred by this much of the chance in the choice.
@@ -69,9 +72,11 @@ func (r *Replicator) tendMemberships(now seam.Time) {
 		}
 		return true
 	})
-	for peer, until := range r.shunned.All() {
-		if now >= until {
-			r.shunned.Delete(peer)
+	for _, list := range [...]*ordered.Map[ident.PeerID, seam.Time]{&r.shunned, &r.declined} {
+		for peer, until := range list.All() {
+			if now >= until {
+				list.Delete(peer)
+			}
 		}
 	}
 }
@@ -82,7 +87,14 @@ func (r *Replicator) tendPublications(now seam.Time, o *Original) {
 		switch {
 		case c.dismissed || !r.bundles.Holds(c.membership.bundle):
 			r.node.Log.Debug("forwarder refused", "entity", o.id)
-			r.shun(now, c.membership, refusalTime)
+			if l := c.membership; l.founding && !l.bundle.Arrived() {
+				// It may have one that the node can join, and has then said so.
+				r.declined.Set(l.bundle.Forwarder.Peer, now.Add(refusalTime))
+				r.bundles.Abandon(now, l.bundle)
+				o.crowding.patientSince = now
+			} else {
+				r.shun(now, l, refusalTime)
+			}
 			c.interrupt()
 			c.close(now, o.leaving(false))
 		case c.endsAt != 0 && now >= c.endsAt:
@@ -194,16 +206,18 @@ func (r *Replicator) findBundle(now seam.Time, o *Original, mayFound bool, large
 		c.seekingSince = now
 	}
 	best, meanSize := r.bestBundle(now, o, largerThan)
-	chance := 2.0 / usualBundle
+	chance := 2.0 / float64(o.usualBundle())
 	switch {
-	case !mayFound || best != nil && meanSize < usualBundle*3/4:
+	case !mayFound || best != nil && meanSize < o.usualBundle()*3/4:
 		chance = 0
-	case best == nil && c.rebuffed:
+	case best != nil:
+		chance *= max(math.Pow(float64(meanSize)/float64(o.usualBundle()), 3), 1)
+	case c.rebuffed:
 		chance = 1
-	case best == nil && r.bundles.Filling() && now.Sub(c.changedAt) < fillingPatience:
+	case r.bundles.Filling() && now.Sub(max(c.changedAt, c.patientSince)) < fillingPatience:
 		c.seekingSince = now
 		return
-	case best == nil:
+	default:
 		doubling := max(float64(foundingDoubling), foundingBytes/float64(r.budget.Rate())*float64(time.Second))
 		chance = 2 * float64(foundingDoubling) / doubling * math.Exp2(float64(now.Sub(c.seekingSince))/doubling) / float64(max(c.neighbours, 1))
 	}
@@ -221,13 +235,17 @@ func (r *Replicator) findBundle(now seam.Time, o *Original, mayFound bool, large
 	}
 }
 
+func (o *Original) usualBundle() int {
+	return min(max(int(o.crowding.expected)/usualBundles, leastUsualBundle), mostUsualBundle)
+}
+
 // bestBundle picks one much at random, since each newcomer costs its forwarder a snapshot for
 // every listener. It also returns the mean size of those nearby.
 func (r *Replicator) bestBundle(now seam.Time, o *Original, largerThan *forward.Bundle) (best *forward.Bundle, meanSize int) {
 	lowest, count := math.Inf(1), 0
 	for b := range r.bundles.Listened() {
 		held := r.membershipOf(b)
-		founding := held != nil && !b.Arrived() && len(held.publications) < usualBundle
+		founding := held != nil && !b.Arrived() && len(held.publications) < o.usualBundle()
 		away := o.presence.Position.Distance(b.Bounds.Centre) / o.spread()
 		if b.Scene != o.presence.Scene || away > joiningSpread {
 			continue
@@ -235,18 +253,21 @@ func (r *Replicator) bestBundle(now seam.Time, o *Original, largerThan *forward.
 		count, meanSize = count+1, meanSize+b.Size()
 		switch {
 		case !founding && (!b.Arrived() || !b.Open() || b.Silence(now) > silencePatience/2),
+			held == nil && b.Size() > o.usualBundle()*3/2 && r.bundles.Filling() && now.Sub(o.crowding.changedAt) < fillingPatience/4,
 			held != nil && held.lost, r.shunned.Has(b.Forwarder.Peer),
 			slices.ContainsFunc(o.publications, func(c *publication) bool { return c.membership.bundle == b }),
 			largerThan != nil && (b.Size() < largerThan.Size() || b.Size() == largerThan.Size() && b.ID < largerThan.ID):
 			continue
 		}
-		cost := r.node.Random.Float64() + away + float64(b.Size())/limits.BundleMembers
+		cost := r.node.Random.Float64() + away + float64(b.Size())/float64(2*o.usualBundle())
 		if held != nil && (held.link == nil || held.link.Open() || !o.crowding.rebuffed) {
 			cost--
 		} else if link := r.links.Find(b.Forwarder.Peer); link != nil && link.Open() && !link.Relayed() {
 			cost -= linkedAdvantage
 		} else if o.crowding.rebuffed && b.Forwarder.Peer != r.node.Peer {
 			continue
+		} else if b.Forwarder.Peer != r.node.Peer && !r.links.Direct(b.Forwarder) {
+			cost += linkedAdvantage
 		}
 		if cost < lowest {
 			best, lowest = b, cost
@@ -265,7 +286,7 @@ func (r *Replicator) membershipOf(b *forward.Bundle) *membership {
 func (r *Replicator) membershipIn(now seam.Time, b *forward.Bundle, nonce uint64) *membership {
 	l := r.membershipOf(b)
 	if l == nil {
-		l = &membership{owner: r, bundle: b, nonce: nonce, startedAt: now}
+		l = &membership{owner: r, bundle: b, nonce: nonce, founding: nonce != 0, startedAt: now}
 		if b.Wanted++; b.Forwarder.Peer != r.node.Peer {
 			l.link = r.links.To(b.Forwarder)
 			l.link.Keep()
@@ -294,7 +315,7 @@ func (r *Replicator) chooseForwarder(now seam.Time, o *Original) *contact.Contac
 	var richest, anyone *transport.Link
 	most := 0.0
 	for peer, link := range r.links.All() {
-		if !link.Open() || r.shunned.Has(peer) || now.Sub(link.HeardAt()) > 10*missedHeartbeat {
+		if !link.Open() || r.shunned.Has(peer) || r.declined.Has(peer) || now.Sub(link.HeardAt()) > 10*missedHeartbeat {
 			continue
 		}
 		// Blurred, so that those who found together do not all turn to one.
@@ -305,7 +326,7 @@ func (r *Replicator) chooseForwarder(now seam.Time, o *Original) *contact.Contac
 			anyone = link
 		}
 	}
-	able := now >= o.crowding.overloadedUntil && !r.node.Tunnelled && !r.shunned.Has(r.node.Peer) && r.bundles.CanFound(now)
+	able := now >= o.crowding.overloadedUntil && !r.node.Tunnelled && !r.shunned.Has(r.node.Peer) && !r.declined.Has(r.node.Peer) && r.bundles.CanFound(now)
 	switch {
 	case richest != nil && richest.Spare() > volunteerFactor*r.budget.Rate():
 		return richest.Contact()

@@ -126,7 +126,7 @@ func (r *Replicator) send(now seam.Time, m *Message, theirs *contact.Contact, ac
 // KnownContact returns a peer's if it has come with one of its entities, which saves a search.
 func (r *Replicator) KnownContact(peer ident.PeerID) *contact.Contact {
 	for i := 0; r.forwarded.holds(peer) && i < len(r.forwarded.marks); i++ {
-		if t := r.forwarded.marks[i].replica; t.Owner == peer {
+		if t := r.forwarded.marks[i].replica; t.Owner() == peer {
 			return r.contactOf(t)
 		}
 	}

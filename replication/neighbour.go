@@ -226,7 +226,7 @@ func (r *Replicator) lose(now seam.Time, n *neighbour, why transport.Ending) {
 	for len(n.replicas) > 0 {
 		t, heardAt := n.replicas[len(n.replicas)-1], n.link.HeardAt()
 		switch {
-		case t.stub || t.state >= ending || r.node.Access.Bars(now, t.Owner):
+		case t.stub || t.state >= ending || r.node.Access.Bars(now, t.Owner()):
 		case why == transport.Left:
 			r.despawn(now, t, math.MaxUint64, nil, now)
 		case t.chain.Lent:

@@ -47,8 +47,8 @@ type membership struct {
 	// The link to the forwarder. Nil: that is this node.
 	link      *transport.Link
 	startedAt seam.Time
-	// That link has ended.
-	lost bool
+	// That link has ended, and the node is the one that has asked for the bundle.
+	lost, founding bool
 	// Not zero until the forwarder has been asked to found the bundle.
 	nonce        uint64
 	publications []*publication

@@ -15,7 +15,8 @@ const (
 	fillPatience = 10 * time.Second
 	// An entity is ready for its game once a Poll has shown the full view, or after this long for a
 	// game that is not polling.
-	pollPatience = 250 * time.Millisecond
+	pollPatience   = 250 * time.Millisecond
+	usualFirstView = 600 * time.Millisecond
 	// A neighbour counts as unreachable after this many calls in vain.
 	unreachableAfter = 2
 )
@@ -38,6 +39,12 @@ func (o *Original) Ready(now seam.Time) bool {
 		s.ready = shown.Polls() > s.polls || !shown.Pending() || now.Sub(s.filledAt) >= pollPatience
 	}
 	return s.ready
+}
+
+// keptWaiting reports whether a newcomer has yet to be shown anyone, when it should have been.
+func (o *Original) keptWaiting(now seam.Time) bool {
+	age := now.Sub(o.presence.ArrivedAt)
+	return o.readiness.filledAt == 0 && o.presence.Interest > 0 && age >= usualFirstView && age < fillPatience && len(o.owner.replicas) == 0
 }
 
 // ReviewReadiness follows Tick. The functions report whether the node hears its world, and whether an entity has had all its introductions.

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"time"
+	"unique"
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/replication/certificate"
 	"github.com/throng/throng/replication/forward"
@@ -104,10 +106,10 @@ func (r *Replicator) attach(now seam.Time, link *transport.Link, handle uint32, 
 	n.link, n.tended = link, true
 	r.schedule.wake(n)
 	link.Tend(true)
-	if t := n.byHandle[handle]; t != nil && t.id == id {
+	if t := n.byHandle[handle]; t != nil && t.id() == id {
 		return t
 	}
-	for _, t := range [...]*replica{n.byHandle[handle], r.replicas[id]} {
+	for _, t := range [...]*replica{n.byHandle[handle], r.replicas[unique.Make(id)]} {
 		if t != nil && t.neighbour != nil {
 			r.dropDirect(t)
 			r.settle(now, t, view.OutOfRange)
@@ -118,7 +120,7 @@ func (r *Replicator) attach(now seam.Time, link *transport.Link, handle uint32, 
 	}
 	t := r.replicaOf(id)
 	if t != nil {
-		t.neighbour, t.handle, t.index, t.stub, t.contact = n, handle, len(n.replicas), true, link.Contact().Signed
+		t.neighbour, t.handle, t.index, t.stub, t.contact = n, handle, len(n.replicas), true, contact.Share(link.Contact().Signed)
 		n.byHandle[handle], n.replicas = t, append(n.replicas, t)
 	}
 	return t
@@ -168,8 +170,8 @@ func (r *Replicator) apply(now seam.Time, t *replica, batch *proto.Batch, from o
 func (r *Replicator) applyState(now seam.Time, t *replica, batch *proto.Batch) error {
 	chain := t.chain
 	if m := batch.GetSnapshot(); m != nil && chain == nil {
-		if chain = (&certificate.Chain{Entity: t.id}); m.GetChain() != nil {
-			chain = certificate.Read(r.node, m.GetChain(), t.id.Creator)
+		if chain = uncertified; m.GetChain() != nil {
+			chain = certificate.Read(r.node, m.GetChain(), t.id().Creator)
 		}
 	}
 	next, err := t.cursor.After(batch)
@@ -182,7 +184,10 @@ func (r *Replicator) applyState(now seam.Time, t *replica, batch *proto.Batch) e
 		return errNoRoom
 	}
 	changed := next.Properties != t.cursor.Properties
-	if t.chain, t.Entity, t.cursor.State = chain, chain.Entity, next; changed {
+	if t.chain != chain && chain != uncertified {
+		t.SetEntity(chain.Entity)
+	}
+	if t.chain, t.cursor.State = chain, next; changed {
 		if m := batch.GetSnapshot(); m != nil {
 			t.Describe(m) // A guard is told what it is asked about.
 		}
@@ -195,7 +200,7 @@ func (r *Replicator) applyState(now seam.Time, t *replica, batch *proto.Batch) e
 // the game is told if the replica has no other.
 func (r *Replicator) ended(now seam.Time, t *replica, batch *proto.Batch, at, vouched seam.Time) view.Reason {
 	if len(batch.GetEvents()) > 0 {
-		s := r.senderOf(now, t.id)
+		s := r.senderOf(now, t.id())
 		s.Release(now, s, limits.HeldBytes) // They came before the end.
 	}
 	switch end := batch.GetEnd(); end.GetReason() {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"time"
+	"unique"
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
@@ -44,8 +45,10 @@ type recovery struct {
 	answering bool
 	// It has been in a crowd, so a bundle may bring news of it.
 	shared bool
+	// A bundle has stalled under it, and a call to its owner has failed.
+	stranded, unanswered bool
 	// Its owner's signed contact, and the peer that its owner has given it to.
-	contact []byte
+	contact contact.Signed
 	heir    *contact.Contact
 	// What the routes that have ended said: when it was last heard of, and until when its owner counts as alive.
 	heardAt, expiresAt seam.Time
@@ -55,8 +58,6 @@ type recovery struct {
 	asks int
 	// Its chance to be asked for in a large crowd. The lower the better.
 	lot float64
-	// A bundle has stalled under it, and a call to its owner has failed.
-	stranded, unanswered bool
 }
 
 // orphan precedes the end of a route that says nothing against the entity.
@@ -90,7 +91,7 @@ func (r *Replicator) trouble(t *replica) {
 // tendTroubled follows locateOriginals.
 func (r *Replicator) tendTroubled(now seam.Time) {
 	for _, t := range slices.Clone(r.troubled) {
-		if r.replicas[t.id] != t || !r.recover(now, t) {
+		if r.replicas[t.stream] != t || !r.recover(now, t) {
 			t.troubled, t.lackingSince, t.asks, t.stranded, t.unanswered = false, 0, 0, false, false
 		}
 	}
@@ -108,7 +109,7 @@ func (r *Replicator) recover(now seam.Time, t *replica) bool {
 		t.orphan(now, 0, min(r.reprieve(now, t), t.lastHeard().Add(longestReprieve)))
 	} else if t.Listed() && silence < holdTime {
 		// While both sides of a hand-over are alive, so is the entity, however slow they are.
-		t.orphan(now, 0, min(r.heardOf(now, t.id.Creator, t.id.Incarnation), r.heardOf(now, t.heir.Peer, t.heir.Incarnation)).Add(forward.OrphanTime))
+		t.orphan(now, 0, min(r.heardOf(now, t.id().Creator, t.id().Incarnation), r.heardOf(now, t.heir.Peer, t.heir.Incarnation)).Add(forward.OrphanTime))
 	}
 	t.Locate(now)
 	r.relist(now, t)
@@ -135,23 +136,23 @@ func (r *Replicator) recover(now seam.Time, t *replica) bool {
 // seekLender calls the operator that takes a borrowed entity back if its owner is dead. An introduction might come too late, as
 // the dead peer may have served the cell.
 func (r *Replicator) seekLender(now seam.Time, t *replica) {
-	if link := r.links.Find(t.Entity.Creator); link != nil && link.Open() {
+	if link := r.links.Find(t.Entity().Creator); link != nil && link.Open() {
 		r.seekPeer(now, link.Contact(), t.watcher)
-	} else if t.Entity.Creator != r.node.Peer {
-		r.directory.Reach(now, t.Entity.Creator)
+	} else if t.Entity().Creator != r.node.Peer {
+		r.directory.Reach(now, t.Entity().Creator)
 	}
 }
 
 // reprieve is how long a replica stays though no route vouches for it, because the fault may not be its owner's.
 func (r *Replicator) reprieve(now seam.Time, t *replica) seam.Time {
-	if alive := r.heardOf(now, t.id.Creator, t.id.Incarnation); t.asks > 0 && alive != 0 {
+	if alive := r.heardOf(now, t.id().Creator, t.id().Incarnation); t.asks > 0 && alive != 0 {
 		return alive.Add(forward.OrphanTime) // Its answer is on the way, however slow.
 	}
 	// A bundle that has stalled says nothing against any member but its forwarder. Only a call that fails does.
 	for s := t.routes; s != nil; s = s.next {
-		t.stranded = t.stranded || s.bundle.Stalled(s.slot) && s.bundle.Forwarder.Peer != t.Owner
+		t.stranded = t.stranded || s.bundle.Stalled(s.slot) && s.bundle.Forwarder.Peer != t.Owner()
 	}
-	n := r.neighbours.Get(t.Owner)
+	n := r.neighbours.Get(t.Owner())
 	if t.unanswered = t.unanswered || n != nil && n.failures > 0; t.stranded && !t.unanswered {
 		return now.Add(resumeEvery)
 	}
@@ -182,7 +183,7 @@ func (r *Replicator) heardOf(now seam.Time, peer ident.PeerID, incarnation ident
 // asked is the peer that can give the node what it lacks of the replica.
 func (t *replica) asked() ident.PeerID {
 	if t.heir == nil || t.awaitsEvents() {
-		return t.id.Creator
+		return t.id().Creator
 	}
 	return t.heir.Peer
 }
@@ -196,9 +197,9 @@ func (r *Replicator) resume(now seam.Time, t *replica) {
 	if t.heir == nil && !t.awaitsEvents() && !t.near && shown.watcher != nil && r.defers(now, t, shown.watcher.crowding.expected) {
 		return
 	}
-	theirs, request := t.heir, &proto.Resume{Entity: t.Entity.Bytes()}
+	theirs, request := t.heir, &proto.Resume{Entity: t.Entity().Bytes()}
 	if theirs == nil || t.awaitsEvents() {
-		theirs, request.Stream, request.Position, request.Events = r.contactOf(t), t.id.Counter, t.cursor.Position, t.cursor.Received()
+		theirs, request.Stream, request.Position, request.Events = r.contactOf(t), t.id().Counter, t.cursor.Position, t.cursor.Received()
 	}
 	if theirs == nil || !r.links.Opened(theirs.Peer) && !r.mayRecover(now, t, theirs) {
 		return
@@ -237,7 +238,7 @@ func (r *Replicator) contactOf(t *replica) *contact.Contact {
 	} else if t.routes != nil {
 		signed = t.routes.bundle.Contact(t.routes.slot)
 	}
-	if theirs, ok := r.node.Contacts.Open(signed); ok {
+	if theirs, ok := r.node.Contacts.Open(signed.Bytes()); ok {
 		return theirs
 	}
 	return nil
@@ -290,11 +291,11 @@ func (r *Replicator) readResume(now seam.Time, link *transport.Link, m *proto.Re
 
 // readAnswer takes a batch that answers a Resume. It vouches for the replica until its owner sends that in the usual way.
 func (r *Replicator) readAnswer(now seam.Time, link *transport.Link, id ident.EntityID, batch *proto.Batch, from origin) error {
-	t := r.replicas[id]
+	t := r.replicas[unique.Make(id)]
 	switch {
 	case batch.GetSnapshot().GetStub():
 		return errOutOfRange
-	case t == nil && batch.GetSnapshot() != nil && r.streamCounts[id.Creator] >= limits.Entities:
+	case t == nil && batch.GetSnapshot() != nil && r.holdings[unique.Make(id.Creator)].streams >= limits.Entities:
 		return errNoRoom
 	case t == nil && batch.GetSnapshot() != nil:
 		t = r.replicaOf(id)
@@ -302,7 +303,7 @@ func (r *Replicator) readAnswer(now seam.Time, link *transport.Link, id ident.En
 	if t == nil || t.chain == nil && batch.GetSnapshot() == nil {
 		return nil // The node has lost interest meanwhile.
 	}
-	t.contact, t.answering = link.Contact().Signed, true
+	t.contact, t.answering = contact.Share(link.Contact().Signed), true
 	err, why := r.apply(now, t, batch, from), view.OwnerLost
 	if t.answering = false; err == nil && batch.GetEnd() != nil {
 		why = r.ended(now, t, batch, from.at, now.Add(forward.OrphanTime))

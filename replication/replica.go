@@ -2,6 +2,7 @@ package replication
 
 import (
 	"slices"
+	"unique"
 
 	"github.com/throng/throng/internal/geom"
 	"github.com/throng/throng/internal/ident"
@@ -17,30 +18,30 @@ import (
 type replica struct {
 	view.Replica
 	state replicaState
+	// Its owner sends it only as a stub.
+	stub bool
+	// It is among the nearest, which are wanted from their owners though a bundle has them.
+	near bool
+	// Another stream has a better claim to the entity.
+	superseded bool
+	// Nil unless it comes from its owner, whole or as a stub: with its handle, and its place among the neighbour's replicas.
+	handle    uint32
+	neighbour *neighbour
+	index     int
 	// The speed that its neighbour's place in the agenda allows for.
 	pace float64
 	// The original that saw it last, and probably still does.
 	watcher *Original
-
-	// Nil unless it comes from its owner, whole or as a stub: with its handle, and its place among the neighbour's replicas.
-	neighbour *neighbour
-	handle    uint32
-	index     int
-	stub      bool
 	// The bundles that it comes in, and while there are any, its place in the node's forwarded set.
 	routes *route
 	mark   int
-	// It is among the nearest, which are wanted from their owners though a bundle has them.
-	near bool
 
-	// The id is the stream's. The chain is nil until a whole snapshot has said which entity that is of.
-	id     ident.EntityID
+	// The chain is nil until a whole snapshot has said which entity the stream is of.
+	stream unique.Handle[ident.EntityID]
 	chain  *certificate.Chain
 	cursor log.Cursor
 	// The replica of the entity's next owner, which has taken over its listing.
 	successor *replica
-	// Another stream has a better claim to the entity.
-	superseded bool
 	// When it was last listed.
 	listedAt seam.Time
 	recovery
@@ -58,6 +59,20 @@ const (
 	ending
 	ended
 )
+
+// uncertified stands for the chain of every entity that is still its creator's.
+var uncertified = &certificate.Chain{}
+
+// id is the stream's.
+func (t *replica) id() ident.EntityID { return t.stream.Value() }
+
+// proof is the replica's chain, with its entity.
+func (t *replica) proof() *certificate.Chain {
+	if t.chain == uncertified {
+		return &certificate.Chain{Entity: t.id()}
+	}
+	return t.chain
+}
 
 // comesDirectly reports whether its owner sends it whole.
 func (t *replica) comesDirectly() bool { return t.neighbour != nil && !t.stub }
@@ -83,18 +98,19 @@ func (t *replica) slack() float64 {
 
 // replicaOf returns a stream's replica, which may be new, or nil if there is no room.
 func (r *Replicator) replicaOf(id ident.EntityID) *replica {
-	t := r.replicas[id]
+	stream := unique.Make(id)
+	t := r.replicas[stream]
 	if t != nil || len(r.replicas) >= limits.Replicas {
 		return t
 	}
-	t = &replica{id: id, Replica: view.Replica{Entity: id, Owner: id.Creator}}
+	t = &replica{stream: stream, Replica: view.NewReplica(stream)}
 	if last, ok := r.departed.byID[id]; ok {
 		if t.cursor.Events = last.events; last.despawned {
 			t.state = ended
 		}
 	}
-	r.replicas[id] = t
-	r.streamCounts[id.Creator]++
+	r.replicas[stream] = t
+	r.account(id.Creator, holdings{streams: 1})
 	return t
 }
 
@@ -144,25 +160,35 @@ func (r *Replicator) settle(now seam.Time, t *replica, why view.Reason) {
 	switch {
 	case t.state == orphaned || t.awaitsEvents():
 		r.trouble(t)
-	case t.neighbour == nil && t.routes == nil && t.state != ending && !t.answering && r.replicas[t.id] == t:
-		r.charge(t, -t.cursor.Properties.Footprint())
-		delete(r.replicas, t.id)
-		if r.streamCounts[t.id.Creator]--; r.streamCounts[t.id.Creator] == 0 {
-			delete(r.streamCounts, t.id.Creator)
-		}
+	case t.neighbour == nil && t.routes == nil && t.state != ending && !t.answering && r.replicas[t.stream] == t:
+		delete(r.replicas, t.stream)
+		r.account(t.id().Creator, holdings{-1, -int32(t.cursor.Properties.Footprint())})
 		r.departed.add(now, t)
 		r.loseSuccessor(now, t)
 	}
 }
 
+// holdings is what a node keeps of one peer's: replicas, and the size of their properties.
+type holdings struct{ streams, bytes int32 }
+
+func (r *Replicator) account(peer ident.PeerID, change holdings) {
+	name := unique.Make(peer)
+	held := r.holdings[name]
+	r.holdings[name], r.allPropertyBytes = holdings{held.streams + change.streams, held.bytes + change.bytes}, r.allPropertyBytes+int(change.bytes)
+	if held.streams+change.streams == 0 {
+		delete(r.holdings, name)
+	}
+}
+
 // charge accounts for a change in the size of a replica's properties, and reports false if there is no room for that.
 func (r *Replicator) charge(t *replica, growth int) bool {
-	held := r.propertyBytes[t.id.Creator] + growth
-	if growth > 0 && (held > limits.PeerPropertyBytes || r.allPropertyBytes+growth > limits.AllPropertyBytes) {
+	if growth == 0 {
+		return true
+	}
+	peer := t.id().Creator
+	if growth > 0 && (int(r.holdings[unique.Make(peer)].bytes)+growth > limits.PeerPropertyBytes || r.allPropertyBytes+growth > limits.AllPropertyBytes) {
 		return false
 	}
-	if r.propertyBytes[t.id.Creator], r.allPropertyBytes = held, r.allPropertyBytes+growth; held == 0 {
-		delete(r.propertyBytes, t.id.Creator)
-	}
+	r.account(peer, holdings{bytes: int32(growth)})
 	return true
 }

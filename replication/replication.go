@@ -13,6 +13,7 @@ package replication
 
 import (
 	"time"
+	"unique"
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/ordered"
@@ -87,12 +88,9 @@ type neighbourhood struct {
 
 // followed is other peers' entities.
 type followed struct {
-	view     *view.View
-	replicas map[ident.EntityID]*replica
-	// How many each owner has.
-	streamCounts map[ident.PeerID]int
-	// The size of their properties, for each owner and in all.
-	propertyBytes    map[ident.PeerID]int
+	view             *view.View
+	replicas         map[unique.Handle[ident.EntityID]]*replica
+	holdings         map[unique.Handle[ident.PeerID]]holdings
 	allPropertyBytes int
 	troubled         []*replica
 	departed         departed
@@ -119,6 +117,8 @@ type crowd struct {
 	arrivals float64
 	// Until when the forwarders that have failed the node are left alone.
 	shunned ordered.Map[ident.PeerID, seam.Time]
+	// The same for those that are only not to be asked for a new bundle.
+	declined ordered.Map[ident.PeerID, seam.Time]
 }
 
 // mail is direct messages.
@@ -158,7 +158,7 @@ func New(node *self.Node, links *transport.Links, directory *overlay.Directory, 
 		node: node, links: links, directory: directory, budget: budget, chat: config.Chat, placed: config.Placed,
 		owned:         owned{byCounter: map[uint64]*Original{}, adopted: map[ident.EntityID]*Original{}, retiredBy: map[ident.EntityID]*Original{}},
 		neighbourhood: neighbourhood{lastHandles: map[*transport.Link]uint32{}},
-		followed:      followed{view: view.New(config.Guard), replicas: map[ident.EntityID]*replica{}, propertyBytes: map[ident.PeerID]int{}, streamCounts: map[ident.PeerID]int{}},
+		followed:      followed{view: view.New(config.Guard), replicas: map[unique.Handle[ident.EntityID]]*replica{}, holdings: map[unique.Handle[ident.PeerID]]holdings{}},
 		crowd:         crowd{mostNeighbours: config.Neighbours, throttle: 1},
 		mail:          mail{pursuits: map[ident.EntityID]*pursuit{}, secrets: map[ident.PeerID][]byte{}},
 	}
@@ -275,7 +275,7 @@ func (r *Replicator) Described(now seam.Time, link *transport.Link) {
 		r.unsettle(n)
 	}
 	for _, t := range r.troubled {
-		if t.id.Creator == link.Peer() && t.id.Incarnation != link.Contact().Incarnation && t.heir == nil && t.chain != nil && t.chain.Generation == 0 {
+		if t.id().Creator == link.Peer() && t.id().Incarnation != link.Contact().Incarnation && t.heir == nil && t.chain != nil && t.chain.Generation == 0 {
 			t.expiresAt = 0 // Its owner has restarted.
 		}
 	}

@@ -47,14 +47,15 @@ func (s *route) Batch(now seam.Time, batch *proto.Batch, at seam.Time, whole boo
 	}
 }
 
-func (s *route) Posed(now seam.Time, pose *motion.Unpacked, at seam.Time) {
+func (s *route) Posed(now seam.Time, packed []byte, at seam.Time) {
 	t := s.replica
 	if t == nil {
 		return
 	}
 	if s.passed = t.heardDirectly(now); !s.passed {
 		expected := t.PositionAt(now)
-		t.Follow(now, pose, at, view.FromForwarder)
+		pose, _ := motion.Unpack(packed)
+		t.Follow(now, &pose, at, view.FromForwarder)
 		s.owner.posed(now, t, expected)
 	}
 }
@@ -123,13 +124,13 @@ func (t *replica) bundled(now seam.Time) bool {
 // Banish takes a banned peer's entities from the game, whichever way they come.
 func (r *Replicator) Banish(now seam.Time, peer ident.PeerID) {
 	for i := 0; r.forwarded.holds(peer) && i < len(r.forwarded.marks); i++ {
-		if t := r.forwarded.marks[i].replica; t.Owner == peer {
+		if t := r.forwarded.marks[i].replica; t.Owner() == peer {
 			t.routes.leave(now, view.OwnerLost)
 			i--
 		}
 	}
 	for _, t := range r.troubled {
-		if t.Owner == peer {
+		if t.Owner() == peer {
 			t.expiresAt = 0
 		}
 	}

@@ -20,6 +20,8 @@ const (
 	// until this many times as many are nearer.
 	linksPerNear = 5
 	keptNearest  = 1.6
+	// Only the very nearest are worth a relay's bytes.
+	relayedNear = 3
 	// It dials for one of them in the time that this many bytes take, and may save up enough for all. Where people
 	// brush past faster than that, a link would be out of date by the time it opened.
 	nearDialBytes = 70_000
@@ -80,6 +82,9 @@ func (r *Replicator) scanNeighbours(now seam.Time) {
 	if since := now.Sub(c.at); since < scanEvery && (!hurried || since < hurriedScanEvery || len(r.originals) > fewEntities) {
 		return
 	}
+	if slices.ContainsFunc(r.originals, func(o *Original) bool { return o.keptWaiting(now) }) {
+		r.bundles.BrowseRichest(now)
+	}
 	c.dials = min(c.dials+float64(r.budget.Rate())/nearDialBytes*now.Sub(c.at).Seconds(), float64(r.nearCount()))
 	c.at, c.nearest = now, c.nearest[:0]
 	c.before, c.sought = c.sought, empty(c.before)
@@ -130,7 +135,7 @@ func (r *Replicator) countAround(now seam.Time, o *Original) (count headcount) {
 		if m.scene != p.Scene {
 			continue
 		}
-		distance := m.position.Add(m.velocity.Scale(float64(now-m.at) / float64(time.Second))).Distance(p.Position)
+		distance := m.positionAt(now).Distance(p.Position)
 		speeds, theirs, ours := o.speed+float64(m.speed), float64(m.interest)+p.Radius, p.Interest+float64(m.radius)
 		seen := m.interest > 0 && !p.Hidden && distance <= neighbourly.at(theirs, speeds)
 		sees := p.Interest > 0 && distance <= neighbourly.at(ours, speeds)
@@ -184,15 +189,15 @@ func (r *Replicator) chooseNear(now seam.Time, mayDial bool) {
 			continue
 		}
 		if !t.near && t.neighbour == nil {
-			if link := r.links.Find(t.Owner); link == nil || !link.Open() {
-				if min(c.dials, dials) < 1 {
+			if link := r.links.Find(t.Owner()); link == nil || !link.Open() {
+				if min(c.dials, dials) < 1 || rank >= relayedNear && !r.reachesDirectly(t) {
 					continue
 				}
 				c.dials, dials = c.dials-1, dials-1
 			}
 		}
 		if n := r.seek(now, t, t.watcher); n != nil {
-			chosen, n.sought.near, n.distance = append(chosen, t), append(n.sought.near, t.id.Counter), next.distance
+			chosen, n.sought.near, n.distance = append(chosen, t), append(n.sought.near, t.id().Counter), next.distance
 		}
 	}
 	for _, t := range c.near {
@@ -202,6 +207,11 @@ func (r *Replicator) chooseNear(now seam.Time, mayDial bool) {
 		t.near = true
 	}
 	c.near = chosen
+}
+
+func (r *Replicator) reachesDirectly(t *replica) bool {
+	theirs := r.contactOf(t)
+	return theirs != nil && r.links.Direct(theirs)
 }
 
 // unbundledWithin counts the replicas near an original, which may be nil, that no bundle has. An entity that is
@@ -236,7 +246,7 @@ func (r *Replicator) seek(now seam.Time, t *replica, by *Original) *neighbour {
 	if t.state == ended {
 		return nil
 	}
-	if n := r.neighbours.Get(t.Owner); n != nil && n.link != nil {
+	if n := r.neighbours.Get(t.Owner()); n != nil && n.link != nil {
 		return r.seekPeer(now, n.contact, by)
 	}
 	return r.seekPeer(now, r.contactOf(t), by)

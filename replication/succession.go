@@ -2,6 +2,7 @@ package replication
 
 import (
 	"time"
+	"unique"
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
@@ -59,7 +60,7 @@ func (r *Replicator) Outdated(chain *certificate.Chain, traced bool) bool {
 // displaces reports whether a chain from some giver wins against a replica, which may be nil. One that could be made up
 // does not displace an owner who is still heard.
 func displaces(verdict certificate.Verdict, old *replica, giver ident.PeerID) bool {
-	held := old != nil && old.state == following && old.heir == nil && old.Owner != giver
+	held := old != nil && old.state == following && old.heir == nil && old.Owner() != giver
 	return verdict == certificate.Proven || verdict == certificate.Unlinked && !held
 }
 
@@ -71,7 +72,7 @@ func (r *Replicator) presentReplica(entity ident.EntityID) *replica {
 	if s := r.successions.Get(entity); s != nil {
 		return s.replica
 	}
-	if t := r.replicas[entity]; t != nil && t.Entity == entity {
+	if t := r.replicas[unique.Make(entity)]; t != nil && t.Entity() == entity {
 		return t
 	}
 	return nil
@@ -79,27 +80,27 @@ func (r *Replicator) presentReplica(entity ident.EntityID) *replica {
 
 // succeed follows a whole snapshot of a replica, and settles whether that is the one to show.
 func (r *Replicator) succeed(now seam.Time, t *replica) {
-	s, own, old := r.successions.Get(t.Entity), r.Original(t.Entity), r.presentReplica(t.Entity)
+	s, own, old := r.successions.Get(t.Entity()), r.Original(t.Entity()), r.presentReplica(t.Entity())
 	if old == t && own == nil || t.successor != nil {
 		return
 	}
 	verdict := certificate.Proven
 	switch {
 	case own != nil:
-		verdict = t.chain.After(own.chain)
-	case s != nil && s.stream != t.id && !keptAnew(s, t):
-		verdict = t.chain.After(s.chain)
+		verdict = t.proof().After(own.chain)
+	case s != nil && s.stream != t.id() && !keptAnew(s, t):
+		verdict = t.proof().After(s.chain)
 	case s == nil && old != nil:
-		verdict = t.chain.After(&certificate.Chain{Entity: t.Entity})
+		verdict = t.proof().After(&certificate.Chain{Entity: t.Entity()})
 	}
 	if t.superseded = !displaces(verdict, old, t.chain.Giver()) || own != nil && verdict != certificate.Proven; t.superseded {
 		return
 	}
 	if own != nil {
 		r.Outranked(now, own, r.contactOf(t))
-		old = r.presentReplica(t.Entity)
+		old = r.presentReplica(t.Entity())
 	}
-	r.noteSuccession(now, &succession{chain: t.chain, stream: t.id, owner: t.Owner, replica: t})
+	r.noteSuccession(now, &succession{chain: t.proof(), stream: t.id(), owner: t.Owner(), replica: t})
 	if old == nil {
 		return
 	}
@@ -112,14 +113,14 @@ func (r *Replicator) succeed(now seam.Time, t *replica) {
 // keptAnew reports whether an operator has put a persistent entity in the world again, under the same chain.
 func keptAnew(s *succession, t *replica) bool {
 	return t.chain.Generation > 0 && t.chain.Generation == s.chain.Generation && t.chain.Epoch == 0 && s.chain.Epoch == 0 &&
-		(t.id.Incarnation != s.stream.Incarnation || t.id.Counter > s.stream.Counter)
+		(t.id().Incarnation != s.stream.Incarnation || t.id().Counter > s.stream.Counter)
 }
 
 // noteHeir takes an owner's word of whom it has given an entity to.
 func (r *Replicator) noteHeir(now seam.Time, t *replica, signed []byte) {
 	heir, ok := r.node.Contacts.Open(signed)
-	if t.heir = heir; ok && r.presentReplica(t.Entity) == t {
-		r.noteSuccession(now, &succession{chain: t.chain, stream: t.id, owner: heir.Peer, replica: t})
+	if t.heir = heir; ok && r.presentReplica(t.Entity()) == t {
+		r.noteSuccession(now, &succession{chain: t.proof(), stream: t.id(), owner: heir.Peer, replica: t})
 		r.trouble(t)
 		if !t.Presence.Crowded || t.comesDirectly() {
 			r.resume(now, t)
@@ -137,7 +138,7 @@ func (r *Replicator) noteSuccession(now seam.Time, s *succession) {
 
 // loseSuccessor follows the end of a replica.
 func (r *Replicator) loseSuccessor(now seam.Time, t *replica) {
-	if s := r.successions.Get(t.Entity); s != nil && s.replica == t {
+	if s := r.successions.Get(t.Entity()); s != nil && s.replica == t {
 		s.replica, s.heardAt = nil, now
 	}
 }

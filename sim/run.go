@@ -115,7 +115,7 @@ func Run(ctx context.Context, config RunConfig) (Result, error) {
 		cuts := slices.ContainsFunc(p.script.Faults, func(f scenario.Fault) bool { return f.Kind == scenario.Cut })
 		stage = realstage.New(realstage.Config{Lag: p.lag(), Tuning: p.tuning, Faults: len(p.script.Faults) > 0, Cuts: cuts})
 	} else {
-		stage = &virtualStage{network: newNetwork(p.path, p.tuning), nats: p.nats != nil}
+		stage = newVirtualStage(p)
 	}
 	var effort play.Effort
 	err = play.Run(ctx, stage, play.Config{

@@ -47,7 +47,7 @@ type Series struct {
 // An Incident is something that a scenario does to its world.
 type Incident struct {
 	At time.Duration
-	// Kind is leave, crash, partition, heal, loss or calm.
+	// Kind is leave, crash, partition, heal, loss, calm or kill_seed.
 	Kind string
 }
 

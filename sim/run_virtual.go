@@ -8,6 +8,7 @@ import (
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/sim/internal/play"
 	"github.com/throng/throng/sim/internal/virtual"
+	"github.com/throng/throng/sim/internal/virtual/hosting"
 )
 
 // A virtualStage is a Network as a play.Stage.
@@ -16,6 +17,14 @@ type virtualStage struct {
 	now     time.Duration
 	nats    bool   // Whether any player is behind one.
 	seed    string // The founder's address, once it has joined.
+}
+
+func newVirtualStage(p *prepared) *virtualStage {
+	tuning := p.tuning
+	tuning.Ciphers = hosting.StandInCiphers
+	s := &virtualStage{network: newNetwork(p.path, tuning), nats: p.nats != nil}
+	s.network.network.UseAllCores()
+	return s
 }
 
 func (s *virtualStage) Now() time.Duration { return s.now }

@@ -72,8 +72,8 @@ func RunLoader(ctx context.Context, config LoaderConfig) (Result, error) {
 		return Result{}, err
 	case config.Workers < 1 || config.Workers > spread.MaxWorkers:
 		return Result{}, fmt.Errorf("%w number of workers %d: give from 1 to %d", facade.ErrInvalid, config.Workers, spread.MaxWorkers)
-	case slices.ContainsFunc(p.script.Faults, func(f scenario.Fault) bool { return f.Kind == scenario.Cut }):
-		return Result{}, fmt.Errorf("%w scenario: workers cannot play a partition; take that fault out of its file, or end the run before it", facade.ErrInvalid)
+	case slices.ContainsFunc(p.script.Faults, func(f scenario.Fault) bool { return f.Kind == scenario.Cut || f.Kind == scenario.KillSeed }):
+		return Result{}, fmt.Errorf("%w scenario: workers cannot play a partition or kill the seed; take that fault out of its file, or end the run before it", facade.ErrInvalid)
 	}
 	listener, err := net.Listen("tcp", config.Listen)
 	if err != nil {

@@ -278,6 +278,7 @@ func (ls *Links) reached(now seam.Time, link *Link) {
 		via = ls.linkAlong(to.Relay())
 	}
 	link.ride(via)
+	link.tally()
 	link.client.leastScope = scope.Machine
 	if ls.node.Public.Of(link.Remote()) == scope.Public && link.contact.Reach == contact.Filtered {
 		ls.calls.record.succeeded = true

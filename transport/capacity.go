@@ -29,6 +29,8 @@ type capacity struct {
 	kept int
 	// The links that this node keeps, and the others that were in use at the last sweep.
 	own, others int
+	// Those that are open, and those of them that pass no third peer and no tunnel of the peer's.
+	open, plain int
 }
 
 // Limit sets the bytes a second that the node can send.
@@ -66,6 +68,21 @@ func (l *Link) recount() {
 	}
 	l.wire.Keep(kept)
 	l.markBusy()
+}
+
+// Count returns how many links are open, and how many of those take no detour.
+func (ls *Links) Count() (open, plain int) { return ls.capacity.open, ls.capacity.plain }
+
+// tally follows the link's opening, its end, and each change of its path.
+func (l *Link) tally() {
+	c, open, plain := &l.owner.capacity, 0, 0
+	if detour, _ := l.Way(); l.Open() {
+		if open = 1; !detour {
+			plain = 1
+		}
+	}
+	c.open, c.plain = c.open+open-int(l.talliedOpen), c.plain+plain-int(l.talliedPlain)
+	l.talliedOpen, l.talliedPlain = uint8(open), uint8(plain)
 }
 
 // Tick ends the links that are stuck, were never used or take room that is needed.

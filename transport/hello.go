@@ -157,7 +157,7 @@ func (ls *Links) judge(now seam.Time, key session.PublicKey, encoded []byte) (gr
 	if ok && g.contact == nil {
 		return g, &rebuff{errStaleInvitation, &proto.Hello{}}
 	}
-	if !ok || session.KeyOf(g.contact.Peer) != key {
+	if !ok || ls.keyOf(g.contact.Peer) != key {
 		ls.node.Decline(ident.PeerID{}, "hello without a good contact")
 		return g, &rebuff{fmt.Errorf("%w: its hello has no good contact", failure.ErrInvalid), &proto.Hello{}}
 	}

@@ -60,6 +60,8 @@ type Link struct {
 
 	tended, counted, busy bool
 	keepers               int
+	// What it adds to the node's Count.
+	talliedOpen, talliedPlain uint8
 	// The node's status has changed while it was out of use.
 	uninformed bool
 	// A sweep has found it unopened and not needed.

@@ -88,6 +88,9 @@ func New(node *self.Node, listener Listener) *Links {
 	ls := &Links{node: node, listener: listener, deadline: seam.Never}
 	ls.calls.dueAt, ls.capacity.kept = seam.Never, mostKept
 	ls.identity = session.NewIdentity(node.Key, append([]byte{proto.Version}, node.World[:]...), node.Seed())
+	if node.Ciphers != nil {
+		ls.identity.Ciphers = node.Ciphers
+	}
 	ls.endpoint = endpoint.New(ls.identity, noteOf(node), wireListener{ls}, limits.Links)
 	return ls
 }
@@ -152,6 +155,14 @@ func (ls *Links) obtain(peer ident.PeerID) *Link {
 		ls.links.Set(peer, link)
 	}
 	return link
+}
+
+// keyOf spares the arithmetic for a peer that has a link.
+func (ls *Links) keyOf(peer ident.PeerID) session.PublicKey {
+	if link := ls.links.Get(peer); link != nil {
+		return link.wire.Peer()
+	}
+	return session.KeyOf(peer)
 }
 
 // Received takes a packet, and reports false if it is not of the kinds that links use.
@@ -232,6 +243,7 @@ func (ls *Links) end(now seam.Time, link *Link, why Ending) {
 	link.wire.Close(now, nil)
 	link.ended = true
 	link.recount()
+	link.tally()
 	ls.links.Delete(link.peer)
 	ls.tallyObserved(link.observed, -1)
 	link.ride(nil)

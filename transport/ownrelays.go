@@ -61,6 +61,9 @@ func (ls *Links) Relays() (relays []contact.Relay) {
 	return relays
 }
 
+// OwnRelays returns the links to those. It is valid until the next KeepRelays.
+func (ls *Links) OwnRelays() []*Link { return ls.ownRelays.held }
+
 // KeepRelays finds and replaces the node's relays for as long as it needs any. With nobody to ask, it
 // tries the peers that known gives.
 func (ls *Links) KeepRelays(now seam.Time, needed bool, known func(count int) []*contact.Contact) {

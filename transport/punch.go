@@ -18,6 +18,14 @@ func (ls *Links) pairWith(theirs *contact.Contact) nat.Pair {
 	return nat.Pair{Own: ls.node.Contact.Addressing, Theirs: theirs.Addressing, Public: ls.node.Public}
 }
 
+// Direct reports whether a link to a peer does without a relay, or probably would.
+func (ls *Links) Direct(theirs *contact.Contact) bool {
+	if link := ls.Find(theirs.Peer); link != nil && link.Open() {
+		return !link.Relayed()
+	}
+	return !ls.node.Tunnelled && ls.pairWith(theirs).Direct()
+}
+
 func (ls *Links) behindRouter(link *Link) bool {
 	return link.contact != nil && (link.contact.Reach != contact.Open || len(link.contact.Relays) > 0)
 }

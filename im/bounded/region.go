@@ -75,7 +75,7 @@ func (t *Tier) found(now seam.Time, scene string, number uint64) bool {
 	if !t.able() || t.regions.Len() >= limits.Regions {
 		return false
 	}
-	r := &region{id: interest.IDOf(t.node.Contact, number), table: interest.Table{Allowance: t.allowance}, foundedAt: now, settledAt: now}
+	r := &region{id: interest.IDOf(t.node.Contact, number), table: interest.Table{Allowance: t.allowance.Part()}, foundedAt: now, settledAt: now}
 	r.Number, r.Scene, r.Sink = number, scene, r
 	t.regions.Set(number, r)
 	return true

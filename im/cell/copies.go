@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -29,7 +30,8 @@ func (t *Tier) followServers(now seam.Time, c *served) {
 		added := slices.DeleteFunc(slices.Clone(servers), func(s *contact.Contact) bool { return contact.Among(c.holders, s.Peer) })
 		c.holders, c.regroupAt = servers, 0
 		for _, e := range c.table.Entries() {
-			if e.Client != nil {
+			if e.Client != nil && !c.passing(now, e) {
+				e.CopiedAt = cmp.Or(e.CopiedAt, now)
 				t.copyTo(now, added, c, e)
 			}
 		}
@@ -54,12 +56,17 @@ func (t *Tier) redirect(now seam.Time, c *served, servers []*contact.Contact) {
 // fail-over can do with where such an outsider lately was, so it is copied only as often as it renews.
 func (t *Tier) sendCopies(now seam.Time, c *served) {
 	for _, e := range c.uncopied {
-		if e.Client != nil && (!e.Outsider || e.CopiedAt == 0 || now.Sub(e.CopiedAt) >= interest.RenewEvery*9/10) {
+		if e.Client != nil && !c.passing(now, e) && (!e.Outsider || e.CopiedAt == 0 || now.Sub(e.CopiedAt) >= interest.RenewEvery*9/10) {
 			e.CopiedAt = now
 			t.copyTo(now, c.holders, c, e)
 		}
 	}
 	c.uncopied = nil
+}
+
+// passing reports whether an entry is a newcomer to a crowd, and so gone again in a moment. One that stays is copied when it renews.
+func (c *served) passing(now seam.Time, e *interest.Entry) bool {
+	return e.CopiedAt == 0 && c.table.Overloaded(now) && e.Age(now) < interest.RenewEvery/2
 }
 
 // copyTo skips a server that has fallen behind, which gets the next renewal.
@@ -73,7 +80,7 @@ func (t *Tier) copyTo(now seam.Time, servers []*contact.Contact, c *served, e *i
 
 func (t *Tier) uncopy(c *served, e *interest.Entry) {
 	for _, server := range c.holders {
-		if server.Peer != t.node.Peer {
+		if server.Peer != t.node.Peer && e.CopiedAt != 0 {
 			t.post(server, interest.RemovalOf(e, c.index.place()))
 		}
 	}

@@ -155,7 +155,7 @@ func (t *Tier) cellAt(now seam.Time, at index) *served {
 		return c
 	}
 	key := at.key(t.node.World)
-	return &served{index: at, key: key, table: interest.Table{Allowance: t.allowance}, holders: t.overlay.Servers(now, key)}
+	return &served{index: at, key: key, table: interest.Table{Allowance: t.allowance.Part()}, holders: t.overlay.Servers(now, key)}
 }
 
 func (t *Tier) stored(c *served, from ident.PeerID) {

@@ -44,8 +44,10 @@ func (t *Table) AnswerQuery(now seam.Time, node *self.Node, budget *Budget, from
 		t.trimSample()
 	}
 	room := Threshold
-	if !t.Allowance.ample(now) {
-		room = thinReport
+	if query.Crowded {
+		room = thinNews
+	} else if !t.Allowance.ample(now) {
+		room = t.thinRoom(now)
 	}
 	answer := query.NewAnswer(room)
 	// Others in the crowd can be found by gossip, so outsiders and regions come first.
@@ -56,7 +58,7 @@ func (t *Table) AnswerQuery(now seam.Time, node *self.Node, budget *Budget, from
 			}
 		}
 	}
-	if t.Allowance.spend(now, len(answer.added)); t.pace.interval > Period {
+	if t.Allowance.spend(now, proto.Size(answer.Sample)); t.pace.interval > Period {
 		answer.Sample.PaceMs = uint32(t.pace.interval.Milliseconds())
 	}
 	return answer.Sample

@@ -29,6 +29,8 @@ type Query struct {
 	Number uint64
 	Bounds Bounds
 	Salt   uint64
+	// The asker finds a crowd in its bundles, and needs only a way into any other.
+	Crowded bool
 
 	tags   []uint16
 	shares uint32
@@ -38,7 +40,7 @@ type Query struct {
 // they are too many for that, the query is about a share of all names, which the salt picks.
 func NewQuery(s *Subscription, place *proto.Place, salt uint64, known []Name) (*proto.Query, []Name) {
 	q := Query{Salt: salt, shares: uint32(1 + len(known)/(limits.Tags*3/4))}
-	message := &proto.Query{Place: place, Scene: s.Scene, Number: s.Number, Bounds: s.Bounds.Proto(), Salt: salt, Shares: q.shares}
+	message := &proto.Query{Place: place, Scene: s.Scene, Number: s.Number, Bounds: s.Bounds.Proto(), Salt: salt, Shares: q.shares, Crowded: s.Fellows > Threshold}
 	var tagged []Name
 	for _, name := range known {
 		if tag, asked := q.tag(name); asked && len(tagged) < limits.Tags {
@@ -56,7 +58,7 @@ func ReadQuery(node *self.Node, m *proto.Query) *Query {
 		return nil
 	}
 	q := &Query{
-		Scene: m.GetScene(), Number: m.GetNumber(), Bounds: bounds, Salt: m.GetSalt(),
+		Scene: m.GetScene(), Number: m.GetNumber(), Bounds: bounds, Salt: m.GetSalt(), Crowded: m.GetCrowded(),
 		shares: max(m.GetShares(), 1),
 	}
 	for ; len(tags) > 0; tags = tags[2:] {

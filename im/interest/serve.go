@@ -68,7 +68,7 @@ func (t *Table) HasNews(now seam.Time, e *Entry) bool {
 func (t *Table) Reports(now seam.Time, e *Entry) []*proto.Report {
 	added, removed := t.changes(now, e)
 	last := &proto.Report{Number: e.Number, Crowded: e.Client.crowded}
-	if t.overloaded(now) && !Large(e.Number) {
+	if t.Overloaded(now) && !Large(e.Number) {
 		last.PaceMs = uint32(t.pace.interval.Milliseconds())
 	}
 	reports := []*proto.Report{last}

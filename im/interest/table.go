@@ -143,6 +143,9 @@ func (t *Table) makeRoom(e *Entry) bool {
 	return len(t.entries) < limits.CellEntries
 }
 
+// Age is how long the place has held the entry.
+func (e *Entry) Age(now seam.Time) time.Duration { return now.Sub(e.since) }
+
 func (e *Entry) copied() bool { return e.CopiedBy != ident.PeerID{} }
 
 func (t *Table) announce(now seam.Time, e *Entry) {

@@ -4,9 +4,12 @@ package harness
 
 import (
 	"context"
+	"crypto/ecdh"
 	"net"
 	"net/netip"
 	"time"
+
+	"github.com/flynn/noise"
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/inspect"
@@ -23,6 +26,8 @@ type Tuning struct {
 	STUNServers []netip.AddrPort
 	// Verify replaces ed25519.Verify, so that a simulator can check each signature once.
 	Verify func(signer ident.PeerID, message, signature []byte) bool
+	// Ciphers replaces those of sessions, on a virtual network.
+	Ciphers func(static *ecdh.PrivateKey) noise.CipherSuite
 	// ListenPacket replaces the UDP sockets of a real node, which then opens no TCP port.
 	ListenPacket func(addr netip.AddrPort) (net.PacketConn, error)
 	// Lag replaces facade.Config.Lag with one that may change. A loss of 1 is a crash. It is called from many goroutines.

@@ -78,7 +78,12 @@ func Hash(purpose string, parts ...[]byte) [sha256.Size]byte {
 // Transcript joins parts for hashing or signing. Each carries its length, and the purpose comes
 // first, so that no two lists give the same bytes.
 func Transcript(purpose string, parts ...[]byte) []byte {
-	out := append([]byte("throng/"+purpose), 0)
+	const prefix = "throng/"
+	size := len(prefix) + len(purpose) + 1
+	for _, part := range parts {
+		size += 4 + len(part)
+	}
+	out := append(append(append(make([]byte, 0, size), prefix...), purpose...), 0)
 	for _, part := range parts {
 		out = binary.BigEndian.AppendUint32(out, uint32(len(part)))
 		out = append(out, part...)

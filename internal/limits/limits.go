@@ -177,8 +177,8 @@ const (
 	ForwardedBundles = 64
 	// BundleMembers is what a home connection can gather and send to a dozen listeners. BundleSlots leaves
 	// room beside them for those who have just gone.
-	BundleMembers = 96
-	BundleSlots   = 512
+	BundleMembers = 320
+	BundleSlots   = 1024
 	// MemberBytes bounds the signed batches that a forwarder keeps of one member, and BundleBytes those of one bundle. A listener
 	// allows twice that, since it forgets them later. AllBundleBytes bounds those of all bundles.
 	MemberBytes    = 1 << 20

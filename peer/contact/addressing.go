@@ -70,8 +70,7 @@ func (w Addressing) encode(into *proto.Contact) {
 
 // decodeAddressing leaves out what a later version may list and this one cannot use.
 func decodeAddressing(message *proto.Contact) (Addressing, bool) {
-	// A reach that is not known promises nothing.
-	w := Addressing{Addrs: DecodeAddrs(message.GetAddrs()), Reach: Reach(min(uint32(message.GetReach()), uint32(Symmetric)))}
+	w := Addressing{Addrs: DecodeAddrs(message.GetAddrs()), Reach: reachOf(message)}
 	for _, relay := range message.GetRelays() {
 		peer, ok := ident.PeerFromBytes(relay.GetKey())
 		if !ok || len(relay.GetAddrs()) > limits.RelayAddrs {
@@ -80,6 +79,11 @@ func decodeAddressing(message *proto.Contact) (Addressing, bool) {
 		w.Relays = append(w.Relays, Relay{Peer: peer, Addrs: DecodeAddrs(relay.GetAddrs())})
 	}
 	return w, len(message.GetAddrs()) <= limits.Addrs && len(w.Relays) <= limits.Relays
+}
+
+// reachOf takes one that is not known to promise nothing.
+func reachOf(message *proto.Contact) Reach {
+	return Reach(min(uint32(message.GetReach()), uint32(Symmetric)))
 }
 
 func encodeAddrs(addrs []netip.AddrPort) (encoded [][]byte) {

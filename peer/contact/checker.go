@@ -22,29 +22,34 @@ func Ed25519(signer ident.PeerID, message, signature []byte) bool {
 type Checker struct {
 	world         ident.WorldID
 	verify        Verify
-	recent, older map[string]*Contact
+	recent, older map[fingerprint]*Contact
 }
+
+// A fingerprint is the start of a signature.
+type fingerprint [8]byte
 
 // NewChecker returns a checker that remembers nothing yet.
 func NewChecker(world ident.WorldID, verify Verify) *Checker {
-	return &Checker{world: world, verify: verify, recent: map[string]*Contact{}}
+	return &Checker{world: world, verify: verify, recent: map[fingerprint]*Contact{}}
 }
 
 // Open reports false if signed is malformed, forged or of another world.
 func (c *Checker) Open(signed []byte) (*Contact, bool) {
-	if known, ok := c.recent[string(signed)]; ok {
+	var name fingerprint
+	copy(name[:], signed)
+	if known := c.recent[name]; known != nil && bytes.Equal(known.Signed, signed) {
 		return known, true
 	}
-	opened, ok := c.older[string(signed)]
-	if !ok {
+	opened, ok := c.older[name]
+	if !ok || !bytes.Equal(opened.Signed, signed) {
 		if opened, ok = c.check(signed); !ok {
 			return nil, false
 		}
 	}
 	if len(c.recent) == limits.CheckedContacts {
-		c.recent, c.older = map[string]*Contact{}, c.recent
+		c.recent, c.older = map[fingerprint]*Contact{}, c.recent
 	}
-	c.recent[string(signed)] = opened
+	c.recent[name] = opened
 	return opened, true
 }
 

@@ -7,6 +7,7 @@ import (
 	"crypto/ed25519"
 	"net/netip"
 	"slices"
+	"unique"
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
@@ -32,6 +33,20 @@ func Sign(world ident.WorldID, key ed25519.PrivateKey, incarnation ident.Incarna
 	body := proto.Encode(message)
 	c.Signed = append(ed25519.Sign(key, proto.ContactTranscript(world, body)), body...)
 	return c
+}
+
+// Signed is a contact as it travels, unchecked. Equal ones share their memory. The zero value is empty.
+type Signed struct{ bytes unique.Handle[string] }
+
+// Share returns the Signed with some bytes.
+func Share(signed []byte) Signed { return Signed{unique.Make(string(signed))} }
+
+// Bytes returns a copy.
+func (s Signed) Bytes() []byte {
+	if s == (Signed{}) {
+		return nil
+	}
+	return []byte(s.bytes.Value())
 }
 
 // Supersedes reports whether c is a later contact of old's incarnation. Incarnations themselves have no order.
@@ -63,14 +78,21 @@ func DecodeAddr(b []byte) (netip.AddrPort, bool) {
 	return addr, addr.Port() != 0 && !ip.Is4In6() && (ip.IsGlobalUnicast() || ip.IsLoopback() || ip.IsLinkLocalUnicast())
 }
 
-// Peek reads whose a signed contact claims to be, without checking that or keeping anything.
-func Peek(signed []byte) (peer ident.PeerID, incarnation ident.Incarnation, ok bool) {
+// A Glimpse is what a signed contact says, unchecked.
+type Glimpse struct {
+	Peer        ident.PeerID
+	Incarnation ident.Incarnation
+	Reach       Reach
+}
+
+// Peek reads a signed contact without checking it or keeping anything.
+func Peek(signed []byte) (Glimpse, bool) {
 	var message proto.Contact
 	if len(signed) <= ed25519.SignatureSize || len(signed) > limits.Contact || !proto.Decode(signed[ed25519.SignatureSize:], &message) {
-		return peer, 0, false
+		return Glimpse{}, false
 	}
-	peer, ok = ident.PeerFromBytes(message.GetKey())
-	return peer, ident.Incarnation(message.GetIncarnation()), ok && peer != ident.PeerID{}
+	peer, ok := ident.PeerFromBytes(message.GetKey())
+	return Glimpse{peer, ident.Incarnation(message.GetIncarnation()), reachOf(&message)}, ok && peer != ident.PeerID{}
 }
 
 // Claimed is a quicker Peek, for a contact that has its key first, as all that Sign makes do.

@@ -4,11 +4,14 @@
 package self
 
 import (
+	"crypto/ecdh"
 	"crypto/ed25519"
 	"encoding/binary"
 	"log/slog"
 	"math/rand/v2"
 	"net/netip"
+
+	"github.com/flynn/noise"
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/inspect"
@@ -29,6 +32,8 @@ type Settings struct {
 	Entropy  [32]byte
 	Verify   contact.Verify
 	Log      *slog.Logger
+	// Ciphers is nil outside the simulator.
+	Ciphers func(static *ecdh.PrivateKey) noise.CipherSuite
 	// Access is nil in an open world.
 	Access *ticket.AccessControl
 }

@@ -92,9 +92,6 @@ func (x *Exchange) readBatch(now seam.Time, link *transport.Link, m *proto.Bundl
 	case m.GetMore():
 		return nil
 	case m.GetVersion() <= b.version:
-	case m.GetSince() == 0 && b.version != 0:
-		// The node has asked twice. A second whole batch does not say who has left since the first.
-		link.Send(seam.Interest, listenMessage(&proto.Listen{Bundle: uint64(b.ID), Since: b.version, Depth: uint32(b.depth)}))
 	default:
 		m.Entries = b.partial
 		err = x.apply(now, b, m, link.LocalTime(now, m.GetClockMs()))
@@ -121,18 +118,12 @@ func (x *Exchange) apply(now seam.Time, b *Bundle, m *proto.BundleBatch, issuedA
 			return errMalformed
 		}
 	}
-	next, news, err := b.after(m, func(stream ident.EntityID, entry *proto.Entry) (*proto.Batch, error) {
-		return x.open(b.ID, stream, entry)
-	})
+	next := changes.Get().(*change)
+	defer changes.Put(next)
+	bounds, err := x.check(b, next, m, forwarder.Peer)
 	if err != nil {
+		next.undo()
 		return err
-	}
-	bounds, ok := x.decodeBounds(next.bounds)
-	if !ok || len(next.silent) > limits.BundleMembers || slices.ContainsFunc(next.silent, func(slot uint32) bool { return slot >= uint32(len(next.rows)) }) {
-		return errMalformed
-	}
-	if !x.node.Verify(forwarder.Peer, next.transcript(x.node.World, b.ID, b.Scene), next.signature) {
-		return errForged
 	}
 	if b.Bounds = bounds; len(m.GetBounds()) > 0 {
 		b.boundsStamp = next.version
@@ -142,16 +133,40 @@ func (x *Exchange) apply(now seam.Time, b *Bundle, m *proto.BundleBatch, issuedA
 	}
 	first := b.version == 0
 	// A source could otherwise make the poses seem so old that they are predicted far off their course.
-	x.commit(now, b, &next, news, max(issuedAt, now.Add(-OrphanTime)))
+	x.commit(now, b, next, max(issuedAt, now.Add(-OrphanTime)))
 	b.stale, x.due = 0, x.due || len(b.children) > 0
-	if b.measure(m); first {
-		b.floor, b.recent, b.rate = b.version, 0, float64(min(m.GetRate(), limits.MemberBytes))
+	if m.GetSince() != 0 {
+		b.measure(m)
+		return nil
+	}
+	// A whole batch does not say how those who have gone did so, which a difference would have to.
+	if b.floor, b.rate = b.version, float64(min(m.GetRate(), limits.MemberBytes)); first {
 		if x.lending.growing {
 			b.expectedSize = growingSize
 		}
 		x.announce(b)
 	}
 	return nil
+}
+
+// check begins the change that a batch brings, and returns the bounds that it leads to.
+func (x *Exchange) check(b *Bundle, next *change, m *proto.BundleBatch, forwarder ident.PeerID) (bounds interest.Bounds, err error) {
+	if err := next.begin(&b.state, m, func(stream ident.EntityID, entry *proto.Entry) (*proto.Batch, error) {
+		return x.open(b.ID, stream, entry)
+	}); err != nil {
+		return bounds, err
+	}
+	bounds, ok := b.Bounds, true
+	if len(m.GetBounds()) > 0 || b.version == 0 {
+		bounds, ok = x.decodeBounds(next.bounds)
+	}
+	if !ok || len(next.silent) > limits.BundleMembers || slices.ContainsFunc(next.silent, func(slot uint32) bool { return slot >= uint32(len(next.rows)) }) {
+		return bounds, errMalformed
+	}
+	if !x.node.Verify(forwarder, next.transcript(x.node.World, b.ID, b.Scene), next.signature) {
+		return bounds, errForged
+	}
+	return bounds, nil
 }
 
 // measure adds a batch to what the bundle costs to pass on.

@@ -62,18 +62,26 @@ type Bundle struct {
 	// Wanted counts the node's own reasons to listen, wherever the bundle is.
 	Wanted int
 
+	// Until when a dependant needs it.
+	neededUntil seam.Time
+
 	nonce uint64
 	// The earliest version that a difference can start from, and those that changed the bounds and the forwarder's contact.
 	floor, boundsStamp, charterStamp uint64
 	members                          []member // By slot.
 	size, offeredSize, expectedSize  int
-	bytes                            int
+	// The members that are no leaves.
+	carriers int
+	// The last version that had an event or an end.
+	pressedStamp uint64
+	bytes        int
 	// The bytes a second of its batches for each member, and all the bytes since the last review.
 	rate   float64
 	recent int
 
-	children    []*child
-	lastWritten writtenBatch
+	children []*child
+	// For near children and for far ones.
+	lastWritten [2]writtenBatch
 }
 
 type child struct {
@@ -83,8 +91,10 @@ type child struct {
 	unanswered bool
 	// It owned a member when it came, and so passes the bundle on.
 	member bool
-	// Since when it has lacked something. Zero: it does not.
-	waitingSince seam.Time
+	// As it has said in its Listen.
+	far, dependent bool
+	// Since when it has lacked something, or zero, and when it was last sent a batch.
+	waitingSince, servedAt seam.Time
 }
 
 // Arrived reports whether the node holds the bundle's members.
@@ -111,10 +121,10 @@ func (b *Bundle) Listeners() int { return len(b.children) }
 func (b *Bundle) Open() bool { return b.open }
 
 // Stream names the member in a slot.
-func (b *Bundle) Stream(slot int) ident.EntityID { return b.members[slot].stream }
+func (b *Bundle) Stream(slot int) ident.EntityID { return b.members[slot].stream.Value() }
 
 // Contact is the signed contact that came with the member in a slot. It has not been checked.
-func (b *Bundle) Contact(slot int) []byte { return b.members[slot].contact }
+func (b *Bundle) Contact(slot int) contact.Signed { return b.members[slot].contact }
 
 // HeardAt is when the bundle last brought word that a member's poses still hold. Zero: its forwarder calls it silent.
 func (b *Bundle) HeardAt(slot int) seam.Time {

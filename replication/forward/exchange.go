@@ -14,7 +14,6 @@ import (
 
 	"github.com/throng/throng/im/interest"
 	"github.com/throng/throng/internal/ident"
-	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/peer/self"
@@ -30,6 +29,8 @@ const reviewEvery = 500 * time.Millisecond
 type Audience interface {
 	// Remoteness says how far a bundle's bounds are from being needed. At 1 or less they are.
 	Remoteness(b *Bundle) float64
+	// Distance is from the nearest of the node's entities to the middle of a bundle.
+	Distance(b *Bundle) float64
 	// Follow takes a member whose snapshot comes next.
 	Follow(b *Bundle, slot int) Follower
 	// Companions yields the open links to the node's neighbours, and whether each is in a crowd itself.
@@ -44,7 +45,7 @@ type Audience interface {
 type Follower interface {
 	// Batch takes one that is valid and well signed. If the whole bundle has only now come, it may be of any age.
 	Batch(now seam.Time, batch *proto.Batch, at seam.Time, whole bool)
-	Posed(now seam.Time, pose *motion.Unpacked, at seam.Time)
+	Posed(now seam.Time, packed []byte, at seam.Time)
 	// Doubt says that the member has fallen silent or the bundle has stalled, or that this is over.
 	Doubt()
 	// Gone is the last call. Unless the node has no more need of the bundle, the owner may be alive and looking for another.
@@ -69,9 +70,14 @@ type Exchange struct {
 	forwarded   int
 	lending     lending
 
-	reviewedAt, browsedAt, servedAt seam.Time
-	browses                         int
-	hurried                         bool
+	reviewedAt, browsedAt, servedAt, rankedAt seam.Time
+	// When a far child is next due. Zero: none waits.
+	farDueAt seam.Time
+	browses  int
+	hurried  bool
+	// The relay that last had no room for the node, and until when it is left alone.
+	fullRelay *transport.Link
+	fullUntil seam.Time
 	// The browses in a row that have been hurried.
 	hurries int
 	// The requests for bundles that have been made lately, as of a time.
@@ -80,7 +86,10 @@ type Exchange struct {
 }
 
 // kin is a link that carries batches, in either direction.
-type kin struct{ parentOf, childOf int }
+type kin struct {
+	parentOf, childOf int
+	dependent         bool
+}
 
 // New returns an exchange that knows of no bundle. Only a node that is willing forwards, or passes on.
 func New(node *self.Node, links *transport.Links, budget *priority.Budget, audience Audience, willing bool) *Exchange {
@@ -146,6 +155,8 @@ func (x *Exchange) Tick(now seam.Time) {
 			x.prune(now, b)
 		}
 	}
+	x.due = x.due || x.farDueAt != 0 && now >= x.farDueAt
+	x.rank(now)
 	x.browse(now)
 }
 
@@ -252,7 +263,7 @@ func (x *Exchange) relate(link *transport.Link, parentOf, childOf int) {
 		link.Keep()
 	}
 	k.parentOf, k.childOf = k.parentOf+parentOf, k.childOf+childOf
-	if *k == (kin{}) {
+	if k.parentOf+k.childOf == 0 {
 		x.kin.Delete(link)
 		link.Release()
 	}

@@ -1,7 +1,6 @@
 package forward
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"slices"
@@ -24,6 +23,8 @@ const (
 	// One that has been silent for the first time is named in each batch, and after the second its entities are dropped.
 	suspectAfter = 1800 * time.Millisecond
 	dropAfter    = 5 * time.Second
+	// Word of a new bundle has gone round by this version.
+	newVersions = 5
 	// A bundle ends when it has been empty for this long.
 	emptyTime = 2 * time.Second
 	// A forwarder takes members for as long as it could send the bundle to this many. Fewer would make the tree too deep.
@@ -70,7 +71,8 @@ type client struct {
 	slot   int
 	stream ident.EntityID
 	// The contact that was last passed on, and the pose that has yet to be.
-	contact, pose []byte
+	contact *contact.Contact
+	pose    []byte
 
 	anchor           motion.Anchor
 	generation       uint8
@@ -116,11 +118,34 @@ func (x *Exchange) Join(now seam.Time, b *Bundle) {
 	}
 }
 
+// Abandon forgets a bundle that a peer has declined to found.
+func (x *Exchange) Abandon(now seam.Time, b *Bundle) {
+	if x.Holds(b) && b.version == 0 && b.gathering == nil {
+		x.forget(now, b, true)
+	}
+}
+
 // Holds reports whether a bundle is still known.
 func (x *Exchange) Holds(b *Bundle) bool { return x.bundles.Get(b.ID) == b }
 
-func (x *Exchange) found(now seam.Time, id ID, nonce uint64) *Bundle {
-	if IDOf(x.node.Contact, nonce) != id || !x.CanFound(now) {
+// justFounded reports whether the node has a bundle so new that the sender of a Publish, which is near it, has not heard of it.
+// All of a crowd that has formed would otherwise ask the same volunteer for one each.
+func (x *Exchange) justFounded(publish *proto.Publish) bool {
+	var first proto.Batch
+	if len(publish.GetEntries()) == 0 || !proto.Decode(publish.GetEntries()[0].GetBatch(), &first) {
+		return false
+	}
+	for b := range x.Listened() {
+		if anchor := first.GetAnchor(); b.gathering != nil && b.open && b.version <= newVersions && b.Scene == anchor.GetScene() && b.Bounds.Centre.Near(anchor.GetOrigin().Geom(), b.Bounds.View) {
+			return true
+		}
+	}
+	return false
+}
+
+func (x *Exchange) found(now seam.Time, link *transport.Link, publish *proto.Publish) *Bundle {
+	id, nonce := ID(publish.GetBundle()), publish.GetNonce()
+	if IDOf(x.node.Contact, nonce) != id || !x.CanFound(now) || link != nil && x.justFounded(publish) {
 		return nil
 	}
 	b := x.hearOf(now, id)
@@ -143,7 +168,7 @@ func (x *Exchange) Published(now seam.Time, link *transport.Link, publish *proto
 	}
 	b := x.bundles.Get(id)
 	if (b == nil || b.gathering == nil) && publish.GetNonce() != 0 {
-		if b = x.found(now, id, publish.GetNonce()); b == nil && link != nil {
+		if b = x.found(now, link, publish); b == nil && link != nil {
 			x.Tell(now, link)
 		}
 	}
@@ -224,11 +249,11 @@ func (g *gathering) add(c *client, entry *proto.Entry, batch *proto.Batch, at se
 	g.pending, g.pendingBytes = append(g.pending, pendingEntry{entry, batch, at}), g.pendingBytes+entrySize(entry)
 }
 
-// introduce passes a client's contact on, if that is new.
+// introduce passes a client's contact on, if the last would no longer do. Each costs every listener as much as a dozen poses.
 func (x *Exchange) introduce(g *gathering, c *client) {
-	if signed := x.contactOf(c).Signed; !bytes.Equal(c.contact, signed) {
-		c.contact = signed
-		g.pending = append(g.pending, pendingEntry{Entry: &proto.Entry{Slot: uint32(c.slot), Contact: signed, Stream: c.stream.Counter}})
+	if theirs := x.contactOf(c); c.contact == nil || theirs != c.contact && (theirs.Reach != c.contact.Reach || theirs.Outdates(c.contact.Addressing)) {
+		c.contact = theirs
+		g.pending = append(g.pending, pendingEntry{Entry: &proto.Entry{Slot: uint32(c.slot), Contact: theirs.Signed, Stream: c.stream.Counter}})
 	}
 }
 

@@ -53,7 +53,7 @@ func (x *Exchange) gather(now seam.Time, b *Bundle) bool {
 func (x *Exchange) issue(now seam.Time, b *Bundle) {
 	g, clock := b.gathering, transport.OnClock(now)
 	x.enclose(now, b)
-	m := &proto.BundleBatch{Version: b.version + 1, IssuedMs: transport.Clock(now), Last: b.ended, Bounds: proto.Encode(b.Bounds.Proto())}
+	m := &proto.BundleBatch{Since: b.version, Version: b.version + 1, IssuedMs: transport.Clock(now), Last: b.ended, Bounds: proto.Encode(b.Bounds.Proto())}
 	// Word of this takes a while to spread, so it closes early.
 	m.Open = x.admits(now.Add(-joiningBurst/2), b, nil) && x.links.Room() > reservedLinks/4 && x.lending.lateness() < 1
 	for _, c := range g.clients {
@@ -73,9 +73,11 @@ func (x *Exchange) issue(now seam.Time, b *Bundle) {
 	}
 	g.pending, g.pendingBytes, g.posed, g.pressing = nil, 0, false, false
 	// All of it was checked as it came.
-	next, news, _ := b.after(m, func(_ ident.EntityID, entry *proto.Entry) (*proto.Batch, error) { return opened[entry], nil })
+	next := changes.Get().(*change)
+	defer changes.Put(next)
+	_ = next.begin(&b.state, m, func(_ ident.EntityID, entry *proto.Entry) (*proto.Batch, error) { return opened[entry], nil })
 	next.signature = ed25519.Sign(x.node.Key, next.transcript(x.node.World, b.ID, b.Scene))
-	x.commit(now, b, &next, news, clock)
+	x.commit(now, b, next, clock)
 	b.measure(m)
 	x.due = true
 }

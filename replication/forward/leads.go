@@ -23,7 +23,7 @@ func (x *Exchange) bestLead(now seam.Time, b *Bundle, stalled bool) (best *lead)
 	for i := range b.leads {
 		l := &b.leads[i]
 		link := x.links.Find(l.contact.Peer)
-		if now < l.restsUntil || link != nil && link == b.parent {
+		if now < l.restsUntil || link != nil && link == b.parent || !x.links.Direct(l.contact) && l.contact != b.Forwarder {
 			continue
 		}
 		cost, ok := x.costOf(now, b, l, link, stalled)
@@ -51,8 +51,8 @@ func (x *Exchange) costOf(now seam.Time, b *Bundle, l *lead, link *transport.Lin
 	isSource := open && x.kin.Get(link) != nil && x.kin.Get(link).childOf > 0
 	wholes, dials := x.pending(link)
 	if !stalled {
-		nearer := l.depth+1 < b.depth && now.Sub(l.at) < 2*improveEvery && (!open || !link.Relayed() || b.parent.Relayed())
-		mayDial := open || dials < mostDials && x.budget.Spare(now) > 0 && l.contact.Reach != contact.Symmetric
+		nearer := l.depth+1 < b.depth && now.Sub(l.at) < 2*improveEvery && (!open || !link.Relayed())
+		mayDial := open || dials < mostDials && x.budget.Spare(now) > 0
 		return float64(l.depth), nearer && mayDial && (isSource || !x.budget.Slow() && (b.tooDeep() || l.depth == 0 && open))
 	}
 	cost := float64(min(l.depth, deepest)) + ageCost*now.Sub(l.at).Seconds() + wholeCost*float64(wholes)
@@ -62,7 +62,7 @@ func (x *Exchange) costOf(now seam.Time, b *Bundle, l *lead, link *transport.Lin
 	case link.Relayed():
 		cost += relayedCost
 	}
-	if !isSource && x.budget.Slow() {
+	if !isSource && (x.budget.Slow() || x.leaf()) {
 		cost += slowNewSourceCost
 	} else if !isSource {
 		cost += newSourceCost
@@ -107,6 +107,14 @@ func (x *Exchange) noteHearsay(now seam.Time, b *Bundle, signed []byte, depth in
 	if ok && !x.own(c.Peer) && !slices.ContainsFunc(b.leads, func(l lead) bool { return l.contact.Peer == c.Peer && now.Sub(l.at) < 2*improveEvery }) {
 		b.note(lead{contact: c, depth: depth, at: now})
 	}
+}
+
+// leadAt returns the lead that a peer is, which may be new.
+func (b *Bundle) leadAt(now seam.Time, peer *contact.Contact) *lead {
+	if i := slices.IndexFunc(b.leads, func(l lead) bool { return l.contact.Peer == peer.Peer }); i >= 0 {
+		return &b.leads[i]
+	}
+	return b.note(lead{contact: peer, depth: full, at: now})
 }
 
 // note keeps a lead, in place of what was known of that peer, or else of the oldest.

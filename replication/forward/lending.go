@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/transport"
 )
 
@@ -50,6 +51,8 @@ type lending struct {
 	allowed, promised, reserved float64
 	// The members of all its bundles, who stand for the listeners of each.
 	crowd int
+	// Those of them that are no leaves.
+	carriers int
 	// The bundles that it is a member of.
 	own int
 	// The crowd is still forming.
@@ -90,7 +93,7 @@ func (x *Exchange) reviewLending(now seam.Time) {
 	if l.orphans = false; x.willing {
 		l.allowed = float64(x.budget.Lendable(now, x.audience.Playing()))
 	}
-	crowd, own := 0, 0
+	crowd, carriers, own := 0, 0, 0
 	for _, b := range x.bundles.All() {
 		l.orphans = l.orphans || b.version != 0 && b.Silence(now) > stallAfter
 		gain, change := fallingGain, float64(b.recent)/reviewEvery.Seconds()/float64(max(b.size, 1))-b.rate
@@ -101,14 +104,14 @@ func (x *Exchange) reviewLending(now seam.Time) {
 		if l.growing && b.open && now.Sub(b.JoinedAt) < growingTime {
 			b.expectedSize = growingSize
 		}
-		if l.promised += b.childCost() * float64(len(b.children)); b.own() {
+		if l.promised += b.childCost() * float64(len(b.children)); b.own() && !x.leaf() {
 			own++
 			l.reserved += b.childCost() * max(min(x.share(b), mostOwnChildren)-float64(len(b.children)), 0)
 		}
-		crowd += b.size
+		crowd, carriers = crowd+b.size, carriers+b.carriers
 	}
 	l.growing = crowd >= l.crowd+growthStep && float64(crowd) >= growthFactor*float64(l.crowd) || l.growing && crowd > l.crowd
-	l.crowd, l.own = crowd, own
+	l.crowd, l.carriers, l.own = crowd, carriers, own
 	// Half of the excess at a time, since it may be a burst.
 	goal := (l.promised + l.allowed) / 2
 	if l.lateness() >= 1 && now.Sub(l.lateSince) >= shedAfter {
@@ -160,21 +163,40 @@ func (x *Exchange) load(b *Bundle) float64 {
 	return promised / max(x.lending.allowed, 1)
 }
 
+// mayServe reports whether a peer could get the bundle from the node at all. A leaf serves only those on its LAN.
+func (x *Exchange) mayServe(b *Bundle, link *transport.Link) bool {
+	return b.gathering != nil && len(b.children) < leastChildren || !link.Relayed() && (!x.leaf() || link.Contact().Reach == contact.Symmetric)
+}
+
+func (b *Bundle) dependants() (count int) {
+	for _, c := range b.children {
+		if c.dependent {
+			count++
+		}
+	}
+	return count
+}
+
 // hasRoom reports whether the node would take one more listener.
-func (x *Exchange) hasRoom(b *Bundle, link *transport.Link) bool {
-	most := float64(max(x.budget.Rate()/upstreamPerChild, leastChildren))
+func (x *Exchange) hasRoom(b *Bundle, link *transport.Link, dependent bool) bool {
+	if !x.mayServe(b, link) {
+		return false
+	}
+	// However wide its uplink, it leaves the crowd to carry itself.
+	most := float64(min(max(x.budget.Rate()/upstreamPerChild, leastChildren), mostOwnChildren))
 	if b.own() {
 		most = max(most, min(mostShares*x.share(b), mostOwnChildren))
 	}
 	// A forwarder needs its links for members.
 	linked := link.Kept() || x.links.Room() > reservedLinks*(1+min(x.forwarded, 1)) || b.gathering != nil && b.gathering.carriesFor(link)
-	return len(b.children) < x.leastChildren(b) ||
-		linked && float64(len(b.children)) < most && x.load(b) <= passedShare && x.lending.lateness() < 1
+	children := len(b.children) - b.dependants()
+	return children < x.leastChildren(b) && !dependent || len(b.children) < x.leastChildren(b) ||
+		linked && (dependent || float64(children) < most) && x.load(b) <= passedShare && x.lending.lateness() < 1
 }
 
 // offeredDepth is the node's depth in a bundle as it tells a peer.
 func (x *Exchange) offeredDepth(b *Bundle, to *transport.Link) int {
-	if !x.hasRoom(b, to) {
+	if !x.hasRoom(b, to, x.provides(to)) {
 		return full
 	}
 	return x.weighedDepth(b) + int(queueHops*x.lending.lateness())
@@ -190,7 +212,7 @@ func (x *Exchange) weighedDepth(b *Bundle) int {
 
 // share is how many listeners of a bundle fall to each of its members.
 func (x *Exchange) share(b *Bundle) float64 {
-	return float64(x.lending.crowd) / float64(max(b.size, b.expectedSize, 1))
+	return float64(x.lending.carriers) / float64(max(b.carriers, b.expectedSize, 1))
 }
 
 // own reports whether the node is a member of the bundle, or its forwarder.
@@ -198,13 +220,13 @@ func (b *Bundle) own() bool { return b.Wanted > 0 || b.gathering != nil }
 
 // has reports whether a peer owns a member.
 func (b *Bundle) has(link *transport.Link) bool {
-	return b.gathering != nil && b.gathering.carriesFor(link) || slices.ContainsFunc(b.rows, func(r row) bool { return r.live && r.stream.Creator == link.Peer() })
+	return b.gathering != nil && b.gathering.carriesFor(link) || slices.ContainsFunc(b.rows, func(r row) bool { return r.live && r.stream.Value().Creator == link.Peer() })
 }
 
-// outsider returns the latest child that owns no member, or nil.
+// outsider returns the latest child that owns no member and could find another source, or nil.
 func (b *Bundle) outsider() *transport.Link {
 	for _, c := range slices.Backward(b.children) {
-		if !b.has(c.link) {
+		if !c.dependent && !b.has(c.link) {
 			return c.link
 		}
 	}
@@ -218,8 +240,8 @@ func (x *Exchange) anyMember(b *Bundle, lot float64) []byte {
 		return nil
 	}
 	for i, start := 0, x.node.Random.IntN(len(b.members)+1); i < len(b.members); i++ {
-		if m := &b.members[(start+i)%len(b.members)]; m.follower != nil && m.vouchedAt == 0 && !x.own(m.stream.Creator) {
-			return m.contact
+		if m := &b.members[(start+i)%len(b.members)]; m.follower != nil && m.vouchedAt == 0 && !m.leaf && !x.own(m.stream.Value().Creator) {
+			return m.contact.Bytes()
 		}
 	}
 	return nil

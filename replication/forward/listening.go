@@ -1,6 +1,7 @@
 package forward
 
 import (
+	"slices"
 	"time"
 
 	"github.com/throng/throng/internal/seam"
@@ -71,6 +72,8 @@ type source struct {
 	remoteness   float64
 	// Drawn once, so that asking again does not better the node's chance of a member.
 	lot float64
+	// The node wants its versions two at a time, and did when it asked the candidate.
+	far, askedFar bool
 }
 
 // listen keeps a bundle coming for as long as it is needed, and reports false if it is to be forgotten.
@@ -82,7 +85,7 @@ func (x *Exchange) listen(now seam.Time, b *Bundle, review bool) bool {
 		x.seek(now, b)
 		return now.Sub(max(b.offeredAt, b.progressAt)) < hearsayTime
 	}
-	if b.Silence(now) > stallAfter || b.parent == nil || b.candidate != nil || review && b.tooDeep() {
+	if b.Silence(now) > stallAfter || b.parent == nil || b.candidate != nil || review && x.misplaced(b) {
 		x.seek(now, b)
 	}
 	if !b.stalled && b.Silence(now) >= DoubtAfter {
@@ -98,17 +101,14 @@ func (x *Exchange) listen(now seam.Time, b *Bundle, review bool) bool {
 
 // reconsider starts or stops listening, by where the bundle is.
 func (x *Exchange) reconsider(now seam.Time, b *Bundle) {
+	if b.version != 0 && b.dependants() > 0 {
+		b.neededUntil = now.Add(fetchedFor)
+	}
 	switch b.remoteness = x.audience.Remoteness(b); {
-	case b.Wanted > 0 || b.remoteness <= 1:
+	case b.Wanted > 0 || now < b.neededUntil || b.remoteness <= 1:
 		b.listening = true
 	case b.listening && b.remoteness > keptRemoteness:
 		x.stopListening(now, b, true)
-	}
-	// A volunteer may have room for thousands, and be the node's relay already.
-	if b.depth > 1 && b.version != 0 && now.Sub(b.askedAt) >= 8*improveEvery && x.node.Random.IntN(8) == 0 {
-		if link := x.links.Find(b.Forwarder.Peer); link != nil && link.Open() && link.Spare() > x.budget.Rate() {
-			x.takeLead(now, b, b.Forwarder, 0)
-		}
 	}
 }
 
@@ -127,7 +127,7 @@ func (x *Exchange) stopListening(now seam.Time, b *Bundle, unneeded bool) {
 	for i := range b.members {
 		x.vacate(now, b, &b.members[i], unneeded)
 	}
-	b.lastWritten = writtenBatch{}
+	b.lastWritten = [2]writtenBatch{}
 	b.members, b.state, b.stalled, b.boundsStamp, b.charterStamp = nil, state{ended: b.ended}, false, 0, 0
 	b.listening, b.offeredAt = false, now
 }
@@ -144,14 +144,7 @@ func (x *Exchange) seek(now seam.Time, b *Bundle) {
 	if now < b.retryAt || !x.mayAsk(now) {
 		return
 	}
-	best := x.bestLead(now, b, stalled)
-	if best == nil && !stalled && b.tooDeep() && !x.budget.Slow() {
-		if b.own() && b.improvements%2 == 0 {
-			x.noteHearsay(now, b, b.Forwarder.Signed, 0)
-		}
-		x.noteHearsay(now, b, x.anyMember(b, b.lot), 1)
-		best = x.bestLead(now, b, stalled)
-	}
+	best, dependent := x.nextSource(now, b, stalled)
 	if best == nil {
 		if stalled {
 			x.castAbout(now, b)
@@ -162,15 +155,49 @@ func (x *Exchange) seek(now seam.Time, b *Bundle) {
 		x.node.Log.Debug("bundle stalled", "bundle", b.ID, "source", b.parent.Peer())
 	}
 	best.restsUntil, x.asked = now.Add(refusalPause), x.asked+1
-	listen := &proto.Listen{Bundle: uint64(b.ID), Since: b.version, Depth: uint32(b.depth), Improving: !stalled}
+	listen := &proto.Listen{Bundle: uint64(b.ID), Since: b.version, Depth: uint32(b.depth), Improving: !stalled, Far: b.far, Dependent: dependent, Patient: b.attempts >= freeAttempts}
+	if dependent {
+		listen.Referral = x.referral(b, best.contact.Peer)
+	}
 	if !stalled {
 		b.improvements++
 	} else if b.attempts, b.improvements = b.attempts+1, 0; b.attempts > freeAttempts {
 		b.retryAt = now.Add(min(time.Duration(b.attempts-freeAttempts)*retryStep, longestRetryPause))
 	}
-	b.candidate, b.askedAt = x.links.To(best.contact), now
+	b.candidate, b.askedAt, b.askedFar = x.links.To(best.contact), now, b.far
 	x.relate(b.candidate, 0, 1)
 	b.candidate.Send(seam.Interest, listenMessage(listen))
+}
+
+// nextSource returns the lead to ask, or nil, and whether that is a relay of the node's.
+func (x *Exchange) nextSource(now seam.Time, b *Bundle, stalled bool) (best *lead, dependent bool) {
+	if x.leaf() || stalled && b.attempts >= freeAttempts && b.attempts%2 == 0 {
+		if relay := x.relayFor(now, b); relay != nil && (stalled || x.misplaced(b)) {
+			return b.leadAt(now, relay.Contact()), true
+		}
+	}
+	if x.leaf() && !stalled {
+		if best = x.bestLead(now, b, true); best == nil || best.depth == full || !x.misplaced(b) || !x.links.Opened(best.contact.Peer) {
+			return nil, false
+		}
+		return best, true
+	}
+	if best = x.bestLead(now, b, stalled); best == nil && !stalled && b.tooDeep() && !x.budget.Slow() {
+		if b.own() && b.improvements%2 == 0 {
+			x.noteHearsay(now, b, b.Forwarder.Signed, 0)
+		}
+		x.noteHearsay(now, b, x.anyMember(b, b.lot), 1)
+		best = x.bestLead(now, b, stalled)
+	}
+	return best, best != nil && x.leaf() && x.links.Opened(best.contact.Peer)
+}
+
+// misplaced reports whether the node should look for a better source than one that works.
+func (x *Exchange) misplaced(b *Bundle) bool {
+	if x.leaf() {
+		return b.parent != nil && b.parent.Ample()
+	}
+	return b.tooDeep()
 }
 
 // tooDeep reports whether a nearer source is worth a new link. Members must be near the top, since they carry the rest.
@@ -198,7 +225,8 @@ func (x *Exchange) awaits(now seam.Time, b *Bundle) bool {
 		return false
 	}
 	silence := now.Sub(max(b.askedAt, asked.HeardAt()))
-	if now.Sub(b.askedAt) < busyPatience && (!asked.Open() && silence < 3*answerPatience || silence < answerPatience+2*asked.RoundTrip()) {
+	fetching := slices.Contains(x.links.OwnRelays(), asked)
+	if now.Sub(b.askedAt) < busyPatience && (fetching && b.version == 0 || !asked.Open() && silence < 3*answerPatience || silence < answerPatience+2*asked.RoundTrip()) {
 		return true
 	}
 	x.node.Log.Debug("source does not answer", "bundle", b.ID, "peer", asked.Peer())
@@ -211,6 +239,10 @@ func (x *Exchange) awaits(now seam.Time, b *Bundle) bool {
 func (x *Exchange) adopt(b *Bundle) {
 	x.leaveSource(b, b.parent)
 	b.parent, b.candidate, b.attempts = b.candidate, nil, 0
+	if far := b.far; far != b.askedFar {
+		b.far = b.askedFar
+		x.setFar(b, far)
+	}
 }
 
 // leaveSource tells the parent or the candidate, which may be nil, to stop.
@@ -245,6 +277,9 @@ func (x *Exchange) readDismiss(now seam.Time, link *transport.Link, dismiss *pro
 		return
 	}
 	x.dropSource(b, link)
+	if !dismiss.GetStale() {
+		x.turnedAway(now, link)
+	}
 	refused := b.note(lead{contact: link.Contact(), depth: full, at: now})
 	if refused.restsUntil = max(refused.restsUntil, now.Add(refusalPause)); dismiss.GetStale() && b.has(link) {
 		b.stale++

@@ -2,12 +2,14 @@ package forward
 
 import (
 	"cmp"
+	"crypto/ed25519"
 	"slices"
 	"time"
+	"unique"
 
 	"github.com/throng/throng/internal/ident"
-	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/replication/log"
 )
@@ -17,7 +19,7 @@ const (
 	// are behind. None is behind for longer than OrphanTime.
 	memory = OrphanTime + 2*time.Second
 	// What an entry costs to keep, beside its batch.
-	entryOverhead = 160
+	entryOverhead = 96
 	// A newcomer, who may have lost a member's last bundle, is sent about this many bytes of its latest events.
 	retoldBytes = 2048
 )
@@ -27,19 +29,22 @@ const (
 type member struct {
 	// The latest of its stamps. Zero: the slot is empty.
 	stamp, contactStamp uint64
-	stream              ident.EntityID
+	stream              unique.Handle[ident.EntityID]
 	// Nil unless its row is live.
 	follower Follower
-	contact  []byte
+	contact  contact.Signed
 	// Those that no later one has replaced.
 	entries []keptEntry
-	bytes   int
+	bytes   int32
+	// Its owner cannot pass the bundle on.
+	leaf bool
 	// While the forwarder calls it silent: when it last did not.
 	vouchedAt seam.Time
 }
 
 type keptEntry struct {
-	batch, signature []byte
+	// Its signature and then its batch, or nothing.
+	signed unique.Handle[string]
 	// When its owner made it, and when it came.
 	at, cameAt    seam.Time
 	stamp, serial uint64
@@ -66,35 +71,36 @@ func kindOf(batch *proto.Batch) entryKind {
 	return stateEntry
 }
 
-func (e *keptEntry) size() int { return len(e.batch) + entryOverhead }
+func (e *keptEntry) size() int { return len(e.signed.Value()) + entryOverhead }
 
 // commit takes a bundle to its next state, which was issued at some time, and tells its members' followers.
-func (x *Exchange) commit(now seam.Time, b *Bundle, next *state, news []arrival, issuedAt seam.Time) {
+func (x *Exchange) commit(now seam.Time, b *Bundle, next *change, issuedAt seam.Time) {
 	last, lastVouched, stalled := b.state, b.vouchedAt(), b.stalled
 	if last.version == 0 {
 		lastVouched = issuedAt.Add(suspectAfter - dropAfter)
 	}
-	b.members = append(b.members, make([]member, len(next.rows)-len(b.members))...)
-	b.state, b.heardAt, b.issuedAt, b.stalled = *next, now, issuedAt, false
+	b.members = extended(b.members, len(next.rows))
+	b.state, b.heardAt, b.issuedAt, b.stalled = next.state, now, issuedAt, false
 	for _, slot := range b.silent {
 		if m := &b.members[slot]; m.vouchedAt == 0 {
 			m.vouchedAt = lastVouched
 		}
 	}
-	for _, a := range news {
+	for _, a := range next.news {
 		x.keep(now, b, a, last.version == 0, lastVouched)
 	}
-	for slot := range b.members {
-		m, r := &b.members[slot], &b.rows[slot]
-		if m.follower == nil {
-			continue
-		}
-		silent := slices.Contains(b.silent, uint32(slot))
-		if r.poseStamp == b.version {
+	for _, slot := range next.posed {
+		if m := &b.members[slot]; m.follower != nil {
 			m.stamp = b.version
 			b.Repose(now, slot)
 		}
-		if stalled || silent || m.vouchedAt != 0 {
+	}
+	if !stalled && len(last.silent)+len(b.silent) == 0 {
+		return
+	}
+	for slot := range b.members {
+		m, silent := &b.members[slot], slices.Contains(b.silent, uint32(slot))
+		if m.follower != nil && (stalled || silent || m.vouchedAt != 0) {
 			if !silent {
 				m.vouchedAt = 0
 			}
@@ -114,17 +120,24 @@ func (x *Exchange) keep(now seam.Time, b *Bundle, a arrival, whole bool, lastVou
 				m.vouchedAt = lastVouched
 			}
 		}
-		m.contact, m.contactStamp, m.stamp = a.GetContact(), b.version, b.version
+		if m.follower != nil {
+			b.carriers += carries(a.leaf) - carries(m.leaf)
+		}
+		m.leaf = a.leaf
+		m.contact, m.contactStamp, m.stamp = contact.Share(a.GetContact()), b.version, b.version
 		return
 	}
 	e := keptEntry{
-		batch: a.GetBatch(), signature: a.GetSignature(), at: log.Before(b.issuedAt, a.GetAgeMs()), cameAt: now, stamp: b.version, serial: a.GetSerial(),
-		from: a.batch.GetFrom(), kind: kindOf(a.batch),
+		at: log.Before(b.issuedAt, a.GetAgeMs()), cameAt: now, stamp: b.version, serial: a.GetSerial(),
+		from: a.batch.GetFrom(), kind: kindOf(a.batch), signed: unique.Make(""),
+	}
+	if a.batch != nil {
+		e.signed = unique.Make(string(a.GetSignature()) + string(a.GetBatch()))
 	}
 	if e.kind == stateEntry {
 		x.drop(b, m, func(_ int, old *keptEntry) bool { return old.kind == stateEntry && old.from >= e.from })
 	} else {
-		b.pruneAt = cmp.Or(b.pruneAt, now.Add(memory))
+		b.pruneAt, b.pressedStamp = cmp.Or(b.pruneAt, now.Add(memory)), b.version
 	}
 	m.entries, m.stamp = append(m.entries, e), b.version
 	x.charge(b, m, e.size())
@@ -134,35 +147,41 @@ func (x *Exchange) keep(now seam.Time, b *Bundle, a arrival, whole bool, lastVou
 	}
 	if m.follower == nil {
 		m.follower, b.JoinedAt = x.audience.Follow(b, slot), now
-		b.size++
+		b.size, b.carriers = b.size+1, b.carriers+carries(m.leaf)
 	}
 	m.follower.Batch(now, a.batch, e.at, whole)
 }
 
+func carries(leaf bool) int {
+	if leaf {
+		return 0
+	}
+	return 1
+}
+
 // Repose shows a member's follower its latest pose again.
 func (b *Bundle) Repose(now seam.Time, slot int) {
-	r := &b.rows[slot]
-	if pose, size := motion.Unpack(r.pose[:r.poseSize]); size > 0 && b.members[slot].follower != nil {
-		b.members[slot].follower.Posed(now, &pose, b.issuedAt.Add(-b.poseAge(r)))
+	if r := &b.rows[slot]; r.poseSize > 0 && b.members[slot].follower != nil {
+		b.members[slot].follower.Posed(now, r.pose[:r.poseSize], b.issuedAt.Add(-b.poseAge(r)))
 	}
 }
 
 func (b *Bundle) unfollow(now seam.Time, m *member, unneeded bool) {
 	if follower := m.follower; follower != nil {
 		m.follower = nil
-		b.size--
+		b.size, b.carriers = b.size-1, b.carriers-carries(m.leaf)
 		follower.Gone(now, unneeded)
 	}
 }
 
 func (x *Exchange) vacate(now seam.Time, b *Bundle, m *member, unneeded bool) {
 	b.unfollow(now, m, unneeded)
-	x.charge(b, m, -m.bytes)
+	x.charge(b, m, -int(m.bytes))
 	*m = member{}
 }
 
 func (x *Exchange) charge(b *Bundle, m *member, bytes int) {
-	m.bytes, b.bytes, x.bytes = m.bytes+bytes, b.bytes+bytes, x.bytes+bytes
+	m.bytes, b.bytes, x.bytes = m.bytes+int32(bytes), b.bytes+bytes, x.bytes+bytes
 }
 
 func (x *Exchange) drop(b *Bundle, m *member, matches func(int, *keptEntry) bool) {
@@ -203,7 +222,7 @@ func (x *Exchange) prune(now seam.Time, b *Bundle) {
 func (b *Bundle) appendEntries(entries []*proto.Entry, slot int, since uint64) []*proto.Entry {
 	m := &b.members[slot]
 	if m.contactStamp > since {
-		entries = append(entries, &proto.Entry{Slot: uint32(slot), Contact: m.contact, Stream: m.stream.Counter})
+		entries = append(entries, &proto.Entry{Slot: uint32(slot), Contact: m.contact.Bytes(), Stream: m.stream.Value().Counter})
 	}
 	first, room := len(m.entries)-1, retoldBytes
 	for ; first > 0 && (since != 0 || room > 0); first-- {
@@ -213,8 +232,10 @@ func (b *Bundle) appendEntries(entries []*proto.Entry, slot int, since uint64) [
 	}
 	for i, e := range m.entries {
 		if e.stamp > since && (i >= first || e.kind == stateEntry) {
+			signed := []byte(e.signed.Value())
+			cut := min(len(signed), ed25519.SignatureSize)
 			entries = append(entries, &proto.Entry{
-				Slot: uint32(slot), Serial: e.serial, Batch: e.batch, Signature: e.signature, AgeMs: log.Millis(b.issuedAt.Sub(e.at)),
+				Slot: uint32(slot), Serial: e.serial, Batch: signed[cut:], Signature: signed[:cut], AgeMs: log.Millis(b.issuedAt.Sub(e.at)),
 			})
 		}
 	}

@@ -32,6 +32,24 @@ func (x *Exchange) Browse(link *transport.Link) {
 	link.Send(seam.Interest, &proto.Message{Body: &proto.Message_Browse{Browse: browse}})
 }
 
+// BrowseRichest has a newcomer that knows of no bundle ask the peer with most to spare, which is probably its relay or has
+// let it in. In a crowd that answers sooner than the cell's server.
+func (x *Exchange) BrowseRichest(now seam.Time) {
+	if x.bundles.Len() > 0 || now.Sub(x.browsedAt) < browseEvery/2 {
+		return
+	}
+	var richest *transport.Link
+	for _, link := range x.links.All() {
+		if link.Relays() && (richest == nil || link.Spare() > richest.Spare()) {
+			richest = link
+		}
+	}
+	if richest != nil {
+		x.browsedAt = now
+		x.Browse(richest)
+	}
+}
+
 func (x *Exchange) hurryBrowsing() { x.hurried = true }
 
 // browse asks a peer at random, and every other time one that knows of the nearest bundle that is not needed yet.
@@ -104,7 +122,7 @@ func (x *Exchange) announce(b *Bundle) {
 	for link, crowded := range x.around {
 		switch {
 		case link == b.parent || slices.ContainsFunc(b.leads, func(l lead) bool { return l.contact.Peer == link.Peer() }):
-		case !crowded:
+		case !crowded || x.provides(link):
 			told = append(told, link)
 		case b.version <= youngVersions:
 			others = append(others, link)
@@ -134,10 +152,12 @@ func (x *Exchange) tell(now seam.Time, link *transport.Link, known []uint64) {
 	offers := &proto.Offers{}
 	for _, b := range x.bundles.All() {
 		switch {
+		case !b.listening && b.Bounds.Body > 0 && !b.ended && x.provides(link) && !slices.Contains(known, uint64(b.ID)):
+			offers.Described = append(offers.Described, x.offer(b, link)) // It would fetch it.
 		case !x.fresh(now, b) || b.ended || b.parent == link:
 		case !slices.Contains(known, uint64(b.ID)):
 			offers.Described = append(offers.Described, x.offer(b, link))
-		case x.hasRoom(b, link):
+		case x.hasRoom(b, link, x.provides(link)):
 			offers.Known, offers.Depths = append(offers.Known, uint64(b.ID)), append(offers.Depths, byte(x.offeredDepth(b, link)))
 		}
 	}
@@ -149,7 +169,7 @@ func (x *Exchange) tell(now seam.Time, link *transport.Link, known []uint64) {
 }
 
 func (x *Exchange) offer(b *Bundle, to *transport.Link) *proto.Offer {
-	return &proto.Offer{Bundle: uint64(b.ID), Scene: b.Scene, Bounds: b.Bounds.Proto(), Depth: uint32(x.offeredDepth(b, to)), Members: uint32(b.size)}
+	return &proto.Offer{Bundle: uint64(b.ID), Scene: b.Scene, Bounds: b.Bounds.Proto(), Depth: uint32(x.offeredDepth(b, to)), Members: uint32(b.Size())}
 }
 
 func (x *Exchange) readOffers(now seam.Time, link *transport.Link, offers *proto.Offers) error {

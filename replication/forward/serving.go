@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/transport"
 )
@@ -15,32 +16,84 @@ const (
 	mostWaiting = 4 << 10
 	// No more is queued on all links together than takes this long to send.
 	servedAhead = 120 * time.Millisecond
+	// A whole bundle is to take no longer than this, or than twice what it would on an idle line.
+	wholeTime = 1200 * time.Millisecond
+	// What a member's contact and pose add to a whole batch, beyond what keeping its entries is charged.
+	usualContact = 120
 	// A listener may be this many versions ahead of a new source, which then lets it wait.
 	mostAhead = 3
 )
 
 func (x *Exchange) readListen(now seam.Time, link *transport.Link, listen *proto.Listen) {
-	b, since := x.bundles.Get(ID(listen.GetBundle())), listen.GetSince()
+	b, since, dependent := x.bundles.Get(ID(listen.GetBundle())), listen.GetSince(), listen.GetDependent()
+	if listen.GetStay() {
+		x.repace(b, link, listen.GetFar())
+		return
+	}
 	if b != nil {
 		x.dropChild(b, link)
 	}
+	if dependent {
+		b = x.fetch(now, link, listen)
+	}
+	awaited := dependent && b != nil && b.version == 0 && b.listening
 	switch {
 	case listen.GetStop():
-	case b == nil || !x.fresh(now, b) || b.ended || since > b.version+mostAhead || link == b.parent || link == b.candidate:
+	case b == nil || !awaited && (!x.fresh(now, b) || since > b.version+mostAhead) || b.ended || link == b.parent || link == b.candidate:
 		link.Send(seam.Interest, dismissMessage(&proto.Dismiss{Bundle: listen.GetBundle(), Stale: b == nil || !x.fresh(now, b)}))
-	case since != 0 && since < b.floor || !x.suits(b, listen) || !x.makeRoom(now, b, link):
+	case since == 0 && !listen.GetPatient() && x.slowWithWholes(now, b),
+		since != 0 && since < b.floor && !dependent || !x.suits(b, link, listen) || !x.makeRoom(now, b, link, dependent):
 		x.node.Log.Debug("listener refused", "bundle", b.ID)
 		x.dismissChild(now, b, link)
 	default:
-		b.children = append(b.children, &child{link: link, version: since, unanswered: true, member: b.has(link)})
+		member := !dependent && b.has(link)
+		b.children = append(b.children, &child{link: link, version: since, unanswered: true, member: member, far: listen.GetFar(), dependent: dependent})
 		x.lending.promised += b.childCost()
 		x.relate(link, 1, 0)
-		x.due = true
+		x.kin.Get(link).dependent, x.due = x.provides(link) || dependent, true
+		x.setFar(b, b.far && listen.GetFar())
 	}
 }
 
+// repace takes a listener's word on whether a bundle, which may be nil, is far from it.
+func (x *Exchange) repace(b *Bundle, link *transport.Link, far bool) {
+	if b == nil {
+		return
+	}
+	if i := slices.IndexFunc(b.children, func(c *child) bool { return c.link == link }); i >= 0 {
+		b.children[i].far = far
+		x.setFar(b, b.far && far)
+	}
+}
+
+// slowWithWholes reports whether a newcomer would get a bundle much sooner from another: the node is busy with its own traffic, or
+// with other wholes.
+func (x *Exchange) slowWithWholes(now seam.Time, b *Bundle) bool {
+	waiting, rate := 0, float64(x.budget.Rate())
+	for link, k := range x.kin.All() {
+		if k.parentOf > 0 && now.Sub(link.HeardAt()) < idleBeat {
+			waiting += link.Waiting()
+		}
+	}
+	for other := range x.Listened() {
+		for _, c := range other.children {
+			if c.version == 0 {
+				waiting += other.wholeSize()
+			}
+		}
+	}
+	left := max(x.lending.allowed-x.lending.promised, x.lending.allowed/4)
+	return b.wholeSize() > mostWaiting && len(b.children) > 0 && float64(waiting+b.wholeSize())/left > max(wholeTime.Seconds(), 2*float64(b.wholeSize())/rate)
+}
+
+// wholeSize is about that of a batch with the whole bundle.
+func (b *Bundle) wholeSize() int { return b.bytes + b.size*usualContact }
+
 // suits reports whether the node is a better source than a listener has, and is not below that in the tree.
-func (x *Exchange) suits(b *Bundle, listen *proto.Listen) bool {
+func (x *Exchange) suits(b *Bundle, link *transport.Link, listen *proto.Listen) bool {
+	if link.Contact().Reach == contact.Symmetric && !x.leaf() || b.version == 0 {
+		return true // Nothing is below a leaf.
+	}
 	depth := int(min(listen.GetDepth(), deepest))
 	if listen.GetImproving() {
 		return x.weighedDepth(b)+1 < depth && b.version >= listen.GetSince()
@@ -48,13 +101,14 @@ func (x *Exchange) suits(b *Bundle, listen *proto.Listen) bool {
 	return b.version > listen.GetSince() || b.depth <= depth
 }
 
-// makeRoom reports whether the node takes one more listener. A member, which will pass the bundle on, takes an outsider's place.
-func (x *Exchange) makeRoom(now seam.Time, b *Bundle, link *transport.Link) bool {
-	if x.hasRoom(b, link) {
+// makeRoom reports whether the node takes one more listener. A member, which will pass the bundle on, takes an outsider's
+// place, and so does a dependant.
+func (x *Exchange) makeRoom(now seam.Time, b *Bundle, link *transport.Link, dependent bool) bool {
+	if x.hasRoom(b, link, dependent) {
 		return true
 	}
 	outsider := b.outsider()
-	if outsider == nil || !b.own() || !b.has(link) {
+	if outsider == nil || !x.mayServe(b, link) || !dependent && (!b.own() || !b.has(link)) {
 		return false
 	}
 	x.dismissChild(now, b, outsider)
@@ -65,19 +119,29 @@ func (x *Exchange) makeRoom(now seam.Time, b *Bundle, link *transport.Link) bool
 type turn struct {
 	bundle *Bundle
 	*child
+	since seam.Time
 }
 
 // serve sends the children what they lack, as far as the upstream has room. The rest wait with nothing queued for them, and
 // then get only the latest. Those that the tree depends on go first, and then those who have waited longest.
 func (x *Exchange) serve(now seam.Time) {
 	var turns []turn
+	x.farDueAt = 0
 	for _, b := range x.bundles.All() {
-		for i := len(b.children) - 1; i >= 0; i-- {
-			if c := b.children[i]; c.version != 0 && c.version < b.floor {
+		for i := len(b.children) - 1; i >= 0 && b.version != 0; i-- {
+			c := b.children[i]
+			if c.version != 0 && c.version < b.floor && !c.dependent {
 				x.dismissChild(now, b, c.link)
-			} else if c.version < b.version || c.unanswered {
-				c.waitingSince = cmp.Or(c.waitingSince, now)
-				turns = append(turns, turn{b, c})
+				continue
+			}
+			if c.version >= b.version && !c.unanswered {
+				continue
+			}
+			c.waitingSince = cmp.Or(c.waitingSince, now)
+			if at := c.dueAt(b); at <= now || b.ended || x.leaving {
+				turns = append(turns, turn{b, c, min(at, now)})
+			} else {
+				x.farDueAt = min(cmp.Or(x.farDueAt, at), at)
 			}
 		}
 	}
@@ -87,15 +151,18 @@ func (x *Exchange) serve(now seam.Time) {
 	for _, t := range turns {
 		if room <= 0 && !x.leaving || t.link.Waiting() > mostWaiting || t.link.Congested() {
 			if x.behind = true; t.link.Waiting() <= mostWaiting {
-				x.lending.waited = max(x.lending.waited, now.Sub(t.waitingSince))
+				x.lending.waited = max(x.lending.waited, now.Sub(t.since))
 			}
 			continue
+		}
+		if t.version < t.bundle.floor {
+			t.version = 0
 		}
 		for _, part := range t.bundle.written(t.version, x.weighedDepth(t.bundle)) {
 			t.link.SendEncoded(seam.Forwarding, part)
 			room -= len(part)
 		}
-		t.version, t.unanswered, t.waitingSince = max(t.version, t.bundle.version), false, 0
+		t.version, t.unanswered, t.waitingSince, t.servedAt = max(t.version, t.bundle.version), false, 0, now
 	}
 	if x.behind {
 		x.budget.Retry(now)
@@ -107,17 +174,21 @@ func (x *Exchange) serve(now seam.Time) {
 
 func (t turn) rank() seam.Time {
 	if t.member {
-		return t.waitingSince.Add(-idleBeat)
+		return t.since.Add(-idleBeat)
 	}
-	return t.waitingSince
+	return t.since
 }
 
 // written is write for many children, most of which lack the same.
 func (b *Bundle) written(since uint64, depth int) [][]byte {
-	if last := &b.lastWritten; last.parts == nil || last.since != since || last.version != b.version {
+	if since == 0 {
+		return b.write(since, depth) // It is too large to keep.
+	}
+	last := &b.lastWritten[(b.version-since)%2]
+	if last.parts == nil || last.since != since || last.version != b.version {
 		*last = writtenBatch{since, b.version, b.write(since, depth)}
 	}
-	return b.lastWritten.parts
+	return last.parts
 }
 
 type writtenBatch struct {
@@ -134,7 +205,9 @@ func (x *Exchange) dismissChild(now seam.Time, b *Bundle, link *transport.Link) 
 	}
 	// A member walks down from the forwarder, and so ends up near the top.
 	if len(b.children) > 0 && (b.has(link) && b.own() || dismiss.GetInstead() == nil || x.node.Random.IntN(4) == 0) {
-		dismiss.Instead = b.children[x.node.Random.IntN(len(b.children))].link.Contact().Signed
+		if c := b.children[x.node.Random.IntN(len(b.children))]; !c.dependent {
+			dismiss.Instead = c.link.Contact().Signed
+		}
 	}
 	link.Send(seam.Forwarding, dismissMessage(dismiss)) // After its last batches.
 }

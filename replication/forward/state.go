@@ -5,7 +5,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"sync"
 	"time"
+	"unique"
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
@@ -40,12 +42,12 @@ type state struct {
 
 // A row is one member in a state.
 type row struct {
-	stream ident.EntityID
-	// It has entered, and has not gone.
-	live bool
+	stream unique.Handle[ident.EntityID]
 	// The serial of its last entry, and the start of that one's signature.
 	serial uint64
 	head   [16]byte
+	// It has entered, and has not gone.
+	live bool
 	// Its pose, and when that held on the forwarder's clock.
 	pose     [motion.MaxPacked]byte
 	poseSize uint8
@@ -57,8 +59,9 @@ type row struct {
 // An arrival is an entry that is news. It has a contact, a batch or neither, which says that the member has gone.
 type arrival struct {
 	*proto.Entry
-	stream ident.EntityID
+	stream unique.Handle[ident.EntityID]
 	batch  *proto.Batch
+	leaf   bool
 }
 
 // open checks an entry's batch.
@@ -76,63 +79,125 @@ func (x *Exchange) open(id ID, stream ident.EntityID, entry *proto.Entry) (*prot
 	return batch, nil
 }
 
-// after returns the state that a batch leads to, and what is news in that. The bundle's own state stays as it is.
-func (s *state) after(m *proto.BundleBatch, open func(ident.EntityID, *proto.Entry) (*proto.Batch, error)) (next state, news []arrival, err error) {
-	next = state{m.GetVersion(), m.GetIssuedMs(), s.bounds, slices.Clone(s.rows), m.GetSilent(), m.GetOpen(), m.GetLast(), m.GetSignature()}
+// A change leads from one state to the next, which is written over the first one's rows. It must be committed or undone.
+type change struct {
+	state
+	news []arrival
+	// The slots that have a new pose.
+	posed []int
+	// The rows as they were, and what has been overwritten in them.
+	before   []row
+	replaced []replacedRow
+}
+
+// A node makes dozens of changes a second, and each needs kilobytes for a moment.
+var changes = sync.Pool{New: func() any { return new(change) }}
+
+type replacedRow struct {
+	slot int
+	row
+}
+
+// An opener checks an entry's batch.
+type opener func(ident.EntityID, *proto.Entry) (*proto.Batch, error)
+
+// begin makes the change that a batch brings to a state. It keeps the room of the last.
+func (c *change) begin(s *state, m *proto.BundleBatch, open opener) (err error) {
+	c.state = state{m.GetVersion(), m.GetIssuedMs(), s.bounds, s.rows, m.GetSilent(), m.GetOpen(), m.GetLast(), m.GetSignature()}
+	c.news, c.posed, c.before, c.replaced = nil, c.posed[:0], s.rows, c.replaced[:0]
 	if len(m.GetBounds()) > 0 {
-		next.bounds = m.GetBounds()
+		c.bounds = m.GetBounds()
+	}
+	if m.GetSince() == 0 && s.version != 0 {
+		c.dropUnnamed(m.GetEntries())
 	}
 	for _, entry := range m.GetEntries() {
-		if news, err = next.enter(news, entry, open); err != nil {
-			return next, nil, err
+		if err = c.enter(entry, open); err != nil {
+			return err
 		}
 	}
 	for items := m.GetPoses(); len(items) > 0; {
 		item, size := motion.ReadItem(items)
-		if items = items[size:]; size == 0 || int(item.Handle) >= len(next.rows) {
-			return next, nil, errMalformed
+		if items = items[size:]; size == 0 || int(item.Handle) >= len(c.rows) {
+			return errMalformed
 		}
-		r := &next.rows[item.Handle]
-		r.poseStamp = next.version
-		r.poseSize, r.poseMs = uint8(copy(r.pose[:], item.Packed)), next.issuedMs-uint32(item.Age.Milliseconds())
+		r := c.write(int(item.Handle))
+		r.poseStamp, c.posed = c.version, append(c.posed, int(item.Handle))
+		r.poseSize, r.poseMs = uint8(copy(r.pose[:], item.Packed)), c.issuedMs-uint32(item.Age.Milliseconds())
 	}
-	return next, news, nil
+	return nil
 }
 
-func (s *state) enter(news []arrival, entry *proto.Entry, open func(ident.EntityID, *proto.Entry) (*proto.Batch, error)) ([]arrival, error) {
+// dropUnnamed takes out the members that a whole batch does not have.
+func (c *change) dropUnnamed(entries []*proto.Entry) {
+	var named [limits.BundleSlots]bool
+	for _, entry := range entries {
+		named[entry.GetSlot()%limits.BundleSlots] = true
+	}
+	for slot := range c.rows {
+		if c.rows[slot].live && !named[slot] {
+			c.write(slot).live = false
+			c.news = append(c.news, arrival{Entry: &proto.Entry{Slot: uint32(slot)}, stream: c.rows[slot].stream})
+		}
+	}
+}
+
+func (c *change) write(slot int) *row {
+	if slot < len(c.before) {
+		c.replaced = append(c.replaced, replacedRow{slot, c.rows[slot]})
+	}
+	return &c.rows[slot]
+}
+
+// undo leaves the first state as it was.
+func (c *change) undo() {
+	for _, r := range slices.Backward(c.replaced) {
+		c.before[r.slot] = r.row
+	}
+}
+
+func (c *change) enter(entry *proto.Entry, open opener) error {
 	slot := int(min(entry.GetSlot(), limits.BundleSlots))
 	if slot == limits.BundleSlots {
-		return nil, errMalformed
+		return errMalformed
 	}
-	s.rows = append(s.rows, make([]row, max(slot+1-len(s.rows), 0))...)
-	r := &s.rows[slot]
+	c.rows = extended(c.rows, slot+1)
+	r := c.write(slot)
 	if len(entry.GetContact()) > 0 {
-		peer, incarnation, ok := contact.Peek(entry.GetContact())
+		owner, ok := contact.Peek(entry.GetContact())
 		if !ok || len(entry.GetContact()) > limits.Contact {
-			return nil, errMalformed
+			return errMalformed
 		}
-		if stream := (ident.EntityID{Creator: peer, Incarnation: incarnation, Counter: entry.GetStream()}); stream != r.stream {
+		if stream := unique.Make(ident.EntityID{Creator: owner.Peer, Incarnation: owner.Incarnation, Counter: entry.GetStream()}); stream != r.stream {
 			*r = row{stream: stream}
 		}
-		return append(news, arrival{Entry: entry, stream: r.stream}), nil
+		c.news = append(c.news, arrival{Entry: entry, stream: r.stream, leaf: owner.Reach == contact.Symmetric})
+		return nil
 	}
 	// A source that has had several versions at once cannot tell which of their entries the node has.
-	if entry.GetSerial() <= r.serial || r.stream.Counter == 0 {
-		return news, nil
+	if entry.GetSerial() <= r.serial || r.stream == (unique.Handle[ident.EntityID]{}) {
+		return nil
 	}
 	next := arrival{Entry: entry, stream: r.stream}
 	if len(entry.GetBatch()) > 0 {
 		var err error
-		if next.batch, err = open(r.stream, entry); err != nil {
-			return nil, err
+		if next.batch, err = open(r.stream.Value(), entry); err != nil {
+			return err
 		}
 	}
-	if !r.live && next.batch.GetSnapshot() == nil {
-		return news, nil
+	if r.live || next.batch.GetSnapshot() != nil {
+		r.live, r.serial, c.news = next.batch != nil, entry.GetSerial(), append(c.news, next)
+		copy(r.head[:], entry.GetSignature())
 	}
-	r.live, r.serial = next.batch != nil, entry.GetSerial()
-	copy(r.head[:], entry.GetSignature())
-	return append(news, next), nil
+	return nil
+}
+
+// extended adds zero values up to a length. It grows in small steps, since a crowd's tables are large and soon stop growing.
+func extended[T any](list []T, length int) []T {
+	if length > cap(list) {
+		list = append(make([]T, 0, length+length/8+4), list...)
+	}
+	return append(list, make([]T, max(length-len(list), 0))...)
 }
 
 // poseAge is that of a row's pose when the version was issued.
@@ -146,13 +211,19 @@ func (s *state) transcript(world ident.WorldID, id ID, scene string) []byte {
 		Bundle: uint64(id), Version: s.version, IssuedMs: s.issuedMs, Silent: s.silent, Open: s.open, Last: s.ended, Bounds: s.bounds,
 	})
 	hash := sha256.New()
+	var buffer [2048]byte
 	hash.Write(ident.Transcript("bundle state", heading, []byte(scene)))
-	var buffer [24 + motion.MaxItem]byte
+	lines := buffer[:0]
 	for slot := range s.rows {
 		if r := &s.rows[slot]; r.live {
-			line := append(binary.BigEndian.AppendUint64(buffer[:0], r.serial), r.head[:]...)
-			hash.Write(motion.AppendItem(line, uint32(slot), s.poseAge(r), r.pose[:r.poseSize]))
+			if len(lines) > len(buffer)-24-motion.MaxItem {
+				hash.Write(lines)
+				lines = lines[:0]
+			}
+			lines = append(binary.BigEndian.AppendUint64(lines, r.serial), r.head[:]...)
+			lines = motion.AppendItem(lines, uint32(slot), s.poseAge(r), r.pose[:r.poseSize])
 		}
 	}
+	hash.Write(lines)
 	return proto.BundleTranscript(world, hash.Sum(nil))
 }

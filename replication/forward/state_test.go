@@ -20,7 +20,7 @@ type nobody struct{ Audience }
 
 func (nobody) Follow(*Bundle, int) Follower                   { return nobody{} }
 func (nobody) Batch(seam.Time, *proto.Batch, seam.Time, bool) {}
-func (nobody) Posed(seam.Time, *motion.Unpacked, seam.Time)   {}
+func (nobody) Posed(seam.Time, []byte, seam.Time)             {}
 func (nobody) Doubt()                                         {}
 func (nobody) Gone(seam.Time, bool)                           {}
 
@@ -36,14 +36,14 @@ type holder struct {
 }
 
 func (h *holder) take(t *testing.T, now seam.Time, m *proto.BundleBatch) {
-	next, news, err := h.after(m, unsigned)
-	if err != nil {
+	var next change
+	if err := next.begin(&h.state, m, unsigned); err != nil {
 		t.Fatal(err)
 	}
-	if h.audience = (nobody{}); h.version == 0 {
+	if h.audience = (nobody{}); m.GetSince() == 0 {
 		h.floor = next.version
 	}
-	h.commit(now, &h.Bundle, &next, news, now)
+	h.commit(now, &h.Bundle, &next, now)
 	h.prune(now, &h.Bundle)
 }
 
@@ -62,7 +62,7 @@ func (h *holder) signed() []byte { return h.transcript(ident.WorldID{}, 0, "") }
 
 // issueAtRandom makes a forwarder's next version, in which members come, change, emit, move and go.
 func (h *holder) issueAtRandom(random *rand.Rand, now seam.Time, serial *uint64) *proto.BundleBatch {
-	m, slot := &proto.BundleBatch{Version: h.version + 1, IssuedMs: transport.Clock(now)}, random.IntN(6)
+	m, slot := &proto.BundleBatch{Since: h.version, Version: h.version + 1, IssuedMs: transport.Clock(now)}, random.IntN(6)
 	add := func(batch *proto.Batch) {
 		*serial++
 		entry := &proto.Entry{Slot: uint32(slot), Serial: *serial, Signature: ident.Uint64(random.Uint64())}
@@ -105,10 +105,11 @@ func TestEveryListenerComesToTheSignedStateFromAnySourceAndVersion(t *testing.T)
 			if from.version <= to.version {
 				continue
 			}
-			if to.version < from.floor {
-				*to = holder{}
+			since := to.version
+			if since < from.floor || random.IntN(8) == 0 {
+				since = 0
 			}
-			if to.take(t, now, from.since(to.version)); !bytes.Equal(to.signed(), signed[to.version]) {
+			if to.take(t, now, from.since(since)); !bytes.Equal(to.signed(), signed[to.version]) {
 				t.Fatalf("seed %d: a listener has another state at version %d", seed, to.version)
 			}
 			passed++
@@ -123,7 +124,7 @@ func TestStateThatALaterBatchReplacesIsNotKept(t *testing.T) {
 	var h holder
 	entries := []*proto.Entry{{Contact: testwire.Node(1, 0).Contact.Signed, Stream: 1}, {Serial: 1, Batch: proto.Encode(&proto.Batch{To: 1, Snapshot: &proto.Snapshot{Stream: 1}})}}
 	for version := uint64(1); version < 100; version++ {
-		h.take(t, seam.Time(time.Hour), &proto.BundleBatch{Version: version, Entries: entries})
+		h.take(t, seam.Time(time.Hour), &proto.BundleBatch{Since: version - 1, Version: version, Entries: entries})
 		entries = []*proto.Entry{{Serial: version + 1, Batch: proto.Encode(&proto.Batch{From: 1, To: version + 1})}}
 	}
 	if behind, whole := h.since(1).GetEntries(), h.since(0).GetEntries(); len(behind) != 1 || len(whole) != 3 {

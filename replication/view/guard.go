@@ -125,7 +125,8 @@ type vetting struct {
 
 func (v *View) startVetting(t *Replica) {
 	if v.guard.Move != nil {
-		t.vetting = &vetting{view: v, scene: t.Presence.Scene, trail: NewTrail(t.state.At, t.state.Pose), claim: t.blend.State}
+		t.setAside = new(*t.state())
+		t.vetting = &vetting{view: v, scene: t.Presence.Scene, trail: NewTrail(t.state().At, t.state().Pose), claim: t.blend.State}
 	}
 }
 
@@ -221,6 +222,6 @@ func (v *View) vetProperties(now seam.Time, t *Replica, claimed *property.Set) *
 func (v *View) report(now seam.Time, t *Replica, name string, why error) {
 	if t.reportedAt == 0 || now.Sub(t.reportedAt) >= reportEvery {
 		t.reportedAt = now
-		v.Tell(Notice{Kind: Rejected, Peer: t.Owner, Entity: t.Entity, Name: name, Err: why})
+		v.Tell(Notice{Kind: Rejected, Peer: t.Owner(), Entity: t.Entity(), Name: name, Err: why})
 	}
 }

@@ -1,6 +1,9 @@
 package view
 
 import (
+	"cmp"
+	"unique"
+
 	"github.com/throng/throng/im/interest"
 	"github.com/throng/throng/internal/geom"
 	"github.com/throng/throng/internal/ident"
@@ -30,9 +33,10 @@ type Replica struct {
 	listing *Listing
 	blend   motion.Blend
 
-	Entity ident.EntityID
-	Owner  ident.PeerID
-	Kind   string
+	// A crowd has thousands of replicas, and a simulator millions, so these are shared with all else that names them.
+	entity unique.Handle[ident.EntityID]
+	owner  unique.Handle[ident.PeerID]
+	kind   unique.Handle[string]
 	// While it is crowded, it may be had directly by those who have it among this many of their nearest.
 	Room int
 
@@ -44,7 +48,8 @@ type Replica struct {
 	// The latest pose.
 	sequence uint16
 	source   Source
-	state    motion.State
+	// That pose while something else is drawn. Nil: the blend follows it.
+	setAside *motion.State
 	// It stands still because nothing is heard of it.
 	halted bool
 
@@ -54,6 +59,28 @@ type Replica struct {
 	claimed    *property.Set
 	reportedAt seam.Time
 }
+
+// NewReplica returns one that has nothing yet but a name, and its creator for an owner.
+func NewReplica(entity unique.Handle[ident.EntityID]) Replica {
+	return Replica{entity: entity, owner: unique.Make(entity.Value().Creator), kind: noKind}
+}
+
+var noKind = unique.Make("")
+
+// Entity names the entity.
+func (t *Replica) Entity() ident.EntityID { return t.entity.Value() }
+
+// Owner is the peer that the game is told owns it.
+func (t *Replica) Owner() ident.PeerID { return t.owner.Value() }
+
+// SetEntity is for a stream of an entity that has changed hands, and so precedes its listing.
+func (t *Replica) SetEntity(entity ident.EntityID) { t.entity = unique.Make(entity) }
+
+// SetOwner precedes its listing too.
+func (t *Replica) SetOwner(owner ident.PeerID) { t.owner = unique.Make(owner) }
+
+// state is the latest pose.
+func (t *Replica) state() *motion.State { return cmp.Or(t.setAside, &t.blend.State) }
 
 // Listed reports whether the game is shown the replica, or will be at its next Poll.
 func (t *Replica) Listed() bool { return t.listing != nil }
@@ -82,7 +109,7 @@ func (t *Replica) snapshot(at seam.Time, properties *property.Set) (s Snapshot) 
 }
 
 func (t *Replica) snapshotInto(s *Snapshot, at seam.Time, properties *property.Set) {
-	s.ID, s.Owner, s.Scene, s.Kind = t.Entity, t.Owner, t.Presence.Scene, t.Kind
+	s.ID, s.Owner, s.Scene, s.Kind = t.Entity(), t.Owner(), t.Presence.Scene, t.kind.Value()
 	s.Radius, s.Properties = t.Presence.Radius, properties
 	t.blend.DrawInto(&s.Pose, at)
 }
@@ -90,7 +117,7 @@ func (t *Replica) snapshotInto(s *Snapshot, at seam.Time, properties *property.S
 // Describe takes what never changes. Like all that follows, it has been checked.
 func (t *Replica) Describe(m *proto.Snapshot) {
 	if t.anchor.Tolerance, t.Presence.Radius, t.Presence.Hidden = m.GetTolerance(), m.GetRadius(), m.GetHidden(); !m.GetStub() {
-		t.Kind = m.GetKind()
+		t.kind = unique.Make(m.GetKind())
 	}
 }
 
@@ -137,7 +164,7 @@ func (t *Replica) follow(now seam.Time, pose *motion.Unpacked, exact *proto.Quat
 		return false
 	case pose.Sequence == 0 && t.sequence == 0 && hearsay:
 		// It came with its anchor, which has the exact rotation. But only now has someone vouched for its time.
-		state.Pose = t.state.Pose
+		state.Pose = t.state().Pose
 	case pose.Sequence == t.sequence && hearsay, pose.Sequence > t.sequence, hearsay && from == FromOwner:
 	default:
 		return false
@@ -148,8 +175,9 @@ func (t *Replica) follow(now seam.Time, pose *motion.Unpacked, exact *proto.Quat
 }
 
 func (t *Replica) predictFrom(now seam.Time, state motion.State, jumped bool) {
-	switch t.state, t.halted = state, false; {
+	switch t.setAside, t.halted = nil, false; {
 	case t.vetting != nil:
+		t.setAside = new(state)
 		t.vetting.offer(now, t, state, jumped)
 	case jumped || t.listing == nil:
 		t.blend.Snap(state)
@@ -164,12 +192,13 @@ func (t *Replica) Halt(now seam.Time, halted bool) bool {
 		return false
 	}
 	switch t.halted = halted; {
-	case t.state.Still(), t.vetting != nil && t.vetting.held:
+	case t.state().Still(), t.vetting != nil && t.vetting.held:
 		return false
 	case halted:
+		t.setAside = new(*t.state())
 		t.blend.Snap(motion.State{Pose: t.blend.Draw(now).Halted(), At: now})
 	default:
-		t.blend.Steer(now, t.state)
+		t.blend.Steer(now, *t.state())
 	}
 	return true
 }
@@ -183,7 +212,7 @@ func (t *Replica) StopAt(now seam.Time, place geom.Vec) {
 	}
 	t.vetting, t.sequence, t.source = nil, motion.MaxSequence, FromOwner
 	t.blend.Snap(motion.State{Pose: pose.Halted(), At: now})
-	t.state, t.anchoredAt = t.blend.State, ^uint64(0)
+	t.setAside, t.anchoredAt = nil, ^uint64(0)
 }
 
 // PoseOf returns the pose at which an event was emitted, or nil if it cannot be told.

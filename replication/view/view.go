@@ -5,6 +5,7 @@ package view
 
 import (
 	"slices"
+	"unique"
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
@@ -23,7 +24,7 @@ type View struct {
 	guard Guard
 	// Replaced, never changed, so that a game can go through it while calling Poll.
 	shown []*Listing
-	byID  map[ident.EntityID]*Listing
+	byID  map[unique.Handle[ident.EntityID]]*Listing
 
 	queue      []Notice
 	queueBytes int
@@ -35,15 +36,19 @@ type View struct {
 	polls       uint64
 }
 
+const keptQueue = 64
+
 // New returns an empty view.
-func New(guard Guard) *View { return &View{guard: guard, byID: map[ident.EntityID]*Listing{}} }
+func New(guard Guard) *View {
+	return &View{guard: guard, byID: map[unique.Handle[ident.EntityID]]*Listing{}}
+}
 
 // A Listing is one stay of a replica in the view, from Appeared to Vanished.
 type Listing struct {
 	// Once the stay has ended, a copy of the replica that stands still.
 	replica *Replica
 	// As the game has been told of them.
-	owner      ident.PeerID
+	owner      unique.Handle[ident.PeerID]
 	properties *property.Set
 	shown      bool
 	ended      bool
@@ -66,14 +71,14 @@ func (l *Listing) SnapshotInto(s *Snapshot, now seam.Time) {
 		now = t.blend.At
 	}
 	t.snapshotInto(s, now, l.properties)
-	s.Owner = l.owner
+	s.Owner = l.owner.Value()
 }
 
 // Listings returns the view's listings. The slice never changes.
 func (v *View) Listings() []*Listing { return v.shown }
 
 // Listing returns nil for an entity that is not shown.
-func (v *View) Listing(id ident.EntityID) *Listing { return v.byID[id] }
+func (v *View) Listing(id ident.EntityID) *Listing { return v.byID[unique.Make(id)] }
 
 // Replica is the one that the listing draws.
 func (l *Listing) Replica() *Replica { return l.replica }
@@ -123,7 +128,10 @@ func (v *View) Poll(now seam.Time, visit func(Notice, Snapshot)) {
 			visit(*notice, about)
 		}
 		clear(v.queue)
-		v.queue, v.queueBytes = v.queue[:0], 0
+		// A crowd appears at once, and the room that it took is not needed again.
+		if v.queue, v.queueBytes = v.queue[:0], 0; cap(v.queue) > keptQueue {
+			v.queue = nil
+		}
 		if vanished || len(appeared) > 0 {
 			v.shown = slices.DeleteFunc(slices.Concat(v.shown, appeared), func(l *Listing) bool { return !l.shown })
 		}
@@ -137,14 +145,14 @@ func (v *View) apply(now seam.Time, notice *Notice) Snapshot {
 	l := notice.listing
 	switch notice.Kind {
 	case Appeared:
-		l.shown, l.properties, v.byID[l.replica.Entity] = true, notice.properties, l
+		l.shown, l.properties, v.byID[l.replica.entity] = true, notice.properties, l
 	case Changed:
 		l.properties = notice.properties
 	case Vanished:
 		l.shown = false
-		delete(v.byID, l.replica.Entity)
+		delete(v.byID, l.replica.entity)
 	case OwnerChanged:
-		l.owner, notice.Peer = notice.Peer, l.owner
+		l.owner, notice.Peer = unique.Make(notice.Peer), l.owner.Value()
 	default:
 	}
 	if l == nil {
@@ -164,14 +172,14 @@ func (v *View) makeUp() {
 			v.queue = append(v.queue, Notice{Kind: Vanished, listing: l, Reason: l.reason})
 			continue
 		}
-		if l.owner != l.replica.Owner {
-			v.queue = append(v.queue, Notice{Kind: OwnerChanged, listing: l, Peer: l.replica.Owner})
+		if l.owner != l.replica.owner {
+			v.queue = append(v.queue, Notice{Kind: OwnerChanged, listing: l, Peer: l.replica.Owner()})
 		}
 		v.queue = append(v.queue, changes(l, l.properties, l.replica.properties)...)
 	}
 	for _, l := range v.unannounced {
 		if !l.ended {
-			l.owner = l.replica.Owner
+			l.owner = l.replica.owner
 			v.queue = append(v.queue, Notice{Kind: Appeared, listing: l, properties: l.replica.properties})
 		}
 	}
@@ -210,7 +218,7 @@ func (v *View) Tell(notice Notice) {
 
 // List shows a replica to the game.
 func (v *View) List(t *Replica) {
-	t.listing = &Listing{replica: t, owner: t.Owner}
+	t.listing = &Listing{replica: t, owner: t.owner}
 	v.startVetting(t)
 	v.Tell(Notice{Kind: Appeared, listing: t.listing, properties: t.properties})
 }
@@ -221,7 +229,7 @@ func (v *View) Unlist(now seam.Time, t *Replica, why Reason) {
 	if l == nil {
 		return
 	}
-	last := &Replica{Entity: t.Entity, Owner: t.Owner, Kind: t.Kind, Presence: t.Presence}
+	last := &Replica{entity: t.entity, owner: t.owner, kind: t.kind, Presence: t.Presence}
 	last.blend.Pose, last.blend.At = t.blend.Draw(now), now
 	l.replica, l.ended, l.reason, t.listing = last, true, why, nil
 	t.stopVetting()
@@ -230,12 +238,13 @@ func (v *View) Unlist(now seam.Time, t *Replica, why Reason) {
 
 // Succeed gives a listed replica's place to that of the entity's next owner, which goes on from what is drawn.
 func (v *View) Succeed(now seam.Time, old, next *Replica) {
+	state := *next.state()
 	next.listing, next.vetting, next.blend, old.listing, old.vetting = old.listing, old.vetting, old.blend, nil, nil
 	next.listing.replica = next
-	next.predictFrom(now, next.state, next.teleports != 0 || next.Presence.Scene != old.Presence.Scene)
+	next.predictFrom(now, state, next.teleports != 0 || next.Presence.Scene != old.Presence.Scene)
 	next.Locate(now)
-	if next.Owner != old.Owner {
-		v.Tell(Notice{Kind: OwnerChanged, listing: next.listing, Peer: next.Owner})
+	if next.owner != old.owner {
+		v.Tell(Notice{Kind: OwnerChanged, listing: next.listing, Peer: next.Owner()})
 	}
 	v.changed(next.listing, old.properties, next.properties)
 }

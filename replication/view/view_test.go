@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 	"time"
+	"unique"
 
 	"github.com/throng/throng/internal/geom"
 	"github.com/throng/throng/internal/ident"
@@ -26,7 +27,7 @@ func packed(sequence uint16, x, speed float64) []byte {
 
 // listed starts at the origin.
 func listed(v *view.View, counter uint64, speed float64) *view.Replica {
-	t := &view.Replica{Entity: ident.EntityID{Counter: counter}}
+	t := new(view.NewReplica(unique.Make(ident.EntityID{Counter: counter})))
 	t.Describe(&proto.Snapshot{Tolerance: 0.1})
 	v.Place(start, t, &proto.Anchor{Position: 1, Pose: packed(0, 0, speed)}, start, view.FromOwner, func() bool { return true })
 	v.List(t)
@@ -68,7 +69,8 @@ func TestNextOwnersReplicaKeepsTheListing(t *testing.T) {
 	v := view.New(view.Guard{})
 	old := listed(v, 1, 0)
 	poll(v, start)
-	next := &view.Replica{Entity: old.Entity, Owner: ident.PeerID{1}}
+	next := new(view.NewReplica(unique.Make(old.Entity())))
+	next.SetOwner(ident.PeerID{1})
 	colour, _ := new(property.Set).With(property.Entry{Name: "colour", Value: []byte("red")})
 	v.SetProperties(start, next, colour)
 	v.Succeed(start, old, next)

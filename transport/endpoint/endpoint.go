@@ -65,6 +65,9 @@ type Endpoint struct {
 	load    load
 
 	timers timers
+	// The links that have been touched since their timers were set, and how many of them have been looked at.
+	woken  []*Link
+	seen   int
 	outbox []Packet
 	// Buffers for one packet: as it has been opened, before it is sealed, and after.
 	opened, plain, sealed [session.MaxPacket]byte
@@ -93,7 +96,7 @@ func (e *Endpoint) Find(peer session.PublicKey) *Link { return e.links[peer] }
 func (e *Endpoint) Link(peer session.PublicKey) *Link {
 	l := e.links[peer]
 	if l == nil {
-		l = &Link{endpoint: e, peer: peer, attempt: e.attemptWith(peer), wakeAt: seam.Never}
+		l = &Link{endpoint: e, peer: peer, attempt: e.attemptWith(peer)}
 		l.Conn, e.links[peer] = reliable.New(connListener{l}, defaultRoundTrip), l
 		heap.Push(&e.timers, l)
 	}
@@ -129,15 +132,18 @@ func (e *Endpoint) Receive(now seam.Time, from path.Path, packet []byte) *Link {
 // after each batch of other calls, and once Deadline has come.
 func (e *Endpoint) Poll(now seam.Time) (Packet, bool) {
 	e.expirePending(now)
-	for len(e.outbox) == 0 && len(e.timers) > 0 && e.timers[0].wakeAt <= now {
-		link := e.timers[0]
+	for len(e.outbox) == 0 {
+		link := e.nextDue(now)
+		if link == nil {
+			break
+		}
 		packet, ok := link.step(now)
 		if link.state != closed {
-			link.wakeAt = link.deadline()
+			at := link.deadline()
 			if ok {
-				link.wakeAt = max(link.wakeAt, now) // Those that have waited longer go first.
+				at = max(at, now) // Those that have waited longer go first.
 			}
-			heap.Fix(&e.timers, link.timer)
+			e.timers.set(link, at)
 		}
 		if ok {
 			return packet, true
@@ -153,13 +159,26 @@ func (e *Endpoint) Poll(now seam.Time) (Packet, bool) {
 
 // Deadline is in the past if Poll has something to do now.
 func (e *Endpoint) Deadline() seam.Time {
-	switch {
-	case len(e.outbox) > 0:
+	if len(e.outbox)+len(e.woken) > 0 {
 		return 0
-	case len(e.timers) == 0:
-		return e.pending.deadline()
 	}
-	return min(e.timers[0].wakeAt, e.pending.deadline())
+	return min(e.timers.soonest(), e.pending.deadline())
+}
+
+func (e *Endpoint) nextDue(now seam.Time) *Link {
+	for len(e.woken) > 0 {
+		link := e.woken[e.seen]
+		if e.woken[e.seen], e.seen = nil, e.seen+1; e.seen == len(e.woken) {
+			e.woken, e.seen = e.woken[:0], 0
+		}
+		if link.woken = false; link.state != closed {
+			return link
+		}
+	}
+	if e.timers.soonest() <= now {
+		return e.timers[0].link
+	}
+	return nil
 }
 
 func (e *Endpoint) queue(to path.Path, link *Link, data []byte) {

@@ -72,8 +72,9 @@ type Link struct {
 	greetedAt, heardAt, pingedAt, sentAt seam.Time
 	// When the peer was first asked for an answer since it was heard. Zero: it has not been.
 	askedAt seam.Time
-	wakeAt  seam.Time
 	timer   int
+	// It is in the endpoint's line of those to look at.
+	woken bool
 }
 
 // Peer is the other end.
@@ -181,9 +182,8 @@ func (l *Link) fail(now seam.Time, why error) {
 
 // wake has the next Poll look at the link. It reports false if that is closed.
 func (l *Link) wake() bool {
-	if l.state != closed && l.wakeAt != 0 {
-		l.wakeAt = 0
-		heap.Fix(&l.endpoint.timers, l.timer)
+	if l.state != closed && !l.woken {
+		l.woken, l.endpoint.woken = true, append(l.endpoint.woken, l)
 	}
 	return l.state != closed
 }

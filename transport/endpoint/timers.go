@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"container/heap"
 	"time"
 
 	"github.com/throng/throng/internal/seam"
@@ -116,24 +117,46 @@ func (l *Link) rekeyAt() seam.Time {
 }
 
 // timers is a heap of the links, the soonest to wake first.
-type timers []*Link
+type timers []timer
 
-func (t timers) Len() int           { return len(t) }
-func (t timers) Less(i, j int) bool { return t[i].wakeAt < t[j].wakeAt }
+// A timer has its link's time, so that sorting reads no link.
+type timer struct {
+	at   seam.Time
+	link *Link
+}
 
-func (t timers) Swap(i, j int) {
-	t[i], t[j] = t[j], t[i]
-	t[i].timer, t[j].timer = i, j
+func (t *timers) Len() int           { return len(*t) }
+func (t *timers) Less(i, j int) bool { return (*t)[i].at < (*t)[j].at }
+
+func (t *timers) Swap(i, j int) {
+	list := *t
+	list[i], list[j] = list[j], list[i]
+	list[i].link.timer, list[j].link.timer = i, j
 }
 
 func (t *timers) Push(link any) {
-	*t = append(*t, link.(*Link))
-	(*t)[len(*t)-1].timer = len(*t) - 1
+	l := link.(*Link)
+	l.timer, *t = len(*t), append(*t, timer{seam.Never, l})
 }
 
 func (t *timers) Pop() any {
 	last := len(*t) - 1
-	link := (*t)[last]
-	(*t)[last], *t = nil, (*t)[:last]
+	link := (*t)[last].link
+	(*t)[last], *t = timer{}, (*t)[:last]
 	return link
+}
+
+// soonest is when the first link is due.
+func (t *timers) soonest() seam.Time {
+	if len(*t) == 0 {
+		return seam.Never
+	}
+	return (*t)[0].at
+}
+
+func (t *timers) set(l *Link, at seam.Time) {
+	if (*t)[l.timer].at != at {
+		(*t)[l.timer].at = at
+		heap.Fix(t, l.timer)
+	}
 }

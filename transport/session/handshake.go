@@ -13,7 +13,7 @@ type Outgoing struct {
 	peer  PublicKey
 	index Index
 	state *noise.HandshakeState
-	curve *curve
+	curve noise.DHFunc
 	// The initiation up to its first MAC, and the cookie for its second, if one has been asked for.
 	packet, cookie []byte
 	triesLeft      int
@@ -56,7 +56,7 @@ func (h *Outgoing) Finish(packet []byte) (keys *Keys, payload []byte, err error)
 	h.triesLeft--
 	message := packet[prefixSize : len(packet)-macSize]
 	// The library undoes a message that fails to decrypt, but not one whose key is of low order.
-	if _, err := h.curve.DH(nil, message[:keySize]); err != nil {
+	if _, err := h.curve.DH(h.state.LocalEphemeral().Private, message[:keySize]); err != nil {
 		return nil, nil, errForged
 	}
 	payload, send, receive, err := h.state.ReadMessage(nil, message)

@@ -19,6 +19,9 @@ import (
 
 // An Identity is one end of any number of handshakes.
 type Identity struct {
+	// Ciphers makes the functions of one handshake and its session. Only the simulator replaces it.
+	Ciphers func(static *ecdh.PrivateKey) noise.CipherSuite
+
 	private  *ecdh.PrivateKey
 	public   PublicKey
 	prologue []byte
@@ -31,7 +34,7 @@ type Identity struct {
 // secret, and never given twice: every ephemeral key comes from it.
 func NewIdentity(key ed25519.PrivateKey, prologue []byte, entropy [32]byte) *Identity {
 	private := must(ecdh.X25519().NewPrivateKey(secretOf(key)))
-	id := &Identity{private: private, public: KeyOf(ident.PeerOf(key)), prologue: bytes.Clone(prologue), random: rand.NewChaCha8(entropy)}
+	id := &Identity{Ciphers: ciphers, private: private, public: KeyOf(ident.PeerOf(key)), prologue: bytes.Clone(prologue), random: rand.NewChaCha8(entropy)}
 	id.macKey = id.keyFor("mac", id.public)
 	return id
 }
@@ -64,14 +67,18 @@ func (id *Identity) keyFor(purpose string, peer PublicKey) [keySize]byte {
 
 // start begins a handshake, as its initiator if the peer is given. The initiator's index joins the prologue, so that nobody
 // on the way can change it.
-func (id *Identity) start(index Index, peer []byte) (*noise.HandshakeState, *curve) {
-	keys := &curve{static: id.private}
+func (id *Identity) start(index Index, peer []byte) (*noise.HandshakeState, noise.DHFunc) {
+	suite := id.Ciphers(id.private)
 	return must(noise.NewHandshakeState(noise.Config{
-		CipherSuite: noise.NewCipherSuite(keys, noise.CipherChaChaPoly, noise.HashBLAKE2s),
+		CipherSuite: suite,
 		Pattern:     noise.HandshakeIK, Initiator: peer != nil, PeerStatic: peer, Random: id.random,
 		Prologue:      slices.Concat(id.prologue, index[:]),
 		StaticKeypair: noise.DHKey{Private: id.private.Bytes(), Public: id.public[:]},
-	})), keys
+	})), suite
+}
+
+func ciphers(static *ecdh.PrivateKey) noise.CipherSuite {
+	return noise.NewCipherSuite(&curve{static: static}, noise.CipherChaChaPoly, noise.HashBLAKE2s)
 }
 
 // A curve is noise.DH25519 for one handshake. It keeps its two keys parsed, which halves the handshake's cost.

@@ -26,7 +26,7 @@ func BenchmarkASecondOfACrowd(b *testing.B) {
 	for now := second; b.Loop(); now += second {
 		checkThrough(j, now-second+step, now)
 		j.Sample(now, func(yield func(View) bool) {
-			for peer := 0; peer < peers && yield(View{peer, now, replicas}); {
+			for peer := 0; peer < peers && yield(View{Peer: peer, At: now, Replicas: replicas}); {
 				peer++
 			}
 		})

@@ -44,7 +44,7 @@ func at(entity int, x float64) Replica { return Replica{entity, course.Vec{X: x}
 func sample(j *Judge, now time.Duration, lists ...[]Replica) {
 	views := make([]View, len(lists))
 	for peer, replicas := range lists {
-		views[peer] = View{peer, now, replicas}
+		views[peer] = View{Peer: peer, At: now, Replicas: replicas}
 	}
 	j.Sample(now, slices.Values(views))
 }

@@ -3,6 +3,7 @@ package measure
 import (
 	"cmp"
 	"iter"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -17,6 +18,8 @@ type View struct {
 	Peer     int
 	At       time.Duration
 	Replicas []Replica
+	// Undrawn says that the node was not asked where its replicas are. Its notices have told which there are.
+	Undrawn bool
 }
 
 // A Replica is an entity where a node would draw it.
@@ -42,6 +45,7 @@ type sampling struct {
 
 	inView  []*Replica // By entity, for the view being judged.
 	nearest []neighbour
+	undrawn []Replica
 }
 
 type neighbour struct {
@@ -62,7 +66,9 @@ func (j *Judge) Sample(at time.Duration, views iter.Seq[View]) {
 	pairs, missing, before, visibleBefore := 0, 0, j.sight, j.visible
 	clear(j.missingOf)
 	for view := range views {
-		j.truth.place(view.At)
+		if j.truth.place(view.At); view.Undrawn {
+			view.Replicas = j.listingOf(view.Peer)
+		}
 		j.judgeSurplus(view)
 		if j.truth.settled(view.Peer) {
 			j.buffer = j.truth.counted(view.Peer, j.buffer)
@@ -84,6 +90,16 @@ func (j *Judge) Sample(at time.Duration, views iter.Seq[View]) {
 	}
 }
 
+func (j *Judge) listingOf(peer int) []Replica {
+	j.undrawn = j.undrawn[:0]
+	for i, word := range j.listed[peer] {
+		for ; word != 0; word &= word - 1 {
+			j.undrawn = append(j.undrawn, Replica{Entity: i*wordBits + bits.TrailingZeros64(word)})
+		}
+	}
+	return j.undrawn
+}
+
 func (j *Judge) judgeSurplus(view View) {
 	for _, replica := range view.Replicas {
 		if replica.Entity == Unknown || !j.truth.acrossCut(view.Peer, replica.Entity) {
@@ -102,14 +118,20 @@ func (j *Judge) judgeVisible(view View, visible []int32) (missing int) {
 	j.nearest = j.nearest[:0]
 	for _, number := range visible {
 		entity := int(number)
-		j.keepIfNear(neighbour{entity, here.DistanceSquared(j.truth.bodies[entity].position)})
-		distance, listed := j.errorOf(entity)
+		listed := j.inView[entity] != nil
 		j.aware.addShare(listed)
 		if j.anyNAT && canPunch(j.truth.bodies[view.Peer].Router, j.truth.bodies[entity].Router) {
 			j.punchableAware.addShare(listed)
 		}
 		if !listed {
 			missing++
+		}
+		if view.Undrawn {
+			continue
+		}
+		j.keepIfNear(neighbour{entity, here.DistanceSquared(j.truth.bodies[entity].position)})
+		distance, listed := j.errorOf(entity)
+		if !listed {
 			continue
 		}
 		j.meanError.add(distance)

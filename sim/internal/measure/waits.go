@@ -9,6 +9,9 @@ import (
 // firstViewPercent of a view must be listed for it to be full.
 const firstViewPercent = 99
 
+// Finding new pairs costs as the square of a crowd, at every check. So delays are timed at no more than this many observers.
+const mostTimed = 256
+
 // waiting holds the measures of how long a node takes to list an entity.
 type waiting struct {
 	firstViews, slowFirstViews, firstViewsAfterCrash, delays histogram
@@ -69,7 +72,7 @@ func (j *Judge) Check(now time.Duration) {
 	j.checkDeliveries()
 	j.forgetUnreadyGone()
 	if j.span.Contains(now) {
-		for peer := range j.wasVisible {
+		for peer := 0; peer < len(j.wasVisible); peer += 1 + len(j.wasVisible)/mostTimed {
 			j.beginDelays(peer)
 		}
 		j.checks++

@@ -94,6 +94,11 @@ func (r *run) strike(fault scenario.Fault, victims []*peer) {
 		}
 		// What a crashed node still offers to the network is not traffic.
 		r.running = slices.DeleteFunc(r.running, func(p *peer) bool { return slices.Contains(victims, p) })
+	case scenario.KillSeed:
+		if seed := r.peers[0]; !seed.gone {
+			r.retire(seed, 0)
+			r.stage.Crash(seed.node)
+		}
 	case scenario.Cut:
 		r.Recorder.Cut(numbersOf(victims))
 		side := make([]*facade.Node, len(victims))

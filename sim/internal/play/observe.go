@@ -14,6 +14,8 @@ const (
 	// times: on a busy machine, a pause in the asking would pass for an error in position.
 	sharpWithin = time.Millisecond
 	lookTries   = 3
+	// A sample of the whole run draws about this many replicas at most, at observers that take turns.
+	mostDrawn = 50_000
 )
 
 func (r *run) poll(p *peer) {
@@ -22,12 +24,14 @@ func (r *run) poll(p *peer) {
 		case facade.Appeared:
 			owner := r.ownerOf(&event.Replica)
 			r.Recorder.Appeared(p.number, owner)
+			r.listed++
 			for name, value := range event.Replica.Properties() {
 				r.notePayload(measure.Note{Kind: measure.ValueShown, Peer: p.number, Entity: owner, Name: name}, value)
 			}
 		case facade.Vanished:
 			owner := r.ownerOf(&event.Replica)
 			r.Recorder.Vanished(p.number, owner)
+			r.listed--
 			r.Recorder.Note(measure.Note{Kind: measure.ReplicaVanished, At: r.now(), Peer: p.number, Entity: owner})
 		case facade.Changed:
 			r.notePayload(measure.Note{Kind: measure.ValueShown, Peer: p.number, Entity: r.ownerOf(&event.Replica), Name: event.Name}, event.Value)
@@ -45,17 +49,25 @@ func (r *run) read(p *peer) { r.Recorder.Read(p.number, r.readingOf(p.node, r.no
 
 // ReadingOf reads a node's counts.
 func ReadingOf(node *facade.Node, now time.Duration) measure.Reading {
-	return measure.Reading{At: now, Traffic: harness.Of(node).Traffic(), Counters: harness.Of(node).Counters(), Links: node.Stats().Links}
+	return measure.Reading{At: now, Traffic: harness.Of(node).Traffic(), Counters: harness.Of(node).Counters(), Links: harness.Of(node).OpenLinks()}
 }
 
 // views asks each node in turn what a game would draw.
 func (r *run) views(yield func(measure.View) bool) {
-	for _, p := range r.running {
+	turns := 1
+	if r.samples++; r.Part == nil {
+		turns += r.listed / mostDrawn
+	}
+	for i, p := range r.running {
 		if p.gone {
 			continue
 		}
 		r.poll(p)
-		if !yield(r.look(p)) {
+		view := measure.View{Peer: p.number, At: r.now(), Undrawn: true}
+		if (i+r.samples)%turns == 0 {
+			view = r.look(p)
+		}
+		if !yield(view) {
 			return
 		}
 	}

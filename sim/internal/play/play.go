@@ -87,6 +87,8 @@ type run struct {
 
 	instants, victims, contents *rand.Rand
 	replicas                    []measure.Replica
+	// How many replicas all nodes list, and how many samples there have been.
+	listed, samples int
 	// The processor time that had been used when the span began.
 	usedBefore time.Duration
 }

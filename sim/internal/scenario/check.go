@@ -189,10 +189,14 @@ func (c *checker) checkFaults() {
 	for i := 0; i < len(c.Faults) && c.err == nil; i++ {
 		f := c.Faults[i]
 		key, lasts := fmt.Sprintf("fault.%d.", i), f.Kind == "partition" || f.Kind == "loss"
-		c.choice(key+"kind", f.Kind, []string{"crash", "leave", "loss", "partition"})
+		c.choice(key+"kind", f.Kind, []string{"crash", "kill_seed", "leave", "loss", "partition"})
 		c.require(f.At != "", key+"at", `give its time, such as "90s"`)
 		c.time(key+"at", f.At, 0, maxDuration)
-		c.share(key+"share", f.Share)
+		if f.Kind == "kill_seed" {
+			c.require(f.Share == 0, key+"share", "there is only one seed, so leave this out")
+		} else {
+			c.share(key+"share", f.Share)
+		}
 		c.require(lasts == (f.For != ""), key+"for", "a partition or a loss needs this, and no other fault takes it")
 		c.time(key+"for", f.For, time.Millisecond, maxDuration)
 		from, until = append(from, f.At.length()), append(until, f.At.length()+f.For.length())

@@ -109,7 +109,7 @@ func (s *Script) addFaults(faults []fault) {
 			s.Faults = append(s.Faults, Fault{At: f.At.length() + f.For.length(), Kind: end})
 		}
 	}
-	kinds := map[string]FaultKind{"leave": Leave, "crash": Crash, "partition": Cut, "loss": Storm}
+	kinds := map[string]FaultKind{"leave": Leave, "crash": Crash, "partition": Cut, "loss": Storm, "kill_seed": KillSeed}
 	for _, f := range faults {
 		s.Faults = append(s.Faults, Fault{At: f.At.length(), Kind: kinds[f.Kind], Share: f.Share})
 	}

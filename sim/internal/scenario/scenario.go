@@ -21,6 +21,8 @@ const (
 
 	// Peers that join beforehand come this far apart.
 	leadInJoinEvery = 100 * time.Millisecond
+	// Many come faster, so that the last has joined after this long.
+	longestLeadIn = 30 * time.Second
 	// LeadInRest is how long their entities then rest.
 	LeadInRest = 15 * time.Second
 )
@@ -99,7 +101,7 @@ type Actor struct {
 	Grace time.Duration
 }
 
-// A Fault strikes peers that are drawn when its time comes. It never strikes the seed.
+// A Fault strikes peers that are drawn when its time comes. Only KillSeed strikes the seed.
 type Fault struct {
 	At   time.Duration
 	Kind FaultKind
@@ -112,16 +114,17 @@ type FaultKind int
 
 // The kinds of fault.
 const (
-	Leave FaultKind = iota // Peers close their nodes.
-	Crash                  // Peers stop with no goodbye, the server of the busiest cell among them.
-	Cut                    // Peers are cut off from the rest.
-	Heal                   // The cut ends.
-	Storm                  // Packets are lost.
-	Calm                   // The storm ends.
+	Leave    FaultKind = iota // Peers close their nodes.
+	Crash                     // Peers stop with no goodbye, the server of the busiest cell among them.
+	Cut                       // Peers are cut off from the rest.
+	Heal                      // The cut ends.
+	Storm                     // Packets are lost.
+	Calm                      // The storm ends.
+	KillSeed                  // The seed stops with no goodbye.
 )
 
 func (k FaultKind) String() string {
-	return [...]string{"leave", "crash", "partition", "heal", "loss", "calm"}[k]
+	return [...]string{"leave", "crash", "partition", "heal", "loss", "calm", "kill_seed"}[k]
 }
 
 // Start is when the seed founds the world.
@@ -138,7 +141,7 @@ func (s *Script) Start() time.Duration {
 // joinBeforehand moves the actors' joins into a lead-in, with the spawns of those present at the start.
 func joinBeforehand(actors []Actor) {
 	for i := range actors {
-		actors[i].Join = -LeadInRest - time.Duration(len(actors)-i)*leadInJoinEvery
+		actors[i].Join = -LeadInRest - time.Duration(len(actors)-i)*min(leadInJoinEvery, longestLeadIn/time.Duration(len(actors)))
 		if actors[i].Spawn == 0 {
 			actors[i].Spawn = -LeadInRest
 		}

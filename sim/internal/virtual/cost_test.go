@@ -15,7 +15,7 @@ func TestPacketAllocatesOnlyItsInput(t *testing.T) {
 		a.do(send)
 		n.Advance(20 * time.Millisecond)
 	}
-	for range 2 * wheelSlots {
+	for range 100 {
 		step()
 	}
 	if allocations := testing.AllocsPerRun(1000, step); allocations > 1 {

@@ -108,7 +108,7 @@ func (h *Host) replyDHT(asker *Host, to *socket, size int, arrive func(from *soc
 }
 
 func (c *dhtConn) expired() bool {
-	return c.host.network.now.sub(c.usedAt) > seam.DHTIdleTimeout
+	return c.host.now().sub(c.usedAt) > seam.DHTIdleTimeout
 }
 
 func (h *Host) keepConn(c *dhtConn) {
@@ -116,7 +116,7 @@ func (h *Host) keepConn(c *dhtConn) {
 		maps.DeleteFunc(h.conns, func(_ ident.PeerID, c *dhtConn) bool { return c.expired() })
 		h.sweepAt = max(fewConns, 2*len(h.conns))
 	}
-	h.conns[c.peer], c.usedAt = c, h.network.now
+	h.conns[c.peer], c.usedAt = c, h.now()
 }
 
 func (c *dhtConn) forget() {
@@ -150,7 +150,7 @@ func (c *dhtConn) sendHello() {
 	}
 	c.retry.setAfter(c.backoff)
 	c.backoff = min(2*c.backoff, seam.LookupStepTimeout)
-	sentAt := c.host.network.now
+	sentAt := c.host.now()
 	for _, addr := range c.addrs {
 		c.host.sendDHT(c.host.network.socketAt(addr), helloFlight, func(at *Host, from *socket) {
 			switch {
@@ -170,7 +170,7 @@ func (c *dhtConn) open(other *Host, remote *socket, helloAt instant) {
 		return
 	}
 	c.retry.stop()
-	c.other, c.remote, c.roundTrip = other, remote, h.network.now.sub(helloAt)
+	c.other, c.remote, c.roundTrip = other, remote, h.now().sub(helloAt)
 	h.sendDHT(remote, finishFlight, func(at *Host, from *socket) { at.sendDHT(from, doneFlight, nil) })
 	for _, q := range c.waiting {
 		if !q.over() {

@@ -26,11 +26,12 @@ func (n *Network) SetMischief(m Mischief) {
 	}
 }
 
-func (n *Network) inBurst(h *Host) bool {
-	if n.now >= h.burstUntil && n.happens(n.mischief.Burst) {
-		h.burstUntil = n.now.add(within(n.pathRandom, n.mischief.BurstLength).Abs())
+func (h *Host) inBurst() bool {
+	now, m := h.now(), &h.network.mischief
+	if now >= h.burstUntil && h.happens(m.Burst) {
+		h.burstUntil = now.add(within(&h.random, m.BurstLength).Abs())
 	}
-	return n.now < h.burstUntil
+	return now < h.burstUntil
 }
 
 // SetLoss replaces the share of packets that the network loses.
@@ -52,7 +53,7 @@ func (n *Network) SetLink(h *Host, link Link) error {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	h.link = link
+	h.setLink(link)
 	switch {
 	case h.state != running || link.NAT == h.nat():
 	case h.nat() == Public && h.startedAt == n.now:
@@ -147,7 +148,7 @@ func (n *Network) Rebind(h *Host) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if h.state == running && h.nat() != Public {
-		n.route(h.socket, n.newSocket(), h.nat())
+		putBehindRouter(h.socket, n.newSocket(), h.nat())
 	}
 }
 

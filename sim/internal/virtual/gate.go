@@ -5,7 +5,7 @@ import (
 )
 
 // gateTime is the network's, which is cheaper to read than the host's.
-func (h *Host) gateTime() seam.Time { return seam.Time(h.network.now) }
+func (h *Host) gateTime() seam.Time { return seam.Time(h.now()) }
 
 // offer takes a packet to the gate before the host's sockets, and reports whether it passed at once. TCP's are never
 // dropped there, as a write waits.
@@ -20,7 +20,7 @@ func (h *Host) offer(p *packet) bool {
 		}
 	default:
 		h.dropped.Add(uint64(p.size))
-		h.network.recycle(p)
+		p.recycle()
 	}
 	return false
 }
@@ -60,7 +60,7 @@ func (h *Host) leave(p *packet) {
 	if s := p.source; s.host == h && (s.wayOut == nil || s.wayOut.letOut(p)) {
 		h.putOnWire(p)
 	} else {
-		h.network.recycle(p)
+		p.recycle()
 	}
 }
 

@@ -2,6 +2,7 @@ package virtual
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -33,6 +34,11 @@ type Host struct {
 	state     hostState
 	clock     clock
 	startedAt instant
+	// The time of its last event.
+	firedAt atomic.Int64
+	future
+	source rand.PCG
+	random rand.Rand
 	// frozenUntil is in the past unless the host sleeps.
 	frozenUntil instant
 
@@ -72,7 +78,7 @@ type Host struct {
 }
 
 // Now implements seam.Driver.
-func (h *Host) Now() seam.Time { return h.clock.read(instant(h.network.sharedNow.Load())) }
+func (h *Host) Now() seam.Time { return h.clock.read(h.now()) }
 
 // WallEpoch implements seam.Driver.
 func (h *Host) WallEpoch() time.Time { return h.clock.setting.Load().epoch }
@@ -129,13 +135,10 @@ func (h *Host) Running() bool {
 	return h.state == running
 }
 
-func (h *Host) frozen() bool { return h.network.now < h.frozenUntil }
+func (h *Host) frozen() bool { return h.now() < h.frozenUntil }
 
 // halt ends the host without a word, and lets go of what it held.
 func (h *Host) halt() {
-	if h.socket.host == h {
-		h.socket.host = nil
-	}
 	h.state = gone
 	h.core, h.inbox, h.dht, h.gate = nil, nil, dht{}, gate.Gate[*packet]{}
 	h.tunnels, h.ownTunnel, h.closingTunnels = nil, nil, nil

@@ -1,4 +1,4 @@
-// Package virtual is the driver that runs many cores on one event queue, in virtual time.
+// Package virtual is the driver that runs many cores in virtual time.
 //
 // It carries the cores' packets byte for byte. It models only what lies outside a core: wires, queues, NATs, TCP and
 // go-libp2p-kad-dht. The same seed and calls give the same run.
@@ -8,7 +8,6 @@ package virtual
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -19,13 +18,6 @@ import (
 	"github.com/throng/throng/internal/seam"
 )
 
-const (
-	// eventsPerHold is how many events Advance fires before it lets a waiting Close or Start in.
-	eventsPerHold = 256
-	// maxElapsed keeps every clock well within the 292 years that nanoseconds can count.
-	maxElapsed = 100 * 365 * 24 * time.Hour
-)
-
 // A Network is a set of hosts, the paths among them and the true time.
 type Network struct {
 	advancing sync.Mutex // Held for a whole Advance, so that two of them add up.
@@ -33,19 +25,25 @@ type Network struct {
 
 	now       instant
 	sharedNow atomic.Int64 // A copy of now, for the goroutines that read a clock.
-	queue     queue
 	woken     wakeList
+	agenda    agenda
+	// The hosts of the present window, and whether they are being run. Only they may then be written, each by itself.
+	due                []*Host
+	parallel, inWindow bool
 
-	// Hosts draw from their own source, so that traffic does not change who the next one is.
-	hostRandom, pathRandom *rand.Rand
-
-	path                           Path
-	mischief                       Mischief
-	cuts                           int
-	hosts                          []*Host
-	sockets                        map[addrKey]*socket
-	lastAddress, lastLAN, lastPort int
-	sparePackets                   []*packet
+	seed uint64
+	// New hosts draw from this, so that traffic does not change who the next one is.
+	hostRandom *rand.Rand
+	path       Path
+	// The most by which any link's jitter has exceeded its delay.
+	earliness time.Duration
+	mischief  Mischief
+	cuts      int
+	hosts     []*Host
+	// Of those, the ones that run a core.
+	started              uint64
+	sockets              map[addrKey]*socket
+	lastAddress, lastLAN int
 }
 
 // New returns an empty network in which every packet takes path.
@@ -55,7 +53,7 @@ func New(seed uint64, path Path) (*Network, error) {
 	}
 	return &Network{
 		hostRandom: rand.New(rand.NewPCG(seed, 1)),
-		pathRandom: rand.New(rand.NewPCG(seed, 2)),
+		seed:       seed,
 		path:       path,
 		sockets:    map[addrKey]*socket{},
 	}, nil
@@ -63,45 +61,6 @@ func New(seed uint64, path Path) (*Network, error) {
 
 // Elapsed returns the true time since the network began.
 func (n *Network) Elapsed() time.Duration { return time.Duration(n.sharedNow.Load()) }
-
-// Advance runs everything that is due in the next d.
-func (n *Network) Advance(d time.Duration) {
-	n.advancing.Lock()
-	defer n.advancing.Unlock()
-	if d < 0 || d > maxElapsed-n.Elapsed() {
-		panic(fmt.Sprintf("sim: cannot advance by %v: time runs forwards, for a century at most", d))
-	}
-	end := instant(n.Elapsed() + d)
-	for more := true; more; {
-		more = n.fireSome(end)
-	}
-}
-
-// fireSome reports false once it has reached end.
-func (n *Network) fireSome(end instant) bool {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for h := n.woken.takeAll(); h != nil; {
-		next := n.woken.release(h)
-		h.coreTimer.set(h.Now())
-		h = next
-	}
-	for range eventsPerHold {
-		e, ok := n.queue.pop(end)
-		if !ok {
-			n.setNow(end)
-			return false
-		}
-		n.setNow(e.at)
-		e.action.fire()
-	}
-	return true
-}
-
-func (n *Network) setNow(now instant) {
-	n.now = now
-	n.sharedNow.Store(int64(now))
-}
 
 // A Boot makes the core that a new host will run.
 type Boot func(harness.Host) (harness.Hosted, error)
@@ -130,6 +89,13 @@ func (n *Network) Restart(old *Host, boot Boot) (*Host, error) {
 	old.halt()
 	if successor := old.socket.host; successor != nil {
 		successor.halt()
+		// What is on its way goes to the address, whoever has it by then.
+		for _, e := range successor.events {
+			if _, ok := e.action.(*packet); ok {
+				h.expect(e)
+			}
+		}
+		successor.events = nil
 	}
 	h.sides, h.onWebPort = old.sides, old.onWebPort
 	h.listen(old.socket)
@@ -143,12 +109,14 @@ func (n *Network) newHost(link Link, boot Boot) (*Host, error) {
 	random := n.hostRandom
 	h := &Host{
 		network:     n,
-		link:        link,
 		startedAt:   n.now,
 		tunnels:     map[seam.Carrier]*tunnelEnd{},
 		lastCarrier: seam.OwnTunnel,
 		dht:         dht{conns: map[ident.PeerID]*dhtConn{}, vetting: map[ident.PeerID][]*vetting{}},
 	}
+	n.started++
+	h.number(n.started)
+	h.setLink(link)
 	h.coreTimer = h.newTimer(func() { h.coreDue = true })
 	h.gateTimer = h.newTimer(h.releaseGate)
 
@@ -169,6 +137,17 @@ func (n *Network) newHost(link Link, boot Boot) (*Host, error) {
 	h.table.self = h.peer.Position()
 	n.hosts = append(n.hosts, h)
 	return h, nil
+}
+
+// number gives a host its own source of chance, and its rank among events of one instant.
+func (h *Host) number(number uint64) {
+	h.order = number << countBits
+	h.source.Seed(h.network.seed, h.order)
+	h.random = *rand.New(&h.source)
+}
+
+func (h *Host) setLink(link Link) {
+	h.link, h.network.earliness = link, max(h.network.earliness, link.Jitter-link.Delay)
 }
 
 // within draws uniformly from ±bound.

@@ -2,6 +2,7 @@ package virtual
 
 import (
 	"net/netip"
+	"sync"
 
 	"github.com/throng/throng/internal/seam"
 )
@@ -11,7 +12,6 @@ const udpOverhead = 20 + 8
 
 // A packet is a core's, the DHT's or TCP's. It belongs to the network from when it is offered until it is recycled.
 type packet struct {
-	network             *Network
 	source, destination *socket
 	size                int // At the IP level.
 	class               seam.Class
@@ -26,26 +26,21 @@ type packet struct {
 	tcp     *tcpConn // The end that sent it.
 	segment *segment // Nil in a bare ACK.
 	seen    uint64   // How many segments that end had received.
+	urgent  bool     // Its segment is a repeat or the only one under way, so the sender is waiting to hear.
 	reset   bool     // It goes back to tcp, from a host that does not know the connection.
 }
 
-func (n *Network) newPacket() *packet {
-	last := len(n.sparePackets) - 1
-	if last < 0 {
-		return &packet{network: n}
-	}
-	p := n.sparePackets[last]
-	n.sparePackets = n.sparePackets[:last]
-	return p
-}
+var sparePackets = sync.Pool{New: func() any { return new(packet) }}
 
-func (n *Network) recycle(p *packet) {
-	*p = packet{network: n}
-	n.sparePackets = append(n.sparePackets, p)
+func newPacket() *packet { return sparePackets.Get().(*packet) }
+
+func (p *packet) recycle() {
+	*p = packet{}
+	sparePackets.Put(p)
 }
 
 func (h *Host) packetTo(destination *socket, class seam.Class, size int) *packet {
-	p := h.network.newPacket()
+	p := newPacket()
 	p.source, p.destination, p.class, p.size = h.socket, destination, class, size
 	return p
 }

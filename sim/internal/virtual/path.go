@@ -89,66 +89,63 @@ func (h *Host) TakeQueueDelay() QueueDelay {
 
 // putOnWire takes a packet that has been counted.
 func (h *Host) putOnWire(p *packet) {
-	n := h.network
-	wait, met := max(h.upFree.sub(n.now), 0), &h.queueDelay
+	now := h.now()
+	wait, met := max(h.upFree.sub(now), 0), &h.queueDelay
 	if wait > cmp.Or(h.link.Queue, homeQueue) {
 		met.Dropped++
-		n.recycle(p)
+		p.recycle()
 		return
 	}
 	met.Mean, met.Longest, met.Packets = met.Mean+wait, max(met.Longest, wait), met.Packets+1
-	h.upFree = max(h.upFree, n.now).add(timeOnWire(p.size, h.link.Upstream))
+	h.upFree = max(h.upFree, now).add(timeOnWire(p.size, h.link.Upstream))
 	to := p.destination.listener()
-	if to == nil || h.sides.cutFrom(to.sides) || n.inBurst(h) {
-		n.recycle(p)
+	if to == nil || h.sides.cutFrom(to.sides) || h.inBurst() {
+		p.recycle()
 		return
 	}
-	if n.happens(n.mischief.Duplicate) {
-		twin := n.newPacket()
+	if h.happens(h.network.mischief.Duplicate) {
+		twin := newPacket()
 		*twin = *p
-		n.carry(twin, h, to)
+		h.carry(twin, to)
 	}
-	n.carry(p, h, to)
+	h.carry(p, to)
 }
 
-// carry takes a packet from the end of one host's uplink to the start of another's downlink.
-func (n *Network) carry(p *packet, from, to *Host) {
+// carry takes a packet from the end of the host's uplink to the start of another's downlink.
+func (h *Host) carry(p *packet, to *Host) {
 	var delay time.Duration
-	for _, path := range [...]*Path{&from.link.Path, &n.path, &to.link.Path} {
-		if n.happens(path.Loss) {
-			n.recycle(p)
+	for _, path := range [...]*Path{&h.link.Path, &h.network.path, &to.link.Path} {
+		if h.happens(path.Loss) {
+			p.recycle()
 			return
 		}
-		delay += path.Delay + within(n.pathRandom, path.Jitter)
+		delay += path.Delay + within(&h.random, path.Jitter)
 	}
-	if n.happens(n.mischief.Reorder) {
-		delay += within(n.pathRandom, n.mischief.ReorderBy).Abs()
+	if m := &h.network.mischief; h.happens(m.Reorder) {
+		delay += within(&h.random, m.ReorderBy).Abs()
 	}
-	n.queue.push(from.upFree.add(max(delay, 0)+timeOnWire(p.size, to.link.Downstream)), p)
+	h.cause(h.upFree.add(max(delay, 0)+timeOnWire(p.size, to.link.Downstream)), to, p)
 }
 
-func (n *Network) happens(chance float64) bool {
-	return chance > 0 && n.pathRandom.Float64() < chance
-}
+func (h *Host) happens(chance float64) bool { return chance > 0 && h.random.Float64() < chance }
 
 // fire is the packet's arrival. Its own time on the downlink is already paid for, so it needs a
 // second event only if it has to wait behind others.
-func (p *packet) fire() {
-	n, h := p.network, p.destination.listener()
-	if h == nil || h.frozen() || p.destination.wayIn != nil && !p.destination.wayIn.letIn(p) {
-		n.recycle(p)
+func (p *packet) fire(h *Host) {
+	if h.state == gone || p.destination.listener() != h || h.frozen() || p.destination.wayIn != nil && !p.destination.wayIn.letIn(p) {
+		p.recycle()
 		return
 	}
-	if !p.waited {
-		through := max(h.downFree.add(timeOnWire(p.size, h.link.Downstream)), n.now)
-		if h.downFree.sub(n.now) > homeQueue {
-			n.recycle(p)
+	if now := h.now(); !p.waited {
+		through := max(h.downFree.add(timeOnWire(p.size, h.link.Downstream)), now)
+		if h.downFree.sub(now) > homeQueue {
+			p.recycle()
 			return
 		}
 		h.downFree = through
-		if through > n.now {
+		if through > now {
 			p.waited = true
-			n.queue.push(through, p)
+			h.cause(through, h, p)
 			return
 		}
 	}
@@ -156,6 +153,6 @@ func (p *packet) fire() {
 		h.received.Add(uint64(p.size))
 	}
 	h.receive(p)
-	n.recycle(p)
+	p.recycle()
 	h.settle()
 }

@@ -132,7 +132,7 @@ func (r *request) answerOf(h *Host, to *socket, admitted bool) func() {
 func (r *request) answered(from *socket, closer []route, size int) {
 	q, h := r.query, r.conn.host
 	h.sendDHT(from, answerAckSize, nil)
-	if r.conn.usedAt = h.network.now; !r.current() {
+	if r.conn.usedAt = h.now(); !r.current() {
 		return
 	}
 	q.state, q.addrs = answered, []netip.AddrPort{from.addr}

@@ -1,42 +1,36 @@
 package virtual
 
 import (
-	"cmp"
 	"slices"
 	"testing"
-	"time"
 
 	"pgregory.net/rapid"
 
 	_ "github.com/throng/throng/internal/seeded"
 )
 
-func TestQueueAgreesWithASortedList(t *testing.T) {
-	spans := rapid.SampledFrom([]time.Duration{2, time.Millisecond, time.Second, time.Hour})
+type firing struct {
+	log *[]instant
+}
+
+func (f firing) fire(h *Host) { *f.log = append(*f.log, h.now()) }
+
+func TestEventsOfAllHostsFireInOrderOfTime(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		q := new(queue)
-		var list []event
-		var now instant
-		later := func() instant {
-			return now + instant(rapid.Int64Range(0, int64(spans.Draw(t, "span"))).Draw(t, "wait"))
-		}
+		n, _ := New(1, Path{})
+		hosts := []*Host{{network: n}, {network: n}, {network: n}}
+		var fired, want []instant
 		t.Repeat(map[string]func(*rapid.T){
-			"push": func(*rapid.T) {
-				at := later()
-				q.push(at, nil)
-				list = append(list, event{at: at, order: q.scheduled})
-				slices.SortStableFunc(list, func(a, b event) int { return cmp.Compare(a.at, b.at) })
+			"cause": func(t *rapid.T) {
+				at := n.now + instant(rapid.Int64Range(1, 20).Draw(t, "wait"))
+				hosts[0].cause(at, hosts[rapid.IntRange(0, 2).Draw(t, "host")], firing{&fired})
+				want = append(want, at)
+				slices.Sort(want)
 			},
-			"pop": func(t *rapid.T) {
-				limit := later()
-				var want event
-				due := len(list) > 0 && list[0].at <= limit
-				if now = limit; due {
-					want, list = list[0], list[1:]
-					now = want.at
-				}
-				if got, ok := q.pop(limit); ok != due || got != want {
-					t.Fatalf("popped %v, %v; want %v, %v", got, ok, want, due)
+			"advance": func(t *rapid.T) {
+				n.Advance(instant(rapid.Int64Range(0, 10).Draw(t, "by")).sub(0))
+				if due, _ := slices.BinarySearch(want, n.now+1); !slices.Equal(fired, want[:due]) {
+					t.Fatalf("by %d there have fired %v, want %v", n.now, fired, want[:due])
 				}
 			},
 		})

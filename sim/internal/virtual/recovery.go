@@ -29,7 +29,7 @@ func (c *tcpConn) sent(s *segment) {
 	}
 	c.sendings++
 	c.inFlight++
-	s.state, s.sentAt, s.order = inFlight, c.host.network.now, c.sendings
+	s.state, s.sentAt, s.order = inFlight, c.host.now(), c.sendings
 	if !c.timer.running() {
 		c.timer.setAfter(c.timeout())
 	}
@@ -55,11 +55,11 @@ func (c *tcpConn) acknowledge(seen uint64) {
 		return
 	}
 	c.seen, c.timeouts = seen, 0
-	now := c.host.network.now
+	now := c.host.now()
 	windowUsed := 2*c.inFlight >= int(c.window.size)
 	var newest *segment
-	for s := c.oldest; s != c.unsent; s = s.next {
-		if s.state == acked || s.arrival == 0 || s.arrival > seen {
+	for s := c.oldest; s != c.unsent; s = s.next.Load() {
+		if s.state == acked || s.arrival.Load() == 0 || s.arrival.Load() > seen {
 			continue
 		}
 		switch s.state {
@@ -84,16 +84,16 @@ func (c *tcpConn) acknowledge(seen uint64) {
 		c.measure(now.sub(newest.sentAt))
 	}
 	for c.oldest != c.unsent && c.oldest.state == acked {
-		c.oldest = c.oldest.next
+		c.oldest = c.oldest.next.Load()
 	}
 	c.findLosses()
 }
 
 // findLosses also sets the timer.
 func (c *tcpConn) findLosses() {
-	now, wait := c.host.network.now, c.timeout()
+	now, wait := c.host.now(), c.timeout()
 	c.suspicious = false
-	for s := c.oldest; s != c.unsent; s = s.next {
+	for s := c.oldest; s != c.unsent; s = s.next.Load() {
 		if s.state != inFlight || s.order > c.newestAcked {
 			continue
 		}
@@ -126,7 +126,7 @@ func (c *tcpConn) takeLost() *segment {
 	}
 	s := c.oldest
 	for s.state != lost {
-		s = s.next
+		s = s.next.Load()
 	}
 	c.lost--
 	s.state, s.repeated = unsent, true
@@ -139,7 +139,7 @@ func (c *tcpConn) expire() {
 	} else if c.timeouts++; c.timeouts > maxTCPTimeouts {
 		c.abort()
 	} else {
-		for s := c.oldest; s != c.unsent; s = s.next {
+		for s := c.oldest; s != c.unsent; s = s.next.Load() {
 			if s.state == inFlight {
 				c.lose(s)
 			}

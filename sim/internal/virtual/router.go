@@ -2,6 +2,8 @@ package virtual
 
 import (
 	"fmt"
+	"maps"
+	"net/netip"
 	"time"
 )
 
@@ -56,13 +58,14 @@ func (k NAT) String() string {
 
 // A router has one host behind it, and one address on the network.
 type router struct {
-	network *Network
-	kind    NAT
-	inside  *socket // Nil once the router has given up its address.
+	kind   NAT
+	inside *socket // Nil once the router has given up its address.
 	// front is the outside port that matches the inside one. All TCP is taken to use it.
 	front   *socket
 	flows   map[addrKey]*flow // By destination.
 	sweepAt int
+	// How many ports it has opened beside that.
+	ports int
 }
 
 // A flow is what a router remembers of the UDP that went to one address and port.
@@ -71,12 +74,12 @@ type flow struct {
 	expires instant
 }
 
-// route puts inside behind a new router, in the place of any that it had.
-func (n *Network) route(inside, front *socket, kind NAT) {
+// putBehindRouter puts inside behind a new router, in the place of any that it had.
+func putBehindRouter(inside, front *socket, kind NAT) {
 	if old := inside.wayOut; old != nil {
 		old.inside = nil
 	}
-	r := &router{network: n, kind: kind, inside: inside, front: front, flows: map[addrKey]*flow{}, sweepAt: fewFlows}
+	r := &router{kind: kind, inside: inside, front: front, flows: map[addrKey]*flow{}, sweepAt: fewFlows}
 	inside.wayOut, front.wayIn = r, r
 }
 
@@ -97,13 +100,13 @@ func (r *router) letOut(p *packet) bool {
 }
 
 func (r *router) flowTo(destination addrKey) *flow {
-	now, f := r.network.now, r.flows[destination]
+	now, f := r.inside.host.now(), r.flows[destination]
 	if f == nil || now > f.expires {
-		r.sweep(f != nil)
+		r.sweep(now)
 		f = &flow{outside: r.front}
 		if behaviours[r.kind].portPerDestination {
-			f.outside = r.network.openPort(r.front.addr.Addr())
-			f.outside.wayIn = r
+			r.ports++
+			f.outside = &socket{addr: netip.AddrPortFrom(r.front.addr.Addr(), uint16(firstSparePort+r.ports%sparePorts)), wayIn: r}
 		}
 		r.flows[destination] = f
 	}
@@ -112,19 +115,11 @@ func (r *router) flowTo(destination addrKey) *flow {
 }
 
 // sweep frees the flows that have expired. Their order makes no difference.
-func (r *router) sweep(needed bool) {
-	if !needed && len(r.flows) < r.sweepAt {
-		return
+func (r *router) sweep(now instant) {
+	if len(r.flows) >= r.sweepAt {
+		maps.DeleteFunc(r.flows, func(_ addrKey, f *flow) bool { return now > f.expires })
+		r.sweepAt = max(fewFlows, 2*len(r.flows))
 	}
-	for destination, f := range r.flows {
-		if r.network.now > f.expires {
-			delete(r.flows, destination)
-			if f.outside != r.front {
-				r.network.closePort(f.outside)
-			}
-		}
-	}
-	r.sweepAt = max(fewFlows, 2*len(r.flows))
 }
 
 // letIn gives a packet its inside destination, or reports false if it is filtered out.
@@ -136,8 +131,8 @@ func (r *router) letIn(p *packet) bool {
 		return true
 	case p.tcp != nil:
 		// With no SYN let in, any other segment belongs to a connection that the host opened.
-		return p.tcp.other != nil || p.reset
+		return p.reset || p.tcp.other != nil
 	}
 	f := r.flows[keyOf(p.source.addr)]
-	return !p.fresh && f != nil && f.outside == outside && r.network.now <= f.expires
+	return !p.fresh && f != nil && f.outside.addr == outside.addr && r.inside.host.now() <= f.expires
 }

@@ -31,7 +31,7 @@ func keyOf(addr netip.AddrPort) addrKey {
 // A socket is an address, which outlives the host that listened there.
 type socket struct {
 	addr netip.AddrPort
-	host *Host // Nil if nobody listens.
+	host *Host // Nil if nobody has listened, or its host has moved away.
 
 	// A private address has a way out, and a router's outside port a way in.
 	wayOut, wayIn *router
@@ -63,30 +63,18 @@ func (n *Network) socketBehind(kind NAT, front *socket) *socket {
 	n.lastLAN++
 	ip := netip.AddrFrom4([4]byte{10, byte(n.lastLAN >> 8), byte(n.lastLAN), 2})
 	inside := &socket{addr: netip.AddrPortFrom(ip, front.addr.Port())}
-	n.route(inside, front, kind)
+	putBehindRouter(inside, front, kind)
 	return inside
-}
-
-// openPort returns one more socket at an IP address that is in use.
-func (n *Network) openPort(ip netip.Addr) *socket {
-	for {
-		n.lastPort++
-		if addr := netip.AddrPortFrom(ip, uint16(firstSparePort+n.lastPort%sparePorts)); n.sockets[keyOf(addr)] == nil {
-			n.sockets[keyOf(addr)] = &socket{addr: addr}
-			return n.sockets[keyOf(addr)]
-		}
-	}
-}
-
-func (n *Network) closePort(s *socket) {
-	delete(n.sockets, keyOf(s.addr))
-	s.wayIn = nil
 }
 
 // socketAt returns a socket where nobody listens if the address was never given out.
 func (n *Network) socketAt(addr netip.AddrPort) *socket {
 	if s := n.sockets[keyOf(addr)]; s != nil {
 		return s
+	}
+	// It may be one of the ports of a router, which knows whether that is open.
+	if front := n.sockets[keyOf(netip.AddrPortFrom(addr.Addr(), firstPort))]; front != nil && front.wayIn != nil && behaviours[front.wayIn.kind].portPerDestination {
+		return &socket{addr: addr, wayIn: front.wayIn}
 	}
 	return &socket{addr: addr}
 }

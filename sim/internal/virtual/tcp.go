@@ -1,6 +1,7 @@
 package virtual
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/throng/throng/internal/seam"
@@ -27,10 +28,10 @@ const (
 	acked
 )
 
-// A segment is shared by both ends. The receiver numbers segments as they arrive, and an ACK says how many have, so the
+// A segment is shared by both ends, which may run at once. The receiver numbers segments as they arrive, and an ACK says how many have, so the
 // sender learns from it just what selective acknowledgements would tell.
 type segment struct {
-	next    *segment // In the stream.
+	next    atomic.Pointer[segment] // In the stream.
 	size    int
 	byClass [seam.Classes]uint16 // The parts of size that are a core's packets.
 	syn     bool
@@ -40,8 +41,8 @@ type segment struct {
 	state    segmentState
 	repeated bool
 	sentAt   instant
-	order    uint64 // Of its last sending.
-	arrival  uint64 // Zero until it has come.
+	order    uint64        // Of its last sending.
+	arrival  atomic.Uint64 // Zero until it has come.
 }
 
 // A tcpConn is one end of a TCP connection. It carries sizes, and no bytes.
@@ -73,7 +74,7 @@ func (h *Host) newTCP(remote *socket, foreign bool) *tcpConn {
 
 func (c *tcpConn) extend(s *segment) {
 	if c.newest != nil {
-		c.newest.next = s
+		c.newest.next.Store(s)
 	}
 	if c.newest = s; c.unsent == nil {
 		c.unsent = s
@@ -114,10 +115,10 @@ func (c *tcpConn) send() {
 			if s = c.unsent; s == nil || !s.syn && c.delivered == nil {
 				return
 			}
-			c.unsent = s.next
+			c.unsent = s.next.Load()
 		}
 		p := c.newPacket(s.size)
-		p.segment = s
+		p.segment, p.urgent = s, s.repeated || c.inFlight == 0 && c.unsent == nil
 		if c.atGate = !c.host.offer(p); !c.atGate {
 			c.sent(s)
 		}
@@ -145,15 +146,17 @@ func (c *tcpConn) newPacket(payload int) *packet {
 
 func (h *Host) receiveTCP(p *packet) {
 	sender := p.tcp
-	if sender.other == nil && !p.reset && h.state == running {
+	if p.reset {
+		if sender.host == h {
+			sender.abort()
+		}
+		return
+	}
+	if sender.other == nil && h.state == running {
 		sender.other = h.newTCP(p.source, sender.foreign)
 		sender.other.other = sender
 	}
 	switch c := sender.other; {
-	case p.reset:
-		if sender.host == h {
-			sender.abort()
-		}
 	case c == nil || c.host != h:
 		reset := h.packetTo(p.source, seam.Links, tcpOverhead)
 		reset.tcp, reset.reset = sender, true
@@ -161,7 +164,7 @@ func (h *Host) receiveTCP(p *packet) {
 	case !c.dead && p.source == c.remote: // A connection does not survive a change of address.
 		c.acknowledge(p.seen)
 		if p.segment != nil {
-			c.accept(p.segment)
+			c.accept(p.segment, p.urgent)
 		}
 		c.resume()
 	}
@@ -169,11 +172,11 @@ func (h *Host) receiveTCP(p *packet) {
 
 // accept acknowledges every second segment and the end of each write, which is what the real driver counts. It
 // acknowledges at once where the sender is waiting to hear.
-func (c *tcpConn) accept(s *segment) {
-	inOrder := s.arrival == 0 && (s.syn || c.delivered.next == s)
-	if s.arrival == 0 {
+func (c *tcpConn) accept(s *segment, urgent bool) {
+	inOrder := s.arrival.Load() == 0 && (s.syn || c.delivered.next.Load() == s)
+	if s.arrival.Load() == 0 {
 		c.arrivals++
-		s.arrival = c.arrivals
+		s.arrival.Store(c.arrivals)
 	}
 	if s.syn && inOrder {
 		c.delivered = s
@@ -181,11 +184,11 @@ func (c *tcpConn) accept(s *segment) {
 			return // This end's own SYN is the ACK.
 		}
 	}
-	if !inOrder || s.last || s.repeated || c.arrivals-c.ackFor >= 2 || c.other.inFlight == 1 {
+	if !inOrder || s.last || urgent || c.arrivals-c.ackFor >= 2 {
 		c.host.offer(c.newPacket(0))
 	}
-	for c.delivered.next != nil && c.delivered.next.arrival != 0 {
-		if c.delivered = c.delivered.next; c.delivered.deliver != nil && !c.closed {
+	for c.delivered.next.Load() != nil && c.delivered.next.Load().arrival.Load() != 0 {
+		if c.delivered = c.delivered.next.Load(); c.delivered.deliver != nil && !c.closed {
 			c.delivered.deliver()
 		}
 	}

@@ -35,17 +35,16 @@ func (t *timer) stop() { t.due = 0 }
 func (t *timer) running() bool { return t.due != 0 }
 
 func (t *timer) enqueue() {
-	n := t.host.network
-	at := max(t.host.clock.reaches(t.due, n.now), t.host.frozenUntil)
+	h := t.host
+	at := max(h.clock.reaches(t.due, h.now()), h.frozenUntil)
 	if !t.queued || at < t.queuedAt {
 		t.queued, t.queuedAt = true, at
-		n.queue.push(at, t)
+		h.cause(at, h, t)
 	}
 }
 
-func (t *timer) fire() {
-	h := t.host
-	if !t.queued || t.queuedAt != h.network.now {
+func (t *timer) fire(h *Host) {
+	if !t.queued || t.queuedAt != h.now() {
 		return
 	}
 	t.queued = false

@@ -76,7 +76,7 @@ func (t *tunnelEnd) push(data []byte, class seam.Class) {
 	if len(t.waiting) == maxQueuedPackets {
 		t.waiting = t.waiting[1:]
 	}
-	t.waiting = append(t.waiting, queuedPacket{data, class, t.conn.host.network.now})
+	t.waiting = append(t.waiting, queuedPacket{data, class, t.conn.host.now()})
 	if !t.gather.running() {
 		t.gather.setAfter(0) // Those of this instant go together.
 	}
@@ -99,7 +99,7 @@ func (t *tunnelEnd) beat() {
 
 // write sends one message, which may be empty.
 func (t *tunnelEnd) write() {
-	for len(t.waiting) > 0 && t.conn.host.network.now.sub(t.waiting[0].since) > maxPacketAge {
+	for len(t.waiting) > 0 && t.conn.host.now().sub(t.waiting[0].since) > maxPacketAge {
 		t.waiting = t.waiting[1:]
 	}
 	count, size := 0, 0

@@ -9,6 +9,9 @@ import (
 // serverLink is never the narrow part of a path.
 var serverLink = Link{Upstream: 1e9, Downstream: 1e9}
 
+// Servers are numbered apart from the hosts that run a core.
+const firstServer = 1 << (63 - countBits)
+
 // An Upload is another program on a host's machine, which sends to a distant server as fast as TCP lets it. It shares the
 // host's link and router, but not its gate, and is no part of its Traffic.
 type Upload struct {
@@ -22,6 +25,7 @@ func (n *Network) StartUpload(h *Host) *Upload {
 	defer n.mu.Unlock()
 	// The server takes no address and draws no clock, so later hosts are the same with or without it.
 	server := &Host{network: n, link: serverLink, onWebPort: true}
+	server.number(firstServer + uint64(len(n.hosts)))
 	server.socket = &socket{host: server}
 	server.clock.start(seam.Time(1), n.now, wallStart)
 	n.hosts = append(n.hosts, server)

@@ -29,14 +29,17 @@ func (m *signatureMemo) verify(signer ident.PeerID, message, signature []byte) b
 	}
 	key := signed{signer: signer, digest: sha256.Sum256(message), signature: [ed25519.SignatureSize]byte(signature)}
 	m.mu.Lock()
-	defer m.mu.Unlock()
 	good, known := m.verdicts[key]
-	if !known {
-		if m.verdicts == nil || len(m.verdicts) == maxRemembered {
-			m.verdicts = map[signed]bool{}
-		}
-		good = ed25519.Verify(signer[:], message, signature)
-		m.verdicts[key] = good
+	m.mu.Unlock()
+	if known {
+		return good
 	}
+	good = ed25519.Verify(signer[:], message, signature)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.verdicts == nil || len(m.verdicts) == maxRemembered {
+		m.verdicts = map[signed]bool{}
+	}
+	m.verdicts[key] = good
 	return good
 }
