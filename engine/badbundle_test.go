@@ -213,13 +213,13 @@ func TestADroppedMemberStaysUntilItsOwnerHasBeenSilentForTooLong(t *testing.T) {
 	}
 }
 
-func TestASecondWholeBundleIsNotTaken(t *testing.T) {
+func TestALaterWholeBundleIsTaken(t *testing.T) {
 	r := record(t)
 	s, p := r.hearing(t)
 	p.send(p.passOn(r.again))
 	s.run(300 * time.Millisecond)
-	if got, _ := s.shown(r.member); got.Pose.Position.X != 20 {
-		t.Errorf("the member is at %v, though the whole bundle does not say who has left", got.Pose.Position)
+	if got, _ := s.shown(r.member); got.Pose.Position.X != 25 {
+		t.Errorf("the member is at %v, and not where the later whole has it", got.Pose.Position)
 	}
 }
 

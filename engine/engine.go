@@ -254,6 +254,9 @@ func (e *Engine) tick(now seam.Time) {
 	e.discovery.Tick(now, e.interest.ServesCell(now) || e.links.Ample())
 	e.tendConnectivity(now)
 	e.overlay.Tick(now, e.reachability.Reachable())
+	if e.links.Strained() && (e.interest.ServesCell(now) || e.overlay.Relieved()) {
+		e.overlay.Delegate(now)
+	}
 	e.directory.Tick(now)
 	e.board.Tick(now)
 	e.banGossip.Tick(now)

@@ -75,6 +75,7 @@ func (m *Manager) Place(now seam.Time, entity uint64, presence *interest.Presenc
 	}
 	if g := e.group; g != nil && g.members[0] == e {
 		g.Fellows, g.CloseFellows = presence.Fellows, presence.CloseFellows
+		g.Bundled = presence.Bundled || g.Fellows > enterGossip
 	}
 	if g := e.group; g != nil && !e.need.Within(g.Bounds) {
 		g.outgrown = true

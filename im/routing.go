@@ -55,7 +55,11 @@ func (m *Manager) post(to *contact.Contact, message *proto.Message) {
 		m.toSelf = append(m.toSelf, message)
 		return
 	}
-	m.links.To(to).Send(seam.Interest, message)
+	link := m.links.To(to)
+	if message.GetSubscribe().GetPlace().GetCell() != nil || message.GetQuery().GetPlace().GetCell() != nil {
+		link.Insist()
+	}
+	link.Send(seam.Interest, message)
 }
 
 // settle carries out what the tiers have asked of each other.

@@ -49,13 +49,10 @@ func (m *Manager) choose(now seam.Time, g *group) {
 		tier = m.tierFor(now, g)
 	}
 	// Every subscription starts in the cells, which is how it finds its first neighbours.
-	if tier != g.chosen && (g.started || g.bundled() || m.cells.Settled(g.Number) || m.cells.Overloaded(now, g.Number)) {
+	if tier != g.chosen && (g.started || g.Bundled || m.cells.Settled(g.Number) || m.cells.Overloaded(now, g.Number)) {
 		g.chosen, g.chosenAt, g.started = tier, now, true
 	}
 }
-
-// bundled reports whether the group finds a crowd of neighbours in bundles, and so depends on no cell for them.
-func (g *group) bundled() bool { return g.Fellows > enterGossip }
 
 func (m *Manager) tierFor(now seam.Time, g *group) inspect.Tier {
 	if interest.Large(g.Number) {
@@ -99,7 +96,7 @@ func (m *Manager) partners(now seam.Time, g *group) (members, gossipers int) {
 func (m *Manager) tierAmong(now seam.Time, g *group, all, peers int) inspect.Tier {
 	peers = max(peers, int(g.Fellows))
 	switch overloaded := m.cells.Overloaded(now, g.Number); {
-	case peers > enterGossip, (overloaded || g.chosen == inspect.InGossip) && peers >= leaveGossip:
+	case peers > enterGossip, g.Bundled, (overloaded || g.chosen == inspect.InGossip) && peers >= leaveGossip:
 		return inspect.InGossip
 	case overloaded && g.chosen == inspect.InCell:
 	case m.node.Access.Rules().OperatorsServe: // A region is managed by one of its members.
@@ -140,7 +137,7 @@ func (m *Manager) steer(now seam.Time, g *group) {
 	inCells := m.cells.Holds(g.Number)
 	registered := inCells && m.cells.Settled(g.Number) && m.regions.Settled(g.Number)
 	switch {
-	case g.chosen == inspect.InGossip && (now.Sub(g.chosenAt) >= rehearsalTime || g.bundled()):
+	case g.chosen == inspect.InGossip && (now.Sub(g.chosenAt) >= rehearsalTime || g.Bundled):
 		g.tier = inspect.InGossip
 	case g.tier == inspect.InGossip && !registered:
 	case g.chosen != inspect.InCell && m.regions.Sheltered(now, g.Number):

@@ -126,7 +126,7 @@ func (o *Overlay) lookUpForOthers(now seam.Time, key ident.Key) {
 func (o *Overlay) lookUpIfStale(now seam.Time, key ident.Key, a *answer, within time.Duration) {
 	switch {
 	case a.lookedUpAt != 0 && now.Sub(a.lookedUpAt) < within:
-	case o.node.Serving && o.queueLookup(seam.Lookup{Key: key}):
+	case o.serverRole.inDHT && o.queueLookup(seam.Lookup{Key: key}):
 		a.lookedUpAt = now
 	case !o.node.Serving && len(a.servers) > 0:
 		a.lookedUpAt = now
@@ -146,7 +146,7 @@ func (o *Overlay) queueLookup(lookup seam.Lookup) bool {
 }
 
 func (o *Overlay) startLookups() {
-	if !o.node.Serving {
+	if !o.serverRole.inDHT {
 		o.lookups.waiting = nil
 	}
 	for l := &o.lookups; len(l.waiting) > 0 && len(l.running) < concurrentLookups; {

@@ -65,6 +65,8 @@ func (o *Overlay) Message(now seam.Time, link *transport.Link, message *proto.Me
 		o.answerLocate(now, link, body.Locate)
 	case *proto.Message_Located:
 		o.readLocated(now, link, body.Located)
+	case *proto.Message_Delegate:
+		o.readDelegate(link)
 	case *proto.Message_CheckIn:
 		o.readCheckIn(now, link)
 	default:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/peer/contact"
 )
 
 const (
@@ -33,6 +34,10 @@ type serverRole struct {
 	shedding                           bool
 	joinedAt, aloneSince               seam.Time
 	refreshedAt                        seam.Time
+	// It serves because its relay has asked, and when it last asked another itself.
+	delegate         bool
+	delegatedAt      seam.Time
+	delegator, inDHT bool
 	// Its share of the spread.
 	turn float64
 	// Live servers on the roster, as of a version of it.
@@ -72,22 +77,28 @@ func (o *Overlay) reviewRole(now seam.Time, reachable bool) {
 	case others == 0 && d.aloneSince == 0:
 		d.aloneSince = now
 	case others == 0:
-		d.lastResort = d.lastResort || now.Sub(d.aloneSince) >= lastResortAfter
+		// One that needs its relay for every link would only add to the load of that.
+		d.lastResort = (o.node.Contact.Reach != contact.Symmetric || !o.links.RelaysScarce()) && (d.lastResort || now.Sub(d.aloneSince) >= lastResortAfter)
 	default:
 		// Two last resorts that each gave way to the other would leave nobody.
 		d.aloneSince, d.lastResort = 0, d.lastResort && others < Holders
 	}
 	d.warm = d.warm || reachable && now.Sub(d.joinedAt) >= d.wait(o.liveOthers())
-	serving := d.founder || d.lastResort || reachable && d.warm && !d.shedding
+	d.delegate = d.delegate && !d.shedding && o.node.Contact.Reach == contact.Filtered && o.publicOthers() < enoughServers
+	inDHT := d.founder || d.lastResort || reachable && d.warm && !d.shedding
+	if inDHT != d.inDHT {
+		d.inDHT, d.refreshedAt = inDHT, 0
+		o.node.Out.Push(seam.Serve{On: inDHT})
+	}
+	serving := inDHT && !o.Relieved() || d.delegate
 	if serving != o.node.Serving {
-		o.node.Serving, d.refreshedAt = serving, 0
+		o.node.Serving = serving
 		o.version++
 		o.node.Log.Info("serving changed", "serving", serving)
-		o.node.Out.Push(seam.Serve{On: serving})
 		o.links.Announce(now)
 	}
 	due := d.refreshedAt == 0 || now.Sub(d.refreshedAt) >= refreshEvery
-	if serving && due && o.queueLookup(seam.Lookup{Key: ident.Key(o.node.Peer), Self: true}) {
+	if inDHT && due && o.queueLookup(seam.Lookup{Key: ident.Key(o.node.Peer), Self: true}) {
 		d.refreshedAt = now
 	}
 }

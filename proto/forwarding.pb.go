@@ -220,13 +220,15 @@ type Listen struct {
 	Improving bool `protobuf:"varint,5,opt,name=improving,proto3" json:"improving,omitempty"`
 	// The bundle is far from it, so two versions at a time will do, unless they have an event or an end.
 	Far bool `protobuf:"varint,6,opt,name=far,proto3" json:"far,omitempty"`
-	// It is a listener already, and only says whether it is far. Nothing answers this.
+	// It is a listener already, and only says whether it is far, or where its view is. Nothing answers this.
 	Stay bool `protobuf:"varint,7,opt,name=stay,proto3" json:"stay,omitempty"`
 	// The receiver is its relay, and it has no other source. One that lacks the bundle fetches it, starting from this contact.
 	Dependent bool   `protobuf:"varint,8,opt,name=dependent,proto3" json:"dependent,omitempty"`
 	Referral  []byte `protobuf:"bytes,9,opt,name=referral,proto3" json:"referral,omitempty"`
 	// It has asked several in vain, so it would rather wait for the whole bundle than be turned away.
-	Patient       bool `protobuf:"varint,10,opt,name=patient,proto3" json:"patient,omitempty"`
+	Patient bool `protobuf:"varint,10,opt,name=patient,proto3" json:"patient,omitempty"`
+	// A dependant wants the bundle abridged to the members in this view. With stay, the view has moved.
+	View          *Bounds `protobuf:"bytes,11,opt,name=view,proto3" json:"view,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -331,6 +333,13 @@ func (x *Listen) GetPatient() bool {
 	return false
 }
 
+func (x *Listen) GetView() *Bounds {
+	if x != nil {
+		return x.View
+	}
+	return nil
+}
+
 // BundleBatch holds all that has changed in a bundle between two versions. It is applied whole.
 type BundleBatch struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -360,7 +369,12 @@ type BundleBatch struct {
 	Bounds  []byte   `protobuf:"bytes,14,opt,name=bounds,proto3" json:"bounds,omitempty"`
 	Charter *Charter `protobuf:"bytes,15,opt,name=charter,proto3" json:"charter,omitempty"`
 	// With the whole bundle: about how many bytes a second each member adds.
-	Rate          uint32 `protobuf:"varint,16,opt,name=rate,proto3" json:"rate,omitempty"`
+	Rate uint32 `protobuf:"varint,16,opt,name=rate,proto3" json:"rate,omitempty"`
+	// It has only the members in the view that the receiver has given, and no signature. The bundle has so many in all.
+	Abridged bool   `protobuf:"varint,18,opt,name=abridged,proto3" json:"abridged,omitempty"`
+	Members  uint32 `protobuf:"varint,19,opt,name=members,proto3" json:"members,omitempty"`
+	// The slots of those that have left that view.
+	Dropped       []uint32 `protobuf:"varint,20,rep,packed,name=dropped,proto3" json:"dropped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -514,6 +528,27 @@ func (x *BundleBatch) GetRate() uint32 {
 	return 0
 }
 
+func (x *BundleBatch) GetAbridged() bool {
+	if x != nil {
+		return x.Abridged
+	}
+	return false
+}
+
+func (x *BundleBatch) GetMembers() uint32 {
+	if x != nil {
+		return x.Members
+	}
+	return 0
+}
+
+func (x *BundleBatch) GetDropped() []uint32 {
+	if x != nil {
+		return x.Dropped
+	}
+	return nil
+}
+
 // Charter names a bundle's forwarder. The bundle's id is a hash of its peer, its incarnation and the nonce.
 type Charter struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -577,9 +612,11 @@ type Entry struct {
 	// The forwarder numbers all other entries.
 	Serial uint64 `protobuf:"varint,4,opt,name=serial,proto3" json:"serial,omitempty"`
 	// An encoded Batch, its owner's signature and its age.
-	Batch         []byte `protobuf:"bytes,5,opt,name=batch,proto3" json:"batch,omitempty"`
-	Signature     []byte `protobuf:"bytes,6,opt,name=signature,proto3" json:"signature,omitempty"`
-	AgeMs         uint32 `protobuf:"varint,7,opt,name=age_ms,json=ageMs,proto3" json:"age_ms,omitempty"`
+	Batch     []byte `protobuf:"bytes,5,opt,name=batch,proto3" json:"batch,omitempty"`
+	Signature []byte `protobuf:"bytes,6,opt,name=signature,proto3" json:"signature,omitempty"`
+	AgeMs     uint32 `protobuf:"varint,7,opt,name=age_ms,json=ageMs,proto3" json:"age_ms,omitempty"`
+	// In an abridged batch: it is the past of a member that has only now come into view.
+	Retold        bool `protobuf:"varint,8,opt,name=retold,proto3" json:"retold,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -661,6 +698,13 @@ func (x *Entry) GetAgeMs() uint32 {
 		return x.AgeMs
 	}
 	return 0
+}
+
+func (x *Entry) GetRetold() bool {
+	if x != nil {
+		return x.Retold
+	}
+	return false
 }
 
 // Publish gives a forwarder what has changed of the sender's entities in one bundle. An empty one is a heartbeat.
@@ -885,7 +929,7 @@ const file_throng_forwarding_proto_rawDesc = "" +
 	"\x05scene\x18\x02 \x01(\tR\x05scene\x12&\n" +
 	"\x06bounds\x18\x03 \x01(\v2\x0e.throng.BoundsR\x06bounds\x12\x14\n" +
 	"\x05depth\x18\x04 \x01(\rR\x05depth\x12\x18\n" +
-	"\amembers\x18\x05 \x01(\rR\amembers\"\xf8\x01\n" +
+	"\amembers\x18\x05 \x01(\rR\amembers\"\x9c\x02\n" +
 	"\x06Listen\x12\x16\n" +
 	"\x06bundle\x18\x01 \x01(\x06R\x06bundle\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\x04R\x05since\x12\x12\n" +
@@ -897,7 +941,8 @@ const file_throng_forwarding_proto_rawDesc = "" +
 	"\tdependent\x18\b \x01(\bR\tdependent\x12\x1a\n" +
 	"\breferral\x18\t \x01(\fR\breferral\x12\x18\n" +
 	"\apatient\x18\n" +
-	" \x01(\bR\apatient\"\xbf\x03\n" +
+	" \x01(\bR\apatient\x12\"\n" +
+	"\x04view\x18\v \x01(\v2\x0e.throng.BoundsR\x04view\"\x8f\x04\n" +
 	"\vBundleBatch\x12\x16\n" +
 	"\x06bundle\x18\x01 \x01(\x06R\x06bundle\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\x04R\x05since\x12\x18\n" +
@@ -916,10 +961,13 @@ const file_throng_forwarding_proto_rawDesc = "" +
 	"\tsignature\x18\r \x01(\fR\tsignature\x12\x16\n" +
 	"\x06bounds\x18\x0e \x01(\fR\x06bounds\x12)\n" +
 	"\acharter\x18\x0f \x01(\v2\x0f.throng.CharterR\acharter\x12\x12\n" +
-	"\x04rate\x18\x10 \x01(\rR\x04rate\"9\n" +
+	"\x04rate\x18\x10 \x01(\rR\x04rate\x12\x1a\n" +
+	"\babridged\x18\x12 \x01(\bR\babridged\x12\x18\n" +
+	"\amembers\x18\x13 \x01(\rR\amembers\x12\x18\n" +
+	"\adropped\x18\x14 \x03(\rR\adropped\"9\n" +
 	"\aCharter\x12\x18\n" +
 	"\acontact\x18\x01 \x01(\fR\acontact\x12\x14\n" +
-	"\x05nonce\x18\x02 \x01(\x06R\x05nonce\"\xb0\x01\n" +
+	"\x05nonce\x18\x02 \x01(\x06R\x05nonce\"\xc8\x01\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04slot\x18\x01 \x01(\rR\x04slot\x12\x18\n" +
 	"\acontact\x18\x02 \x01(\fR\acontact\x12\x16\n" +
@@ -927,7 +975,8 @@ const file_throng_forwarding_proto_rawDesc = "" +
 	"\x06serial\x18\x04 \x01(\x04R\x06serial\x12\x14\n" +
 	"\x05batch\x18\x05 \x01(\fR\x05batch\x12\x1c\n" +
 	"\tsignature\x18\x06 \x01(\fR\tsignature\x12\x15\n" +
-	"\x06age_ms\x18\a \x01(\rR\x05ageMs\"\x91\x01\n" +
+	"\x06age_ms\x18\a \x01(\rR\x05ageMs\x12\x16\n" +
+	"\x06retold\x18\b \x01(\bR\x06retold\"\x91\x01\n" +
 	"\aPublish\x12\x16\n" +
 	"\x06bundle\x18\x01 \x01(\x06R\x06bundle\x12\x14\n" +
 	"\x05nonce\x18\x02 \x01(\x06R\x05nonce\x12\x19\n" +
@@ -972,14 +1021,15 @@ var file_throng_forwarding_proto_goTypes = []any{
 var file_throng_forwarding_proto_depIdxs = []int32{
 	2,  // 0: throng.Offers.described:type_name -> throng.Offer
 	10, // 1: throng.Offer.bounds:type_name -> throng.Bounds
-	6,  // 2: throng.BundleBatch.entries:type_name -> throng.Entry
-	5,  // 3: throng.BundleBatch.charter:type_name -> throng.Charter
-	6,  // 4: throng.Publish.entries:type_name -> throng.Entry
-	5,  // [5:5] is the sub-list for method output_type
-	5,  // [5:5] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	10, // 2: throng.Listen.view:type_name -> throng.Bounds
+	6,  // 3: throng.BundleBatch.entries:type_name -> throng.Entry
+	5,  // 4: throng.BundleBatch.charter:type_name -> throng.Charter
+	6,  // 5: throng.Publish.entries:type_name -> throng.Entry
+	6,  // [6:6] is the sub-list for method output_type
+	6,  // [6:6] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_throng_forwarding_proto_init() }

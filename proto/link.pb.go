@@ -767,8 +767,10 @@ type RouteRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Peer  []byte                 `protobuf:"bytes,1,opt,name=peer,proto3" json:"peer,omitempty"`
 	// Where that peer is, for a relay that may have to call it.
-	Contact       []byte   `protobuf:"bytes,2,opt,name=contact,proto3" json:"contact,omitempty"`
-	Addrs         [][]byte `protobuf:"bytes,3,rep,name=addrs,proto3" json:"addrs,omitempty"`
+	Contact []byte   `protobuf:"bytes,2,opt,name=contact,proto3" json:"contact,omitempty"`
+	Addrs   [][]byte `protobuf:"bytes,3,rep,name=addrs,proto3" json:"addrs,omitempty"`
+	// The peer is the sender's forwarder or serves its cell, so the route is given even by a relay that is full.
+	Vital         bool `protobuf:"varint,4,opt,name=vital,proto3" json:"vital,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -822,6 +824,13 @@ func (x *RouteRequest) GetAddrs() [][]byte {
 		return x.Addrs
 	}
 	return nil
+}
+
+func (x *RouteRequest) GetVital() bool {
+	if x != nil {
+		return x.Vital
+	}
+	return false
 }
 
 // Route gives the handles by which a relay knows the receiver and a peer, or says that it has no room.
@@ -1036,11 +1045,12 @@ const file_throng_link_proto_rawDesc = "" +
 	"\x06Signal\x12\x12\n" +
 	"\x04peer\x18\x01 \x01(\fR\x04peer\x12\x14\n" +
 	"\x05addrs\x18\x02 \x03(\fR\x05addrs\x12\x14\n" +
-	"\x05known\x18\x03 \x01(\fR\x05known\"R\n" +
+	"\x05known\x18\x03 \x01(\fR\x05known\"h\n" +
 	"\fRouteRequest\x12\x12\n" +
 	"\x04peer\x18\x01 \x01(\fR\x04peer\x12\x18\n" +
 	"\acontact\x18\x02 \x01(\fR\acontact\x12\x14\n" +
-	"\x05addrs\x18\x03 \x03(\fR\x05addrs\"Y\n" +
+	"\x05addrs\x18\x03 \x03(\fR\x05addrs\x12\x14\n" +
+	"\x05vital\x18\x04 \x01(\bR\x05vital\"Y\n" +
 	"\x05Route\x12\x12\n" +
 	"\x04peer\x18\x01 \x01(\fR\x04peer\x12\x10\n" +
 	"\x03own\x18\x02 \x01(\rR\x03own\x12\x16\n" +

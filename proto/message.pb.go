@@ -57,6 +57,7 @@ type Message struct {
 	//	*Message_SeekRelays
 	//	*Message_Relays
 	//	*Message_CheckIn
+	//	*Message_Delegate
 	//	*Message_Allowance
 	//	*Message_BoardRequest
 	//	*Message_BoardResponse
@@ -398,6 +399,15 @@ func (x *Message) GetCheckIn() *CheckIn {
 	return nil
 }
 
+func (x *Message) GetDelegate() *Delegate {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Delegate); ok {
+			return x.Delegate
+		}
+	}
+	return nil
+}
+
 func (x *Message) GetAllowance() *Allowance {
 	if x != nil {
 		if x, ok := x.Body.(*Message_Allowance); ok {
@@ -706,6 +716,10 @@ type Message_CheckIn struct {
 	CheckIn *CheckIn `protobuf:"bytes,29,opt,name=check_in,json=checkIn,proto3,oneof"`
 }
 
+type Message_Delegate struct {
+	Delegate *Delegate `protobuf:"bytes,52,opt,name=delegate,proto3,oneof"`
+}
+
 type Message_Allowance struct {
 	Allowance *Allowance `protobuf:"bytes,31,opt,name=allowance,proto3,oneof"`
 }
@@ -850,6 +864,8 @@ func (*Message_Relays) isMessage_Body() {}
 
 func (*Message_CheckIn) isMessage_Body() {}
 
+func (*Message_Delegate) isMessage_Body() {}
+
 func (*Message_Allowance) isMessage_Body() {}
 
 func (*Message_BoardRequest) isMessage_Body() {}
@@ -894,7 +910,7 @@ var File_throng_message_proto protoreflect.FileDescriptor
 
 const file_throng_message_proto_rawDesc = "" +
 	"\n" +
-	"\x14throng/message.proto\x12\x06throng\x1a\x16throng/admission.proto\x1a\x18throng/arbitration.proto\x1a\x11throng/chat.proto\x1a\x17throng/forwarding.proto\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x16throng/ownership.proto\x1a\x18throng/replication.proto\x1a\x11throng/room.proto\"\xa8\x12\n" +
+	"\x14throng/message.proto\x12\x06throng\x1a\x16throng/admission.proto\x1a\x18throng/arbitration.proto\x1a\x11throng/chat.proto\x1a\x17throng/forwarding.proto\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x16throng/ownership.proto\x1a\x18throng/replication.proto\x1a\x11throng/room.proto\"\xd8\x12\n" +
 	"\aMessage\x12(\n" +
 	"\x06update\x18\x01 \x01(\v2\x0e.throng.UpdateH\x00R\x06update\x12(\n" +
 	"\x06direct\x18\x02 \x01(\v2\x0e.throng.DirectH\x00R\x06direct\x121\n" +
@@ -928,7 +944,8 @@ const file_throng_message_proto_rawDesc = "" +
 	"\vseek_relays\x18\x1b \x01(\v2\x12.throng.SeekRelaysH\x00R\n" +
 	"seekRelays\x12(\n" +
 	"\x06relays\x18\x1c \x01(\v2\x0e.throng.RelaysH\x00R\x06relays\x12,\n" +
-	"\bcheck_in\x18\x1d \x01(\v2\x0f.throng.CheckInH\x00R\acheckIn\x121\n" +
+	"\bcheck_in\x18\x1d \x01(\v2\x0f.throng.CheckInH\x00R\acheckIn\x12.\n" +
+	"\bdelegate\x184 \x01(\v2\x10.throng.DelegateH\x00R\bdelegate\x121\n" +
 	"\tallowance\x18\x1f \x01(\v2\x11.throng.AllowanceH\x00R\tallowance\x12;\n" +
 	"\rboard_request\x18! \x01(\v2\x14.throng.BoardRequestH\x00R\fboardRequest\x12>\n" +
 	"\x0eboard_response\x18\" \x01(\v2\x15.throng.BoardResponseH\x00R\rboardResponse\x12+\n" +
@@ -999,23 +1016,24 @@ var file_throng_message_proto_goTypes = []any{
 	(*SeekRelays)(nil),     // 29: throng.SeekRelays
 	(*Relays)(nil),         // 30: throng.Relays
 	(*CheckIn)(nil),        // 31: throng.CheckIn
-	(*Allowance)(nil),      // 32: throng.Allowance
-	(*BoardRequest)(nil),   // 33: throng.BoardRequest
-	(*BoardResponse)(nil),  // 34: throng.BoardResponse
-	(*Whisper)(nil),        // 35: throng.Whisper
-	(*WhisperReceipt)(nil), // 36: throng.WhisperReceipt
-	(*GroupMessage)(nil),   // 37: throng.GroupMessage
-	(*RoomMessage)(nil),    // 38: throng.RoomMessage
-	(*Bans)(nil),           // 39: throng.Bans
-	(*BanQuery)(nil),       // 40: throng.BanQuery
-	(*Expulsion)(nil),      // 41: throng.Expulsion
-	(*HandOver)(nil),       // 42: throng.HandOver
-	(*Request)(nil),        // 43: throng.Request
-	(*Response)(nil),       // 44: throng.Response
-	(*Duplicate)(nil),      // 45: throng.Duplicate
-	(*Signal)(nil),         // 46: throng.Signal
-	(*RouteRequest)(nil),   // 47: throng.RouteRequest
-	(*Route)(nil),          // 48: throng.Route
+	(*Delegate)(nil),       // 32: throng.Delegate
+	(*Allowance)(nil),      // 33: throng.Allowance
+	(*BoardRequest)(nil),   // 34: throng.BoardRequest
+	(*BoardResponse)(nil),  // 35: throng.BoardResponse
+	(*Whisper)(nil),        // 36: throng.Whisper
+	(*WhisperReceipt)(nil), // 37: throng.WhisperReceipt
+	(*GroupMessage)(nil),   // 38: throng.GroupMessage
+	(*RoomMessage)(nil),    // 39: throng.RoomMessage
+	(*Bans)(nil),           // 40: throng.Bans
+	(*BanQuery)(nil),       // 41: throng.BanQuery
+	(*Expulsion)(nil),      // 42: throng.Expulsion
+	(*HandOver)(nil),       // 43: throng.HandOver
+	(*Request)(nil),        // 44: throng.Request
+	(*Response)(nil),       // 45: throng.Response
+	(*Duplicate)(nil),      // 46: throng.Duplicate
+	(*Signal)(nil),         // 47: throng.Signal
+	(*RouteRequest)(nil),   // 48: throng.RouteRequest
+	(*Route)(nil),          // 49: throng.Route
 }
 var file_throng_message_proto_depIdxs = []int32{
 	1,  // 0: throng.Message.update:type_name -> throng.Update
@@ -1049,29 +1067,30 @@ var file_throng_message_proto_depIdxs = []int32{
 	29, // 28: throng.Message.seek_relays:type_name -> throng.SeekRelays
 	30, // 29: throng.Message.relays:type_name -> throng.Relays
 	31, // 30: throng.Message.check_in:type_name -> throng.CheckIn
-	32, // 31: throng.Message.allowance:type_name -> throng.Allowance
-	33, // 32: throng.Message.board_request:type_name -> throng.BoardRequest
-	34, // 33: throng.Message.board_response:type_name -> throng.BoardResponse
-	35, // 34: throng.Message.whisper:type_name -> throng.Whisper
-	36, // 35: throng.Message.whisper_receipt:type_name -> throng.WhisperReceipt
-	37, // 36: throng.Message.group:type_name -> throng.GroupMessage
-	38, // 37: throng.Message.room:type_name -> throng.RoomMessage
-	39, // 38: throng.Message.bans:type_name -> throng.Bans
-	40, // 39: throng.Message.ban_query:type_name -> throng.BanQuery
-	41, // 40: throng.Message.expulsion:type_name -> throng.Expulsion
-	42, // 41: throng.Message.hand_over:type_name -> throng.HandOver
-	43, // 42: throng.Message.request:type_name -> throng.Request
-	44, // 43: throng.Message.response:type_name -> throng.Response
-	45, // 44: throng.Message.duplicate:type_name -> throng.Duplicate
-	46, // 45: throng.Message.signal:type_name -> throng.Signal
-	46, // 46: throng.Message.invitation:type_name -> throng.Signal
-	47, // 47: throng.Message.route_request:type_name -> throng.RouteRequest
-	48, // 48: throng.Message.route:type_name -> throng.Route
-	49, // [49:49] is the sub-list for method output_type
-	49, // [49:49] is the sub-list for method input_type
-	49, // [49:49] is the sub-list for extension type_name
-	49, // [49:49] is the sub-list for extension extendee
-	0,  // [0:49] is the sub-list for field type_name
+	32, // 31: throng.Message.delegate:type_name -> throng.Delegate
+	33, // 32: throng.Message.allowance:type_name -> throng.Allowance
+	34, // 33: throng.Message.board_request:type_name -> throng.BoardRequest
+	35, // 34: throng.Message.board_response:type_name -> throng.BoardResponse
+	36, // 35: throng.Message.whisper:type_name -> throng.Whisper
+	37, // 36: throng.Message.whisper_receipt:type_name -> throng.WhisperReceipt
+	38, // 37: throng.Message.group:type_name -> throng.GroupMessage
+	39, // 38: throng.Message.room:type_name -> throng.RoomMessage
+	40, // 39: throng.Message.bans:type_name -> throng.Bans
+	41, // 40: throng.Message.ban_query:type_name -> throng.BanQuery
+	42, // 41: throng.Message.expulsion:type_name -> throng.Expulsion
+	43, // 42: throng.Message.hand_over:type_name -> throng.HandOver
+	44, // 43: throng.Message.request:type_name -> throng.Request
+	45, // 44: throng.Message.response:type_name -> throng.Response
+	46, // 45: throng.Message.duplicate:type_name -> throng.Duplicate
+	47, // 46: throng.Message.signal:type_name -> throng.Signal
+	47, // 47: throng.Message.invitation:type_name -> throng.Signal
+	48, // 48: throng.Message.route_request:type_name -> throng.RouteRequest
+	49, // 49: throng.Message.route:type_name -> throng.Route
+	50, // [50:50] is the sub-list for method output_type
+	50, // [50:50] is the sub-list for method input_type
+	50, // [50:50] is the sub-list for extension type_name
+	50, // [50:50] is the sub-list for extension extendee
+	0,  // [0:50] is the sub-list for field type_name
 }
 
 func init() { file_throng_message_proto_init() }
@@ -1121,6 +1140,7 @@ func file_throng_message_proto_init() {
 		(*Message_SeekRelays)(nil),
 		(*Message_Relays)(nil),
 		(*Message_CheckIn)(nil),
+		(*Message_Delegate)(nil),
 		(*Message_Allowance)(nil),
 		(*Message_BoardRequest)(nil),
 		(*Message_BoardResponse)(nil),

@@ -528,6 +528,43 @@ func (x *BoardResponse) GetServers() []*Server {
 	return nil
 }
 
+// Delegate asks a peer behind a NAT to serve, since the sender is short of upstream and few others can.
+type Delegate struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Delegate) Reset() {
+	*x = Delegate{}
+	mi := &file_throng_overlay_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Delegate) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Delegate) ProtoMessage() {}
+
+func (x *Delegate) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_overlay_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Delegate.ProtoReflect.Descriptor instead.
+func (*Delegate) Descriptor() ([]byte, []int) {
+	return file_throng_overlay_proto_rawDescGZIP(), []int{9}
+}
+
 type BoardResponse_Posting struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Contact       []byte                 `protobuf:"bytes,1,opt,name=contact,proto3" json:"contact,omitempty"`
@@ -538,7 +575,7 @@ type BoardResponse_Posting struct {
 
 func (x *BoardResponse_Posting) Reset() {
 	*x = BoardResponse_Posting{}
-	mi := &file_throng_overlay_proto_msgTypes[9]
+	mi := &file_throng_overlay_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -550,7 +587,7 @@ func (x *BoardResponse_Posting) String() string {
 func (*BoardResponse_Posting) ProtoMessage() {}
 
 func (x *BoardResponse_Posting) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_overlay_proto_msgTypes[9]
+	mi := &file_throng_overlay_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -617,7 +654,9 @@ const file_throng_overlay_proto_rawDesc = "" +
 	"\aservers\x18\x04 \x03(\v2\x0e.throng.ServerR\aservers\x1a7\n" +
 	"\aPosting\x12\x18\n" +
 	"\acontact\x18\x01 \x01(\fR\acontact\x12\x12\n" +
-	"\x04note\x18\x02 \x01(\fR\x04noteB'Z%github.com/throng/throng/protob\x06proto3"
+	"\x04note\x18\x02 \x01(\fR\x04note\"\n" +
+	"\n" +
+	"\bDelegateB'Z%github.com/throng/throng/protob\x06proto3"
 
 var (
 	file_throng_overlay_proto_rawDescOnce sync.Once
@@ -631,7 +670,7 @@ func file_throng_overlay_proto_rawDescGZIP() []byte {
 	return file_throng_overlay_proto_rawDescData
 }
 
-var file_throng_overlay_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_throng_overlay_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_throng_overlay_proto_goTypes = []any{
 	(*Server)(nil),                // 0: throng.Server
 	(*Locate)(nil),                // 1: throng.Locate
@@ -642,18 +681,19 @@ var file_throng_overlay_proto_goTypes = []any{
 	(*Listing)(nil),               // 6: throng.Listing
 	(*BoardRequest)(nil),          // 7: throng.BoardRequest
 	(*BoardResponse)(nil),         // 8: throng.BoardResponse
-	(*BoardResponse_Posting)(nil), // 9: throng.BoardResponse.Posting
+	(*Delegate)(nil),              // 9: throng.Delegate
+	(*BoardResponse_Posting)(nil), // 10: throng.BoardResponse.Posting
 }
 var file_throng_overlay_proto_depIdxs = []int32{
-	0, // 0: throng.Located.servers:type_name -> throng.Server
-	0, // 1: throng.Listing.servers:type_name -> throng.Server
-	9, // 2: throng.BoardResponse.postings:type_name -> throng.BoardResponse.Posting
-	0, // 3: throng.BoardResponse.servers:type_name -> throng.Server
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	0,  // 0: throng.Located.servers:type_name -> throng.Server
+	0,  // 1: throng.Listing.servers:type_name -> throng.Server
+	10, // 2: throng.BoardResponse.postings:type_name -> throng.BoardResponse.Posting
+	0,  // 3: throng.BoardResponse.servers:type_name -> throng.Server
+	4,  // [4:4] is the sub-list for method output_type
+	4,  // [4:4] is the sub-list for method input_type
+	4,  // [4:4] is the sub-list for extension type_name
+	4,  // [4:4] is the sub-list for extension extendee
+	0,  // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_throng_overlay_proto_init() }
@@ -667,7 +707,7 @@ func file_throng_overlay_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_throng_overlay_proto_rawDesc), len(file_throng_overlay_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

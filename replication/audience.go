@@ -4,7 +4,9 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"time"
 
+	"github.com/throng/throng/im/interest"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/replication/forward"
 	"github.com/throng/throng/transport"
@@ -50,6 +52,19 @@ func (a audience) Distance(b *forward.Bundle) float64 {
 		}
 	}
 	return least
+}
+
+func (a audience) View(b *forward.Bundle, lead time.Duration) interest.Bounds {
+	var views []interest.Bounds
+	for _, o := range a.originals {
+		if p := o.Presence(); p.Scene == b.Scene && p.Interest > 0 {
+			views = append(views, interest.Bounds{Centre: p.Position, View: p.Interest + lead.Seconds()*p.Velocity.Length()})
+		}
+	}
+	if len(views) == 0 {
+		return interest.Bounds{}
+	}
+	return interest.Enclose(views).Rounded()
 }
 
 func (a audience) Follow(b *forward.Bundle, slot int) forward.Follower {

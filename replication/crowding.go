@@ -7,6 +7,7 @@ import (
 
 	"github.com/throng/throng/im/interest"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/peer/contact"
 )
 
 // An entity is crowded when it has more neighbours than its owner can keep links to. A bundle's news is late, so
@@ -74,6 +75,8 @@ type crowding struct {
 	overloadedUntil seam.Time
 	overloadFor     time.Duration
 	strandedUntil   seam.Time
+	// Some of its neighbours could be reached only through a relay that has too little to spare.
+	unreachable bool
 	// A forwarder that was carrying it has failed, and no other has taken over yet.
 	interrupted bool
 	// Since then another has not answered, so there is no time left for a call.
@@ -111,13 +114,15 @@ func (r *Replicator) reviewCrowding(now seam.Time, o *Original, bundled headcoun
 		fullness, young = neighbours/capacity, false
 	}
 	full := fullness > 1 || young && bundled.all+linked.crowded >= leastCrowd && neighbours > youngShare*capacity
-	if full || o.presence.Crowded && fullness >= leavingShare {
+	c.unreachable = r.links.RelaysScarce() && !o.presence.Hidden && r.needsRelay(o, bundled)
+	o.presence.Bundled = c.unreachable && o.presence.Crowded && r.node.Contact.Reach == contact.Symmetric
+	if full = full || c.unreachable; full || o.presence.Crowded && fullness >= leavingShare {
 		c.fullAt = now
 	}
 	c.receivers = linked.receivers
 	if !o.presence.Crowded || o.presence.Hidden || slices.ContainsFunc(o.publications, (*publication).carried) {
 		c.carriedAt = now
-	} else if now.Sub(c.carriedAt) >= strandedTime && !r.overwhelming(c.expected) {
+	} else if now.Sub(c.carriedAt) >= strandedTime && !r.overwhelming(c.expected) && !c.unreachable {
 		r.node.Log.Debug("no forwarder", "entity", o.id)
 		c.strandedUntil = now.Add(strandedPause)
 	}
@@ -138,6 +143,19 @@ func (r *Replicator) reviewCrowding(now seam.Time, o *Original, bundled headcoun
 		o.reanchor(now)
 		r.schedule.wakeAll()
 	}
+}
+
+// needsRelay reports whether any of an entity's neighbours does.
+func (r *Replicator) needsRelay(o *Original, bundled headcount) bool {
+	if bundled.leaves > 0 || r.node.Contact.Reach == contact.Symmetric && r.bundles.Known() {
+		return true
+	}
+	for _, n := range r.neighbours.All() {
+		if (n.introduced[o.subscription] > 0 || n.sends[o] != nil) && !r.links.Direct(n.contact) {
+			return true
+		}
+	}
+	return false
 }
 
 // shedLoad hands one more entity to a forwarder if the node is short of upstream: the one with most receivers. Each
@@ -209,6 +227,9 @@ func (n *neighbour) arrived(now seam.Time) bool {
 // spread is how far from a bundle's centre the entity may be.
 func (o *Original) spread() float64 {
 	limit := spreadInCells * o.owner.node.CellSize
+	if o.crowding.unreachable {
+		return 2 * limit // A relay pays for each bundle, and not for the members that its leaves do not see.
+	}
 	return min(max(spreadSights*cmp.Or(o.crowding.sight, o.presence.Interest, limit), spreadSeconds*o.speed), limit)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/throng/throng/internal/geom"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/transport"
@@ -29,6 +30,8 @@ func (e *echo) Batch(now seam.Time, batch *proto.Batch, _ seam.Time, _ bool) {
 }
 
 func (e *echo) Posed(seam.Time, []byte, seam.Time) { e.posedAt = 0 }
+
+func (*echo) Within(seam.Time, geom.Vec, float64, time.Duration) bool { return true }
 
 func (*echo) Doubt() {}
 

@@ -47,6 +47,9 @@ const (
 	// With no bundle to join, two of a crowd found in the first tick. The chance then doubles this often, so that a
 	// lone entity does not wait long.
 	foundingDoubling = 250 * time.Millisecond
+	// One that only spares a relay starts with one chance in so many, since all who use that relay may come to it at once. A leaf
+	// could found one only at that relay, and is as much less likely again.
+	unhurriedFounding = 200
 	// Word of a new bundle spreads more slowly among narrow links, so it takes no less time than this many bytes.
 	foundingBytes = 12_000
 	// A forwarder that needs no handshake is preferred by this much of the chance in the choice.
@@ -217,6 +220,10 @@ func (r *Replicator) findBundle(now seam.Time, o *Original, mayFound bool, large
 	case r.bundles.Filling() && now.Sub(max(c.changedAt, c.patientSince)) < fillingPatience:
 		c.seekingSince = now
 		return
+	case c.unreachable && !c.interrupted:
+		if chance = math.Exp2(float64(now.Sub(c.seekingSince))/float64(2*foundingDoubling)) / unhurriedFounding; r.node.Contact.Reach == contact.Symmetric {
+			chance /= unhurriedFounding
+		}
 	default:
 		doubling := max(float64(foundingDoubling), foundingBytes/float64(r.budget.Rate())*float64(time.Second))
 		chance = 2 * float64(foundingDoubling) / doubling * math.Exp2(float64(now.Sub(c.seekingSince))/doubling) / float64(max(c.neighbours, 1))
@@ -290,6 +297,7 @@ func (r *Replicator) membershipIn(now seam.Time, b *forward.Bundle, nonce uint64
 		if b.Wanted++; b.Forwarder.Peer != r.node.Peer {
 			l.link = r.links.To(b.Forwarder)
 			l.link.Keep()
+			l.link.Insist()
 		}
 		r.memberships = append(r.memberships, l)
 	}

@@ -43,7 +43,7 @@ func (f *prune) covers(now seam.Time, o *Original, has level) bool {
 // excuses reports whether a neighbour's introductions can be ignored. If it has an entity that is not crowded, it
 // finds the node's in a bundle, and calls.
 func (r *Replicator) excuses(now seam.Time, n *neighbour) bool {
-	if len(n.introduced) == 0 || len(r.memberships)+len(r.forwarded.marks) == 0 {
+	if len(n.introduced) == 0 || len(r.memberships)+len(r.forwarded.marks) == 0 && !r.links.RelaysScarce() {
 		return false
 	}
 	var since seam.Time
@@ -62,6 +62,8 @@ func (r *Replicator) excuses(now seam.Time, n *neighbour) bool {
 	switch {
 	case r.shownInBundle(n):
 		return true
+	case r.links.RelaysScarce() && !r.links.Direct(n.contact) && r.bundles.Known():
+		return true // It will be in one as soon as it sees this node's entities in theirs.
 	case n.link != nil || n.afforded:
 		return false
 	case now.Sub(since) < bundlingTime || now < n.redialAt:

@@ -1,6 +1,9 @@
 package replication
 
 import (
+	"time"
+
+	"github.com/throng/throng/internal/geom"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/internal/seam"
@@ -58,6 +61,11 @@ func (s *route) Posed(now seam.Time, packed []byte, at seam.Time) {
 		t.Follow(now, &pose, at, view.FromForwarder)
 		s.owner.posed(now, t, expected)
 	}
+}
+
+func (s *route) Within(now seam.Time, centre geom.Vec, distance float64, lead time.Duration) bool {
+	t := s.replica
+	return t != nil && t.PositionAt(now).Near(centre, distance+t.Presence.Radius+lead.Seconds()*t.Speed)
 }
 
 func (s *route) Doubt() {

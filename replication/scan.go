@@ -60,6 +60,8 @@ type candidate struct {
 type headcount struct {
 	// All of them, those that see at least half as far as it does, and those of these within half their range.
 	all, fellows, close int
+	// Those that see it, and are leaves.
+	leaves int
 	// The mean interest of those that see it.
 	sight float64
 }
@@ -82,7 +84,9 @@ func (r *Replicator) scanNeighbours(now seam.Time) {
 	if since := now.Sub(c.at); since < scanEvery && (!hurried || since < hurriedScanEvery || len(r.originals) > fewEntities) {
 		return
 	}
-	if slices.ContainsFunc(r.originals, func(o *Original) bool { return o.keptWaiting(now) }) {
+	if slices.ContainsFunc(r.originals, func(o *Original) bool {
+		return o.keptWaiting(now) || r.links.RelaysScarce() && r.node.Contact.Reach == contact.Symmetric
+	}) {
 		r.bundles.BrowseRichest(now)
 	}
 	c.dials = min(c.dials+float64(r.budget.Rate())/nearDialBytes*now.Sub(c.at).Seconds(), float64(r.nearCount()))
@@ -148,6 +152,9 @@ func (r *Replicator) countAround(now seam.Time, o *Original) (count headcount) {
 			}
 		}
 		if seen {
+			if r.links.RelaysScarce() && m.replica.routes.bundle.Leaf(m.replica.routes.slot) {
+				count.leaves++
+			}
 			if watchers, count.sight = watchers+1, count.sight+float64(m.interest); calls {
 				c.watchers = append(c.watchers, m.replica)
 			}
@@ -188,9 +195,12 @@ func (r *Replicator) chooseNear(now seam.Time, mayDial bool) {
 		if t.state == ended || !t.Presence.Crowded || rank >= room && (float64(rank) >= keptNearest*float64(room) || !t.near && !t.comesDirectly()) {
 			continue
 		}
+		if (rank >= relayedNear || r.links.RelaysScarce()) && (!t.near || r.links.RelaysScarce()) && !r.reachesDirectly(t) {
+			continue
+		}
 		if !t.near && t.neighbour == nil {
 			if link := r.links.Find(t.Owner()); link == nil || !link.Open() {
-				if min(c.dials, dials) < 1 || rank >= relayedNear && !r.reachesDirectly(t) {
+				if min(c.dials, dials) < 1 {
 					continue
 				}
 				c.dials, dials = c.dials-1, dials-1

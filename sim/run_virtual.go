@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/facade"
+	"github.com/throng/throng/sim/internal/cores"
 	"github.com/throng/throng/sim/internal/play"
 	"github.com/throng/throng/sim/internal/virtual"
 	"github.com/throng/throng/sim/internal/virtual/hosting"
@@ -64,6 +65,8 @@ func (s *virtualStage) Crash(node *facade.Node) { s.network.Crash(node) }
 func (s *virtualStage) Cut(side []*facade.Node) { s.network.Partition(side...) }
 func (s *virtualStage) SetLoss(loss float64)    { s.network.SetLoss(loss) }
 func (s *virtualStage) Heal()                   { s.network.Heal() }
+
+func (*virtualStage) Each(count int, job func(int)) { cores.Each(count, job) }
 
 // Close has nothing to do, as virtual nodes hold only memory.
 func (*virtualStage) Close() {}

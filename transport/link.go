@@ -64,6 +64,7 @@ type Link struct {
 	talliedOpen, talliedPlain uint8
 	// The node's status has changed while it was out of use.
 	uninformed bool
+	vital      bool
 	// A sweep has found it unopened and not needed.
 	unwanted bool
 	// It is to be dialled anew when it ends, and the node has said goodbye on it.
@@ -160,6 +161,9 @@ func (l *Link) Release() {
 
 // Kept reports whether the link is tended or kept, so that one more use of it takes no room.
 func (l *Link) Kept() bool { return l.tended || l.keepers > 0 || l.riders > 0 }
+
+// Insist has even a relay that is full give the link a route, since it spares the node many others.
+func (l *Link) Insist() { l.vital = true }
 
 // Check tends the link until the peer is next heard.
 func (l *Link) Check() {

@@ -39,6 +39,8 @@ const (
 // them, and names them in its contact. They promise nothing, and hold nothing for it.
 type ownRelays struct {
 	held []*Link
+	// None of them has much to spare.
+	scarce bool
 	// Since when it has wanted better ones, and when it next asks for some, and whom it asked last.
 	shortSince, seekAt seam.Time
 	askedPeer          ident.PeerID
@@ -64,12 +66,19 @@ func (ls *Links) Relays() (relays []contact.Relay) {
 // OwnRelays returns the links to those. It is valid until the next KeepRelays.
 func (ls *Links) OwnRelays() []*Link { return ls.ownRelays.held }
 
+// RelaysScarce reports whether the node's relays have too little to spare for a link to each neighbour that needs one.
+func (ls *Links) RelaysScarce() bool { return ls.ownRelays.scarce }
+
 // KeepRelays finds and replaces the node's relays for as long as it needs any. With nobody to ask, it
 // tries the peers that known gives.
 func (ls *Links) KeepRelays(now seam.Time, needed bool, known func(count int) []*contact.Contact) {
 	rs := &ls.ownRelays
 	rs.release(func(link *Link) bool { return !needed || !ls.mayRelayFor(link) })
-	if !needed {
+	most := 0
+	for _, link := range rs.held {
+		most = max(most, link.spare)
+	}
+	if rs.scarce = most > 0 && (most < 2*scarceSpare || rs.scarce && most < 3*scarceSpare); !needed {
 		rs.shortSince = 0
 		return
 	}

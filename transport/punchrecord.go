@@ -26,6 +26,9 @@ func (r *punchRecord) failed(link *Link) {
 	}
 }
 
+// Punched reports whether a punch of the node's has worked.
+func (ls *Links) Punched() bool { return ls.calls.record.succeeded }
+
 // Unpunched reports whether the node's punches fail as those from behind a symmetric router do.
 func (ls *Links) Unpunched() bool {
 	return !ls.calls.record.succeeded && len(ls.calls.record.failures) == tellingFailures

@@ -116,7 +116,7 @@ func (ls *Links) readRouteRequest(now seam.Time, asker *Link, request *proto.Rou
 		ls.node.Reject(asker.peer, "route request out of range")
 		return
 	}
-	if ls.relay.advance(now); !ls.Relaying() || ls.relay.full() {
+	if ls.relay.advance(now); !ls.Relaying() || ls.relay.full() && !request.GetVital() {
 		asker.PostMessage(seam.Links, &proto.Message{Body: &proto.Message_Route{Route: &proto.Route{Peer: peer[:], Full: true}}})
 		return
 	}

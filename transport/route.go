@@ -58,14 +58,14 @@ func (ls *Links) requestRoute(now seam.Time, link *Link, c *call, undialable boo
 	}
 	relays = slices.DeleteFunc(relays, func(r contact.Relay) bool {
 		via := ls.Find(r.Peer)
-		full := via != nil && now < via.fullUntil
+		full := via != nil && now < via.fullUntil && !link.vital
 		c.turnedAway = c.turnedAway || full
 		return full
 	})
 	if len(relays) == 0 {
 		return false
 	}
-	relay, request := relays[c.requests%len(relays)], &proto.RouteRequest{Peer: link.peer[:]}
+	relay, request := relays[c.requests%len(relays)], &proto.RouteRequest{Peer: link.peer[:], Vital: link.vital}
 	if theirs == 0 {
 		for lead := range link.leads {
 			request.Contact = lead.Signed

@@ -54,6 +54,9 @@ func (l *Link) Ample() bool { return l.spare >= ampleSpare && l.Relays() }
 // Ample reports whether this node's peers find it so.
 func (ls *Links) Ample() bool { return ls.relay.spare >= ampleSpare }
 
+// Strained reports whether the node relays, and has little to spare for that.
+func (ls *Links) Strained() bool { return ls.relay.spare > 0 && ls.relay.spare < 3*scarceSpare }
+
 func (l *Link) noteSpare(spare *proto.Spare) {
 	if l.spare = 0; l.owner.node.Access.LetsServe(l.ticket) {
 		l.spare = int(min(spare.GetKilobytesPerSecond(), math.MaxInt32/kilobyte)) * kilobyte

@@ -12,8 +12,9 @@ const (
 	// runGCPercent trades memory for time: a hundred real hosts then take about 1.4 GB.
 	runGCPercent = 400
 	// A virtual run collects more often as it nears virtualRunMemory bytes. One that holds too much for that
-	// may take half as much again as it holds, or it would do nothing but collect.
-	virtualRunMemory = 5_000_000_000
+	// may take a third as much again as it holds, or it would do nothing but collect.
+	virtualRunMemory = 2_000_000_000
+	hugeHeap         = 5_000_000_000
 	reviewLimitEvery = time.Second
 )
 
@@ -27,7 +28,7 @@ func collectSeldom() {
 
 // prepareVirtualHeap suits the process's memory to a run that waits for little else than cache misses.
 var prepareVirtualHeap = sync.OnceFunc(func() {
-	adviseHugePages(virtualRunMemory)
+	adviseHugePages(hugeHeap)
 	if os.Getenv("GOMEMLIMIT") == "" {
 		go limitMemory()
 	}
@@ -37,6 +38,6 @@ func limitMemory() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	for range time.Tick(reviewLimitEvery) {
 		metrics.Read(live)
-		debug.SetMemoryLimit(max(virtualRunMemory, int64(live[0].Value.Uint64()/2*3)))
+		debug.SetMemoryLimit(max(virtualRunMemory, int64(live[0].Value.Uint64()/3*4)))
 	}
 }

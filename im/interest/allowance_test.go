@@ -33,10 +33,10 @@ func TestSmallGroupIsIntroducedInFull(t *testing.T) {
 func TestFlashCrowdGetsTheNearestAtOnceAndTheRestWithinTheAllowance(t *testing.T) {
 	p, walkers := flashCrowded(100)
 	last := walkers[len(walkers)-1]
-	if len(last.met) != thinReport || !last.Crowded {
+	if len(last.met) != leastReport || !last.Crowded {
 		t.Fatalf("the last has met %d, and is crowded: %v", len(last.met), last.Crowded)
 	}
-	for _, near := range walkers[len(walkers)-1-thinReport : len(walkers)-1] {
+	for _, near := range walkers[len(walkers)-1-leastReport : len(walkers)-1] {
 		if last.met[near.id()] == 0 {
 			t.Errorf("the last has not met the one at %v", near.Bounds.Centre)
 		}
@@ -55,7 +55,7 @@ func TestFlashCrowdGetsTheNearestAtOnceAndTheRestWithinTheAllowance(t *testing.T
 				p.deliver(s, p.Reports(p.now, e))
 			}
 		}
-		if bytes := (introductions() - before) * introductionSize; bytes > homeUpstream/2 || second > 200 {
+		if bytes := (introductions() - before) * (introductionSize + len(peers[0].Signed)); bytes > homeUpstream/2 || second > 200 {
 			t.Fatalf("in second %d it sent %d bytes, and has made %d introductions", second, bytes, introductions())
 		}
 	}
@@ -69,7 +69,7 @@ func TestThinReportNamesWhatGossipWouldNot(t *testing.T) {
 	p.ask(region, Bounds{Centre: far, Body: 1, View: 100}, false)
 	s := p.subscriber(peers[2], 2)
 	reports := p.ask(s, walkerAt(0), false)
-	if p.deliver(s, reports); len(s.met) != thinReport+2 || s.met[tower.id()] == 0 || s.met[region.id()] == 0 {
+	if p.deliver(s, reports); len(s.met) != leastReport+2 || s.met[tower.id()] == 0 || s.met[region.id()] == 0 {
 		t.Errorf("it has met %d, the tower %d times and the region %d", len(s.met), s.met[tower.id()], s.met[region.id()])
 	}
 	if pace := time.Duration(reports[0].GetPaceMs()) * time.Millisecond; pace < 100*time.Second/aimedRate {

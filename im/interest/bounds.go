@@ -24,6 +24,8 @@ type Presence struct {
 	Hidden             bool
 	// Crowded says that it has too many neighbours to be introduced to each. They find it in a bundle.
 	Crowded bool
+	// Of one of the node's own: it can use no introduction, since its relay has no room for a link to each neighbour.
+	Bundled bool
 	// ArrivedAt is when it spawned or teleported, if that is known.
 	ArrivedAt seam.Time
 	// Of one of the node's own: its neighbours in bundles that see at least half as far, and those of them within half

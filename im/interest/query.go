@@ -40,7 +40,7 @@ type Query struct {
 // they are too many for that, the query is about a share of all names, which the salt picks.
 func NewQuery(s *Subscription, place *proto.Place, salt uint64, known []Name) (*proto.Query, []Name) {
 	q := Query{Salt: salt, shares: uint32(1 + len(known)/(limits.Tags*3/4))}
-	message := &proto.Query{Place: place, Scene: s.Scene, Number: s.Number, Bounds: s.Bounds.Proto(), Salt: salt, Shares: q.shares, Crowded: s.Fellows > Threshold}
+	message := &proto.Query{Place: place, Scene: s.Scene, Number: s.Number, Bounds: s.Bounds.Proto(), Salt: salt, Shares: q.shares, Crowded: s.Bundled}
 	var tagged []Name
 	for _, name := range known {
 		if tag, asked := q.tag(name); asked && len(tagged) < limits.Tags {

@@ -26,6 +26,8 @@ type Subscription struct {
 	NumberedAt seam.Time
 	// Its neighbours that come in bundles, as in a Presence. Nobody introduces those.
 	Fellows, CloseFellows int32
+	// Bundled says that it finds its neighbours in bundles, and so depends on no cell for them.
+	Bundled bool
 
 	// Count the changes of bounds, and the messages about the subscription.
 	version, sequence uint64

@@ -108,6 +108,7 @@ func TestCoreIsAStateMachine(t *testing.T) {
 		"iter", "log/slog", "math", "math/bits", "math/rand/v2", "net/netip", "slices", "strconv", "strings", "time", "unicode", "unicode/utf16", "unicode/utf8",
 		"crypto/cipher", "crypto/hkdf", "crypto/hmac", "golang.org/x/crypto/chacha20poly1305",
 		"container/heap", "crypto/ecdh", "crypto/sha512", "filippo.io/edwards25519", "golang.org/x/crypto/blake2s", "io",
+		"unique",                  // It shares memory, and nothing that a core could observe.
 		"github.com/flynn/noise",  // It is handed its randomness.
 		"github.com/pion/stun/v3", // For its messages, not its client.
 	}

@@ -21,16 +21,7 @@ type Blend struct {
 	State
 	since                    seam.Time
 	span                     time.Duration
-	gap, velocityGap, turned offset
-}
-
-// An offset is a vector that is small, and so needs few digits.
-type offset [3]float32
-
-func offsetOf(v geom.Vec) offset { return offset{float32(v.X), float32(v.Y), float32(v.Z)} }
-
-func (o offset) Scale(by float64) geom.Vec {
-	return geom.Vec{X: by * float64(o[0]), Y: by * float64(o[1]), Z: by * float64(o[2])}
+	gap, velocityGap, turned geom.Vec
 }
 
 // Snap follows a state at once.
@@ -39,14 +30,17 @@ func (b *Blend) Snap(state State) { *b = Blend{State: state} }
 // Steer starts to follow a state from what is drawn now.
 func (b *Blend) Steer(now seam.Time, state State) {
 	drawn, aim := b.Draw(now), state.Predict(now)
-	gap, velocityGap := drawn.Position.Sub(aim.Position), drawn.Velocity.Sub(aim.Velocity)
 	*b = Blend{
-		State: state, since: now, span: blendTime,
-		gap: offsetOf(gap), velocityGap: offsetOf(velocityGap), turned: offsetOf(aim.Rotation.To(drawn.Rotation)),
+		State:       state,
+		since:       now,
+		gap:         drawn.Position.Sub(aim.Position),
+		velocityGap: drawn.Velocity.Sub(aim.Velocity),
+		turned:      aim.Rotation.To(drawn.Rotation),
+		span:        blendTime,
 	}
 	if speed := aim.Velocity.Length(); speed > 0 {
 		// At its fastest, the curve closes 1.5 gaps in a span, and takes back a third of the gap in velocity.
-		ahead, headway := gap.Dot(aim.Velocity)/speed, speed-max(velocityGap.Dot(aim.Velocity)/speed, 0)/3
+		ahead, headway := b.gap.Dot(aim.Velocity)/speed, speed-max(b.velocityGap.Dot(aim.Velocity)/speed, 0)/3
 		if needed := 1.5 * ahead / headway; headway > 0 && needed > blendTime.Seconds() && needed < longestBlend.Seconds() {
 			b.span = time.Duration(needed * float64(time.Second))
 		}
@@ -72,7 +66,7 @@ func (b *Blend) DrawInto(pose *Pose, at seam.Time) {
 	// Games animate by velocity, so it eases from the old to the new and leaves out the haste of
 	// the correction.
 	pose.Velocity = pose.Velocity.Add(b.velocityGap.Scale(remaining))
-	if b.turned != (offset{}) {
+	if b.turned != (geom.Vec{}) {
 		pose.Rotation = pose.Rotation.Then(geom.Turn(b.turned.Scale(remaining)))
 	}
 }

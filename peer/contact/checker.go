@@ -3,6 +3,7 @@ package contact
 import (
 	"bytes"
 	"crypto/ed25519"
+	"crypto/sha256"
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
@@ -20,34 +21,31 @@ func Ed25519(signer ident.PeerID, message, signature []byte) bool {
 // A Checker opens the signed contacts of one world. The same ones come again and again, and a
 // signature costs as much as a hundred lookups, so it remembers the recent ones.
 type Checker struct {
-	world         ident.WorldID
-	verify        Verify
-	recent, older map[fingerprint]*Contact
+	world  ident.WorldID
+	verify Verify
+	// By a hash, which spares a copy of each.
+	recent, older map[[sha256.Size]byte]*Contact
 }
-
-// A fingerprint is the start of a signature.
-type fingerprint [8]byte
 
 // NewChecker returns a checker that remembers nothing yet.
 func NewChecker(world ident.WorldID, verify Verify) *Checker {
-	return &Checker{world: world, verify: verify, recent: map[fingerprint]*Contact{}}
+	return &Checker{world: world, verify: verify, recent: map[[sha256.Size]byte]*Contact{}}
 }
 
 // Open reports false if signed is malformed, forged or of another world.
 func (c *Checker) Open(signed []byte) (*Contact, bool) {
-	var name fingerprint
-	copy(name[:], signed)
-	if known := c.recent[name]; known != nil && bytes.Equal(known.Signed, signed) {
+	name := sha256.Sum256(signed)
+	if known := c.recent[name]; known != nil {
 		return known, true
 	}
 	opened, ok := c.older[name]
-	if !ok || !bytes.Equal(opened.Signed, signed) {
+	if !ok {
 		if opened, ok = c.check(signed); !ok {
 			return nil, false
 		}
 	}
 	if len(c.recent) == limits.CheckedContacts {
-		c.recent, c.older = map[fingerprint]*Contact{}, c.recent
+		c.recent, c.older = map[[sha256.Size]byte]*Contact{}, c.recent
 	}
 	c.recent[name] = opened
 	return opened, true

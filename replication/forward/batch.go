@@ -25,17 +25,26 @@ func entrySize(entry *proto.Entry) int {
 }
 
 // write encodes all that has changed since a version.
-func (b *Bundle) write(since uint64, depth int) (parts [][]byte) {
-	var entries []*proto.Entry
-	var poses []byte
+func (b *Bundle) write(since uint64, depth int) [][]byte {
+	m := &proto.BundleBatch{Silent: b.silent, Signature: b.signature}
 	for slot := range b.members {
-		m, r := &b.members[slot], &b.rows[slot]
-		if m.stamp > since && (since != 0 || r.live) {
-			if entries = b.appendEntries(entries, slot, since); r.live && r.poseStamp > since {
-				poses = motion.AppendItem(poses, uint32(slot), b.poseAge(r), r.pose[:r.poseSize])
-			}
+		b.appendMember(m, slot, since)
+	}
+	return b.encode(m, since, depth)
+}
+
+// appendMember adds what has changed of one since a version.
+func (b *Bundle) appendMember(m *proto.BundleBatch, slot int, since uint64) {
+	if r := &b.rows[slot]; b.members[slot].stamp > since && (since != 0 || r.live) {
+		if m.Entries = b.appendEntries(m.Entries, slot, since); r.live && r.poseStamp > since {
+			m.Poses = motion.AppendItem(m.Poses, uint32(slot), b.poseAge(r), r.pose[:r.poseSize])
 		}
 	}
+}
+
+// encode gives a batch its heading, and cuts it into messages.
+func (b *Bundle) encode(last *proto.BundleBatch, since uint64, depth int) (parts [][]byte) {
+	entries := last.GetEntries()
 	// Contacts have no serial, and so come first.
 	slices.SortStableFunc(entries, func(a, b *proto.Entry) int { return cmp.Compare(a.GetSerial(), b.GetSerial()) })
 	m := &proto.BundleBatch{}
@@ -52,8 +61,9 @@ func (b *Bundle) write(since uint64, depth int) (parts [][]byte) {
 		}
 		m.Entries = append(m.Entries, entry)
 	}
-	m.Depth, m.ClockMs, m.IssuedMs, m.Poses = uint32(depth), transport.Clock(b.issuedAt), b.issuedMs, poses
-	if m.Silent, m.Open, m.Last, m.Signature = b.silent, b.open, b.ended, b.signature; b.boundsStamp > since {
+	last.Entries, m = m.GetEntries(), last
+	m.Depth, m.ClockMs, m.IssuedMs = uint32(depth), transport.Clock(b.issuedAt), b.issuedMs
+	if m.Open, m.Last = b.open, b.ended; b.boundsStamp > since {
 		m.Bounds = b.bounds
 	}
 	if since == 0 {
@@ -91,6 +101,13 @@ func (x *Exchange) readBatch(now seam.Time, link *transport.Link, m *proto.Bundl
 		err = errTooLarge
 	case m.GetMore():
 		return nil
+	case m.GetAbridged() && !b.viewing:
+		err = errForged
+	case m.GetAbridged() != b.abridged && m.GetSince() != 0:
+		// It answers a request that the node has since changed.
+	case m.GetVersion() <= b.version && m.GetSince() == 0 && (m.GetAbridged() || b.abridged):
+		// What follows would build on a whole that the node cannot take.
+		x.leaveSource(b, link)
 	case m.GetVersion() <= b.version:
 	default:
 		m.Entries = b.partial
@@ -118,8 +135,8 @@ func (x *Exchange) apply(now seam.Time, b *Bundle, m *proto.BundleBatch, issuedA
 			return errMalformed
 		}
 	}
-	next := changes.Get().(*change)
-	defer changes.Put(next)
+	next := x.takeChange()
+	defer x.keepChange(next)
 	bounds, err := x.check(b, next, m, forwarder.Peer)
 	if err != nil {
 		next.undo()
@@ -132,6 +149,9 @@ func (x *Exchange) apply(now seam.Time, b *Bundle, m *proto.BundleBatch, issuedA
 		b.Forwarder, b.nonce, b.charterStamp = forwarder, m.GetCharter().GetNonce(), next.version
 	}
 	first := b.version == 0
+	if b.abridged = m.GetAbridged(); b.abridged {
+		b.offeredSize = int(min(m.GetMembers(), limits.BundleMembers))
+	}
 	// A source could otherwise make the poses seem so old that they are predicted far off their course.
 	x.commit(now, b, next, max(issuedAt, now.Add(-OrphanTime)))
 	b.stale, x.due = 0, x.due || len(b.children) > 0
@@ -149,6 +169,20 @@ func (x *Exchange) apply(now seam.Time, b *Bundle, m *proto.BundleBatch, issuedA
 	return nil
 }
 
+// takeChange reuses the room of the last change, since a node makes dozens a second.
+func (x *Exchange) takeChange() *change {
+	next := x.spareChange
+	if x.spareChange = nil; next == nil {
+		return new(change)
+	}
+	return next
+}
+
+func (x *Exchange) keepChange(done *change) {
+	*done = change{posed: done.posed[:0], replaced: done.replaced[:0]}
+	x.spareChange = done
+}
+
 // check begins the change that a batch brings, and returns the bounds that it leads to.
 func (x *Exchange) check(b *Bundle, next *change, m *proto.BundleBatch, forwarder ident.PeerID) (bounds interest.Bounds, err error) {
 	if err := next.begin(&b.state, m, func(stream ident.EntityID, entry *proto.Entry) (*proto.Batch, error) {
@@ -160,10 +194,10 @@ func (x *Exchange) check(b *Bundle, next *change, m *proto.BundleBatch, forwarde
 	if len(m.GetBounds()) > 0 || b.version == 0 {
 		bounds, ok = x.decodeBounds(next.bounds)
 	}
-	if !ok || len(next.silent) > limits.BundleMembers || slices.ContainsFunc(next.silent, func(slot uint32) bool { return slot >= uint32(len(next.rows)) }) {
+	if !ok || len(next.silent) > limits.BundleMembers || len(m.GetDropped()) > 0 && !m.GetAbridged() || slices.ContainsFunc(next.silent, func(slot uint32) bool { return slot >= uint32(len(next.rows)) }) {
 		return bounds, errMalformed
 	}
-	if !x.node.Verify(forwarder, next.transcript(x.node.World, b.ID, b.Scene), next.signature) {
+	if !m.GetAbridged() && !x.node.Verify(forwarder, next.transcript(x.node.World, b.ID, b.Scene), next.signature) {
 		return bounds, errForged
 	}
 	return bounds, nil

@@ -72,9 +72,9 @@ type Bundle struct {
 	size, offeredSize, expectedSize  int
 	// The members that are no leaves.
 	carriers int
-	// The last version that had an event or an end.
-	pressedStamp uint64
-	bytes        int
+	// The last versions that had an event, and an end.
+	pressedStamp, endedStamp uint64
+	bytes                    int
 	// The bytes a second of its batches for each member, and all the bytes since the last review.
 	rate   float64
 	recent int
@@ -93,6 +93,8 @@ type child struct {
 	member bool
 	// As it has said in its Listen.
 	far, dependent bool
+	// Nil: it is sent all the members.
+	abridged *abridgement
 	// Since when it has lacked something, or zero, and when it was last sent a batch.
 	waitingSince, servedAt seam.Time
 }
@@ -102,7 +104,7 @@ func (b *Bundle) Arrived() bool { return b.version != 0 }
 
 // Size counts the members, or is what was last said of that if they have not arrived.
 func (b *Bundle) Size() int {
-	if b.version == 0 {
+	if b.version == 0 || b.abridged {
 		return b.offeredSize
 	}
 	return b.size
@@ -119,6 +121,9 @@ func (b *Bundle) Listeners() int { return len(b.children) }
 
 // Open reports whether the forwarder would take another member.
 func (b *Bundle) Open() bool { return b.open }
+
+// Leaf reports whether the owner of the member in a slot is one that few can reach.
+func (b *Bundle) Leaf(slot int) bool { return b.members[slot].leaf }
 
 // Stream names the member in a slot.
 func (b *Bundle) Stream(slot int) ident.EntityID { return b.members[slot].stream.Value() }
@@ -148,7 +153,7 @@ func (b *Bundle) vouchedAt() seam.Time { return max(b.issuedAt, b.heardAt.Add(-D
 // fresh reports whether a bundle is fit to be offered or passed to anyone new. After a sleep, the node first needs news
 // of it that has not lain in a socket's buffer, or it would show the newcomer ghosts.
 func (x *Exchange) fresh(now seam.Time, b *Bundle) bool {
-	if b.version == 0 || b.Silence(now) > freshFor {
+	if b.version == 0 || b.abridged || b.Silence(now) > freshFor {
 		return false
 	}
 	woke := x.links.WokeAt()

@@ -36,7 +36,7 @@ func (x *Exchange) rank(now seam.Time) {
 }
 
 func (x *Exchange) setFar(b *Bundle, far bool) {
-	if far != b.far && b.parent != nil {
+	if far != b.far && b.parent != nil && !b.viewing {
 		b.parent.Send(seam.Interest, listenMessage(&proto.Listen{Bundle: uint64(b.ID), Far: far, Stay: true}))
 	}
 	b.far = far
@@ -47,7 +47,7 @@ func (c *child) dueAt(b *Bundle) seam.Time {
 	switch {
 	case !c.far || c.unanswered || c.waitingSince.Sub(c.servedAt) >= farPause:
 		return c.waitingSince
-	case b.pressedStamp > c.version || b.heardAt.Sub(c.servedAt) >= farPause:
+	case b.pressedStamp > c.version && c.abridged == nil || b.endedStamp > c.version || b.heardAt.Sub(c.servedAt) >= farPause:
 		return min(b.heardAt, c.waitingSince.Add(farPatience))
 	}
 	return c.waitingSince.Add(farPatience)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/im/interest"
+	"github.com/throng/throng/internal/geom"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
@@ -31,6 +32,8 @@ type Audience interface {
 	Remoteness(b *Bundle) float64
 	// Distance is from the nearest of the node's entities to the middle of a bundle.
 	Distance(b *Bundle) float64
+	// View holds all that the node's entities can see of a bundle's scene for some time to come.
+	View(b *Bundle, lead time.Duration) interest.Bounds
 	// Follow takes a member whose snapshot comes next.
 	Follow(b *Bundle, slot int) Follower
 	// Companions yields the open links to the node's neighbours, and whether each is in a crowd itself.
@@ -46,6 +49,8 @@ type Follower interface {
 	// Batch takes one that is valid and well signed. If the whole bundle has only now come, it may be of any age.
 	Batch(now seam.Time, batch *proto.Batch, at seam.Time, whole bool)
 	Posed(now seam.Time, packed []byte, at seam.Time)
+	// Within reports whether any of the member is within some distance of a place, or could be after some time.
+	Within(now seam.Time, centre geom.Vec, distance float64, lead time.Duration) bool
 	// Doubt says that the member has fallen silent or the bundle has stalled, or that this is over.
 	Doubt()
 	// Gone is the last call. Unless the node has no more need of the bundle, the owner may be alive and looking for another.
@@ -60,8 +65,9 @@ type Exchange struct {
 	audience         Audience
 	willing, leaving bool
 
-	bundles ordered.Map[ID, *Bundle]
-	kin     ordered.Map[*transport.Link, *kin]
+	bundles     ordered.Map[ID, *Bundle]
+	kin         ordered.Map[*transport.Link, *kin]
+	spareChange *change
 	// Those that have been given a lead.
 	led []*Bundle
 	// Some child has come to lack something, and some waits for its turn.
@@ -106,6 +112,9 @@ func (x *Exchange) Listened() iter.Seq[*Bundle] {
 		}
 	}
 }
+
+// Known reports whether the node has heard of any bundle.
+func (x *Exchange) Known() bool { return x.bundles.Len() > 0 }
 
 // Filling reports whether a bundle that is needed has yet to arrive.
 func (x *Exchange) Filling() bool {

@@ -73,8 +73,8 @@ func (x *Exchange) issue(now seam.Time, b *Bundle) {
 	}
 	g.pending, g.pendingBytes, g.posed, g.pressing = nil, 0, false, false
 	// All of it was checked as it came.
-	next := changes.Get().(*change)
-	defer changes.Put(next)
+	next := x.takeChange()
+	defer x.keepChange(next)
 	_ = next.begin(&b.state, m, func(_ ident.EntityID, entry *proto.Entry) (*proto.Batch, error) { return opened[entry], nil })
 	next.signature = ed25519.Sign(x.node.Key, next.transcript(x.node.World, b.ID, b.Scene))
 	x.commit(now, b, next, clock)

@@ -104,7 +104,10 @@ func (x *Exchange) reviewLending(now seam.Time) {
 		if l.growing && b.open && now.Sub(b.JoinedAt) < growingTime {
 			b.expectedSize = growingSize
 		}
-		if l.promised += b.childCost() * float64(len(b.children)); b.own() && !x.leaf() {
+		for _, c := range b.children {
+			l.promised += b.costOf(c)
+		}
+		if b.own() && !x.leaf() {
 			own++
 			l.reserved += b.childCost() * max(min(x.share(b), mostOwnChildren)-float64(len(b.children)), 0)
 		}
@@ -129,13 +132,13 @@ func (x *Exchange) shed(now seam.Time) bool {
 	var chosen *Bundle
 	for _, b := range x.bundles.All() {
 		own, chosenOwn := b.own(), chosen != nil && chosen.own()
-		if len(b.children) > x.leastChildren(b) && (chosen == nil || chosenOwn && !own || chosenOwn == own && b.childCost() > chosen.childCost()) {
+		if len(b.children) > x.leastChildren(b) && b.lastSpared() != nil && (chosen == nil || chosenOwn && !own || chosenOwn == own && b.childCost() > chosen.childCost()) {
 			chosen = b
 		}
 	}
 	if chosen != nil {
 		x.node.Log.Debug("listener shed", "bundle", chosen.ID)
-		x.dismissChild(now, chosen, cmp.Or(chosen.outsider(), chosen.children[len(chosen.children)-1].link))
+		x.dismissChild(now, chosen, cmp.Or(chosen.outsider(), chosen.lastSpared()))
 	}
 	return chosen != nil
 }
@@ -190,6 +193,9 @@ func (x *Exchange) hasRoom(b *Bundle, link *transport.Link, dependent bool) bool
 	// A forwarder needs its links for members.
 	linked := link.Kept() || x.links.Room() > reservedLinks*(1+min(x.forwarded, 1)) || b.gathering != nil && b.gathering.carriesFor(link)
 	children := len(b.children) - b.dependants()
+	if x.links.Strained() && !b.own() && !dependent && b.dependants() > 0 {
+		return false // Its dependants have nobody else.
+	}
 	return children < x.leastChildren(b) && !dependent || len(b.children) < x.leastChildren(b) ||
 		linked && (dependent || float64(children) < most) && x.load(b) <= passedShare && x.lending.lateness() < 1
 }
@@ -227,6 +233,17 @@ func (b *Bundle) has(link *transport.Link) bool {
 func (b *Bundle) outsider() *transport.Link {
 	for _, c := range slices.Backward(b.children) {
 		if !c.dependent && !b.has(c.link) {
+			return c.link
+		}
+	}
+	return nil
+}
+
+// lastSpared returns the latest child that could be turned away, or nil. One that gets the bundle abridged would only come back
+// for the whole of it, and so is served later instead.
+func (b *Bundle) lastSpared() *transport.Link {
+	for _, c := range slices.Backward(b.children) {
+		if c.abridged == nil {
 			return c.link
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/throng/throng/im/interest"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/transport"
@@ -74,16 +75,23 @@ type source struct {
 	lot float64
 	// The node wants its versions two at a time, and did when it asked the candidate.
 	far, askedFar bool
+	// The view that it has last given. The parent and the candidate have been given one, and what the node holds is abridged.
+	view                         interest.Bounds
+	viewing, askedView, abridged bool
 }
 
 // listen keeps a bundle coming for as long as it is needed, and reports false if it is to be forgotten.
 func (x *Exchange) listen(now seam.Time, b *Bundle, review bool) bool {
 	if review {
 		x.reconsider(now, b)
+		x.followView(b)
 	}
 	if b.version == 0 {
 		x.seek(now, b)
 		return now.Sub(max(b.offeredAt, b.progressAt)) < hearsayTime
+	}
+	if review && b.parent != nil && !b.viewing && b.candidate == nil && x.viewFor(b, b.parent) != nil {
+		x.leaveSource(b, b.parent) // It is asked again, for less.
 	}
 	if b.Silence(now) > stallAfter || b.parent == nil || b.candidate != nil || review && x.misplaced(b) {
 		x.seek(now, b)
@@ -129,7 +137,7 @@ func (x *Exchange) stopListening(now seam.Time, b *Bundle, unneeded bool) {
 	}
 	b.lastWritten = [2]writtenBatch{}
 	b.members, b.state, b.stalled, b.boundsStamp, b.charterStamp = nil, state{ended: b.ended}, false, 0, 0
-	b.listening, b.offeredAt = false, now
+	b.listening, b.abridged, b.offeredAt = false, false, now
 }
 
 // seek asks the best lead for a bundle that has no working source, or whose source is needlessly far from the forwarder.
@@ -157,7 +165,10 @@ func (x *Exchange) seek(now seam.Time, b *Bundle) {
 	best.restsUntil, x.asked = now.Add(refusalPause), x.asked+1
 	listen := &proto.Listen{Bundle: uint64(b.ID), Since: b.version, Depth: uint32(b.depth), Improving: !stalled, Far: b.far, Dependent: dependent, Patient: b.attempts >= freeAttempts}
 	if dependent {
-		listen.Referral = x.referral(b, best.contact.Peer)
+		listen.Referral, listen.View = x.referral(b, best.contact.Peer), x.viewFor(b, x.links.Find(best.contact.Peer))
+	}
+	if b.askedView = listen.GetView() != nil; b.askedView || b.abridged {
+		listen.Since = 0 // Each source has its own account of what is in view.
 	}
 	if !stalled {
 		b.improvements++
@@ -238,7 +249,7 @@ func (x *Exchange) awaits(now seam.Time, b *Bundle) bool {
 // adopt makes the candidate the parent, now that it has answered.
 func (x *Exchange) adopt(b *Bundle) {
 	x.leaveSource(b, b.parent)
-	b.parent, b.candidate, b.attempts = b.candidate, nil, 0
+	b.parent, b.candidate, b.attempts, b.viewing = b.candidate, nil, 0, b.askedView
 	if far := b.far; far != b.askedFar {
 		b.far = b.askedFar
 		x.setFar(b, far)

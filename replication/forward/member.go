@@ -86,8 +86,11 @@ func (x *Exchange) commit(now seam.Time, b *Bundle, next *change, issuedAt seam.
 			m.vouchedAt = lastVouched
 		}
 	}
+	for _, slot := range next.dropped {
+		x.vacate(now, b, &b.members[slot], true)
+	}
 	for _, a := range next.news {
-		x.keep(now, b, a, last.version == 0, lastVouched)
+		x.keep(now, b, a, next.whole || a.GetRetold(), lastVouched)
 	}
 	for _, slot := range next.posed {
 		if m := &b.members[slot]; m.follower != nil {
@@ -138,6 +141,9 @@ func (x *Exchange) keep(now seam.Time, b *Bundle, a arrival, whole bool, lastVou
 		x.drop(b, m, func(_ int, old *keptEntry) bool { return old.kind == stateEntry && old.from >= e.from })
 	} else {
 		b.pruneAt, b.pressedStamp = cmp.Or(b.pruneAt, now.Add(memory)), b.version
+	}
+	if e.kind == lastEntry {
+		b.endedStamp = b.version
 	}
 	m.entries, m.stamp = append(m.entries, e), b.version
 	x.charge(b, m, e.size())

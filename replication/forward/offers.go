@@ -6,6 +6,7 @@ import (
 
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/transport"
 )
@@ -129,6 +130,9 @@ func (x *Exchange) announce(b *Bundle) {
 		}
 	}
 	x.node.Random.Shuffle(len(others), func(i, j int) { others[i], others[j] = others[j], others[i] })
+	if x.links.RelaysScarce() && !x.leaf() && b.own() {
+		told = append(told, x.links.OwnRelays()...) // Their leaves may have no other way to hear of it.
+	}
 	for _, link := range slices.Concat(told, others[:min(len(others), announcements)]) {
 		link.Send(seam.Interest, offersMessage(&proto.Offers{Described: []*proto.Offer{x.offer(b, link)}}))
 	}
@@ -152,7 +156,7 @@ func (x *Exchange) tell(now seam.Time, link *transport.Link, known []uint64) {
 	offers := &proto.Offers{}
 	for _, b := range x.bundles.All() {
 		switch {
-		case !b.listening && b.Bounds.Body > 0 && !b.ended && x.provides(link) && !slices.Contains(known, uint64(b.ID)):
+		case !b.listening && b.Bounds.Body > 0 && !b.ended && x.links.Relaying() && (x.provides(link) || link.Contact().Reach == contact.Symmetric) && !slices.Contains(known, uint64(b.ID)):
 			offers.Described = append(offers.Described, x.offer(b, link)) // It would fetch it.
 		case !x.fresh(now, b) || b.ended || b.parent == link:
 		case !slices.Contains(known, uint64(b.ID)):

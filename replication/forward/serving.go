@@ -27,7 +27,7 @@ const (
 func (x *Exchange) readListen(now seam.Time, link *transport.Link, listen *proto.Listen) {
 	b, since, dependent := x.bundles.Get(ID(listen.GetBundle())), listen.GetSince(), listen.GetDependent()
 	if listen.GetStay() {
-		x.repace(b, link, listen.GetFar())
+		x.repace(b, link, listen)
 		return
 	}
 	if b != nil {
@@ -41,28 +41,37 @@ func (x *Exchange) readListen(now seam.Time, link *transport.Link, listen *proto
 	case listen.GetStop():
 	case b == nil || !awaited && (!x.fresh(now, b) || since > b.version+mostAhead) || b.ended || link == b.parent || link == b.candidate:
 		link.Send(seam.Interest, dismissMessage(&proto.Dismiss{Bundle: listen.GetBundle(), Stale: b == nil || !x.fresh(now, b)}))
-	case since == 0 && !listen.GetPatient() && x.slowWithWholes(now, b),
-		since != 0 && since < b.floor && !dependent || !x.suits(b, link, listen) || !x.makeRoom(now, b, link, dependent):
+	case since == 0 && !listen.GetPatient() && listen.GetView() == nil && x.slowWithWholes(now, b),
+		since != 0 && since < b.floor && !dependent || !x.suits(b, link, listen) || !x.abridges(link, listen) && !x.makeRoom(now, b, link, dependent):
 		x.node.Log.Debug("listener refused", "bundle", b.ID)
 		x.dismissChild(now, b, link)
 	default:
 		member := !dependent && b.has(link)
-		b.children = append(b.children, &child{link: link, version: since, unanswered: true, member: member, far: listen.GetFar(), dependent: dependent})
-		x.lending.promised += b.childCost()
+		c := &child{link: link, version: since, unanswered: true, member: member, dependent: dependent, abridged: x.abridgementOf(listen)}
+		if c.far = listen.GetFar() || c.abridged != nil; c.abridged != nil {
+			c.version = 0
+		}
+		b.children, x.lending.promised = append(b.children, c), x.lending.promised+b.costOf(c)
 		x.relate(link, 1, 0)
 		x.kin.Get(link).dependent, x.due = x.provides(link) || dependent, true
 		x.setFar(b, b.far && listen.GetFar())
 	}
 }
 
-// repace takes a listener's word on whether a bundle, which may be nil, is far from it.
-func (x *Exchange) repace(b *Bundle, link *transport.Link, far bool) {
+// repace takes a listener's word on whether a bundle, which may be nil, is far from it, or on where its view is.
+func (x *Exchange) repace(b *Bundle, link *transport.Link, listen *proto.Listen) {
 	if b == nil {
 		return
 	}
-	if i := slices.IndexFunc(b.children, func(c *child) bool { return c.link == link }); i >= 0 {
-		b.children[i].far = far
-		x.setFar(b, b.far && far)
+	for _, c := range b.children {
+		switch view, ok := x.readBounds(listen.GetView()); {
+		case c.link != link:
+		case c.abridged == nil:
+			c.far = listen.GetFar()
+			x.setFar(b, b.far && c.far)
+		case ok:
+			c.abridged.view = view
+		}
 	}
 }
 
@@ -158,7 +167,7 @@ func (x *Exchange) serve(now seam.Time) {
 		if t.version < t.bundle.floor {
 			t.version = 0
 		}
-		for _, part := range t.bundle.written(t.version, x.weighedDepth(t.bundle)) {
+		for _, part := range t.bundle.written(now, t.child, x.weighedDepth(t.bundle)) {
 			t.link.SendEncoded(seam.Forwarding, part)
 			room -= len(part)
 		}
@@ -180,7 +189,11 @@ func (t turn) rank() seam.Time {
 }
 
 // written is write for many children, most of which lack the same.
-func (b *Bundle) written(since uint64, depth int) [][]byte {
+func (b *Bundle) written(now seam.Time, c *child, depth int) [][]byte {
+	since := c.version
+	if c.abridged != nil {
+		return b.abridge(now, c, depth)
+	}
 	if since == 0 {
 		return b.write(since, depth) // It is too large to keep.
 	}
@@ -200,6 +213,10 @@ type writtenBatch struct {
 func (x *Exchange) dismissChild(now seam.Time, b *Bundle, link *transport.Link) {
 	x.dropChild(b, link)
 	dismiss := &proto.Dismiss{Bundle: uint64(b.ID), Stale: !x.fresh(now, b)}
+	if x.links.Strained() && link.Contact().Reach == contact.Symmetric {
+		link.Send(seam.Forwarding, dismissMessage(dismiss)) // It could reach few of those.
+		return
+	}
 	if !dismiss.GetStale() {
 		dismiss.Instead = x.anyMember(b, x.node.Random.Float64())
 	}
@@ -214,8 +231,8 @@ func (x *Exchange) dismissChild(now seam.Time, b *Bundle, link *transport.Link) 
 
 func (x *Exchange) dropChild(b *Bundle, link *transport.Link) {
 	if i := slices.IndexFunc(b.children, func(c *child) bool { return c.link == link }); i >= 0 {
+		x.lending.promised -= b.costOf(b.children[i])
 		b.children = slices.Delete(b.children, i, i+1)
-		x.lending.promised -= b.childCost()
 		x.relate(link, -1, 0)
 	}
 }

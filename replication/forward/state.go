@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 	"unique"
 
@@ -82,16 +81,14 @@ func (x *Exchange) open(id ID, stream ident.EntityID, entry *proto.Entry) (*prot
 // A change leads from one state to the next, which is written over the first one's rows. It must be committed or undone.
 type change struct {
 	state
-	news []arrival
-	// The slots that have a new pose.
-	posed []int
+	news  []arrival
+	whole bool
+	// The slots that have a new pose, and those of members that have left the node's view.
+	posed, dropped []int
 	// The rows as they were, and what has been overwritten in them.
 	before   []row
 	replaced []replacedRow
 }
-
-// A node makes dozens of changes a second, and each needs kilobytes for a moment.
-var changes = sync.Pool{New: func() any { return new(change) }}
 
 type replacedRow struct {
 	slot int
@@ -101,15 +98,21 @@ type replacedRow struct {
 // An opener checks an entry's batch.
 type opener func(ident.EntityID, *proto.Entry) (*proto.Batch, error)
 
-// begin makes the change that a batch brings to a state. It keeps the room of the last.
+// begin makes the change that a batch brings to a state.
 func (c *change) begin(s *state, m *proto.BundleBatch, open opener) (err error) {
 	c.state = state{m.GetVersion(), m.GetIssuedMs(), s.bounds, s.rows, m.GetSilent(), m.GetOpen(), m.GetLast(), m.GetSignature()}
-	c.news, c.posed, c.before, c.replaced = nil, c.posed[:0], s.rows, c.replaced[:0]
+	c.before = s.rows
 	if len(m.GetBounds()) > 0 {
 		c.bounds = m.GetBounds()
 	}
-	if m.GetSince() == 0 && s.version != 0 {
-		c.dropUnnamed(m.GetEntries())
+	if c.whole = m.GetSince() == 0; c.whole && s.version != 0 {
+		c.dropUnnamed(m.GetEntries(), m.GetAbridged())
+	}
+	for _, slot := range m.GetDropped() {
+		if int(slot) >= len(c.rows) || len(c.dropped) == limits.BundleSlots {
+			return errMalformed
+		}
+		c.drop(int(slot))
 	}
 	for _, entry := range m.GetEntries() {
 		if err = c.enter(entry, open); err != nil {
@@ -129,18 +132,24 @@ func (c *change) begin(s *state, m *proto.BundleBatch, open opener) (err error) 
 }
 
 // dropUnnamed takes out the members that a whole batch does not have.
-func (c *change) dropUnnamed(entries []*proto.Entry) {
+func (c *change) dropUnnamed(entries []*proto.Entry, abridged bool) {
 	var named [limits.BundleSlots]bool
 	for _, entry := range entries {
 		named[entry.GetSlot()%limits.BundleSlots] = true
 	}
 	for slot := range c.rows {
-		if c.rows[slot].live && !named[slot] {
+		switch {
+		case !c.rows[slot].live || named[slot]:
+		case abridged:
+			c.drop(slot)
+		default:
 			c.write(slot).live = false
 			c.news = append(c.news, arrival{Entry: &proto.Entry{Slot: uint32(slot)}, stream: c.rows[slot].stream})
 		}
 	}
 }
+
+func (c *change) drop(slot int) { *c.write(slot), c.dropped = row{}, append(c.dropped, slot) }
 
 func (c *change) write(slot int) *row {
 	if slot < len(c.before) {

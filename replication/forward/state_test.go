@@ -18,11 +18,12 @@ import (
 // A nobody is an audience and a follower that take all and do nothing.
 type nobody struct{ Audience }
 
-func (nobody) Follow(*Bundle, int) Follower                   { return nobody{} }
-func (nobody) Batch(seam.Time, *proto.Batch, seam.Time, bool) {}
-func (nobody) Posed(seam.Time, []byte, seam.Time)             {}
-func (nobody) Doubt()                                         {}
-func (nobody) Gone(seam.Time, bool)                           {}
+func (nobody) Follow(*Bundle, int) Follower                            { return nobody{} }
+func (nobody) Batch(seam.Time, *proto.Batch, seam.Time, bool)          {}
+func (nobody) Posed(seam.Time, []byte, seam.Time)                      {}
+func (nobody) Within(seam.Time, geom.Vec, float64, time.Duration) bool { return true }
+func (nobody) Doubt()                                                  {}
+func (nobody) Gone(seam.Time, bool)                                    {}
 
 func unsigned(_ ident.EntityID, entry *proto.Entry) (*proto.Batch, error) {
 	batch := &proto.Batch{}
@@ -65,7 +66,7 @@ func (h *holder) issueAtRandom(random *rand.Rand, now seam.Time, serial *uint64)
 	m, slot := &proto.BundleBatch{Since: h.version, Version: h.version + 1, IssuedMs: transport.Clock(now)}, random.IntN(6)
 	add := func(batch *proto.Batch) {
 		*serial++
-		entry := &proto.Entry{Slot: uint32(slot), Serial: *serial, Signature: ident.Uint64(random.Uint64())}
+		entry := &proto.Entry{Slot: uint32(slot), Serial: *serial, Signature: bytes.Repeat(ident.Uint64(random.Uint64()), 8)}
 		if m.Entries = append(m.Entries, entry); batch != nil {
 			entry.Batch = proto.Encode(batch)
 		}

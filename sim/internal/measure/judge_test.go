@@ -97,7 +97,7 @@ func TestAPairCountsOnceBothHaveBeenThereThreeSeconds(t *testing.T) {
 func TestEachViewIsHeldToItsOwnInstant(t *testing.T) {
 	j := standing(0, 0)
 	j.Spawn(2, longAgo, walker(0, 1))
-	j.Sample(second, slices.Values([]View{{0, second, []Replica{at(2, 1)}}, {1, 2 * second, []Replica{at(2, 2)}}}))
+	j.Sample(second, slices.Values([]View{{Peer: 0, At: second, Replicas: []Replica{at(2, 1)}}, {Peer: 1, At: 2 * second, Replicas: []Replica{at(2, 2)}}}))
 	expect(t, j, nil, map[string]float64{"error_mean": 0})
 }
 

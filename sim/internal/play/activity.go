@@ -32,6 +32,11 @@ func (r *run) newActivity(p *peer, now time.Duration) activity {
 
 // act sets the values and emits the events that are due.
 func (r *run) act(p *peer, at time.Duration) error {
+	if size := r.Script.Entity.TurnBytes; p.frame.turned && size > 0 {
+		if err := r.set(p, turnProperty, size); err != nil {
+			return err
+		}
+	}
 	due := func(rate, phase float64) uint64 { return uint64(rate*max(0, at-p.since).Seconds() + phase) }
 	for v := r.Script.Values; p.values < due(v.Rate, p.valuePhase); p.values++ {
 		if err := r.set(p, valuePrefix+strconv.FormatUint(p.values%uint64(v.Names), 10), v.Bytes); err != nil {

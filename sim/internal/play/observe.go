@@ -18,8 +18,9 @@ const (
 	mostDrawn = 50_000
 )
 
-func (r *run) poll(p *peer) {
-	for _, event := range p.node.Poll() {
+// tell gives the recorder what a node has told its game.
+func (r *run) tell(p *peer, events []facade.Event) {
+	for _, event := range events {
 		switch event := event.(type) {
 		case facade.Appeared:
 			owner := r.ownerOf(&event.Replica)
@@ -62,7 +63,7 @@ func (r *run) views(yield func(measure.View) bool) {
 		if p.gone {
 			continue
 		}
-		r.poll(p)
+		r.tell(p, p.node.Poll())
 		view := measure.View{Peer: p.number, At: r.now(), Undrawn: true}
 		if (i+r.samples)%turns == 0 {
 			view = r.look(p)

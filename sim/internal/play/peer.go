@@ -32,6 +32,7 @@ type peer struct {
 	wanted bool
 	ready  bool
 	activity
+	frame frame
 	// posedAt is the time of the latest pose given, which a spawn may put after the step under way.
 	posedAt time.Duration
 	turns   int
@@ -140,20 +141,14 @@ func (r *run) spawn(p *peer) (err error) {
 	return nil
 }
 
-func (r *run) move(p *peer, at time.Duration) error {
+// move reports whether the entity has turned.
+func (r *run) move(p *peer, at time.Duration) (turned bool, err error) {
 	if at <= p.posedAt {
-		return nil
+		return false, nil
 	}
-	p.posedAt = at
 	state := p.Path.At(at)
-	if err := p.entity.MoveAt(poseOf(state), r.stage.TimeAt(p.node, at-r.start)); err != nil {
-		return err
-	}
-	if state.Turns == p.turns || r.Script.Entity.TurnBytes == 0 {
-		return nil
-	}
-	p.turns = state.Turns
-	return r.set(p, turnProperty, r.Script.Entity.TurnBytes)
+	p.posedAt, p.turns, turned = at, state.Turns, state.Turns != p.turns
+	return turned, p.entity.MoveAt(poseOf(state), r.stage.TimeAt(p.node, at-r.start))
 }
 
 // freshProperty is random throughout, so that neither a difference nor compression makes it smaller.

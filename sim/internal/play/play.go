@@ -52,6 +52,8 @@ type Stage interface {
 	Heal()
 	// SetLoss replaces the share of packets that are lost.
 	SetLoss(loss float64)
+	// Each calls job with every number below count. Jobs may run at once, so each is for one node alone.
+	Each(count int, job func(i int))
 	// Close ends all nodes and joins, and waits for that.
 	Close()
 }
@@ -186,27 +188,51 @@ func (r *run) sampleAfter(t time.Duration) time.Duration {
 
 // step is one frame of every peer's game.
 func (r *run) step(at time.Duration) error {
+	// The lead-in of a large world is long, and a game that waits in it has nothing to do.
+	waits := func(p *peer) bool { return p.entity == nil && at < -scenario.LeadInRest }
+	r.stage.Each(len(r.running), func(i int) {
+		if p := r.running[i]; !waits(p) {
+			p.frame = r.playFrame(p, at)
+		}
+	})
 	for _, p := range r.running {
-		// The lead-in of a large world is far longer than its run, and a game that waits in it has nothing to do.
-		if p.entity == nil && at < -scenario.LeadInRest {
+		if waits(p) {
 			continue
 		}
+		if p.frame.err != nil {
+			return fmt.Errorf("peer %d cannot move its entity: %w", p.number, p.frame.err)
+		}
+		r.tell(p, p.frame.events)
+		r.Recorder.Read(p.number, p.frame.reading)
 		if p.entity != nil {
-			if err := r.move(p, at); err != nil {
-				return fmt.Errorf("peer %d cannot move its entity: %w", p.number, err)
-			}
 			if err := r.act(p, at); err != nil {
 				return fmt.Errorf("peer %d cannot set a value or emit an event: %w", p.number, err)
 			}
 		}
-		if !p.gone {
-			r.poll(p)
-		}
-		r.read(p)
+		p.frame = frame{}
 	}
 	r.running = slices.DeleteFunc(r.running, func(p *peer) bool { return p.gone && at >= p.silentAt })
 	r.Recorder.Check(r.now())
 	return nil
+}
+
+// A frame is the part of a step that concerns one node alone.
+type frame struct {
+	err     error
+	turned  bool
+	events  []facade.Event
+	reading measure.Reading
+}
+
+func (r *run) playFrame(p *peer, at time.Duration) (f frame) {
+	if p.entity != nil {
+		f.turned, f.err = r.move(p, at)
+	}
+	if !p.gone {
+		f.events = p.node.Poll()
+	}
+	f.reading = r.readingOf(p.node, r.now())
+	return f
 }
 
 func (r *run) noteEffort(step time.Duration) {

@@ -177,3 +177,10 @@ func (s *Stage) Close() {
 	}
 	s.tasks.Wait()
 }
+
+// Each runs the jobs in turn, since the nodes need the other cores.
+func (*Stage) Each(count int, job func(int)) {
+	for i := range count {
+		job(i)
+	}
+}

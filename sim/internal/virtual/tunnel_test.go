@@ -163,6 +163,7 @@ func TestTunnelFailsToOpen(t *testing.T) {
 	} {
 		p := newTunnelPair(t)
 		c.spoil(p)
+		p.Advance(1) // It comes after those that spoil it.
 		p.client.do(p.request())
 		p.Advance(time.Minute)
 		got := only[seam.Tunnelled](t, p.client)
