@@ -40,7 +40,7 @@ const (
 
 	// Bundles are kept to about this size with no agreement among their members: where they have come near it on
 	// average, two in so many of those who join found another. Smaller ones cost packets, and larger ones depth.
-	// In a large crowd the size grows, so that there are about a dozen.
+	// In a large crowd the size grows, so that there are about ten.
 	leastUsualBundle, mostUsualBundle, usualBundles = 52, limits.BundleMembers * 3 / 4, 9
 	// A newcomer that has found no bundle with room waits this long for those that have yet to arrive.
 	fillingPatience = 2 * time.Second

@@ -67,7 +67,7 @@ func smallWorlds() []trial {
 		simulate("fortnite", "trace "+fortnite, aware(0.997), and(atMost("error_mean", 0.15))),
 		simulate("corridor", "trace $THRONG_DATA/traces/juelich-corridor.csv --interest 2", aware(0.99), and(atMost("error_mean", 0.1))),
 		simulate("badumna", "badumna --seeds 10", aware(0.999), walkers),
-		simulate("dense", "badumna-dense --seeds 10", aware(0.999), walkers, firstView(0.8, 2)),
+		simulate("dense", "badumna-dense --seeds 10", aware(0.999), walkers, firstView(0.65, 2)),
 		simulate("dense-home", "badumna-dense --nat home"+wideSeed+" --seeds 3", aware(0.999), firstView(1.2, 3)),
 		simulate("dense-nat", "badumna-dense --nat home", aware(0.995)),
 		simulate("churn", "churn --seeds 10", awareThroughCrashes(0.995),
@@ -80,7 +80,8 @@ func hardships() []trial {
 	const seeds = " --seeds 3"
 	return []trial{
 		simulate("cones", "cones"+seeds, aware(0.999)),
-		simulate("no-public", "no-public"+seeds, and(atLeast("awareness_punchable", 0.999)), sound(surplus)),
+		simulate("seedless", "e2e/targets/seedless.toml"+seeds, aware(0.99)),
+		simulate("no-public", "no-public"+seeds, and(atLeast("awareness_punchable", 0.999)), aware(0.99)),
 		simulate("no-public-wide", "no-public"+wideSeed+seeds, aware(0.999)),
 		simulate("home-wide", "home"+wideSeed+seeds, aware(0.999)),
 		simulate("narrow", "narrow"+seeds, aware(0.999)),
@@ -108,15 +109,12 @@ func tiers() []trial {
 }
 
 func rueda() (all []trial) {
-	for _, size := range []struct {
-		peers int
-		least float64
-	}{{100, 0.995}, {500, 0.99}, {1000, 0.99}} {
+	for _, peers := range []int{100, 500, 1000} {
 		for _, start := range []string{"uniform", "skewed", "clustered"} {
 			for _, move := range []string{"ccp", "hpa", "hpn"} {
 				all = append(all, simulate(
-					fmt.Sprintf("rueda-%d-%s-%s", size.peers, start, move), fmt.Sprintf("rueda --peers %d --start %s --move %s", size.peers, start, move),
-					and(atLeast("full_awareness", size.least), withinBudget, atMost("links_peak", 192)), sound(surplus)))
+					fmt.Sprintf("rueda-%d-%s-%s", peers, start, move), fmt.Sprintf("rueda --peers %d --start %s --move %s", peers, start, move),
+					and(atLeast("full_awareness", 0.999), withinBudget, atMost("links_peak", 192)), sound(surplus)))
 			}
 		}
 	}
@@ -124,10 +122,15 @@ func rueda() (all []trial) {
 }
 
 func largeWorlds() []trial {
+	atHome := and(atMost("error_mean", 0.3), atMost("first_view_p99_s", 6), atMost("seed_up_mean", 2_500_000))
 	return []trial{
 		simulate("crowd", "crowd", aware(0.999), and(
 			atMost("near_error_mean", 0.05), atMost("error_mean", 0.3), atMost("first_view_p99_s", 5), atMost("links_peak", 192),
 			withinBudget, atMost("up_mean_last_30s", 64_000), atMost("minutes", 10), atMost("peak_gb", 6))),
+		simulate("crowd-home", "crowd --nat home"+wideSeed, aware(0.999), atHome),
+		simulate("crowd-home-crash", "crowd --nat home --crash 0.2"+wideSeed, awareThroughCrashes(0.999), atHome),
+		simulate("crowd-3000", "crowd --peers 3000", aware(0.995), and(
+			atMost("near_error_mean", 0.05), atMost("error_mean", 0.5), atMost("up_mean_last_30s", 30_000), atMost("minutes", 30), atMost("peak_gb", 12))),
 		simulate("crowd-nat", "crowd --nat home --volunteers 10", aware(0.99), and(withinBudget)),
 		simulate("crowd-slow", "crowd --slow 0.33", aware(0.995),
 			and(atMost("error_mean_of_slow", 2).times("crowd-slow", "error_mean_of_rest"), withinBudget)),
@@ -161,7 +164,7 @@ func sideBySide() []trial {
 	return []trial{
 		heat("gossipsub-tuned"),
 		heat("throng", slices.Concat(aware(0.999), and(atMost("error_mean", 0.06),
-			atMost("up_mean", 0.4).timesThatIn("beside-gossipsub-tuned"), atMost("cores", 0.55).timesThatIn("beside-gossipsub-tuned")))...),
+			atMost("up_mean", 0.25).timesThatIn("beside-gossipsub-tuned"), atMost("cores", 0.4).timesThatIn("beside-gossipsub-tuned")))...),
 		heat("ready-floor", atLeast("awareness", 0.999), atMost("steps_skipped", 0)),
 		heat("ready-throng", append(aware(0.999), atMost("steps_skipped", 0), atMost("cpu_per_pose_us", 1.5).timesThatIn("beside-ready-floor"))...),
 	}

@@ -175,7 +175,7 @@ const (
 	// Bundles bounds those that a node knows of, and ForwardedBundles those that it is the forwarder of.
 	Bundles          = 256
 	ForwardedBundles = 64
-	// BundleMembers is what a home connection can gather and send to a dozen listeners. BundleSlots leaves
+	// BundleMembers is what a home connection can gather and send to a few listeners. BundleSlots leaves
 	// room beside them for those who have just gone.
 	BundleMembers = 320
 	BundleSlots   = 1024
