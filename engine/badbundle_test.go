@@ -129,6 +129,8 @@ func TestPeerThatPassesABundleOnCanAlterAndWithholdNothing(t *testing.T) {
 		"a silent member":  func(m *proto.BundleBatch) { m.Silent = []uint32{0} },
 		"the bundle's end": func(m *proto.BundleBatch) { m.Last = true },
 		"a later version":  func(m *proto.BundleBatch) { m.Version++ },
+		"abridged unasked": func(m *proto.BundleBatch) { m.Abridged, m.Poses = true, append([]byte{0, 0}, packedAt(2, 9)...) },
+		"a member dropped": func(m *proto.BundleBatch) { m.Dropped = []uint32{0} },
 		"other bounds":     func(m *proto.BundleBatch) { m.Bounds = proto.Encode(&proto.Bounds{Body: 1}) },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,6 +1,7 @@
 package overlay
 
 import (
+	"slices"
 	"time"
 
 	"github.com/throng/throng/internal/seam"
@@ -42,7 +43,7 @@ func (o *Overlay) Delegate(now seam.Time) {
 
 // readDelegate heeds only a relay of the node's, and only if the node has seen punches work.
 func (o *Overlay) readDelegate(link *transport.Link) {
-	if link.Relays() && o.links.Punched() {
+	if slices.Contains(o.links.OwnRelays(), link) && o.links.Punched() {
 		o.serverRole.delegate = true
 	}
 }

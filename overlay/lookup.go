@@ -8,6 +8,7 @@ import (
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/transport"
 )
 
@@ -128,9 +129,11 @@ func (o *Overlay) lookUpIfStale(now seam.Time, key ident.Key, a *answer, within 
 	case a.lookedUpAt != 0 && now.Sub(a.lookedUpAt) < within:
 	case o.serverRole.inDHT && o.queueLookup(seam.Lookup{Key: key}):
 		a.lookedUpAt = now
-	case !o.node.Serving && len(a.servers) > 0:
-		a.lookedUpAt = now
-		o.links.To(a.servers[0]).Send(seam.DHT, locate(key))
+	case !o.serverRole.inDHT:
+		if i := slices.IndexFunc(a.servers, func(c *contact.Contact) bool { return c.Peer != o.node.Peer }); i >= 0 {
+			a.lookedUpAt = now
+			o.links.To(a.servers[i]).Send(seam.DHT, locate(key))
+		}
 	}
 }
 

@@ -228,7 +228,9 @@ type Listen struct {
 	// It has asked several in vain, so it would rather wait for the whole bundle than be turned away.
 	Patient bool `protobuf:"varint,10,opt,name=patient,proto3" json:"patient,omitempty"`
 	// A dependant wants the bundle abridged to the members in this view. With stay, the view has moved.
-	View          *Bounds `protobuf:"bytes,11,opt,name=view,proto3" json:"view,omitempty"`
+	View *Bounds `protobuf:"bytes,11,opt,name=view,proto3" json:"view,omitempty"`
+	// A dependant names the bundle's scene, which the forwarder's signature covers.
+	Scene         string `protobuf:"bytes,12,opt,name=scene,proto3" json:"scene,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -338,6 +340,13 @@ func (x *Listen) GetView() *Bounds {
 		return x.View
 	}
 	return nil
+}
+
+func (x *Listen) GetScene() string {
+	if x != nil {
+		return x.Scene
+	}
+	return ""
 }
 
 // BundleBatch holds all that has changed in a bundle between two versions. It is applied whole.
@@ -929,7 +938,7 @@ const file_throng_forwarding_proto_rawDesc = "" +
 	"\x05scene\x18\x02 \x01(\tR\x05scene\x12&\n" +
 	"\x06bounds\x18\x03 \x01(\v2\x0e.throng.BoundsR\x06bounds\x12\x14\n" +
 	"\x05depth\x18\x04 \x01(\rR\x05depth\x12\x18\n" +
-	"\amembers\x18\x05 \x01(\rR\amembers\"\x9c\x02\n" +
+	"\amembers\x18\x05 \x01(\rR\amembers\"\xb2\x02\n" +
 	"\x06Listen\x12\x16\n" +
 	"\x06bundle\x18\x01 \x01(\x06R\x06bundle\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\x04R\x05since\x12\x12\n" +
@@ -942,7 +951,8 @@ const file_throng_forwarding_proto_rawDesc = "" +
 	"\breferral\x18\t \x01(\fR\breferral\x12\x18\n" +
 	"\apatient\x18\n" +
 	" \x01(\bR\apatient\x12\"\n" +
-	"\x04view\x18\v \x01(\v2\x0e.throng.BoundsR\x04view\"\x8f\x04\n" +
+	"\x04view\x18\v \x01(\v2\x0e.throng.BoundsR\x04view\x12\x14\n" +
+	"\x05scene\x18\f \x01(\tR\x05scene\"\x8f\x04\n" +
 	"\vBundleBatch\x12\x16\n" +
 	"\x06bundle\x18\x01 \x01(\x06R\x06bundle\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\x04R\x05since\x12\x18\n" +

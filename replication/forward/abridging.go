@@ -6,6 +6,7 @@ import (
 
 	"github.com/throng/throng/im/interest"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/transport"
 )
@@ -66,7 +67,8 @@ func (x *Exchange) abridgementOf(listen *proto.Listen) *abridgement {
 
 // abridges reports whether the node takes a leaf whatever its queue, as long as it has not promised all that it has.
 func (x *Exchange) abridges(link *transport.Link, listen *proto.Listen) bool {
-	return x.abridgementOf(listen) != nil && x.willing && !link.Relayed() && x.lending.promised < float64(x.budget.Rate())
+	leaf := link.Contact().Reach == contact.Symmetric && !link.Relayed()
+	return leaf && x.abridgementOf(listen) != nil && x.willing && x.links.Relaying() && x.lending.promised < float64(x.budget.Rate())
 }
 
 // abridge encodes what a leaf lacks of the members that it sees, and takes that as sent.

@@ -5,13 +5,14 @@ import (
 	"time"
 
 	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/transport"
 )
 
-// A bundle never travels through a relay, which would pay for it as if it were the source. The relay becomes the source instead:
+// A listener takes no bundle through a relay, which would pay for it as if it were the source. The relay becomes the source instead:
 // it fetches the bundles that its dependants ask for. A leaf, which few can reach, gets all its bundles that way, and any other
 // node those for which it has found nobody else.
 
@@ -75,7 +76,7 @@ func (x *Exchange) referral(b *Bundle, to ident.PeerID) []byte {
 // fetch has the node listen to a bundle for a dependant. It returns nil if it will not.
 func (x *Exchange) fetch(now seam.Time, link *transport.Link, listen *proto.Listen) *Bundle {
 	b := x.bundles.Get(ID(listen.GetBundle()))
-	if b != nil && b.version != 0 || !x.links.Relaying() || link.Relayed() || !x.willing {
+	if b != nil && b.version != 0 || !x.links.Relaying() || link.Relayed() || !x.willing || len(listen.GetScene()) > limits.Name {
 		return b
 	}
 	if x.reviewedAt == 0 {
@@ -84,7 +85,11 @@ func (x *Exchange) fetch(now seam.Time, link *transport.Link, listen *proto.List
 	if x.lending.promised >= passedShare*x.lending.allowed {
 		return b
 	}
+	known := b != nil
 	if b = x.hearOf(now, ID(listen.GetBundle())); b != nil {
+		if !known {
+			b.Scene = listen.GetScene()
+		}
 		b.listening, b.neededUntil, x.led = true, now.Add(fetchedFor), append(x.led, b)
 		x.noteHearsay(now, b, listen.GetReferral(), fairDepth-1)
 	}

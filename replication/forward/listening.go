@@ -165,6 +165,7 @@ func (x *Exchange) seek(now seam.Time, b *Bundle) {
 	best.restsUntil, x.asked = now.Add(refusalPause), x.asked+1
 	listen := &proto.Listen{Bundle: uint64(b.ID), Since: b.version, Depth: uint32(b.depth), Improving: !stalled, Far: b.far, Dependent: dependent, Patient: b.attempts >= freeAttempts}
 	if dependent {
+		listen.Scene = b.Scene
 		listen.Referral, listen.View = x.referral(b, best.contact.Peer), x.viewFor(b, x.links.Find(best.contact.Peer))
 	}
 	if b.askedView = listen.GetView() != nil; b.askedView || b.abridged {

@@ -139,7 +139,8 @@ func (x *Exchange) serve(now seam.Time) {
 	for _, b := range x.bundles.All() {
 		for i := len(b.children) - 1; i >= 0 && b.version != 0; i-- {
 			c := b.children[i]
-			if c.version != 0 && c.version < b.floor && !c.dependent {
+			// What the node has on its relay's word, it cannot vouch for to others.
+			if b.abridged || c.version != 0 && c.version < b.floor && !c.dependent {
 				x.dismissChild(now, b, c.link)
 				continue
 			}
@@ -167,10 +168,12 @@ func (x *Exchange) serve(now seam.Time) {
 		if t.version < t.bundle.floor {
 			t.version = 0
 		}
+		cost := t.bundle.costOf(t.child)
 		for _, part := range t.bundle.written(now, t.child, x.weighedDepth(t.bundle)) {
 			t.link.SendEncoded(seam.Forwarding, part)
 			room -= len(part)
 		}
+		x.lending.promised += t.bundle.costOf(t.child) - cost // An abridgement has just been counted.
 		t.version, t.unanswered, t.waitingSince, t.servedAt = max(t.version, t.bundle.version), false, 0, now
 	}
 	if x.behind {

@@ -109,7 +109,7 @@ func (c *change) begin(s *state, m *proto.BundleBatch, open opener) (err error) 
 		c.dropUnnamed(m.GetEntries(), m.GetAbridged())
 	}
 	for _, slot := range m.GetDropped() {
-		if int(slot) >= len(c.rows) || len(c.dropped) == limits.BundleSlots {
+		if slot >= uint32(len(c.rows)) || len(c.dropped) == limits.BundleSlots {
 			return errMalformed
 		}
 		c.drop(int(slot))
