@@ -34,9 +34,11 @@ func signedEntry(owner *self.Node, batch *proto.Batch) *proto.Entry {
 }
 
 // publish asks the engine to found a bundle for one of the peer's entities.
-func (p *scripted) publish() *proto.Message {
+func (p *scripted) publish() *proto.Message { return p.publishIn("") }
+
+func (p *scripted) publishIn(scene string) *proto.Message {
 	batch := spawnAt(memberOf(p.Node), 20)
-	batch.Bundle = bundleOf(p.stage.node)
+	batch.Bundle, batch.Anchor.Scene = bundleOf(p.stage.node), scene
 	entry := signedEntry(p.Node, batch)
 	entry.Stream = memberCounter
 	return p.publishing(&proto.Publish{Nonce: bundleNonce, Entries: []*proto.Entry{entry}})
@@ -58,7 +60,9 @@ type recording struct {
 	whole, moved, again, ended *proto.BundleBatch
 }
 
-func record(tb testing.TB) (r recording) {
+func record(tb testing.TB) recording { return recordIn(tb, "") }
+
+func recordIn(tb testing.TB, scene string) (r recording) {
 	s := newStageOf(tb, 9, nil)
 	owner, listener, late := s.greet(3), s.greet(4), s.greet(5)
 	next := func(p *scripted) *proto.BundleBatch {
@@ -72,7 +76,7 @@ func record(tb testing.TB) (r recording) {
 		p.send(listening(bundleOf(s.node), 0))
 		return p.batches[0]
 	}
-	owner.send(owner.publish())
+	owner.send(owner.publishIn(scene))
 	r.member, r.whole = memberOf(owner.Node), whole(listener)
 	owner.send(owner.publishing(&proto.Publish{Poses: poseItem(1, 5), Entries: []*proto.Entry{signedEntry(owner.Node, event("wave"))}}))
 	r.moved, r.again = next(listener), whole(late)
@@ -114,6 +118,19 @@ func TestBundlesShowTheirMembers(t *testing.T) {
 		if got, ok := s.shown(id); !ok || got.Owner != id.Creator || got.Pose.Position.X != x || s.Counters().Rejected != 0 {
 			t.Errorf("the member is %+v, with %d rejected", got, s.Counters().Rejected)
 		}
+	}
+}
+
+func TestRelayFetchesABundleOfASceneThatOnlyItsDependantKnows(t *testing.T) {
+	r, s := recordIn(t, "plaza"), newStage(t)
+	source, dependant := s.greet(1), s.greet(2)
+	listen := &proto.Listen{Bundle: r.whole.GetBundle(), Dependent: true, Scene: "plaza", Referral: source.Contact.Signed}
+	dependant.send(&proto.Message{Body: &proto.Message_Listen{Listen: listen}})
+	s.run(200 * time.Millisecond)
+	source.send(source.passOn(r.whole))
+	s.run(200 * time.Millisecond)
+	if len(dependant.batches) != 1 || s.Counters().Rejected != 0 {
+		t.Errorf("the dependant has %d batches, and %d were rejected", len(dependant.batches), s.Counters().Rejected)
 	}
 }
 

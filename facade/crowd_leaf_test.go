@@ -8,7 +8,6 @@ import (
 	"github.com/throng/throng/sim"
 )
 
-// The seed has no entity, so it hears of a bundle and its scene only from the leaves that it fetches it for.
 func TestLeavesGetACrowdInANamedSceneFromTheirRelay(t *testing.T) {
 	s := newStage(t)
 	var c crowd
