@@ -152,12 +152,20 @@ func (l *membership) unanswered(now seam.Time) bool {
 	return calling && now.Sub(l.startedAt) >= l.patience(callPatience)
 }
 
-// patience is longer on a slow node, where the delay is probably its own.
+// patience is longer where the delay is probably the node's own, or its relay's. Another forwarder would only add to that.
 func (l *membership) patience(usual time.Duration) time.Duration {
-	if l.owner.budget.Slow() {
+	switch {
+	case l.owner.starved():
+		return 4 * usual
+	case l.owner.budget.Slow():
 		return 2 * usual
 	}
 	return usual
+}
+
+// starved reports whether the node is a leaf whose relays are short of upstream.
+func (r *Replicator) starved() bool {
+	return r.node.Contact.Reach == contact.Symmetric && r.links.RelaysScarce()
 }
 
 func (c *publication) failed(now seam.Time) bool {
@@ -166,6 +174,7 @@ func (c *publication) failed(now seam.Time) bool {
 		return false
 	}
 	silent := l.bundle.Arrived() && min(l.bundle.Silence(now), now.Sub(max(l.link.HeardAt(), c.startedAt))) >= silencePatience
+	silent = silent && !l.owner.starved()
 	return silent || c.echo.overdue(now) >= l.patience(echoPatience)+4*l.link.RoundTrip()+2*l.owner.bundles.Lateness(now)
 }
 
@@ -211,16 +220,16 @@ func (r *Replicator) findBundle(now seam.Time, o *Original, mayFound bool, large
 	best, meanSize := r.bestBundle(now, o, largerThan)
 	chance := 2.0 / float64(o.usualBundle())
 	switch {
-	case !mayFound || best != nil && meanSize < o.usualBundle()*3/4:
+	case !mayFound || best != nil && (meanSize < o.usualBundle()*3/4 || r.starved()):
 		chance = 0
 	case best != nil:
 		chance *= max(math.Pow(float64(meanSize)/float64(o.usualBundle()), 3), 1)
-	case c.rebuffed:
+	case c.rebuffed && !r.starved():
 		chance = 1
 	case r.bundles.Filling() && now.Sub(max(c.changedAt, c.patientSince)) < fillingPatience:
 		c.seekingSince = now
 		return
-	case c.unreachable && !c.interrupted:
+	case c.unreachable && (!c.interrupted || r.starved()):
 		if chance = math.Exp2(float64(now.Sub(c.seekingSince))/float64(2*foundingDoubling)) / unhurriedFounding; r.node.Contact.Reach == contact.Symmetric {
 			chance /= unhurriedFounding
 		}

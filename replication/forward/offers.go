@@ -51,7 +51,7 @@ func (x *Exchange) BrowseRichest(now seam.Time) {
 	}
 }
 
-func (x *Exchange) hurryBrowsing() { x.hurried = true }
+func (x *Exchange) hurryBrowsing() { x.hurried = !x.leaf() || !x.links.RelaysScarce() }
 
 // browse asks a peer at random, and every other time one that knows of the nearest bundle that is not needed yet.
 func (x *Exchange) browse(now seam.Time) {
