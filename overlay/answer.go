@@ -110,9 +110,13 @@ func (o *Overlay) answerLocate(now seam.Time, link *transport.Link, request *pro
 		return
 	}
 	key := ident.Key(request.GetKey())
-	a := o.answer(now, key)
-	link.Send(seam.DHT, &proto.Message{Body: &proto.Message_Located{Located: &proto.Located{Key: key[:], Servers: o.Hints(now, a.servers)}}})
+	o.Tell(now, link, key)
 	o.lookUpForOthers(now, key)
+}
+
+// Tell says to a peer who serves a key.
+func (o *Overlay) Tell(now seam.Time, link *transport.Link, key ident.Key) {
+	link.Send(seam.DHT, &proto.Message{Body: &proto.Message_Located{Located: &proto.Located{Key: key[:], Servers: o.Hints(now, o.Servers(now, key))}}})
 }
 
 func (o *Overlay) readLocated(now seam.Time, link *transport.Link, located *proto.Located) {

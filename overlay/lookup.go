@@ -47,7 +47,9 @@ func (o *Overlay) Confirm(now seam.Time, key ident.Key) {
 		}
 		o.probe(now, s, s.probePause(now))
 	}
-	if every != confirmEvery || !o.surveyed(a) || now.Sub(o.serverRole.refreshedAt) >= every {
+	// The next closest may have served the key until now, and learns of this node only from this node.
+	surveyed := o.surveyed(a.position) && (len(a.servers) < 2 || o.surveyed(a.servers[1].Peer.Position()))
+	if every != confirmEvery || !surveyed || now.Sub(o.serverRole.refreshedAt) >= every {
 		o.lookUpIfStale(now, key, a, every)
 	}
 	if len(a.servers) < Holders && (every == confirmStandInEvery || o.serverRole.lastResort && o.liveOthers() == 0) {
@@ -55,10 +57,10 @@ func (o *Overlay) Confirm(now seam.Time, key ident.Key) {
 	}
 }
 
-// surveyed reports whether the node's walk to its own position has met any server that is closer to a key. Such a one
-// shares at least as long a prefix with the node as the key does, and the walk finds the Holders that share the longest.
-func (o *Overlay) surveyed(a *answer) bool {
-	span, within := bits.Len64(o.position.Distance(a.position)), 0
+// surveyed reports whether the node's walk to its own position has met every server that shares at least as long a prefix
+// with the node as some position does. The walk finds the Holders that share the longest.
+func (o *Overlay) surveyed(position ident.Position) bool {
+	span, within := bits.Len64(o.position.Distance(position)), 0
 	for _, s := range o.roster.All() {
 		if s.deadSince == 0 && bits.Len64(o.position.Distance(s.position)) <= span {
 			within++
@@ -113,7 +115,7 @@ func (o *Overlay) Found(now seam.Time, found seam.Found) {
 func (o *Overlay) lookUpForOthers(now seam.Time, key ident.Key) {
 	a := o.answer(now, key)
 	l, last := &o.lookups, a.lookedUpAt
-	if len(a.servers) == 0 || a.servers[0].Peer != o.node.Peer || o.surveyed(a) {
+	if len(a.servers) == 0 || a.servers[0].Peer != o.node.Peer || o.surveyed(a.position) {
 		return
 	}
 	if l.favoursUntil.Sub(now) > (favourBurst-1)*favourEvery || len(l.waiting) >= favourBurst {

@@ -11,9 +11,8 @@ import (
 const (
 	// runGCPercent trades memory for time: a hundred real hosts then take about 1.4 GB.
 	runGCPercent = 400
-	// A virtual run collects more often as it nears virtualRunMemory bytes. One that holds too much for that
-	// may take a third as much again as it holds, or it would do nothing but collect.
-	virtualRunMemory = 2_000_000_000
+	// A virtual run may take this many bytes beyond what it holds, or a third as much again. With less it would do little but collect.
+	virtualRunRoom   = 1_500_000_000
 	hugeHeap         = 5_000_000_000
 	reviewLimitEvery = time.Second
 )
@@ -38,6 +37,7 @@ func limitMemory() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	for range time.Tick(reviewLimitEvery) {
 		metrics.Read(live)
-		debug.SetMemoryLimit(max(virtualRunMemory, int64(live[0].Value.Uint64()/3*4)))
+		held := int64(live[0].Value.Uint64())
+		debug.SetMemoryLimit(held + max(virtualRunRoom, held/3))
 	}
 }

@@ -99,5 +99,15 @@ func (t *Tier) readCopy(now seam.Time, from *contact.Contact, at index, message 
 	}
 	if c.table.TakeCopy(now, t.node, from, message, rules) {
 		t.stored(c, from.Peer)
+		t.introduceServers(now, c, from)
+	}
+}
+
+// introduceServers tells the sender of a copy of a closer server. Two that have started together may know only this node.
+func (t *Tier) introduceServers(now seam.Time, c *served, sender *contact.Contact) {
+	closest := t.overlay.Servers(now, c.key)[0].Peer
+	if closest != sender.Peer && closest != t.node.Peer && now >= c.introduceAt && t.overlay.Live(now, closest) {
+		c.introduceAt = now.Add(interest.RenewEvery / 2)
+		t.overlay.Tell(now, t.links.To(sender), c.key)
 	}
 }

@@ -21,6 +21,8 @@ type served struct {
 	// The servers that have been given copies, and when those that have come since will be.
 	holders   []*contact.Contact
 	regroupAt seam.Time
+	// When another server may next be told of a closer one.
+	introduceAt seam.Time
 	// Entries that have changed since the last tick. Their copies share packets.
 	uncopied []*interest.Entry
 	// Until when subscribers are taken to depend on this node for it.
