@@ -18,8 +18,8 @@ const (
 
 	// A message that has waited this long for upstream is dropped, as by a full router.
 	datagramPatience = 300 * time.Millisecond
-	// This often a pose is acknowledged at once, to measure the response time.
-	timeEvery = 12 * time.Second
+	// Once this many of the node's datagrams of poses have arrived in a row, losses are too rare to pay for learning of them soon.
+	cleanRun = 100
 )
 
 // datagrams holds a link's unreliable traffic until it is flushed.
@@ -27,9 +27,8 @@ type datagrams struct {
 	// Poses have had their turn already, and messages wait for theirs.
 	poses  []poseDatagram
 	posted []posted
-	// The last number given out, and the one whose receipt is being timed.
-	numbered, timed uint64
-	timedAt         seam.Time
+	// The last number given out.
+	numbered uint64
 	// What the next packet of datagrams is charged to.
 	kind Kind
 }
@@ -75,9 +74,6 @@ func (l *Link) PostMessage(class seam.Class, message *proto.Message) {
 func (l *Link) writePoses(now seam.Time) {
 	d := &l.datagrams
 	for _, next := range d.poses {
-		if d.timedAt == 0 || now.Sub(d.timedAt) >= timeEvery {
-			next.urgent, d.timed, d.timedAt = true, next.number, now
-		}
 		d.kind, l.classes[reliable.Datagrams] = Poses, seam.Updates
 		_ = l.wire.Post(now, next.data, next.number, next.urgent) // PostPose has seen to the size and the room.
 	}
@@ -130,9 +126,8 @@ func (ls *Links) readDatagram(now seam.Time, link *Link, sentAt seam.Time, data 
 }
 
 func (ls *Links) readReceipt(now seam.Time, link *Link, number uint64, arrived bool) {
-	if d := &link.datagrams; number == d.timed && arrived {
-		ls.node.Counters.Responses++
-		ls.node.Counters.ResponseTime += now.Sub(d.timedAt)
+	if ls.arrivedInRow++; !arrived {
+		ls.arrivedInRow = 0
 	}
 	ls.listener.Receipt(now, link, number, arrived)
 }

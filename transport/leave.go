@@ -21,6 +21,8 @@ func (ls *Links) Leave(now seam.Time) {
 	for _, link := range ls.links.All() {
 		if link.markBusy(); !link.greeted {
 			ls.end(now, link, Idle)
+		} else if control := link.wire.Progress(reliable.Control); control.Delivered < control.Queued {
+			link.wire.Ping() // Its acknowledgement may be waiting for a ride.
 		}
 	}
 	ls.Finish(now)

@@ -73,6 +73,8 @@ type Links struct {
 	leftAt seam.Time
 	// The peer at the other end of the node's tunnel, while that is open.
 	gateway ident.PeerID
+	// The datagrams of poses that have arrived, on any link, since one was lost.
+	arrivedInRow int
 
 	greeter      greeter
 	calls        calls

@@ -67,6 +67,8 @@ func (ls wireListener) Receipt(now seam.Time, wire *endpoint.Link, number uint64
 }
 
 func (ls wireListener) Measured(now seam.Time, wire *endpoint.Link, sample reliable.Sample) {
+	ls.node.Counters.Responses++
+	ls.node.Counters.ResponseTime += sample.RoundTrip
 	if ls.pacer != nil {
 		ls.pacer.Measured(now, linkOf(wire), sample)
 	}

@@ -53,10 +53,10 @@ func (t *Tier) redirect(now seam.Time, c *served, servers []*contact.Contact) {
 }
 
 // sendCopies passes on what clients have changed. Most cells of a wide view are only looked into, and a
-// fail-over can do with where such an outsider lately was, so it is copied only as often as it renews.
+// fail-over can do with where such an outsider lately was, so it is copied only at every other renewal.
 func (t *Tier) sendCopies(now seam.Time, c *served) {
 	for _, e := range c.uncopied {
-		if e.Client != nil && !c.passing(now, e) && (!e.Outsider || e.CopiedAt == 0 || now.Sub(e.CopiedAt) >= interest.RenewEvery*9/10) {
+		if e.Client != nil && !c.passing(now, e) && (!e.Outsider || e.CopiedAt == 0 || now.Sub(e.CopiedAt) >= interest.RenewEvery*3/2) {
 			e.CopiedAt = now
 			t.copyTo(now, c.holders, c, e)
 		}

@@ -11,16 +11,15 @@ const (
 	// the game's answer, if a loss would be seen, and otherwise long.
 	soonDelay = 10 * time.Millisecond
 	lateDelay = time.Second
+	// The longest wait ends just before the peer would ask whether this end is alive.
+	lastDelay = 1750 * time.Millisecond
 	// An acknowledgement tells of this many packets before its largest. One goes for each quarter of that, so that a few can be lost.
 	ackSpan  = 32
 	ackEvery = ackSpan / 4
 )
 
 func (r ackRequest) delay() time.Duration {
-	if r == ackSoon {
-		return soonDelay
-	}
-	return lateDelay
+	return [...]time.Duration{ackLate: lateDelay, ackSoon: soonDelay, ackLast: lastDelay}[r]
 }
 
 // ackState is what an end owes its peer.

@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/throng/throng/internal/failure"
@@ -81,6 +82,7 @@ type Conn struct {
 	clock    peerClock
 	pingDue  bool
 	held     LaneSet
+	relaxed  bool
 }
 
 // New takes a guess of the round trip, which the first measurement replaces.
@@ -119,6 +121,9 @@ func (c *Conn) Backlog() (all, unsent int) {
 
 // Hold keeps some lanes out of the packets from now on, and lets the others go. A probe still repeats what they have lost.
 func (c *Conn) Hold(lanes LaneSet) { c.held = lanes }
+
+// Relax is for a network that loses next to nothing. Only what the game waits for is then acknowledged soon.
+func (c *Conn) Relax(on bool) { c.relaxed = on }
 
 // Ready returns the lanes that could send now, were none held.
 func (c *Conn) Ready() (ready LaneSet) {
@@ -214,16 +219,25 @@ func (c *Conn) Next(now seam.Time, buffer []byte) (Packet, bool) {
 	sent, packet := sentPacket{at: now}, Packet{Data: c.header(now).append(buffer[:0]), Cargo: Nothing}
 	if sending {
 		c.fill(&packet, &sent)
-		// Acknowledgements that wait would hold up a sender that is short of window.
-		if sent.wants = ackLate; sent.urgent || c.pingDue || c.recovery.halfFull() {
-			sent.wants = ackSoon
-		}
+		sent.wants = c.requestFor(&sent)
 	}
 	c.pingDue = false
 	packet.Data[0] |= byte(sent.wants)
 	sent.size = len(packet.Data)
 	packet.Number, packet.Asks = c.recovery.send(sent), sent.wants != ackNever
 	return packet, true
+}
+
+func (c *Conn) requestFor(sent *sentPacket) ackRequest {
+	switch {
+	case c.pingDue || c.recovery.halfFull(): // Acknowledgements that wait would hold up a sender that is short of window.
+		return ackSoon
+	case !c.relaxed && (sent.urgent || len(sent.chunks) > 0), slices.ContainsFunc(sent.chunks, func(c *chunk) bool { return c.lane != Control }):
+		return ackSoon
+	case !c.relaxed || len(sent.chunks) > 0:
+		return ackLate
+	}
+	return ackLast
 }
 
 func (c *Conn) header(now seam.Time) header {

@@ -88,7 +88,7 @@ func (s *laneSender) write(packet []byte, lane Lane, onlyLost bool, sent *sentPa
 			break
 		}
 		packet = frame{source: int(lane), number: uint16(c.number), data: c.data}.append(packet)
-		sent.chunks, sent.urgent = append(sent.chunks, c), true
+		sent.chunks = append(sent.chunks, c)
 	}
 	return packet
 }

@@ -15,6 +15,7 @@ const (
 	ackNever ackRequest = iota
 	ackLate
 	ackSoon
+	ackLast
 )
 
 const (
@@ -69,7 +70,7 @@ func parseHeader(packet []byte) (h header, rest []byte, ok bool) {
 	}
 	h.wants, h.clock, rest = ackRequest(packet[0]&requestBits), binary.BigEndian.Uint16(packet[1:]), packet[3:]
 	if h.end = packet[0]&endFlag != 0; packet[0]&ackFlag == 0 {
-		return h, rest, h.wants <= ackSoon
+		return h, rest, true
 	}
 	if len(rest) < 2 {
 		return h, nil, false
@@ -78,7 +79,7 @@ func parseHeader(packet []byte) (h header, rest []byte, ok bool) {
 	delay, rest, delayOK := cutVarint(rest[2:], math.MaxUint16)
 	missing, rest, missingOK := cutVarint(rest, math.MaxUint32)
 	h.ack = ack{true, largest, time.Duration(delay) * time.Millisecond, uint32(missing)}
-	return h, rest, delayOK && missingOK && h.wants <= ackSoon
+	return h, rest, delayOK && missingOK
 }
 
 // A frame is a datagram, or a chunk of a lane.
