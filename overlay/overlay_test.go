@@ -129,7 +129,7 @@ func TestFloodOfQuestionsNeitherBlocksNorCostsMuch(t *testing.T) {
 	// Only a server that is the closest to keys which its own walk has not covered can be made to look any up.
 	p := w.peers[slices.IndexFunc(w.peers, func(p *peer) bool {
 		for i := range 1000 {
-			if a := p.answer(p.Now(), keyNumbered(i)); a.servers[0].Peer == p.Node.Peer && !p.surveyed(a) {
+			if a := p.answer(p.Now(), keyNumbered(i)); a.servers[0].Peer == p.Node.Peer && !p.surveyed(a.position) {
 				return true
 			}
 		}
@@ -152,6 +152,28 @@ func TestFloodOfQuestionsNeitherBlocksNorCostsMuch(t *testing.T) {
 		t.Error("the node is still waiting for a hint of its own")
 	}
 }
+
+func TestEveryNewServerOfAKeyMeetsTheNextClosest(t *testing.T) {
+	w := newWorld()
+	founder := w.join(testwire.Node(0, 0), true, nil)
+	for i := range 80 {
+		p := w.join(testwire.Node(10+i, 0), true, founder)
+		p.serverRole.warm = true
+		w.Advance(time.Second)
+	}
+	for i := range 200 {
+		key := keyNumbered(i)
+		closest := w.closest(key.Position(), 2)
+		closest[0].refreshedJustNow()
+		closest[0].Confirm(closest[0].Now(), key)
+		if w.Advance(time.Second); !closest[1].roster.Has(closest[0].Node.Peer) {
+			t.Fatalf("the server of key %d is unknown to the next closest", i)
+		}
+	}
+}
+
+// refreshedJustNow rules out the lookup that every server makes in time.
+func (p *peer) refreshedJustNow() { p.serverRole.refreshedAt = p.Now() }
 
 func TestServerThatSaidGoodbyeIsTriedOnlyInANewRun(t *testing.T) {
 	w := newWorld()

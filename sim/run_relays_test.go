@@ -7,7 +7,7 @@ import (
 
 // The seed is the only relay, and could not carry a link for each pair that needs one.
 func TestNarrowSeedShowsEveryoneToPlayersWhoCannotPunch(t *testing.T) {
-	result := mustRun(t, RunConfig{Scenario: "no-public", Seed: 1, Duration: 90 * time.Second, MeasureFrom: 70 * time.Second})
+	result := mustRun(t, RunConfig{Scenario: "no-public", Seed: 1})
 	expectBetween(t, result, "awareness", 0.99, 1)
 	expectBetween(t, result, "surplus", 0, 0.001)
 }

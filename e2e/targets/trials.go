@@ -68,6 +68,7 @@ func smallWorlds() []trial {
 		simulate("corridor", "trace $THRONG_DATA/traces/juelich-corridor.csv --interest 2", aware(0.99), and(atMost("error_mean", 0.1))),
 		simulate("badumna", "badumna --seeds 10", aware(0.999), walkers),
 		simulate("dense", "badumna-dense --seeds 10", aware(0.999), walkers, firstView(0.65, 2)),
+		benchmark("teleport", "./facade -bench Teleport -benchtime 1x", atMost("within-p50-s", 0.5), atMost("back-p50-s", 0.5)),
 		simulate("dense-home", "badumna-dense --nat home"+wideSeed+" --seeds 3", aware(0.999), firstView(1.2, 3)),
 		simulate("dense-nat", "badumna-dense --nat home", aware(0.995)),
 		simulate("churn", "churn --seeds 10", awareThroughCrashes(0.995),

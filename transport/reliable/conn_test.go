@@ -163,6 +163,26 @@ func TestTheLossOfAnUrgentDatagramIsKnownSoon(t *testing.T) {
 	}
 }
 
+func TestARelaxedEndAsksForAnAnswerSoonOnlyForTheGame(t *testing.T) {
+	p := cleanPair(t)
+	p.a.Relax(true)
+	for lane, wait := range map[Lane]time.Duration{State: soonDelay, Messages: soonDelay, Control: lateDelay, lanes: lastDelay} {
+		before := p.b.packets
+		if lane == lanes {
+			p.must(p.a.Post(p.now, nil, 1, true))
+		} else {
+			_, err := p.a.Send(lane, []byte("news"))
+			p.must(err)
+		}
+		p.run(delay + wait - 5*time.Millisecond)
+		early := p.b.packets - before
+		if p.run(10 * time.Millisecond); early != 0 || p.b.packets != before+1 {
+			t.Errorf("source %d: %d acknowledgements before %v, and %d after", lane, early, wait, p.b.packets-before)
+		}
+		p.run(5 * time.Second)
+	}
+}
+
 func TestADatagramSaysWhenItWasSent(t *testing.T) {
 	p := newPair(t, 1, lossy.Conditions{Delay: delay})
 	p.a.ahead = 90*time.Minute + 17*time.Millisecond
@@ -308,7 +328,6 @@ func malformed() map[string][]byte {
 	return map[string][]byte{
 		"cut short":                   plain[:2],
 		"an unknown flag":             {0x80, 0, 0},
-		"an unknown request":          {3, 0, 0},
 		"an acknowledgement cut":      {ackFlag, 0, 0, 0, 0, 0},
 		"an acknowledgement too soon": header{ack: ack{present: true, largest: 9}}.append(nil),
 		"an unknown source":           append(slices.Clone(plain), 7),
