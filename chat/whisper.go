@@ -120,7 +120,7 @@ func (box *outbox) send(link *transport.Link) {
 func (c *Chat) settle(peer ident.PeerID, box *outbox, i int, err error) {
 	notice := talk.Notice{Kind: talk.Delivered, Peer: peer, Number: box.whispers[i].id, Err: err}
 	if err != nil {
-		notice.Kind = talk.Undelivered
+		notice.Kind, notice.Data = talk.Undelivered, []byte(box.whispers[i].text)
 	}
 	if box.whispers, c.awaited = slices.Delete(box.whispers, i, i+1), c.awaited-1; i < box.sent {
 		box.sent--

@@ -21,9 +21,11 @@ import (
 	"github.com/throng/throng/peer/self"
 	"github.com/throng/throng/priority"
 	"github.com/throng/throng/replication"
+	"github.com/throng/throng/replication/blob"
 	"github.com/throng/throng/replication/ownership"
 	"github.com/throng/throng/replication/view"
 	"github.com/throng/throng/transport"
+	"github.com/throng/throng/worldtime"
 )
 
 const (
@@ -84,6 +86,8 @@ type Engine struct {
 	replicator   *replication.Replicator
 	ownership    *ownership.Manager
 	requests     *arbitration.Requests
+	blobs        *blob.Exchange
+	worldTime    *worldtime.Clock
 	onStatus     func(bool, error)
 	bandwidth
 	connectivity
@@ -135,6 +139,9 @@ func New(config Config) *Engine {
 		Willing: e.mayForward, Neighbours: config.Neighbours, Chat: e.chat, Guard: config.Guard, Placed: e.placed,
 	})
 	e.ownership = ownership.New(e.node, e.links, e.directory, e.replicator, config.AcceptGifts)
+	e.blobs = blob.New(e.node, e.links, blobRouter{e}, e.mayForward)
+	e.worldTime = worldtime.New(e.node, e.links)
+	e.links.TellWorldTime(e.worldTime.Read)
 	e.requests = arbitration.New(e.node, e.links, e.board, config.Operators, func(a arbitration.Answer) { e.replicator.View().Add(&a, len(a.Data), true) })
 	e.banGossip = admission.New(e.node, e.links, e.overlay, e.replicator.Banish)
 	e.duplicates = admission.NewDuplicates(e.node, e.links)
@@ -205,7 +212,7 @@ func (e *Engine) Poll(now seam.Time) (seam.Output, bool) {
 			e.tick(now)
 			e.flushAt = now
 		}
-		if now >= min(e.flushAt, e.scheduler.Deadline(), e.links.Deadline()) {
+		if now >= min(e.flushAt, e.scheduler.Deadline(), e.links.Deadline(), e.replicator.Deadline()) {
 			e.flush(now)
 		}
 		e.giveWay(now)
@@ -221,7 +228,7 @@ func (e *Engine) Deadline() seam.Time {
 	case e.left:
 		return min(e.flushAt, e.links.Deadline())
 	}
-	return min(e.tickAt, e.flushAt, e.scheduler.Deadline(), e.links.Deadline())
+	return min(e.tickAt, e.flushAt, e.scheduler.Deadline(), e.links.Deadline(), e.replicator.Deadline())
 }
 
 // Lingers implements seam.Core.
@@ -264,6 +271,8 @@ func (e *Engine) tick(now seam.Time) {
 	e.ownership.Tick(now)
 	e.requests.Tick(now)
 	e.replicator.Tick(now)
+	e.blobs.Tick(now)
+	e.worldTime.Tick(now)
 	e.chat.Tick(now)
 	e.place(now)
 	e.interest.Tick(now)
@@ -287,6 +296,7 @@ func (e *Engine) flush(now seam.Time) {
 	}
 	e.scheduler.Run(now)
 	e.chat.Rooms.Flush(now)
+	e.blobs.Flush(now)
 	// A link that fails as it is flushed may give replication more to do, and the reverse.
 	for busy := true; busy; busy = e.replicator.Busy() || e.links.Busy() {
 		e.replicator.Flush(now)

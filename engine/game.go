@@ -47,6 +47,7 @@ func (e *Engine) Requests() *arbitration.Requests { return e.requests }
 func (e *Engine) placed(o *replication.Original) {
 	e.interest.Remove(o.Number())
 	e.placementDue = e.placementDue || !o.Despawned()
+	e.inheritBlobs(o)
 }
 
 // SetInterest changes how far an entity sees.
@@ -56,13 +57,15 @@ func (e *Engine) SetInterest(now seam.Time, o *replication.Original, radius floa
 }
 
 // Despawn removes an entity, or returns a borrowed one.
-func (e *Engine) Despawn(now seam.Time, o *replication.Original) {
+func (e *Engine) Despawn(now seam.Time, o *replication.Original) { e.remove(now, o, o.Despawn) }
+
+func (e *Engine) remove(now seam.Time, o *replication.Original, end func(seam.Time)) {
 	if o.Chain().Lent {
 		e.ownership.GiveBack(now, o)
 		return
 	}
 	e.ownership.Despawning(now, o)
-	o.Despawn(now)
+	end(now)
 }
 
 // Leave sends what is still to be sent, then says goodbye. The engine does nothing after. It may be called again.
@@ -79,7 +82,7 @@ func (e *Engine) Leave(now seam.Time) {
 		e.replicator.AtOnce(now, func() {
 			for _, o := range slices.Clone(e.replicator.Originals()) {
 				if !e.ownership.Offered(o) {
-					e.Despawn(now, o)
+					e.remove(now, o, o.Quit)
 				}
 			}
 		})
@@ -108,6 +111,17 @@ func (e *Engine) Left() bool { return e.left || e.drainUntil != 0 }
 
 // Peer is the node's id.
 func (e *Engine) Peer() ident.PeerID { return e.node.Peer }
+
+// WorldTime is zero until the node has joined.
+func (e *Engine) WorldTime(now seam.Time) time.Duration { return e.worldTime.Read(now) }
+
+// VersionOf returns a peer's version of the game, and false unless there is a link to it.
+func (e *Engine) VersionOf(peer ident.PeerID) (string, bool) {
+	if link := e.links.Find(peer); link != nil && link.Open() {
+		return link.GameVersion(), true
+	}
+	return e.node.GameVersion, peer == e.node.Peer
+}
 
 // WorldName is as the game gave it.
 func (e *Engine) WorldName() string { return e.node.WorldName }

@@ -31,6 +31,7 @@ func (r linkRouter) Described(now seam.Time, link *transport.Link) {
 	r.chat.Described(now, link)
 	r.ownership.Described(now)
 	r.requests.Described(now)
+	r.worldTime.Described(now, link)
 }
 
 func (r linkRouter) Ended(now seam.Time, link *transport.Link, why transport.Ending) {
@@ -57,6 +58,7 @@ func (r linkRouter) Message(now seam.Time, link *transport.Link, message *proto.
 	case r.board.Message(now, link, message):
 	case r.banGossip.Message(now, link, message):
 	case r.ownership.Message(now, link, message):
+	case r.blobs.Message(now, link, message):
 	case r.requests.Message(now, link, message):
 	case r.overlay.Message(now, link, message):
 		if message.GetLocated() != nil {
@@ -72,7 +74,9 @@ func (r linkRouter) Message(now seam.Time, link *transport.Link, message *proto.
 func (r linkRouter) Observed(now seam.Time, link *transport.Link) { r.sight(now, link) }
 
 func (r linkRouter) Posted(now seam.Time, link *transport.Link, message *proto.Message) {
-	r.replicator.Posted(now, link, message)
+	if !r.worldTime.Posted(now, link, message) {
+		r.replicator.Posted(now, link, message)
+	}
 }
 
 func (r linkRouter) Poses(now seam.Time, link *transport.Link, sentAt seam.Time, poses []byte) {
@@ -95,6 +99,7 @@ func (r discoveryRouter) Entered(now seam.Time, through ident.PeerID, afterAbsen
 
 func (r discoveryRouter) Founded(now seam.Time) {
 	r.founded = true
+	r.worldTime.Found(now)
 	r.overlay.Volunteer()
 	r.followUplink()
 	r.tunnel.Abandon(now)

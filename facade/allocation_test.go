@@ -10,7 +10,7 @@ import (
 
 // It builds its own stage, since allocations cannot be counted in a parallel test.
 func TestAFrameAllocatesNothing(t *testing.T) {
-	s := &stage{T: t, network: sim.NewNetwork(sim.NetworkConfig{Delay: frame})}
+	s := &stage{TB: t, network: sim.NewNetwork(sim.NetworkConfig{Delay: frame})}
 	a, alice, b, bob := s.pair()
 	b.drive(bob, circle(10, 0, 5))
 	hat := []byte("felt")

@@ -17,7 +17,7 @@ func chatEventOf(n *talk.Notice) Event {
 	case talk.Delivered:
 		return Delivered{ID: MessageID(n.Number), To: peer}
 	case talk.Undelivered:
-		return Undelivered{ID: MessageID(n.Number), To: peer, Err: n.Err}
+		return Undelivered{ID: MessageID(n.Number), To: peer, Data: string(n.Data), Err: n.Err}
 	case talk.Online, talk.Offline:
 		return PresenceChanged{Peer: peer, Online: n.Kind == talk.Online}
 	case talk.GroupText:

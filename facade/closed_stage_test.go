@@ -56,7 +56,7 @@ type closedStage struct {
 func newClosedStage(t *testing.T, rules operator.Rules) *closedStage {
 	t.Parallel()
 	network := sim.NewNetwork(sim.NetworkConfig{Seed: story.Seed(t), Delay: 50 * time.Millisecond, Jitter: 10 * time.Millisecond, Loss: 0.01})
-	s := &closedStage{stage: &stage{T: t, network: network}, studio: newStudio(t, "test", rules), store: filepath.Join(t.TempDir(), "store")}
+	s := &closedStage{stage: &stage{TB: t, network: network}, studio: newStudio(t, "test", rules), store: filepath.Join(t.TempDir(), "store")}
 	s.startOperator()
 	return s
 }

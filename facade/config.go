@@ -36,8 +36,12 @@ const Unlimited = priority.NoCeiling
 type Config struct {
 	// World names the world. Peers of different worlds never meet.
 	World string
-	// Version is the game's own. A peer with another is refused.
+	// Version is the game's own. A peer with another is refused, unless each of the two finds the other's Compatible.
 	Version string
+	// Compatible says which other versions this one plays with; see Versions. It must be quick, and must not call the node.
+	// Give all versions of one family the same rule, since two peers that refuse each other may meet in a world that admits
+	// both. Nil: only the same Version.
+	Compatible func(version string) bool
 	// Seeds are peers to join through, each a host:port, the URL of a peer list, or a multiaddr. Any
 	// node that can be dialled will do, and one that answers is enough. None: start the world.
 	Seeds []string

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"math"
 	"sync"
 	"time"
 
+	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/property"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/replication"
@@ -22,7 +24,7 @@ var (
 	errKept      = fmt.Errorf("%w: the entity is persistent, and changes only in its operator's transactions", ErrNotOwner)
 )
 
-// sights lends Sees its lists, since a game may ask for hundreds in each frame.
+// sights lends gathered its lists, since a game may ask for hundreds in each frame.
 var sights = sync.Pool{New: func() any { return new([]Replica) }}
 
 // An Entity is an original: an entity that this node owns, and alone can change.
@@ -58,7 +60,7 @@ func (e *Entity) MoveAt(pose Pose, at time.Time) error {
 
 func (e *Entity) move(now seam.Time, pose Pose, at seam.Time) error {
 	checked, err := pose.checked()
-	if err = cmp.Or(e.usable(), err); err == nil {
+	if err = cmp.Or(e.movable(), err); err == nil {
 		e.original.Move(now, checked, at)
 	}
 	return err
@@ -70,7 +72,7 @@ func (e *Entity) Teleport(scene string, pose Pose) error {
 	now := e.node.begin()
 	defer e.node.end()
 	checked, err := pose.checked()
-	if err = cmp.Or(e.usable(), err, property.CheckName("the scene", scene)); err == nil {
+	if err = cmp.Or(e.movable(), err, property.CheckName("the scene", scene)); err == nil {
 		e.original.Teleport(now, scene, checked)
 	}
 	return err
@@ -109,6 +111,26 @@ func (e *Entity) Set(name string, value []byte) error {
 	return e.original.Set(now, name, value)
 }
 
+// SetFor is Set for a property that only some peers get, at most MaxAudience. It goes to each on its own link, so nobody else is
+// sent it. The next Set or SetFor of that name replaces both the value and the audience.
+//
+// In a crowd it may show a moment after Appeared. When the entity changes hands, the property goes along only if the new owner is
+// among these peers.
+func (e *Entity) SetFor(peers []PeerID, name string, value []byte) error {
+	now := e.node.begin()
+	defer e.node.end()
+	if err := cmp.Or(e.usable(), property.CheckName("a property's name", name)); err != nil {
+		return err
+	}
+	audience := make([]ident.PeerID, len(peers))
+	for i, peer := range peers {
+		if audience[i] = ident.PeerID(peer); peer == (PeerID{}) {
+			return fmt.Errorf("%w: property %.40q is for the zero id", ErrInvalid, name)
+		}
+	}
+	return e.original.SetFor(now, audience, name, value)
+}
+
 // Emit sends an event to all the peers that list the entity, as Emitted, with the pose that it has now. If
 // one of them is too far behind for a reliable event, it goes to none, and the error is ErrBusy. In a
 // crowd, so it is once the entity has emitted 128 KiB at once, or goes on at over 13 kB a second.
@@ -121,9 +143,30 @@ func (e *Entity) Emit(name string, data []byte, delivery Delivery) error {
 	return e.original.Emit(now, name, data, delivery == Reliable)
 }
 
+// EmitWithin is Emit for the peers that see the entity with one of their own that is within a radius of it. It goes to each on its
+// own link, so nobody else is sent it. Distances are as this node knows them: a hidden entity's only roughly.
+//
+// An unreliable event goes to the nearest MaxListeners. A reliable one for more is an error, and comes back as
+// Undelivered for each peer that is lost first.
+func (e *Entity) EmitWithin(radius float64, name string, data []byte, delivery Delivery) error {
+	now := e.node.begin()
+	defer e.node.end()
+	if err := cmp.Or(e.usable(), checkAmount("the radius", radius, math.MaxFloat64), delivery.check(name, data)); err != nil {
+		return err
+	}
+	return e.original.EmitWithin(now, radius, name, data, delivery == Reliable)
+}
+
 // Sees yields what is within this entity's interest now: those of the node's Replicas, and of its other
 // entities. A node with many entities asks it to learn which of them should react.
 func (e *Entity) Sees() iter.Seq[Replica] {
+	return e.node.gathered(func(now seam.Time, add func(*view.Snapshot)) {
+		e.original.Sees(now, func(snapshot view.Snapshot) { add(&snapshot) })
+	})
+}
+
+// gathered yields what a function finds under the node's lock, so that the game may call the node meanwhile.
+func (n *Node) gathered(find func(now seam.Time, add func(*view.Snapshot))) iter.Seq[Replica] {
 	return func(yield func(Replica) bool) {
 		seen := sights.Get().(*[]Replica)
 		defer func() {
@@ -131,9 +174,8 @@ func (e *Entity) Sees() iter.Seq[Replica] {
 			*seen = (*seen)[:0]
 			sights.Put(seen)
 		}()
-		now := e.node.begin()
-		e.original.Sees(now, func(snapshot view.Snapshot) { *seen = append(*seen, replicaOf(&snapshot)) })
-		e.node.end()
+		find(n.begin(), func(snapshot *view.Snapshot) { *seen = append(*seen, replicaOf(snapshot)) })
+		n.end()
 		for _, replica := range *seen {
 			if !yield(replica) {
 				return
@@ -142,7 +184,7 @@ func (e *Entity) Sees() iter.Seq[Replica] {
 	}
 }
 
-// Replica returns the entity's own present state.
+// Replica returns the entity's own present state. Its pose has moved on by its velocity since the last Move.
 func (e *Entity) Replica() Replica {
 	now := e.node.begin()
 	defer e.node.end()

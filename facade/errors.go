@@ -2,7 +2,6 @@ package facade
 
 import (
 	"github.com/throng/throng/internal/failure"
-	"github.com/throng/throng/internal/limits"
 )
 
 // Errors wrap these. Test for them with errors.Is.
@@ -37,55 +36,6 @@ var (
 	ErrFailed = failure.ErrFailed
 	// ErrFull means that a room has no place left.
 	ErrFull = failure.ErrFull
-	// ErrNotFound means that there is no such room, member of it, or service.
+	// ErrNotFound means that there is no such room, member of it, service or blob, or that the node does not list an entity.
 	ErrNotFound = failure.ErrNotFound
-)
-
-// Limits of size, in bytes unless they count things.
-const (
-	// MaxNameSize bounds a world, version, scene or kind, and the name of a property, event or message.
-	// Names are UTF-8.
-	MaxNameSize = limits.Name
-	// MaxPropertySize bounds one property's value.
-	MaxPropertySize = limits.Value
-	// MaxProperties bounds the count of one entity's properties, and MaxPropertiesSize their names and
-	// values together.
-	MaxProperties     = limits.Properties
-	MaxPropertiesSize = limits.PropertyBytes
-	// MaxReliableSize and MaxUnreliableSize bound the data of an event or a message.
-	MaxReliableSize   = limits.Reliable
-	MaxUnreliableSize = limits.Unreliable
-	// MaxEntities bounds the count of one node's entities.
-	MaxEntities = limits.Entities
-)
-
-// Limits of chat and rooms.
-const (
-	// MaxTextSize bounds the bytes of what is said or whispered.
-	MaxTextSize = limits.Text
-	// MaxSharedSize bounds the bytes of a message in a group, and of a reliable one in a room.
-	MaxSharedSize = limits.Shared
-	// MaxWatched, MaxGroups and MaxRooms bound the peers that one node watches, and what it is in at once.
-	MaxWatched = limits.Watched
-	MaxGroups  = limits.Groups
-	MaxRooms   = limits.Rooms
-	// MaxRoomMembers bounds a room's capacity.
-	MaxRoomMembers = limits.RoomMembers
-)
-
-// Limits of hand-overs and requests.
-const (
-	// MaxGifts bounds the entities that a node holds without having claimed them, and MaxLoans the persistent ones that it
-	// has from one operator.
-	MaxGifts = limits.Gifts
-	MaxLoans = limits.Loans
-	// MaxRequests bounds those of one node that await their answers.
-	MaxRequests = limits.Requests
-)
-
-// Limits of a Pose, along each axis.
-const (
-	MaxCoordinate = limits.Coordinate
-	// MaxSpeed bounds both Velocity and AngularVelocity.
-	MaxSpeed = limits.Rate
 )

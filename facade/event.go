@@ -1,12 +1,15 @@
 package facade
 
 import (
+	"bytes"
 	"fmt"
 	"time"
 
 	"github.com/throng/throng/arbitration"
 	"github.com/throng/throng/chat/talk"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/replication"
+	"github.com/throng/throng/replication/blob"
 	"github.com/throng/throng/replication/ownership"
 	"github.com/throng/throng/replication/view"
 )
@@ -57,7 +60,13 @@ type Received struct {
 type Undelivered struct {
 	To     PeerID
 	Entity EntityID
-	Name   string
+	// Name, Data and Delivery are as the game gave them, so that it can send again. Data holds the message's bytes or the whisper's
+	// text, as a string so that events of this kind can be compared.
+	Name     string
+	Data     string
+	Delivery Delivery
+	// Emitter is zero unless it was that entity's EmitWithin.
+	Emitter EntityID
 	// Err wraps ErrUnreachable or ErrNotOwner, or for a whisper ErrRefused or ErrBusy.
 	Err error
 	// ID is zero unless it was a whisper.
@@ -66,7 +75,7 @@ type Undelivered struct {
 
 // Missed counts the events that were lost because the game did not poll for too long, or because the node was out of touch with
 // a replica's owner for longer than that keeps its reliable events. They may be of
-// any kind but Appeared, Vanished, Changed, OwnerChanged, Acquired, Released and StatusChanged.
+// any kind but Appeared, Vanished, Changed, OwnerChanged, Acquired, Released, Fetched and StatusChanged.
 type Missed struct{ Count int }
 
 // ViewIncomplete says that one of the node's entities is still not Ready 10 s after its Spawn or Teleport, and is not just
@@ -100,12 +109,14 @@ type Reason int
 const (
 	// OutOfRange means that none of the node's entities sees it any more.
 	OutOfRange = Reason(view.OutOfRange)
-	// Despawned means that its owner despawned it, or closed its node.
+	// Despawned means that its owner despawned it.
 	Despawned = Reason(view.Despawned)
 	// OwnerLost means that its owner stopped answering. It appears again if the owner comes back.
 	OwnerLost = Reason(view.OwnerLost)
 	// Owned means that it has become this node's own. Acquired follows.
 	Owned = Reason(view.Acquired)
+	// OwnerLeft means that its owner has closed its node.
+	OwnerLeft = Reason(view.OwnerLeft)
 )
 
 func (r Reason) String() string {
@@ -118,6 +129,8 @@ func (r Reason) String() string {
 		return "owner lost"
 	case Owned:
 		return "owned"
+	case OwnerLeft:
+		return "owner left"
 	}
 	return fmt.Sprintf("Reason(%d)", int(r))
 }
@@ -135,7 +148,11 @@ func (n *Node) eventOf(now seam.Time, notice *view.Notice, about Replica) Event 
 	case view.Received:
 		return Received{From: PeerID(notice.Peer), Entity: EntityID{notice.Entity}, Name: notice.Name, Data: notice.Data, Age: now.Sub(notice.At)}
 	case view.Undelivered:
-		return Undelivered{To: PeerID(notice.Peer), Entity: EntityID{notice.Entity}, Name: notice.Name, Err: notice.Err}
+		event := Undelivered{To: PeerID(notice.Peer), Entity: EntityID{notice.Entity}, Name: notice.Name, Data: string(notice.Data), Emitter: EntityID{notice.Emitter}, Err: notice.Err}
+		if notice.Unreliable {
+			event.Delivery = Unreliable
+		}
+		return event
 	case view.Missed:
 		return Missed{Count: notice.Count}
 	case view.OwnerChanged:
@@ -159,6 +176,12 @@ func (n *Node) foreignEventOf(content any) Event {
 	switch content := content.(type) {
 	case *ownership.Notice:
 		return n.ownershipEventOf(content)
+	case *ownership.Explanation:
+		return Explained{ID: EntityID{content.Entity}, Owner: PeerID(content.Owner), Cause: Cause(content.Cause)}
+	case *replication.Detached:
+		return Detached{ID: EntityID{content.Rider}, Parent: EntityID{content.Parent}}
+	case *blob.Result:
+		return Fetched{ID: EntityID{content.Entity}, Name: content.Name, Data: bytes.Clone(content.Data), Err: content.Err}
 	case *arbitration.Answer:
 		return Answered{ID: RequestID(content.Number), Service: content.Service, Operator: PeerID(content.Operator), Data: content.Data, Err: content.Err}
 	default:

@@ -109,7 +109,7 @@ func newNode(config Config, host harness.Host, options harness.Options, remember
 	}
 	n.handle = harness.NewHandle(internals{n})
 	settings := self.Settings{
-		WorldName: config.World, GameVersion: config.Version, Key: config.identity(host.Entropy),
+		WorldName: config.World, GameVersion: config.Version, Compatible: config.Compatible, Key: config.identity(host.Entropy),
 		CellSize: config.CellSize, Entropy: ident.Hash("random", host.Entropy[:]), Verify: contact.Ed25519, Log: config.logger(),
 		Public: slices.Clone(config.PublicRanges),
 	}

@@ -121,8 +121,8 @@ func TestSendToNobodyIsUndelivered(t *testing.T) {
 	s.must(far[12].Close())
 	for i, to := range []facade.PeerID{far[10].ID(), far[11].ID(), far[12].ID(), far[13].ID(), {1, 2, 3}} {
 		name := fmt.Sprint("message ", i)
-		s.must(far[0].Send(to, name, nil, facade.Reliable))
-		far[0].givenUp(longestSend, facade.Undelivered{To: to, Name: name, Err: facade.ErrUnreachable})
+		s.must(far[0].Send(to, name, []byte(name), facade.Delivery(i/4)))
+		far[0].givenUp(longestSend, facade.Undelivered{To: to, Name: name, Data: name, Delivery: facade.Delivery(i / 4), Err: facade.ErrUnreachable})
 	}
 }
 
@@ -143,8 +143,8 @@ func TestSendEntityReachesItsOwnerWhileItLives(t *testing.T) {
 			t.Fatalf("got %+v", got)
 		}
 		s.must(to.entity.Despawn())
-		s.must(a.SendEntity(id, "too late", nil, facade.Reliable))
-		a.givenUp(3*time.Second, facade.Undelivered{To: to.owner.ID(), Entity: id, Name: "too late", Err: facade.ErrNotOwner})
+		s.must(a.SendEntity(id, "too late", []byte("again"), facade.Reliable))
+		a.givenUp(3*time.Second, facade.Undelivered{To: to.owner.ID(), Entity: id, Name: "too late", Data: "again", Err: facade.ErrNotOwner})
 	}
 }
 

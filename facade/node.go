@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -66,6 +67,15 @@ func (n *Node) CellSize() float64 {
 // not tell the date. Under package sim it is virtual.
 func (n *Node) Now() time.Time { return n.epoch.Add(time.Duration(n.driver.Now())) }
 
+// WorldTime is the time since the world was founded, which all its peers agree on to within some milliseconds. It never goes back,
+// outlives the founder, and depends on no machine's date. It is zero until the node has joined. A node that has slept catches up
+// within about a second, and a world that all have left starts again at zero.
+func (n *Node) WorldTime() time.Duration {
+	now := n.begin()
+	defer n.end()
+	return n.engine.WorldTime(now)
+}
+
 // Poll returns what has happened since the last call, and brings Replicas up to date with it. The
 // slice is valid until the next Poll; the events in it may be kept.
 func (n *Node) Poll() []Event {
@@ -120,6 +130,20 @@ func (n *Node) Entity(id EntityID) (*Entity, bool) {
 	return nil, false
 }
 
+// Entities yields the node's own, oldest first. Those that it spawns or gets during the loop are left out.
+func (n *Node) Entities() iter.Seq[*Entity] {
+	return func(yield func(*Entity) bool) {
+		n.mu.Lock()
+		originals := slices.Clone(n.engine.Replicator().Originals())
+		n.mu.Unlock()
+		for _, original := range originals {
+			if entity, ok := n.Entity(EntityID{original.ID()}); ok && !yield(entity) {
+				return
+			}
+		}
+	}
+}
+
 func (n *Node) entityOf(original *replication.Original) *Entity {
 	if original.Handle == nil {
 		original.Handle = &Entity{node: n, original: original}
@@ -127,7 +151,7 @@ func (n *Node) entityOf(original *replication.Original) *Entity {
 	return original.Handle.(*Entity)
 }
 
-// Close despawns the node's entities and leaves the world, within 2 s. What was sent before it gets
+// Close despawns the node's entities but the Lasting ones, and leaves the world, within 2 s. What was sent before it gets
 // one of those seconds to arrive, and the next Poll has every replica vanish. It may be called again.
 //
 // If gifts are under way, it first waits up to 12 s for them to arrive. One that fails then ends with the node.

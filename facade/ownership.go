@@ -1,6 +1,7 @@
 package facade
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/throng/throng/internal/ident"
@@ -77,13 +78,33 @@ func (e *Entity) Borrowed() bool {
 func (n *Node) Claim(id EntityID) error {
 	now := n.begin()
 	defer n.end()
+	if err := n.checkTarget("the claim", id); err != nil {
+		return err
+	}
+	return n.engine.Ownership().Claim(now, id.id)
+}
+
+// ClaimWith is Claim for a game that does not wait, as when a player kicks a ball. The replica shows the pose at once, and moves on
+// by its velocity. With Acquired the entity goes on from there, and with HandOverFailed the replica blends back. Until then
+// the game may call it again with each new pose.
+func (n *Node) ClaimWith(id EntityID, pose Pose) error {
+	now := n.begin()
+	defer n.end()
+	checked, err := pose.checked()
+	if err = cmp.Or(n.checkTarget("the claim", id), err); err != nil {
+		return err
+	}
+	return n.engine.Ownership().ClaimWith(now, id.id, checked)
+}
+
+func (n *Node) checkTarget(what string, id EntityID) error {
 	switch {
 	case n.engine.Left():
 		return n.errLeft()
 	case id == EntityID{}:
-		return fmt.Errorf("%w: the claim is for the zero id", ErrInvalid)
+		return fmt.Errorf("%w: %s is for the zero id", ErrInvalid, what)
 	}
-	return n.engine.Ownership().Claim(now, id.id)
+	return nil
 }
 
 func (n *Node) ownershipEventOf(notice *ownership.Notice) Event {

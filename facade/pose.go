@@ -15,6 +15,60 @@ type Vec struct{ X, Y, Z float64 }
 // always a unit.
 type Quat struct{ X, Y, Z, W float64 }
 
+// Add returns v + w.
+func (v Vec) Add(w Vec) Vec { return Vec(geom.Vec(v).Add(geom.Vec(w))) }
+
+// Sub returns v − w.
+func (v Vec) Sub(w Vec) Vec { return Vec(geom.Vec(v).Sub(geom.Vec(w))) }
+
+// Scale returns v times k.
+func (v Vec) Scale(k float64) Vec { return Vec(geom.Vec(v).Scale(k)) }
+
+// Dot returns the dot product.
+func (v Vec) Dot(w Vec) float64 { return geom.Vec(v).Dot(geom.Vec(w)) }
+
+// Length returns that of v.
+func (v Vec) Length() float64 { return geom.Vec(v).Length() }
+
+// Distance returns that between v and w.
+func (v Vec) Distance(w Vec) float64 { return v.Sub(w).Length() }
+
+// Unit returns v with a length of one, or zero if it has none.
+func (v Vec) Unit() Vec {
+	if length := v.Length(); length > 0 {
+		return Vec{v.X / length, v.Y / length, v.Z / length}
+	}
+	return Vec{}
+}
+
+// Lerp interpolates from v at 0 to w at 1.
+func (v Vec) Lerp(w Vec, share float64) Vec { return v.Add(w.Sub(v).Scale(share)) }
+
+// AxisAngle returns the rotation by so many radians about an axis, by the right-hand rule.
+func AxisAngle(axis Vec, radians float64) Quat {
+	return Quat(geom.Turn(geom.Vec(axis.Unit().Scale(radians))))
+}
+
+// Rotate returns v turned by q.
+func (q Quat) Rotate(v Vec) Vec { return Vec(q.unit().Rotate(geom.Vec(v))) }
+
+// Then returns the rotation q followed by r.
+func (q Quat) Then(r Quat) Quat { return Quat(q.unit().Then(r.unit())) }
+
+// Inverse returns the rotation that undoes q.
+func (q Quat) Inverse() Quat {
+	u := q.unit()
+	return Quat{-u.X, -u.Y, -u.Z, u.W}
+}
+
+// Slerp interpolates from q at 0 to r at 1, by the shortest way.
+func (q Quat) Slerp(r Quat, share float64) Quat { return Quat(q.unit().Towards(r.unit(), share)) }
+
+func (q Quat) unit() geom.Quat {
+	u, _ := geom.Quat(q).Unit()
+	return u
+}
+
 // A Pose is where an entity is, and how it moves.
 type Pose struct {
 	// Velocity is in units a second.

@@ -39,7 +39,7 @@ func TestRealRelayOnlyPlayersMeetThroughTheirSeed(t *testing.T) {
 	realAwait(t, realPatience, "bob is despawned", func() bool {
 		return slices.ContainsFunc(a.Poll(), func(e facade.Event) bool {
 			gone, ok := e.(facade.Vanished)
-			return ok && gone.Reason == facade.Despawned
+			return ok && gone.Reason == facade.OwnerLeft
 		})
 	})
 }

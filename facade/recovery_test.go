@@ -15,7 +15,7 @@ func TestReplicaVanishesInTimeAndSaysWhy(t *testing.T) {
 		reason facade.Reason
 	}{
 		"despawn":   {func(s *stage, _ *game, bob *facade.Entity) { s.must(bob.Despawn()) }, time.Second, facade.Despawned},
-		"close":     {func(s *stage, b *game, _ *facade.Entity) { s.must(b.Close()) }, time.Second, facade.Despawned},
+		"close":     {func(s *stage, b *game, _ *facade.Entity) { s.must(b.Close()) }, time.Second, facade.OwnerLeft},
 		"teleport":  {func(s *stage, _ *game, bob *facade.Entity) { s.must(bob.Teleport("", at(5000, 0))) }, time.Second, facade.OutOfRange},
 		"leap":      {func(s *stage, _ *game, bob *facade.Entity) { s.must(bob.Move(at(5000, 0))) }, time.Second, facade.OutOfRange},
 		"crash":     {func(s *stage, b *game, _ *facade.Entity) { s.network.Crash(b.Node) }, 8 * time.Second, facade.OwnerLost},
@@ -148,6 +148,7 @@ func TestStatusNamesAConflictWithTheWorld(t *testing.T) {
 	s := newStage(t)
 	a, _ := s.player(0, 0)
 	for kind, config := range map[error]facade.Config{facade.ErrVersion: {World: "test", Version: "2"}, facade.ErrInvalid: {World: "test", CellSize: 500}} {
+		config.Seeds = []string{s.seed.Addr()}
 		g := s.joinAs(config)
 		stranger := g.spawn(facade.EntityConfig{Interest: 100})
 		s.run(10 * time.Second)

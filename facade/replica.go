@@ -16,6 +16,7 @@ type Replica struct {
 	Radius      float64
 
 	properties *property.Set
+	seat       *view.Seat
 }
 
 // Property returns a property's value, or nil if it is not set. The bytes are shared: do not change them.
@@ -24,6 +25,14 @@ func (r Replica) Property(name string) []byte { return r.properties.Get(name) }
 // Properties yields every property, in the order of their names. The bytes are shared.
 func (r Replica) Properties() iter.Seq2[string, []byte] { return r.properties.All() }
 
+// Parent returns the entity that it is attached to, and false if there is none.
+func (r Replica) Parent() (EntityID, bool) {
+	if r.seat == nil {
+		return EntityID{}, false
+	}
+	return EntityID{r.seat.Parent}, true
+}
+
 func replicaOf(s *view.Snapshot) (r Replica) {
 	r.set(s)
 	return r
@@ -31,5 +40,5 @@ func replicaOf(s *view.Snapshot) (r Replica) {
 
 func (r *Replica) set(s *view.Snapshot) {
 	r.ID, r.Owner, r.Scene, r.Kind = EntityID{s.ID}, PeerID(s.Owner), s.Scene, s.Kind
-	r.Pose, r.Radius, r.properties = poseOf(&s.Pose), s.Radius, s.Properties
+	r.Pose, r.Radius, r.properties, r.seat = poseOf(&s.Pose), s.Radius, s.Properties, s.Seat
 }

@@ -50,6 +50,11 @@ type EntityConfig struct {
 	Weight float64
 	// Claimable lets any peer take it; see Node.Claim.
 	Claimable bool
+	// StaysClaimable makes it Claimable, and again as soon as it has changed hands, as a ball is.
+	StaysClaimable bool
+	// Lasting makes it outlast its owner. When that leaves, or has been silent for about 3 s, one of the peers that see it gets
+	// Acquired, and its replicas stay listed. An owner that comes back gets Released. It cannot be Hidden.
+	Lasting bool
 	// Properties are its first; see Entity.Set.
 	Properties map[string][]byte
 }
@@ -69,7 +74,7 @@ func (n *Node) Spawn(config EntityConfig) (*Entity, error) {
 	if err != nil {
 		return nil, err
 	}
-	original.Claimable = config.Claimable
+	original.Claimable = config.Claimable || config.StaysClaimable
 	return n.entityOf(original), nil
 }
 
@@ -79,6 +84,9 @@ func (c *EntityConfig) blueprint(cellSize float64) (replication.Blueprint, error
 		entries = append(entries, property.Entry{Name: name, Value: bytes.Clone(c.Properties[name])})
 	}
 	properties, propertiesErr := new(property.Set).With(entries...)
+	if c.Lasting && c.Hidden {
+		return replication.Blueprint{}, fmt.Errorf("%w: a Lasting entity cannot be Hidden, since it passes to a peer that sees it", ErrInvalid)
+	}
 	pose, poseErr := c.Pose.checked()
 	return replication.Blueprint{
 			Scene: c.Scene, Kind: c.Kind, Pose: pose, Radius: c.Radius, Interest: c.Interest, Hidden: c.Hidden,
@@ -87,6 +95,7 @@ func (c *EntityConfig) blueprint(cellSize float64) (replication.Blueprint, error
 			Interval:       time.Duration(float64(time.Second) / max(cmp.Or(c.MaxRate, defaultMaxRate), leastMaxRate)),
 			Properties:     properties,
 			Weight:         cmp.Or(c.Weight, 1),
+			Lasting:        c.Lasting, StaysClaimable: c.StaysClaimable,
 		}, cmp.Or(
 			property.CheckName("Scene", c.Scene), property.CheckName("Kind", c.Kind), poseErr, propertiesErr,
 			checkRadius("Radius", c.Radius, cellSize), checkRadius("Interest", c.Interest, cellSize),

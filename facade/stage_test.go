@@ -1,6 +1,7 @@
 package facade_test
 
 import (
+	"cmp"
 	"math"
 	"testing"
 	"time"
@@ -14,7 +15,9 @@ const frame = 50 * time.Millisecond
 
 // A stage is a world on the default network, with a seed, whose games are stepped frame by frame.
 type stage struct {
-	*testing.T
+	testing.TB
+	// The time of a frame. Zero: the usual.
+	frame   time.Duration
 	network *sim.Network
 	seed    *game
 	games   []*game
@@ -43,7 +46,7 @@ func newStageOn(t *testing.T, number uint64, loss float64) *stage {
 
 func stageOf(t *testing.T, seed uint64, loss float64) *stage {
 	t.Parallel()
-	s := &stage{T: t, network: sim.NewNetwork(sim.NetworkConfig{Seed: seed, Delay: 50 * time.Millisecond, Jitter: 10 * time.Millisecond, Loss: loss})}
+	s := &stage{TB: t, network: sim.NewNetwork(sim.NetworkConfig{Seed: seed, Delay: 50 * time.Millisecond, Jitter: 10 * time.Millisecond, Loss: loss})}
 	s.seed = s.join()
 	return s
 }
@@ -83,8 +86,8 @@ func (s *stage) must(err error) {
 }
 
 func (s *stage) step() {
-	s.network.Advance(frame)
-	s.elapsed += frame
+	s.network.Advance(cmp.Or(s.frame, frame))
+	s.elapsed += cmp.Or(s.frame, frame)
 	for _, g := range s.games {
 		if !g.stalled {
 			g.events = append(g.events, g.Poll()...)
@@ -99,7 +102,7 @@ func (s *stage) run(d time.Duration) { s.watch(d, func() {}) }
 
 // watch calls check after each frame.
 func (s *stage) watch(d time.Duration, check func()) {
-	for range d / frame {
+	for range d / cmp.Or(s.frame, frame) {
 		s.step()
 		check()
 	}
@@ -145,7 +148,7 @@ func (g *game) errorOf(e *facade.Entity) float64 {
 func (g *game) meanError(e *facade.Entity, d time.Duration) float64 {
 	sum := 0.0
 	g.stage.watch(d, func() { sum += g.errorOf(e) })
-	return sum / float64(d/frame)
+	return sum / float64(d/cmp.Or(g.stage.frame, frame))
 }
 
 func eventsOf[E facade.Event](g *game) []E {

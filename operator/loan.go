@@ -36,7 +36,8 @@ func (o *Operator) noteLoan(id ident.EntityID, borrower ident.PeerID, state repl
 	for _, axis := range []*float64{&r.Pose.Position.X, &r.Pose.Position.Y, &r.Pose.Position.Z} {
 		*axis = min(max(*axis, -limits.Coordinate), limits.Coordinate)
 	}
-	if r.borrower, r.lent = borrower, borrower != (ident.PeerID{}); r != *old {
+	r.borrower, r.lent = borrower, borrower != (ident.PeerID{})
+	if r.Scene != old.Scene || r.Pose != old.Pose || r.Properties != old.Properties || r.borrower != old.borrower || r.lent != old.lent {
 		o.entities.Set(id, &r)
 		o.unsaved.entities.Set(id, &r)
 	}

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"time"
 
@@ -84,6 +85,9 @@ func (o *Operator) decodeRecord(value []byte) (*record, error) {
 }
 
 func (o *Operator) newRecord(config facade.EntityConfig) (*record, error) {
+	if config.Lasting || config.StaysClaimable {
+		return &record{}, fmt.Errorf("%w: a persistent entity is neither Lasting nor StaysClaimable; it returns to its operator", facade.ErrInvalid)
+	}
 	checked, err := harness.Of(o.node).Blueprint(config)
 	return &record{blueprint: checked, claimable: config.Claimable}, err
 }

@@ -40,7 +40,8 @@ func LoadSettings(path string, log io.Writer) (*Settings, error) {
 	logger, network := daemon.NewLogger(cmp.Or(log, io.Discard), file.Log.Format, file.LogLevel), file.Network
 	s := &Settings{
 		Node: facade.Config{
-			World: file.World, Version: file.GameVersion, Authority: file.Authority, CellSize: file.CellSize, PeerFile: file.Files.Peers,
+			World: file.World, Version: file.GameVersion, Compatible: facade.Versions(file.CompatibleVersions...),
+			Authority: file.Authority, CellSize: file.CellSize, PeerFile: file.Files.Peers,
 			Listen: network.Listen, Seeds: network.Join, Upstream: cmp.Or(network.Upstream, facade.Unlimited), Downstream: network.Downstream,
 			LAN: network.LAN, PortMapping: network.MapPort, PublicRanges: file.PublicRanges, Logger: logger,
 		},

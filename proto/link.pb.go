@@ -229,7 +229,9 @@ type Hello struct {
 	// In an answer on a direct path: the address that the hello has come from.
 	Observed []byte `protobuf:"bytes,6,opt,name=observed,proto3" json:"observed,omitempty"`
 	// Why a closed world refuses. Nothing else is then set.
-	Refusal       Refusal `protobuf:"varint,7,opt,name=refusal,proto3,enum=throng.Refusal" json:"refusal,omitempty"`
+	Refusal Refusal `protobuf:"varint,7,opt,name=refusal,proto3,enum=throng.Refusal" json:"refusal,omitempty"`
+	// In an answer: the world's time, in milliseconds. Zero: the sender does not know it.
+	WorldMs       uint64 `protobuf:"varint,8,opt,name=world_ms,json=worldMs,proto3" json:"world_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -313,6 +315,76 @@ func (x *Hello) GetRefusal() Refusal {
 	return Refusal_REFUSAL_NONE
 }
 
+func (x *Hello) GetWorldMs() uint64 {
+	if x != nil {
+		return x.WorldMs
+	}
+	return 0
+}
+
+// WorldTime is the world's time at one moment of the sender's clock. It is unreliable.
+type WorldTime struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Zero: the sender is not sure of it.
+	WorldUs uint64 `protobuf:"varint,1,opt,name=world_us,json=worldUs,proto3" json:"world_us,omitempty"`
+	ClockMs uint32 `protobuf:"fixed32,2,opt,name=clock_ms,json=clockMs,proto3" json:"clock_ms,omitempty"`
+	// The receiver is to answer with its own.
+	Asks          bool `protobuf:"varint,3,opt,name=asks,proto3" json:"asks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WorldTime) Reset() {
+	*x = WorldTime{}
+	mi := &file_throng_link_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WorldTime) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WorldTime) ProtoMessage() {}
+
+func (x *WorldTime) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_link_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WorldTime.ProtoReflect.Descriptor instead.
+func (*WorldTime) Descriptor() ([]byte, []int) {
+	return file_throng_link_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *WorldTime) GetWorldUs() uint64 {
+	if x != nil {
+		return x.WorldUs
+	}
+	return 0
+}
+
+func (x *WorldTime) GetClockMs() uint32 {
+	if x != nil {
+		return x.ClockMs
+	}
+	return 0
+}
+
+func (x *WorldTime) GetAsks() bool {
+	if x != nil {
+		return x.Asks
+	}
+	return false
+}
+
 // Status describes its sender, in the hello and whenever it changes.
 type Status struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -331,7 +403,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_throng_link_proto_msgTypes[3]
+	mi := &file_throng_link_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -343,7 +415,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_link_proto_msgTypes[3]
+	mi := &file_throng_link_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -356,7 +428,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_throng_link_proto_rawDescGZIP(), []int{3}
+	return file_throng_link_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Status) GetContact() []byte {
@@ -415,7 +487,7 @@ type Duplicate struct {
 
 func (x *Duplicate) Reset() {
 	*x = Duplicate{}
-	mi := &file_throng_link_proto_msgTypes[4]
+	mi := &file_throng_link_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -427,7 +499,7 @@ func (x *Duplicate) String() string {
 func (*Duplicate) ProtoMessage() {}
 
 func (x *Duplicate) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_link_proto_msgTypes[4]
+	mi := &file_throng_link_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -440,7 +512,7 @@ func (x *Duplicate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Duplicate.ProtoReflect.Descriptor instead.
 func (*Duplicate) Descriptor() ([]byte, []int) {
-	return file_throng_link_proto_rawDescGZIP(), []int{4}
+	return file_throng_link_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Duplicate) GetContact() []byte {
@@ -478,7 +550,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_throng_link_proto_msgTypes[5]
+	mi := &file_throng_link_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -490,7 +562,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_link_proto_msgTypes[5]
+	mi := &file_throng_link_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -503,7 +575,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_throng_link_proto_rawDescGZIP(), []int{5}
+	return file_throng_link_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Claim) GetIncarnation() uint64 {
@@ -537,7 +609,7 @@ type Spare struct {
 
 func (x *Spare) Reset() {
 	*x = Spare{}
-	mi := &file_throng_link_proto_msgTypes[6]
+	mi := &file_throng_link_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -549,7 +621,7 @@ func (x *Spare) String() string {
 func (*Spare) ProtoMessage() {}
 
 func (x *Spare) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_link_proto_msgTypes[6]
+	mi := &file_throng_link_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -562,7 +634,7 @@ func (x *Spare) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spare.ProtoReflect.Descriptor instead.
 func (*Spare) Descriptor() ([]byte, []int) {
-	return file_throng_link_proto_rawDescGZIP(), []int{6}
+	return file_throng_link_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Spare) GetKilobytesPerSecond() uint32 {
@@ -582,7 +654,7 @@ type Allowance struct {
 
 func (x *Allowance) Reset() {
 	*x = Allowance{}
-	mi := &file_throng_link_proto_msgTypes[7]
+	mi := &file_throng_link_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -594,7 +666,7 @@ func (x *Allowance) String() string {
 func (*Allowance) ProtoMessage() {}
 
 func (x *Allowance) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_link_proto_msgTypes[7]
+	mi := &file_throng_link_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -607,7 +679,7 @@ func (x *Allowance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allowance.ProtoReflect.Descriptor instead.
 func (*Allowance) Descriptor() ([]byte, []int) {
-	return file_throng_link_proto_rawDescGZIP(), []int{7}
+	return file_throng_link_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Allowance) GetBytesPerSecond() uint32 {
@@ -626,7 +698,7 @@ type SeekRelays struct {
 
 func (x *SeekRelays) Reset() {
 	*x = SeekRelays{}
-	mi := &file_throng_link_proto_msgTypes[8]
+	mi := &file_throng_link_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -638,7 +710,7 @@ func (x *SeekRelays) String() string {
 func (*SeekRelays) ProtoMessage() {}
 
 func (x *SeekRelays) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_link_proto_msgTypes[8]
+	mi := &file_throng_link_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -651,7 +723,7 @@ func (x *SeekRelays) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SeekRelays.ProtoReflect.Descriptor instead.
 func (*SeekRelays) Descriptor() ([]byte, []int) {
-	return file_throng_link_proto_rawDescGZIP(), []int{8}
+	return file_throng_link_proto_rawDescGZIP(), []int{9}
 }
 
 // Relays names some relays that the sender has links to.
@@ -664,7 +736,7 @@ type Relays struct {
 
 func (x *Relays) Reset() {
 	*x = Relays{}
-	mi := &file_throng_link_proto_msgTypes[9]
+	mi := &file_throng_link_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -676,7 +748,7 @@ func (x *Relays) String() string {
 func (*Relays) ProtoMessage() {}
 
 func (x *Relays) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_link_proto_msgTypes[9]
+	mi := &file_throng_link_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -689,7 +761,7 @@ func (x *Relays) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Relays.ProtoReflect.Descriptor instead.
 func (*Relays) Descriptor() ([]byte, []int) {
-	return file_throng_link_proto_rawDescGZIP(), []int{9}
+	return file_throng_link_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Relays) GetContacts() [][]byte {
@@ -713,7 +785,7 @@ type Signal struct {
 
 func (x *Signal) Reset() {
 	*x = Signal{}
-	mi := &file_throng_link_proto_msgTypes[10]
+	mi := &file_throng_link_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -725,7 +797,7 @@ func (x *Signal) String() string {
 func (*Signal) ProtoMessage() {}
 
 func (x *Signal) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_link_proto_msgTypes[10]
+	mi := &file_throng_link_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -738,7 +810,7 @@ func (x *Signal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Signal.ProtoReflect.Descriptor instead.
 func (*Signal) Descriptor() ([]byte, []int) {
-	return file_throng_link_proto_rawDescGZIP(), []int{10}
+	return file_throng_link_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Signal) GetPeer() []byte {
@@ -777,7 +849,7 @@ type RouteRequest struct {
 
 func (x *RouteRequest) Reset() {
 	*x = RouteRequest{}
-	mi := &file_throng_link_proto_msgTypes[11]
+	mi := &file_throng_link_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -789,7 +861,7 @@ func (x *RouteRequest) String() string {
 func (*RouteRequest) ProtoMessage() {}
 
 func (x *RouteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_link_proto_msgTypes[11]
+	mi := &file_throng_link_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -802,7 +874,7 @@ func (x *RouteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RouteRequest.ProtoReflect.Descriptor instead.
 func (*RouteRequest) Descriptor() ([]byte, []int) {
-	return file_throng_link_proto_rawDescGZIP(), []int{11}
+	return file_throng_link_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RouteRequest) GetPeer() []byte {
@@ -846,7 +918,7 @@ type Route struct {
 
 func (x *Route) Reset() {
 	*x = Route{}
-	mi := &file_throng_link_proto_msgTypes[12]
+	mi := &file_throng_link_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -858,7 +930,7 @@ func (x *Route) String() string {
 func (*Route) ProtoMessage() {}
 
 func (x *Route) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_link_proto_msgTypes[12]
+	mi := &file_throng_link_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -871,7 +943,7 @@ func (x *Route) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Route.ProtoReflect.Descriptor instead.
 func (*Route) Descriptor() ([]byte, []int) {
-	return file_throng_link_proto_rawDescGZIP(), []int{12}
+	return file_throng_link_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Route) GetPeer() []byte {
@@ -911,7 +983,7 @@ type Goodbye struct {
 
 func (x *Goodbye) Reset() {
 	*x = Goodbye{}
-	mi := &file_throng_link_proto_msgTypes[13]
+	mi := &file_throng_link_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -923,7 +995,7 @@ func (x *Goodbye) String() string {
 func (*Goodbye) ProtoMessage() {}
 
 func (x *Goodbye) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_link_proto_msgTypes[13]
+	mi := &file_throng_link_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -936,7 +1008,7 @@ func (x *Goodbye) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Goodbye.ProtoReflect.Descriptor instead.
 func (*Goodbye) Descriptor() ([]byte, []int) {
-	return file_throng_link_proto_rawDescGZIP(), []int{13}
+	return file_throng_link_proto_rawDescGZIP(), []int{14}
 }
 
 // DialBack asks for one packet with this nonce, from a fresh socket, at the address that the
@@ -952,7 +1024,7 @@ type DialBack struct {
 
 func (x *DialBack) Reset() {
 	*x = DialBack{}
-	mi := &file_throng_link_proto_msgTypes[14]
+	mi := &file_throng_link_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -964,7 +1036,7 @@ func (x *DialBack) String() string {
 func (*DialBack) ProtoMessage() {}
 
 func (x *DialBack) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_link_proto_msgTypes[14]
+	mi := &file_throng_link_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -977,7 +1049,7 @@ func (x *DialBack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DialBack.ProtoReflect.Descriptor instead.
 func (*DialBack) Descriptor() ([]byte, []int) {
-	return file_throng_link_proto_rawDescGZIP(), []int{14}
+	return file_throng_link_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *DialBack) GetNonce() uint64 {
@@ -1008,7 +1080,7 @@ const file_throng_link_proto_rawDesc = "" +
 	"\x05reach\x18\x06 \x01(\x0e2\r.throng.ReachR\x05reach\"/\n" +
 	"\x05Relay\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
-	"\x05addrs\x18\x02 \x03(\fR\x05addrs\"\xec\x01\n" +
+	"\x05addrs\x18\x02 \x03(\fR\x05addrs\"\x87\x02\n" +
 	"\x05Hello\x12!\n" +
 	"\fgame_version\x18\x01 \x01(\tR\vgameVersion\x12\x1e\n" +
 	"\n" +
@@ -1018,7 +1090,12 @@ const file_throng_link_proto_rawDesc = "" +
 	"\x06status\x18\x04 \x01(\v2\x0e.throng.StatusR\x06status\x12\x14\n" +
 	"\x05known\x18\x05 \x01(\fR\x05known\x12\x1a\n" +
 	"\bobserved\x18\x06 \x01(\fR\bobserved\x12)\n" +
-	"\arefusal\x18\a \x01(\x0e2\x0f.throng.RefusalR\arefusal\"\xa5\x01\n" +
+	"\arefusal\x18\a \x01(\x0e2\x0f.throng.RefusalR\arefusal\x12\x19\n" +
+	"\bworld_ms\x18\b \x01(\x04R\aworldMs\"U\n" +
+	"\tWorldTime\x12\x19\n" +
+	"\bworld_us\x18\x01 \x01(\x04R\aworldUs\x12\x19\n" +
+	"\bclock_ms\x18\x02 \x01(\aR\aclockMs\x12\x12\n" +
+	"\x04asks\x18\x03 \x01(\bR\x04asks\"\xa5\x01\n" +
 	"\x06Status\x12\x18\n" +
 	"\acontact\x18\x01 \x01(\fR\acontact\x12\x18\n" +
 	"\aserving\x18\x02 \x01(\bR\aserving\x12#\n" +
@@ -1079,32 +1156,33 @@ func file_throng_link_proto_rawDescGZIP() []byte {
 }
 
 var file_throng_link_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_throng_link_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_throng_link_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_throng_link_proto_goTypes = []any{
 	(Reach)(0),           // 0: throng.Reach
 	(*Contact)(nil),      // 1: throng.Contact
 	(*Relay)(nil),        // 2: throng.Relay
 	(*Hello)(nil),        // 3: throng.Hello
-	(*Status)(nil),       // 4: throng.Status
-	(*Duplicate)(nil),    // 5: throng.Duplicate
-	(*Claim)(nil),        // 6: throng.Claim
-	(*Spare)(nil),        // 7: throng.Spare
-	(*Allowance)(nil),    // 8: throng.Allowance
-	(*SeekRelays)(nil),   // 9: throng.SeekRelays
-	(*Relays)(nil),       // 10: throng.Relays
-	(*Signal)(nil),       // 11: throng.Signal
-	(*RouteRequest)(nil), // 12: throng.RouteRequest
-	(*Route)(nil),        // 13: throng.Route
-	(*Goodbye)(nil),      // 14: throng.Goodbye
-	(*DialBack)(nil),     // 15: throng.DialBack
-	(Refusal)(0),         // 16: throng.Refusal
+	(*WorldTime)(nil),    // 4: throng.WorldTime
+	(*Status)(nil),       // 5: throng.Status
+	(*Duplicate)(nil),    // 6: throng.Duplicate
+	(*Claim)(nil),        // 7: throng.Claim
+	(*Spare)(nil),        // 8: throng.Spare
+	(*Allowance)(nil),    // 9: throng.Allowance
+	(*SeekRelays)(nil),   // 10: throng.SeekRelays
+	(*Relays)(nil),       // 11: throng.Relays
+	(*Signal)(nil),       // 12: throng.Signal
+	(*RouteRequest)(nil), // 13: throng.RouteRequest
+	(*Route)(nil),        // 14: throng.Route
+	(*Goodbye)(nil),      // 15: throng.Goodbye
+	(*DialBack)(nil),     // 16: throng.DialBack
+	(Refusal)(0),         // 17: throng.Refusal
 }
 var file_throng_link_proto_depIdxs = []int32{
 	2,  // 0: throng.Contact.relays:type_name -> throng.Relay
 	0,  // 1: throng.Contact.reach:type_name -> throng.Reach
-	4,  // 2: throng.Hello.status:type_name -> throng.Status
-	16, // 3: throng.Hello.refusal:type_name -> throng.Refusal
-	7,  // 4: throng.Status.spare:type_name -> throng.Spare
+	5,  // 2: throng.Hello.status:type_name -> throng.Status
+	17, // 3: throng.Hello.refusal:type_name -> throng.Refusal
+	8,  // 4: throng.Status.spare:type_name -> throng.Spare
 	5,  // [5:5] is the sub-list for method output_type
 	5,  // [5:5] is the sub-list for method input_type
 	5,  // [5:5] is the sub-list for extension type_name
@@ -1124,7 +1202,7 @@ func file_throng_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_throng_link_proto_rawDesc), len(file_throng_link_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -53,6 +53,9 @@ type Message struct {
 	//	*Message_Sync
 	//	*Message_Receipt
 	//	*Message_Resume
+	//	*Message_PoseRequest
+	//	*Message_Blob
+	//	*Message_WorldTime
 	//	*Message_Spare
 	//	*Message_SeekRelays
 	//	*Message_Relays
@@ -358,6 +361,33 @@ func (x *Message) GetResume() *Resume {
 	if x != nil {
 		if x, ok := x.Body.(*Message_Resume); ok {
 			return x.Resume
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetPoseRequest() *PoseRequest {
+	if x != nil {
+		if x, ok := x.Body.(*Message_PoseRequest); ok {
+			return x.PoseRequest
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetBlob() *BlobMessage {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Blob); ok {
+			return x.Blob
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetWorldTime() *WorldTime {
+	if x != nil {
+		if x, ok := x.Body.(*Message_WorldTime); ok {
+			return x.WorldTime
 		}
 	}
 	return nil
@@ -700,6 +730,18 @@ type Message_Resume struct {
 	Resume *Resume `protobuf:"bytes,30,opt,name=resume,proto3,oneof"`
 }
 
+type Message_PoseRequest struct {
+	PoseRequest *PoseRequest `protobuf:"bytes,53,opt,name=pose_request,json=poseRequest,proto3,oneof"`
+}
+
+type Message_Blob struct {
+	Blob *BlobMessage `protobuf:"bytes,54,opt,name=blob,proto3,oneof"`
+}
+
+type Message_WorldTime struct {
+	WorldTime *WorldTime `protobuf:"bytes,55,opt,name=world_time,json=worldTime,proto3,oneof"`
+}
+
 type Message_Spare struct {
 	Spare *Spare `protobuf:"bytes,26,opt,name=spare,proto3,oneof"`
 }
@@ -856,6 +898,12 @@ func (*Message_Receipt) isMessage_Body() {}
 
 func (*Message_Resume) isMessage_Body() {}
 
+func (*Message_PoseRequest) isMessage_Body() {}
+
+func (*Message_Blob) isMessage_Body() {}
+
+func (*Message_WorldTime) isMessage_Body() {}
+
 func (*Message_Spare) isMessage_Body() {}
 
 func (*Message_SeekRelays) isMessage_Body() {}
@@ -910,7 +958,7 @@ var File_throng_message_proto protoreflect.FileDescriptor
 
 const file_throng_message_proto_rawDesc = "" +
 	"\n" +
-	"\x14throng/message.proto\x12\x06throng\x1a\x16throng/admission.proto\x1a\x18throng/arbitration.proto\x1a\x11throng/chat.proto\x1a\x17throng/forwarding.proto\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x16throng/ownership.proto\x1a\x18throng/replication.proto\x1a\x11throng/room.proto\"\xd8\x12\n" +
+	"\x14throng/message.proto\x12\x06throng\x1a\x16throng/admission.proto\x1a\x18throng/arbitration.proto\x1a\x11throng/blob.proto\x1a\x11throng/chat.proto\x1a\x17throng/forwarding.proto\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x16throng/ownership.proto\x1a\x18throng/replication.proto\x1a\x11throng/room.proto\"\xf1\x13\n" +
 	"\aMessage\x12(\n" +
 	"\x06update\x18\x01 \x01(\v2\x0e.throng.UpdateH\x00R\x06update\x12(\n" +
 	"\x06direct\x18\x02 \x01(\v2\x0e.throng.DirectH\x00R\x06direct\x121\n" +
@@ -939,7 +987,11 @@ const file_throng_message_proto_rawDesc = "" +
 	"\alisting\x18\x17 \x01(\v2\x0f.throng.ListingH\x00R\alisting\x12\"\n" +
 	"\x04sync\x18\x18 \x01(\v2\f.throng.SyncH\x00R\x04sync\x12+\n" +
 	"\areceipt\x18\x19 \x01(\v2\x0f.throng.ReceiptH\x00R\areceipt\x12(\n" +
-	"\x06resume\x18\x1e \x01(\v2\x0e.throng.ResumeH\x00R\x06resume\x12%\n" +
+	"\x06resume\x18\x1e \x01(\v2\x0e.throng.ResumeH\x00R\x06resume\x128\n" +
+	"\fpose_request\x185 \x01(\v2\x13.throng.PoseRequestH\x00R\vposeRequest\x12)\n" +
+	"\x04blob\x186 \x01(\v2\x13.throng.BlobMessageH\x00R\x04blob\x122\n" +
+	"\n" +
+	"world_time\x187 \x01(\v2\x11.throng.WorldTimeH\x00R\tworldTime\x12%\n" +
 	"\x05spare\x18\x1a \x01(\v2\r.throng.SpareH\x00R\x05spare\x125\n" +
 	"\vseek_relays\x18\x1b \x01(\v2\x12.throng.SeekRelaysH\x00R\n" +
 	"seekRelays\x12(\n" +
@@ -1012,28 +1064,31 @@ var file_throng_message_proto_goTypes = []any{
 	(*Sync)(nil),           // 25: throng.Sync
 	(*Receipt)(nil),        // 26: throng.Receipt
 	(*Resume)(nil),         // 27: throng.Resume
-	(*Spare)(nil),          // 28: throng.Spare
-	(*SeekRelays)(nil),     // 29: throng.SeekRelays
-	(*Relays)(nil),         // 30: throng.Relays
-	(*CheckIn)(nil),        // 31: throng.CheckIn
-	(*Delegate)(nil),       // 32: throng.Delegate
-	(*Allowance)(nil),      // 33: throng.Allowance
-	(*BoardRequest)(nil),   // 34: throng.BoardRequest
-	(*BoardResponse)(nil),  // 35: throng.BoardResponse
-	(*Whisper)(nil),        // 36: throng.Whisper
-	(*WhisperReceipt)(nil), // 37: throng.WhisperReceipt
-	(*GroupMessage)(nil),   // 38: throng.GroupMessage
-	(*RoomMessage)(nil),    // 39: throng.RoomMessage
-	(*Bans)(nil),           // 40: throng.Bans
-	(*BanQuery)(nil),       // 41: throng.BanQuery
-	(*Expulsion)(nil),      // 42: throng.Expulsion
-	(*HandOver)(nil),       // 43: throng.HandOver
-	(*Request)(nil),        // 44: throng.Request
-	(*Response)(nil),       // 45: throng.Response
-	(*Duplicate)(nil),      // 46: throng.Duplicate
-	(*Signal)(nil),         // 47: throng.Signal
-	(*RouteRequest)(nil),   // 48: throng.RouteRequest
-	(*Route)(nil),          // 49: throng.Route
+	(*PoseRequest)(nil),    // 28: throng.PoseRequest
+	(*BlobMessage)(nil),    // 29: throng.BlobMessage
+	(*WorldTime)(nil),      // 30: throng.WorldTime
+	(*Spare)(nil),          // 31: throng.Spare
+	(*SeekRelays)(nil),     // 32: throng.SeekRelays
+	(*Relays)(nil),         // 33: throng.Relays
+	(*CheckIn)(nil),        // 34: throng.CheckIn
+	(*Delegate)(nil),       // 35: throng.Delegate
+	(*Allowance)(nil),      // 36: throng.Allowance
+	(*BoardRequest)(nil),   // 37: throng.BoardRequest
+	(*BoardResponse)(nil),  // 38: throng.BoardResponse
+	(*Whisper)(nil),        // 39: throng.Whisper
+	(*WhisperReceipt)(nil), // 40: throng.WhisperReceipt
+	(*GroupMessage)(nil),   // 41: throng.GroupMessage
+	(*RoomMessage)(nil),    // 42: throng.RoomMessage
+	(*Bans)(nil),           // 43: throng.Bans
+	(*BanQuery)(nil),       // 44: throng.BanQuery
+	(*Expulsion)(nil),      // 45: throng.Expulsion
+	(*HandOver)(nil),       // 46: throng.HandOver
+	(*Request)(nil),        // 47: throng.Request
+	(*Response)(nil),       // 48: throng.Response
+	(*Duplicate)(nil),      // 49: throng.Duplicate
+	(*Signal)(nil),         // 50: throng.Signal
+	(*RouteRequest)(nil),   // 51: throng.RouteRequest
+	(*Route)(nil),          // 52: throng.Route
 }
 var file_throng_message_proto_depIdxs = []int32{
 	1,  // 0: throng.Message.update:type_name -> throng.Update
@@ -1063,34 +1118,37 @@ var file_throng_message_proto_depIdxs = []int32{
 	25, // 24: throng.Message.sync:type_name -> throng.Sync
 	26, // 25: throng.Message.receipt:type_name -> throng.Receipt
 	27, // 26: throng.Message.resume:type_name -> throng.Resume
-	28, // 27: throng.Message.spare:type_name -> throng.Spare
-	29, // 28: throng.Message.seek_relays:type_name -> throng.SeekRelays
-	30, // 29: throng.Message.relays:type_name -> throng.Relays
-	31, // 30: throng.Message.check_in:type_name -> throng.CheckIn
-	32, // 31: throng.Message.delegate:type_name -> throng.Delegate
-	33, // 32: throng.Message.allowance:type_name -> throng.Allowance
-	34, // 33: throng.Message.board_request:type_name -> throng.BoardRequest
-	35, // 34: throng.Message.board_response:type_name -> throng.BoardResponse
-	36, // 35: throng.Message.whisper:type_name -> throng.Whisper
-	37, // 36: throng.Message.whisper_receipt:type_name -> throng.WhisperReceipt
-	38, // 37: throng.Message.group:type_name -> throng.GroupMessage
-	39, // 38: throng.Message.room:type_name -> throng.RoomMessage
-	40, // 39: throng.Message.bans:type_name -> throng.Bans
-	41, // 40: throng.Message.ban_query:type_name -> throng.BanQuery
-	42, // 41: throng.Message.expulsion:type_name -> throng.Expulsion
-	43, // 42: throng.Message.hand_over:type_name -> throng.HandOver
-	44, // 43: throng.Message.request:type_name -> throng.Request
-	45, // 44: throng.Message.response:type_name -> throng.Response
-	46, // 45: throng.Message.duplicate:type_name -> throng.Duplicate
-	47, // 46: throng.Message.signal:type_name -> throng.Signal
-	47, // 47: throng.Message.invitation:type_name -> throng.Signal
-	48, // 48: throng.Message.route_request:type_name -> throng.RouteRequest
-	49, // 49: throng.Message.route:type_name -> throng.Route
-	50, // [50:50] is the sub-list for method output_type
-	50, // [50:50] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	28, // 27: throng.Message.pose_request:type_name -> throng.PoseRequest
+	29, // 28: throng.Message.blob:type_name -> throng.BlobMessage
+	30, // 29: throng.Message.world_time:type_name -> throng.WorldTime
+	31, // 30: throng.Message.spare:type_name -> throng.Spare
+	32, // 31: throng.Message.seek_relays:type_name -> throng.SeekRelays
+	33, // 32: throng.Message.relays:type_name -> throng.Relays
+	34, // 33: throng.Message.check_in:type_name -> throng.CheckIn
+	35, // 34: throng.Message.delegate:type_name -> throng.Delegate
+	36, // 35: throng.Message.allowance:type_name -> throng.Allowance
+	37, // 36: throng.Message.board_request:type_name -> throng.BoardRequest
+	38, // 37: throng.Message.board_response:type_name -> throng.BoardResponse
+	39, // 38: throng.Message.whisper:type_name -> throng.Whisper
+	40, // 39: throng.Message.whisper_receipt:type_name -> throng.WhisperReceipt
+	41, // 40: throng.Message.group:type_name -> throng.GroupMessage
+	42, // 41: throng.Message.room:type_name -> throng.RoomMessage
+	43, // 42: throng.Message.bans:type_name -> throng.Bans
+	44, // 43: throng.Message.ban_query:type_name -> throng.BanQuery
+	45, // 44: throng.Message.expulsion:type_name -> throng.Expulsion
+	46, // 45: throng.Message.hand_over:type_name -> throng.HandOver
+	47, // 46: throng.Message.request:type_name -> throng.Request
+	48, // 47: throng.Message.response:type_name -> throng.Response
+	49, // 48: throng.Message.duplicate:type_name -> throng.Duplicate
+	50, // 49: throng.Message.signal:type_name -> throng.Signal
+	50, // 50: throng.Message.invitation:type_name -> throng.Signal
+	51, // 51: throng.Message.route_request:type_name -> throng.RouteRequest
+	52, // 52: throng.Message.route:type_name -> throng.Route
+	53, // [53:53] is the sub-list for method output_type
+	53, // [53:53] is the sub-list for method input_type
+	53, // [53:53] is the sub-list for extension type_name
+	53, // [53:53] is the sub-list for extension extendee
+	0,  // [0:53] is the sub-list for field type_name
 }
 
 func init() { file_throng_message_proto_init() }
@@ -1100,6 +1158,7 @@ func file_throng_message_proto_init() {
 	}
 	file_throng_admission_proto_init()
 	file_throng_arbitration_proto_init()
+	file_throng_blob_proto_init()
 	file_throng_chat_proto_init()
 	file_throng_forwarding_proto_init()
 	file_throng_interest_proto_init()
@@ -1136,6 +1195,9 @@ func file_throng_message_proto_init() {
 		(*Message_Sync)(nil),
 		(*Message_Receipt)(nil),
 		(*Message_Resume)(nil),
+		(*Message_PoseRequest)(nil),
+		(*Message_Blob)(nil),
+		(*Message_WorldTime)(nil),
 		(*Message_Spare)(nil),
 		(*Message_SeekRelays)(nil),
 		(*Message_Relays)(nil),

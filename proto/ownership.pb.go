@@ -21,6 +21,61 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Explanation_Cause int32
+
+const (
+	Explanation_CAUSE_NOT_OWNER   Explanation_Cause = 0
+	Explanation_CAUSE_HIDDEN      Explanation_Cause = 1
+	Explanation_CAUSE_OTHER_SCENE Explanation_Cause = 2
+	Explanation_CAUSE_TOO_FAR     Explanation_Cause = 3
+	Explanation_CAUSE_IN_RANGE    Explanation_Cause = 4
+)
+
+// Enum value maps for Explanation_Cause.
+var (
+	Explanation_Cause_name = map[int32]string{
+		0: "CAUSE_NOT_OWNER",
+		1: "CAUSE_HIDDEN",
+		2: "CAUSE_OTHER_SCENE",
+		3: "CAUSE_TOO_FAR",
+		4: "CAUSE_IN_RANGE",
+	}
+	Explanation_Cause_value = map[string]int32{
+		"CAUSE_NOT_OWNER":   0,
+		"CAUSE_HIDDEN":      1,
+		"CAUSE_OTHER_SCENE": 2,
+		"CAUSE_TOO_FAR":     3,
+		"CAUSE_IN_RANGE":    4,
+	}
+)
+
+func (x Explanation_Cause) Enum() *Explanation_Cause {
+	p := new(Explanation_Cause)
+	*p = x
+	return p
+}
+
+func (x Explanation_Cause) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Explanation_Cause) Descriptor() protoreflect.EnumDescriptor {
+	return file_throng_ownership_proto_enumTypes[0].Descriptor()
+}
+
+func (Explanation_Cause) Type() protoreflect.EnumType {
+	return &file_throng_ownership_proto_enumTypes[0]
+}
+
+func (x Explanation_Cause) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Explanation_Cause.Descriptor instead.
+func (Explanation_Cause) EnumDescriptor() ([]byte, []int) {
+	return file_throng_ownership_proto_rawDescGZIP(), []int{3, 0}
+}
+
 type Decline_Reason int32
 
 const (
@@ -54,11 +109,11 @@ func (x Decline_Reason) String() string {
 }
 
 func (Decline_Reason) Descriptor() protoreflect.EnumDescriptor {
-	return file_throng_ownership_proto_enumTypes[0].Descriptor()
+	return file_throng_ownership_proto_enumTypes[1].Descriptor()
 }
 
 func (Decline_Reason) Type() protoreflect.EnumType {
-	return &file_throng_ownership_proto_enumTypes[0]
+	return &file_throng_ownership_proto_enumTypes[1]
 }
 
 func (x Decline_Reason) Number() protoreflect.EnumNumber {
@@ -67,7 +122,7 @@ func (x Decline_Reason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Decline_Reason.Descriptor instead.
 func (Decline_Reason) EnumDescriptor() ([]byte, []int) {
-	return file_throng_ownership_proto_rawDescGZIP(), []int{1, 0}
+	return file_throng_ownership_proto_rawDescGZIP(), []int{4, 0}
 }
 
 // HandOver is one step in the hand-over or the loan of an entity.
@@ -89,6 +144,9 @@ type HandOver struct {
 	//	*HandOver_Renewal
 	//	*HandOver_Renewed
 	//	*HandOver_Recall
+	//	*HandOver_Successor
+	//	*HandOver_Inquiry
+	//	*HandOver_Explanation
 	Body          isHandOver_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -242,6 +300,33 @@ func (x *HandOver) GetRecall() *Recall {
 	return nil
 }
 
+func (x *HandOver) GetSuccessor() *Successor {
+	if x != nil {
+		if x, ok := x.Body.(*HandOver_Successor); ok {
+			return x.Successor
+		}
+	}
+	return nil
+}
+
+func (x *HandOver) GetInquiry() *Inquiry {
+	if x != nil {
+		if x, ok := x.Body.(*HandOver_Inquiry); ok {
+			return x.Inquiry
+		}
+	}
+	return nil
+}
+
+func (x *HandOver) GetExplanation() *Explanation {
+	if x != nil {
+		if x, ok := x.Body.(*HandOver_Explanation); ok {
+			return x.Explanation
+		}
+	}
+	return nil
+}
+
 type isHandOver_Body interface {
 	isHandOver_Body()
 }
@@ -291,6 +376,20 @@ type HandOver_Recall struct {
 	Recall *Recall `protobuf:"bytes,13,opt,name=recall,proto3,oneof"`
 }
 
+type HandOver_Successor struct {
+	// To a peer that may not know that a lasting entity has passed from it.
+	Successor *Successor `protobuf:"bytes,14,opt,name=successor,proto3,oneof"`
+}
+
+type HandOver_Inquiry struct {
+	// To the owner, which answers with an Explanation.
+	Inquiry *Inquiry `protobuf:"bytes,15,opt,name=inquiry,proto3,oneof"`
+}
+
+type HandOver_Explanation struct {
+	Explanation *Explanation `protobuf:"bytes,16,opt,name=explanation,proto3,oneof"`
+}
+
 func (*HandOver_Claim) isHandOver_Body() {}
 
 func (*HandOver_Offer) isHandOver_Body() {}
@@ -311,6 +410,163 @@ func (*HandOver_Renewed) isHandOver_Body() {}
 
 func (*HandOver_Recall) isHandOver_Body() {}
 
+func (*HandOver_Successor) isHandOver_Body() {}
+
+func (*HandOver_Inquiry) isHandOver_Body() {}
+
+func (*HandOver_Explanation) isHandOver_Body() {}
+
+// Successor is a later owner, with its signed contact.
+type Successor struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Chain         *Chain                 `protobuf:"bytes,1,opt,name=chain,proto3" json:"chain,omitempty"`
+	Contact       []byte                 `protobuf:"bytes,2,opt,name=contact,proto3" json:"contact,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Successor) Reset() {
+	*x = Successor{}
+	mi := &file_throng_ownership_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Successor) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Successor) ProtoMessage() {}
+
+func (x *Successor) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_ownership_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Successor.ProtoReflect.Descriptor instead.
+func (*Successor) Descriptor() ([]byte, []int) {
+	return file_throng_ownership_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Successor) GetChain() *Chain {
+	if x != nil {
+		return x.Chain
+	}
+	return nil
+}
+
+func (x *Successor) GetContact() []byte {
+	if x != nil {
+		return x.Contact
+	}
+	return nil
+}
+
+// Inquiry asks why the sender's entities do not see one.
+type Inquiry struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Watchers      []*Inquiry_Watcher     `protobuf:"bytes,1,rep,name=watchers,proto3" json:"watchers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Inquiry) Reset() {
+	*x = Inquiry{}
+	mi := &file_throng_ownership_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Inquiry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Inquiry) ProtoMessage() {}
+
+func (x *Inquiry) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_ownership_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Inquiry.ProtoReflect.Descriptor instead.
+func (*Inquiry) Descriptor() ([]byte, []int) {
+	return file_throng_ownership_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Inquiry) GetWatchers() []*Inquiry_Watcher {
+	if x != nil {
+		return x.Watchers
+	}
+	return nil
+}
+
+type Explanation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Cause Explanation_Cause      `protobuf:"varint,1,opt,name=cause,proto3,enum=throng.Explanation_Cause" json:"cause,omitempty"`
+	// As in a Decline.
+	Heir          []byte `protobuf:"bytes,2,opt,name=heir,proto3" json:"heir,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Explanation) Reset() {
+	*x = Explanation{}
+	mi := &file_throng_ownership_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Explanation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Explanation) ProtoMessage() {}
+
+func (x *Explanation) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_ownership_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Explanation.ProtoReflect.Descriptor instead.
+func (*Explanation) Descriptor() ([]byte, []int) {
+	return file_throng_ownership_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Explanation) GetCause() Explanation_Cause {
+	if x != nil {
+		return x.Cause
+	}
+	return Explanation_CAUSE_NOT_OWNER
+}
+
+func (x *Explanation) GetHeir() []byte {
+	if x != nil {
+		return x.Heir
+	}
+	return nil
+}
+
 type Decline struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Reason Decline_Reason         `protobuf:"varint,1,opt,name=reason,proto3,enum=throng.Decline_Reason" json:"reason,omitempty"`
@@ -324,7 +580,7 @@ type Decline struct {
 
 func (x *Decline) Reset() {
 	*x = Decline{}
-	mi := &file_throng_ownership_proto_msgTypes[1]
+	mi := &file_throng_ownership_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -336,7 +592,7 @@ func (x *Decline) String() string {
 func (*Decline) ProtoMessage() {}
 
 func (x *Decline) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_ownership_proto_msgTypes[1]
+	mi := &file_throng_ownership_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -349,7 +605,7 @@ func (x *Decline) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decline.ProtoReflect.Descriptor instead.
 func (*Decline) Descriptor() ([]byte, []int) {
-	return file_throng_ownership_proto_rawDescGZIP(), []int{1}
+	return file_throng_ownership_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Decline) GetReason() Decline_Reason {
@@ -387,7 +643,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_throng_ownership_proto_msgTypes[2]
+	mi := &file_throng_ownership_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -399,7 +655,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_ownership_proto_msgTypes[2]
+	mi := &file_throng_ownership_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -412,7 +668,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_throng_ownership_proto_rawDescGZIP(), []int{2}
+	return file_throng_ownership_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Commit) GetChain() *Chain {
@@ -458,7 +714,7 @@ type Renewal struct {
 
 func (x *Renewal) Reset() {
 	*x = Renewal{}
-	mi := &file_throng_ownership_proto_msgTypes[3]
+	mi := &file_throng_ownership_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -470,7 +726,7 @@ func (x *Renewal) String() string {
 func (*Renewal) ProtoMessage() {}
 
 func (x *Renewal) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_ownership_proto_msgTypes[3]
+	mi := &file_throng_ownership_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -483,7 +739,7 @@ func (x *Renewal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Renewal.ProtoReflect.Descriptor instead.
 func (*Renewal) Descriptor() ([]byte, []int) {
-	return file_throng_ownership_proto_rawDescGZIP(), []int{3}
+	return file_throng_ownership_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Renewal) GetClockMs() uint32 {
@@ -524,7 +780,7 @@ type Recall struct {
 
 func (x *Recall) Reset() {
 	*x = Recall{}
-	mi := &file_throng_ownership_proto_msgTypes[4]
+	mi := &file_throng_ownership_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -536,7 +792,7 @@ func (x *Recall) String() string {
 func (*Recall) ProtoMessage() {}
 
 func (x *Recall) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_ownership_proto_msgTypes[4]
+	mi := &file_throng_ownership_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -549,7 +805,7 @@ func (x *Recall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recall.ProtoReflect.Descriptor instead.
 func (*Recall) Descriptor() ([]byte, []int) {
-	return file_throng_ownership_proto_rawDescGZIP(), []int{4}
+	return file_throng_ownership_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Recall) GetDestroyed() bool {
@@ -578,15 +834,19 @@ type EntityState struct {
 	AngleTolerance float64     `protobuf:"fixed64,13,opt,name=angle_tolerance,json=angleTolerance,proto3" json:"angle_tolerance,omitempty"`
 	Weight         float64     `protobuf:"fixed64,14,opt,name=weight,proto3" json:"weight,omitempty"`
 	// The least time between two poses.
-	IntervalNs    uint64 `protobuf:"varint,15,opt,name=interval_ns,json=intervalNs,proto3" json:"interval_ns,omitempty"`
-	Acceleration  *Vec   `protobuf:"bytes,16,opt,name=acceleration,proto3" json:"acceleration,omitempty"`
+	IntervalNs     uint64 `protobuf:"varint,15,opt,name=interval_ns,json=intervalNs,proto3" json:"interval_ns,omitempty"`
+	Acceleration   *Vec   `protobuf:"bytes,16,opt,name=acceleration,proto3" json:"acceleration,omitempty"`
+	StaysClaimable bool   `protobuf:"varint,17,opt,name=stays_claimable,json=staysClaimable,proto3" json:"stays_claimable,omitempty"`
+	Seat           *Seat  `protobuf:"bytes,18,opt,name=seat,proto3" json:"seat,omitempty"`
+	// The private properties that are for the next owner among others.
+	Private       []*Property `protobuf:"bytes,19,rep,name=private,proto3" json:"private,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *EntityState) Reset() {
 	*x = EntityState{}
-	mi := &file_throng_ownership_proto_msgTypes[5]
+	mi := &file_throng_ownership_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -598,7 +858,7 @@ func (x *EntityState) String() string {
 func (*EntityState) ProtoMessage() {}
 
 func (x *EntityState) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_ownership_proto_msgTypes[5]
+	mi := &file_throng_ownership_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -611,7 +871,7 @@ func (x *EntityState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EntityState.ProtoReflect.Descriptor instead.
 func (*EntityState) Descriptor() ([]byte, []int) {
-	return file_throng_ownership_proto_rawDescGZIP(), []int{5}
+	return file_throng_ownership_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *EntityState) GetScene() string {
@@ -726,11 +986,92 @@ func (x *EntityState) GetAcceleration() *Vec {
 	return nil
 }
 
+func (x *EntityState) GetStaysClaimable() bool {
+	if x != nil {
+		return x.StaysClaimable
+	}
+	return false
+}
+
+func (x *EntityState) GetSeat() *Seat {
+	if x != nil {
+		return x.Seat
+	}
+	return nil
+}
+
+func (x *EntityState) GetPrivate() []*Property {
+	if x != nil {
+		return x.Private
+	}
+	return nil
+}
+
+type Inquiry_Watcher struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Scene         string                 `protobuf:"bytes,1,opt,name=scene,proto3" json:"scene,omitempty"`
+	Position      *Vec                   `protobuf:"bytes,2,opt,name=position,proto3" json:"position,omitempty"`
+	Interest      float64                `protobuf:"fixed64,3,opt,name=interest,proto3" json:"interest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Inquiry_Watcher) Reset() {
+	*x = Inquiry_Watcher{}
+	mi := &file_throng_ownership_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Inquiry_Watcher) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Inquiry_Watcher) ProtoMessage() {}
+
+func (x *Inquiry_Watcher) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_ownership_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Inquiry_Watcher.ProtoReflect.Descriptor instead.
+func (*Inquiry_Watcher) Descriptor() ([]byte, []int) {
+	return file_throng_ownership_proto_rawDescGZIP(), []int{2, 0}
+}
+
+func (x *Inquiry_Watcher) GetScene() string {
+	if x != nil {
+		return x.Scene
+	}
+	return ""
+}
+
+func (x *Inquiry_Watcher) GetPosition() *Vec {
+	if x != nil {
+		return x.Position
+	}
+	return nil
+}
+
+func (x *Inquiry_Watcher) GetInterest() float64 {
+	if x != nil {
+		return x.Interest
+	}
+	return 0
+}
+
 var File_throng_ownership_proto protoreflect.FileDescriptor
 
 const file_throng_ownership_proto_rawDesc = "" +
 	"\n" +
-	"\x16throng/ownership.proto\x12\x06throng\x1a\x15throng/geometry.proto\x1a\x18throng/replication.proto\"\xb2\x03\n" +
+	"\x16throng/ownership.proto\x12\x06throng\x1a\x15throng/geometry.proto\x1a\x18throng/replication.proto\"\xcb\x04\n" +
 	"\bHandOver\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x1e\n" +
 	"\n" +
@@ -747,8 +1088,29 @@ const file_throng_ownership_proto_rawDesc = "" +
 	" \x01(\bH\x00R\tcommitted\x12+\n" +
 	"\arenewal\x18\v \x01(\v2\x0f.throng.RenewalH\x00R\arenewal\x12\x1a\n" +
 	"\arenewed\x18\f \x01(\aH\x00R\arenewed\x12(\n" +
-	"\x06recall\x18\r \x01(\v2\x0e.throng.RecallH\x00R\x06recallB\x06\n" +
-	"\x04body\"\xb1\x01\n" +
+	"\x06recall\x18\r \x01(\v2\x0e.throng.RecallH\x00R\x06recall\x121\n" +
+	"\tsuccessor\x18\x0e \x01(\v2\x11.throng.SuccessorH\x00R\tsuccessor\x12+\n" +
+	"\ainquiry\x18\x0f \x01(\v2\x0f.throng.InquiryH\x00R\ainquiry\x127\n" +
+	"\vexplanation\x18\x10 \x01(\v2\x13.throng.ExplanationH\x00R\vexplanationB\x06\n" +
+	"\x04body\"J\n" +
+	"\tSuccessor\x12#\n" +
+	"\x05chain\x18\x01 \x01(\v2\r.throng.ChainR\x05chain\x12\x18\n" +
+	"\acontact\x18\x02 \x01(\fR\acontact\"\xa4\x01\n" +
+	"\aInquiry\x123\n" +
+	"\bwatchers\x18\x01 \x03(\v2\x17.throng.Inquiry.WatcherR\bwatchers\x1ad\n" +
+	"\aWatcher\x12\x14\n" +
+	"\x05scene\x18\x01 \x01(\tR\x05scene\x12'\n" +
+	"\bposition\x18\x02 \x01(\v2\v.throng.VecR\bposition\x12\x1a\n" +
+	"\binterest\x18\x03 \x01(\x01R\binterest\"\xc0\x01\n" +
+	"\vExplanation\x12/\n" +
+	"\x05cause\x18\x01 \x01(\x0e2\x19.throng.Explanation.CauseR\x05cause\x12\x12\n" +
+	"\x04heir\x18\x02 \x01(\fR\x04heir\"l\n" +
+	"\x05Cause\x12\x13\n" +
+	"\x0fCAUSE_NOT_OWNER\x10\x00\x12\x10\n" +
+	"\fCAUSE_HIDDEN\x10\x01\x12\x15\n" +
+	"\x11CAUSE_OTHER_SCENE\x10\x02\x12\x11\n" +
+	"\rCAUSE_TOO_FAR\x10\x03\x12\x12\n" +
+	"\x0eCAUSE_IN_RANGE\x10\x04\"\xb1\x01\n" +
 	"\aDecline\x12.\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x16.throng.Decline.ReasonR\x06reason\x12\x19\n" +
 	"\bof_offer\x18\x02 \x01(\bR\aofOffer\x12\x12\n" +
@@ -768,7 +1130,7 @@ const file_throng_ownership_proto_rawDesc = "" +
 	"\x05chain\x18\x03 \x01(\v2\r.throng.ChainR\x05chain\x12\x12\n" +
 	"\x04last\x18\x04 \x01(\bR\x04last\"&\n" +
 	"\x06Recall\x12\x1c\n" +
-	"\tdestroyed\x18\x01 \x01(\bR\tdestroyed\"\x9e\x04\n" +
+	"\tdestroyed\x18\x01 \x01(\bR\tdestroyed\"\x95\x05\n" +
 	"\vEntityState\x12\x14\n" +
 	"\x05scene\x18\x01 \x01(\tR\x05scene\x12'\n" +
 	"\bposition\x18\x02 \x01(\v2\v.throng.VecR\bposition\x12'\n" +
@@ -789,7 +1151,10 @@ const file_throng_ownership_proto_rawDesc = "" +
 	"\x06weight\x18\x0e \x01(\x01R\x06weight\x12\x1f\n" +
 	"\vinterval_ns\x18\x0f \x01(\x04R\n" +
 	"intervalNs\x12/\n" +
-	"\facceleration\x18\x10 \x01(\v2\v.throng.VecR\faccelerationB'Z%github.com/throng/throng/protob\x06proto3"
+	"\facceleration\x18\x10 \x01(\v2\v.throng.VecR\facceleration\x12'\n" +
+	"\x0fstays_claimable\x18\x11 \x01(\bR\x0estaysClaimable\x12 \n" +
+	"\x04seat\x18\x12 \x01(\v2\f.throng.SeatR\x04seat\x12*\n" +
+	"\aprivate\x18\x13 \x03(\v2\x10.throng.PropertyR\aprivateB'Z%github.com/throng/throng/protob\x06proto3"
 
 var (
 	file_throng_ownership_proto_rawDescOnce sync.Once
@@ -803,42 +1168,57 @@ func file_throng_ownership_proto_rawDescGZIP() []byte {
 	return file_throng_ownership_proto_rawDescData
 }
 
-var file_throng_ownership_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_throng_ownership_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_throng_ownership_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_throng_ownership_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_throng_ownership_proto_goTypes = []any{
-	(Decline_Reason)(0), // 0: throng.Decline.Reason
-	(*HandOver)(nil),    // 1: throng.HandOver
-	(*Decline)(nil),     // 2: throng.Decline
-	(*Commit)(nil),      // 3: throng.Commit
-	(*Renewal)(nil),     // 4: throng.Renewal
-	(*Recall)(nil),      // 5: throng.Recall
-	(*EntityState)(nil), // 6: throng.EntityState
-	(*Chain)(nil),       // 7: throng.Chain
-	(*Vec)(nil),         // 8: throng.Vec
-	(*Quat)(nil),        // 9: throng.Quat
-	(*Property)(nil),    // 10: throng.Property
+	(Explanation_Cause)(0),  // 0: throng.Explanation.Cause
+	(Decline_Reason)(0),     // 1: throng.Decline.Reason
+	(*HandOver)(nil),        // 2: throng.HandOver
+	(*Successor)(nil),       // 3: throng.Successor
+	(*Inquiry)(nil),         // 4: throng.Inquiry
+	(*Explanation)(nil),     // 5: throng.Explanation
+	(*Decline)(nil),         // 6: throng.Decline
+	(*Commit)(nil),          // 7: throng.Commit
+	(*Renewal)(nil),         // 8: throng.Renewal
+	(*Recall)(nil),          // 9: throng.Recall
+	(*EntityState)(nil),     // 10: throng.EntityState
+	(*Inquiry_Watcher)(nil), // 11: throng.Inquiry.Watcher
+	(*Chain)(nil),           // 12: throng.Chain
+	(*Vec)(nil),             // 13: throng.Vec
+	(*Quat)(nil),            // 14: throng.Quat
+	(*Property)(nil),        // 15: throng.Property
+	(*Seat)(nil),            // 16: throng.Seat
 }
 var file_throng_ownership_proto_depIdxs = []int32{
-	2,  // 0: throng.HandOver.decline:type_name -> throng.Decline
-	3,  // 1: throng.HandOver.commit:type_name -> throng.Commit
-	4,  // 2: throng.HandOver.renewal:type_name -> throng.Renewal
-	5,  // 3: throng.HandOver.recall:type_name -> throng.Recall
-	0,  // 4: throng.Decline.reason:type_name -> throng.Decline.Reason
-	7,  // 5: throng.Commit.chain:type_name -> throng.Chain
-	6,  // 6: throng.Commit.state:type_name -> throng.EntityState
-	6,  // 7: throng.Renewal.state:type_name -> throng.EntityState
-	7,  // 8: throng.Renewal.chain:type_name -> throng.Chain
-	8,  // 9: throng.EntityState.position:type_name -> throng.Vec
-	8,  // 10: throng.EntityState.velocity:type_name -> throng.Vec
-	9,  // 11: throng.EntityState.rotation:type_name -> throng.Quat
-	8,  // 12: throng.EntityState.spin:type_name -> throng.Vec
-	10, // 13: throng.EntityState.properties:type_name -> throng.Property
-	8,  // 14: throng.EntityState.acceleration:type_name -> throng.Vec
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	6,  // 0: throng.HandOver.decline:type_name -> throng.Decline
+	7,  // 1: throng.HandOver.commit:type_name -> throng.Commit
+	8,  // 2: throng.HandOver.renewal:type_name -> throng.Renewal
+	9,  // 3: throng.HandOver.recall:type_name -> throng.Recall
+	3,  // 4: throng.HandOver.successor:type_name -> throng.Successor
+	4,  // 5: throng.HandOver.inquiry:type_name -> throng.Inquiry
+	5,  // 6: throng.HandOver.explanation:type_name -> throng.Explanation
+	12, // 7: throng.Successor.chain:type_name -> throng.Chain
+	11, // 8: throng.Inquiry.watchers:type_name -> throng.Inquiry.Watcher
+	0,  // 9: throng.Explanation.cause:type_name -> throng.Explanation.Cause
+	1,  // 10: throng.Decline.reason:type_name -> throng.Decline.Reason
+	12, // 11: throng.Commit.chain:type_name -> throng.Chain
+	10, // 12: throng.Commit.state:type_name -> throng.EntityState
+	10, // 13: throng.Renewal.state:type_name -> throng.EntityState
+	12, // 14: throng.Renewal.chain:type_name -> throng.Chain
+	13, // 15: throng.EntityState.position:type_name -> throng.Vec
+	13, // 16: throng.EntityState.velocity:type_name -> throng.Vec
+	14, // 17: throng.EntityState.rotation:type_name -> throng.Quat
+	13, // 18: throng.EntityState.spin:type_name -> throng.Vec
+	15, // 19: throng.EntityState.properties:type_name -> throng.Property
+	13, // 20: throng.EntityState.acceleration:type_name -> throng.Vec
+	16, // 21: throng.EntityState.seat:type_name -> throng.Seat
+	15, // 22: throng.EntityState.private:type_name -> throng.Property
+	13, // 23: throng.Inquiry.Watcher.position:type_name -> throng.Vec
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_throng_ownership_proto_init() }
@@ -859,14 +1239,17 @@ func file_throng_ownership_proto_init() {
 		(*HandOver_Renewal)(nil),
 		(*HandOver_Renewed)(nil),
 		(*HandOver_Recall)(nil),
+		(*HandOver_Successor)(nil),
+		(*HandOver_Inquiry)(nil),
+		(*HandOver_Explanation)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_throng_ownership_proto_rawDesc), len(file_throng_ownership_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   6,
+			NumEnums:      2,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

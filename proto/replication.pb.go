@@ -72,7 +72,7 @@ func (x End_Reason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use End_Reason.Descriptor instead.
 func (End_Reason) EnumDescriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{9, 0}
+	return file_throng_replication_proto_rawDescGZIP(), []int{12, 0}
 }
 
 // Update carries a batch from its owner. The link proves who is speaking, so it is not signed.
@@ -162,7 +162,11 @@ type Batch struct {
 	// The owner's clock, which all ages precede. Absent if nothing has an age.
 	ClockMs uint32 `protobuf:"fixed32,12,opt,name=clock_ms,json=clockMs,proto3" json:"clock_ms,omitempty"`
 	// The only bundle that may carry this snapshot. Zero on the owner's own link.
-	Bundle        uint64 `protobuf:"fixed64,13,opt,name=bundle,proto3" json:"bundle,omitempty"`
+	Bundle uint64 `protobuf:"fixed64,13,opt,name=bundle,proto3" json:"bundle,omitempty"`
+	// Present if it has changed.
+	Will *Will `protobuf:"bytes,14,opt,name=will,proto3" json:"will,omitempty"`
+	// Only on the owner's own link: the changes in the properties that are for this receiver and not for all. With a snapshot, all of them.
+	Private       []*Property `protobuf:"bytes,15,rep,name=private,proto3" json:"private,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -288,6 +292,116 @@ func (x *Batch) GetBundle() uint64 {
 	return 0
 }
 
+func (x *Batch) GetWill() *Will {
+	if x != nil {
+		return x.Will
+	}
+	return nil
+}
+
+func (x *Batch) GetPrivate() []*Property {
+	if x != nil {
+		return x.Private
+	}
+	return nil
+}
+
+// Will names the peers that take a lasting entity over, in turn, once its owner has gone.
+type Will struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Heirs [][]byte               `protobuf:"bytes,1,rep,name=heirs,proto3" json:"heirs,omitempty"`
+	// A later will of the same owner has a higher one.
+	Serial uint64 `protobuf:"varint,2,opt,name=serial,proto3" json:"serial,omitempty"`
+	// As in a Certificate.
+	Signature []byte `protobuf:"bytes,3,opt,name=signature,proto3" json:"signature,omitempty"`
+	// What an owner needs, and a replica lacks.
+	AngleTolerance float64 `protobuf:"fixed64,4,opt,name=angle_tolerance,json=angleTolerance,proto3" json:"angle_tolerance,omitempty"`
+	Weight         float64 `protobuf:"fixed64,5,opt,name=weight,proto3" json:"weight,omitempty"`
+	IntervalNs     uint64  `protobuf:"varint,6,opt,name=interval_ns,json=intervalNs,proto3" json:"interval_ns,omitempty"`
+	StaysClaimable bool    `protobuf:"varint,7,opt,name=stays_claimable,json=staysClaimable,proto3" json:"stays_claimable,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Will) Reset() {
+	*x = Will{}
+	mi := &file_throng_replication_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Will) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Will) ProtoMessage() {}
+
+func (x *Will) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_replication_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Will.ProtoReflect.Descriptor instead.
+func (*Will) Descriptor() ([]byte, []int) {
+	return file_throng_replication_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Will) GetHeirs() [][]byte {
+	if x != nil {
+		return x.Heirs
+	}
+	return nil
+}
+
+func (x *Will) GetSerial() uint64 {
+	if x != nil {
+		return x.Serial
+	}
+	return 0
+}
+
+func (x *Will) GetSignature() []byte {
+	if x != nil {
+		return x.Signature
+	}
+	return nil
+}
+
+func (x *Will) GetAngleTolerance() float64 {
+	if x != nil {
+		return x.AngleTolerance
+	}
+	return 0
+}
+
+func (x *Will) GetWeight() float64 {
+	if x != nil {
+		return x.Weight
+	}
+	return 0
+}
+
+func (x *Will) GetIntervalNs() uint64 {
+	if x != nil {
+		return x.IntervalNs
+	}
+	return 0
+}
+
+func (x *Will) GetStaysClaimable() bool {
+	if x != nil {
+		return x.StaysClaimable
+	}
+	return false
+}
+
 // Snapshot is what never changes in a stream. An anchor and all properties come with it.
 type Snapshot struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -310,7 +424,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_throng_replication_proto_msgTypes[2]
+	mi := &file_throng_replication_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -322,7 +436,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[2]
+	mi := &file_throng_replication_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -335,7 +449,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{2}
+	return file_throng_replication_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Snapshot) GetStream() uint64 {
@@ -406,14 +520,16 @@ type Chain struct {
 	// The entity returns to its creator unless a lease is renewed.
 	Lent bool `protobuf:"varint,4,opt,name=lent,proto3" json:"lent,omitempty"`
 	// The first hand-over and the last few, oldest first.
-	Certificates  []*Certificate `protobuf:"bytes,5,rep,name=certificates,proto3" json:"certificates,omitempty"`
+	Certificates []*Certificate `protobuf:"bytes,5,rep,name=certificates,proto3" json:"certificates,omitempty"`
+	// The entity outlasts its owners.
+	Lasting       bool `protobuf:"varint,6,opt,name=lasting,proto3" json:"lasting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Chain) Reset() {
 	*x = Chain{}
-	mi := &file_throng_replication_proto_msgTypes[3]
+	mi := &file_throng_replication_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -425,7 +541,7 @@ func (x *Chain) String() string {
 func (*Chain) ProtoMessage() {}
 
 func (x *Chain) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[3]
+	mi := &file_throng_replication_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -438,7 +554,7 @@ func (x *Chain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chain.ProtoReflect.Descriptor instead.
 func (*Chain) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{3}
+	return file_throng_replication_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Chain) GetEntity() []byte {
@@ -476,19 +592,29 @@ func (x *Chain) GetCertificates() []*Certificate {
 	return nil
 }
 
-// Certificate is a giver's signature over the world, a chain's first four fields at one epoch, and the heir.
+func (x *Chain) GetLasting() bool {
+	if x != nil {
+		return x.Lasting
+	}
+	return false
+}
+
+// Certificate is a giver's signature over the world, a chain's other fields at one epoch, and the heir or the will.
 type Certificate struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Giver         []byte                 `protobuf:"bytes,1,opt,name=giver,proto3" json:"giver,omitempty"`
-	Heir          []byte                 `protobuf:"bytes,2,opt,name=heir,proto3" json:"heir,omitempty"`
-	Signature     []byte                 `protobuf:"bytes,3,opt,name=signature,proto3" json:"signature,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Giver     []byte                 `protobuf:"bytes,1,opt,name=giver,proto3" json:"giver,omitempty"`
+	Heir      []byte                 `protobuf:"bytes,2,opt,name=heir,proto3" json:"heir,omitempty"`
+	Signature []byte                 `protobuf:"bytes,3,opt,name=signature,proto3" json:"signature,omitempty"`
+	// Those of the will under which the heir has taken over. Empty: it was given the entity.
+	Heirs         [][]byte `protobuf:"bytes,4,rep,name=heirs,proto3" json:"heirs,omitempty"`
+	Serial        uint64   `protobuf:"varint,5,opt,name=serial,proto3" json:"serial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Certificate) Reset() {
 	*x = Certificate{}
-	mi := &file_throng_replication_proto_msgTypes[4]
+	mi := &file_throng_replication_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -500,7 +626,7 @@ func (x *Certificate) String() string {
 func (*Certificate) ProtoMessage() {}
 
 func (x *Certificate) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[4]
+	mi := &file_throng_replication_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -513,7 +639,7 @@ func (x *Certificate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Certificate.ProtoReflect.Descriptor instead.
 func (*Certificate) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{4}
+	return file_throng_replication_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Certificate) GetGiver() []byte {
@@ -537,6 +663,20 @@ func (x *Certificate) GetSignature() []byte {
 	return nil
 }
 
+func (x *Certificate) GetHeirs() [][]byte {
+	if x != nil {
+		return x.Heirs
+	}
+	return nil
+}
+
+func (x *Certificate) GetSerial() uint64 {
+	if x != nil {
+		return x.Serial
+	}
+	return 0
+}
+
 // Anchor is the exact place that the poses after it are packed against.
 type Anchor struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -553,14 +693,16 @@ type Anchor struct {
 	Rotation *Quat `protobuf:"bytes,8,opt,name=rotation,proto3" json:"rotation,omitempty"`
 	// Not zero: its owner has too many neighbours for a link to each, and it is found through bundles. A receiver may have
 	// it directly only if it is among this many of that receiver's nearest.
-	Room          uint32 `protobuf:"varint,9,opt,name=room,proto3" json:"room,omitempty"`
+	Room uint32 `protobuf:"varint,9,opt,name=room,proto3" json:"room,omitempty"`
+	// Present while the entity rides another. Its owner then sends poses only to those who ask with a PoseRequest.
+	Seat          *Seat `protobuf:"bytes,10,opt,name=seat,proto3" json:"seat,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Anchor) Reset() {
 	*x = Anchor{}
-	mi := &file_throng_replication_proto_msgTypes[5]
+	mi := &file_throng_replication_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -572,7 +714,7 @@ func (x *Anchor) String() string {
 func (*Anchor) ProtoMessage() {}
 
 func (x *Anchor) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[5]
+	mi := &file_throng_replication_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -585,7 +727,7 @@ func (x *Anchor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Anchor.ProtoReflect.Descriptor instead.
 func (*Anchor) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{5}
+	return file_throng_replication_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Anchor) GetPosition() uint64 {
@@ -651,18 +793,141 @@ func (x *Anchor) GetRoom() uint32 {
 	return 0
 }
 
-type Property struct {
+func (x *Anchor) GetSeat() *Seat {
+	if x != nil {
+		return x.Seat
+	}
+	return nil
+}
+
+// Seat is where an entity sits, in its parent's own axes.
+type Seat struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Value         []byte                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
-	Deleted       bool                   `protobuf:"varint,3,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	Parent        []byte                 `protobuf:"bytes,1,opt,name=parent,proto3" json:"parent,omitempty"`
+	Position      *Vec                   `protobuf:"bytes,2,opt,name=position,proto3" json:"position,omitempty"`
+	Rotation      *Quat                  `protobuf:"bytes,3,opt,name=rotation,proto3" json:"rotation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Seat) Reset() {
+	*x = Seat{}
+	mi := &file_throng_replication_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Seat) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Seat) ProtoMessage() {}
+
+func (x *Seat) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_replication_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Seat.ProtoReflect.Descriptor instead.
+func (*Seat) Descriptor() ([]byte, []int) {
+	return file_throng_replication_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Seat) GetParent() []byte {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
+}
+
+func (x *Seat) GetPosition() *Vec {
+	if x != nil {
+		return x.Position
+	}
+	return nil
+}
+
+func (x *Seat) GetRotation() *Quat {
+	if x != nil {
+		return x.Rotation
+	}
+	return nil
+}
+
+// PoseRequest says whether the sender needs the poses of an entity that rides, because it does not list the parent.
+type PoseRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Handle        uint32                 `protobuf:"varint,1,opt,name=handle,proto3" json:"handle,omitempty"`
+	Wanted        bool                   `protobuf:"varint,2,opt,name=wanted,proto3" json:"wanted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PoseRequest) Reset() {
+	*x = PoseRequest{}
+	mi := &file_throng_replication_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PoseRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PoseRequest) ProtoMessage() {}
+
+func (x *PoseRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_replication_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PoseRequest.ProtoReflect.Descriptor instead.
+func (*PoseRequest) Descriptor() ([]byte, []int) {
+	return file_throng_replication_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *PoseRequest) GetHandle() uint32 {
+	if x != nil {
+		return x.Handle
+	}
+	return 0
+}
+
+func (x *PoseRequest) GetWanted() bool {
+	if x != nil {
+		return x.Wanted
+	}
+	return false
+}
+
+type Property struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Name    string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Value   []byte                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	Deleted bool                   `protobuf:"varint,3,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	// The peers that a private one is for.
+	Audience      [][]byte `protobuf:"bytes,4,rep,name=audience,proto3" json:"audience,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Property) Reset() {
 	*x = Property{}
-	mi := &file_throng_replication_proto_msgTypes[6]
+	mi := &file_throng_replication_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -674,7 +939,7 @@ func (x *Property) String() string {
 func (*Property) ProtoMessage() {}
 
 func (x *Property) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[6]
+	mi := &file_throng_replication_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -687,7 +952,7 @@ func (x *Property) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Property.ProtoReflect.Descriptor instead.
 func (*Property) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{6}
+	return file_throng_replication_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Property) GetName() string {
@@ -711,6 +976,13 @@ func (x *Property) GetDeleted() bool {
 	return false
 }
 
+func (x *Property) GetAudience() [][]byte {
+	if x != nil {
+		return x.Audience
+	}
+	return nil
+}
+
 type Event struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Zero: it is unreliable.
@@ -732,7 +1004,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_throng_replication_proto_msgTypes[7]
+	mi := &file_throng_replication_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -744,7 +1016,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[7]
+	mi := &file_throng_replication_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -757,7 +1029,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{7}
+	return file_throng_replication_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Event) GetPosition() uint64 {
@@ -837,7 +1109,7 @@ type Dependencies struct {
 
 func (x *Dependencies) Reset() {
 	*x = Dependencies{}
-	mi := &file_throng_replication_proto_msgTypes[8]
+	mi := &file_throng_replication_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -849,7 +1121,7 @@ func (x *Dependencies) String() string {
 func (*Dependencies) ProtoMessage() {}
 
 func (x *Dependencies) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[8]
+	mi := &file_throng_replication_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -862,7 +1134,7 @@ func (x *Dependencies) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dependencies.ProtoReflect.Descriptor instead.
 func (*Dependencies) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{8}
+	return file_throng_replication_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Dependencies) GetStreams() []uint64 {
@@ -894,15 +1166,17 @@ type End struct {
 	// Where it was despawned.
 	Place *Vec `protobuf:"bytes,3,opt,name=place,proto3" json:"place,omitempty"`
 	// The signed contact of the peer that it was given to.
-	Heir          []byte        `protobuf:"bytes,4,opt,name=heir,proto3" json:"heir,omitempty"`
-	After         *Dependencies `protobuf:"bytes,5,opt,name=after,proto3" json:"after,omitempty"`
+	Heir  []byte        `protobuf:"bytes,4,opt,name=heir,proto3" json:"heir,omitempty"`
+	After *Dependencies `protobuf:"bytes,5,opt,name=after,proto3" json:"after,omitempty"`
+	// It is despawned only because its owner leaves the world.
+	Quit          bool `protobuf:"varint,6,opt,name=quit,proto3" json:"quit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_throng_replication_proto_msgTypes[9]
+	mi := &file_throng_replication_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -914,7 +1188,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[9]
+	mi := &file_throng_replication_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -927,7 +1201,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{9}
+	return file_throng_replication_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *End) GetReason() End_Reason {
@@ -965,6 +1239,13 @@ func (x *End) GetAfter() *Dependencies {
 	return nil
 }
 
+func (x *End) GetQuit() bool {
+	if x != nil {
+		return x.Quit
+	}
+	return false
+}
+
 // Resume asks an owner for what the sender lacks of an entity. The sender's stubs must show that it is in range.
 type Resume struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -980,7 +1261,7 @@ type Resume struct {
 
 func (x *Resume) Reset() {
 	*x = Resume{}
-	mi := &file_throng_replication_proto_msgTypes[10]
+	mi := &file_throng_replication_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -992,7 +1273,7 @@ func (x *Resume) String() string {
 func (*Resume) ProtoMessage() {}
 
 func (x *Resume) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[10]
+	mi := &file_throng_replication_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1005,7 +1286,7 @@ func (x *Resume) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resume.ProtoReflect.Descriptor instead.
 func (*Resume) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{10}
+	return file_throng_replication_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Resume) GetEntity() []byte {
@@ -1047,14 +1328,16 @@ type Direct struct {
 	Position uint64        `protobuf:"varint,5,opt,name=position,proto3" json:"position,omitempty"`
 	After    *Dependencies `protobuf:"bytes,6,opt,name=after,proto3" json:"after,omitempty"`
 	// The position of the sender's last message to this entity, if that is unanswered. If that one was not accepted, nor is this.
-	Follows       uint64 `protobuf:"varint,7,opt,name=follows,proto3" json:"follows,omitempty"`
+	Follows uint64 `protobuf:"varint,7,opt,name=follows,proto3" json:"follows,omitempty"`
+	// Not zero: this is an event of that stream of the sender's, for those who are close to it.
+	Emitter       uint64 `protobuf:"varint,8,opt,name=emitter,proto3" json:"emitter,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Direct) Reset() {
 	*x = Direct{}
-	mi := &file_throng_replication_proto_msgTypes[11]
+	mi := &file_throng_replication_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1066,7 +1349,7 @@ func (x *Direct) String() string {
 func (*Direct) ProtoMessage() {}
 
 func (x *Direct) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[11]
+	mi := &file_throng_replication_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1079,7 +1362,7 @@ func (x *Direct) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Direct.ProtoReflect.Descriptor instead.
 func (*Direct) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{11}
+	return file_throng_replication_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Direct) GetEntity() []byte {
@@ -1131,6 +1414,13 @@ func (x *Direct) GetFollows() uint64 {
 	return 0
 }
 
+func (x *Direct) GetEmitter() uint64 {
+	if x != nil {
+		return x.Emitter
+	}
+	return 0
+}
+
 // Receipt answers a reliable Direct for an entity.
 type Receipt struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -1145,7 +1435,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_throng_replication_proto_msgTypes[12]
+	mi := &file_throng_replication_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1157,7 +1447,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[12]
+	mi := &file_throng_replication_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1170,7 +1460,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{12}
+	return file_throng_replication_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Receipt) GetPosition() uint64 {
@@ -1205,7 +1495,7 @@ type Sync struct {
 
 func (x *Sync) Reset() {
 	*x = Sync{}
-	mi := &file_throng_replication_proto_msgTypes[13]
+	mi := &file_throng_replication_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1217,7 +1507,7 @@ func (x *Sync) String() string {
 func (*Sync) ProtoMessage() {}
 
 func (x *Sync) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[13]
+	mi := &file_throng_replication_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1230,7 +1520,7 @@ func (x *Sync) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sync.ProtoReflect.Descriptor instead.
 func (*Sync) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{13}
+	return file_throng_replication_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Sync) GetToken() uint64 {
@@ -1255,7 +1545,7 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\x06Update\x12\x16\n" +
 	"\x06handle\x18\x01 \x01(\rR\x06handle\x12#\n" +
 	"\x05batch\x18\x02 \x01(\v2\r.throng.BatchR\x05batch\x12\x16\n" +
-	"\x06stream\x18\x03 \x01(\x04R\x06stream\"\xfa\x02\n" +
+	"\x06stream\x18\x03 \x01(\x04R\x06stream\"\xc8\x03\n" +
 	"\x05Batch\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x04R\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\x04R\x02to\x12,\n" +
@@ -1270,7 +1560,18 @@ const file_throng_replication_proto_rawDesc = "" +
 	" \x01(\x04R\tforgotten\x12\x1d\n" +
 	"\x03end\x18\v \x01(\v2\v.throng.EndR\x03end\x12\x19\n" +
 	"\bclock_ms\x18\f \x01(\aR\aclockMs\x12\x16\n" +
-	"\x06bundle\x18\r \x01(\x06R\x06bundle\"\xd9\x01\n" +
+	"\x06bundle\x18\r \x01(\x06R\x06bundle\x12 \n" +
+	"\x04will\x18\x0e \x01(\v2\f.throng.WillR\x04will\x12*\n" +
+	"\aprivate\x18\x0f \x03(\v2\x10.throng.PropertyR\aprivate\"\xdd\x01\n" +
+	"\x04Will\x12\x14\n" +
+	"\x05heirs\x18\x01 \x03(\fR\x05heirs\x12\x16\n" +
+	"\x06serial\x18\x02 \x01(\x04R\x06serial\x12\x1c\n" +
+	"\tsignature\x18\x03 \x01(\fR\tsignature\x12'\n" +
+	"\x0fangle_tolerance\x18\x04 \x01(\x01R\x0eangleTolerance\x12\x16\n" +
+	"\x06weight\x18\x05 \x01(\x01R\x06weight\x12\x1f\n" +
+	"\vinterval_ns\x18\x06 \x01(\x04R\n" +
+	"intervalNs\x12'\n" +
+	"\x0fstays_claimable\x18\a \x01(\bR\x0estaysClaimable\"\xd9\x01\n" +
 	"\bSnapshot\x12\x16\n" +
 	"\x06stream\x18\x01 \x01(\x04R\x06stream\x12#\n" +
 	"\x05chain\x18\x02 \x01(\v2\r.throng.ChainR\x05chain\x12\x12\n" +
@@ -1279,7 +1580,7 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\x04kind\x18\x05 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06radius\x18\x06 \x01(\x01R\x06radius\x12\x1c\n" +
 	"\ttolerance\x18\a \x01(\x01R\ttolerance\x12\x1a\n" +
-	"\barriving\x18\b \x01(\bR\barriving\"\xa2\x01\n" +
+	"\barriving\x18\b \x01(\bR\barriving\"\xbc\x01\n" +
 	"\x05Chain\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x1e\n" +
 	"\n" +
@@ -1287,11 +1588,14 @@ const file_throng_replication_proto_rawDesc = "" +
 	"generation\x12\x14\n" +
 	"\x05epoch\x18\x03 \x01(\x04R\x05epoch\x12\x12\n" +
 	"\x04lent\x18\x04 \x01(\bR\x04lent\x127\n" +
-	"\fcertificates\x18\x05 \x03(\v2\x13.throng.CertificateR\fcertificates\"U\n" +
+	"\fcertificates\x18\x05 \x03(\v2\x13.throng.CertificateR\fcertificates\x12\x18\n" +
+	"\alasting\x18\x06 \x01(\bR\alasting\"\x83\x01\n" +
 	"\vCertificate\x12\x14\n" +
 	"\x05giver\x18\x01 \x01(\fR\x05giver\x12\x12\n" +
 	"\x04heir\x18\x02 \x01(\fR\x04heir\x12\x1c\n" +
-	"\tsignature\x18\x03 \x01(\fR\tsignature\"\x82\x02\n" +
+	"\tsignature\x18\x03 \x01(\fR\tsignature\x12\x14\n" +
+	"\x05heirs\x18\x04 \x03(\fR\x05heirs\x12\x16\n" +
+	"\x06serial\x18\x05 \x01(\x04R\x06serial\"\xa4\x02\n" +
 	"\x06Anchor\x12\x1a\n" +
 	"\bposition\x18\x01 \x01(\x04R\bposition\x12\x14\n" +
 	"\x05scene\x18\x02 \x01(\tR\x05scene\x12\x1a\n" +
@@ -1301,11 +1605,21 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\x04pose\x18\x06 \x01(\fR\x04pose\x12\x15\n" +
 	"\x06age_ms\x18\a \x01(\rR\x05ageMs\x12(\n" +
 	"\brotation\x18\b \x01(\v2\f.throng.QuatR\brotation\x12\x12\n" +
-	"\x04room\x18\t \x01(\rR\x04room\"N\n" +
+	"\x04room\x18\t \x01(\rR\x04room\x12 \n" +
+	"\x04seat\x18\n" +
+	" \x01(\v2\f.throng.SeatR\x04seat\"q\n" +
+	"\x04Seat\x12\x16\n" +
+	"\x06parent\x18\x01 \x01(\fR\x06parent\x12'\n" +
+	"\bposition\x18\x02 \x01(\v2\v.throng.VecR\bposition\x12(\n" +
+	"\brotation\x18\x03 \x01(\v2\f.throng.QuatR\brotation\"=\n" +
+	"\vPoseRequest\x12\x16\n" +
+	"\x06handle\x18\x01 \x01(\rR\x06handle\x12\x16\n" +
+	"\x06wanted\x18\x02 \x01(\bR\x06wanted\"j\n" +
 	"\bProperty\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x18\n" +
-	"\adeleted\x18\x03 \x01(\bR\adeleted\"\xf7\x01\n" +
+	"\adeleted\x18\x03 \x01(\bR\adeleted\x12\x1a\n" +
+	"\baudience\x18\x04 \x03(\fR\baudience\"\xf7\x01\n" +
 	"\x05Event\x12\x1a\n" +
 	"\bposition\x18\x01 \x01(\x04R\bposition\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x12\n" +
@@ -1319,13 +1633,14 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\fDependencies\x12\x18\n" +
 	"\astreams\x18\x01 \x03(\x04R\astreams\x12\x1a\n" +
 	"\bmessages\x18\x02 \x03(\x04R\bmessages\x12\x12\n" +
-	"\x04tags\x18\x03 \x03(\aR\x04tags\"\x88\x02\n" +
+	"\x04tags\x18\x03 \x03(\aR\x04tags\"\x9c\x02\n" +
 	"\x03End\x12*\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x12.throng.End.ReasonR\x06reason\x12\x1a\n" +
 	"\bposition\x18\x02 \x01(\x04R\bposition\x12!\n" +
 	"\x05place\x18\x03 \x01(\v2\v.throng.VecR\x05place\x12\x12\n" +
 	"\x04heir\x18\x04 \x01(\fR\x04heir\x12*\n" +
-	"\x05after\x18\x05 \x01(\v2\x14.throng.DependenciesR\x05after\"V\n" +
+	"\x05after\x18\x05 \x01(\v2\x14.throng.DependenciesR\x05after\x12\x12\n" +
+	"\x04quit\x18\x06 \x01(\bR\x04quit\"V\n" +
 	"\x06Reason\x12\x13\n" +
 	"\x0fREASON_UNNEEDED\x10\x00\x12\x0f\n" +
 	"\vREASON_LEFT\x10\x01\x12\x14\n" +
@@ -1335,7 +1650,7 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x16\n" +
 	"\x06stream\x18\x02 \x01(\x04R\x06stream\x12\x1a\n" +
 	"\bposition\x18\x03 \x01(\x04R\bposition\x12\x16\n" +
-	"\x06events\x18\x04 \x01(\x04R\x06events\"\xc5\x01\n" +
+	"\x06events\x18\x04 \x01(\x04R\x06events\"\xdf\x01\n" +
 	"\x06Direct\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1343,7 +1658,8 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\bclock_ms\x18\x04 \x01(\aR\aclockMs\x12\x1a\n" +
 	"\bposition\x18\x05 \x01(\x04R\bposition\x12*\n" +
 	"\x05after\x18\x06 \x01(\v2\x14.throng.DependenciesR\x05after\x12\x18\n" +
-	"\afollows\x18\a \x01(\x04R\afollows\"U\n" +
+	"\afollows\x18\a \x01(\x04R\afollows\x12\x18\n" +
+	"\aemitter\x18\b \x01(\x04R\aemitter\"U\n" +
 	"\aReceipt\x12\x1a\n" +
 	"\bposition\x18\x01 \x01(\x04R\bposition\x12\x1a\n" +
 	"\baccepted\x18\x02 \x01(\bR\baccepted\x12\x12\n" +
@@ -1365,47 +1681,55 @@ func file_throng_replication_proto_rawDescGZIP() []byte {
 }
 
 var file_throng_replication_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_throng_replication_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_throng_replication_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_throng_replication_proto_goTypes = []any{
 	(End_Reason)(0),      // 0: throng.End.Reason
 	(*Update)(nil),       // 1: throng.Update
 	(*Batch)(nil),        // 2: throng.Batch
-	(*Snapshot)(nil),     // 3: throng.Snapshot
-	(*Chain)(nil),        // 4: throng.Chain
-	(*Certificate)(nil),  // 5: throng.Certificate
-	(*Anchor)(nil),       // 6: throng.Anchor
-	(*Property)(nil),     // 7: throng.Property
-	(*Event)(nil),        // 8: throng.Event
-	(*Dependencies)(nil), // 9: throng.Dependencies
-	(*End)(nil),          // 10: throng.End
-	(*Resume)(nil),       // 11: throng.Resume
-	(*Direct)(nil),       // 12: throng.Direct
-	(*Receipt)(nil),      // 13: throng.Receipt
-	(*Sync)(nil),         // 14: throng.Sync
-	(*Vec)(nil),          // 15: throng.Vec
-	(*Quat)(nil),         // 16: throng.Quat
+	(*Will)(nil),         // 3: throng.Will
+	(*Snapshot)(nil),     // 4: throng.Snapshot
+	(*Chain)(nil),        // 5: throng.Chain
+	(*Certificate)(nil),  // 6: throng.Certificate
+	(*Anchor)(nil),       // 7: throng.Anchor
+	(*Seat)(nil),         // 8: throng.Seat
+	(*PoseRequest)(nil),  // 9: throng.PoseRequest
+	(*Property)(nil),     // 10: throng.Property
+	(*Event)(nil),        // 11: throng.Event
+	(*Dependencies)(nil), // 12: throng.Dependencies
+	(*End)(nil),          // 13: throng.End
+	(*Resume)(nil),       // 14: throng.Resume
+	(*Direct)(nil),       // 15: throng.Direct
+	(*Receipt)(nil),      // 16: throng.Receipt
+	(*Sync)(nil),         // 17: throng.Sync
+	(*Vec)(nil),          // 18: throng.Vec
+	(*Quat)(nil),         // 19: throng.Quat
 }
 var file_throng_replication_proto_depIdxs = []int32{
 	2,  // 0: throng.Update.batch:type_name -> throng.Batch
-	3,  // 1: throng.Batch.snapshot:type_name -> throng.Snapshot
-	6,  // 2: throng.Batch.anchor:type_name -> throng.Anchor
-	8,  // 3: throng.Batch.events:type_name -> throng.Event
-	10, // 4: throng.Batch.end:type_name -> throng.End
-	4,  // 5: throng.Snapshot.chain:type_name -> throng.Chain
-	5,  // 6: throng.Chain.certificates:type_name -> throng.Certificate
-	15, // 7: throng.Anchor.origin:type_name -> throng.Vec
-	16, // 8: throng.Anchor.rotation:type_name -> throng.Quat
-	15, // 9: throng.Event.origin:type_name -> throng.Vec
-	9,  // 10: throng.Event.after:type_name -> throng.Dependencies
-	0,  // 11: throng.End.reason:type_name -> throng.End.Reason
-	15, // 12: throng.End.place:type_name -> throng.Vec
-	9,  // 13: throng.End.after:type_name -> throng.Dependencies
-	9,  // 14: throng.Direct.after:type_name -> throng.Dependencies
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	4,  // 1: throng.Batch.snapshot:type_name -> throng.Snapshot
+	7,  // 2: throng.Batch.anchor:type_name -> throng.Anchor
+	11, // 3: throng.Batch.events:type_name -> throng.Event
+	13, // 4: throng.Batch.end:type_name -> throng.End
+	3,  // 5: throng.Batch.will:type_name -> throng.Will
+	10, // 6: throng.Batch.private:type_name -> throng.Property
+	5,  // 7: throng.Snapshot.chain:type_name -> throng.Chain
+	6,  // 8: throng.Chain.certificates:type_name -> throng.Certificate
+	18, // 9: throng.Anchor.origin:type_name -> throng.Vec
+	19, // 10: throng.Anchor.rotation:type_name -> throng.Quat
+	8,  // 11: throng.Anchor.seat:type_name -> throng.Seat
+	18, // 12: throng.Seat.position:type_name -> throng.Vec
+	19, // 13: throng.Seat.rotation:type_name -> throng.Quat
+	18, // 14: throng.Event.origin:type_name -> throng.Vec
+	12, // 15: throng.Event.after:type_name -> throng.Dependencies
+	0,  // 16: throng.End.reason:type_name -> throng.End.Reason
+	18, // 17: throng.End.place:type_name -> throng.Vec
+	12, // 18: throng.End.after:type_name -> throng.Dependencies
+	12, // 19: throng.Direct.after:type_name -> throng.Dependencies
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_throng_replication_proto_init() }
@@ -1420,7 +1744,7 @@ func file_throng_replication_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_throng_replication_proto_rawDesc), len(file_throng_replication_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

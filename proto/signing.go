@@ -30,13 +30,18 @@ func BundleTranscript(world ident.WorldID, digest []byte) []byte {
 	return ident.Transcript("bundle", world[:], digest)
 }
 
-// CertificateTranscript is what an owner signs to make a peer the next.
-func CertificateTranscript(world ident.WorldID, entity ident.EntityID, generation, epoch uint64, lent bool, heir ident.PeerID) []byte {
-	purpose := "gift"
-	if lent {
+// CertificateTranscript is what an owner signs to make a peer the next at some epoch, or with a will one of several.
+func CertificateTranscript(world ident.WorldID, chain *Chain, epoch uint64, c *Certificate) []byte {
+	purpose, heirs := "gift", [][]byte{c.GetHeir()}
+	switch {
+	case chain.GetLent():
 		purpose = "loan"
+	case len(c.GetHeirs()) > 0:
+		purpose, heirs = "will", append([][]byte{ident.Uint64(c.GetSerial())}, c.GetHeirs()...)
+	case chain.GetLasting():
+		purpose = "lasting gift"
 	}
-	return ident.Transcript(purpose, world[:], entity.Bytes(), ident.Uint64(generation), ident.Uint64(epoch), heir[:])
+	return ident.Transcript(purpose, append([][]byte{world[:], chain.GetEntity(), ident.Uint64(chain.GetGeneration()), ident.Uint64(epoch)}, heirs...)...)
 }
 
 // StatementTranscript is what a member of a group signs to vouch for an encoded Statement.

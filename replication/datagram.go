@@ -2,6 +2,7 @@ package replication
 
 import (
 	"slices"
+	"time"
 
 	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/internal/seam"
@@ -9,6 +10,49 @@ import (
 	"github.com/throng/throng/replication/view"
 	"github.com/throng/throng/transport"
 )
+
+// A collision is sent to near watchers again after this long. To learn of its loss would take a round trip, by when even a game that
+// draws the past would have drawn the entity inside the floor.
+const repeatAfter = 25 * time.Millisecond
+
+// A repeat is a keyframe that is to be sent once more.
+type repeat struct {
+	send   *sendState
+	serial uint64
+	at     seam.Time
+}
+
+// Deadline is when Flush has something to do that is due before the next tick.
+func (r *Replicator) Deadline() seam.Time {
+	if len(r.repeats) == 0 {
+		return seam.Never
+	}
+	return r.repeats[0].at
+}
+
+func (r *Replicator) queueRepeats(now seam.Time) {
+	for r.Deadline() <= now {
+		if f := r.repeats[0].send; f.keyframe == r.repeats[0].serial && f.datagram != 0 {
+			f.keyframe = 0
+			f.queuePose(now)
+		}
+		r.repeats[0], r.repeats = repeat{}, r.repeats[1:]
+	}
+}
+
+// urgent reports whether the loss of a keyframe must be known after one round trip. It may have the keyframe repeated instead.
+func (f *sendState) urgent(now seam.Time, frame *band) bool {
+	switch r := f.original.owner; {
+	case f.band == stubBand || frame.correction <= f.keyframe || f.repeated == frame.serial:
+		return false
+	case f.band > 0:
+		return frame.sharp && !r.links.Clean()
+	case frame.collided && !r.budget.Short(now):
+		f.repeated, r.repeats = frame.serial, append(r.repeats, repeat{f, frame.serial, now.Add(repeatAfter)})
+		return false
+	}
+	return frame.sharp
+}
 
 // sendPose posts the band's keyframe if the neighbour has not been sent it, and returns its size. One
 // that cannot go now is queued again at the next tick.
@@ -25,7 +69,7 @@ func (f *sendState) sendPose(now seam.Time) int {
 	var number uint64
 	item := frame.appendItem(buffer[:0], now, f.handle)
 	if n.link.Written(f.anchored) {
-		number = n.link.PostPose(item, f.band != stubBand && frame.correction > f.keyframe && frame.sharp)
+		number = n.link.PostPose(item, f.urgent(now, frame))
 	}
 	if number == 0 {
 		f.original.owner.schedule.wake(n)

@@ -182,14 +182,18 @@ func (r *Replicator) showEvent(now seam.Time, t *replica, event *proto.Event, at
 	}
 }
 
-// despawn takes a replica from the game, after all that came before a position in its owner's log.
-func (r *Replicator) despawn(now seam.Time, t *replica, position uint64, after *proto.Dependencies, at seam.Time) {
+// despawn takes a replica from the game, after all that came before its end in its owner's log.
+func (r *Replicator) despawn(now seam.Time, t *replica, end *proto.End, at seam.Time) {
+	after, why := end.GetAfter(), view.Despawned
+	if end.GetQuit() {
+		why = view.OwnerLeft
+	}
 	if t.state = ending; t.superseded {
 		after = nil
 	}
-	r.hold(r.senderOf(now, t.id()), log.Record{Position: position, After: after, Deadline: at.Add(despawnHoldTime), Deliver: func(now seam.Time) {
+	r.hold(r.senderOf(now, t.id()), log.Record{Position: end.GetPosition(), After: after, Deadline: at.Add(despawnHoldTime), Deliver: func(now seam.Time) {
 		t.state = ended
-		r.view.Unlist(now, &t.Replica, view.Despawned)
-		r.settle(now, t, view.Despawned)
+		r.view.Unlist(now, &t.Replica, why)
+		r.settle(now, t, why)
 	}})
 }

@@ -14,6 +14,9 @@ func (o *Original) batchSince(now seam.Time, position uint64, band int, detail l
 	if detail == full {
 		batch = o.stream.Since(position)
 	}
+	if detail == full && position < o.will.position {
+		batch.Will = o.will.message
+	}
 	if position < o.stream.Anchored() {
 		batch.Anchor, batch.ClockMs = o.describeAnchor(now, band), transport.Clock(now)
 	}
@@ -35,6 +38,9 @@ func (o *Original) describeAnchor(now seam.Time, band int) *proto.Anchor {
 	anchor := &proto.Anchor{
 		Position: o.stream.Anchored(), Scene: o.presence.Scene, Interest: o.presence.Interest, Room: uint32(o.crowding.room),
 		Origin: proto.VecOf(k.anchor.Origin), Teleports: k.teleports, Pose: frame.packed.Bytes(), AgeMs: log.Millis(transport.OnClock(now).Sub(frame.state.At)),
+	}
+	if o.seated() {
+		anchor.Seat = EncodeSeat(&o.ride.Seat)
 	}
 	if k.resting && k.sequence == 0 && k.rest.Rotation != frame.state.Rotation {
 		anchor.Rotation = proto.QuatOf(k.rest.Rotation)

@@ -52,7 +52,7 @@ func (o *Original) emit(now seam.Time, event *log.Event) error {
 		}
 	}
 	if !event.Speech {
-		state := motion.State{Pose: o.history.State().Predict(now)}
+		state := motion.State{Pose: o.pose(now)}
 		packed := motion.Anchor{Origin: state.Position, Tolerance: 1}.Pack(0, 0, &state)
 		event.Pose, event.Origin = packed.Bytes(), proto.VecOf(state.Position)
 	}
@@ -72,7 +72,7 @@ func (o *Original) emit(now seam.Time, event *log.Event) error {
 
 func (o *Original) post(now seam.Time, event *log.Event) {
 	r, k := o.owner, &o.reckoning
-	if state := (motion.State{Pose: o.history.State().Predict(now)}); k.anchor.Reaches(state.Position) {
+	if state := (motion.State{Pose: o.pose(now)}); k.anchor.Reaches(state.Position) {
 		packed := k.anchor.Pack(uint8(k.anchors), 0, &state)
 		event.Pose = packed.Bytes()
 	}
@@ -84,12 +84,20 @@ func (o *Original) post(now seam.Time, event *log.Event) {
 	slices.SortStableFunc(watchers, func(a, b *sendState) int { return cmp.Compare(a.standing.distance, b.standing.distance) })
 	batch := &proto.Batch{Events: []*proto.Event{event.Proto(now)}, ClockMs: transport.Clock(now)}
 	for rank, f := range watchers {
-		if r.posted.debt(now) > -postedSaving/2*time.Duration(rank)/time.Duration(len(watchers)) {
+		if !r.affordsPost(now, len(event.Name)+len(event.Data), rank, len(watchers)) {
 			return
 		}
-		r.posted.spend(now, len(event.Name)+len(event.Data)+postedOverhead, postedShare*float64(r.budget.Pace()), postedSaving)
 		f.neighbour.link.PostMessage(seam.Updates, f.update(batch))
 	}
+}
+
+// affordsPost pays for one copy of an unreliable event, or reports false. Its receivers are ranked by distance.
+func (r *Replicator) affordsPost(now seam.Time, size, rank, receivers int) bool {
+	if r.posted.debt(now) > -postedSaving/2*time.Duration(rank)/time.Duration(receivers) {
+		return false
+	}
+	r.posted.spend(now, size+postedOverhead, postedShare*float64(r.budget.Pace()), postedSaving)
+	return true
 }
 
 // dependencies names what a record of an original could overtake on another route, and has those hurried. The original is nil

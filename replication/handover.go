@@ -20,10 +20,11 @@ func (o *Original) Released() bool { return o.released }
 
 // Blueprint describes the entity as it is now.
 func (o *Original) Blueprint(now seam.Time) Blueprint {
-	p, k, state := &o.presence, &o.reckoning, o.history.State()
+	p, k, present := &o.presence, &o.reckoning, o.Snapshot(now)
 	return Blueprint{
-		Scene: p.Scene, Kind: o.kind, Pose: state.Predict(now), Acceleration: state.Acceleration, Radius: p.Radius, Interest: p.Interest, Hidden: p.Hidden,
+		Scene: p.Scene, Kind: o.kind, Pose: present.Pose, Acceleration: o.history.State().Acceleration, Radius: p.Radius, Interest: p.Interest, Hidden: p.Hidden,
 		Tolerance: k.anchor.Tolerance, AngleTolerance: k.angleTolerance, Weight: o.Weight, Interval: k.interval, Properties: o.properties,
+		Private: o.private, Seat: present.Seat, Lasting: o.chain.Lasting, StaysClaimable: o.staysClaimable,
 	}
 }
 
@@ -54,6 +55,7 @@ func (o *Original) Release(now seam.Time, heir *contact.Contact) {
 	}
 	o.locate(now)
 	last := o.batchSince(now, 0, 0, full)
+	last.Will, last.Private = nil, proto.PrivateOf(o.private.For(r.node.Peer))
 	o.retire(now, &proto.End{Reason: proto.End_REASON_GIVEN, Heir: heir.Signed})
 	for entity := range r.heirs.All() {
 		if r.heirs.Len() < limits.HandOvers {
@@ -71,7 +73,7 @@ func (o *Original) Release(now seam.Time, heir *contact.Contact) {
 	t.SetEntity(o.ID())
 	t.chain, t.heir, t.answering = o.chain, heir, true
 	r.locateAll(now)
-	_ = r.apply(now, t, last, origin{at: transport.OnClock(now)}) // Without room for it, it is not shown.
+	_ = r.apply(now, t, last, origin{at: transport.OnClock(now), direct: true}) // Without room for it, it is not shown.
 	t.answering, t.near = false, true
 	t.orphan(now, now, now.Add(deadAfter))
 	r.noteSuccession(now, &succession{chain: o.chain, stream: o.id, owner: heir.Peer, replica: t})

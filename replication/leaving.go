@@ -17,6 +17,9 @@ func (r *Replicator) PostLastMessages(now seam.Time) {
 
 // Withdraw precedes the node's goodbye, which ends all that its neighbours get directly. What others pass on needs its signed word.
 func (r *Replicator) Withdraw(now seam.Time) {
+	for _, o := range r.originals {
+		o.reviewWill(now)
+	}
 	r.sendChanges(now)
 	for _, n := range r.stale {
 		n.sendValues(now)
@@ -24,7 +27,7 @@ func (r *Replicator) Withdraw(now seam.Time) {
 	r.AtOnce(now, func() {
 		for _, o := range slices.Clone(r.originals) {
 			if o.stream.Shared(now) {
-				o.Despawn(now)
+				o.Quit(now)
 			}
 		}
 	})
@@ -50,6 +53,8 @@ func (r *Replicator) Leave(now seam.Time) {
 // halt leaves the entity standing where it is, for a game that still asks.
 func (o *Original) halt(now seam.Time) {
 	o.locate(now)
-	o.despawned = true
-	o.history.Reset(o.history.State().Predict(now).Halted(), now)
+	pose := o.pose(now)
+	o.despawned, o.ride, o.retiredAt = true, nil, now
+	o.past.Keep(now, o.history.State(), now, false)
+	o.history.Reset(pose.Halted(), now)
 }

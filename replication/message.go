@@ -43,6 +43,11 @@ type Message struct {
 	Data     []byte
 	Reliable bool
 
+	// Not nil if it is an event of one of the node's entities.
+	emitter *Original
+	// The same at its receiver: that entity's stream.
+	stream ident.EntityID
+
 	at, sentAt        seam.Time
 	position, follows uint64
 	after             *proto.Dependencies
@@ -135,20 +140,24 @@ func (r *Replicator) KnownContact(peer ident.PeerID) *contact.Contact {
 
 func doubtful(now seam.Time, link *transport.Link) bool { return now.Sub(link.HeardAt()) >= doubtAfter }
 
-func (box *mailbox) dispatch(now seam.Time, link *transport.Link, m *Message) {
+func (m *Message) proto() *proto.Message {
 	body := &proto.Direct{Name: m.Name, Data: m.Data, ClockMs: transport.Clock(m.at), Position: m.position, After: m.after, Follows: m.follows}
 	if m.addressed() {
 		body.Entity = m.Entity.Bytes()
 	}
-	message := &proto.Message{Body: &proto.Message_Direct{Direct: body}}
+	if m.emitter != nil {
+		body.Emitter = m.emitter.id.Counter
+	}
+	return &proto.Message{Body: &proto.Message_Direct{Direct: body}}
+}
+
+func (box *mailbox) dispatch(now seam.Time, link *transport.Link, m *Message) {
 	if !m.Reliable {
-		link.PostMessage(seam.Updates, message)
+		link.PostMessage(seam.Updates, m.proto())
 		return
 	}
-	if m.sent, m.sentAt = link.SendDirect(message), now; m.addressed() {
+	if m.sent, m.sentAt = link.SendDirect(m.proto()), now; m.addressed() {
 		box.bytes += len(m.Data) + messageOverhead
-	} else {
-		m.Data = nil
 	}
 	if box.link == nil {
 		box.link = link
@@ -226,7 +235,11 @@ func (r *Replicator) returnMessages(now seam.Time, link *transport.Link) {
 
 func (r *Replicator) giveUp(now seam.Time, why error, messages ...*Message) {
 	for _, m := range messages {
-		r.view.Tell(view.Notice{Kind: view.Undelivered, Peer: m.To, Entity: m.Entity, Name: m.Name, Err: why})
+		notice := view.Notice{Kind: view.Undelivered, Peer: m.To, Entity: m.Entity, Name: m.Name, Data: m.Data, Unreliable: !m.Reliable, Err: why}
+		if m.emitter != nil {
+			notice.Emitter = m.emitter.ID()
+		}
+		r.view.Tell(notice)
 		r.arrived(now, m)
 	}
 }
@@ -238,7 +251,9 @@ func (r *Replicator) readDirect(now seam.Time, link *transport.Link, direct *pro
 		return
 	}
 	m := &Message{Entity: entity, Name: direct.GetName(), Data: direct.GetData(), Reliable: reliable, position: direct.GetPosition(), follows: direct.GetFollows()}
-	m.at = link.LocalTime(now, direct.GetClockMs())
+	if m.at = link.LocalTime(now, direct.GetClockMs()); direct.GetEmitter() != 0 {
+		m.stream = ident.EntityID{Creator: link.Peer(), Incarnation: link.Contact().Incarnation, Counter: direct.GetEmitter()}
+	}
 	a := &arrival{Message: m, from: link.Peer(), link: link, until: now.Add(holdTime)}
 	if !reliable {
 		r.receive(now, a)

@@ -228,11 +228,14 @@ func (r *Replicator) lose(now seam.Time, n *neighbour, why transport.Ending) {
 		switch {
 		case t.stub || t.state >= ending || r.node.Access.Bars(now, t.Owner()):
 		case why == transport.Left:
-			r.despawn(now, t, math.MaxUint64, nil, now)
+			if !t.abandon(now) {
+				r.despawn(now, t, &proto.End{Position: math.MaxUint64, Quit: true}, now)
+			}
 		case t.chain.Lent:
 			t.orphan(now, heardAt, heardAt.Add(deadAfter+lenderTime))
 		default:
 			t.orphan(now, heardAt, heardAt.Add(deadAfter))
+			t.bequest().open()
 		}
 		r.dropDirect(t)
 		r.settle(now, t, view.OwnerLost)

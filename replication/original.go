@@ -1,7 +1,6 @@
 package replication
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"time"
@@ -31,8 +30,13 @@ type Blueprint struct {
 	Tolerance, AngleTolerance float64
 	Weight                    float64
 	// The least time between two poses.
-	Interval   time.Duration
+	Interval time.Duration
+	// Properties are for all, and Private only for some.
 	Properties *property.Set
+	Private    property.Privates
+	// Nil unless it rides another.
+	Seat                    *view.Seat
+	Lasting, StaysClaimable bool
 }
 
 // An Original is an entity that this node owns.
@@ -56,10 +60,17 @@ type Original struct {
 	presence interest.Presence
 	speed    float64
 	// Where it was at the last tick.
-	tickedIn   geom.Vec
-	history    motion.History
-	reckoning  reckoning
-	properties *property.Set
+	tickedIn  geom.Vec
+	history   motion.History
+	past      motion.Past
+	reckoning reckoning
+	// Nil unless it rides another.
+	ride *view.Ride
+	// Those for all, and those with the private ones.
+	properties, allProperties *property.Set
+	privacy
+	will           will
+	staysClaimable bool
 	// What stands for it while it is hidden.
 	decoy    motion.State
 	disguise interest.Presence
@@ -100,18 +111,24 @@ func (r *Replicator) newOriginal(now seam.Time, b Blueprint, chain *certificate.
 	}
 	o := &Original{
 		Weight:     b.Weight,
+		Claimable:  b.StaysClaimable,
 		owner:      r,
 		id:         r.NewID(),
 		chain:      chain,
 		kind:       b.Kind,
 		presence:   interest.Presence{Scene: b.Scene, Radius: b.Radius, Interest: b.Interest, Hidden: b.Hidden, ArrivedAt: now},
 		reckoning:  reckoning{anchor: motion.Anchor{Tolerance: b.Tolerance}, angleTolerance: b.AngleTolerance, interval: b.Interval},
-		properties: b.Properties,
+		properties: b.Properties, staysClaimable: b.StaysClaimable,
 	}
+	// What does not fit beside the others could never have been set.
+	if o.allProperties = b.Properties; b.Properties.Beside(b.Private) != b.Properties {
+		o.setPrivate(b.Private)
+	}
+	o.ride = r.rideOf(now, b.Seat, &o.presence)
 	o.stream = r.log.Open(o.id.Counter, b.Properties)
 	o.stream.Private = b.Hidden
 	if chain == nil {
-		o.chain = &certificate.Chain{Entity: o.id}
+		o.chain = &certificate.Chain{Entity: o.id, Lasting: b.Lasting}
 		o.history.Reset(b.Pose, now)
 	} else {
 		o.history.Resume(motion.State{Pose: b.Pose, Acceleration: b.Acceleration, At: now})
@@ -150,19 +167,25 @@ func (o *Original) Despawned() bool { return o.despawned }
 
 // Snapshot is the entity as it is now.
 func (o *Original) Snapshot(now seam.Time) view.Snapshot {
-	return view.Snapshot{
+	s := view.Snapshot{
 		ID: o.ID(), Owner: o.owner.node.Peer, Scene: o.presence.Scene, Kind: o.kind,
-		Pose: o.history.State().Predict(now), Radius: o.presence.Radius, Properties: o.properties,
+		Pose: o.pose(now), Radius: o.presence.Radius, Properties: o.allProperties,
 	}
+	if o.ride != nil {
+		s.Seat = &o.ride.Seat
+	}
+	return s
 }
 
 // Move takes the pose that held at a time.
 func (o *Original) Move(now seam.Time, pose motion.Pose, at seam.Time) {
-	if at < o.history.State().At {
+	before := *o.history.State()
+	if at < before.At {
 		o.history.Reset(pose, at)
 	} else {
 		o.history.Record(pose, at)
 	}
+	o.remember(now, &before)
 	o.reckon(now)
 }
 
@@ -176,10 +199,12 @@ func (o *Original) Teleport(now seam.Time, scene string, pose motion.Pose) {
 	}
 	o.owner.placed(o)
 	o.presence.Scene, o.presence.ArrivedAt, o.subscription, o.readiness = scene, now, 0, readiness{}
+	o.past.Keep(now, o.history.State(), now, true)
 	o.history.Reset(pose, now)
 	o.reckoning.teleports++
 	o.reanchor(now)
 	o.reviewSends(now)
+	o.bringRiders(now)
 	o.owner.relistAll(now)
 }
 
@@ -193,36 +218,19 @@ func (o *Original) SetInterest(now seam.Time, radius float64) {
 	}
 }
 
-// Set changes a property, or with a nil value deletes it.
-func (o *Original) Set(now seam.Time, name string, value []byte) error {
-	if err := property.CheckName("a property's name", name); err != nil || o.properties.Holds(property.Entry{Name: name, Value: value}) {
-		return err
-	}
-	change := property.Entry{Name: name, Value: bytes.Clone(value)}
-	next, err := o.properties.With(change)
-	if err == nil {
-		o.set(now, next, change)
-	}
-	return err
-}
-
-// SetAll replaces the entity's properties.
-func (o *Original) SetAll(now seam.Time, properties *property.Set) {
-	if changes := properties.Since(o.properties); len(changes) > 0 {
-		o.set(now, properties, changes...)
-	}
-}
-
-func (o *Original) set(now seam.Time, properties *property.Set, changes ...property.Entry) {
-	o.properties = properties
-	o.stream.Set(now, changes...)
-	o.markChanged()
-}
-
 // Despawn removes the entity, after all that it has set and emitted.
-func (o *Original) Despawn(now seam.Time) {
+func (o *Original) Despawn(now seam.Time) { o.despawn(now, false) }
+
+// Quit is Despawn for a node that leaves its world. A lasting entity then passes to an heir.
+func (o *Original) Quit(now seam.Time) {
+	o.reviewWill(now)
+	o.despawn(now, true)
+}
+
+func (o *Original) despawn(now seam.Time, quit bool) {
+	o.carry(now)
 	o.locate(now)
-	o.retire(now, &proto.End{Reason: proto.End_REASON_DESPAWNED, Place: proto.VecOf(o.presence.Position)})
+	o.retire(now, &proto.End{Reason: proto.End_REASON_DESPAWNED, Place: proto.VecOf(o.presence.Position), Quit: quit})
 }
 
 // retire ends the entity's stream on all its routes.
@@ -237,7 +245,7 @@ func (o *Original) retire(now seam.Time, end *proto.End) {
 	o.halt(now)
 	r.originals = slices.DeleteFunc(r.originals, func(other *Original) bool { return other == o })
 	delete(r.adopted, o.ID())
-	o.end, o.retiredAt, r.retired, r.retiredBy[o.ID()] = end, now, append(r.retired, o), o
+	o.end, r.retired, r.retiredBy[o.ID()] = end, append(r.retired, o), o
 	r.forgetRetired(now)
 	r.placed(o)
 	r.schedule.wakeAll()

@@ -47,7 +47,7 @@ func (f *sendState) urgency(now seam.Time) float64 {
 // goes is decided when its turn comes, so a stale one is replaced and never queued.
 func (f *sendState) queuePose(now seam.Time) {
 	k, n := &f.original.reckoning, f.neighbour
-	if k.bands[f.band].serial <= f.keyframe || f.sent == nothing || !f.anchorSent() {
+	if k.bands[f.band].serial <= f.keyframe || f.sent == nothing || !f.anchorSent() || f.original.seated() && !f.lacksParent {
 		return
 	}
 	due := now

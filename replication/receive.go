@@ -3,6 +3,7 @@ package replication
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"time"
 	"unique"
 
@@ -34,6 +35,8 @@ type origin struct {
 	source view.Source
 	// It is the past of a bundle that has only now arrived, and the present pose is yet to come.
 	retold bool
+	// It is what its owner sends to this node in the usual way, and so has the private properties.
+	direct bool
 }
 
 // readUpdate takes a batch from its owner, or drops and counts it.
@@ -78,6 +81,8 @@ func (r *Replicator) applyUpdate(now seam.Time, link *transport.Link, update *pr
 		return errNotOwner
 	case t.stub:
 		from.source = view.FromStub
+	default:
+		from.direct = true
 	}
 	err, why := r.apply(now, t, batch, from), view.OutOfRange
 	switch {
@@ -89,7 +94,9 @@ func (r *Replicator) applyUpdate(now seam.Time, link *transport.Link, update *pr
 		}
 		return nil
 	case err == nil && (!t.stub || t.routes != nil && batch.GetEnd().GetReason() == proto.End_REASON_DESPAWNED):
-		why = r.ended(now, t, batch, from.at, now.Add(forward.OrphanTime))
+		if why = r.ended(now, t, batch, from.at, now.Add(forward.OrphanTime)); batch.GetEnd().GetReason() == proto.End_REASON_GIVEN && t.Listed() {
+			t.bequest().open() // The new owner may die before anyone has heard from it.
+		}
 	}
 	r.dropDirect(t)
 	r.settle(now, t, why)
@@ -97,7 +104,7 @@ func (r *Replicator) applyUpdate(now seam.Time, link *transport.Link, update *pr
 }
 
 func onlyPosted(batch *proto.Batch) bool {
-	return batch.GetTo() == 0 && batch.GetAnchor() == nil && batch.GetEnd() == nil && len(batch.GetEvents()) == 1 && batch.GetEvents()[0].GetPosition() == 0
+	return batch.GetTo() == 0 && batch.GetAnchor() == nil && batch.GetEnd() == nil && batch.GetWill() == nil && len(batch.GetPrivate()) == 0 && len(batch.GetEvents()) == 1 && batch.GetEvents()[0].GetPosition() == 0
 }
 
 // attach gives a stream its route from its owner, in place of any other use of the handle. It returns nil if there is no room.
@@ -122,6 +129,9 @@ func (r *Replicator) attach(now seam.Time, link *transport.Link, handle uint32, 
 	if t != nil {
 		t.neighbour, t.handle, t.index, t.stub, t.contact = n, handle, len(n.replicas), true, contact.Share(link.Contact().Signed)
 		n.byHandle[handle], n.replicas = t, append(n.replicas, t)
+		if x := t.extras; x != nil {
+			x.posesAsked, x.bequest.opened = false, false
+		}
 	}
 	return t
 }
@@ -130,7 +140,7 @@ func (r *Replicator) attach(now seam.Time, link *transport.Link, handle uint32, 
 func (r *Replicator) apply(now seam.Time, t *replica, batch *proto.Batch, from origin) error {
 	snapshot, anchor := batch.GetSnapshot(), batch.GetAnchor()
 	if from.source != view.FromStub {
-		if err := r.applyState(now, t, batch); err != nil {
+		if err := r.applyState(now, t, batch, from.direct); err != nil {
 			return err
 		}
 	}
@@ -140,6 +150,7 @@ func (r *Replicator) apply(now seam.Time, t *replica, batch *proto.Batch, from o
 	if anchor != nil {
 		r.view.Place(now, &t.Replica, anchor, from.at, from.source, func() bool { return r.watched(t) })
 		t.shared = t.shared || t.Presence.Crowded
+		r.readSeat(now, t, anchor, from.at)
 	}
 	if snapshot != nil {
 		if r.settle(now, t, view.OutOfRange); !snapshot.GetStub() {
@@ -167,7 +178,7 @@ func (r *Replicator) apply(now seam.Time, t *replica, batch *proto.Batch, from o
 	return nil
 }
 
-func (r *Replicator) applyState(now seam.Time, t *replica, batch *proto.Batch) error {
+func (r *Replicator) applyState(now seam.Time, t *replica, batch *proto.Batch, direct bool) error {
 	chain := t.chain
 	if m := batch.GetSnapshot(); m != nil && chain == nil {
 		if chain = uncertified; m.GetChain() != nil {
@@ -175,15 +186,25 @@ func (r *Replicator) applyState(now seam.Time, t *replica, batch *proto.Batch) e
 		}
 	}
 	next, err := t.cursor.After(batch)
+	private := t.private()
+	if direct && err == nil {
+		private, err = privateAfter(private, batch)
+	}
 	switch {
 	case chain == nil:
 		return errNotOwner
 	case err != nil:
 		return errOutOfRange
-	case !r.charge(t, next.Properties.Footprint()-t.cursor.Properties.Footprint()):
+	case !r.charge(t, next.Properties.Footprint()+private.Footprint()-t.cursor.Properties.Footprint()-t.private().Footprint()):
 		return errNoRoom
 	}
 	changed := next.Properties != t.cursor.Properties
+	if !slices.Equal(private, t.private()) {
+		t.extra().private, changed = private, true
+	}
+	if will := batch.GetWill(); will != nil {
+		t.extra().bequest.take(will, r.node.Peer)
+	}
 	if t.chain != chain && chain != uncertified {
 		t.SetEntity(chain.Entity)
 	}
@@ -191,7 +212,7 @@ func (r *Replicator) applyState(now seam.Time, t *replica, batch *proto.Batch) e
 		if m := batch.GetSnapshot(); m != nil {
 			t.Describe(m) // A guard is told what it is asked about.
 		}
-		r.view.SetProperties(now, &t.Replica, next.Properties)
+		r.view.SetProperties(now, &t.Replica, next.Properties.Beside(private))
 	}
 	return nil
 }
@@ -205,9 +226,9 @@ func (r *Replicator) ended(now seam.Time, t *replica, batch *proto.Batch, at, vo
 	}
 	switch end := batch.GetEnd(); end.GetReason() {
 	case proto.End_REASON_DESPAWNED:
-		if t.state < ending {
-			t.StopAt(now, end.GetPlace().Geom())
-			r.despawn(now, t, end.GetPosition(), end.GetAfter(), at)
+		if t.state < ending && (!end.GetQuit() || !t.abandon(now)) {
+			t.StopAt(now, at, end.GetPlace().Geom())
+			r.despawn(now, t, end, at)
 		}
 	case proto.End_REASON_GIVEN:
 		if t.chain != nil && t.chain.Lent {

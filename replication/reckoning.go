@@ -1,6 +1,7 @@
 package replication
 
 import (
+	"math"
 	"time"
 
 	"github.com/throng/throng/internal/motion"
@@ -26,6 +27,8 @@ const (
 	foresight = 120 * time.Millisecond
 	// A change of course is sharp if the old prediction would be off by so many tolerances in this time.
 	sharpTolerances, sharpWithin = 10, 500 * time.Millisecond
+	// A sharp change is a collision if it leaves less than this share of the speed in its direction, or ends a fall.
+	collisionShare = 0.8
 	// A moving entity is sent this often in any case, which costs no more than the heartbeat that it
 	// replaces, and ends any drift below the tolerance.
 	keyframeLife = 1900 * time.Millisecond
@@ -41,6 +44,9 @@ const (
 	// A pose may come this share of the interval early, so that a game whose frame rate equals the
 	// limit does not lose every other frame to jitter. The mean rate still holds.
 	earlyShare = 4
+	// A pose is sent as of its own time up to this age, and that time is rounded if it then errs by under this share of the tolerance.
+	lastFrame  = 60 * time.Millisecond
+	grainShare = 4
 )
 
 // reckoning is what an entity's receivers have been given to predict from.
@@ -70,6 +76,8 @@ type band struct {
 	correction uint64
 	// Without that keyframe the error would soon be plain to see.
 	sharp bool
+	// Without it the replica would go through whatever the entity has hit.
+	collided bool
 	// When it may have the next.
 	allowedAt seam.Time
 }
@@ -85,7 +93,7 @@ type keyframe struct {
 // reckon gives a new keyframe to each band whose prediction has gone too far wrong.
 func (o *Original) reckon(now seam.Time) {
 	k, truth := &o.reckoning, o.told(now)
-	if k.settles(now, truth) {
+	if !o.seated() && k.settles(now, truth) {
 		o.reanchor(now)
 		return
 	}
@@ -100,13 +108,18 @@ func (o *Original) reckon(now seam.Time) {
 		if i == bundleBand {
 			interval = max(interval, bundleInterval)
 		}
-		wrong := k.wrong(ahead, i, bandTolerance(i, k.anchor.Tolerance, o.presence.Interest), truth, &expected)
-		if !wrong && !o.old(now, i) {
+		// Those who follow a rider in a bundle have its parent there too, and its forwarder needs only a rough idea.
+		like := i
+		if i == bundleBand && o.seated() {
+			like = stubBand
+		}
+		wrong := k.wrong(ahead, &b.state, like, bandTolerance(like, k.anchor.Tolerance, o.presence.Interest), truth, &expected)
+		if !wrong && (like != i || !o.old(now, i)) {
 			continue
 		}
 		b.allowedAt = max(b.allowedAt, now.Add(-interval/earlyShare)).Add(interval)
 		if !packed {
-			state := stateAt(now, truth)
+			state := k.stateAt(now, truth)
 			if k.sequence == motion.MaxSequence || !k.anchor.Reaches(state.Position) {
 				o.reanchor(now)
 				return
@@ -117,6 +130,7 @@ func (o *Original) reckon(now seam.Time) {
 		}
 		if wrong {
 			b.correction, b.sharp = k.newest.serial, k.sharp(now, i, o.presence.Interest, truth)
+			b.collided = b.sharp && collided(now, &b.state, truth) || stopped(&b.state, truth)
 		}
 		b.keyframe = k.newest
 	}
@@ -134,9 +148,8 @@ func (o *Original) old(now seam.Time, band int) bool {
 }
 
 // wrong reports whether a band's keyframe misses the pose expected a little ahead, or has yet to stop.
-func (k *reckoning) wrong(ahead seam.Time, band int, tolerance float64, truth *motion.State, expected *motion.Pose) bool {
-	held := &k.bands[band].state
-	if truth.Still() && !held.Still() && band != stubBand {
+func (k *reckoning) wrong(ahead seam.Time, held *motion.State, band int, tolerance float64, truth *motion.State, expected *motion.Pose) bool {
+	if truth.Still() && !held.Still() && band != stubBand || band == 0 && stopped(held, truth) {
 		return true
 	}
 	predicted := held.Predict(ahead)
@@ -150,6 +163,18 @@ func (k *reckoning) sharp(now seam.Time, band int, interest float64, truth *moti
 	held, wanted := k.bands[band].state.Predict(soon), truth.Predict(soon)
 	return !held.Position.Near(wanted.Position, sharpTolerances*bandTolerance(band, k.anchor.Tolerance, interest)) ||
 		band == 0 && held.Rotation.To(wanted.Rotation).Length() > sharpTolerances*k.angleTolerance
+}
+
+// stopped reports whether an entity has ceased to move along an axis, as on a floor. A prediction that creeps on would sink into that.
+func stopped(held, truth *motion.State) bool {
+	was, is := held.Velocity, truth.Velocity
+	return was.X != 0 && is.X == 0 || was.Y != 0 && is.Y == 0 || was.Z != 0 && is.Z == 0
+}
+
+func collided(now seam.Time, held, truth *motion.State) bool {
+	_, before := held.Course(now)
+	loss := before.Sub(truth.Velocity)
+	return math.Abs(truth.Velocity.Dot(loss)) < collisionShare*before.Dot(loss) || loss.Dot(held.Acceleration) > collisionShare*loss.Length()*held.Acceleration.Length()
 }
 
 // settles reports whether the entity has come to rest somewhere other than its anchor says.
@@ -167,7 +192,8 @@ func (k *reckoning) settles(now seam.Time, truth *motion.State) bool {
 
 // reanchor starts a new generation of poses from the entity's exact position.
 func (o *Original) reanchor(now seam.Time) {
-	k, state := &o.reckoning, stateAt(now, o.told(now))
+	k := &o.reckoning
+	state := k.stateAt(now, o.told(now))
 	k.anchors++
 	o.stream.Anchor()
 	k.anchor.Origin, k.sequence, k.rest, k.resting = state.Position, 0, state.Pose, state.Still()
@@ -187,10 +213,17 @@ func (k *reckoning) pack(state *motion.State) {
 	frame.state.At = state.At
 }
 
-// stateAt moves a state to the present, on the grain of the clock that travels.
-func stateAt(now seam.Time, from *motion.State) motion.State {
-	at := transport.OnClock(now)
-	return motion.State{Pose: from.Predict(at), Acceleration: from.Acceleration, At: at}
+// stateAt puts a state on the grain of the clock that travels. One of the last frame stays as the game has given it, since a
+// prediction may be inside a wall. An older one is brought to the present.
+func (k *reckoning) stateAt(now seam.Time, from *motion.State) motion.State {
+	state := *from
+	if age := now.Sub(from.At); age < 0 || age > lastFrame {
+		state.At = now
+	}
+	if state.At = transport.OnClock(state.At); from.At.Sub(state.At).Abs().Seconds()*from.Velocity.Length() > k.anchor.Tolerance/grainShare || state.At > from.At {
+		state.Pose = from.Predict(state.At)
+	}
+	return state
 }
 
 func bandTolerance(band int, tolerance, interest float64) float64 {

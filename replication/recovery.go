@@ -113,9 +113,10 @@ func (r *Replicator) recover(now seam.Time, t *replica) bool {
 	}
 	t.Locate(now)
 	r.relist(now, t)
-	r.settle(now, t, view.OwnerLost)
+	r.settle(now, t, t.bequest().reason())
+	// The operator takes a borrowed entity back if its owner is dead.
 	if t.state == orphaned && t.chain.Lent && silence >= haltAfter {
-		r.seekLender(now, t)
+		r.seekNextOwner(now, t, t.Entity().Creator)
 	}
 	lacking := t.state == orphaned || t.awaitsEvents()
 	if !lacking {
@@ -133,13 +134,13 @@ func (r *Replicator) recover(now seam.Time, t *replica) bool {
 	return lacking || silence >= haltAfter || t.doubted(now)
 }
 
-// seekLender calls the operator that takes a borrowed entity back if its owner is dead. An introduction might come too late, as
-// the dead peer may have served the cell.
-func (r *Replicator) seekLender(now seam.Time, t *replica) {
-	if link := r.links.Find(t.Entity().Creator); link != nil && link.Open() {
+// seekNextOwner calls a peer that may have taken a dead owner's entity over. An introduction might come too late, as the dead
+// peer may have served the cell.
+func (r *Replicator) seekNextOwner(now seam.Time, t *replica, peer ident.PeerID) {
+	if link := r.links.Find(peer); link != nil && link.Open() {
 		r.seekPeer(now, link.Contact(), t.watcher)
-	} else if t.Entity().Creator != r.node.Peer {
-		r.directory.Reach(now, t.Entity().Creator)
+	} else if peer != r.node.Peer {
+		r.directory.Reach(now, peer)
 	}
 }
 

@@ -100,6 +100,10 @@ func (r *Replicator) resend(now seam.Time, m *Message, to ident.PeerID, theirs *
 
 // receive gives the game a message whose turn has come, or says where its entity has gone.
 func (r *Replicator) receive(now seam.Time, a *arrival) {
+	if a.stream != (ident.EntityID{}) {
+		r.showNearbyEvent(now, a.Message)
+		return
+	}
 	receipt := &proto.Receipt{Position: a.position}
 	switch heir := r.heirs.Get(a.Entity); {
 	case a.follows != 0 && a.sender != nil && a.sender.refused[a.Entity] == a.follows:

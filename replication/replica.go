@@ -7,6 +7,7 @@ import (
 	"github.com/throng/throng/internal/geom"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/property"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/replication/certificate"
 	"github.com/throng/throng/replication/log"
@@ -45,6 +46,30 @@ type replica struct {
 	// When it was last listed.
 	listedAt seam.Time
 	recovery
+	// Nil for most. Use it through extra.
+	extras *extras
+}
+
+// extras is what few replicas have.
+type extras struct {
+	private property.Privates
+	bequest bequest
+	// It is in the node's list of riders, and its owner has been asked for its poses.
+	riding, posesAsked bool
+}
+
+func (t *replica) extra() *extras {
+	if t.extras == nil {
+		t.extras = &extras{}
+	}
+	return t.extras
+}
+
+func (t *replica) private() property.Privates {
+	if t.extras == nil {
+		return nil
+	}
+	return t.extras.private
 }
 
 type replicaState uint8
@@ -144,7 +169,7 @@ func (r *Replicator) settle(now seam.Time, t *replica, why view.Reason) {
 	case t.state >= ending:
 	case t.comesDirectly() || t.answering || now < t.forwardedUntil():
 		t.state = following
-	case t.Listed() && now < t.expiresAt && (t.state == orphaned || why != view.OutOfRange || r.wellWithinSight(now, t)):
+	case (t.Listed() || t.bequest().due()) && now < t.expiresAt && (t.state == orphaned || why != view.OutOfRange || r.wellWithinSight(now, t)):
 		t.state = orphaned
 	default:
 		t.state = dormant
@@ -162,7 +187,7 @@ func (r *Replicator) settle(now seam.Time, t *replica, why view.Reason) {
 		r.trouble(t)
 	case t.neighbour == nil && t.routes == nil && t.state != ending && !t.answering && r.replicas[t.stream] == t:
 		delete(r.replicas, t.stream)
-		r.account(t.id().Creator, holdings{-1, -int32(t.cursor.Properties.Footprint())})
+		r.account(t.id().Creator, holdings{-1, -int32(t.cursor.Properties.Footprint() + t.private().Footprint())})
 		r.departed.add(now, t)
 		r.loseSuccessor(now, t)
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/throng/throng/peer/self"
 	"github.com/throng/throng/priority"
 	"github.com/throng/throng/proto"
+	"github.com/throng/throng/replication/certificate"
 	"github.com/throng/throng/replication/forward"
 	"github.com/throng/throng/replication/log"
 	"github.com/throng/throng/replication/view"
@@ -35,6 +36,8 @@ type Replicator struct {
 	// is on its way to this node.
 	Outranked func(now seam.Time, o *Original, by *contact.Contact)
 	Expected  func(ident.EntityID) bool
+	// Inherited must Adopt a lasting entity whose owner has gone, or has fallen silent.
+	Inherited func(now seam.Time, b Blueprint, chain *certificate.Chain, silent bool)
 
 	node      *self.Node
 	links     *transport.Links
@@ -84,6 +87,8 @@ type neighbourhood struct {
 	// What properties and unreliable events have cost.
 	values, leastValues, posted meter
 	lastSync                    uint64
+	// Earliest first.
+	repeats []repeat
 }
 
 // followed is other peers' entities.
@@ -92,7 +97,7 @@ type followed struct {
 	replicas         map[unique.Handle[ident.EntityID]]*replica
 	holdings         map[unique.Handle[ident.PeerID]]holdings
 	allPropertyBytes int
-	troubled         []*replica
+	troubled, riders []*replica
 	departed         departed
 	successions      ordered.Map[ident.EntityID, *succession]
 	sweptAt          seam.Time
@@ -185,6 +190,7 @@ func (r *Replicator) Original(id ident.EntityID) *Original {
 
 // Tick reviews who sees what.
 func (r *Replicator) Tick(now seam.Time) {
+	r.carryRiders(now)
 	r.locateOriginals(now)
 	if r.view.VetPredictions(now) {
 		r.wakeAll()
@@ -194,6 +200,7 @@ func (r *Replicator) Tick(now seam.Time) {
 	if r.scanNeighbours(now); r.scan.at != now {
 		r.tendTroubled(now)
 	}
+	r.tendBequests(now)
 	r.tendMemberships(now)
 	r.Unpark(now)
 	if now.Sub(r.sweptAt) >= time.Second {
@@ -205,6 +212,7 @@ func (r *Replicator) Tick(now seam.Time) {
 		r.forgetSenders(now, log.Retention)
 	}
 	r.schedule.run(now, func(i int) { r.review(now, r.schedule.neighbours[i]) })
+	r.reviewWills(now)
 	for peer, box := range r.mailboxes.All() {
 		r.tendMailbox(now, peer, box)
 	}
@@ -240,6 +248,7 @@ func (r *Replicator) Flush(now seam.Time) {
 	}
 	r.moved = empty(r.moved)
 	r.flushMemberships(now)
+	r.queueRepeats(now)
 	r.sendPoses(now)
 	r.sendValues(now)
 	r.bundles.Flush(now)
@@ -260,6 +269,8 @@ func (r *Replicator) Message(now seam.Time, link *transport.Link, message *proto
 		r.readResume(now, link, body.Resume)
 	case *proto.Message_Sync:
 		r.readSync(link, body.Sync)
+	case *proto.Message_PoseRequest:
+		r.readPoseRequest(now, link, body.PoseRequest)
 	case *proto.Message_Prune:
 		r.readPrune(link, body.Prune)
 	default:
@@ -276,7 +287,9 @@ func (r *Replicator) Described(now seam.Time, link *transport.Link) {
 	}
 	for _, t := range r.troubled {
 		if t.id().Creator == link.Peer() && t.id().Incarnation != link.Contact().Incarnation && t.heir == nil && t.chain != nil && t.chain.Generation == 0 {
-			t.expiresAt = 0 // Its owner has restarted.
+			if !t.abandon(now) {
+				t.expiresAt = 0 // Its owner has restarted.
+			}
 		}
 	}
 	r.postWaiting(now, link)

@@ -152,6 +152,11 @@ func (r *Replicator) countAround(now seam.Time, o *Original) (count headcount) {
 			}
 		}
 		if seen {
+			if len(o.audience)+len(o.will.heirs) > 0 && o.favours(m.replica.Owner()) {
+				if n := r.seek(now, m.replica, o); n != nil {
+					n.distance = distance
+				}
+			}
 			if r.links.RelaysScarce() && m.replica.routes.bundle.Leaf(m.replica.routes.slot) {
 				count.leaves++
 			}

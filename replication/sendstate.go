@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/internal/motion"
+	"github.com/throng/throng/internal/property"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/transport"
@@ -47,6 +48,13 @@ type sendState struct {
 	keyframe uint64
 	datagram uint64
 	sentAt   seam.Time
+	// The serial of the last that has been sent twice.
+	repeated uint64
+	// The private properties that have been sent, and their revision.
+	private  property.Privates
+	revision uint64
+	// The neighbour has asked for the poses of a rider.
+	lacksParent bool
 	// It is in its neighbour's list of those with a pose to send, with an unconfirmed one, and with changed properties.
 	queued, awaited, stale bool
 	standing               standing
@@ -115,10 +123,25 @@ func (r *Replicator) sendChanges(now seam.Time) {
 
 func (f *sendState) anchorSent() bool { return f.position >= f.original.stream.Anchored() }
 
+// current reports whether the neighbour has been sent all the state.
+func (f *sendState) current() bool {
+	return f.position == f.original.stream.Head() && f.revision == f.original.revision
+}
+
+// nextBatch returns what the neighbour has yet to be sent, and counts that as sent.
+func (f *sendState) nextBatch(now seam.Time) *proto.Batch {
+	batch := f.original.batchSince(now, f.position, f.band, f.sent)
+	if f.sent == full {
+		f.addPrivate(batch)
+	}
+	f.position = batch.GetTo()
+	return batch
+}
+
 func (f *sendState) catchUp(now seam.Time) {
 	o, n := f.original, f.neighbour
 	switch placed := f.sent == f.wanted && f.anchorSent(); {
-	case placed && (f.sent == stub || f.stale || f.position == o.stream.Head()):
+	case placed && (f.sent == stub || f.stale || f.current()):
 	case placed:
 		if f.stale, n.stale = true, append(n.stale, f); !n.inTurn {
 			n.inTurn, o.owner.stale = true, append(o.owner.stale, n)
@@ -137,9 +160,9 @@ func (f *sendState) sendAnchored(now seam.Time) {
 	if f.sent != f.wanted {
 		f.sent, f.position = f.wanted, 0
 	}
-	batch := o.batchSince(now, f.position, f.band, f.sent)
+	batch := f.nextBatch(now)
 	f.teleports = o.reckoning.teleports
-	f.position, f.keyframe, f.datagram, f.anchored = batch.GetTo(), o.reckoning.bands[f.band].serial, 0, &transport.Mark{}
+	f.keyframe, f.datagram, f.anchored = o.reckoning.bands[f.band].serial, 0, &transport.Mark{}
 	f.neighbour.link.SendState(f.update(batch), f.anchored)
 }
 
@@ -177,9 +200,13 @@ func (r *Replicator) sendValues(now seam.Time) {
 
 func (n *neighbour) sendValues(now seam.Time) (bytes int) {
 	for _, f := range n.stale {
-		if f.stale = false; f.sent == full && f.position < f.original.stream.Head() && f.anchorSent() {
-			message := f.update(f.original.batchSince(now, f.position, f.band, full))
-			f.position, n.valued, bytes = f.original.stream.Head(), &transport.Mark{}, bytes+proto.Size(message)
+		if f.stale = false; f.sent == full && !f.current() && f.anchorSent() {
+			batch := f.nextBatch(now)
+			if batch.GetFrom() == batch.GetTo() && len(batch.GetPrivate()) == 0 {
+				continue // What has changed is for others.
+			}
+			message := f.update(batch)
+			n.valued, bytes = &transport.Mark{}, bytes+proto.Size(message)
 			n.link.SendProperties(message, n.valued)
 		}
 	}
@@ -215,8 +242,8 @@ func (f *sendState) close(now seam.Time, end *proto.End) {
 	o, n := f.original, f.neighbour
 	batch, last := &proto.Batch{}, end.GetReason() >= proto.End_REASON_DESPAWNED
 	if f.sent == full && last {
-		if n.sendValues(now); f.position < o.stream.Head() {
-			batch = o.batchSince(now, f.position, f.band, full)
+		if n.sendValues(now); !f.current() {
+			batch = f.nextBatch(now)
 		}
 	}
 	switch {

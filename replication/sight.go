@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/im/interest"
+	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/replication/view"
 )
@@ -57,8 +58,12 @@ func approach(a, b *interest.Presence) (distance, closing float64) {
 // nearest watcher is. It shortens the neighbour's calm to when it could need more.
 func (n *neighbour) levelFor(now seam.Time, o *Original, has level) (needs level, nearest float64) {
 	nearest = math.Inf(1)
+	favoured := o.favours(n.contact.Peer)
+	if favoured && slices.Contains(n.sought.by, o) {
+		return full, n.distance
+	}
 	// One that has the entity from a bundle needs its stub only to work out what to send in return.
-	pruned := n.prune.covers(now, o, has)
+	pruned := !favoured && n.prune.covers(now, o, has)
 	if pruned && !n.needed {
 		return nothing, nearest
 	}
@@ -95,6 +100,11 @@ func (n *neighbour) levelFor(now seam.Time, o *Original, has level) (needs level
 		}
 	}
 	return needs, nearest
+}
+
+// favours reports whether a peer must get the entity from its owner, even in a crowd: for its private properties, or as an heir.
+func (o *Original) favours(peer ident.PeerID) bool {
+	return slices.Contains(o.audience, peer) || o.will.names(peer)
 }
 
 // sees reports whether the neighbour's stubs leave it possible that it lists an original, which has been located.

@@ -8,6 +8,7 @@ import (
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/peer/contact"
+	"github.com/throng/throng/proto"
 	"github.com/throng/throng/replication/certificate"
 )
 
@@ -67,6 +68,20 @@ func displaces(verdict certificate.Verdict, old *replica, giver ident.PeerID) bo
 // Heir returns the contact of the peer that the node has last given an entity to, or nil.
 func (r *Replicator) Heir(id ident.EntityID) *contact.Contact { return r.heirs.Get(id) }
 
+// Lists reports whether the game is shown an entity, or will be at its next Poll.
+func (r *Replicator) Lists(entity ident.EntityID) bool {
+	t := r.presentReplica(entity)
+	return t != nil && t.Listed()
+}
+
+// OwnerContact returns that of a replica's owner, or nil.
+func (r *Replicator) OwnerContact(entity ident.EntityID) *contact.Contact {
+	if t := r.presentReplica(entity); t != nil {
+		return r.contactOf(t)
+	}
+	return nil
+}
+
 // presentReplica returns nil unless the node follows the entity's latest stream.
 func (r *Replicator) presentReplica(entity ident.EntityID) *replica {
 	if s := r.successions.Get(entity); s != nil {
@@ -94,6 +109,7 @@ func (r *Replicator) succeed(now seam.Time, t *replica) {
 		verdict = t.proof().After(&certificate.Chain{Entity: t.Entity()})
 	}
 	if t.superseded = !displaces(verdict, old, t.chain.Giver()) || own != nil && verdict != certificate.Proven; t.superseded {
+		r.tellOfSuccessor(t)
 		return
 	}
 	if own != nil {
@@ -108,6 +124,27 @@ func (r *Replicator) succeed(now seam.Time, t *replica) {
 		old.successor, t.watcher = t, old.watcher
 		r.view.Succeed(now, &old.Replica, &t.Replica)
 	}
+	r.tellOfSuccessor(old)
+}
+
+// tellOfSuccessor has a peer that still sends a lasting entity told who owns it now. It may be too far from that one to see it.
+func (r *Replicator) tellOfSuccessor(t *replica) {
+	s, own := r.successions.Get(t.Entity()), r.Original(t.Entity())
+	switch {
+	case t.neighbour == nil || t.heir != nil:
+	case own != nil && own.chain.Lasting:
+		t.neighbour.link.Send(seam.Updates, Successor(own.chain, r.node.Contact))
+	case s != nil && s.chain.Lasting && s.replica != nil:
+		if theirs := r.contactOf(s.replica); theirs != nil {
+			t.neighbour.link.Send(seam.Updates, Successor(s.chain, theirs))
+		}
+	}
+}
+
+// Successor returns the message that names a lasting entity's later owner.
+func Successor(chain *certificate.Chain, owner *contact.Contact) *proto.Message {
+	body := &proto.HandOver_Successor{Successor: &proto.Successor{Chain: chain.Proto(), Contact: owner.Signed}}
+	return &proto.Message{Body: &proto.Message_HandOver{HandOver: &proto.HandOver{Entity: chain.Entity.Bytes(), Body: body}}}
 }
 
 // keptAnew reports whether an operator has put a persistent entity in the world again, under the same chain.

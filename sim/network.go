@@ -54,8 +54,9 @@ func newNetwork(config NetworkConfig, tuning harness.Tuning) *Network {
 }
 
 // Join returns at once; the node connects as time advances. Seeds and Listen are not needed: the
-// first node of a world founds it, and later ones join through those that still run. Each node's
-// clock has its own offset and drift.
+// first node of a world founds it, and later ones join through those that still run. A node of another World, or of a
+// Version that the founder does not play with, founds a world of its own beside it. Each node's clock has its own offset and
+// drift. What it logs bears the time of Now.
 func (w *Network) Join(config facade.Config) (*facade.Node, error) {
 	member, err := w.fleet.Join(config)
 	return member.Node, err

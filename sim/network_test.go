@@ -3,6 +3,7 @@ package sim_test
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"testing"
 	"time"
@@ -51,7 +52,7 @@ func (m meadow) expectAfter(d time.Duration, node *facade.Node, want int) {
 func TestNewcomerGetsInWithoutTheFounder(t *testing.T) {
 	m := newMeadow(t)
 	founder := m.enter(facade.Config{})
-	m.enter(facade.Config{Version: "refused"})
+	m.enter(facade.Config{Version: "refused", Seeds: []string{founder.Addr()}})
 	second, third := m.enter(facade.Config{}), m.enter(facade.Config{})
 	m.expectAfter(20*time.Second, third, 2)
 	m.Crash(founder)
@@ -147,5 +148,34 @@ func TestWrongUseOfANetworkIsNamed(t *testing.T) {
 			}()
 			call()
 		}()
+	}
+}
+
+func TestWorldsAndVersionsShareANetwork(t *testing.T) {
+	m := newMeadow(t)
+	var last []*facade.Node
+	for range 2 {
+		desert, err := m.Join(facade.Config{World: "desert"})
+		if err == nil {
+			_, err = desert.Spawn(facade.EntityConfig{Interest: 10})
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		last = []*facade.Node{desert, m.enter(facade.Config{Version: "1"}), m.enter(facade.Config{Version: "2", CellSize: 50})}
+	}
+	for _, node := range last {
+		m.expectAfter(3*time.Second, node, 1)
+	}
+}
+
+func TestLogsBearVirtualTime(t *testing.T) {
+	m := newMeadow(t)
+	m.enter(facade.Config{})
+	m.Advance(time.Hour)
+	var log strings.Builder
+	m.enter(facade.Config{Logger: slog.New(slog.NewTextHandler(&log, nil)).With("player", "ann")})
+	if m.Advance(time.Second); !strings.HasPrefix(log.String(), "time=2020-01-01T01:00:00.") || !strings.Contains(log.String(), "player=ann") {
+		t.Errorf("the log is %q", log.String())
 	}
 }

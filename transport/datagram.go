@@ -125,6 +125,9 @@ func (ls *Links) readDatagram(now seam.Time, link *Link, sentAt seam.Time, data 
 	}
 }
 
+// Clean reports whether the node's datagrams are hardly ever lost.
+func (ls *Links) Clean() bool { return ls.arrivedInRow >= cleanRun }
+
 func (ls *Links) readReceipt(now seam.Time, link *Link, number uint64, arrived bool) {
 	if ls.arrivedInRow++; !arrived {
 		ls.arrivedInRow = 0

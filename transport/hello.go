@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/geom"
@@ -23,6 +24,8 @@ var errStaleInvitation = fmt.Errorf("%w: it answers a call that this node has gi
 // A greeter holds what hellos need beside the node's own settings.
 type greeter struct {
 	claims [][]byte
+	// Nil: answers do not tell it.
+	worldTime func(now seam.Time) time.Duration
 	// When the node's status last changed.
 	changedAt seam.Time
 	// While one link replaces another: the incarnation that loses it, if that is another, and the contact that the old one has named.
@@ -41,6 +44,15 @@ type rebuff struct {
 	why    error
 	answer *proto.Hello
 }
+
+// TellWorldTime has each answer to a hello say what a clock reads.
+func (ls *Links) TellWorldTime(read func(now seam.Time) time.Duration) { ls.greeter.worldTime = read }
+
+// WorldMillis is the world's time in the peer's answer, or zero.
+func (l *Link) WorldMillis() uint64 { return l.worldMillis }
+
+// GameVersion is the peer's, once the link has been Open.
+func (l *Link) GameVersion() string { return l.gameVersion }
 
 // Announce tells the linked peers of a change in the node's contact or serving.
 func (ls *Links) Announce(now seam.Time) {
@@ -138,6 +150,9 @@ func (ls wireListener) Answer(now seam.Time, key session.PublicKey, from path.Pa
 		return proto.Encode(ls.terms()), false
 	}
 	answer := ls.hello()
+	if ls.greeter.worldTime != nil {
+		answer.WorldMs = uint64(ls.greeter.worldTime(now).Milliseconds())
+	}
 	if ls.isOwn(theirs.GetKnown()) {
 		answer.Status.Contact = nil
 	}
@@ -182,7 +197,7 @@ func (ls *Links) judge(now seam.Time, key session.PublicKey, encoded []byte) (gr
 func (ls *Links) compareTerms(hello *proto.Hello) error {
 	node, size := ls.node, hello.GetCellSize()
 	switch {
-	case hello.GetGameVersion() != node.GameVersion:
+	case !ls.playsWith(hello.GetGameVersion()):
 		return fmt.Errorf("%w: it runs game version %.40q, and this node %q", failure.ErrVersion, hello.GetGameVersion(), node.GameVersion)
 	case size != 0 && !geom.Between(size, limits.MinCellSize, limits.MaxCellSize):
 		return fmt.Errorf("%w: its cell size is %g", failure.ErrInvalid, size)
@@ -193,6 +208,10 @@ func (ls *Links) compareTerms(hello *proto.Hello) error {
 		return fmt.Errorf("%w: it has yet to join the world itself", failure.ErrUnreachable)
 	}
 	return nil
+}
+
+func (ls *Links) playsWith(version string) bool {
+	return version == ls.node.GameVersion || ls.node.Compatible != nil && len(version) <= limits.Name && ls.node.Compatible(version)
 }
 
 // Opened implements endpoint.Listener.
@@ -215,6 +234,7 @@ func (ls wireListener) Opened(now seam.Time, wire *endpoint.Link, encoded []byte
 	}
 	ls.node.CellSize = cmp.Or(ls.node.CellSize, theirs.GetCellSize())
 	ls.heardAt, link.greeted, link.openedAt, link.ticket = now, true, now, theirs.ticket
+	link.worldMillis, link.gameVersion = theirs.GetWorldMs(), theirs.GetGameVersion()
 	link.describe(theirs.contact, theirs.GetStatus())
 	if ls.meet(now, theirs.ticket, theirs.GetStatus()); ls.greeter.changedAt >= wire.GreetedAt() {
 		link.SendEncoded(seam.Links, ls.statusMessage())

@@ -34,6 +34,8 @@ type Link struct {
 	refusal                 error
 	openedAt                seam.Time
 	observed                netip.AddrPort
+	worldMillis             uint64
+	gameVersion             string
 
 	// Nil unless a path, or a better one, is being looked for.
 	call *call

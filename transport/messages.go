@@ -142,6 +142,8 @@ func (l *Link) release(update heldUpdate) {
 	number := l.queue(lane, seam.Updates, update.data)
 	if update.rank == large {
 		m.large = number
+	} else if update.rank == event && !l.owner.Clean() && !l.Relayed() {
+		l.wire.Insure() // A relay's upstream is too scarce for that.
 	}
 	if update.mark != nil {
 		*update.mark = Mark{lane, number}

@@ -54,5 +54,9 @@ func (ls *Links) explainRefusal(now seam.Time, link *Link, encoded []byte) error
 			return access.Blame(why)
 		}
 	}
-	return cmp.Or(ls.compareTerms(&answer), fmt.Errorf("%w: it refused this node", failure.ErrUnreachable))
+	why := ls.compareTerms(&answer)
+	if version := answer.GetGameVersion(); why == nil && version != ls.node.GameVersion {
+		return fmt.Errorf("%w: it runs game version %.40q, and does not play with this node's %q", failure.ErrVersion, version, ls.node.GameVersion)
+	}
+	return cmp.Or(why, fmt.Errorf("%w: it refused this node", failure.ErrUnreachable))
 }

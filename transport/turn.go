@@ -79,7 +79,7 @@ func wireSize(addr netip.AddrPort, data []byte) int {
 // write lets all the kinds that have room share a packet with the poses, and offers the rest.
 func (ls *Links) write(now seam.Time, link *Link) {
 	link.releaseHeld()
-	link.wire.Relax(ls.arrivedInRow >= cleanRun)
+	link.wire.Relax(ls.Clean())
 	link.datagrams.dropStale(now)
 	var shared reliable.LaneSet
 	for _, kind := range laneKinds {

@@ -18,9 +18,9 @@ const defaultPort = "4700"
 
 // joinFlags are the flags of every command that joins a world.
 type joinFlags struct {
-	config              facade.Config
-	publicRanges        []string
-	keyFile, ticketFile string
+	config                   facade.Config
+	publicRanges, compatible []string
+	keyFile, ticketFile      string
 }
 
 func (f *joinFlags) add(command *cobra.Command, defaultListen string) {
@@ -29,6 +29,7 @@ func (f *joinFlags) add(command *cobra.Command, defaultListen string) {
 	flags.StringVar(&f.config.Listen, "listen", defaultListen, "`host:port` to listen on; with no host, every interface")
 	flags.StringArrayVar(&f.config.Seeds, "join", nil, "`address` of a peer of the running world; may be repeated")
 	flags.StringVar(&f.config.Version, "game-version", "", "the game's `version`; peers with another are refused")
+	flags.StringArrayVar(&f.compatible, "compatible", nil, "another `version` to play with, or with * at its end all that start so; may be repeated")
 	flags.StringVar(&f.keyFile, "key", "", "`file` that holds this peer's key; made if it is missing, unless there is a ticket")
 	flags.StringVar(&f.config.Authority, "authority", "", "the public `key` of a closed world's authority")
 	flags.StringVar(&f.ticketFile, "ticket", "", "`file` with the ticket for --key, in a closed world")
@@ -50,7 +51,7 @@ func (f *joinFlags) resolve() (config facade.Config, port uint16, err error) {
 	if config.PublicRanges, err = parseRanges(f.publicRanges); err != nil {
 		return config, 0, err
 	}
-	config.Listen = withPort(config.Listen, defaultPort)
+	config.Listen, config.Compatible = withPort(config.Listen, defaultPort), facade.Versions(f.compatible...)
 	if port, err = portOf(config.Listen); err == nil {
 		err = f.identify(&config)
 	}

@@ -52,7 +52,7 @@ func TestAPageAndANativePeerPlayTogether(t *testing.T) {
 		t.Errorf("%+v", e)
 	}
 	must(t, p.conn.Close())
-	if e := awaitNative[facade.Vanished](s); e.Reason != facade.Despawned {
+	if e := awaitNative[facade.Vanished](s); e.Reason != facade.OwnerLeft {
 		t.Errorf("%+v", e)
 	}
 }

@@ -138,7 +138,7 @@ export type Delivery = {
 };
 export type Code = "invalid" | "too-large" | "busy" | "not-found" | "not-owner" | "refused" | "unreachable" | "closed" | "failed" | "offline";
 export type Scope = "proximity" | "private" | "group";
-export type Departure = "out of range" | "despawned" | "owner lost" | "offline";
+export type Departure = "out of range" | "despawned" | "owner left" | "owner lost" | "offline";
 /**
  * Distances are in the game's own units.
  */

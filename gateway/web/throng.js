@@ -9,7 +9,7 @@
 /** @typedef {{unreliable?: boolean}} Delivery */
 /** @typedef {"invalid" | "too-large" | "busy" | "not-found" | "not-owner" | "refused" | "unreachable" | "closed" | "failed" | "offline"} Code */
 /** @typedef {"proximity" | "private" | "group"} Scope */
-/** @typedef {"out of range" | "despawned" | "owner lost" | "offline"} Departure */
+/** @typedef {"out of range" | "despawned" | "owner left" | "owner lost" | "offline"} Departure */
 
 /**
  * @typedef {object} EntityConfig Distances are in the game's own units.

@@ -46,6 +46,16 @@ func (q Quat) Then(r Quat) Quat {
 	}
 }
 
+// Rotate turns a vector.
+func (q Quat) Rotate(v Vec) Vec {
+	axis := Vec{q.X, q.Y, q.Z}
+	twice := axis.Cross(v).Scale(2)
+	return v.Add(twice.Scale(q.W)).Add(axis.Cross(twice))
+}
+
+// Towards returns the rotation at some share of the shortest way to r.
+func (q Quat) Towards(r Quat, share float64) Quat { return q.Then(Turn(q.To(r).Scale(share))) }
+
 // To returns the shortest turn from q to r, as Turn takes it.
 func (q Quat) To(r Quat) Vec {
 	if q == r {

@@ -18,6 +18,9 @@ func (v Vec) Scale(k float64) Vec { return Vec{v.X * k, v.Y * k, v.Z * k} }
 // Dot returns v·w.
 func (v Vec) Dot(w Vec) float64 { return v.X*w.X + v.Y*w.Y + v.Z*w.Z }
 
+// Cross returns v × w.
+func (v Vec) Cross(w Vec) Vec { return Vec{v.Y*w.Z - v.Z*w.Y, v.Z*w.X - v.X*w.Z, v.X*w.Y - v.Y*w.X} }
+
 // Length returns |v|.
 func (v Vec) Length() float64 { return math.Sqrt(v.Dot(v)) }
 

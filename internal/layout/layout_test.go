@@ -26,7 +26,7 @@ var rows = [][]string{
 	{"replication", "im", "chat", "arbitration"},
 	{"im/cell", "im/bounded", "im/gossip"},
 	{"im/interest", "admission"},
-	{"overlay", "discovery", "priority", "flowcontrol"},
+	{"overlay", "discovery", "priority", "flowcontrol", "worldtime"},
 	{"transport"},
 	{"nat"},
 	{"peer"},

@@ -16,6 +16,14 @@ const (
 	Unreliable = 850
 	// Entities bounds a node's originals, and so one peer's replicas: a handle takes two bytes.
 	Entities = 16_000
+	// Audience bounds the peers that one private property is for, and Audiences their sum over an entity's, which travels in
+	// one message with its properties.
+	Audience  = 64
+	Audiences = 1024
+	// Listeners bounds the peers that an event with a radius goes to. Each needs a link.
+	Listeners = 128
+	// Seats bounds a line of entities of which each rides the next.
+	Seats = 8
 
 	// Coordinate leaves float64 a precision of 0.0001.
 	Coordinate = 1e12
@@ -216,8 +224,30 @@ const (
 	QueuedBytes  = 16 << 20
 )
 
+// Blobs.
+const (
+	// Blob bounds one, so that the list of its chunks' hashes fits a message.
+	Blob = 16 << 20
+	// OwnBlobBytes bounds those of a node's entities, and CachedBlobBytes the others that it keeps to pass on.
+	OwnBlobBytes    = 256 << 20
+	CachedBlobBytes = 64 << 20
+	// Fetches and FetchedBytes bound those that it fetches at once.
+	Fetches      = 128
+	FetchedBytes = 64 << 20
+	// BlobPartners bounds the peers that it trades one blob's chunks with.
+	BlobPartners = 32
+	// WaitingChunks bounds the requests that wait at a node, and PeerChunks those of one peer.
+	WaitingChunks = 1024
+	PeerChunks    = 64
+)
+
 // Hand-overs, loans and requests.
 const (
+	// Heirs bounds those in a will. The last one's turn comes just before replicas expire.
+	Heirs = 4
+	// Inquiries bounds the entities that a node asks about at once, and InquiryBytes what it says of its own in asking.
+	Inquiries    = 64
+	InquiryBytes = 64 << 10
 	// Gifts bounds the entities that a node holds without having claimed them, and Claims those that it awaits.
 	Gifts  = 256
 	Claims = 256

@@ -74,6 +74,15 @@ func (e *estimate) resume(rate geom.Vec) {
 // State is the present best prediction. It is valid until the next call.
 func (h *History) State() *State { return &h.state }
 
+// Own is the state as its own game is shown it: without an estimated acceleration, which a game that reads its pose back in
+// each frame would add to its own.
+func (h *History) Own() *State {
+	if h.state.Acceleration == (geom.Vec{}) || h.span == 0 {
+		return &h.state
+	}
+	return &State{Pose: h.state.Pose, At: h.state.At}
+}
+
 // Record takes the game's next pose. Times must not fall.
 func (h *History) Record(pose Pose, at seam.Time) {
 	span := at.Sub(h.markAt)

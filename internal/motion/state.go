@@ -21,6 +21,12 @@ type Pose struct {
 // Halted returns the pose at rest.
 func (p Pose) Halted() Pose { return Pose{Position: p.Position, Rotation: p.Rotation} }
 
+// Carry returns the pose in the world of something that is fixed at a place and a rotation in this pose's own axes.
+func (p Pose) Carry(place geom.Vec, rotation geom.Quat) Pose {
+	offset := p.Rotation.Rotate(place)
+	return Pose{Position: p.Position.Add(offset), Velocity: p.Velocity.Add(p.Spin.Cross(offset)), Rotation: rotation.Then(p.Rotation), Spin: p.Spin}
+}
+
 // A State is a pose at one time, from which other times are predicted.
 type State struct {
 	Pose

@@ -64,10 +64,9 @@ func (s *Set) Size() int {
 }
 
 // Footprint is about the memory that the set takes, which for small properties is far more than their Size.
-func (s *Set) Footprint() int {
-	const perEntry = 56
-	return s.Size() + perEntry*len(s.list())
-}
+func (s *Set) Footprint() int { return s.Size() + perEntry*len(s.list()) }
+
+const perEntry = 56
 
 // With returns the set after some changes, whose values it keeps.
 func (s *Set) With(changes ...Entry) (*Set, error) {
@@ -102,6 +101,17 @@ func (s *Set) With(changes ...Entry) (*Set, error) {
 			failure.ErrTooLarge, next.size, limits.PropertyBytes)
 	}
 	return next, nil
+}
+
+// Beside returns the set with some private properties added, or without them if there is no room.
+func (s *Set) Beside(private Privates) *Set {
+	if len(private) == 0 {
+		return s
+	}
+	if all, err := s.With(private.entries()...); err == nil {
+		return all
+	}
+	return s
 }
 
 // Holds reports whether a change would change nothing.

@@ -32,11 +32,12 @@ const (
 
 // A File has been checked, and its paths lead from the working directory.
 type File struct {
-	Format      int     `toml:"format"`
-	World       string  `toml:"world"`
-	Authority   string  `toml:"authority"`
-	GameVersion string  `toml:"game_version"`
-	CellSize    float64 `toml:"cell_size"`
+	Format             int      `toml:"format"`
+	World              string   `toml:"world"`
+	Authority          string   `toml:"authority"`
+	GameVersion        string   `toml:"game_version"`
+	CompatibleVersions []string `toml:"compatible_versions"`
+	CellSize           float64  `toml:"cell_size"`
 
 	Rules struct {
 		OperatorsServe  bool `toml:"operators_serve"`

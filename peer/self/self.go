@@ -25,7 +25,9 @@ import (
 type Settings struct {
 	WorldName   string
 	GameVersion string
-	Key         ed25519.PrivateKey
+	// Compatible says which other versions the node plays with. Nil: none.
+	Compatible func(version string) bool
+	Key        ed25519.PrivateKey
 	// CellSize is zero until it is learnt from the world.
 	CellSize float64
 	Public   scope.Ranges

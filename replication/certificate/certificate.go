@@ -6,6 +6,8 @@
 package certificate
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/ed25519"
 	"slices"
 
@@ -22,6 +24,8 @@ type Chain struct {
 	Generation, Epoch uint64
 	// Lent says that the entity goes back to its creator unless the owner keeps renewing a lease.
 	Lent bool
+	// Lasting says that heirs take the entity over from an owner that seems to have gone.
+	Lasting bool
 
 	certificates []*proto.Certificate
 }
@@ -44,17 +48,42 @@ func (c *Chain) Giver() (giver ident.PeerID) {
 
 // Extend is for the owner. It returns the heir's chain.
 func (c *Chain) Extend(node *self.Node, heir ident.PeerID, lent bool) *Chain {
-	next := &Chain{Entity: c.Entity, Generation: c.Generation, Epoch: c.Epoch + 1, Lent: lent}
-	signature := ed25519.Sign(node.Key, next.transcript(node, next.Epoch, heir))
-	next.certificates = append(slices.Clone(c.certificates), &proto.Certificate{Giver: node.Peer[:], Heir: heir[:], Signature: signature})
-	if len(next.certificates) > limits.Certificates {
-		next.certificates = slices.Delete(next.certificates, 1, 2)
-	}
+	last := &proto.Certificate{Giver: node.Peer[:], Heir: heir[:]}
+	next := c.followedBy(last)
+	next.Lent = lent
+	last.Signature = ed25519.Sign(node.Key, next.transcript(node, next.Epoch, last))
 	return next
 }
 
-func (c *Chain) transcript(node *self.Node, epoch uint64, heir ident.PeerID) []byte {
-	return proto.CertificateTranscript(node.World, c.Entity, c.Generation, epoch, c.Lent, heir)
+// SignWill is for the owner of a lasting entity.
+func (c *Chain) SignWill(node *self.Node, will *proto.Will) {
+	will.Signature = ed25519.Sign(node.Key, c.transcript(node, c.Epoch+1, &proto.Certificate{Heirs: will.GetHeirs(), Serial: will.GetSerial()}))
+}
+
+// Inherit returns the node's own chain under a will of this one's owner, or nil if that gives it none.
+func (c *Chain) Inherit(node *self.Node, will *proto.Will) *Chain {
+	owner := c.Owner()
+	next := c.followedBy(&proto.Certificate{Giver: owner[:], Heir: node.Peer[:], Signature: will.GetSignature(), Heirs: will.GetHeirs(), Serial: will.GetSerial()})
+	next.Lasting = true
+	return Read(node, next.Proto(), node.Peer)
+}
+
+func (c *Chain) followedBy(last *proto.Certificate) *Chain {
+	next := *c
+	next.Epoch, next.certificates = c.Epoch+1, append(slices.Clone(c.certificates), last)
+	if len(next.certificates) > limits.Certificates {
+		next.certificates = slices.Delete(next.certificates, 1, 2)
+	}
+	return &next
+}
+
+func (c *Chain) transcript(node *self.Node, epoch uint64, of *proto.Certificate) []byte {
+	return proto.CertificateTranscript(node.World, c.Proto(), epoch, of)
+}
+
+// Rank is a peer's place among the heirs of a will, or -1.
+func Rank(heirs [][]byte, peer []byte) int {
+	return slices.IndexFunc(heirs, func(heir []byte) bool { return bytes.Equal(heir, peer) })
 }
 
 // epochOf is that of the hand-over that one of the certificates is for.
@@ -78,6 +107,8 @@ const (
 // After judges the chain by one that is known to have held.
 func (c *Chain) After(known *Chain) Verdict {
 	switch {
+	case c.Lasting && c.Generation == known.Generation && c.outranks(known):
+		return Proven
 	case c.Generation > known.Generation && (known.Lent || known.Epoch == 0):
 		known = &Chain{Entity: c.Entity}
 	case c.Generation != known.Generation || c.Epoch <= known.Epoch:
@@ -95,16 +126,29 @@ func (c *Chain) After(known *Chain) Verdict {
 	return Proven
 }
 
+// outranks orders all the chains of a lasting entity, which may have forked: by epoch, and then a gift before a will, a later
+// will before an earlier, and its heirs in turn.
+func (c *Chain) outranks(other *Chain) bool {
+	if c.Epoch != other.Epoch || c.Epoch == 0 {
+		return c.Epoch > other.Epoch
+	}
+	a, b := c.certificates[len(c.certificates)-1], other.certificates[len(other.certificates)-1]
+	return cmp.Or(
+		cmp.Compare(min(len(b.GetHeirs()), 1), min(len(a.GetHeirs()), 1)), cmp.Compare(a.GetSerial(), b.GetSerial()),
+		cmp.Compare(Rank(b.GetHeirs(), b.GetHeir()), Rank(a.GetHeirs(), a.GetHeir())), bytes.Compare(a.GetHeir(), b.GetHeir()),
+	) > 0
+}
+
 // Proto converts the chain for the wire.
 func (c *Chain) Proto() *proto.Chain {
-	return &proto.Chain{Entity: c.Entity.Bytes(), Generation: c.Generation, Epoch: c.Epoch, Lent: c.Lent, Certificates: c.certificates}
+	return &proto.Chain{Entity: c.Entity.Bytes(), Generation: c.Generation, Epoch: c.Epoch, Lent: c.Lent, Lasting: c.Lasting, Certificates: c.certificates}
 }
 
 // Read returns nil unless a chain is well signed, and ends with a peer.
 func Read(node *self.Node, m *proto.Chain, owner ident.PeerID) *Chain {
 	entity, ok := ident.EntityFromBytes(m.GetEntity())
-	c := &Chain{Entity: entity, Generation: m.GetGeneration(), Epoch: m.GetEpoch(), Lent: m.GetLent(), certificates: m.GetCertificates()}
-	if !ok || entity.Creator == (ident.PeerID{}) || uint64(len(c.certificates)) != min(c.Epoch, limits.Certificates) || c.Lent && c.Epoch == 0 {
+	c := &Chain{Entity: entity, Generation: m.GetGeneration(), Epoch: m.GetEpoch(), Lent: m.GetLent(), Lasting: m.GetLasting(), certificates: m.GetCertificates()}
+	if !ok || entity.Creator == (ident.PeerID{}) || uint64(len(c.certificates)) != min(c.Epoch, limits.Certificates) || c.Lent && (c.Epoch == 0 || c.Lasting) {
 		return nil
 	}
 	holder, heldAt := entity.Creator, uint64(0)
@@ -112,7 +156,7 @@ func Read(node *self.Node, m *proto.Chain, owner ident.PeerID) *Chain {
 		giver, isGiver := ident.PeerFromBytes(each.GetGiver())
 		heir, isHeir := ident.PeerFromBytes(each.GetHeir())
 		epoch := c.epochOf(i)
-		if !isGiver || !isHeir || epoch == heldAt+1 && giver != holder || !node.Verify(giver, c.transcript(node, epoch, heir), each.GetSignature()) {
+		if !isGiver || !isHeir || epoch == heldAt+1 && giver != holder || !c.mayHave(each) || !node.Verify(giver, c.transcript(node, epoch, each), each.GetSignature()) {
 			return nil
 		}
 		holder, heldAt = heir, epoch
@@ -121,4 +165,17 @@ func Read(node *self.Node, m *proto.Chain, owner ident.PeerID) *Chain {
 		return nil
 	}
 	return c
+}
+
+// mayHave reports whether a certificate is a plain one, or a will of a lasting entity that names its heir.
+func (c *Chain) mayHave(m *proto.Certificate) bool {
+	if len(m.GetHeirs()) == 0 {
+		return m.GetSerial() == 0
+	}
+	return c.Lasting && ValidHeirs(m.GetHeirs()) && Rank(m.GetHeirs(), m.GetHeir()) >= 0
+}
+
+// ValidHeirs reports whether those of a will are in range.
+func ValidHeirs(heirs [][]byte) bool {
+	return len(heirs) <= limits.Heirs && !slices.ContainsFunc(heirs, func(heir []byte) bool { return len(heir) != len(ident.PeerID{}) })
 }

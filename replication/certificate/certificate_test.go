@@ -8,6 +8,7 @@ import (
 	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/peer/self"
 	"github.com/throng/throng/peer/testwire"
+	"github.com/throng/throng/proto"
 	"github.com/throng/throng/replication/certificate"
 )
 
@@ -73,5 +74,38 @@ func TestStrangerCannotExtendAChain(t *testing.T) {
 		if certificate.Read(peers[0], chain.Extend(peers[2], peers[2].Peer, false).Proto(), peers[2].Peer) != nil {
 			t.Errorf("it was taken at epoch %d", chain.Epoch)
 		}
+	}
+}
+
+func TestForksOfALastingEntityHaveOneOrder(t *testing.T) {
+	peers := nodes(5)
+	first := &certificate.Chain{Entity: ident.EntityID{Creator: peers[0].Peer, Counter: 1}, Lasting: true}
+	will := func(serial uint64, heirs ...*self.Node) *proto.Will {
+		m := &proto.Will{Serial: serial}
+		for _, heir := range heirs {
+			m.Heirs = append(m.Heirs, heir.Peer[:])
+		}
+		first.SignWill(peers[0], m)
+		return m
+	}
+	early, late := will(1, peers[1], peers[2]), will(2, peers[3], peers[1])
+	least := first.Inherit(peers[2], early)
+	rising := []*certificate.Chain{
+		first, least, first.Inherit(peers[1], early), first.Inherit(peers[1], late), first.Inherit(peers[3], late),
+		first.Extend(peers[0], peers[4].Peer, false), least.Extend(peers[2], peers[0].Peer, false),
+	}
+	for i, a := range rising {
+		for j, b := range rising {
+			if proven := a.After(b) == certificate.Proven; proven != (i > j) {
+				t.Errorf("chain %d after %d is proven: %v", i, j, proven)
+			}
+		}
+	}
+
+	late.Heirs[0], late.Heirs[1] = late.Heirs[1], late.Heirs[0]
+	plain := passAlong(peers[:2], 0)[1].Proto()
+	plain.Lasting = true
+	if first.Inherit(peers[4], early) != nil || first.Inherit(peers[1], late) != nil || certificate.Read(peers[0], plain, peers[1].Peer) != nil {
+		t.Error("a peer has named itself an heir, moved up, or made an entity lasting")
 	}
 }

@@ -1,14 +1,17 @@
 package log
 
 import (
+	"crypto/ed25519"
 	"slices"
 	"time"
 
 	"github.com/throng/throng/internal/geom"
+	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
+	"github.com/throng/throng/replication/certificate"
 )
 
 // Valid reports whether all of a batch is in range, as far as that needs no cursor. Every peer of a world comes to the same
@@ -19,7 +22,7 @@ func Valid(batch *proto.Batch, cellSize float64) bool {
 	case batch == nil, batch.GetFrom() > batch.GetTo(), len(batch.GetChanged()) > limits.Properties,
 		(snapshot != nil) != (batch.GetFrom() == 0 && batch.GetTo() != 0),
 		snapshot != nil && (anchor == nil || !validSnapshot(snapshot, cellSize)),
-		anchor != nil && !validAnchor(anchor, cellSize):
+		anchor != nil && !validAnchor(anchor, cellSize), batch.GetWill() != nil && !validWill(batch.GetWill()):
 		return false
 	}
 	return validPlace(end.GetPlace()) && len(end.GetHeir()) <= limits.Contact && ValidDependencies(end.GetAfter()) &&
@@ -35,7 +38,19 @@ func validAnchor(m *proto.Anchor, cellSize float64) bool {
 	_, size := motion.Unpack(m.GetPose())
 	_, finite := m.GetRotation().Geom().Unit()
 	return size != 0 && size == len(m.GetPose()) && m.GetPosition() != 0 && (finite || m.GetRotation() == nil) &&
-		len(m.GetScene()) <= limits.Name && geom.Between(m.GetInterest(), 0, cellSize) && validPlace(m.GetOrigin())
+		len(m.GetScene()) <= limits.Name && geom.Between(m.GetInterest(), 0, cellSize) && validPlace(m.GetOrigin()) && ValidSeat(m.GetSeat(), cellSize)
+}
+
+// ValidSeat reports whether one, which may be nil, is in range.
+func ValidSeat(m *proto.Seat, cellSize float64) bool {
+	_, named := ident.EntityFromBytes(m.GetParent())
+	_, finite := m.GetRotation().Geom().Unit()
+	return m == nil || named && finite && geom.Between(m.GetPosition().Geom().Length(), 0, cellSize)
+}
+
+func validWill(m *proto.Will) bool {
+	return certificate.ValidHeirs(m.GetHeirs()) && len(m.GetSignature()) == ed25519.SignatureSize &&
+		m.GetAngleTolerance() > 0 && geom.Between(m.GetWeight(), limits.MinWeight, limits.MaxWeight)
 }
 
 func validEvent(m *proto.Event) bool {

@@ -95,9 +95,12 @@ func (s *Stream) Share(until seam.Time) { s.sharedUntil = until }
 func (s *Stream) Shared(now seam.Time) bool { return now < s.sharedUntil }
 
 // Anchor records a new anchor, whose content the caller keeps.
-func (s *Stream) Anchor() {
+func (s *Stream) Anchor() { s.anchoredAt = s.Note() }
+
+// Note records other state that the caller keeps, and returns its position.
+func (s *Stream) Note() uint64 {
 	s.head = s.log.Append()
-	s.anchoredAt = s.head
+	return s.head
 }
 
 // Set records changes that keep the properties within their limits at each step.

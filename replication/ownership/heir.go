@@ -5,8 +5,10 @@ import (
 	"fmt"
 
 	"github.com/throng/throng/internal/failure"
+	"github.com/throng/throng/internal/geom"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
@@ -20,6 +22,8 @@ type heir struct {
 	// Whether the game takes entities that it has not claimed, and the gifts that it holds or has accepted.
 	acceptsGifts bool
 	gifts        map[ident.EntityID]bool
+	// The node is about to leave its world.
+	leaving bool
 
 	claims ordered.Map[ident.EntityID, *claim]
 	// The entities that it has claimed or accepted, and the chains that it has taken, each oldest first.
@@ -33,6 +37,8 @@ type claim struct {
 	owner     party
 	startedAt seam.Time
 	redirects int
+	// Nil unless the game has said what the entity does from the moment of the claim.
+	assumed *motion.State
 }
 
 // An agreement binds the node to take an entity, whose giver cannot take it back.
@@ -67,11 +73,21 @@ func (f *Manager) Claim(now seam.Time, entity ident.EntityID) error {
 	return nil
 }
 
+// ClaimWith is Claim for a game that has the entity drawn from a pose at once, and goes on from there once it owns it.
+func (f *Manager) ClaimWith(now seam.Time, entity ident.EntityID, pose motion.Pose) error {
+	err := f.Claim(now, entity)
+	if c := f.claims.Get(entity); c != nil {
+		c.assumed = &motion.State{Pose: pose, At: now}
+		f.replicator.View().Assume(entity, c.assumed)
+	}
+	return err
+}
+
 func (f *Manager) pursueClaim(now seam.Time, c *claim) {
 	// The owner's own patience starts only when it has been found.
 	switch open, lost := f.reach(now, &c.owner); {
 	case lost || now.Sub(c.startedAt) >= 2*Patience:
-		f.failClaim(c, errUnreachable)
+		f.failClaim(now, c, errUnreachable)
 	case open && !c.owner.told:
 		c.owner.told = true
 		f.agree(now, c.entity, c.owner.peer)
@@ -81,21 +97,30 @@ func (f *Manager) pursueClaim(now seam.Time, c *claim) {
 
 // redirect takes a claim to the peer that the entity has gone to, and reports false if there is none.
 func (f *Manager) redirect(now seam.Time, c *claim, signed []byte) bool {
-	theirs, ok := f.node.Contacts.Open(signed)
-	if ok && theirs.Peer == f.node.Peer {
-		theirs = f.replicator.Heir(c.entity)
-	}
-	if c.redirects++; !ok || theirs == nil || c.redirects > limits.Redirects {
+	if c.redirects++; c.redirects > limits.Redirects || !f.turnTo(&c.owner, c.entity, signed) {
 		return false
 	}
-	c.owner.dismiss()
-	c.owner = party{peer: theirs.Peer, contact: theirs}
 	f.pursueClaim(now, c)
 	return true
 }
 
-func (f *Manager) failClaim(c *claim, why error) {
+// turnTo replaces a former owner of an entity by the peer that it has named, and reports false if there is none.
+func (f *Manager) turnTo(owner *party, entity ident.EntityID, signed []byte) bool {
+	theirs, ok := f.node.Contacts.Open(signed)
+	if ok && theirs.Peer == f.node.Peer {
+		theirs = f.replicator.Heir(entity)
+	}
+	if !ok || theirs == nil {
+		return false
+	}
+	owner.dismiss()
+	*owner = party{peer: theirs.Peer, contact: theirs}
+	return true
+}
+
+func (f *Manager) failClaim(now seam.Time, c *claim, why error) {
 	f.endClaim(c)
+	f.replicator.View().Undo(now, c.entity)
 	f.tell(Notice{Entity: c.entity, Peer: c.owner.peer, Err: why})
 }
 
@@ -163,6 +188,23 @@ func (f *Manager) readWithdrawal(link *transport.Link, entity ident.EntityID) {
 	}
 }
 
+// adopt makes an entity the node's own, and tells the game. It returns nil if there is no room.
+func (f *Manager) adopt(now seam.Time, b replication.Blueprint, chain *certificate.Chain) *replication.Original {
+	c := f.claims.Get(chain.Entity)
+	if c != nil && c.assumed != nil {
+		b.Pose, b.Acceleration, b.Seat = c.assumed.Predict(now), geom.Vec{}, nil
+	}
+	o, err := f.replicator.Adopt(now, b, chain)
+	if err != nil {
+		return nil
+	}
+	if c != nil {
+		f.endClaim(c)
+	}
+	f.tell(Notice{Entity: chain.Entity, Peer: chain.Giver(), Original: o})
+	return o
+}
+
 func (f *Manager) readCommit(now seam.Time, link *transport.Link, entity ident.EntityID, m *proto.Commit) {
 	chain := certificate.Read(f.node, m.GetChain(), f.node.Peer)
 	blueprint, ok := readState(now, f.node, link, m.GetState())
@@ -182,18 +224,14 @@ func (f *Manager) readCommit(now seam.Time, link *transport.Link, entity ident.E
 	f.taken.Set(entity, takenChain{chain.Generation, chain.Epoch, now})
 	var o *replication.Original
 	if !chain.Lent || now.Sub(leasedAt) < leaseTime {
-		o, _ = f.replicator.Adopt(now, blueprint, chain) // Without room, the entity ends.
+		o = f.adopt(now, blueprint, chain) // Without room, the entity ends.
 	}
 	if f.disagree(entity); o == nil {
 		if c != nil {
-			f.failClaim(c, errGone)
+			f.failClaim(now, c, errGone)
 		}
 		return
 	}
-	if c != nil {
-		f.endClaim(c)
-	}
-	f.tell(Notice{Entity: entity, Peer: link.Peer(), Original: o})
 	if f.replicator.Unpark(now); chain.Lent {
 		b := &borrowing{original: o, lender: party{peer: lender.Peer, contact: lender}, leasedAt: leasedAt}
 		f.borrowed.Set(entity, b)

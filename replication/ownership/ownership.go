@@ -3,7 +3,8 @@
 // A hand-over is an offer, its acceptance and a signed commit, and a claim stands for the first two. Until the commit, a failure
 // leaves the entity with its giver. After it, the giver never takes the entity up again, and repeats the commit until it has
 // arrived. So there are never two owners. An operator's loan has a lease as well: its borrower lets go unless it can renew
-// that, and the operator waits until it is over.
+// that, and the operator waits until it is over. Only a lasting entity can have two owners for a while, since its heirs take over
+// from one that has fallen silent. The one with the lesser chain then lets go.
 package ownership
 
 import (
@@ -58,12 +59,15 @@ type Manager struct {
 	heir
 	borrowed ordered.Map[ident.EntityID, *borrowing]
 	lender   lender
+	// The silent owners that the node has taken lasting entities from.
+	deposed   ordered.Map[ident.PeerID, *deposed]
+	inquiries ordered.Map[ident.EntityID, *inquiry]
 }
 
 // New returns a manager with nothing under way. Unless it accepts gifts, the node takes only the entities that it has claimed.
 func New(node *self.Node, links *transport.Links, directory *overlay.Directory, replicator *replication.Replicator, acceptsGifts bool) *Manager {
 	f := &Manager{node: node, links: links, directory: directory, replicator: replicator, heir: heir{acceptsGifts: acceptsGifts, gifts: map[ident.EntityID]bool{}}}
-	replicator.Outranked, replicator.Expected = f.outranked, f.expects
+	replicator.Outranked, replicator.Expected, replicator.Inherited = f.outranked, f.expects, f.inherit
 	return f
 }
 
@@ -76,6 +80,7 @@ func (f *Manager) Tick(now seam.Time) {
 	f.answerClaims(now)
 	f.forgetAgreements(now)
 	f.tendLoans(now)
+	f.tendDeposed(now)
 }
 
 // Described takes a peer's hello, which something may have been waiting for.
@@ -89,6 +94,9 @@ func (f *Manager) Described(now seam.Time) {
 	for c := range f.commits.All() {
 		f.pursueCommit(now, c)
 	}
+	for _, q := range f.inquiries.All() {
+		f.pursueInquiry(now, q)
+	}
 }
 
 // Ended takes the end of a link. What was sent on one that has only been replaced is sent again.
@@ -96,7 +104,7 @@ func (f *Manager) Ended(now seam.Time, link *transport.Link, why transport.Endin
 	lost := why == transport.Failed || why == transport.Left
 	for _, c := range f.claims.All() {
 		if c.owner.lose(link) && lost {
-			f.failClaim(c, errUnreachable)
+			f.failClaim(now, c, errUnreachable)
 		}
 	}
 	for _, t := range f.offers.All() {
@@ -112,6 +120,11 @@ func (f *Manager) Ended(now seam.Time, link *transport.Link, why transport.Endin
 	for _, b := range f.borrowed.All() {
 		if b.lender.lose(link) && why == transport.Left {
 			f.giveBack(now, b)
+		}
+	}
+	for _, q := range f.inquiries.All() {
+		if q.owner.lose(link) && lost {
+			f.conclude(q, Unreachable)
 		}
 	}
 }
@@ -150,6 +163,12 @@ func (f *Manager) Message(now seam.Time, link *transport.Link, message *proto.Me
 		f.borrowedFrom(link, entity, m).renew(now, body.Renewed)
 	case *proto.HandOver_Recall:
 		f.recall(now, f.borrowedFrom(link, entity, m), body.Recall)
+	case *proto.HandOver_Successor:
+		f.readSuccessor(now, link, entity, body.Successor)
+	case *proto.HandOver_Inquiry:
+		f.readInquiry(now, link, entity, body.Inquiry)
+	case *proto.HandOver_Explanation:
+		f.readExplanation(now, link, entity, body.Explanation)
 	}
 	return true
 }
@@ -174,7 +193,7 @@ func (f *Manager) Offered(o *replication.Original) bool { return f.offers.Has(o.
 
 // Leave precedes the node's goodbye. It takes no more gifts, and gives back what is borrowed and not on offer.
 func (f *Manager) Leave(now seam.Time) {
-	f.acceptsGifts = false
+	f.acceptsGifts, f.leaving = false, true
 	for _, b := range f.borrowed.All() {
 		if !f.Offered(b.original) {
 			f.giveBack(now, b)
@@ -215,7 +234,7 @@ func (f *Manager) readDecline(now seam.Time, link *transport.Link, entity ident.
 			f.failOffer(now, t, explain(reason, "the peer accepts no gifts"))
 		}
 	} else if c := f.claims.Get(entity); c != nil && c.owner.link == link && !f.redirect(now, c, m.GetDecline().GetHeir()) {
-		f.failClaim(c, explain(reason, "its owner does not let it be claimed"))
+		f.failClaim(now, c, explain(reason, "its owner does not let it be claimed"))
 		f.agreed.Delete(entity)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/internal/geom"
+	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/internal/property"
@@ -11,6 +12,7 @@ import (
 	"github.com/throng/throng/peer/self"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/replication"
+	"github.com/throng/throng/replication/log"
 	"github.com/throng/throng/transport"
 )
 
@@ -25,11 +27,13 @@ func changedState(now seam.Time, b *replication.Blueprint, earlier *property.Set
 	}
 }
 
-func wholeState(now seam.Time, b *replication.Blueprint) *proto.EntityState {
+// wholeState leaves out the private properties that are not for the heir.
+func wholeState(now seam.Time, b *replication.Blueprint, heir ident.PeerID) *proto.EntityState {
 	m := changedState(now, b, nil)
 	m.Acceleration = proto.VecOf(b.Acceleration)
 	m.Kind, m.Radius, m.Interest, m.Hidden = b.Kind, b.Radius, b.Interest, b.Hidden
 	m.Tolerance, m.AngleTolerance, m.Weight, m.IntervalNs = b.Tolerance, b.AngleTolerance, b.Weight, uint64(b.Interval)
+	m.StaysClaimable, m.Seat, m.Private = b.StaysClaimable, replication.EncodeSeat(b.Seat), proto.PrivateOf(b.Private.For(heir))
 	return m
 }
 
@@ -52,7 +56,9 @@ func readState(now seam.Time, node *self.Node, link *transport.Link, m *proto.En
 	b, ok := readChanges(now, link, m, nil)
 	b.Kind, b.Radius, b.Interest, b.Hidden = m.GetKind(), m.GetRadius(), m.GetInterest(), m.GetHidden()
 	b.Tolerance, b.AngleTolerance, b.Weight = m.GetTolerance(), m.GetAngleTolerance(), m.GetWeight()
-	b.Interval = time.Duration(min(m.GetIntervalNs(), uint64(time.Hour)))
-	return b, ok && len(b.Kind) <= limits.Name && geom.Between(b.Radius, 0, node.CellSize) && geom.Between(b.Interest, 0, node.CellSize) &&
+	b.Interval, b.StaysClaimable, b.Seat = replication.Interval(m.GetIntervalNs()), m.GetStaysClaimable(), replication.DecodeSeat(m.GetSeat())
+	var err error
+	b.Private, err = b.Private.With(proto.Privates(m.GetPrivate())...)
+	return b, ok && err == nil && log.ValidSeat(m.GetSeat(), node.CellSize) && len(b.Kind) <= limits.Name && geom.Between(b.Radius, 0, node.CellSize) && geom.Between(b.Interest, 0, node.CellSize) &&
 		geom.Between(b.Tolerance, limits.MinTolerance, limits.MaxTolerance) && b.AngleTolerance > 0 && geom.Between(b.Weight, limits.MinWeight, limits.MaxWeight)
 }

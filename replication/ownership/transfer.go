@@ -17,7 +17,7 @@ import (
 	"github.com/throng/throng/transport"
 )
 
-// An entity arrives unclaimable. A claim that has followed it waits this long for its new game to say otherwise.
+// Most entities arrive unclaimable. A claim that has followed it waits this long for its new game to say otherwise.
 const claimPatience = 300 * time.Millisecond
 
 // giver is the node's side of the hand-overs of its own entities. Each is an offer, then a commit, and then over.
@@ -107,7 +107,7 @@ func (f *Manager) commit(now seam.Time, t *offer) {
 	o, theirs := t.original, t.heir.link.Contact()
 	blueprint := o.Blueprint(now)
 	c := &commit{chain: o.Chain().Extend(f.node, t.heir.peer, o.Kept || o.Chain().Lent), heir: t.heir, incarnation: theirs.Incarnation, madeAt: now, until: now.Add(commitTime)}
-	c.heir.told, c.message = true, &proto.Commit{Chain: c.chain.Proto(), State: wholeState(now, &blueprint)}
+	c.heir.told, c.message = true, &proto.Commit{Chain: c.chain.Proto(), State: wholeState(now, &blueprint, t.heir.peer)}
 	if b := f.borrowed.Get(o.ID()); b != nil {
 		f.sendRenewal(now, b, false) // In case the heir dies before it has told the operator anything.
 		c.message.Lender, c.message.LeasedMs, c.until = b.lender.contact.Signed, transport.Clock(b.leasedAt), b.leasedAt.Add(leaseTime)
@@ -162,7 +162,11 @@ func (f *Manager) letGo(now seam.Time, o *replication.Original, to ident.PeerID,
 }
 
 func (f *Manager) outranked(now seam.Time, o *replication.Original, by *contact.Contact) {
-	f.letGo(now, o, o.ID().Creator, by)
+	to := o.ID().Creator
+	if by != nil {
+		to = by.Peer
+	}
+	f.letGo(now, o, to, by)
 }
 
 // Despawning precedes the end of one of the node's entities.

@@ -140,7 +140,7 @@ func (t *Replica) stopVetting() {
 
 func (v *vetting) offer(now seam.Time, t *Replica, state motion.State, jumped bool) {
 	if v.scene != t.Presence.Scene {
-		t.blend.Snap(state)
+		t.draw(now, state, true)
 		v.view.startVetting(t)
 		return
 	}
@@ -169,12 +169,12 @@ func (v *vetting) review(now seam.Time, t *Replica, fresh bool) {
 	}
 	switch {
 	case fit && v.jumped:
-		t.blend.Snap(v.claim)
+		t.draw(now, v.claim, true)
 		v.jumped = false
 	case fit && (fresh || v.held):
-		t.blend.Steer(now, v.claim)
+		t.draw(now, v.claim, false)
 	case !fit && !v.held:
-		t.blend.Snap(motion.State{Pose: of.Pose.Halted(), At: now})
+		t.stand(now, now, t.blend.Draw(now))
 	}
 	if v.held = !fit; v.held {
 		v.trail.last.Pose = v.trail.last.Halted() // Its velocity earns it no way.

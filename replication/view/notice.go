@@ -15,6 +15,8 @@ type Snapshot struct {
 	Pose        motion.Pose
 	Radius      float64
 	Properties  *property.Set
+	// Nil unless it rides another.
+	Seat *Seat
 }
 
 // A Kind says which of package facade's events a Notice becomes.
@@ -46,6 +48,7 @@ const (
 	Despawned
 	OwnerLost
 	Acquired
+	OwnerLeft
 )
 
 // A Notice is something to tell the game. Its Kind says which fields are set.
@@ -61,8 +64,10 @@ type Notice struct {
 	Peer   ident.PeerID
 	Peers  []ident.PeerID
 	Entity ident.EntityID
-	Err    error
-	Count  int
+	// The node's own entity whose event was not delivered.
+	Emitter ident.EntityID
+	Err     error
+	Count   int
 	// A Foreign notice's content. Count is its size.
 	Content any
 

@@ -32,6 +32,10 @@ type Replica struct {
 	// Nil while it is not listed.
 	listing *Listing
 	blend   motion.Blend
+	// What it has been drawn from while it has been listed.
+	past motion.Past
+	// Nil unless it rides another.
+	ride *Ride
 
 	// A crowd has thousands of replicas, and a simulator millions, so these are shared with all else that names them.
 	entity unique.Handle[ident.EntityID]
@@ -85,6 +89,9 @@ func (t *Replica) state() *motion.State { return cmp.Or(t.setAside, &t.blend.Sta
 // Listed reports whether the game is shown the replica, or will be at its next Poll.
 func (t *Replica) Listed() bool { return t.listing != nil }
 
+// Listing returns nil unless it is Listed.
+func (t *Replica) Listing() *Listing { return t.listing }
+
 // Tolerance is the entity's own.
 func (t *Replica) Tolerance() float64 { return t.anchor.Tolerance }
 
@@ -103,6 +110,9 @@ func (t *Replica) Locate(at seam.Time) {
 	t.Speed = t.Presence.Velocity.Length()
 }
 
+// Snapshot is the replica as it is drawn, with no properties.
+func (t *Replica) Snapshot(now seam.Time) Snapshot { return t.snapshot(now, nil) }
+
 func (t *Replica) snapshot(at seam.Time, properties *property.Set) (s Snapshot) {
 	t.snapshotInto(&s, at, properties)
 	return s
@@ -111,7 +121,13 @@ func (t *Replica) snapshot(at seam.Time, properties *property.Set) (s Snapshot) 
 func (t *Replica) snapshotInto(s *Snapshot, at seam.Time, properties *property.Set) {
 	s.ID, s.Owner, s.Scene, s.Kind = t.Entity(), t.Owner(), t.Presence.Scene, t.kind.Value()
 	s.Radius, s.Properties = t.Presence.Radius, properties
-	t.blend.DrawInto(&s.Pose, at)
+	if t.blend.DrawInto(&s.Pose, at); t.ride == nil {
+		return
+	}
+	s.Seat = &t.ride.Seat
+	if pose, ok := t.shownRide().Pose(at); ok {
+		s.Pose = pose
+	}
 }
 
 // Describe takes what never changes. Like all that follows, it has been checked.
@@ -133,13 +149,14 @@ func (v *View) Place(now seam.Time, t *Replica, m *proto.Anchor, sentAt seam.Tim
 		return
 	}
 	before, jumped := *t, m.GetTeleports() != t.teleports
+	before.past = t.past.Clone()
 	t.Presence.Scene, t.Presence.Interest, t.Presence.Crowded = m.GetScene(), m.GetInterest(), m.GetRoom() > 0
 	t.anchoredAt, t.anchor.Origin, t.teleports, t.Room = m.GetPosition(), m.GetOrigin().Geom(), m.GetTeleports(), int(m.GetRoom())
 	t.generation, t.sequence, t.source = pose.Generation, pose.Sequence, from
 	t.predictFrom(now, t.stateOf(&pose, m.GetRotation(), at), jumped)
 	if t.Locate(now); t.listing != nil && !seen() {
 		v.Unlist(now, &before, OutOfRange)
-		t.listing = nil
+		t.listing, t.past = nil, motion.Past{}
 		t.stopVetting()
 	}
 }
@@ -175,15 +192,12 @@ func (t *Replica) follow(now seam.Time, pose *motion.Unpacked, exact *proto.Quat
 }
 
 func (t *Replica) predictFrom(now seam.Time, state motion.State, jumped bool) {
-	switch t.setAside, t.halted = nil, false; {
-	case t.vetting != nil:
-		t.setAside = new(state)
-		t.vetting.offer(now, t, state, jumped)
-	case jumped || t.listing == nil:
-		t.blend.Snap(state)
-	default:
-		t.blend.Steer(now, state)
+	if t.setAside, t.halted = nil, false; t.vetting == nil {
+		t.draw(now, state, jumped)
+		return
 	}
+	t.setAside = new(state)
+	t.vetting.offer(now, t, state, jumped)
 }
 
 // Halt ends the prediction while nothing is heard of the entity, and takes it up again after. It reports whether that was a change.
@@ -196,24 +210,27 @@ func (t *Replica) Halt(now seam.Time, halted bool) bool {
 		return false
 	case halted:
 		t.setAside = new(*t.state())
-		t.blend.Snap(motion.State{Pose: t.blend.Draw(now).Halted(), At: now})
+		t.stand(now, now, t.blend.Draw(now))
 	default:
-		t.blend.Steer(now, *t.state())
+		t.draw(now, *t.state(), false)
 	}
 	return true
 }
 
 // StopAt leaves the replica where its entity was despawned. By now the prediction has flown on past that, and a game wants
 // the explosion in the right place.
-func (t *Replica) StopAt(now seam.Time, place geom.Vec) {
+func (t *Replica) StopAt(now, at seam.Time, place geom.Vec) {
 	pose := t.blend.Draw(now)
 	if pose.Position = place; !t.accepts(&pose, now) {
 		pose = t.blend.Draw(now)
 	}
-	t.vetting, t.sequence, t.source = nil, motion.MaxSequence, FromOwner
-	t.blend.Snap(motion.State{Pose: pose.Halted(), At: now})
-	t.setAside, t.anchoredAt = nil, ^uint64(0)
+	t.vetting, t.ride, t.sequence, t.source = nil, nil, motion.MaxSequence, FromOwner
+	t.stand(now, at, pose)
+	t.setAside, t.anchoredAt = nil, stopped
 }
+
+// stopped is the position of an anchor that none can follow.
+const stopped = ^uint64(0)
 
 // PoseOf returns the pose at which an event was emitted, or nil if it cannot be told.
 func (t *Replica) PoseOf(event *proto.Event) *motion.Pose {

@@ -25,6 +25,8 @@ type View struct {
 	// Replaced, never changed, so that a game can go through it while calling Poll.
 	shown []*Listing
 	byID  map[unique.Handle[ident.EntityID]]*Listing
+	// Those that a game may still look back on.
+	former []*Listing
 
 	queue      []Notice
 	queueBytes int
@@ -50,9 +52,11 @@ type Listing struct {
 	// As the game has been told of them.
 	owner      unique.Handle[ident.PeerID]
 	properties *property.Set
-	shown      bool
-	ended      bool
-	reason     Reason
+	// Not nil while the game has it drawn as if a claim had been granted.
+	assumed *motion.State
+	shown   bool
+	ended   bool
+	reason  Reason
 }
 
 // Shown reports whether the listing is in the view.
@@ -71,7 +75,9 @@ func (l *Listing) SnapshotInto(s *Snapshot, now seam.Time) {
 		now = t.blend.At
 	}
 	t.snapshotInto(s, now, l.properties)
-	s.Owner = l.owner.Value()
+	if s.Owner = l.owner.Value(); l.assumed != nil {
+		s.Pose, s.Seat = l.Drawn(now), nil
+	}
 }
 
 // Listings returns the view's listings. The slice never changes.
@@ -116,6 +122,7 @@ func (v *View) Insist(content any) {
 // Poll applies the queued notices, and visits each with the replica that it is about, if any.
 func (v *View) Poll(now seam.Time, visit func(Notice, Snapshot)) {
 	v.polls++
+	v.forgetFormer(now)
 	for len(v.queue) > 0 {
 		var appeared []*Listing
 		vanished := false
@@ -149,7 +156,7 @@ func (v *View) apply(now seam.Time, notice *Notice) Snapshot {
 	case Changed:
 		l.properties = notice.properties
 	case Vanished:
-		l.shown = false
+		l.shown, v.former = false, append(v.former, l)
 		delete(v.byID, l.replica.entity)
 	case OwnerChanged:
 		l.owner, notice.Peer = unique.Make(notice.Peer), l.owner.Value()
@@ -230,8 +237,14 @@ func (v *View) Unlist(now seam.Time, t *Replica, why Reason) {
 		return
 	}
 	last := &Replica{entity: t.entity, owner: t.owner, kind: t.kind, Presence: t.Presence}
-	last.blend.Pose, last.blend.At = t.blend.Draw(now), now
-	l.replica, l.ended, l.reason, t.listing = last, true, why, nil
+	last.anchor, last.past, last.blend.Pose, last.blend.At = t.anchor, t.past, t.Snapshot(now).Pose, now
+	if t.anchoredAt == stopped {
+		last.blend.At = t.blend.At
+	} else if l.assumed != nil {
+		last.blend.Pose = l.assumed.Predict(now)
+	}
+	last.past.Keep(now, &t.blend.State, last.blend.At, l.assumed != nil)
+	l.replica, l.ended, l.reason, t.listing, t.past = last, true, why, nil, motion.Past{}
 	t.stopVetting()
 	v.Tell(Notice{Kind: Vanished, listing: l, Reason: l.reason})
 }
@@ -240,7 +253,7 @@ func (v *View) Unlist(now seam.Time, t *Replica, why Reason) {
 func (v *View) Succeed(now seam.Time, old, next *Replica) {
 	state := *next.state()
 	next.listing, next.vetting, next.blend, old.listing, old.vetting = old.listing, old.vetting, old.blend, nil, nil
-	next.listing.replica = next
+	next.listing.replica, next.past, old.past = next, old.past, motion.Past{}
 	next.predictFrom(now, state, next.teleports != 0 || next.Presence.Scene != old.Presence.Scene)
 	next.Locate(now)
 	if next.owner != old.owner {

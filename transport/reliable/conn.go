@@ -105,6 +105,10 @@ func (c *Conn) Send(lane Lane, message []byte) (uint64, error) {
 	}
 }
 
+// Insure has what was last queued in the State lane go a second time, with the next packet that goes anyway, if it is small. Its
+// loss then costs the time until that packet, and not a round trip and a half.
+func (c *Conn) Insure() { c.senders[State].insuring = true }
+
 // Progress describes a lane.
 func (c *Conn) Progress(lane Lane) Progress {
 	s := &c.senders[lane]
@@ -218,8 +222,12 @@ func (c *Conn) Next(now seam.Time, buffer []byte) (Packet, bool) {
 	}
 	sent, packet := sentPacket{at: now}, Packet{Data: c.header(now).append(buffer[:0]), Cargo: Nothing}
 	if sending {
+		state := &c.senders[State]
+		insured := state.insured
+		state.insured = nil
 		c.fill(&packet, &sent)
 		sent.wants = c.requestFor(&sent)
+		packet.Data = state.repeat(packet.Data, State, insured, &sent)
 	}
 	c.pingDue = false
 	packet.Data[0] |= byte(sent.wants)
@@ -232,7 +240,7 @@ func (c *Conn) requestFor(sent *sentPacket) ackRequest {
 	switch {
 	case c.pingDue || c.recovery.halfFull(): // Acknowledgements that wait would hold up a sender that is short of window.
 		return ackSoon
-	case !c.relaxed && (sent.urgent || len(sent.chunks) > 0), slices.ContainsFunc(sent.chunks, func(c *chunk) bool { return c.lane != Control }):
+	case sent.urgent, !c.relaxed && len(sent.chunks) > 0, slices.ContainsFunc(sent.chunks, func(c *chunk) bool { return c.lane != Control }):
 		return ackSoon
 	case !c.relaxed || len(sent.chunks) > 0:
 		return ackLate

@@ -169,7 +169,7 @@ func TestARelaxedEndAsksForAnAnswerSoonOnlyForTheGame(t *testing.T) {
 	for lane, wait := range map[Lane]time.Duration{State: soonDelay, Messages: soonDelay, Control: lateDelay, lanes: lastDelay} {
 		before := p.b.packets
 		if lane == lanes {
-			p.must(p.a.Post(p.now, nil, 1, true))
+			p.must(p.a.Post(p.now, nil, 1, false))
 		} else {
 			_, err := p.a.Send(lane, []byte("news"))
 			p.must(err)
@@ -365,4 +365,21 @@ func FuzzReceive(f *testing.F) {
 			t.Errorf("%d bytes are under way, and the round trip is %v", p.a.recovery.bytes, p.a.RoundTrip())
 		}
 	})
+}
+
+func TestAnInsuredMessageRidesTheNextPacketToo(t *testing.T) {
+	for size, insured := range map[int]bool{20: true, 2 * mostInsured: false} {
+		p := cleanPair(t)
+		p.a.dropNext = 1
+		p.send(State, make([]byte, size))
+		p.a.Insure()
+		p.run(20 * time.Millisecond)
+		p.must(p.a.Post(p.now, nil, 0, false))
+		if p.run(delay + 5*time.Millisecond); len(p.b.messages[State]) > 0 != insured {
+			t.Errorf("a lost message of %d bytes has come %d times with the next packet", size, len(p.b.messages[State]))
+		}
+		if p.run(time.Second); len(p.b.messages[State]) != 1 {
+			t.Errorf("it has come %d times in all", len(p.b.messages[State]))
+		}
+	}
 }

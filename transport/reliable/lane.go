@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/throng/throng/internal/serial"
 )
@@ -40,6 +41,8 @@ const (
 	chunkWindow = 256
 	// A lane waits for the next packet rather than cut off less than this.
 	leastChunk = 64
+	// A larger chunk than this is not worth insuring.
+	mostInsured = 200
 )
 
 // A chunk is a piece of a lane's bytes, in which each message follows its length. It goes again as it first went.
@@ -64,6 +67,10 @@ type laneSender struct {
 	lost           []*chunk
 	backlog        int
 	delivered      uint64
+
+	// Whether the next chunk is insured, and those that are and have gone once.
+	insuring bool
+	insured  []*chunk
 }
 
 func (s *laneSender) queue(message []byte) (number uint64) {
@@ -115,7 +122,22 @@ func (s *laneSender) take(lane Lane, room int) *chunk {
 		s.ends, s.completed = s.ends[1:], s.completed+1
 	}
 	c.completes, s.unacknowledged = s.completed, append(s.unacknowledged, c)
+	if s.insuring && size <= mostInsured {
+		s.insured = append(s.insured, c)
+	}
+	s.insuring = false
 	return c
+}
+
+// repeat adds insured chunks to a packet, as far as they are still unacknowledged and fit. Each has only this one chance.
+func (s *laneSender) repeat(packet []byte, lane Lane, insured []*chunk, sent *sentPacket) []byte {
+	for _, c := range insured {
+		if !c.acknowledged && len(c.data) <= roomIn(packet) && !slices.Contains(sent.chunks, c) {
+			packet = frame{source: int(lane), number: uint16(c.number), data: c.data}.append(packet)
+			sent.chunks = append(sent.chunks, c)
+		}
+	}
+	return packet
 }
 
 // settle takes the fate of a packet with the chunk. If that was overdue, the chunk has been queued again for it already.

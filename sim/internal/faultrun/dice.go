@@ -18,6 +18,7 @@ const (
 	operatorDice
 	requestDice
 	guardDice
+	arenaDice
 )
 
 type dice struct{ random *rand.Rand }

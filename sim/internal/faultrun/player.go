@@ -126,7 +126,7 @@ func (r *run) join(name string, key ed25519.PrivateKey, u uplink, inPlaceOf *pla
 	if !r.succeeded(p, "Join", err) {
 		return
 	}
-	p.view = r.wrap(p, p.Node)
+	p.view = r.wrap(p, r.arena.admit(p))
 	r.queue(p, p.timeToSend(handshakeBytes*r.world.peers))
 	// It is a stranger to all, so any fault that is not got over may keep it from them.
 	for _, other := range r.players {

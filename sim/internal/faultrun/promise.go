@@ -38,6 +38,10 @@ const (
 	hidesCheats      promise = "cheat shown"
 	passesTheHonest  promise = "honest refused"
 	keepsTime        promise = "clock"
+	keepsToAudience  promise = "leak"
+	staysSeated      promise = "off its seat"
+	outlastsOwners   promise = "lasting"
+	answersQuestions promise = "fetch or explain"
 	refusesBadInput  promise = "bad input taken"
 	acceptsGoodInput promise = "valid call refused"
 )
@@ -67,7 +71,11 @@ var wording = map[promise]string{
 	requestsRunOnce:  "a request is answered within 30 s, and takes effect once",
 	hidesCheats:      "what a guard refuses is not shown",
 	passesTheHonest:  "a guard is shown only what an entity did",
-	keepsTime:        "a node's clock never goes back",
+	keepsTime:        "a node's clock and the world's never go back, and neighbours agree on the world's",
+	keepsToAudience:  "what is for a smaller audience reaches nobody else",
+	staysSeated:      "an attached entity is exactly on its parent",
+	outlastsOwners:   "a lasting entity outlasts its owners, and comes to have one",
+	answersQuestions: "a Fetch and an Explain end, and with the truth",
 	refusesBadInput:  "a bad value is an error, and changes nothing",
 	acceptsGoodInput: "a valid call succeeds",
 }

@@ -45,7 +45,7 @@ type feature struct {
 
 var features = []func(*run) feature{
 	handOvers, flicker, movement, lifecycle, badInput, clocks, awareness, vanishing, properties, deliveries, events, messages,
-	whispers, speech, presence, group, room, persistence, requests, guards, fingerprint,
+	whispers, speech, presence, group, room, persistence, requests, guards, action, fingerprint,
 }
 
 type run struct {
@@ -68,7 +68,9 @@ type run struct {
 	// The games rest at the end, and in its last second have rested for longer than anything may take.
 	resting, rested bool
 	studio          studio
-	awareness       coverage
+	// Nil unless the world has one.
+	arena     *arena
+	awareness coverage
 	excuses
 	verdict
 	// founderLeft says that the address which a proxy lets its users reach has been given up.

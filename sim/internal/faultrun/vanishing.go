@@ -10,8 +10,10 @@ func vanishing(r *run) feature {
 	return feature{
 		observe: func(p *player, l *listing, event facade.Event) {
 			// Another party to a hand-over may have ended it, in a Close or with a loan.
-			if vanished, ok := event.(facade.Vanished); ok && vanished.Reason == facade.Despawned && !l.entity.goodbye && len(l.entity.parties) == 0 {
+			if vanished, ok := event.(facade.Vanished); ok && (vanished.Reason == facade.Despawned || vanished.Reason == facade.OwnerLeft) && !l.entity.goodbye && len(l.entity.parties) == 0 {
 				r.fail(appearsFirst, "%v was told that %v despawned, which it has not", p, l.entity)
+			} else if ok && vanished.Reason == facade.Despawned && !l.entity.despawned && len(l.entity.parties) == 0 {
+				r.fail(appearsFirst, "%v was told that %v despawned, though only its owner has left", p, l.entity)
 			}
 		},
 		check: func(p *player) {

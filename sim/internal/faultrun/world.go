@@ -30,8 +30,8 @@ type world struct {
 	crowdedAbove int
 	nats         natMix
 	// slowOneIn is how many players there are for each that has a slow uplink. Zero: none has.
-	slowOneIn            int
-	guarded, hasOperator bool
+	slowOneIn                      int
+	guarded, hasOperator, hasArena bool
 }
 
 func randomWorld(seed uint64) world {
@@ -59,6 +59,7 @@ func randomWorld(seed uint64) world {
 	w.nats = pick(random, publicMix, publicMix, homeMix, homeMix, evenMix)
 	w.slowOneIn = pick(random, 0, 0, 5)
 	w.guarded, w.hasOperator = random.IntN(2) == 0, random.IntN(2) == 0
+	w.hasArena = random.IntN(3) == 0
 	return w
 }
 
@@ -71,8 +72,8 @@ func (w world) String() string {
 	if w.crowdedAbove > 0 {
 		crowds = fmt.Sprintf("; crowded above %d neighbours", w.crowdedAbove)
 	}
-	return fmt.Sprintf("%d peers in a %s of %.4g at %.4g, cells of %g, scenes %q; delay %v ± %v, loss %g%s; NATs: %s; slow uplinks: %v; guards: %v; an operator: %v",
-		w.peers, shape, w.side, w.corner, w.cellSize, w.scenes, w.path.Delay, w.path.Jitter, w.path.Loss, crowds, w.nats.name, w.slowOneIn > 0, w.guarded, w.hasOperator)
+	return fmt.Sprintf("%d peers in a %s of %.4g at %.4g, cells of %g, scenes %q; delay %v ± %v, loss %g%s; NATs: %s; slow uplinks: %v; guards: %v; an operator: %v; an arena: %v",
+		w.peers, shape, w.side, w.corner, w.cellSize, w.scenes, w.path.Delay, w.path.Jitter, w.path.Loss, crowds, w.nats.name, w.slowOneIn > 0, w.guarded, w.hasOperator, w.hasArena)
 }
 
 func (w world) randomPlace(random *rand.Rand) facade.Vec {

@@ -80,6 +80,9 @@ type Host struct {
 // Now implements seam.Driver.
 func (h *Host) Now() seam.Time { return h.clock.read(h.now()) }
 
+// TrueDate is the network's Wall at the moment that the host has got to.
+func (h *Host) TrueDate() time.Time { return wallStart.Add(time.Duration(h.now())) }
+
 // WallEpoch implements seam.Driver.
 func (h *Host) WallEpoch() time.Time { return h.clock.setting.Load().epoch }
 

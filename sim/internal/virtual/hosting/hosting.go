@@ -4,6 +4,7 @@ package hosting
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -27,7 +28,7 @@ type Fleet struct {
 
 	mu      sync.Mutex
 	random  *rand.Rand
-	worlds  map[string]*world
+	worlds  []*world
 	members map[*facade.Node]Member
 }
 
@@ -40,9 +41,10 @@ type Member struct {
 }
 
 type world struct {
-	version, authority string
-	cellSize           float64
-	hosts              []*virtual.Host // Oldest first. Those that have stopped are dropped when they are met.
+	// Its founder's.
+	config   facade.Config
+	cellSize float64
+	hosts    []*virtual.Host // Oldest first. Those that have stopped are dropped when they are met.
 }
 
 // New returns a fleet whose nodes share one memory of good signatures.
@@ -52,13 +54,12 @@ func New(network *virtual.Network, seed uint64, tuning harness.Tuning) *Fleet {
 		network: network,
 		tuning:  tuning,
 		random:  rand.New(rand.NewPCG(seed, 3)),
-		worlds:  map[string]*world{},
 		members: map[*facade.Node]Member{},
 	}
 }
 
 // Join starts a node with a public address. Unless config has seeds, it joins through the running
-// nodes of its world, or founds the world if there are none.
+// nodes of its world that play with its version, or founds a world if there are none.
 func (f *Fleet) Join(config facade.Config) (Member, error) {
 	return f.JoinBehind(virtual.Public, config)
 }
@@ -96,9 +97,10 @@ func (f *Fleet) Member(node *facade.Node) (Member, bool) {
 func (f *Fleet) start(config facade.Config, link virtual.Link, run func(virtual.Boot) (*virtual.Host, error)) (Member, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	w := f.worlds[config.World]
-	if w == nil || w.deserted() {
-		w = &world{version: config.Version, authority: config.Authority, cellSize: cmp.Or(config.CellSize, defaultCellSize)}
+	f.worlds = slices.DeleteFunc(f.worlds, (*world).deserted)
+	w := &world{config: config, cellSize: cmp.Or(config.CellSize, defaultCellSize)}
+	if i := slices.IndexFunc(f.worlds, func(w *world) bool { return w.isFor(&config) }); i >= 0 {
+		w = f.worlds[i]
 	}
 	if len(config.Seeds) == 0 {
 		config.Seeds = w.seeds(f.random)
@@ -108,6 +110,9 @@ func (f *Fleet) start(config facade.Config, link virtual.Link, run func(virtual.
 	var err error
 	member.Host, err = run(func(host harness.Host) (harness.Hosted, error) {
 		host.CellSize = w.cellSize
+		if config.Logger != nil {
+			config.Logger = slog.New(virtualTime{config.Logger.Handler(), host.Driver.(*virtual.Host)})
+		}
 		ctx := harness.With(context.Background(), harness.Options{Host: &host, Tuning: f.tuning})
 		if member.Node, err = facade.Join(ctx, config); err != nil {
 			return harness.Hosted{}, err
@@ -122,12 +127,20 @@ func (f *Fleet) start(config facade.Config, link virtual.Link, run func(virtual.
 		member.Host.UseWebPort()
 	}
 	// A node that will be refused is no seed for others, and neither is one that founds nothing.
-	accepted := config.Version == w.version && config.Authority == w.authority && cmp.Or(config.CellSize, w.cellSize) == w.cellSize
+	accepted := config.Authority == w.config.Authority && cmp.Or(config.CellSize, w.cellSize) == w.cellSize
 	if accepted && (len(w.hosts) > 0 || len(config.Seeds) == 0) {
-		w.hosts = append(w.hosts, member.Host)
-		f.worlds[config.World] = w
+		if w.hosts = append(w.hosts, member.Host); len(w.hosts) == 1 {
+			f.worlds = append(f.worlds, w)
+		}
 	}
 	return member, nil
+}
+
+func (w *world) isFor(config *facade.Config) bool {
+	accepts := func(a, b *facade.Config) bool {
+		return a.Version == b.Version || a.Compatible != nil && a.Compatible(b.Version)
+	}
+	return config.World == w.config.World && accepts(config, &w.config) && accepts(&w.config, config)
 }
 
 func (w *world) deserted() bool {

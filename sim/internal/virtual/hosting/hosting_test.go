@@ -30,7 +30,7 @@ func TestSeedsAreHostsThatCanBeCalled(t *testing.T) {
 			addr, _ := hosts[i].Outside()
 			want = append(want, addr.String())
 		}
-		if got := f.worlds["w"].seeds(f.random); !slices.Equal(got, want) {
+		if got := f.worlds[0].seeds(f.random); !slices.Equal(got, want) {
 			t.Errorf("the seeds are %v, want %v", got, want)
 		}
 	}

@@ -1,0 +1,67 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/throng/throng/internal/failure"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/replication"
+	"github.com/throng/throng/replication/blob"
+)
+
+// SetBlob gives an entity a property that refers to a blob, which the node then keeps.
+func (e *Engine) SetBlob(now seam.Time, o *replication.Original, name string, b *blob.Blob) error {
+	if o.Chain().Lent {
+		return fmt.Errorf("%w: a borrowed entity takes no blob, since its operator would not keep that", failure.ErrInvalid)
+	}
+	reference := b.Reference()
+	return e.blobs.Put(blob.Slot{Entity: o.ID(), Name: name}, b, func() error { return o.Set(now, name, reference[:]) })
+}
+
+// Fetch gets a blob of an entity that the game owns or is shown.
+func (e *Engine) Fetch(now seam.Time, id ident.EntityID, name string) error {
+	slot, listing := blob.Slot{Entity: id, Name: name}, e.replicator.View().Listing(id)
+	value := blobRouter{e}.Value(slot)
+	if value == nil && listing != nil {
+		value = listing.Snapshot(now).Properties.Get(name)
+	}
+	switch reference, ok := blob.ReferenceIn(value); {
+	case listing == nil && e.replicator.Original(id) == nil:
+		return fmt.Errorf("%w: the node neither owns nor lists entity %s", failure.ErrNotFound, id)
+	case !ok:
+		return fmt.Errorf("%w: the entity has no blob %.40q", failure.ErrNotFound, name)
+	case e.replicator.View().Full():
+		return fmt.Errorf("%w: the game has stopped polling", failure.ErrBusy)
+	default:
+		return e.blobs.Fetch(now, slot, reference, e.replicator.OwnerContact(id))
+	}
+}
+
+// inheritBlobs fetches those of an entity that has come from another peer, which will not keep them.
+func (e *Engine) inheritBlobs(o *replication.Original) {
+	if o.Chain().Epoch == 0 || o.Despawned() {
+		return
+	}
+	for name, value := range o.Properties().All() {
+		if reference, ok := blob.ReferenceIn(value); ok {
+			giver := e.replicator.KnownContact(o.Chain().Giver())
+			if link := e.links.Find(o.Chain().Giver()); link != nil && link.Open() {
+				giver = link.Contact()
+			}
+			e.blobs.Inherit(e.now, blob.Slot{Entity: o.ID(), Name: name}, reference, giver)
+		}
+	}
+}
+
+// blobRouter is the blobs' view of the node.
+type blobRouter struct{ *Engine }
+
+func (r blobRouter) Value(slot blob.Slot) []byte {
+	if o := r.replicator.Original(slot.Entity); o != nil {
+		return o.Properties().Get(slot.Name)
+	}
+	return nil
+}
+
+func (r blobRouter) Fetched(result blob.Result) { r.replicator.View().Insist(&result) }
