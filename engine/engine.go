@@ -246,9 +246,11 @@ func (e *Engine) SetEpoch(epoch time.Time) {
 
 // advance moves the engine's time on, and notices a sleep before anything acts on stale timers.
 func (e *Engine) advance(now seam.Time) seam.Time {
+	before := e.now
 	e.now = max(e.now, now)
 	if e.tickAt != seam.Never && e.now.Sub(e.tickAt) >= sleepGap {
 		e.tickAt = e.now
+		e.worldTime.Skip(before, e.now)
 		e.links.Resume(e.now)
 	}
 	return e.now

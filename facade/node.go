@@ -69,7 +69,7 @@ func (n *Node) Now() time.Time { return n.epoch.Add(time.Duration(n.driver.Now()
 
 // WorldTime is the time since the world was founded, which all its peers agree on to within some milliseconds. It never goes back,
 // outlives the founder, and depends on no machine's date. It is zero until the node has joined. A node that has slept catches up
-// within about a second, and a world that all have left starts again at zero.
+// as soon as it hears from a peer, and a world that all have left starts again at zero.
 func (n *Node) WorldTime() time.Duration {
 	now := n.begin()
 	defer n.end()

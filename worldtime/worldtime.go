@@ -90,12 +90,20 @@ func (c *Clock) Found(now seam.Time) {
 	}
 }
 
+// Skip follows a gap in which the node has not run. Its own clock may have counted that, or not, or have leapt, so the gap counts
+// as no time until a peer says otherwise.
+func (c *Clock) Skip(from, now seam.Time) {
+	if gap := now.Sub(from); gap > leap {
+		c.offset, c.target, c.since = c.offsetAt(from)-gap, c.target-gap, now
+	}
+}
+
 // Described takes a peer's hello. The time in that is some trips old, so it is never too late.
 func (c *Clock) Described(now seam.Time, link *transport.Link) {
 	theirs := time.Duration(min(link.WorldMillis(), uint64(oldest.Milliseconds()))) * time.Millisecond
 	switch {
 	case link.OpenedAt() != now || theirs == 0:
-	case !c.started:
+	case !c.started, !c.sure && theirs-c.Read(now) > leap:
 		c.steer(now, theirs-time.Duration(now))
 		c.hurried = hurriedAsks
 	case (theirs-c.Read(now)).Abs() > leap && now.Sub(c.askedAt) >= hurriedEvery:

@@ -39,3 +39,24 @@ func TestWorldTimeGoesOnWhenTheFounderStartsAfresh(t *testing.T) {
 		}
 	}
 }
+
+func TestALeapOfOneClockMovesNobodysWorldTime(t *testing.T) {
+	network := newNetwork(t)
+	fleet := New(network, 1, harness.Tuning{})
+	var members []Member
+	for range 3 {
+		member, err := fleet.Join(facade.Config{World: "test"})
+		must(t, err)
+		_, err = member.Node.Spawn(facade.EntityConfig{Interest: 100})
+		must(t, err)
+		members = append(members, member)
+	}
+	network.Advance(10 * time.Second)
+	network.LeapClock(members[1].Host, 300*time.Hour)
+	network.Advance(time.Minute)
+	for _, member := range members {
+		if off := member.Node.WorldTime() - network.Elapsed(); off.Abs() > 50*time.Millisecond {
+			t.Errorf("one is off by %v", off)
+		}
+	}
+}
