@@ -5,6 +5,10 @@
 // moves those, calls [Node.Poll] for what has happened, and draws [Node.Replicas]: the entities of
 // other peers that its own can see.
 //
+// For action games, [Node.ReplicasAt] draws and judges the past, [Node.WorldTime] is a clock that all share, and [Entity.Attach]
+// seats one entity on another. A [Property] has a type, [Entity.SetFor] and [Entity.EmitWithin] reach only some peers, and
+// [Entity.SetBlob] holds what is large. [Node.Explain] says why an entity is not seen.
+//
 // Players talk with [Entity.Say], [Node.Whisper] and a [Group], and play matches in a [Room]. Entities change
 // hands with [Entity.Give] and [Node.Claim]. [Node.Request] asks a studio's operator to decide something.
 //
@@ -29,6 +33,7 @@
 //     a receiver could not get within 12 s are counted in [Missed].
 //  6. Those who see a node's entity see what it spawns close by within one trip.
 //  7. A replica vanishes within 1 s of a despawn or Close on a working path, and otherwise within 8 s.
+//     That of a Lasting entity stays if an heir takes over.
 //  8. All of this holds at coordinates up to ±10⁹, at any uptime, whatever the peers' clocks say, and
 //     again within 10 s of a sleep, a restart or a change of address, and 15 s of a healed partition.
 //     Only a ticket's expiry needs a roughly correct clock.

@@ -141,7 +141,10 @@ func measureMonsters(b *testing.B, s *actionStage) {
 			h.survive([]string{"sleep", "cut"}[i/4%2])
 		}
 	}
-	b.ReportMetric(float64(len(h.ids)), "survivors")
+	survivors := slices.DeleteFunc(slices.Clone(h.ids), func(id facade.EntityID) bool {
+		return !slices.ContainsFunc(h.players, func(p person) bool { return p.owns(id) })
+	})
+	b.ReportMetric(float64(len(survivors)), "survivors")
 	b.ReportMetric(float64(h.vanished), "vanished")
 	b.ReportMetric(float64(h.doubled), "doubled")
 }

@@ -48,7 +48,7 @@ func firstView(median, p99 float64) []target {
 }
 
 func trials() []trial {
-	return slices.Concat(tests(), smallWorlds(), hardships(), tiers(), rueda(), largeWorlds(), onRealSockets(), sideBySide())
+	return slices.Concat(tests(), smallWorlds(), hardships(), action(), tiers(), rueda(), largeWorlds(), onRealSockets(), sideBySide())
 }
 
 func tests() []trial {
@@ -93,6 +93,21 @@ func hardships() []trial {
 		simulate("busy-capped", "busy --peers 200 --neighbours 40", sound(surplus), and(atMost("value_age_p99_s", 2))),
 		simulate("busy-tenfold", "e2e/targets/tenfold.toml", sound(surplus)),
 		simulate("far-apart", "far-apart"+seeds, and(atMost("first_view_p50_s", 2.5))),
+	}
+}
+
+func action() []trial {
+	part := func(name string, targets ...target) trial {
+		return benchmark("action-"+name, "./facade -bench Action/"+name+" -benchtime 1x", targets...)
+	}
+	return []trial{
+		part("shots", atLeast("hit-share", 0.99), atLeast("hit-share-estimated", 0.99)),
+		part("falls", atMost("mm-below", 1), atMost("mm-below-estimated", 1)),
+		part("time", atMost("neighbours-ms", 20), atMost("all-ms", 100), atMost("hour-ms", 100)),
+		part("monsters", atLeast("survivors", 50), atMost("vanished", 0), atMost("doubled", 0)),
+		part("blob", atMost("last-s", 40), atMost("event-p99-ms", 300)),
+		part("voice", atLeast("heard-share", 0.98), atMost("shot-p95-ms", 1.1).times("action-voice", "quiet-p95-ms")),
+		part("passenger", atMost("mm-off", 1), atMost("update-bytes", 0)),
 	}
 }
 
