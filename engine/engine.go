@@ -110,6 +110,8 @@ type Engine struct {
 	offlineAt seam.Time
 	// Until when it waits with its goodbye for hand-overs. Zero: it has not had to.
 	drainUntil seam.Time
+	// When an entity with blobs last passed from it.
+	blobsPassedAt seam.Time
 	// Where the node is looking for another with its key. Empty: nowhere.
 	checkingAddr string
 	ousted       error
@@ -136,10 +138,10 @@ func New(config Config) *Engine {
 	e.board = overlay.NewBoard(e.overlay)
 	e.chat = chat.New(e.node, e.links, e.directory, e.board, e.budget.Slow(), chatRouter{e})
 	e.replicator = replication.New(e.node, e.links, e.directory, e.budget, replication.Config{
-		Willing: e.mayForward, Neighbours: config.Neighbours, Chat: e.chat, Guard: config.Guard, Placed: e.placed,
+		Willing: e.mayForward, Neighbours: config.Neighbours, Chat: e.chat, Guard: config.Guard, Placed: e.placed, Named: e.prefetchBlobs,
 	})
 	e.ownership = ownership.New(e.node, e.links, e.directory, e.replicator, config.AcceptGifts)
-	e.blobs = blob.New(e.node, e.links, blobRouter{e}, e.mayForward)
+	e.blobs = blob.New(e.node, e.links, blobRouter{e}, config.Willing)
 	e.worldTime = worldtime.New(e.node, e.links)
 	e.links.TellWorldTime(e.worldTime.Read)
 	e.requests = arbitration.New(e.node, e.links, e.board, config.Operators, func(a arbitration.Answer) { e.replicator.View().Add(&a, len(a.Data), true) })
@@ -204,7 +206,7 @@ func (e *Engine) Poll(now seam.Time) (seam.Output, bool) {
 		}
 	default:
 		now = e.advance(now)
-		if e.drainUntil != 0 && (now >= e.drainUntil || !e.ownership.Giving(now)) {
+		if e.drainUntil != 0 && (now >= e.drainUntil || !e.handingOver(now)) {
 			e.sayGoodbye(now)
 			break
 		}
@@ -298,7 +300,7 @@ func (e *Engine) flush(now seam.Time) {
 	}
 	e.scheduler.Run(now)
 	e.chat.Rooms.Flush(now)
-	e.blobs.Flush(now)
+	e.blobs.Flush(now, e.budget)
 	// A link that fails as it is flushed may give replication more to do, and the reverse.
 	for busy := true; busy; busy = e.replicator.Busy() || e.links.Busy() {
 		e.replicator.Flush(now)

@@ -47,7 +47,7 @@ func (e *Engine) Requests() *arbitration.Requests { return e.requests }
 func (e *Engine) placed(o *replication.Original) {
 	e.interest.Remove(o.Number())
 	e.placementDue = e.placementDue || !o.Despawned()
-	e.inheritBlobs(o)
+	e.passBlobs(o)
 }
 
 // SetInterest changes how far an entity sees.
@@ -69,11 +69,11 @@ func (e *Engine) remove(now seam.Time, o *replication.Original, end func(seam.Ti
 }
 
 // Leave sends what is still to be sent, then says goodbye. The engine does nothing after. It may be called again.
-// A gift that is under way would end with the node, so that is seen through first.
+// A gift that is under way would end with the node, and so would its blobs, so that is seen through first.
 func (e *Engine) Leave(now seam.Time) {
 	switch {
 	case e.Left():
-	case !e.ownership.Giving(now):
+	case !e.handingOver(now) && !slices.ContainsFunc(e.replicator.Originals(), leavesBlobs):
 		e.sayGoodbye(now)
 	default:
 		e.drainUntil, e.flushAt = now.Add(ownership.Patience), now

@@ -1,12 +1,15 @@
 package engine
 
 import (
+	"bytes"
 	"testing"
 	"time"
 
 	"github.com/throng/throng/internal/geom"
+	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/replication"
+	"github.com/throng/throng/replication/view"
 )
 
 func TestHiddenEntityIsPlacedOnlyRoughly(t *testing.T) {
@@ -20,7 +23,18 @@ func TestHiddenEntityIsPlacedOnlyRoughly(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	// Neither a private property nor a rider of the peer's making may give it away.
 	s.run(time.Second)
+	if err := camera.SetFor(s.clock, []ident.PeerID{p.Peer}, "note", []byte("psst")); err != nil {
+		t.Fatal(err)
+	}
+	rider := spawnAt(p.entity(2), 10)
+	rider.Anchor.Seat = replication.EncodeSeat(&view.Seat{Parent: camera.ID(), Rotation: geom.Identity})
+	p.send(p.update(2, rider))
+	s.run(time.Second)
+	if shown, _ := s.shown(p.entity(2)); shown.Pose.Position.X != 10 || bytes.Contains(p.heard, []byte("psst")) {
+		t.Fatalf("its rider is at %v, or its property has been sent", shown.Pose.Position)
+	}
 	told := []geom.Vec{camera.Presence().Position}
 	for _, m := range p.messages {
 		if batch := m.GetUpdate().GetBatch(); batch.GetSnapshot().GetHidden() {

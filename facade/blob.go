@@ -12,7 +12,7 @@ type Fetched struct {
 	Name string
 	// Data is the game's own.
 	Data []byte
-	// Err wraps ErrUnreachable if no peer has given any of it for 20 s. Another Fetch goes on from there.
+	// Err wraps ErrUnreachable if no peer has had any more of it for 20 s. Another Fetch goes on from there.
 	Err error
 }
 
@@ -21,7 +21,8 @@ func (Fetched) event() {}
 // SetBlob gives the entity a value of up to MaxBlobSize, such as an avatar, which goes only to the peers that Fetch it. Replicas
 // get a property of that name with its size and hash, so Changed tells of a new one. Nil deletes it.
 //
-// A peer that the entity passes to fetches its blobs by itself, from the former owner or a neighbour. A borrowed entity takes none.
+// A peer that the entity passes to fetches its blobs by itself, and the first heir of a Lasting one does so beforehand. A blob is
+// lost if all who have it go before that is done. A borrowed entity takes none.
 func (e *Entity) SetBlob(name string, data []byte) error {
 	if data == nil {
 		return e.Set(name, nil)

@@ -2,6 +2,7 @@ package facade_test
 
 import (
 	"bytes"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -125,4 +126,29 @@ func TestBlobsThatCannotBeHadAreErrors(t *testing.T) {
 		t.Fatalf("the fetch has ended %d times", len(got))
 	}
 	s.refused(eventsOf[facade.Fetched](a)[0].Err, facade.ErrUnreachable)
+
+	// The part that has come is no reason to keep less than the whole.
+	s.must(alice.SetBlob("avatar", noise(1<<20, 1)))
+	s.must(a.Fetch(alice.ID(), "avatar"))
+	if s.step(); !bytes.Equal(eventsOf[facade.Fetched](a)[1].Data, noise(1<<20, 1)) {
+		t.Error("its own blob is not whole")
+	}
+}
+
+func TestAnHeirFetchesMoreBlobsThanItCanAtOnce(t *testing.T) {
+	s := newStage(t)
+	a, b, _ := s.trio()
+	chest := a.spawn(facade.EntityConfig{})
+	for i := range facade.MaxFetches + 10 {
+		s.must(chest.SetBlob(fmt.Sprint(i), noise(100, byte(i))))
+	}
+	s.must(chest.Give(b.ID()))
+	s.run(10 * time.Second)
+	s.must(a.Close())
+	for i := range facade.MaxFetches + 10 {
+		s.must(b.Fetch(chest.ID(), fmt.Sprint(i)))
+	}
+	if s.step(); len(eventsOf[facade.Fetched](b.game)) != facade.MaxFetches+10 {
+		t.Errorf("it has %d", len(eventsOf[facade.Fetched](b.game)))
+	}
 }

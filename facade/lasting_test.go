@@ -1,6 +1,7 @@
 package facade_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -202,6 +203,73 @@ func TestAnHeirThatWasAwayTakesNothing(t *testing.T) {
 	s.within(20*time.Second, "all agree", h.agreed)
 	if lost := eventsOf[facade.Released](owner.game); len(lost) > 0 || len(eventsOf[facade.Acquired](h.players[1].game)) > 0 {
 		t.Errorf("the owner has lost %v", lost)
+	}
+}
+
+func TestHeirsThatWereOutOfTouchUndoNothing(t *testing.T) {
+	s := newStage(t)
+	h := s.herd(s.meet(7), 12)
+	owner := h.players[0]
+	for i, away := range []time.Duration{2500, 3000, 3500, 4000, 4500, 5000, 5500, 11_000, 11_000} {
+		away *= time.Millisecond
+		doomed, _ := owner.Entity(h.ids[len(h.ids)-1])
+		switch h.ids = h.ids[:len(h.ids)-1]; i {
+		case 7:
+			s.network.Partition(h.players[1].Node, h.players[2].Node)
+		case 8:
+			s.network.Freeze(h.players[1].Node, away)
+		default:
+			s.network.Partition(h.players[1+i%3].Node)
+		}
+		s.run(time.Second)
+		s.must(doomed.Despawn())
+		s.run(away - time.Second)
+		s.network.Heal()
+		s.run(15 * time.Second)
+		if len(eventsOf[facade.Released](owner.game)) > 0 || slices.ContainsFunc(h.players, func(p person) bool { return p.owns(doomed.ID()) }) {
+			t.Fatalf("after absence %d, of %v, a monster has changed hands", i, away)
+		}
+	}
+}
+
+func TestLastingEntityOutlastsAClaimantThatCrashesAtOnce(t *testing.T) {
+	s := newStage(t)
+	s.frame = 10 * time.Millisecond
+	c := s.meet(10)
+	ball := c[0].spawn(facade.EntityConfig{Lasting: true, StaysClaimable: true})
+	for lives := 60 * time.Millisecond; lives < 250*time.Millisecond; lives += 40 * time.Millisecond {
+		s.run(8 * time.Second)
+		claimant := s.pick(c, "lacks the ball", func(p person) bool { return !p.owns(ball.ID()) })
+		s.must(claimant.Claim(ball.ID()))
+		s.run(lives)
+		c = s.crash(c, claimant.game)
+		s.run(8 * time.Second)
+		if owners := slices.DeleteFunc(slices.Clone(c), func(p person) bool { return !p.owns(ball.ID()) }); len(owners) != 1 {
+			t.Fatalf("after a crash %v into a claim, it has %d owners", lives, len(owners))
+		}
+	}
+}
+
+func TestLastingEntityKeepsItsBlobsAndPrivateProperties(t *testing.T) {
+	s := newStage(t)
+	c := s.meet(7)
+	chest := c[0].spawn(facade.EntityConfig{Lasting: true})
+	s.must(chest.SetFor([]facade.PeerID{c[5].ID(), c[6].ID()}, "inventory", []byte("gold")))
+	s.must(chest.SetBlob("map", noise(50_000, 1)))
+	s.run(5 * time.Second)
+	c = s.crash(c, c[0].game)
+	s.run(6 * time.Second)
+	heir := s.pick(c, "inherits", func(p person) bool { return p.owns(chest.ID()) })
+	own, _ := heir.Entity(chest.ID())
+	s.must(own.SetBlob("key", noise(50_000, 2)))
+	s.must(heir.Close())
+	s.run(5 * time.Second)
+	c = c.without(heir)
+	own, _ = s.pick(c, "inherits again", func(p person) bool { return p.owns(chest.ID()) }).Entity(chest.ID())
+	s.must(errors.Join(c[0].Fetch(chest.ID(), "map"), c[0].Fetch(chest.ID(), "key")))
+	s.run(5 * time.Second)
+	if got := eventsOf[facade.Fetched](c[0].game); len(got) != 2 || len(got[0].Data)+len(got[1].Data) != 100_000 || string(own.Replica().Property("inventory")) != "gold" {
+		t.Errorf("%d fetches have ended, and its inventory is %q", len(got), own.Replica().Property("inventory"))
 	}
 }
 

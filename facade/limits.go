@@ -57,6 +57,8 @@ const (
 	// has from one operator.
 	MaxGifts = 256
 	MaxLoans = 64
+	// MaxInherited bounds the Lasting entities that it holds from owners that have gone. Any more pass to another peer.
+	MaxInherited = 2048
 	// MaxRequests bounds those of one node that await their answers.
 	MaxRequests = 64
 )

@@ -154,7 +154,7 @@ func (n *Node) entityOf(original *replication.Original) *Entity {
 // Close despawns the node's entities but the Lasting ones, and leaves the world, within 2 s. What was sent before it gets
 // one of those seconds to arrive, and the next Poll has every replica vanish. It may be called again.
 //
-// If gifts are under way, it first waits up to 12 s for them to arrive. One that fails then ends with the node.
+// If gifts or their blobs are under way, it first waits up to 12 s for them to arrive. One that fails then ends with the node.
 func (n *Node) Close() error {
 	n.closing.Do(func() {
 		detachErr := n.closeAttached()

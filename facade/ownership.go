@@ -8,8 +8,9 @@ import (
 	"github.com/throng/throng/replication/ownership"
 )
 
-// Acquired says that this node now owns an entity that it has claimed or been given. The entity is not claimable until
-// the game says so, and keeps its motion until it is moved.
+// Acquired says that this node now owns an entity that it has claimed, has been given, or has inherited as a Lasting one.
+// Without StaysClaimable, the entity is not claimable until the game says so. It keeps its motion until it is moved, but is at rest
+// if its owner has fallen silent.
 type Acquired struct {
 	Entity *Entity
 	From   PeerID

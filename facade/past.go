@@ -14,7 +14,7 @@ const MaxLookBack = 2 * time.Second
 
 // ReplicaAt returns an entity with the pose that it had at a time on the clock of Now, and its present properties. The node's own
 // entities count too, and so do those that have vanished since. It reports false for a time at which the node did not have the
-// entity, or that is more than MaxLookBack away. A later time than Now stands for now.
+// entity in its present scene, or that is more than MaxLookBack away. A time a little after Now stands for now.
 //
 // The pose lies between those that the owner really had, so it is within the entity's Tolerance and does not overshoot. That holds
 // once their news can have arrived: look back by the one-way delay and 100 ms, and in a crowd by a second for all but the nearest.

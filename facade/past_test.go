@@ -183,4 +183,8 @@ func TestThePastHasWhatWasThere(t *testing.T) {
 			t.Error("something is known of the zero time")
 		}
 	}
+	s.must(bob.Teleport("cellar", at(0, 0)))
+	if was, ok := b.ReplicaAt(bob.ID(), b.Now().Add(-drawnBack)); ok {
+		t.Errorf("it is said to have been at %v in %q", was.Pose.Position, was.Scene)
+	}
 }

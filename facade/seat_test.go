@@ -78,8 +78,10 @@ func TestAPassengerStaysOnItsSeatAndSendsNothing(t *testing.T) {
 	for _, driver := range []person{c[2], c[1], c[0]} {
 		s.must(driver.Claim(cart.ID()))
 		s.watch(2*time.Second, func() {
-			if off := c[3].offSeat(rider, cart); off > 1e-6 {
-				t.Fatalf("while the cart changes hands, it is %g from its seat", off)
+			for i, p := range c {
+				if off := p.offSeat(rider, cart); off > 1e-6 {
+					t.Fatalf("while the cart changes hands, %d has it %g from its seat", i, off)
+				}
 			}
 		})
 	}
@@ -167,7 +169,7 @@ func TestSeatsThatMakeNoSenseAreRefusedOrEnd(t *testing.T) {
 	s.must(alice.Attach(bob.ID(), backSeat))
 	s.must(bob.Attach(alice.ID(), backSeat))
 	s.run(3 * time.Second)
-	if len(eventsOf[facade.Detached](a))+len(eventsOf[facade.Detached](b)) == 0 || alice.Replica().Pose.Position.Length() > 50 {
+	if len(eventsOf[facade.Detached](a))+len(eventsOf[facade.Detached](b)) == 0 || alice.Replica().Pose.Position.Length() > 13 {
 		t.Errorf("two who sit on each other have come to %v", alice.Replica().Pose.Position)
 	}
 }

@@ -86,7 +86,7 @@ func TestTheLimitsAreTheEngines(t *testing.T) {
 		{facade.MaxTextSize, limits.Text}, {facade.MaxSharedSize, limits.Shared}, {facade.MaxWatched, limits.Watched}, {facade.MaxGroups, limits.Groups},
 		{facade.MaxRooms, limits.Rooms}, {facade.MaxRoomMembers, limits.RoomMembers}, {facade.MaxGifts, limits.Gifts}, {facade.MaxLoans, limits.Loans},
 		{facade.MaxRequests, limits.Requests}, {facade.MaxCoordinate, limits.Coordinate}, {facade.MaxSpeed, limits.Rate},
-		{facade.MaxLookBack.Seconds(), motion.Memory.Seconds()},
+		{facade.MaxInherited, limits.Inherited}, {facade.MaxLookBack.Seconds(), motion.Memory.Seconds()},
 	} {
 		if pair[0] != pair[1] {
 			t.Errorf("limit %d is shown as %v, and is %v", i, pair[0], pair[1])

@@ -9,15 +9,20 @@ import (
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/replication/certificate"
 	"github.com/throng/throng/replication/view"
+	"github.com/throng/throng/transport"
 )
 
 const (
 	// The first heir takes a lasting entity over after this silence, which outlasts a lost keep-alive. Each next one waits for
 	// as long again as it takes to hear of that. The last is in time for replicas not to expire.
-	takeOverAfter = 3300 * time.Millisecond
-	heirTurn      = 900 * time.Millisecond
-	// So many other peers are asked for a sign of life first. If none gives one, it is this node that is cut off.
-	witnesses = 3
+	takeOverAfter = 3800 * time.Millisecond
+	heirTurn      = 800 * time.Millisecond
+	// An earlier heir that is alive may have heard the owner one keep-alive later than this node.
+	deference = 2300 * time.Millisecond
+	// So many other peers are asked for a sign of life first. Unless half give one within the first time, it is this node that is
+	// cut off, and the will may be out of date. If they do, the owner has the second time to answer too.
+	witnesses             = 9
+	witnessTime, lastCall = 1500 * time.Millisecond, time.Second
 )
 
 // A bequest is the will of a lasting entity's owner, as a watcher has it. Its methods but take may be called on nil, which is none.
@@ -27,10 +32,17 @@ type bequest struct {
 	rank int
 	// The route from the owner has ended, and not because the node had no more need of it.
 	opened bool
-	// When the owner said that it leaves, and when the node last began to doubt it. Zero: it has not.
-	leftAt, doubtedAt seam.Time
-	// The node then had no other peer to ask.
-	alone bool
+	// When the owner said that it leaves. Zero: it has not.
+	leftAt seam.Time
+	doubt  doubt
+}
+
+// A doubt is what an heir has found out since an owner has fallen silent.
+type doubt struct {
+	since     seam.Time
+	witnesses []*transport.Link
+	// When half of them had been heard. Zero: they have not.
+	witnessedAt seam.Time
 }
 
 func (t *replica) bequest() *bequest {
@@ -96,7 +108,7 @@ func (r *Replicator) tendBequest(now seam.Time, t *replica) {
 			r.seekNextOwner(now, t, ident.PeerID(heir))
 		}
 	}
-	if b.rank < 0 || !b.opened && !t.comesDirectly() || b.leftAt == 0 && !r.witnessed(now, t, silence) || silence < turnOf(b.rank) {
+	if b.rank < 0 || !b.opened && !t.comesDirectly() || !r.inheritsNow(now, t, silence) {
 		return
 	}
 	if chain := t.proof().Inherit(r.node, b.will); chain == nil {
@@ -112,32 +124,66 @@ func turnOf(rank int) time.Duration { return takeOverAfter + time.Duration(rank)
 // ownerSilence is how long nothing has been heard of a replica's owner, or of the peer that it has given the entity to.
 func (r *Replicator) ownerSilence(now seam.Time, t *replica) time.Duration {
 	if leftAt := t.bequest().leftAt; leftAt != 0 {
-		return takeOverAfter + now.Sub(max(leftAt, r.links.WokeAt()))
+		return takeOverAfter + now.Sub(leftAt)
 	}
 	heardAt := r.heardOf(now, t.id().Creator, t.id().Incarnation)
 	if t.heir != nil {
 		heardAt = r.heardOf(now, t.heir.Peer, t.heir.Incarnation)
 	}
-	return now.Sub(max(heardAt, t.lastHeard(), r.links.WokeAt()))
+	return now.Sub(max(heardAt, t.lastHeard()))
 }
 
-// witnessed reports whether any other peer has been heard since the node began to doubt a replica's owner.
-func (r *Replicator) witnessed(now seam.Time, t *replica, silence time.Duration) bool {
-	b, asked := t.bequest(), 0
-	if b.doubtedAt == 0 || now.Sub(b.doubtedAt) > silence {
-		b.doubtedAt, b.alone = now, true
+// inheritsNow reports whether an heir's turn has come. It never does for one that has been away itself since the owner's last word.
+func (r *Replicator) inheritsNow(now seam.Time, t *replica, silence time.Duration) bool {
+	b, wokeAt := t.bequest(), r.links.WokeAt()
+	switch {
+	case b.leftAt != 0:
+		return silence >= turnOf(b.rank) && wokeAt < b.leftAt
+	case wokeAt != 0 && now.Sub(wokeAt) <= silence:
+		return false
+	case b.doubt.since == 0 || now.Sub(b.doubt.since) > silence:
+		b.doubt = r.doubt(now, t, silence)
 	}
-	for peer, link := range r.links.All() {
-		switch {
-		case !link.Open() || peer == t.Owner():
-		case link.HeardAt() > b.doubtedAt:
-			return true
-		case asked < witnesses:
-			b.alone, asked = false, asked+1
+	d, heard := &b.doubt, 0
+	for _, link := range d.witnesses {
+		if link.HeardAt() > d.since {
+			heard++
+		}
+	}
+	if d.witnessedAt == 0 && 2*heard >= len(d.witnesses) && now.Sub(d.since) <= witnessTime {
+		d.witnessedAt = now
+	}
+	unknown, wait := 0, time.Duration(0)
+	for _, earlier := range b.will.GetHeirs()[:b.rank] {
+		if link := r.links.Find(ident.PeerID(earlier)); link == nil || !slices.Contains(d.witnesses, link) {
+			unknown++
+		} else if link.HeardAt() > d.since {
+			wait = max(wait+heirTurn/2, deference)
+		}
+	}
+	return d.witnessedAt != 0 && now.Sub(d.witnessedAt) >= lastCall && silence >= max(turnOf(unknown), takeOverAfter+wait)
+}
+
+// doubt asks some of the peers that were alive with the owner for a sign of life, the other heirs first.
+func (r *Replicator) doubt(now seam.Time, t *replica, silence time.Duration) doubt {
+	d := doubt{since: now}
+	ask := func(link *transport.Link) {
+		fit := link != nil && link.Open() && link.Peer() != t.Owner() && (t.heir == nil || link.Peer() != t.heir.Peer)
+		if fit && len(d.witnesses) < witnesses && !slices.Contains(d.witnesses, link) && (!link.Kept() || now.Sub(link.HeardAt()) <= silence+haltAfter) {
+			d.witnesses = append(d.witnesses, link)
 			link.Check()
 		}
 	}
-	return b.alone
+	for _, heir := range t.bequest().will.GetHeirs() {
+		ask(r.links.Find(ident.PeerID(heir)))
+	}
+	// A link that is out of use may lead to a peer that has long gone.
+	for _, link := range r.links.All() {
+		if link.Kept() || link.Serving() && now.Sub(link.HeardAt()) <= silence+doubtAfter {
+			ask(link)
+		}
+	}
+	return d
 }
 
 func (t *replica) blueprint(now seam.Time) Blueprint {

@@ -58,7 +58,7 @@ type neighbour struct {
 	browsedAt seam.Time
 
 	sends   map[*Original]*sendState
-	handles map[uint32]bool
+	handles map[uint32]*sendState
 	// Some send states were held back because the link was congested.
 	behind bool
 	// Those with changed properties, whether it is in line for them, and the last message that had any.
@@ -138,7 +138,7 @@ func (r *Replicator) neighbour(now seam.Time, c *contact.Contact) *neighbour {
 	if n == nil {
 		n = &neighbour{
 			contact: c, metAt: now, introduced: map[uint64]int{},
-			sends: map[*Original]*sendState{}, handles: map[uint32]bool{}, byHandle: map[uint32]*replica{},
+			sends: map[*Original]*sendState{}, handles: map[uint32]*sendState{}, byHandle: map[uint32]*replica{},
 		}
 		r.neighbours.Set(c.Peer, n)
 		r.schedule.add(n)

@@ -124,7 +124,7 @@ func (r *Replicator) newOriginal(now seam.Time, b Blueprint, chain *certificate.
 	if o.allProperties = b.Properties; b.Properties.Beside(b.Private) != b.Properties {
 		o.setPrivate(b.Private)
 	}
-	o.ride = r.rideOf(now, b.Seat, &o.presence)
+	o.ride = o.rideOf(now, b.Seat)
 	o.stream = r.log.Open(o.id.Counter, b.Properties)
 	o.stream.Private = b.Hidden
 	if chain == nil {
@@ -143,6 +143,7 @@ func (r *Replicator) launch(now seam.Time, o *Original) {
 	r.placed(o)
 	r.joinSiblings(now, o)
 	o.reviewSends(now)
+	o.reviewWill(now)
 	if o.presence.Interest > 0 {
 		r.forwarded.wakeAll()
 	}
@@ -194,12 +195,12 @@ func (o *Original) Teleport(now seam.Time, scene string, pose motion.Pose) {
 	if !o.presence.Crowded || scene != o.presence.Scene || !pose.Position.Near(o.presence.Position, o.spread()) {
 		o.leaveCrowd(now)
 	}
-	if scene != o.presence.Scene {
+	if o.past.Keep(now, o.history.State(), now, true); scene != o.presence.Scene {
+		o.past = motion.Past{}
 		o.stream.Seal()
 	}
 	o.owner.placed(o)
 	o.presence.Scene, o.presence.ArrivedAt, o.subscription, o.readiness = scene, now, 0, readiness{}
-	o.past.Keep(now, o.history.State(), now, true)
 	o.history.Reset(pose, now)
 	o.reckoning.teleports++
 	o.reanchor(now)

@@ -24,27 +24,49 @@ func (o *Original) Was(at seam.Time) (motion.Pose, bool) {
 	return pose, known && (!o.despawned || at <= o.retiredAt)
 }
 
-func (o *Original) snapshotAt(at seam.Time) (view.Snapshot, bool) {
+// SnapshotAt is the entity with the pose that it had at a time, and false if it was not the node's then.
+func (o *Original) SnapshotAt(at seam.Time) (view.Snapshot, bool) {
 	s := o.Snapshot(at)
 	var ok bool
 	s.Pose, s.Seat, ok = view.PoseAt(o, at)
 	return s, ok
 }
 
+// A stay is an entity for as long as the node has owned it, or has listed it.
+type stay interface {
+	Was(at seam.Time) (motion.Pose, bool)
+	SnapshotAt(at seam.Time) (view.Snapshot, bool)
+}
+
+// formerly returns the stay of an entity that has ended since a time, or nil.
+func (r *Replicator) formerly(id ident.EntityID, at seam.Time) stay {
+	if o := r.retiredBy[id]; o != nil {
+		if _, ok := o.Was(at); ok {
+			return o
+		}
+	}
+	for _, l := range r.view.Former() {
+		if l.Replica().Entity() != id {
+			continue
+		}
+		if _, ok := l.Was(at); ok {
+			return l
+		}
+	}
+	return nil
+}
+
 // SnapshotAt returns an entity with the pose that it had at a time, whether it was then the node's own or a replica.
 func (r *Replicator) SnapshotAt(id ident.EntityID, at seam.Time) (s view.Snapshot, ok bool) {
 	if o := r.Original(id); o != nil {
-		s, ok = o.snapshotAt(at)
-	}
-	if o := r.retiredBy[id]; !ok && o != nil {
-		s, ok = o.snapshotAt(at)
+		s, ok = o.SnapshotAt(at)
 	}
 	if l := r.view.Listing(id); !ok && l != nil {
 		s, ok = l.SnapshotAt(at)
 	}
-	for former := r.view.Former(); !ok && len(former) > 0; former = former[1:] {
-		if former[0].Replica().Entity() == id {
-			s, ok = former[0].SnapshotAt(at)
+	if !ok {
+		if ended := r.formerly(id, at); ended != nil {
+			return ended.SnapshotAt(at)
 		}
 	}
 	return s, ok

@@ -205,6 +205,9 @@ func (r *Replicator) applyState(now seam.Time, t *replica, batch *proto.Batch, d
 	if will := batch.GetWill(); will != nil {
 		t.extra().bequest.take(will, r.node.Peer)
 	}
+	if b := t.bequest(); b != nil && b.rank == 0 && (changed || batch.GetWill() != nil) {
+		r.named(next.Properties, r.contactOf(t))
+	}
 	if t.chain != chain && chain != uncertified {
 		t.SetEntity(chain.Entity)
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/ordered"
+	"github.com/throng/throng/internal/property"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/overlay"
 	"github.com/throng/throng/peer/contact"
@@ -45,6 +46,7 @@ type Replicator struct {
 	budget    *priority.Budget
 	chat      Chat
 	placed    func(*Original)
+	named     func(*property.Set, *contact.Contact)
 
 	owned
 	neighbourhood
@@ -155,12 +157,14 @@ type Config struct {
 	Guard      view.Guard
 	// Placed hears of each original that comes, jumps or goes.
 	Placed func(*Original)
+	// Named hears of the properties of each lasting entity whose first heir the node is, and of its owner.
+	Named func(*property.Set, *contact.Contact)
 }
 
 // New returns a replicator with no entities.
 func New(node *self.Node, links *transport.Links, directory *overlay.Directory, budget *priority.Budget, config Config) *Replicator {
 	r := &Replicator{
-		node: node, links: links, directory: directory, budget: budget, chat: config.Chat, placed: config.Placed,
+		node: node, links: links, directory: directory, budget: budget, chat: config.Chat, placed: config.Placed, named: config.Named,
 		owned:         owned{byCounter: map[uint64]*Original{}, adopted: map[ident.EntityID]*Original{}, retiredBy: map[ident.EntityID]*Original{}},
 		neighbourhood: neighbourhood{lastHandles: map[*transport.Link]uint32{}},
 		followed:      followed{view: view.New(config.Guard), replicas: map[unique.Handle[ident.EntityID]]*replica{}, holdings: map[unique.Handle[ident.PeerID]]holdings{}},

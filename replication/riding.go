@@ -25,14 +25,14 @@ type Detached struct{ Rider, Parent ident.EntityID }
 // Attach seats the entity on another, which the node owns or lists.
 func (o *Original) Attach(now seam.Time, seat view.Seat) error {
 	r := o.owner
-	ride, own := r.rideOf(now, &seat, &o.presence), r.Original(seat.Parent)
+	ride, own := o.rideOf(now, &seat), r.Original(seat.Parent)
 	switch {
+	case own != nil && own.presence.Hidden && !o.presence.Hidden:
+		return fmt.Errorf("%w: only a hidden entity can ride a hidden one", failure.ErrInvalid)
 	case ride.Mount() == nil:
 		return fmt.Errorf("%w: the node neither owns nor lists entity %s in this scene", failure.ErrNotFound, seat.Parent)
 	case !ride.Grounded(o.ID()):
 		return fmt.Errorf("%w: the entity would ride itself, or be more than %d seats from the ground", failure.ErrInvalid, limits.Seats)
-	case own != nil && own.presence.Hidden && !o.presence.Hidden:
-		return fmt.Errorf("%w: only a hidden entity can ride a hidden one", failure.ErrInvalid)
 	case o.ride == nil || o.ride.Seat != seat:
 		o.ride = ride
 		o.carry(now)
@@ -87,19 +87,29 @@ func (o *Original) place(now seam.Time, pose motion.Pose) {
 // bringRiders follows a teleport, and has the node's own riders come along.
 func (o *Original) bringRiders(now seam.Time) {
 	for _, rider := range o.owner.originals {
-		if ride := rider.ride; ride != nil && ride.Parent == o.ID() && ride.Grounded(rider.ID()) {
+		if ride := rider.ride; ride != nil && ride.Parent == o.ID() && ride.Grounded(rider.ID()) && (rider.presence.Hidden || !o.presence.Hidden) {
 			rider.Teleport(now, o.presence.Scene, o.Drawn(now).Carry(ride.Position, ride.Rotation))
 		}
 	}
 }
 
-// rideOf returns nil for no seat.
-func (r *Replicator) rideOf(since seam.Time, seat *view.Seat, rider *interest.Presence) *view.Ride {
+func (o *Original) rideOf(since seam.Time, seat *view.Seat) *view.Ride {
+	return o.owner.rideOf(since, seat, &o.presence, o.presence.Hidden)
+}
+
+// rideOf returns nil for no seat. Only a rider that keeps its own place secret may have a hidden parent, or it would show where that is.
+func (r *Replicator) rideOf(since seam.Time, seat *view.Seat, rider *interest.Presence, secret bool) *view.Ride {
 	if seat == nil {
 		return nil
 	}
-	return &view.Ride{Seat: *seat, Since: since, Mount: func() view.Mount {
-		if o := r.Original(seat.Parent); o != nil && o.presence.Scene == rider.Scene {
+	former := func(at seam.Time) (motion.Pose, bool) {
+		if m := r.formerly(seat.Parent, at); m != nil {
+			return m.Was(at)
+		}
+		return motion.Pose{}, false
+	}
+	return &view.Ride{Seat: *seat, Since: since, Former: former, Mount: func() view.Mount {
+		if o := r.Original(seat.Parent); o != nil && o.presence.Scene == rider.Scene && (secret || !o.presence.Hidden) {
 			return o
 		}
 		if t := r.presentReplica(seat.Parent); t != nil && t.Listed() && t.Presence.Scene == rider.Scene {
@@ -138,7 +148,7 @@ func (r *Replicator) carryReplica(now seam.Time, t *replica) {
 }
 
 func (r *Replicator) readSeat(now seam.Time, t *replica, anchor *proto.Anchor, sentAt seam.Time) {
-	t.SetRide(anchor.GetPosition(), r.rideOf(log.Before(sentAt, anchor.GetAgeMs()), DecodeSeat(anchor.GetSeat()), &t.Presence))
+	t.SetRide(anchor.GetPosition(), r.rideOf(log.Before(sentAt, anchor.GetAgeMs()), DecodeSeat(anchor.GetSeat()), &t.Presence, false))
 	if t.Ride() == nil {
 		return
 	}
@@ -148,15 +158,10 @@ func (r *Replicator) readSeat(now seam.Time, t *replica, anchor *proto.Anchor, s
 }
 
 func (r *Replicator) readPoseRequest(now seam.Time, link *transport.Link, m *proto.PoseRequest) {
-	n := r.neighbours.Get(link.Peer())
-	if n == nil || n.link != link {
-		return
-	}
-	for _, o := range r.originals {
-		if f := n.sends[o]; f != nil && f.handle == m.GetHandle() {
-			f.lacksParent = m.GetWanted()
-			f.queuePose(now)
-		}
+	if n := r.neighbours.Get(link.Peer()); n != nil && n.link == link && n.handles[m.GetHandle()] != nil {
+		f := n.handles[m.GetHandle()]
+		f.lacksParent = m.GetWanted()
+		f.queuePose(now)
 	}
 }
 

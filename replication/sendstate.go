@@ -75,7 +75,7 @@ func (n *neighbour) reviewSend(now seam.Time, o *Original) {
 	}
 	if f == nil {
 		f = &sendState{original: o, neighbour: n, handle: o.owner.newHandle(n)}
-		n.sends[o], o.sends = f, append(o.sends, f)
+		n.sends[o], n.handles[f.handle], o.sends = f, f, append(o.sends, f)
 	}
 	band := stubBand
 	if needs == full {
@@ -100,8 +100,8 @@ func (o *Original) leaving(left bool) *proto.End {
 
 func (r *Replicator) newHandle(n *neighbour) uint32 {
 	for handle := r.lastHandles[n.link]; ; {
-		if handle = handle%maxHandle + 1; !n.handles[handle] {
-			n.handles[handle], r.lastHandles[n.link] = true, handle
+		if handle = handle%maxHandle + 1; n.handles[handle] == nil {
+			r.lastHandles[n.link] = handle
 			return handle
 		}
 	}

@@ -104,7 +104,7 @@ func (n *neighbour) levelFor(now seam.Time, o *Original, has level) (needs level
 
 // favours reports whether a peer must get the entity from its owner, even in a crowd: for its private properties, or as an heir.
 func (o *Original) favours(peer ident.PeerID) bool {
-	return slices.Contains(o.audience, peer) || o.will.names(peer)
+	return !o.presence.Hidden && (slices.Contains(o.audience, peer) || o.will.names(peer))
 }
 
 // sees reports whether the neighbour's stubs leave it possible that it lists an original, which has been located.

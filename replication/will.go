@@ -64,8 +64,11 @@ func (o *Original) reviewWill(now seam.Time) {
 	})
 	slices.SortStableFunc(fit, func(a, b *sendState) int { return cmp.Compare(a.standing.distance, b.standing.distance) })
 	for _, f := range fit {
-		w.add(heir{peer: f.neighbour.contact.Peer}, limits.Heirs)
+		w.add(heir{peer: f.neighbour.contact.Peer}, limits.Heirs+limits.Audience*len(o.private.For(f.neighbour.contact.Peer)))
 	}
+	// Only those that are sent a private property can keep it.
+	slices.SortStableFunc(w.heirs, func(a, b heir) int { return cmp.Compare(len(o.private.For(b.peer)), len(o.private.For(a.peer))) })
+	w.heirs = w.heirs[:min(len(w.heirs), limits.Heirs)]
 	if len(w.heirs) < fewHeirs && o.presence.Crowded {
 		for _, c := range o.listeners(now, o.owner.node.CellSize) {
 			if c.replica.bundled(now) {

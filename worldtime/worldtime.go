@@ -31,7 +31,7 @@ const (
 	leap = 2 * time.Second
 	// A world this young may be a second founding, and takes a later time on one peer's word.
 	youth = 10 * time.Minute
-	// No world is older. This leaves room for sums in a time.Duration.
+	// No world is older, which leaves room for sums in a time.Duration. No peer is believed beyond half of it, or a liar could have the time run out.
 	oldest = 100 * 365 * 24 * time.Hour
 )
 
@@ -200,7 +200,7 @@ func (c *Clock) believes(now seam.Time, r reading) bool {
 			agree++
 		}
 	}
-	return !c.sure || c.Read(now) < youth || agree > 1 || len(c.readings) == 1
+	return !c.sure || time.Duration(now)+r.offset <= oldest/2 && (c.Read(now) < youth || agree > 1 || len(c.readings) == 1)
 }
 
 // mean is that of the node's own offset and the readings near it.

@@ -80,8 +80,8 @@ func (g *game) points() int {
 func TestFourShotsAtWhatIsDrawnKillOneWhoDodges(t *testing.T) {
 	m := newMatch(t, 2, false)
 	shooter, target := m.games[0], m.games[1]
-	m.put(shooter, facade.Vec{X: 20, Y: 10})
-	m.put(target, facade.Vec{X: 30, Y: 10})
+	m.put(shooter, facade.Vec{X: 20, Y: 9})
+	m.put(target, facade.Vec{X: 30, Y: 9})
 	m.players[target] = func() input {
 		return input{run: facade.Vec{Y: float64(target.node.WorldTime()/(300*time.Millisecond)%2) - 0.5}}
 	}

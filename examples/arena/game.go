@@ -12,7 +12,7 @@ import (
 const (
 	frame = time.Second / 30
 	// The field, in metres. Everyone sees all of it.
-	width, height, sight = 60, 20, 100
+	width, height, sight = 60, 18, 100
 	runSpeed, bodyRadius = 6, 0.4
 	fullHealth           = 100
 	// A player reaches the ball and the cart from this far, and a monster a player.

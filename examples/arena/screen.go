@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"slices"
@@ -69,8 +70,7 @@ func (g *game) draw() string {
 	health, _ := healthOf.Get(g.me.Replica())
 	hour := int(24 * (g.node.WorldTime() % dayLength) / dayLength)
 	lines := []string{fmt.Sprintf("%02d:00  health %3d %s", hour, health, strings.Join(scores[:min(len(scores), scoresShown)], " "))}
-	for _, row := range rows {
-		lines = append(lines, string(row))
-	}
-	return home + strings.Join(append(lines, help, "others join with -join "+g.node.Addr()), lineEnd) + screenEnd
+	wall := strings.Repeat("-", width+3)
+	lines = append(lines, wall, string(bytes.Join(rows, []byte(lineEnd))), wall, help, "@ you, P player, M monster, o ball, # cart; -join "+g.node.Addr())
+	return home + strings.Join(lines, lineEnd) + screenEnd
 }

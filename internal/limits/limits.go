@@ -245,6 +245,8 @@ const (
 const (
 	// Heirs bounds those in a will. The last one's turn comes just before replicas expire.
 	Heirs = 4
+	// Inherited bounds the entities that a node holds by wills. Any more pass to the next heir.
+	Inherited = 2048
 	// Inquiries bounds the entities that a node asks about at once, and InquiryBytes what it says of its own in asking.
 	Inquiries    = 64
 	InquiryBytes = 64 << 10

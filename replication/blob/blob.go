@@ -13,6 +13,7 @@ import (
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/peer/contact"
 )
 
 // A bundle's batch may wait behind one chunk, which takes 70 ms at home.
@@ -47,8 +48,12 @@ type Blob struct {
 	missing    int
 	// How often each piece has been sent.
 	served []uint16
-	// How many of the node's entities have it.
+	// How many of the node's entities have it, and whether any ever has.
 	uses int
+	ours bool
+	// For one that has come with an entity: whom from, which may be nil, and how many more downloads it is worth.
+	giver *contact.Contact
+	tries int
 }
 
 // Of copies some data, which is within the limit.

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// A download is given up when no piece has come for this long.
-	patience = 20 * time.Second
+	// A download is given up when no piece has come for this long, or for the second time while it is in line at a peer that has one.
+	patience, longestWait = 20 * time.Second, 2 * time.Minute
 	// It asks so many neighbours whether they have the blob or want it too, and more after this long without a piece.
 	askedAtOnce = 8
 	askAgain    = time.Second
@@ -68,9 +68,10 @@ func (x *Exchange) Fetch(now seam.Time, slot Slot, r Reference, owner *contact.C
 		return err
 	}
 	for _, d := range x.downloads.All() {
-		d.slots = slices.DeleteFunc(d.slots, func(other Slot) bool { return other == slot })
-		if len(d.slots)+d.uses == 0 && d.Blob != b {
-			x.finish(d, nil)
+		if i := slices.Index(d.slots, slot); i >= 0 {
+			if d.slots = slices.Delete(d.slots, i, i+1); len(d.slots)+d.uses == 0 && d.Blob != b {
+				x.finish(d, nil)
+			}
 		}
 	}
 	if d := x.downloads.Get(r); d != nil {
@@ -84,10 +85,7 @@ func (x *Exchange) Fetch(now seam.Time, slot Slot, r Reference, owner *contact.C
 // obtain returns a blob that is whole or on its way.
 func (x *Exchange) obtain(now seam.Time, r Reference, owner *contact.Contact) (*Blob, error) {
 	b := x.blobs.Get(r)
-	if b == nil && r.Size() == 0 {
-		b = Of(nil)
-	}
-	if b == nil || b.missing > 0 && !x.downloads.Has(r) {
+	if r.Size() > 0 && (b == nil || b.missing > 0 && !x.downloads.Has(r)) {
 		size := r.Size()
 		for _, d := range x.downloads.All() {
 			size += len(d.data)
@@ -95,14 +93,13 @@ func (x *Exchange) obtain(now seam.Time, r Reference, owner *contact.Contact) (*
 		if x.downloads.Len() >= limits.Fetches || size > limits.FetchedBytes {
 			return nil, fmt.Errorf("%w: a node fetches at most %d blobs and %d MiB at once", failure.ErrBusy, limits.Fetches, limits.FetchedBytes>>20)
 		}
-		if b == nil {
-			b = awaited(r)
-		}
+	}
+	b = x.blobOf(r)
+	if x.touch(b); b.missing > 0 && !x.downloads.Has(r) {
 		d := &download{Blob: b, source: owner, progressAt: now}
 		x.downloads.Set(r, d)
 		x.askAround(now, d)
 	}
-	x.touch(b)
 	return b, nil
 }
 
@@ -132,17 +129,18 @@ func (x *Exchange) tell(link *transport.Link, b *Blob, asks bool) {
 }
 
 func (x *Exchange) tend(now seam.Time, d *download) {
-	if now.Sub(d.progressAt) >= patience {
-		x.finish(d, errStalled)
-		return
-	}
 	for _, p := range slices.Clone(d.partners) {
 		if !p.link.Open() {
 			d.part(p)
 		}
 	}
 	idle := !slices.ContainsFunc(d.partners, func(p *partner) bool { return len(p.asked) > 0 })
-	if stalled := now.Sub(d.progressAt); now.Sub(d.askedAt) >= askAgain && (idle && stalled >= askAgain || stalled >= patience/4) {
+	stalled := now.Sub(d.progressAt)
+	if stalled >= longestWait || stalled >= patience && idle {
+		x.finish(d, errStalled)
+		return
+	}
+	if now.Sub(d.askedAt) >= askAgain && (idle && stalled >= askAgain || stalled >= patience/4) {
 		x.askAround(now, d)
 	}
 	if now.Sub(d.toldAt) >= tellEvery {
@@ -150,6 +148,8 @@ func (x *Exchange) tend(now seam.Time, d *download) {
 		x.tellPartners(d)
 	}
 	for _, p := range d.partners {
+		// A congested link drops questions and refusals.
+		p.asked = slices.DeleteFunc(p.asked, func(q question) bool { return now.Sub(q.at) >= patience/2 })
 		x.ask(now, d, p)
 	}
 }
@@ -198,7 +198,7 @@ func (x *Exchange) readPieces(now seam.Time, link *transport.Link, r Reference, 
 
 // ask fills a partner's window with the pieces that the fewest others have.
 func (x *Exchange) ask(now seam.Time, d *download, p *partner) {
-	for len(p.asked) < p.window && now >= p.busyUntil && !d.have.covers(p.has) {
+	for len(p.asked) < p.window && now >= p.busyUntil && !p.link.Congested() && !d.have.covers(p.has) {
 		index := x.rarest(now, d, p)
 		if index < 0 {
 			return

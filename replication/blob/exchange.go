@@ -16,7 +16,11 @@ import (
 	"github.com/throng/throng/transport"
 )
 
-const sweepEvery = time.Second
+const (
+	sweepEvery = time.Second
+	// The download of an inherited blob is started so many times, in case those who have it are away for a while.
+	inheritTries = 6
+)
 
 // A Slot is one property of one entity.
 type Slot struct {
@@ -70,23 +74,53 @@ func (x *Exchange) Put(slot Slot, b *Blob, set func() error) error {
 	if err := set(); err != nil {
 		return err
 	}
-	if held := x.blobs.Get(b.reference); held == nil {
-		x.blobs.Set(b.reference, b)
-	} else if d := x.downloads.Get(b.reference); d != nil {
-		held.list, held.data, held.have, held.missing = b.list, b.data, b.have, 0
+	held := x.blobs.Get(b.reference)
+	if held == nil {
+		held = b
+	}
+	held.list, held.data, held.have, held.missing = b.list, b.data, b.have, 0
+	x.use(slot, held)
+	if d := x.downloads.Get(b.reference); d != nil {
 		x.finish(d, nil)
 	}
-	x.use(slot, x.blobs.Get(b.reference))
 	return nil
 }
 
 // Inherit fetches the blob of an entity that has come from another peer, and keeps it as Put does. Without room, it does nothing.
 func (x *Exchange) Inherit(now seam.Time, slot Slot, r Reference, from *contact.Contact) {
-	if x.checkRoom(slot, r) != nil {
+	if x.checkRoom(slot, r) == nil {
+		b := x.blobOf(r)
+		b.giver, b.tries = from, inheritTries
+		x.use(slot, b)
+		x.complete(now, b)
+	}
+}
+
+// Prefetch gets a blob into the cache, if there is room for that, since the node may inherit its entity.
+func (x *Exchange) Prefetch(now seam.Time, r Reference, owner *contact.Contact) {
+	if x.willing && !x.blobs.Has(r) {
+		_, _ = x.obtain(now, r, owner) // It is only a precaution.
+	}
+}
+
+// blobOf returns the node's blob, or a new one that it has yet to keep.
+func (x *Exchange) blobOf(r Reference) *Blob {
+	switch b := x.blobs.Get(r); {
+	case b != nil:
+		return b
+	case r.Size() == 0:
+		return Of(nil)
+	}
+	return awaited(r)
+}
+
+// complete starts to fetch what an inherited blob lacks. If too much is on its way, that waits for the next sweep.
+func (x *Exchange) complete(now seam.Time, b *Blob) {
+	if b.missing == 0 || b.tries == 0 || x.downloads.Has(b.reference) {
 		return
 	}
-	if b, err := x.obtain(now, r, from); err == nil {
-		x.use(slot, b)
+	if _, err := x.obtain(now, b.reference, b.giver); err == nil {
+		b.tries--
 	}
 }
 
@@ -110,11 +144,12 @@ func (x *Exchange) checkRoom(slot Slot, r Reference) error {
 }
 
 func (x *Exchange) use(slot Slot, b *Blob) {
-	if b.uses++; b.uses == 1 {
+	if b.uses, b.ours = b.uses+1, true; b.uses == 1 {
 		x.ownBytes += len(b.data)
 	}
 	x.disuse(slot)
 	x.own.Set(slot, b)
+	x.touch(b)
 	x.trim()
 }
 
@@ -175,6 +210,9 @@ func (x *Exchange) Tick(now seam.Time) {
 	if x.own.Len() > 0 && now.Sub(x.sweptAt) >= sweepEvery {
 		x.sweptAt = now
 		x.sweep()
+		for _, b := range x.own.All() {
+			x.complete(now, b)
+		}
 	}
 	for _, d := range x.downloads.All() {
 		x.tend(now, d)
@@ -196,7 +234,7 @@ func (x *Exchange) Message(now seam.Time, link *transport.Link, message *proto.M
 	case *proto.BlobMessage_Have:
 		x.readPieces(now, link, r, body.Have)
 	case *proto.BlobMessage_Get:
-		x.readRequest(link, r, body.Get)
+		x.readRequest(now, link, r, body.Get)
 	case *proto.BlobMessage_Cancel:
 		x.requests = slices.DeleteFunc(x.requests, func(q request) bool {
 			return q.link == link && q.blob.reference == r && uint32(q.index) == body.Cancel

@@ -7,14 +7,16 @@ import (
 
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/priority"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/transport"
 )
 
 const (
-	// So many pieces wait on links at once. The rest wait here, where they can still be cancelled or passed by a rarer one.
-	piecesAtOnce = 4
-	// One that takes longer than this to leave is on a slow link, and holds up no other.
+	// One piece waits on the links for each so many bytes a second of upstream. The rest wait here, where they can
+	// still be cancelled or passed by a rarer one, and hold up no bundle.
+	ratePerPiece = 28_000
+	// One that takes longer than this to leave, though there is upstream, is on a slow link. It then holds up no other.
 	pieceTime = time.Second
 )
 
@@ -22,6 +24,8 @@ const (
 type uploads struct {
 	requests []request
 	leaving  []departure
+	// When a peer last waited for a piece.
+	askedAt seam.Time
 }
 
 type request struct {
@@ -37,16 +41,18 @@ type departure struct {
 
 // offered returns the pieces of a blob, which may be nil, that the node gives to others.
 func (x *Exchange) offered(b *Blob) bitmap {
-	if b == nil || !x.willing && b.uses == 0 {
+	if b == nil || !x.willing && !b.ours {
 		return nil
 	}
 	return b.have
 }
 
-func (x *Exchange) readRequest(link *transport.Link, r Reference, index uint32) {
+func (x *Exchange) readRequest(now seam.Time, link *transport.Link, r Reference, index uint32) {
 	b, waiting := x.blobs.Get(r), 0
 	for _, q := range x.requests {
-		if q.link == link {
+		if q.link == link && q.blob == b && uint32(q.index) == index {
+			return
+		} else if q.link == link {
 			waiting++
 		}
 	}
@@ -54,20 +60,26 @@ func (x *Exchange) readRequest(link *transport.Link, r Reference, index uint32) 
 		send(link, r, &proto.BlobMessage{Body: &proto.BlobMessage_Piece{Piece: &proto.Piece{Index: index}}})
 		return
 	}
-	x.requests = append(x.requests, request{link, b, int(index)})
+	x.requests, x.askedAt = append(x.requests, request{link, b, int(index)}), now
 }
 
+// AskedAt is when a peer last waited for a piece from the node.
+func (x *Exchange) AskedAt() seam.Time { return x.askedAt }
+
 // Flush gives the links the next pieces. Those that have been sent least go first, so that a first copy of each is soon among the peers.
-func (x *Exchange) Flush(now seam.Time) {
+func (x *Exchange) Flush(now seam.Time, budget *priority.Budget) {
 	if len(x.requests)+len(x.leaving) == 0 {
 		return
 	}
-	x.leaving = slices.DeleteFunc(x.leaving, func(d departure) bool { return d.link.Waiting() == 0 || now.Sub(d.at) >= pieceTime })
+	x.askedAt = now
+	x.leaving = slices.DeleteFunc(x.leaving, func(d departure) bool {
+		return !d.link.Open() || d.link.Waiting() == 0 || now.Sub(d.at) >= pieceTime && budget.Left(now) > 0
+	})
 	x.requests = slices.DeleteFunc(x.requests, func(q request) bool { return !q.link.Open() || x.blobs.Get(q.blob.reference) != q.blob })
-	for len(x.leaving) < piecesAtOnce {
+	for len(x.leaving) < max(budget.Rate()/ratePerPiece, 1) {
 		next := -1
 		for i, q := range x.requests {
-			if q.link.Waiting() < piecesAtOnce*chunkSize/2 && !q.link.Congested() && (next < 0 || q.rank() < x.requests[next].rank()) {
+			if q.link.Waiting() < 2*chunkSize && !q.link.Congested() && (next < 0 || q.rank() < x.requests[next].rank()) {
 				next = i
 			}
 		}

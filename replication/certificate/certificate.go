@@ -17,6 +17,9 @@ import (
 	"github.com/throng/throng/proto"
 )
 
+// No chain is truly this many hand-overs ahead of another. A thief could otherwise take the last epoch, and leave none for an heir.
+const longestLead = 1 << 24
+
 // A Chain never changes.
 type Chain struct {
 	Entity ident.EntityID
@@ -130,7 +133,7 @@ func (c *Chain) After(known *Chain) Verdict {
 // will before an earlier, and its heirs in turn.
 func (c *Chain) outranks(other *Chain) bool {
 	if c.Epoch != other.Epoch || c.Epoch == 0 {
-		return c.Epoch > other.Epoch
+		return c.Epoch > other.Epoch && c.Epoch-other.Epoch <= longestLead
 	}
 	a, b := c.certificates[len(c.certificates)-1], other.certificates[len(other.certificates)-1]
 	return cmp.Or(

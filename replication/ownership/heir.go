@@ -22,6 +22,8 @@ type heir struct {
 	// Whether the game takes entities that it has not claimed, and the gifts that it holds or has accepted.
 	acceptsGifts bool
 	gifts        map[ident.EntityID]bool
+	// The entities that it holds by wills.
+	inherited map[ident.EntityID]bool
 	// The node is about to leave its world.
 	leaving bool
 

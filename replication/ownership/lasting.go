@@ -23,9 +23,10 @@ type deposed struct {
 }
 
 func (f *Manager) inherit(now seam.Time, b replication.Blueprint, chain *certificate.Chain, silent bool) {
-	if f.leaving || f.adopt(now, b, chain) == nil {
+	if f.leaving || len(f.inherited) >= limits.Inherited || f.adopt(now, b, chain) == nil {
 		return
 	}
+	f.inherited[chain.Entity] = true
 	f.disagree(chain.Entity)
 	f.replicator.Unpark(now)
 	if former := chain.Giver(); silent && (f.deposed.Has(former) || f.deposed.Len() < limits.Claims) {

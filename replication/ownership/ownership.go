@@ -66,7 +66,8 @@ type Manager struct {
 
 // New returns a manager with nothing under way. Unless it accepts gifts, the node takes only the entities that it has claimed.
 func New(node *self.Node, links *transport.Links, directory *overlay.Directory, replicator *replication.Replicator, acceptsGifts bool) *Manager {
-	f := &Manager{node: node, links: links, directory: directory, replicator: replicator, heir: heir{acceptsGifts: acceptsGifts, gifts: map[ident.EntityID]bool{}}}
+	f := &Manager{node: node, links: links, directory: directory, replicator: replicator}
+	f.heir = heir{acceptsGifts: acceptsGifts, gifts: map[ident.EntityID]bool{}, inherited: map[ident.EntityID]bool{}}
 	replicator.Outranked, replicator.Expected, replicator.Inherited = f.outranked, f.expects, f.inherit
 	return f
 }

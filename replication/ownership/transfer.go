@@ -179,6 +179,7 @@ func (f *Manager) Despawning(now seam.Time, o *replication.Original) {
 		f.borrowed.Delete(o.ID())
 	}
 	delete(f.gifts, o.ID())
+	delete(f.inherited, o.ID())
 }
 
 func (f *Manager) readClaim(now seam.Time, link *transport.Link, entity ident.EntityID) {

@@ -154,6 +154,9 @@ func (v *View) Place(now seam.Time, t *Replica, m *proto.Anchor, sentAt seam.Tim
 	t.anchoredAt, t.anchor.Origin, t.teleports, t.Room = m.GetPosition(), m.GetOrigin().Geom(), m.GetTeleports(), int(m.GetRoom())
 	t.generation, t.sequence, t.source = pose.Generation, pose.Sequence, from
 	t.predictFrom(now, t.stateOf(&pose, m.GetRotation(), at), jumped)
+	if t.Presence.Scene != before.Presence.Scene {
+		t.past = motion.Past{}
+	}
 	if t.Locate(now); t.listing != nil && !seen() {
 		v.Unlist(now, &before, OutOfRange)
 		t.listing, t.past = nil, motion.Past{}

@@ -21,6 +21,8 @@ type Ride struct {
 	Since seam.Time
 	// Mount returns the parent, or nil if the node has none to show.
 	Mount func() Mount
+	// Former returns where the parent was before it last changed hands.
+	Former func(at seam.Time) (motion.Pose, bool)
 }
 
 // A Mount is an entity that may be ridden: a listing, or an original. Its poses take no account of a seat of its own.
@@ -33,29 +35,32 @@ type Mount interface {
 
 // Pose returns the rider's, exactly on its parent as that is drawn now. It reports false if there is no parent, or no ride.
 func (r *Ride) Pose(now seam.Time) (motion.Pose, bool) {
-	return r.carried(now, limits.Seats, func(m Mount, now seam.Time) (motion.Pose, bool) { return m.Drawn(now), true })
+	return r.carried(now, func(m Mount, now seam.Time) (motion.Pose, bool) { return m.Drawn(now), true })
 }
 
 // PoseAt returns where an entity was, and the seat that it had, if any.
 func PoseAt(m Mount, at seam.Time) (motion.Pose, *Seat, bool) {
-	if pose, ok := m.Ride().carried(at, limits.Seats, Mount.Was); ok {
+	if pose, ok := m.Ride().carried(at, Mount.Was); ok {
 		return pose, &m.Ride().Seat, true
 	}
 	pose, ok := m.Was(at)
 	return pose, nil, ok
 }
 
-func (r *Ride) carried(at seam.Time, depth int, poseOf func(Mount, seam.Time) (motion.Pose, bool)) (motion.Pose, bool) {
-	if r == nil || depth == 0 || at < r.Since {
+func (r *Ride) carried(at seam.Time, poseOf func(Mount, seam.Time) (motion.Pose, bool)) (motion.Pose, bool) {
+	if r == nil || at < r.Since {
 		return motion.Pose{}, false
 	}
 	parent := r.Mount()
-	if parent == nil {
+	if parent == nil || parent.Ride() != nil && !r.Grounded(ident.EntityID{}) {
 		return motion.Pose{}, false
 	}
-	pose, ok := parent.Ride().carried(at, depth-1, poseOf)
+	pose, ok := parent.Ride().carried(at, poseOf)
 	if !ok {
 		pose, ok = poseOf(parent, at)
+	}
+	if !ok {
+		pose, ok = r.Former(at)
 	}
 	return pose.Carry(r.Position, r.Rotation), ok
 }
