@@ -192,6 +192,17 @@ func TestLastingEntityOutlastsItsOwnerAndItsFirstHeirsAtOnce(t *testing.T) {
 	h.wantUnbroken()
 }
 
+func TestLastingEntityOutlastsAPartyThatQuitsTogether(t *testing.T) {
+	s := newStage(t)
+	h := s.herd(s.meet(8), 1)
+	for range 5 {
+		s.must(h.players[1].Close())
+		h.players = h.players.without(h.players[1])
+	}
+	h.survive("quit")
+	h.wantUnbroken()
+}
+
 func TestAnHeirThatWasAwayTakesNothing(t *testing.T) {
 	s := newStage(t)
 	h := s.herd(s.meet(3), 2)

@@ -53,7 +53,7 @@ type EntityConfig struct {
 	// StaysClaimable makes it Claimable, and again as soon as it has changed hands, as a ball is.
 	StaysClaimable bool
 	// Lasting makes it outlast its owner. When that leaves, or has been silent for about 4 s, one of the peers that see it gets
-	// Acquired, and its replicas stay listed. An owner that comes back gets Released. It ends if the four nearest of those
+	// Acquired, and its replicas stay listed. An owner that comes back gets Released. It ends if the eight nearest of those
 	// peers go within seconds of its owner, or most of them all. It cannot be Hidden.
 	Lasting bool
 	// Properties are its first; see Entity.Set.

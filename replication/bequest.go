@@ -14,7 +14,7 @@ import (
 
 const (
 	// The first heir takes a lasting entity over after this silence, which outlasts a lost keep-alive. Each next one waits for
-	// as long again as it takes to hear of that. The last is in time for replicas not to expire.
+	// as long again as it takes to hear of that, unless it finds that those before it have gone.
 	takeOverAfter = 3800 * time.Millisecond
 	heirTurn      = 800 * time.Millisecond
 	// An earlier heir that is alive may have heard the owner one keep-alive later than this node.
@@ -103,8 +103,8 @@ func (r *Replicator) tendBequest(now seam.Time, t *replica) {
 		return
 	}
 	for rank, heir := range b.will.GetHeirs() {
-		// In a crowd the heir's bundle brings the entity, and the calls of all its watchers would drown that peer.
-		if silence >= turnOf(rank) && t.Listed() && !r.overwhelming(float64(len(r.forwarded.marks))) {
+		// A later heir's turn may come early. In a crowd its bundle brings the entity, and the calls of all its watchers would drown that peer.
+		if silence >= turnOf(rank/2) && t.Listed() && !r.overwhelming(float64(len(r.forwarded.marks))) {
 			r.seekNextOwner(now, t, ident.PeerID(heir))
 		}
 	}

@@ -243,8 +243,8 @@ const (
 
 // Hand-overs, loans and requests.
 const (
-	// Heirs bounds those in a will. The last one's turn comes just before replicas expire.
-	Heirs = 4
+	// Heirs bounds those in a will. That outnumbers a party that quits together, and the last one's turn then comes before replicas expire.
+	Heirs = 8
 	// Inherited bounds the entities that a node holds by wills. Any more pass to the next heir.
 	Inherited = 2048
 	// Inquiries bounds the entities that a node asks about at once, and InquiryBytes what it says of its own in asking.
