@@ -163,7 +163,7 @@ func TestMessageSentJustBeforeCloseArrives(t *testing.T) {
 	if got := eventsOf[facade.Received](c); len(got) != 4 {
 		t.Errorf("the peer of a silent link got %v", got)
 	}
-	if got, want := a.story(), []string{"wave at last", "bye at last", "despawned at last"}; !slices.Equal(got, want) {
+	if got, want := a.story(), []string{"wave at last", "bye at last", "owner left at last"}; !slices.Equal(got, want) {
 		t.Fatalf("got %q, want %q", got, want)
 	}
 }

@@ -30,7 +30,7 @@ func TestOneStoreServesCompatibleVersions(t *testing.T) {
 			book := slices.Concat(tx.Get("book"), []byte(" "+version))
 			return book, tx.Put("book", book)
 		}
-		op, err := operator.Attach(node, operator.Config{Store: store, Services: map[string]operator.Handler{"sign": sign}})
+		op, err := operator.Attach(node, operator.Config{Store: store, Services: map[string]operator.Service{"sign": sign}})
 		storeMust(t, err)
 		for _, theirs := range []string{"1.0", "1.1"} {
 			player := join(theirs, nil)

@@ -20,7 +20,8 @@ func (o *Original) remember(now seam.Time, before *motion.State) {
 
 // Was implements view.Mount.
 func (o *Original) Was(at seam.Time) (motion.Pose, bool) {
-	pose, known := o.past.At(o.history.Own(), at, 0)
+	own := o.history.Own()
+	pose, known := o.past.At(&own, at, 0)
 	return pose, known && (!o.despawned || at <= o.retiredAt)
 }
 

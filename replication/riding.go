@@ -57,7 +57,10 @@ func (o *Original) Detach(now seam.Time) {
 func (o *Original) Ride() *view.Ride { return o.ride }
 
 // Drawn implements view.Mount.
-func (o *Original) Drawn(now seam.Time) motion.Pose { return o.history.Own().Predict(now) }
+func (o *Original) Drawn(now seam.Time) motion.Pose {
+	own := o.history.Own()
+	return own.Predict(now)
+}
 
 // seated reports whether the entity's neighbours are told of a seat. A hidden one's would give its place away.
 func (o *Original) seated() bool { return o.ride != nil && !o.presence.Hidden }

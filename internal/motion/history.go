@@ -76,11 +76,11 @@ func (h *History) State() *State { return &h.state }
 
 // Own is the state as its own game is shown it: without an estimated acceleration, which a game that reads its pose back in
 // each frame would add to its own.
-func (h *History) Own() *State {
-	if h.state.Acceleration == (geom.Vec{}) || h.span == 0 {
-		return &h.state
+func (h *History) Own() State {
+	if h.span == 0 {
+		return h.state
 	}
-	return &State{Pose: h.state.Pose, At: h.state.At}
+	return State{Pose: h.state.Pose, At: h.state.At}
 }
 
 // Record takes the game's next pose. Times must not fall.

@@ -49,10 +49,10 @@ func sampleOf(s *State) sample {
 	}
 }
 
-func (s *sample) state() *State {
+func (s *sample) state() State {
 	q := s.rotation
 	rotation, _ := geom.Quat{X: float64(q[0]), Y: float64(q[1]), Z: float64(q[2]), W: float64(q[3])}.Unit()
-	return &State{Pose: Pose{s.position, widen(s.velocity), rotation, widen(s.spin)}, Acceleration: widen(s.acceleration), At: s.at}
+	return State{Pose: Pose{s.position, widen(s.velocity), rotation, widen(s.spin)}, Acceleration: widen(s.acceleration), At: s.at}
 }
 
 // Keep takes the latest state, which is being replaced by one of some time. What it has of later times is forgotten.
@@ -84,7 +84,8 @@ func (p *Past) Foresees(later *State, within float64) bool {
 		return false
 	}
 	last := &p.samples[len(p.samples)-1]
-	pose := last.state().Predict(later.At)
+	state := last.state()
+	pose := state.Predict(later.At)
 	return !last.jumps && last.at < later.At && pose.Position.Near(later.Position, within) && pose.Velocity.Near(later.Velocity, within) &&
 		pose.Rotation.To(later.Rotation).Length() <= within
 }
@@ -101,15 +102,17 @@ func (p *Past) At(latest *State, at seam.Time, tolerance float64) (Pose, bool) {
 	for i >= 0 && p.samples[i].at > at {
 		i--
 	}
-	switch {
-	case i < 0:
+	if i < 0 {
 		return Pose{}, false
-	case p.samples[i].jumps:
-		return p.samples[i].state().Predict(at), true
-	case i+1 < len(p.samples):
-		latest = p.samples[i+1].state()
 	}
-	return between(p.samples[i].state(), latest, at, tolerance), true
+	from, to := p.samples[i].state(), *latest
+	if p.samples[i].jumps {
+		return from.Predict(at), true
+	}
+	if i+1 < len(p.samples) {
+		to = p.samples[i+1].state()
+	}
+	return between(&from, &to, at, tolerance), true
 }
 
 // between takes each axis by itself. Two courses always meet along one, so no error along the others can take an entity through a floor.
