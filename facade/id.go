@@ -75,6 +75,9 @@ func (e *EntityID) UnmarshalText(text []byte) error {
 // MarshalBinary returns 48 bytes, and no error.
 func (e EntityID) MarshalBinary() ([]byte, error) { return e.id.Bytes(), nil }
 
+// AppendBinary implements encoding.BinaryAppender.
+func (e EntityID) AppendBinary(b []byte) ([]byte, error) { return e.id.Append(b), nil }
+
 // UnmarshalBinary implements encoding.BinaryUnmarshaler.
 func (e *EntityID) UnmarshalBinary(data []byte) error {
 	id, ok := ident.EntityFromBytes(data)

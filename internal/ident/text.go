@@ -45,8 +45,11 @@ func ParseEntity(text string) (EntityID, error) {
 const EntitySize = len(PeerID{}) + 16
 
 // Bytes returns the creator, then the incarnation and the counter, big-endian.
-func (e EntityID) Bytes() []byte {
-	b := append(make([]byte, 0, EntitySize), e.Creator[:]...)
+func (e EntityID) Bytes() []byte { return e.Append(make([]byte, 0, EntitySize)) }
+
+// Append adds Bytes to b.
+func (e EntityID) Append(b []byte) []byte {
+	b = append(b, e.Creator[:]...)
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(b, uint64(e.Incarnation)), e.Counter)
 }
 

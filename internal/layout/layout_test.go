@@ -16,7 +16,7 @@ const module = "github.com/throng/throng/"
 // A folder imports only from rows below its own. What lies inside a folder belongs to it, unless it is
 // listed itself.
 var rows = [][]string{
-	{"cmd/throng", "examples"},
+	{"cmd/throng", "examples", "bindings"},
 	{"e2e"},
 	{"sim"},
 	{"gateway", "operator"},
@@ -157,7 +157,7 @@ func impurity(info *types.Info, node ast.Node) string {
 func TestEnginePartsSaySo(t *testing.T) {
 	for folder, p := range ours(t) {
 		top, _, _ := strings.Cut(folder, "/")
-		if p.Name == "main" || top == "internal" || top == "cmd" || top == "e2e" || top == "examples" || top == "gateway" || top == "sim" || slices.Contains(public, folder) || strings.Contains(folder, "/internal/") {
+		if p.Name == "main" || top == "internal" || top == "cmd" || top == "e2e" || top == "examples" || top == "bindings" || top == "gateway" || top == "sim" || slices.Contains(public, folder) || strings.Contains(folder, "/internal/") {
 			continue
 		}
 		if !slices.ContainsFunc(p.Syntax, func(f *ast.File) bool {
