@@ -6,7 +6,6 @@ import "C"
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"time"
@@ -156,21 +155,40 @@ func vectorIn(entries map[any]any) (any, bool) {
 
 // mapValue sorts the keys, so that a run on the virtual network repeats.
 func mapValue(memory *arena, entries map[any]any) C.throng_value {
+	keys := make([]mapKey, 0, len(entries))
+	for key := range entries {
+		keys = append(keys, mapKeyOf(key))
+	}
+	slices.SortFunc(keys, func(a, b mapKey) int {
+		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.number, b.number), cmp.Compare(a.text, b.text))
+	})
 	items := allocate[C.throng_value](memory, 2*len(entries))
-	for i, key := range slices.SortedFunc(maps.Keys(entries), compareKeys) {
-		items[2*i], items[2*i+1] = typedValue(memory, key), typedValue(memory, entries[key])
+	for i, key := range keys {
+		items[2*i], items[2*i+1] = typedValue(memory, key.key), typedValue(memory, entries[key.key])
 	}
 	return sized(C.THRONG_MAP, unsafe.Pointer(unsafe.SliceData(items)), len(entries))
 }
 
-func compareKeys(a, b any) int {
-	order := func(key any) string {
-		if text, ok := key.(string); ok {
-			return "\xff" + text
-		}
-		return fmt.Sprintf("%T %20v", key, key)
+type mapKey struct {
+	key    any
+	kind   C.throng_type
+	number uint64
+	text   string
+}
+
+func mapKeyOf(key any) mapKey {
+	switch k := key.(type) {
+	case int64: // Only a negative one is decoded so.
+		return mapKey{key: key, kind: C.THRONG_INT, number: uint64(k)}
+	case uint64:
+		return mapKey{key: key, kind: C.THRONG_UINT, number: k}
+	case string:
+		return mapKey{key: key, kind: C.THRONG_TEXT, text: k}
+	case cbor.ByteString:
+		return mapKey{key: key, kind: C.THRONG_BYTES, text: string(k)}
 	}
-	return cmp.Compare(order(a), order(b))
+	refuse(errWrongType, "a map's key is neither text, bytes nor a whole number")
+	return mapKey{}
 }
 
 //export throng_decode

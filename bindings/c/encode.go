@@ -110,7 +110,7 @@ func (r *valueReader) readMap(items []C.throng_value, depth int) map[any]any {
 				key = uint64(given)
 			}
 		default:
-			refuse(facade.ErrInvalid, "a map's key is %v, and must be text, bytes or a whole number", given)
+			refuse(facade.ErrInvalid, "a map's key must be text, bytes or a whole number")
 		}
 		if _, twice := read[key]; twice {
 			refuse(facade.ErrInvalid, "a map has the key %v twice", key)

@@ -126,14 +126,12 @@ func throng_join_finish(handle C.throng_joining, timeout C.double, place *C.thro
 
 //export throng_join_cancel
 func throng_join_cancel(handle C.throng_joining) C.throng_status {
-	return call(func() error {
+	return slowCall(func() error {
 		if j := joiningOf(handle); handles.remove(handle.handle) {
 			j.cancel()
-			go func() {
-				if <-j.done; j.err == nil {
-					_ = j.node.Close() // Nobody is left to tell.
-				}
-			}()
+			if <-j.done; j.err == nil {
+				return j.node.Close()
+			}
 		}
 		return nil
 	})

@@ -6,6 +6,7 @@ import "C"
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/throng/throng/facade"
@@ -19,6 +20,8 @@ type node struct {
 	epoch time.Time
 	// Nil on real sockets.
 	network *network
+	// A wait has taken the signal of Pending since the last poll.
+	pending atomic.Bool
 
 	mu     sync.Mutex
 	closed bool

@@ -18,6 +18,7 @@ func throng_poll(handle C.throng_node, first **C.const_event, count *C.size_t) C
 		putPointer(need(first, "events"), nil)
 		n := nodeOf(handle)
 		return n.locked(func() error {
+			n.pending.Store(false)
 			n.events.free()
 			n.names.trim()
 			clear(n.vanished)
@@ -43,9 +44,10 @@ func throng_poll(handle C.throng_node, first **C.const_event, count *C.size_t) C
 func throng_wait(handle C.throng_node, timeout C.double) C.throng_status {
 	return call(func() error {
 		n := nodeOf(handle)
-		if !within(lengthOf(timeout, "the timeout"), n.Pending()) {
+		if patience := lengthOf(timeout, "the timeout"); !n.pending.Load() && !within(patience, n.Pending()) {
 			return fmt.Errorf("%w: nothing has happened", errIncomplete)
 		}
+		n.pending.Store(true)
 		return n.locked(func() error { return nil })
 	})
 }

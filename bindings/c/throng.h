@@ -10,8 +10,8 @@
  *            - lent until the next throng_poll or throng_close of the same node: events, and every const char * in
  *              a struct;
  *            - a throng_value of yours, which you give to throng_free.
- * Threads  Any thread may make any call, and Throng never calls you. Only throng_join, throng_join_finish,
- *          throng_wait and throng_close wait. The library cannot be unloaded, or used in a child after fork.
+ * Threads  Any thread may make any call, and Throng never calls you. Only the calls that join, throng_wait
+ *          and throng_close wait. The library cannot be unloaded, or used in a child after fork.
  * Structs  Zero one before you fill it in. A field that is left at zero has its default.
  * Units    Times are in seconds. Distances and axes are the game's own.
  */
@@ -230,7 +230,8 @@ typedef struct throng_config {
 throng_status throng_join(const throng_config *config, throng_node *node);
 
 /* throng_join for a game that keeps drawing. Call throng_join_finish each frame, with a timeout of 0, for as long as it
- * returns THRONG_INCOMPLETE. Any other outcome ends the handle, and so does throng_join_cancel. */
+ * returns THRONG_INCOMPLETE. Any other outcome ends the handle, and so does throng_join_cancel, which returns
+ * once the port is free again. */
 throng_status throng_join_start(const throng_config *config, throng_joining *joining);
 throng_status throng_join_finish(throng_joining joining, double timeout, throng_node *node);
 throng_status throng_join_cancel(throng_joining joining);

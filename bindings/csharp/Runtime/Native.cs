@@ -23,6 +23,14 @@ namespace Throng
             return true;
         }
 
+        /// <summary>Check for a change that other peers can get in the way of. A throw would keep a game's frame from its poll.</summary>
+        internal static bool Done(Status status)
+        {
+            if (status == Status.NotOwner || status == Status.Busy) return false;
+            Check(status);
+            return true;
+        }
+
         internal static byte Bool(bool value) => value ? (byte)1 : (byte)0;
 
         internal static void CheckLibrary()

@@ -17,6 +17,7 @@ namespace Throng
 
         /// <summary>Unity's editor unloads a game and keeps its native libraries, where a forgotten node would play on.</summary>
         static readonly HashSet<Node> Open = new HashSet<Node>();
+        static readonly HashSet<ulong> Joining = new HashSet<ulong>();
 
         internal readonly ulong Handle;
         /// <summary>Held while what Throng lends is read, since a poll or a close on another thread would free that.</summary>
@@ -77,6 +78,7 @@ namespace Throng
             var native = (config ?? throw new ArgumentNullException(nameof(config))).ToNative();
             ulong joining;
             Native.Check(Native.throng_join_start(&native, &joining));
+            lock (Open) Joining.Add(joining);
             return joining;
         }
 
@@ -87,9 +89,11 @@ namespace Throng
                 ulong node;
                 var status = Native.throng_join_finish(joining, Patience, &node);
                 if (status == Status.Incomplete) continue;
+                lock (Open) Joining.Remove(joining);
                 Native.Check(status);
                 return new Node(node);
             }
+            lock (Open) Joining.Remove(joining);
             Native.Check(Native.throng_join_cancel(joining));
             throw new OperationCanceledException(cancellation);
         }
@@ -104,7 +108,11 @@ namespace Throng
         static void CloseAll(object sender, EventArgs args)
         {
             List<Node> open;
-            lock (Open) open = new List<Node>(Open);
+            lock (Open)
+            {
+                open = new List<Node>(Open);
+                foreach (ulong joining in Joining) Native.throng_join_cancel(joining);
+            }
             foreach (var node in open) node.Dispose();
         }
 
@@ -142,14 +150,18 @@ namespace Throng
         }
 
         /// <summary>The node's own, as of the last poll. Read it on the thread that spawns and polls.</summary>
-        public IReadOnlyDictionary<EntityId, Entity> Entities => entities;
+        public Dictionary<EntityId, Entity>.ValueCollection Entities => entities.Values;
 
-        internal void Despawn(Entity entity)
+        public bool TryGetEntity(EntityId id, out Entity entity)
+        {
+            lock (Gate) return entities.TryGetValue(id, out entity);
+        }
+
+        internal bool Despawn(Entity entity)
         {
             lock (Gate)
             {
-                Native.Check(Native.throng_despawn(entity.Handle));
-                entities.Remove(entity.Id);
+                return Native.Done(Native.throng_despawn(entity.Handle)) && entities.Remove(entity.Id);
             }
         }
     }

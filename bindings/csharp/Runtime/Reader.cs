@@ -8,7 +8,7 @@ namespace Throng
         static readonly Readers.Conversion<T> Convert = Readers.For(typeof(T), out kind) as Readers.Conversion<T>;
         static ValueKind kind;
 
-        internal static ValueKind Kind => Convert != null ? kind : throw new NotSupportedException($"A {typeof(T)} is no value. Read a Value, and take its fields.");
+        internal static ValueKind Kind => Convert != null ? kind : throw new NotSupportedException($"A {typeof(T)} is none of the types that Value.TryRead lists.");
 
         internal static bool Finish(Status status, NativeValue* native, out T value)
         {
@@ -33,6 +33,7 @@ namespace Throng
             kind = ValueKind.Int;
             if (type == typeof(long)) return new Conversion<long>((NativeValue* n, ref long v) => Put(out v, *(long*)&n->As));
             if (type == typeof(int)) return new Conversion<int>((NativeValue* n, ref int v) => *(long*)&n->As == *(int*)&n->As && Put(out v, *(int*)&n->As));
+            if (type == typeof(uint)) return new Conversion<uint>((NativeValue* n, ref uint v) => *(long*)&n->As == *(uint*)&n->As && Put(out v, *(uint*)&n->As));
             kind = ValueKind.UInt;
             if (type == typeof(ulong)) return new Conversion<ulong>((NativeValue* n, ref ulong v) => Put(out v, *(ulong*)&n->As));
             kind = ValueKind.Float;

@@ -100,7 +100,7 @@ namespace Throng
         public ReadOnlySpan<byte> AsBytes() => Content is byte[] bytes ? new ReadOnlySpan<byte>(bytes, offset, Count) : default(ReadOnlySpan<byte>);
 
         /// <summary>
-        /// Reads it as a bool, int, long, ulong, float, double, string, byte[], Vec, Quat, PeerId, EntityId, or as a Value of
+        /// Reads it as a bool, int, uint, long, ulong, float, double, string, byte[], Vec, Quat, PeerId, EntityId, or as a Value of
         /// whichever type it has. A Raw one, such as an event's data, is decoded. Other peers can send anything, so expect
         /// false. Only byte arrays, arrays, maps and new strings make garbage.
         /// </summary>
@@ -117,6 +117,21 @@ namespace Throng
             var status = Native.throng_decode(raw, Reader<T>.Kind, &read);
             Native.throng_free(&encoded);
             return Reader<T>.Finish(status, &read, out value);
+        }
+
+        public override string ToString()
+        {
+            var scalar = Scalar;
+            switch (Kind)
+            {
+                case ValueKind.Bool: return (*(byte*)&scalar != 0).ToString();
+                case ValueKind.Int: return FormattableString.Invariant($"{*(long*)&scalar}");
+                case ValueKind.UInt: return FormattableString.Invariant($"{*(ulong*)&scalar}");
+                case ValueKind.Float: return FormattableString.Invariant($"{scalar.X}");
+                case ValueKind.Vec: return (*(Vec*)&scalar).ToString();
+                case ValueKind.Quat: return scalar.ToString();
+                default: return Content as string ?? (Content == null ? $"{Kind}" : $"{Kind} of {Count}");
+            }
         }
 
         internal static Value Of(NativeValue* native)

@@ -229,10 +229,11 @@ static opaque make_empty(GDExtensionVariantType type, int64_t size) {
     return variant;
 }
 
-/* A String ends at a zero, so U+FFFD stands for one. */
+/* A String ends at a zero, so U+FFFD stands for one. Godot drops a byte order mark in front, so it is given one to drop. */
 static opaque make_text(call *c, const throng_value *value) {
     char *text = allocate(c, value->size + 1, 3);
-    size_t size = 0;
+    size_t size = 3;
+    memcpy(text, (char[]){'\xef', '\xbb', '\xbf'}, size);
     for (size_t i = 0; i < value->size; i++) {
         size_t length = value->as.text[i] ? 1 : 3;
         memcpy(text + size, value->as.text[i] ? &value->as.text[i] : "\xef\xbf\xbd", length);

@@ -55,6 +55,7 @@ static void bad_values(void) {
     GIVES(THRONG_WRONG_TYPE, throng_decode(throng_raw("\x9f\xff\xff", 3), THRONG_ANY, &value));
     GIVES(THRONG_WRONG_TYPE, throng_decode(throng_raw("\xf6", 1), THRONG_INT, &value));
     GIVES(THRONG_WRONG_TYPE, throng_decode(throng_raw("\x82\x61x\xd8\x63\x01", 6), THRONG_ANY, &value)); /* An unknown tag. */
+    GIVES(THRONG_WRONG_TYPE, throng_decode(throng_raw("\xa1\xf5\x01", 3), THRONG_MAP, &value));                /* A bool as a key. */
     GIVES(THRONG_NOT_FOUND, throng_decode(throng_none(), THRONG_INT, &value));
     OK(throng_encode(throng_uint(UINT64_MAX), &raw));
     GIVES(THRONG_WRONG_TYPE, throng_decode(raw, THRONG_INT, &value));
@@ -124,8 +125,12 @@ static void joins_that_fail(void) {
     GIVES(THRONG_INCOMPLETE, throng_join_finish(joining, 0, &node));
     GIVES(THRONG_VERSION, throng_join_finish(joining, 20, &node));
     GIVES(THRONG_STALE, throng_join_cancel(joining));
+    OK(throng_close(founder));
+    config.listen = seed;
     OK(throng_join_start(&config, &joining));
+    GIVES(THRONG_INCOMPLETE, throng_join_finish(joining, 0.05, &node));
     OK(throng_join_cancel(joining));
+    OK(throng_join(&(throng_config){.world = "test", .listen = seed}, &founder));
     OK(throng_close(founder));
     CHECK(usage_now().handles == 0);
 }

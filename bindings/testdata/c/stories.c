@@ -65,7 +65,11 @@ static void properties_change_and_outlast_their_replica(void) {
 
 static void events_and_messages_arrive(void) {
     OK(throng_emit(ann.avatar, "jump", throng_none(), THRONG_UNRELIABLE));
+    OK(throng_network_advance(network, 0.1));
+    OK(throng_wait(bob.node, 0));
+    OK(throng_wait(bob.node, 0));
     const throng_event *e = AWAIT(bob, THRONG_EMITTED);
+    GIVES(THRONG_INCOMPLETE, throng_wait(bob.node, 0));
     CHECK(equal(e->name, "jump") && e->data.type == THRONG_NONE && e->age > 0.02 && equal(e->text, ""));
     OK(throng_emit_within(ann.avatar, 5, "step", throng_int(2), THRONG_RELIABLE));
     CHECK(int_in(AWAIT(bob, THRONG_EMITTED)->data) == 2);

@@ -13,7 +13,7 @@ static class Load
     /// <summary>A busy frame, in which everything is used that a game uses in each.</summary>
     static double Frame(Node node, Entity me, int frame)
     {
-        me.Move(new EntityPose(new Vec(Math.Sin(frame / 10.0), 0, 0)));
+        foreach (var own in node.Entities) own.Move(new EntityPose(new Vec(Math.Sin(frame / 10.0), 0, 0)));
         me.Set("health", frame);
         me.Set("name", "Zoë");
         me.Emit("shot", new Vec(frame, 0, 0), Delivery.Unreliable);

@@ -89,6 +89,7 @@ sealed class Stories : IDisposable
         Check(Await(bob, WorldEventType.Changed).Replica.TryGetBlobSize("face", out int size) && size == 50000);
         bob.Fetch(annSelf.Id, "face");
         Check(Await(bob, WorldEventType.Fetched).Data.Count == 50000);
+        Check($"{(Value)(-7)} {(Value)"a"} {Value.Array(1)}" == "-7 a Array of 1" && Read<uint>(7) == 7);
         Check(Read<ulong>(ulong.MaxValue) == ulong.MaxValue && Read<float>(1.5f) == 1.5f && !((Value)1e300).TryRead(out float single));
     }
 
@@ -125,7 +126,8 @@ sealed class Stories : IDisposable
         var ball = ann.Spawn(new EntityConfig { Kind = "ball", Scene = "yard", StaysClaimable = true });
         bob.Claim(Await(bob, WorldEventType.Appeared).Id);
         var taken = Await(bob, WorldEventType.Acquired).Entity;
-        Check(Await(ann, WorldEventType.Released).Entity == ball && ann.Entities.Count == 1 && bob.Entities[ball.Id] == taken && !taken.IsBorrowed);
+        Check(!ball.Move(default(EntityPose)) && !ball.Set("x", 1) && !ball.Despawn());
+        Check(Await(ann, WorldEventType.Released).Entity == ball && ann.Entities.Count == 1 && bob.TryGetEntity(ball.Id, out var found) && found == taken && !taken.IsBorrowed);
         Fails(Status.Stale, () => ball.SetWeight(2));
         bobSelf.Attach(taken.Id, new EntityPose(new Vec(0, 0, 2)));
         Check(bobSelf.State.TryGetParent(out var parent) && parent == taken.Id);

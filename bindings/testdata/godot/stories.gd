@@ -14,7 +14,7 @@ var his: Node3D
 func run() -> void:
 	var stories: Array[Callable] = [
 		poses_follow, properties_follow, wrong_types_are_ignored, events_arrive, scenes_come_and_go, things_change_hands,
-		lasting_things_stay, flat_things_follow, rooms_and_groups_work, mistakes_are_errors,
+		lasting_things_stay, strangers_stay_strangers, deep_scenes_are_made_once, flat_things_follow, rooms_and_groups_work, mistakes_are_errors,
 	]
 	for story in stories:
 		network = ThrongNetwork.new(0.025)
@@ -94,12 +94,13 @@ func properties_follow() -> void:
 	hers.title = &"Zoë"
 	hers.items.append(7)
 	hers.path.append(Vector2(1, 2))
-	hers.loose = 2.5
+	hers.loose = "sword"
+	hers.rows.append(PackedInt32Array([1]))
 	hers.secret = "changed"
 	hers.get_node("Label").text = "hello"
 	hers.get_node("Label").modulate = Color.RED
 	network.advance(1)
-	for property: String in ["health", "speed", "title", "items", "path", "loose"]:
+	for property: String in ["health", "speed", "title", "items", "path", "loose", "rows"]:
 		check(copy.get(property) == hers.get(property), property)
 	check(copy.secret == "unsent" and copy.get_node("Label").text == "hello" and copy.get_node("Label").modulate == Color.RED, "children")
 	hers.items.append(8)
@@ -110,12 +111,15 @@ func properties_follow() -> void:
 
 func wrong_types_are_ignored() -> void:
 	var wrong := {"health": 1.5, "speed": "fast", "items": [1, "two"], "title": 3, "secret": "leaked", "path": [1], "Label:text": {}}
+	wrong.merge({"Label:modulate": Color(NAN, 0, 0), "level": 3, "mark": "\ufeffa"})
 	var entity := ann.spawn(ThrongPose.new(), {"kind": "thing", "properties": wrong})
 	network.advance(1)
 	var copy := bob.find_sync(entity.id).get_parent()
 	check(copy.health == 100 and copy.speed == 1.5 and copy.items.is_empty() and copy.title == &"nobody", "typed variables")
 	check(copy.secret == "unsent" and copy.path.is_empty() and copy.get_node("Label").text == "", "the others")
 	check(bob.find_replica(entity.id).get_value("speed", 0.0) == 0.0, "a default")
+	check(copy.label.modulate == Color.WHITE and copy.label.font_size == 13, "what is not finite, and a setter")
+	check(bob.find_replica(entity.id).get_value("mark").length() == 2, "text")
 
 
 func events_arrive() -> void:
@@ -190,9 +194,43 @@ func lasting_things_stay() -> void:
 	var monster := add_thing(ann, {"lasting": true})
 	network.advance(3)
 	var copy := copy_of(monster, bob)
+	sync_of(copy).lasting = true
 	ann.get_parent().free()
 	network.advance(6)
 	check(sync_of(copy).is_mine and not copy.is_queued_for_deletion(), "it outlasts its owner's window")
+
+
+func strangers_stay_strangers() -> void:
+	var id := ann.spawn(ThrongPose.new(), {"kind": "thing", "lasting": true, "interest": 100}).id
+	network.advance(3)
+	ann.leave()
+	network.advance(6)
+	check(bob.find_entity(id) != null and not bob.find_sync(id).is_mine, "a scene that is not lasting never becomes this peer's")
+
+
+func deep_scenes_are_made_once() -> void:
+	var top := Node3D.new()
+	var parent := top
+	for part: String in ["hull", "turret"]:
+		var inner := Node3D.new()
+		var sync := ThrongSync.new()
+		inner.name = part
+		inner.add_child(sync)
+		parent.add_child(inner)
+		inner.owner = top
+		sync.owner = top
+		parent = inner
+	var packed := PackedScene.new()
+	packed.pack(top)
+	for world: ThrongWorld in [ann, bob]:
+		world.get_parent().get_child(1).scenes.append(packed)
+	ann.get_parent().add_child(top)
+	network.advance(2)
+	check(ann.get_entities().size() == 3 and bob.get_entities().size() == 1 and bob.get_parent().get_child_count() == 5, "one copy")
+	var copy := bob.get_parent().get_child(4)
+	top.free()
+	network.advance(1)
+	check(copy.is_queued_for_deletion(), "all of it goes")
 
 
 func flat_things_follow() -> void:
@@ -246,6 +284,8 @@ func mistakes_are_errors() -> void:
 	check(entity.move(ThrongPose.at(Vector3.INF)) == Throng.Status.INVALID and entity.move(null) == Throng.Status.INVALID, "poses")
 	check(ann.send("nobody", "x") == Throng.Status.INVALID and "nobody" in Throng.error, "an id")
 	check(ann.spawn(ThrongPose.new(), {"intrest": 5}) == null and ann.join_group("guild", 5) == null, "options")
+	sync_of(hers).hidden = true
+	check(not sync_of(hers).hidden and "cannot change" in Throng.error, "a late setting")
 	print("errors end")
 	loop.clear()
 	var waiting: Array[ThrongResult] = []

@@ -8,3 +8,10 @@ var path := PackedVector2Array()
 @warning_ignore("untyped_declaration")
 var loose = 1
 var secret := "unsent"
+var rows: Array[PackedInt32Array] = []
+var level := 0:
+	set(value):
+		level = value
+		label.font_size = 10 + value
+
+@onready var label: Label3D = $Label

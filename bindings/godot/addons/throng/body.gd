@@ -22,12 +22,13 @@ func read() -> ThrongPose:
 	elif _node is Node3D:
 		pose.position = _node.global_position
 		pose.rotation = _turn_above_3d() * _node.quaternion
+	var pace := Engine.time_scale if _node.can_process() else 0.0
 	if _node is RigidBody2D and not _node.freeze:
-		pose.velocity_2d = _node.linear_velocity
-		pose.angular_velocity.z = _node.angular_velocity
+		pose.velocity_2d = _node.linear_velocity * pace
+		pose.angular_velocity.z = _node.angular_velocity * pace
 	elif _node is RigidBody3D and not _node.freeze:
-		pose.velocity = _node.linear_velocity
-		pose.angular_velocity = _node.angular_velocity
+		pose.velocity = _node.linear_velocity * pace
+		pose.angular_velocity = _node.angular_velocity * pace
 	return pose
 
 

@@ -39,11 +39,21 @@ func apply(path: String, value: Variant) -> void:
 		return
 	var property := _property(path)
 	var present: Variant = holder.get_indexed(property)
-	var numbers := (value is int or value is float) and (present is int or present is float)
-	var fitted: Variant = value if numbers or value == null else Throng.fit(value, present)
-	if typeof(fitted) != typeof(present) and not _is_untyped(holder, property):
-		fitted = Throng.fit(value, present)
-	holder.set_indexed(property, fitted)
+	if not _is_finite(value):
+		return
+	if typeof(value) != typeof(present) and _is_untyped(holder, property):
+		holder.set_indexed(property, value)
+	elif value == null and typeof(present) >= TYPE_DICTIONARY:
+		# That is how Go sends a slice or a map that it has never filled.
+		holder.set_indexed(property, Throng.fit({} if present is Dictionary else type_convert([], typeof(present)), present))
+	else:
+		holder.set_indexed(property, Throng.fit(value, present))
+
+
+# A setter may use its script's @onready variables, which are set only just before _ready.
+func has_setter(path: String) -> bool:
+	var holder := _holder(_root, path) if path in _sent else null
+	return holder != null and holder.has_method("@%s_setter" % _property(path))
 
 
 static func choices(root: Node) -> PackedStringArray:
@@ -99,6 +109,21 @@ static func _is_untyped(holder: Node, property: NodePath) -> bool:
 		if described.name == String(property):
 			return described.type == TYPE_NIL
 	return false
+
+
+static func _is_finite(value: Variant) -> bool:
+	match typeof(value):
+		TYPE_FLOAT:
+			return is_finite(value)
+		TYPE_VECTOR2, TYPE_VECTOR3, TYPE_QUATERNION:
+			return value.is_finite()
+		TYPE_COLOR:
+			return is_finite(value.r + value.g + value.b + value.a)
+		TYPE_ARRAY:
+			return value.all(_is_finite)
+		TYPE_DICTIONARY:
+			return value.values().all(_is_finite)
+	return true
 
 
 static func _copy(value: Variant) -> Variant:

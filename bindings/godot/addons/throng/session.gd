@@ -26,7 +26,10 @@ var _awaited := {}
 func pack(name: String, value: Variant) -> Variant:
 	if value == null or name in untyped:
 		return value
-	return Throng._checked(ThrongNative.encode(value), false)
+	var bytes: Variant = ThrongNative.encode(value)
+	if bytes == null:
+		Throng._fail(Throng.Status.INVALID, 'the value of "%s": %s' % [name, ThrongNative.error()])
+	return false if bytes == null else bytes
 
 
 func unpack(name: String, bytes: Variant) -> Variant:
@@ -37,7 +40,7 @@ func unpack(name: String, bytes: Variant) -> Variant:
 func send(method: Callable, before: Array, name: String, value: Variant, after := []) -> Throng.Status:
 	var bytes: Variant = pack(name, value)
 	if bytes is bool and not name in untyped:
-		return ThrongNative.status()
+		return Throng.Status.INVALID
 	return Throng._outcome(method.callv(before + [name, bytes] + after))
 
 
@@ -49,6 +52,10 @@ func outcome_of(key: Array) -> ThrongResult:
 	var result: ThrongResult = _awaited.get_or_add(key, ThrongResult.new())
 	await result._finished
 	return result
+
+
+func awaits(key: Array) -> bool:
+	return key in _awaited
 
 
 func finish(key: Array, event: Dictionary, value: Variant = null) -> void:

@@ -24,8 +24,9 @@ const _Fields := preload("fields.gd")
 const _GROUP := &"_throng_syncs"
 # It sends after the game's scripts have run in a frame.
 const _PRIORITY := 1000
+const _USUAL_INTEREST := 1000.0
 const _SETTINGS: Array[String] = [
-	"scene", "interest", "radius", "hidden", "claimable", "stays_claimable", "lasting", "angle_tolerance", "max_rate", "weight",
+	"scene", "radius", "hidden", "claimable", "stays_claimable", "lasting", "angle_tolerance", "max_rate", "weight",
 ]
 
 ## The parent's properties to keep in step, such as "health", or a child's, such as "Label:text". Each is sent when it
@@ -36,30 +37,51 @@ const _SETTINGS: Array[String] = [
 		_fields = null
 		update_configuration_warnings()
 ## Tells a [ThrongSpawner] which scene to make. Empty: the name of the parent's scene file, without ".tscn".
-@export var kind := ""
+@export var kind := "":
+	set(value):
+		if _may_change("kind"):
+			kind = value
 ## How far it sees, in pixels or metres. A peer gets replicas only of what its entities see. Set it to 0 for those that
 ## need not, such as bullets. At most the world's [member ThrongWorld.cell_size].
-@export_range(0, 1000, 0.1, "or_greater") var interest := 1000.0:
+@export_range(0, 1000, 0.1, "or_greater") var interest := _USUAL_INTEREST:
 	set(value):
-		interest = value
-		if _entity:
-			_entity.set_interest(value)
+		if _entity == null or _entity.set_interest(value) == Throng.Status.OK:
+			interest = value
 ## That of its body, which can be seen from that much further.
-@export_range(0, 1000, 0.1, "or_greater") var radius := 0.0
-## Entities see only those with the same scene name. Change it with [method teleport].
-@export var scene := ""
+@export_range(0, 1000, 0.1, "or_greater") var radius := 0.0:
+	set(value):
+		if _may_change("radius"):
+			radius = value
+## Entities see only those with the same scene name. A change is a [method teleport].
+@export var scene: String:
+	get:
+		return _scene
+	set(value):
+		teleport(value)
 ## It sees and is not seen, as a spectator's camera.
-@export var hidden := false
+@export var hidden := false:
+	set(value):
+		if _may_change("hidden"):
+			hidden = value
 ## Empty: the nearest in the tree.
 @export var world: ThrongWorld
 
 @export_group("Ownership")
 ## Any peer may take it with [method claim].
-@export var claimable := false
+@export var claimable := false:
+	set(value):
+		if _entity == null or _entity.set_claimable(value) == Throng.Status.OK:
+			claimable = value
 ## And again once it has changed hands, as a ball.
-@export var stays_claimable := false
-## When its owner goes, a peer that sees it takes over.
-@export var lasting := false
+@export var stays_claimable := false:
+	set(value):
+		if _may_change("stays_claimable"):
+			stays_claimable = value
+## When its owner goes, a peer that sees it takes over. The node of the one that leaves is freed.
+@export var lasting := false:
+	set(value):
+		if _may_change("lasting"):
+			lasting = value
 
 @export_group("Motion")
 ## How far a replica may stray before a new pose is sent. 0: a pixel in 2D, and 0.1 m in 3D.
@@ -68,14 +90,17 @@ const _SETTINGS: Array[String] = [
 ## The most poses to send in a second.
 @export_range(1, 120) var max_rate := 20.0
 ## Its share of a short upstream.
-@export_range(0.01, 100, 0.01, "exp") var weight := 1.0
+@export_range(0.01, 100, 0.01, "exp") var weight := 1.0:
+	set(value):
+		if _entity == null or _entity.set_weight(value) == Throng.Status.OK:
+			weight = value
 ## Draws replicas as they were so long ago, which needs no guessing. 0: as they probably are now.
 @export_range(0, 1.5, 0.01, "suffix:s") var delay := 0.0
 
 ## False while the node follows another peer's entity.
 var is_mine: bool:
 	get:
-		return replica == null
+		return replica == null and not _inert
 
 ## Null unless the node is this peer's, and the world is joined.
 var entity: ThrongEntity:
@@ -89,6 +114,11 @@ var replica: ThrongReplica
 
 var _entity: ThrongEntity
 var _id := ""
+var _scene := ""
+# What is freed when the entity has gone, if not the parent.
+var _root: Node
+# It neither sends nor follows: see _own and ThrongSpawner.
+var _inert := false
 var _session: ThrongSession
 var _body: _Body
 var _fields: _Fields
@@ -98,12 +128,6 @@ var _adopted := false
 var _refused_by: ThrongSession
 
 
-func _init() -> void:
-	process_priority = _PRIORITY
-	process_physics_priority = _PRIORITY
-	process_mode = PROCESS_MODE_ALWAYS
-
-
 func _notification(what: int) -> void:
 	if Engine.is_editor_hint():
 		return
@@ -111,6 +135,9 @@ func _notification(what: int) -> void:
 		NOTIFICATION_PARENTED:
 			_body = _Body.new(get_parent())
 			add_to_group(_GROUP)
+			process_priority = _PRIORITY
+			process_physics_priority = _PRIORITY
+			process_mode = PROCESS_MODE_ALWAYS
 		NOTIFICATION_READY:
 			if replica:
 				_show(replica)
@@ -162,24 +189,32 @@ func say(text: String) -> Throng.Status:
 
 ## Sends a message to this entity's owner, even if that is this peer.
 func send(message: String, value: Variant = null, reliable := true) -> Throng.Status:
-	if replica == null and entity == null:
-		return Throng.Status.STALE
-	return world.send(_id, message, value, reliable)
+	if is_mine and entity == null:
+		received.emit("", message, value)
+	return world.send(_id, message, value, reliable) if _id else Throng.Status.STALE
 
 
 ## Asks for a [member claimable] entity. The result says whether it is now this peer's.
 func claim() -> ThrongResult:
-	return ThrongResult.new() if is_mine else await replica.claim()
+	if replica:
+		return await replica.claim()
+	return ThrongResult.new()._finish(_ready_to_send(), Throng.error)
 
 
 ## Call it when the parent has jumped, so that its replicas show no path between. It can also change [member scene].
 func teleport(to_scene: String = scene) -> Throng.Status:
 	if not is_mine:
-		return Throng.Status.NOT_OWNER
+		return _ready_to_send()
 	var status := _entity.teleport(to_scene, _body.read()) if _entity else Throng.Status.OK
 	if status == Throng.Status.OK:
-		scene = to_scene
+		_scene = to_scene
 	return status
+
+
+func _may_change(setting: String) -> bool:
+	if _entity:
+		Throng._fail(Throng.Status.INVALID, "the %s of %s cannot change once it is in the world" % [setting, get_parent().name])
+	return _entity == null
 
 
 func _kind() -> String:
@@ -207,12 +242,17 @@ func _choose_step() -> void:
 
 
 func _spawn() -> void:
-	if Engine.is_editor_hint() or _adopted or not is_inside_tree() or not _find_world():
+	if Engine.is_editor_hint() or _adopted or _inert or not is_inside_tree() or not _find_world():
 		return
 	if not world.is_joined() or world._session == _refused_by:
 		return
 	_fields = null
-	var options := {"kind": _kind(), "properties": _get_fields().changes()}
+	var values := _get_fields().changes()
+	for path: String in values.keys():
+		if world._session.pack(path, values[path]) is bool:
+			values.erase(path)
+	var options := {"kind": _kind(), "properties": values}
+	options.interest = minf(interest, world.get_info().cell_size) if interest == _USUAL_INTEREST else interest
 	options.tolerance = tolerance if tolerance > 0 or not get_parent() is Node2D else 1.0
 	for setting in _SETTINGS:
 		options[setting] = get(setting)
@@ -222,6 +262,7 @@ func _spawn() -> void:
 		_entity.received.connect(received.emit)
 	else:
 		_refused_by = world._session
+		push_error("Throng: %s is not in the world" % get_parent().get_path())
 
 
 func _register(id: String) -> void:
@@ -233,9 +274,9 @@ func _register(id: String) -> void:
 # What is sent next must follow the pose and the properties of this moment.
 func _ready_to_send() -> Throng.Status:
 	if not is_mine:
-		return Throng.Status.NOT_OWNER
+		return Throng._fail(Throng.Status.NOT_OWNER, "%s is another peer's" % get_parent().name)
 	_publish(Engine.is_in_physics_frame() and _body.moves_in_physics())
-	return Throng.Status.OK if _entity else Throng.Status.STALE
+	return Throng.Status.OK if _entity else Throng._fail(Throng.Status.STALE, "the world has not been joined")
 
 
 func _publish(in_physics: bool) -> void:
@@ -244,7 +285,7 @@ func _publish(in_physics: bool) -> void:
 	if _entity.is_attached():
 		_body.write(_entity.get_state().pose)
 	elif in_physics and world._network == null:
-		_entity.move_at(_body.read(), world._time_of_step(get_physics_process_delta_time()))
+		_entity.move_at(_body.read(), world._time_of_step())
 	else:
 		_entity.move(_body.read())
 	var changes := _get_fields().changes()
@@ -266,6 +307,7 @@ func _show(shown: ThrongReplica) -> void:
 		shown.emitted.connect(emitted.emit)
 		shown.said.connect(said.emit)
 	replica = shown
+	_inert = false
 	_entity = null
 	if _adopt(shown):
 		_body.hold()
@@ -277,6 +319,15 @@ func _show(shown: ThrongReplica) -> void:
 func _own(owned: ThrongEntity) -> void:
 	var state := owned.get_state()
 	if state == null:
+		return
+	# Any peer can make its entity a lasting one and go. That must not give this player a second avatar.
+	if owned != _entity and not (lasting or world.accept_gifts or world._session.awaits(["hand-over", owned.id])):
+		replica = null
+		_inert = true
+		if _adopt(state):
+			_body.write(state.pose)
+		else:
+			ready.connect(_own.bind(owned), CONNECT_ONE_SHOT)
 		return
 	var was_mine := is_mine
 	if owned != _entity:
@@ -293,11 +344,14 @@ func _own(owned: ThrongEntity) -> void:
 func _adopt(state: ThrongReplica) -> bool:
 	_adopted = true
 	_register(state.id)
-	scene = state.scene
+	_scene = state.scene
 	if not is_inside_tree():
 		return false
 	for path in state.get_value_names():
-		_get_fields().apply(path, state.get_value(path))
+		if get_parent().is_node_ready() or not _get_fields().has_setter(path):
+			_get_fields().apply(path, state.get_value(path))
+		else:
+			get_parent().ready.connect(func() -> void: _get_fields().apply(path, state.get_value(path)), CONNECT_ONE_SHOT)
 	_choose_step()
 	return true
 
@@ -312,12 +366,12 @@ func _end() -> void:
 	_entity = null
 	_adopted = true
 	_let_go()
-	get_parent().queue_free()
+	(_root if _root else get_parent()).queue_free()
 
 
 func _world_left() -> void:
 	_entity = null
-	if _adopted:
+	if _adopted or lasting:
 		_end()
 	else:
 		_let_go()

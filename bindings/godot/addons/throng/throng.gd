@@ -50,9 +50,7 @@ enum Nat { UNKNOWN, NONE, FIREWALL, FULL_CONE, PORT_RESTRICTED, SYMMETRIC, NO_UD
 const _MISTAKES: Array[Status] = [Status.INVALID, Status.TOO_LARGE, Status.INTERNAL]
 
 ## Why the last call that failed did so, in words.
-static var error: String:
-	get:
-		return ThrongNative.error()
+static var error := ""
 
 
 ## Returns [param value] if it has the type of [param default], and otherwise [param default]. An int passes as a float,
@@ -87,6 +85,13 @@ static func id_from_bytes(bytes: PackedByteArray) -> String:
 # How the last native call went.
 static func _outcome(_result: Variant = null) -> Status:
 	var status: Status = ThrongNative.status()
+	if status == Status.STALE:
+		return _fail(status, "the world has not been joined, or what was called has ended")
+	return status if status == Status.OK else _fail(status, ThrongNative.error())
+
+
+static func _fail(status: Status, message: String) -> Status:
+	error = message
 	if status in _MISTAKES:
 		push_error("Throng: " + error)
 	return status
@@ -113,9 +118,11 @@ static func _fit_items(items: Array, default: Variant) -> Variant:
 	var wanted: int = fitted.get_typed_builtin() if fitted is Array else typeof(fitted[0])
 	fitted.clear()
 	for item: Variant in items:
-		if wanted != TYPE_NIL and not _passes(item, wanted):
+		var empty: Variant = type_convert([], wanted) if wanted > TYPE_ARRAY and item is Array else null
+		var inner: Variant = fit(item, empty)
+		if wanted != TYPE_NIL and not _passes(inner, wanted) or empty != null and inner.size() != item.size():
 			return default
-		fitted.append(item if wanted == TYPE_NIL else type_convert(item, wanted))
+		fitted.append(inner if wanted == TYPE_NIL else type_convert(inner, wanted))
 	return fitted
 
 

@@ -58,7 +58,7 @@ const _SPAWN_OPTIONS := {
 @export var version := ""
 ## "1.*" stands for all that start with "1.".
 @export var compatible_versions := PackedStringArray()
-## The largest interest, and best about four times the usual one. The host sets it (0: 1,000), and others adopt it.
+## The largest interest. In a wide world, make it about four times the usual one. The host sets it (0: 1,000), and others adopt it.
 @export_range(0, 10000, 1, "or_greater") var cell_size := 0.0
 ## Replicas that go faster than so many units a second stand still. 0: no limit.
 @export_range(0, 1000, 0.1, "or_greater") var speed_limit := 0.0
@@ -122,20 +122,21 @@ var _step_time := 0.0
 var _step_frame := 0
 
 
-func _init() -> void:
-	add_to_group(_GROUP)
-	process_mode = PROCESS_MODE_ALWAYS
-	process_priority = _PRIORITY
-
-
-# Not _process and _exit_tree, which a game's own subclass would replace.
+# Not _init, _process and _exit_tree, which a game's own subclass would replace.
 func _notification(what: int) -> void:
 	match what:
+		NOTIFICATION_ENTER_TREE:
+			add_to_group(_GROUP)
+			process_mode = PROCESS_MODE_ALWAYS
+			process_priority = _PRIORITY
 		NOTIFICATION_READY:
 			set_process(true)
 		NOTIFICATION_PROCESS:
-			_finish_joining()
-			poll()
+			# Either may run a game's code, which may free this node.
+			if _joining != 0:
+				_finish_joining()
+			else:
+				poll()
 		NOTIFICATION_EXIT_TREE, NOTIFICATION_PREDELETE:
 			leave()
 
@@ -285,7 +286,7 @@ func send(to: String, message: String, value: Variant = null, reliable := true) 
 func request(service: String, value: Variant = null, key := "", operator_id := "") -> ThrongResult:
 	var bytes: Variant = _session.pack(service, value)
 	if bytes is bool and not service in _session.untyped:
-		return ThrongResult.new()._finish(ThrongNative.status(), Throng.error)
+		return ThrongResult.new()._finish(Throng.Status.INVALID, Throng.error)
 	var number: Variant = ThrongNative.request(_session.node, service, bytes, key, operator_id)
 	return await _session.outcome_of(["request", number])
 
@@ -358,7 +359,9 @@ func _config(listen: String, seeds: PackedStringArray) -> Dictionary:
 
 
 func _start(listen: String, seeds: PackedStringArray) -> Throng.Status:
-	leave()
+	# What hears that the world has been left may have started to join it again.
+	while _joining != 0 or is_joined():
+		leave()
 	_joining = Throng._checked(ThrongNative.join_start(_config(listen, seeds)), 0)
 	if _joining == 0:
 		return _failed(ThrongNative.status(), Throng.error)
@@ -377,13 +380,11 @@ func _failed(status: Throng.Status, message: String) -> Throng.Status:
 
 
 func _finish_joining() -> void:
-	if _joining == 0:
-		return
 	var node: Variant = ThrongNative.join_finish(_joining)
 	var status: Throng.Status = ThrongNative.status()
 	if status == Throng.Status.INCOMPLETE:
 		return
-	var message := Throng.error
+	var message: String = "" if node else ThrongNative.error()
 	var result := _joining_result
 	_joining = 0
 	if status == Throng.Status.OK:
@@ -407,11 +408,11 @@ func _publish_all() -> void:
 
 
 # Physics steps come in bursts, so each is given an even time of its own. It is set again if it strays from the clock.
-func _time_of_step(delta: float) -> float:
+func _time_of_step() -> float:
 	var frame := Engine.get_physics_frames()
 	if frame != _step_frame:
 		var clock := now()
-		_step_time += (frame - _step_frame) * delta / Engine.time_scale
+		_step_time += float(frame - _step_frame) / Engine.physics_ticks_per_second
 		_step_time = clock if absf(clock - _step_time) > 0.1 else lerpf(_step_time, clock, 0.01)
 		_step_frame = frame
 	return _step_time
