@@ -96,7 +96,7 @@ func (d *Discovery) approach(now seam.Time, s *seed, host contact.Relay, listed 
 		seeds, peers = []transport.TunnelServer{{Name: s.name, Peer: host.Peer}}, []contact.Relay{host}
 	}
 	for _, c := range listed {
-		if c.Reach == contact.Open && len(c.Addrs) > 0 {
+		if c.Reach == contact.Open && len(c.Addrs) > 0 && d.node.Web.MayDial(c.Web) {
 			peers = append(peers, contact.Relay{Peer: c.Peer, Addrs: c.Addrs[:1]})
 		}
 	}
@@ -155,7 +155,9 @@ func (d *Discovery) follow(now seam.Time, s *seed, in seam.Fetched) error {
 		d.links.At(s.host, in.Addrs)
 		list, _ := parseList(d.node.WorldName, in.Body) // It has just been read.
 		d.passOnServers(now, &list)
-		first = d.yield(&list, len(listed))
+		if first = d.yield(&list, len(listed)); !d.node.Web.MayDial(listed[first].Web) {
+			first = 0
+		}
 	}
 	d.approach(now, s, host, listed)
 	s.untried, s.yielded = slices.Concat(listed[:first], listed[first+1:]), first > 0

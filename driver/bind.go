@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"strconv"
 
+	"github.com/throng/throng/driver/keep"
 	"github.com/throng/throng/internal/failure"
 )
 
@@ -50,7 +51,7 @@ func listenPacket(config Config, addr netip.AddrPort) (net.PacketConn, error) {
 
 func bindError(addr netip.AddrPort, protocol string, err error) error {
 	return fmt.Errorf("cannot listen on %s (%s): %w; choose another address, or port 0 for a free one",
-		addr, protocol, cmp.Or(systemCause(err), err))
+		addr, protocol, cmp.Or(keep.SystemCause(err), err))
 }
 
 func parseListen(listen string) (netip.AddrPort, error) {

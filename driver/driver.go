@@ -24,6 +24,7 @@ import (
 
 	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/origin"
 	"github.com/throng/throng/internal/scope"
 	"github.com/throng/throng/internal/seam"
 )
@@ -44,6 +45,9 @@ type Config struct {
 	// PortMapping asks the router to forward a port, and LAN announces the node there and looks for others.
 	PortMapping, LAN bool
 	Public           scope.Ranges
+	// Pages makes the node take web pages, with those of Origins wherever they are; see takesPage.
+	Pages   bool
+	Origins origin.List
 	// ListenPacket replaces the UDP sockets, those of probes too. The node then uses neither TCP
 	// nor DNS, so its seeds must be multiaddrs.
 	ListenPacket func(addr netip.AddrPort) (net.PacketConn, error)
@@ -79,6 +83,7 @@ type Driver struct {
 	unsentAt     atomic.Int64            // The seam.Time of the last Unsent.
 	dht          atomic.Pointer[dhtHost] // Nil until the node first serves.
 	verdicts     verdicts
+	channels     Channels // Nil unless the node takes pages.
 	tunnels      *tunnels
 	tunnelServer *tunnelServer
 	tunnelled    atomic.Bool // From the opening of a tunnel until the core wants none.
@@ -106,6 +111,9 @@ func Listen(config Config) (*Driver, error) {
 	if len(config.Key) != ed25519.PrivateKeySize {
 		return nil, fmt.Errorf("%w key: it has %d bytes, and an Ed25519 private key has %d",
 			failure.ErrInvalid, len(config.Key), ed25519.PrivateKeySize)
+	}
+	if config.Pages && NewChannels == nil {
+		return nil, errNoChannels
 	}
 	if err := config.Lag.check(); err != nil {
 		return nil, err
@@ -142,6 +150,10 @@ func (d *Driver) assemble() error {
 	if d.config.lags() {
 		d.lag = newLagLine(d.config.lagNow)
 		d.parts = append(d.parts, d.lag)
+	}
+	if d.config.Pages {
+		d.channels = NewChannels(d.writeForChannel, d.deliverFromChannel)
+		d.parts = append(d.parts, d.channels)
 	}
 	d.tasks.Go(func() { d.socket.receive(d.sortPacket) })
 	if tcp != nil {

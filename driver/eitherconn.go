@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"io"
 	"net"
+	"slices"
 	"sync"
 )
 
@@ -56,7 +57,9 @@ func (c replayedConn) Read(b []byte) (int, error) { return c.source.Read(b) }
 // withoutHTTP2 offers only what the server speaks on an eitherConn.
 func withoutHTTP2(config *tls.Config) *tls.Config {
 	if config = config.Clone(); config != nil {
-		config.NextProtos = []string{"http/1.1"}
+		// Others stay, such as the one by which an ACME authority checks a name.
+		others := slices.DeleteFunc(slices.Clone(config.NextProtos), func(name string) bool { return name == "h2" || name == "http/1.1" })
+		config.NextProtos = append([]string{"http/1.1"}, others...)
 	}
 	return config
 }

@@ -135,6 +135,10 @@ func (p *loop) carryOut(out seam.Output) {
 		p.tunnelServer.serve(out.On)
 	case seam.KeepTunnel:
 		p.tunnelServer.keep(out.Carrier)
+	case seam.KeepChannel:
+		if p.channels != nil {
+			p.channels.Keep(out.To)
+		}
 	case seam.Serve:
 		p.serve(out.On)
 	case seam.Route:

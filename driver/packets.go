@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/throng/throng/driver/keep"
 	"github.com/throng/throng/internal/seam"
 )
 
@@ -14,7 +15,7 @@ import (
 func (d *Driver) sortPacket(data []byte, from netip.AddrPort) {
 	d.meter.received.Add(uint64(udpCost(len(data), from)))
 	switch {
-	case len(data) == 0:
+	case len(data) == 0, d.channels != nil && d.channels.Take(data, from):
 	case data[0] >= seam.FirstQUICByte:
 		if h := d.dht.Load(); h != nil && h.serving.Load() {
 			h.socket.deliver(data, from)
@@ -30,7 +31,11 @@ func (p *loop) send(out seam.Send) {
 	}
 	switch out.Carrier {
 	case seam.Socket:
-		p.sendUDP(out)
+		if p.channels != nil && p.channels.Send(out.Data, out.To) {
+			p.meter.charge(out.Class, len(out.Data))
+		} else {
+			p.sendUDP(out)
+		}
 	case seam.OwnTunnel:
 		if p.tunnel != nil && p.tunnel.open {
 			p.sendInTunnel(p.tunnel.queue, out)
@@ -68,7 +73,7 @@ func (d *Driver) sendUDP(out seam.Send) {
 
 func (d *Driver) writeUDP(out seam.Send) {
 	if err := d.socket.write(out.Data, unmap(out.To), int(out.HopLimit)); err != nil {
-		d.tellUnsent(out.To, cmp.Or(systemCause(err), err))
+		d.tellUnsent(out.To, cmp.Or(keep.SystemCause(err), err))
 	}
 }
 

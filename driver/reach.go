@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"syscall"
 )
 
 // maxAddrs bounds the addresses that are advertised for this node, or kept or tried for a peer.
@@ -109,12 +108,4 @@ func addrPortOf(addr net.Addr) netip.AddrPort {
 func isTimeout(err error) bool {
 	var netErr net.Error
 	return errors.Is(err, context.DeadlineExceeded) || (errors.As(err, &netErr) && netErr.Timeout())
-}
-
-// systemCause returns the operating system's part of err, or nil.
-func systemCause(err error) error {
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return errno
-	}
-	return nil
 }

@@ -46,9 +46,9 @@ func (s *tunnelServer) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	d := s.driver
 	w.Header().Set("Server", serverName)
 	w.Header().Set(protocolHeader, tunnelProtocol)
-	if _, fromPage := request.Header["Origin"]; fromPage || !websocket.IsWebSocketUpgrade(request) {
+	if _, fromPage := request.Header["Origin"]; fromPage && !d.takesPage(request) || !websocket.IsWebSocketUpgrade(request) {
 		// Any web page could otherwise reach this node through its visitors.
-		http.Error(w, "a tunnel is a WebSocket for a Throng node, not for a browser", http.StatusBadRequest)
+		http.Error(w, "a tunnel is a WebSocket for a Throng node, or for a page that this node takes", http.StatusBadRequest)
 		return
 	}
 	if !slices.Contains(websocket.Subprotocols(request), tunnelProtocol) {
@@ -65,6 +65,7 @@ func (s *tunnelServer) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	defer s.remove(t)
 	upgrader := websocket.Upgrader{
 		HandshakeTimeout: seam.TunnelTimeout, Subprotocols: []string{tunnelProtocol}, ReadBufferSize: tunnelBuffer, WriteBufferSize: tunnelBuffer,
+		CheckOrigin: func(*http.Request) bool { return true },
 	}
 	socket, err := upgrader.Upgrade(w, request, nil)
 	if err != nil {

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/throng/throng/driver/keep"
 )
 
 // A wordedError is worded here, so it quotes nothing that the remote end said.
@@ -78,7 +80,7 @@ func (d *Driver) explainWeb(err error, thing, verb string, timeout time.Duration
 	case isTimeout(err):
 		return fmt.Errorf("no %s came over TCP within %v", thing, timeout)
 	}
-	if cause := systemCause(err); cause != nil {
+	if cause := keep.SystemCause(err); cause != nil {
 		return fmt.Errorf("cannot %s the %s over TCP: %w", verb, thing, cause)
 	}
 	return errors.New("the server's answer is cut short, or is not HTTP")

@@ -56,8 +56,9 @@ func (d *Driver) serveWeb(tcp net.Listener) {
 }
 
 // writePeerList gives what the core last published.
-func (d *Driver) writePeerList(w http.ResponseWriter, _ *http.Request) {
+func (d *Driver) writePeerList(w http.ResponseWriter, request *http.Request) {
 	w.Header().Set("Server", serverName)
+	d.shareWithPage(w.Header(), request)
 	w.Header().Set("Cache-Control", "no-store")
 	body := d.peerList.Load()
 	if body == nil {

@@ -98,7 +98,7 @@ func (e *Engine) receive(now seam.Time, in seam.Received) {
 // askForDialBack asks the peer that was heard last, which is the likeliest to answer. It takes another than the
 // last time if it can, so that one that never answers does not get every attempt.
 func (e *Engine) askForDialBack(now seam.Time) {
-	if now.Sub(e.observerSoughtAt) < observerEvery {
+	if now.Sub(e.observerSoughtAt) < observerEvery || e.node.Web == contact.Page {
 		return
 	}
 	e.observerSoughtAt = now

@@ -182,6 +182,10 @@ func (e *Engine) Handle(now seam.Time, in seam.Input) {
 		e.discovery.Nearby(now, in)
 	case seam.Tunnelled:
 		e.tunnel.Tunnelled(now, in)
+	case seam.Gathered:
+		e.links.Gathered(in)
+	case seam.Connected:
+		e.links.Connected(now, in)
 	case seam.Mapped:
 		e.reachability.Mapped(in.Addr)
 	case seam.Listening:

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/throng/throng/driver"
+	"github.com/throng/throng/driver/keep"
 	"github.com/throng/throng/engine"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/peer/ticket"
@@ -23,18 +23,18 @@ func (n *Node) startWithBans(config *Config, known [][]byte) error {
 	if config.BanFile == "" {
 		return nil
 	}
-	keep, err := n.readBans(config.BanFile, config.logger())
+	hold, err := n.readBans(config.BanFile, config.logger())
 	if err != nil {
 		return err
 	}
-	return keep()
+	return hold()
 }
 
-func (n *Node) readBans(path string, log *slog.Logger) (keep func() error, err error) {
+func (n *Node) readBans(path string, log *slog.Logger) (hold func() error, err error) {
 	if n.banFile.Load() != nil {
 		return func() error { return nil }, nil
 	}
-	file, bans, err := driver.OpenBanFile(path, log)
+	file, bans, err := keep.OpenBanFile(path, log)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func (n *Node) readBans(path string, log *slog.Logger) (keep func() error, err e
 }
 
 // keepBans writes the file at once, so that one which cannot be written is found out before there is a ban to lose.
-func (n *Node) keepBans(file *driver.BanFile) error {
+func (n *Node) keepBans(file *keep.BanFile) error {
 	n.mu.Lock()
 	n.banFile.Store(file)
 	n.handOverBans(file)
@@ -72,7 +72,7 @@ func (n *Node) saveBans() {
 	}
 }
 
-func (n *Node) handOverBans(file *driver.BanFile) {
+func (n *Node) handOverBans(file *keep.BanFile) {
 	access := n.engine.Access()
 	n.bansSaved = access.Revision()
 	file.Set(access.Known())

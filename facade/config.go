@@ -3,14 +3,12 @@ package facade
 import (
 	"bytes"
 	"crypto/ed25519"
-	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net/netip"
 	"slices"
 	"time"
 
-	"github.com/throng/throng/driver"
 	"github.com/throng/throng/internal/geom"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/property"
@@ -96,7 +94,13 @@ type Config struct {
 	// is missing. Empty: none. Package sim ignores it.
 	PeerFile string
 	// TLS lets a seed offer its peer list and its tunnel over HTTPS too, on the same port.
-	TLS *tls.Config
+	TLS *TLSConfig
+	// AcceptPages lets web pages reach the node directly, on the port that it has. Without it they meet the node through a relay.
+	// The program must import package gateway/pages, which brings in WebRTC.
+	AcceptPages bool
+	// PageOrigins are sites such as "https://game.example.org" whose pages may join through the node from its own machine or
+	// network, or through a reverse proxy there. Pages that come from the internet always may, and so may those of local sites.
+	PageOrigins []string
 	// PublicRanges are private address ranges that stand for the internet, as in a test network.
 	PublicRanges []netip.Prefix
 
@@ -138,7 +142,7 @@ func (c *Config) check() error {
 		return fmt.Errorf("%w: Config.DeclineServing needs Config.Seeds, since a founder must serve", ErrInvalid)
 	case c.RelayOnly && (len(c.Seeds) == 0 || c.LAN || c.PortMapping):
 		return fmt.Errorf("%w: Config.RelayOnly needs Config.Seeds to hide behind, and neither LAN nor PortMapping", ErrInvalid)
-	case c.TLS != nil && len(c.TLS.Certificates) == 0 && c.TLS.GetCertificate == nil && c.TLS.GetConfigForClient == nil:
+	case c.TLS != nil && !hasCertificate(c.TLS):
 		return fmt.Errorf("%w: Config.TLS has no certificate", ErrInvalid)
 	case slices.ContainsFunc(c.PublicRanges, func(p netip.Prefix) bool { return !p.IsValid() }):
 		return fmt.Errorf("%w: Config.PublicRanges has one that is not valid", ErrInvalid)
@@ -146,7 +150,7 @@ func (c *Config) check() error {
 		return fmt.Errorf("%w: Config.Lag is %+v, and needs 0 <= Jitter <= Delay <= %v and 0 <= Loss < 1", ErrInvalid, c.Lag, longestLag)
 	}
 	for _, seed := range c.Seeds {
-		if err := driver.CheckSeed(seed); err != nil {
+		if err := checkSeed(seed); err != nil {
 			return fmt.Errorf("in Config.Seeds: %w", err)
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/throng/throng/discovery"
-	"github.com/throng/throng/driver"
 	"github.com/throng/throng/engine"
 	"github.com/throng/throng/internal/harness"
 	"github.com/throng/throng/internal/ident"
@@ -46,18 +45,10 @@ func joinOnSockets(ctx context.Context, config Config, options harness.Options) 
 	if err != nil {
 		return nil, err
 	}
-	host, tuning := harness.Host{}, options.Tuning
+	var host harness.Host
 	_, _ = rand.Read(host.Entropy[:]) // It never fails.
 	config.Key = config.identity(host.Entropy)
-	var changingLag func() driver.Lag
-	if tuning.Lag != nil {
-		changingLag = func() driver.Lag { return driver.Lag(tuning.Lag()) }
-	}
-	sockets, err := driver.Listen(driver.Config{
-		World: world, Key: config.Key, Listen: config.Listen,
-		Lag: driver.Lag(config.Lag), ChangingLag: changingLag, ListenPacket: tuning.ListenPacket, Carried: tuning.Carried, Logger: config.logger(),
-		TLS: config.TLS, PeerFile: config.PeerFile, PortMapping: config.PortMapping, LAN: config.LAN, Public: slices.Clone(config.PublicRanges),
-	})
+	sockets, err := listen(&config, world, &options.Tuning)
 	if err != nil {
 		return nil, err
 	}
@@ -76,20 +67,6 @@ func joinOnSockets(ctx context.Context, config Config, options harness.Options) 
 		return nil, errors.Join(err, node.Close())
 	}
 	return node, nil
-}
-
-func (c *Config) readPeerFile() ([]byte, error) {
-	if c.PeerFile == "" {
-		return nil, nil
-	}
-	body, err := driver.ReadPeerFile(c.PeerFile)
-	if err != nil {
-		return nil, err
-	}
-	if err := discovery.CheckRemembered(c.World, body); err != nil {
-		return nil, fmt.Errorf("peer file %q: %w; name another file, or delete this one", c.PeerFile, err)
-	}
-	return body, nil
 }
 
 // identity returns the configured key, or one drawn from the node's entropy.
@@ -111,7 +88,7 @@ func newNode(config Config, host harness.Host, options harness.Options, remember
 	settings := self.Settings{
 		WorldName: config.World, GameVersion: config.Version, Compatible: config.Compatible, Key: config.identity(host.Entropy),
 		CellSize: config.CellSize, Entropy: ident.Hash("random", host.Entropy[:]), Verify: contact.Ed25519, Log: config.logger(),
-		Public: slices.Clone(config.PublicRanges),
+		Public: slices.Clone(config.PublicRanges), Web: config.web(),
 	}
 	if len(config.Seeds) == 0 && !config.LAN && remembered == nil {
 		settings.CellSize = cmp.Or(config.CellSize, defaultCellSize)
@@ -132,7 +109,7 @@ func newNode(config Config, host harness.Host, options harness.Options, remember
 			Seeds: slices.Clone(config.Seeds), LAN: config.LAN, Unlisted: config.RelayOnly, CellSize: defaultCellSize,
 			Remember: config.PeerFile != "", Remembered: remembered,
 		},
-		Tier: options.Tuning.Tier, Neighbours: options.Tuning.Neighbours, STUNServers: options.Tuning.STUNServers,
+		Tier: options.Tuning.Tier, Neighbours: cmp.Or(options.Tuning.Neighbours, mostNeighbours), STUNServers: options.Tuning.STUNServers,
 		OnStatus: func(_ bool, cause error) {
 			select {
 			case n.joined <- cause:

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/throng/throng/driver"
+	"github.com/throng/throng/driver/keep"
 	"github.com/throng/throng/engine"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/replication"
@@ -41,7 +41,7 @@ type Node struct {
 	// Nil unless an operator is attached.
 	attached *attachment
 	// Nil unless the bans are kept. It has been given those of this revision.
-	banFile   atomic.Pointer[driver.BanFile]
+	banFile   atomic.Pointer[keep.BanFile]
 	bansSaved uint64
 }
 

@@ -17,6 +17,8 @@ type Pair struct {
 // Unasked returns the other's addresses that are worth dialling while it does not expect a call.
 func (p Pair) Unasked() []netip.AddrPort {
 	switch lan := p.private(); {
+	case !p.Own.Web.MayDial(p.Theirs.Web):
+		return nil
 	case len(p.Theirs.Relays) == 0:
 		return p.Theirs.Addrs
 	case p.sameRouter() && len(lan) > 0:
@@ -33,7 +35,7 @@ func (p Pair) Reversed() Pair { return Pair{p.Theirs, p.Own, p.Public} }
 // Punches reports whether the other's dial may get through once this one has sent its probes. An end that is open lets in
 // even one whose router is symmetric.
 func (p Pair) Punches() bool {
-	return len(p.Theirs.Addrs) > 0 && (p.Own.Reach == contact.Open || len(p.Punchable()) > 0 && len(p.Reversed().Punchable()) > 0)
+	return p.Theirs.Web.MayDial(p.Own.Web) && len(p.Theirs.Addrs) > 0 && (p.Own.Reach == contact.Open || len(p.Punchable()) > 0 && len(p.Reversed().Punchable()) > 0)
 }
 
 // Direct reports whether the two can probably do without a relay.
@@ -43,6 +45,9 @@ func (p Pair) Direct() bool {
 
 // Punchable returns the other's addresses that packets may get through to if it sends some as well.
 func (p Pair) Punchable() []netip.AddrPort {
+	if p.Theirs.Web == contact.Page { // Each of its data channels has a port of its own.
+		return nil
+	}
 	addrs := p.private()
 	ownIPv6 := slices.ContainsFunc(p.Own.Addrs, func(a netip.AddrPort) bool { return p.isPublic(a) && a.Addr().Is6() })
 	// A symmetric router sends from a port that no filter has been told to expect.

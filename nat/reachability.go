@@ -119,9 +119,9 @@ func (r *Reachability) LacksIPv4() bool { return r.mapping.outside.Addr().Is6() 
 // Addressing is what the node should advertise, but for its relays.
 func (r *Reachability) Addressing() contact.Addressing {
 	if r.node.Tunnelled {
-		return contact.Addressing{Reach: contact.Symmetric}
+		return contact.Addressing{Reach: contact.Symmetric, Web: r.node.Web}
 	}
-	w, outside := contact.Addressing{Reach: r.reach()}, r.Outside()
+	w, outside := contact.Addressing{Reach: r.reach(), Web: r.node.Web}, r.Outside()
 	if w.Reach == contact.Symmetric {
 		// The port is of no use to anyone, and would change with each observer.
 		outside = netip.AddrPortFrom(outside.Addr(), r.localPort())
@@ -129,7 +129,9 @@ func (r *Reachability) Addressing() contact.Addressing {
 	if outside.IsValid() && !slices.Contains(r.node.Local, outside) {
 		w.Addrs = append(w.Addrs, outside)
 	}
-	w.Addrs = append(w.Addrs, r.node.Local...)
+	if w.Web != contact.Page {
+		w.Addrs = append(w.Addrs, r.node.Local...)
+	}
 	return w
 }
 
@@ -176,6 +178,8 @@ func (r *Reachability) localPort() uint16 {
 // first contact need not change.
 func (r *Reachability) reach() contact.Reach {
 	switch {
+	case r.node.Web == contact.Page:
+		return contact.Symmetric
 	case r.founder || r.proven():
 		return contact.Open
 	case r.translated() && r.mapping.varies(), r.unpunched && r.seemsSymmetric():

@@ -1,10 +1,10 @@
+//go:build !js
+
 package nat
 
 import (
-	"encoding/binary"
 	"net/netip"
 	"slices"
-	"time"
 
 	"github.com/pion/stun/v3"
 
@@ -13,27 +13,7 @@ import (
 	"github.com/throng/throng/internal/seam"
 )
 
-// An answer is taken for this long, which covers the slowest path that a handshake survives.
-const questionLife = 4 * time.Second
-
-type transaction = [stun.TransactionIDSize]byte
-
-// A question is a binding request that awaits its answer.
-type question struct {
-	id     transaction
-	to     netip.AddrPort
-	sentAt seam.Time
-}
-
-// Question asks a STUN server where it sees the node's own socket.
-func (r *Reachability) Question(now seam.Time, server netip.AddrPort) {
-	r.questions = slices.DeleteFunc(r.questions, func(q question) bool { return now.Sub(q.sentAt) > questionLife })
-	q := question{to: server, sentAt: now}
-	binary.BigEndian.PutUint64(q.id[:], r.node.Random.Uint64())
-	binary.BigEndian.PutUint32(q.id[8:], r.node.Random.Uint32())
-	r.questions = append(r.questions[max(len(r.questions)+1-limits.Questions, 0):], q)
-	r.node.Out.Push(seam.Send{To: server, Data: build(stun.BindingRequest, q.id), Class: seam.Links})
-}
+func bindingRequest(id transaction) []byte { return build(stun.BindingRequest, id) }
 
 func (r *Reachability) readSTUN(now seam.Time, in seam.Received) (answer inspect.Sighting, ok bool) {
 	var message stun.Message
@@ -51,16 +31,16 @@ func (r *Reachability) readSTUN(now seam.Time, in seam.Received) (answer inspect
 	return answer, false
 }
 
-// readAnswer goes by the transaction alone, since a server with several addresses may answer from another.
 func (r *Reachability) readAnswer(now seam.Time, message *stun.Message) (answer inspect.Sighting, ok bool) {
-	i := slices.IndexFunc(r.questions, func(q question) bool { return q.id == message.TransactionID })
 	var mapped stun.XORMappedAddress
-	if i < 0 || mapped.GetFrom(message) != nil {
+	if mapped.GetFrom(message) != nil {
+		return answer, false
+	}
+	if answer.By, ok = r.answered(message.TransactionID); !ok {
 		return answer, false
 	}
 	ip, ok := netip.AddrFromSlice(mapped.IP)
-	answer = inspect.Sighting{By: r.questions[i].to, At: netip.AddrPortFrom(ip.Unmap(), uint16(mapped.Port))}
-	r.questions = slices.Delete(r.questions, i, i+1)
+	answer.At = netip.AddrPortFrom(ip.Unmap(), uint16(mapped.Port))
 	if ok = ok && mapped.Port != 0; ok {
 		r.Seen(now, answer.By, answer.At)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/facade"
+	_ "github.com/throng/throng/gateway/pages" // The settings can ask for them.
 	"github.com/throng/throng/operator/daemon"
 	"github.com/throng/throng/operator/worldfile"
 	"github.com/throng/throng/peer/ticket"
@@ -44,6 +45,7 @@ func LoadSettings(path string, log io.Writer) (*Settings, error) {
 			Authority: file.Authority, CellSize: file.CellSize, PeerFile: file.Files.Peers,
 			Listen: network.Listen, Seeds: network.Join, Upstream: cmp.Or(network.Upstream, facade.Unlimited), Downstream: network.Downstream,
 			LAN: network.LAN, PortMapping: network.MapPort, PublicRanges: file.PublicRanges, Logger: logger,
+			AcceptPages: network.AcceptPages, PageOrigins: network.PageOrigins,
 		},
 		Operator:   Config{Store: file.Files.Store, Logger: logger, settingsFile: path},
 		Admin:      AdminConfig{Listen: file.Admin.Listen, TokenFile: file.TokenFile, Logger: logger},

@@ -21,6 +21,58 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Web says what a peer has to do with web pages, which can send only in data channels and WebSockets.
+type Web int32
+
+const (
+	Web_WEB_NONE Web = 0
+	// It takes their data channels on its UDP port.
+	Web_WEB_HOST Web = 1
+	// It is one.
+	Web_WEB_PAGE Web = 2
+)
+
+// Enum value maps for Web.
+var (
+	Web_name = map[int32]string{
+		0: "WEB_NONE",
+		1: "WEB_HOST",
+		2: "WEB_PAGE",
+	}
+	Web_value = map[string]int32{
+		"WEB_NONE": 0,
+		"WEB_HOST": 1,
+		"WEB_PAGE": 2,
+	}
+)
+
+func (x Web) Enum() *Web {
+	p := new(Web)
+	*p = x
+	return p
+}
+
+func (x Web) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Web) Descriptor() protoreflect.EnumDescriptor {
+	return file_throng_link_proto_enumTypes[0].Descriptor()
+}
+
+func (Web) Type() protoreflect.EnumType {
+	return &file_throng_link_proto_enumTypes[0]
+}
+
+func (x Web) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Web.Descriptor instead.
+func (Web) EnumDescriptor() ([]byte, []int) {
+	return file_throng_link_proto_rawDescGZIP(), []int{0}
+}
+
 // Reach says what comes of dialling a contact's addresses unasked.
 type Reach int32
 
@@ -58,11 +110,11 @@ func (x Reach) String() string {
 }
 
 func (Reach) Descriptor() protoreflect.EnumDescriptor {
-	return file_throng_link_proto_enumTypes[0].Descriptor()
+	return file_throng_link_proto_enumTypes[1].Descriptor()
 }
 
 func (Reach) Type() protoreflect.EnumType {
-	return &file_throng_link_proto_enumTypes[0]
+	return &file_throng_link_proto_enumTypes[1]
 }
 
 func (x Reach) Number() protoreflect.EnumNumber {
@@ -71,7 +123,7 @@ func (x Reach) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Reach.Descriptor instead.
 func (Reach) EnumDescriptor() ([]byte, []int) {
-	return file_throng_link_proto_rawDescGZIP(), []int{0}
+	return file_throng_link_proto_rawDescGZIP(), []int{1}
 }
 
 // Contact says where a peer can be dialled. It travels as a *signed contact*: 64 bytes of the
@@ -86,6 +138,7 @@ type Contact struct {
 	Addrs         [][]byte `protobuf:"bytes,4,rep,name=addrs,proto3" json:"addrs,omitempty"`
 	Relays        []*Relay `protobuf:"bytes,5,rep,name=relays,proto3" json:"relays,omitempty"`
 	Reach         Reach    `protobuf:"varint,6,opt,name=reach,proto3,enum=throng.Reach" json:"reach,omitempty"`
+	Web           Web      `protobuf:"varint,7,opt,name=web,proto3,enum=throng.Web" json:"web,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -160,6 +213,13 @@ func (x *Contact) GetReach() Reach {
 		return x.Reach
 	}
 	return Reach_REACH_OPEN
+}
+
+func (x *Contact) GetWeb() Web {
+	if x != nil {
+		return x.Web
+	}
+	return Web_WEB_NONE
 }
 
 // Relay is a peer through which another can be reached.
@@ -1070,14 +1130,15 @@ var File_throng_link_proto protoreflect.FileDescriptor
 
 const file_throng_link_proto_rawDesc = "" +
 	"\n" +
-	"\x11throng/link.proto\x12\x06throng\x1a\x16throng/admission.proto\"\xbb\x01\n" +
+	"\x11throng/link.proto\x12\x06throng\x1a\x16throng/admission.proto\"\xda\x01\n" +
 	"\aContact\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x06R\vincarnation\x12\x1a\n" +
 	"\bsequence\x18\x03 \x01(\x04R\bsequence\x12\x14\n" +
 	"\x05addrs\x18\x04 \x03(\fR\x05addrs\x12%\n" +
 	"\x06relays\x18\x05 \x03(\v2\r.throng.RelayR\x06relays\x12#\n" +
-	"\x05reach\x18\x06 \x01(\x0e2\r.throng.ReachR\x05reach\"/\n" +
+	"\x05reach\x18\x06 \x01(\x0e2\r.throng.ReachR\x05reach\x12\x1d\n" +
+	"\x03web\x18\a \x01(\x0e2\v.throng.WebR\x03web\"/\n" +
 	"\x05Relay\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
 	"\x05addrs\x18\x02 \x03(\fR\x05addrs\"\x87\x02\n" +
@@ -1136,7 +1197,11 @@ const file_throng_link_proto_rawDesc = "" +
 	"\aGoodbye\"4\n" +
 	"\bDialBack\x12\x14\n" +
 	"\x05nonce\x18\x01 \x01(\x06R\x05nonce\x12\x12\n" +
-	"\x04port\x18\x02 \x01(\rR\x04port*@\n" +
+	"\x04port\x18\x02 \x01(\rR\x04port*/\n" +
+	"\x03Web\x12\f\n" +
+	"\bWEB_NONE\x10\x00\x12\f\n" +
+	"\bWEB_HOST\x10\x01\x12\f\n" +
+	"\bWEB_PAGE\x10\x02*@\n" +
 	"\x05Reach\x12\x0e\n" +
 	"\n" +
 	"REACH_OPEN\x10\x00\x12\x12\n" +
@@ -1155,39 +1220,41 @@ func file_throng_link_proto_rawDescGZIP() []byte {
 	return file_throng_link_proto_rawDescData
 }
 
-var file_throng_link_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_throng_link_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
 var file_throng_link_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_throng_link_proto_goTypes = []any{
-	(Reach)(0),           // 0: throng.Reach
-	(*Contact)(nil),      // 1: throng.Contact
-	(*Relay)(nil),        // 2: throng.Relay
-	(*Hello)(nil),        // 3: throng.Hello
-	(*WorldTime)(nil),    // 4: throng.WorldTime
-	(*Status)(nil),       // 5: throng.Status
-	(*Duplicate)(nil),    // 6: throng.Duplicate
-	(*Claim)(nil),        // 7: throng.Claim
-	(*Spare)(nil),        // 8: throng.Spare
-	(*Allowance)(nil),    // 9: throng.Allowance
-	(*SeekRelays)(nil),   // 10: throng.SeekRelays
-	(*Relays)(nil),       // 11: throng.Relays
-	(*Signal)(nil),       // 12: throng.Signal
-	(*RouteRequest)(nil), // 13: throng.RouteRequest
-	(*Route)(nil),        // 14: throng.Route
-	(*Goodbye)(nil),      // 15: throng.Goodbye
-	(*DialBack)(nil),     // 16: throng.DialBack
-	(Refusal)(0),         // 17: throng.Refusal
+	(Web)(0),             // 0: throng.Web
+	(Reach)(0),           // 1: throng.Reach
+	(*Contact)(nil),      // 2: throng.Contact
+	(*Relay)(nil),        // 3: throng.Relay
+	(*Hello)(nil),        // 4: throng.Hello
+	(*WorldTime)(nil),    // 5: throng.WorldTime
+	(*Status)(nil),       // 6: throng.Status
+	(*Duplicate)(nil),    // 7: throng.Duplicate
+	(*Claim)(nil),        // 8: throng.Claim
+	(*Spare)(nil),        // 9: throng.Spare
+	(*Allowance)(nil),    // 10: throng.Allowance
+	(*SeekRelays)(nil),   // 11: throng.SeekRelays
+	(*Relays)(nil),       // 12: throng.Relays
+	(*Signal)(nil),       // 13: throng.Signal
+	(*RouteRequest)(nil), // 14: throng.RouteRequest
+	(*Route)(nil),        // 15: throng.Route
+	(*Goodbye)(nil),      // 16: throng.Goodbye
+	(*DialBack)(nil),     // 17: throng.DialBack
+	(Refusal)(0),         // 18: throng.Refusal
 }
 var file_throng_link_proto_depIdxs = []int32{
-	2,  // 0: throng.Contact.relays:type_name -> throng.Relay
-	0,  // 1: throng.Contact.reach:type_name -> throng.Reach
-	5,  // 2: throng.Hello.status:type_name -> throng.Status
-	17, // 3: throng.Hello.refusal:type_name -> throng.Refusal
-	8,  // 4: throng.Status.spare:type_name -> throng.Spare
-	5,  // [5:5] is the sub-list for method output_type
-	5,  // [5:5] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	3,  // 0: throng.Contact.relays:type_name -> throng.Relay
+	1,  // 1: throng.Contact.reach:type_name -> throng.Reach
+	0,  // 2: throng.Contact.web:type_name -> throng.Web
+	6,  // 3: throng.Hello.status:type_name -> throng.Status
+	18, // 4: throng.Hello.refusal:type_name -> throng.Refusal
+	9,  // 5: throng.Status.spare:type_name -> throng.Spare
+	6,  // [6:6] is the sub-list for method output_type
+	6,  // [6:6] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_throng_link_proto_init() }
@@ -1201,7 +1268,7 @@ func file_throng_link_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_throng_link_proto_rawDesc), len(file_throng_link_proto_rawDesc)),
-			NumEnums:      1,
+			NumEnums:      2,
 			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,

@@ -81,6 +81,8 @@ type Message struct {
 	//	*Message_RouteRequest
 	//	*Message_Route
 	//	*Message_Whereabouts
+	//	*Message_ChannelOffer
+	//	*Message_ChannelSource
 	Body          isMessage_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -618,6 +620,24 @@ func (x *Message) GetWhereabouts() []byte {
 	return nil
 }
 
+func (x *Message) GetChannelOffer() []byte {
+	if x != nil {
+		if x, ok := x.Body.(*Message_ChannelOffer); ok {
+			return x.ChannelOffer
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetChannelSource() []byte {
+	if x != nil {
+		if x, ok := x.Body.(*Message_ChannelSource); ok {
+			return x.ChannelSource
+		}
+	}
+	return nil
+}
+
 type isMessage_Body interface {
 	isMessage_Body()
 }
@@ -844,6 +864,16 @@ type Message_Whereabouts struct {
 	Whereabouts []byte `protobuf:"bytes,51,opt,name=whereabouts,proto3,oneof"`
 }
 
+type Message_ChannelOffer struct {
+	// From one page to another: an offer of a data channel, or the answer.
+	ChannelOffer []byte `protobuf:"bytes,56,opt,name=channel_offer,json=channelOffer,proto3,oneof"`
+}
+
+type Message_ChannelSource struct {
+	// From a page to a peer behind a router: the address that its data channel will come from.
+	ChannelSource []byte `protobuf:"bytes,57,opt,name=channel_source,json=channelSource,proto3,oneof"`
+}
+
 func (*Message_Update) isMessage_Body() {}
 
 func (*Message_Direct) isMessage_Body() {}
@@ -954,11 +984,15 @@ func (*Message_Route) isMessage_Body() {}
 
 func (*Message_Whereabouts) isMessage_Body() {}
 
+func (*Message_ChannelOffer) isMessage_Body() {}
+
+func (*Message_ChannelSource) isMessage_Body() {}
+
 var File_throng_message_proto protoreflect.FileDescriptor
 
 const file_throng_message_proto_rawDesc = "" +
 	"\n" +
-	"\x14throng/message.proto\x12\x06throng\x1a\x16throng/admission.proto\x1a\x18throng/arbitration.proto\x1a\x11throng/blob.proto\x1a\x11throng/chat.proto\x1a\x17throng/forwarding.proto\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x16throng/ownership.proto\x1a\x18throng/replication.proto\x1a\x11throng/room.proto\"\xf1\x13\n" +
+	"\x14throng/message.proto\x12\x06throng\x1a\x16throng/admission.proto\x1a\x18throng/arbitration.proto\x1a\x11throng/blob.proto\x1a\x11throng/chat.proto\x1a\x17throng/forwarding.proto\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x16throng/ownership.proto\x1a\x18throng/replication.proto\x1a\x11throng/room.proto\"\xc1\x14\n" +
 	"\aMessage\x12(\n" +
 	"\x06update\x18\x01 \x01(\v2\x0e.throng.UpdateH\x00R\x06update\x12(\n" +
 	"\x06direct\x18\x02 \x01(\v2\x0e.throng.DirectH\x00R\x06direct\x121\n" +
@@ -1019,7 +1053,9 @@ const file_throng_message_proto_rawDesc = "" +
 	"invitation\x12;\n" +
 	"\rroute_request\x181 \x01(\v2\x14.throng.RouteRequestH\x00R\frouteRequest\x12%\n" +
 	"\x05route\x182 \x01(\v2\r.throng.RouteH\x00R\x05route\x12\"\n" +
-	"\vwhereabouts\x183 \x01(\fH\x00R\vwhereaboutsB\x06\n" +
+	"\vwhereabouts\x183 \x01(\fH\x00R\vwhereabouts\x12%\n" +
+	"\rchannel_offer\x188 \x01(\fH\x00R\fchannelOffer\x12'\n" +
+	"\x0echannel_source\x189 \x01(\fH\x00R\rchannelSourceB\x06\n" +
 	"\x04bodyB'Z%github.com/throng/throng/protob\x06proto3"
 
 var (
@@ -1223,6 +1259,8 @@ func file_throng_message_proto_init() {
 		(*Message_RouteRequest)(nil),
 		(*Message_Route)(nil),
 		(*Message_Whereabouts)(nil),
+		(*Message_ChannelOffer)(nil),
+		(*Message_ChannelSource)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -228,8 +228,13 @@ func (ls *Links) directPaths(link *Link) (paths []path.Path) {
 	if c := link.call; c != nil && c.invitation != nil {
 		addrs = append(addrs, c.invitation.addrs...)
 	}
-	for _, addr := range ls.dialable(link, append(addrs, link.hinted...)) {
-		paths = append(paths, path.To(addr))
+	if link.contact == nil || ls.node.Web.MayDial(link.contact.Web) {
+		addrs = append(addrs, link.hinted...)
+	}
+	for _, addr := range ls.dialable(link, addrs) {
+		if len(paths) < channelsAtOnce || ls.node.Web != contact.Page {
+			paths = append(paths, path.To(addr))
+		}
 	}
 	return paths
 }

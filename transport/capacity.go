@@ -6,6 +6,7 @@ import (
 	"github.com/throng/throng/internal/addrquota"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/transport/path"
 	"github.com/throng/throng/transport/reliable"
 )
@@ -110,6 +111,8 @@ func (ls *Links) Tick(now seam.Time) {
 		}
 		if to := link.wire.Path(); link.Open() && to.Carrier > seam.OwnTunnel && to.Hops() == 0 {
 			ls.node.Out.Push(seam.KeepTunnel{Carrier: to.Carrier})
+		} else if link.Open() && to.Direct() && (ls.node.Web == contact.Page || link.contact.Web == contact.Page) {
+			ls.node.Out.Push(seam.KeepChannel{To: to.Addr})
 		}
 	}
 }

@@ -32,6 +32,7 @@ func (ls *Links) searchAtLeisure(now seam.Time, link *Link, c *call) {
 		return
 	}
 	c.trial, c.invitation = false, nil
+	ls.seekChannel(link)
 	if ls.dial(now, link, ls.directPaths(link), 0) && link.via != nil && ls.punchable(now, link) {
 		ls.punch(now, link, link.via)
 	}

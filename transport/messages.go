@@ -201,6 +201,10 @@ func (ls *Links) readMessage(now seam.Time, link *Link, data []byte) {
 		ls.readStatus(now, link, body.Status)
 	case *proto.Message_Observed:
 		link.observe(now, body.Observed)
+	case *proto.Message_ChannelOffer:
+		ls.readChannelOffer(now, link, body.ChannelOffer)
+	case *proto.Message_ChannelSource:
+		ls.readChannelSource(now, link, body.ChannelSource)
 	case *proto.Message_Spare:
 		link.noteSpare(body.Spare)
 	case *proto.Message_Allowance:

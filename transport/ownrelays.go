@@ -225,7 +225,7 @@ func (ls *Links) readRelays(link *Link, suggested *proto.Relays) {
 // tryRelay opens a link, whose hello says what the peer can spare. An old link's hello may have said nothing,
 // so that one is asked, and answers with a Spare too.
 func (ls *Links) tryRelay(c *contact.Contact) {
-	if c.Peer == ls.node.Peer {
+	if c.Peer == ls.node.Peer || !ls.node.Web.MayDial(c.Web) {
 		return
 	}
 	if ls.node.Tunnelled {

@@ -32,8 +32,8 @@ func (ls *Links) behindRouter(link *Link) bool {
 
 // punchable reports whether the peer's dial could get through to this node.
 func (ls *Links) punchable(now seam.Time, link *Link) bool {
-	if ls.node.Tunnelled || link.contact == nil {
-		return !ls.node.Tunnelled
+	if hidden := ls.node.Tunnelled || ls.node.Web == contact.Page; hidden || link.contact == nil {
+		return !hidden
 	}
 	if r := &ls.calls.record; ls.Unpunched() && link.contact.Reach == contact.Filtered && now >= r.trialAt {
 		link.call.trial, r.trialAt = true, now.Add(trialEvery)

@@ -44,7 +44,8 @@ func (ls *Links) otherRelays(link *Link) []contact.Relay {
 }
 
 // requestRoute asks one more relay, and reports whether there is any with room. The peer's own have links with it. Those of this node
-// would have to call it, and are asked if there is no other way. A node in a tunnel has only its server.
+// would have to call it, and are asked if there is no other way. A node in a tunnel has only its server, and a page
+// only its own, since another's may not take pages.
 func (ls *Links) requestRoute(now seam.Time, link *Link, c *call, undialable bool) bool {
 	relays := ls.relaysOf(now, link)
 	theirs := len(relays)
@@ -53,8 +54,8 @@ func (ls *Links) requestRoute(now seam.Time, link *Link, c *call, undialable boo
 		relays, theirs = []contact.Relay{{Peer: ls.gateway}}, 0
 	case ls.node.Tunnelled:
 		return false
-	case undialable && theirs == 0:
-		relays = ls.otherRelays(link)
+	case undialable && theirs == 0, ls.node.Web == contact.Page:
+		relays, theirs = ls.otherRelays(link), 0
 	}
 	relays = slices.DeleteFunc(relays, func(r contact.Relay) bool {
 		via := ls.Find(r.Peer)
@@ -105,7 +106,7 @@ func (ls *Links) readRoute(now seam.Time, via *Link, route *proto.Route) {
 // reroute moves a link away from a relay that is short of bandwidth.
 func (ls *Links) reroute(now seam.Time, link *Link) {
 	present := link.via
-	if present == nil || link.call == nil || present.spare >= scarceSpare || ls.node.Tunnelled || !link.needed() || ls.node.Random.IntN(rerouteChance) != 0 {
+	if present == nil || link.call == nil || present.spare >= scarceSpare || ls.node.Tunnelled || ls.node.Web == contact.Page || !link.needed() || ls.node.Random.IntN(rerouteChance) != 0 {
 		return
 	}
 	for _, relay := range ls.relaysOf(now, link) {

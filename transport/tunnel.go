@@ -132,6 +132,8 @@ func (t *Tunnel) Offer(now seam.Time, servers []TunnelServer, peers []contact.Re
 	switch {
 	case t.wantedSince == 0 && t.forced:
 		t.wantedSince, t.askAt = now, now
+	case t.wantedSince == 0 && t.links.node.Web == contact.Page:
+		t.doubt(now, settlingTime+min(channelTrips*took, settlingTime))
 	case t.wantedSince == 0:
 		t.doubt(now, took)
 	case len(servers) > 0 && !slices.Contains(t.seeds, t.server):

@@ -3,12 +3,14 @@ package main
 import (
 	"log/slog"
 	"net/http"
+
+	"github.com/throng/throng/gateway/web"
 )
 
 // withPages serves a folder beside a bridge. An empty name serves the bridge alone.
 func withPages(bridge http.Handler, folder string, moreKinds []string, log *slog.Logger) (http.Handler, error) {
 	routes := http.NewServeMux()
-	for _, route := range []string{"/peer", "/throng.js", "/throng.d.ts"} {
+	for _, route := range append([]string{"/peer"}, web.ModuleRoutes...) {
 		routes.Handle(route, bridge)
 	}
 	if folder == "" {

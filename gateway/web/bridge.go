@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"path"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/internal/addrquota"
+	"github.com/throng/throng/internal/origin"
 )
 
 // Protocol is the WebSocket subprotocol that a client asks for.
@@ -32,8 +34,11 @@ const (
 	DefaultTolerance   = 0.05
 )
 
-//go:embed throng.js throng.d.ts
+//go:embed throng.js throng.d.ts throng/*.js throng/*.d.ts
 var module embed.FS
+
+// ModuleRoutes are the patterns at which a bridge serves throng.js, its parts and their types.
+var ModuleRoutes = []string{"/throng.js", "/throng.d.ts", "/throng/{part}"}
 
 // Config describes a bridge. Only Join is required.
 type Config struct {
@@ -57,11 +62,11 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-// A Bridge is an http.Handler for three routes: /throng.js and /throng.d.ts, and the WebSocket at /peer. Use
+// A Bridge is an http.Handler for ModuleRoutes and the WebSocket at /peer. Use
 // http.StripPrefix to put them elsewhere.
 type Bridge struct {
 	config   Config
-	origins  origins
+	origins  origin.List
 	routes   *http.ServeMux
 	proxies  proxies
 	patience patience
@@ -86,7 +91,7 @@ func New(config Config) (*Bridge, error) {
 	case !(config.Tolerance >= 0 && config.Tolerance <= facade.MaxCoordinate):
 		return nil, fmt.Errorf("%w: the tolerance is %g, and must be a distance", facade.ErrInvalid, config.Tolerance)
 	}
-	allowed, err := parseOrigins(config.Origins)
+	allowed, err := origin.Parse(config.Origins)
 	if err != nil {
 		return nil, err
 	}
@@ -101,8 +106,9 @@ func New(config Config) (*Bridge, error) {
 		refusals: rate.Sometimes{First: 10, Interval: 10 * time.Second}, admission: newAdmission(&config),
 	}
 	b.ctx, b.stop = context.WithCancel(context.Background())
-	b.routes.HandleFunc("GET /throng.js", moduleFile("throng.js", "text/javascript"))
-	b.routes.HandleFunc("GET /throng.d.ts", moduleFile("throng.d.ts", "text/plain"))
+	for _, route := range ModuleRoutes {
+		b.routes.HandleFunc("GET "+route, serveModule)
+	}
 	b.routes.HandleFunc("GET /peer", b.connect)
 	return b, nil
 }
@@ -118,13 +124,15 @@ func (b *Bridge) Close() {
 }
 
 // The module is no secret, and a page of another site has to import it.
-func moduleFile(name, mediaType string) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
-		w.Header().Set("Access-Control-Allow-Origin", "*")
-		w.Header().Set("Cache-Control", "no-cache")
-		http.ServeFileFS(w, r, module, name)
+func serveModule(w http.ResponseWriter, r *http.Request) {
+	mediaType := "text/plain"
+	if path.Ext(r.URL.Path) == ".js" {
+		mediaType = "text/javascript"
 	}
+	w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
+	w.Header().Set("Access-Control-Allow-Origin", "*")
+	w.Header().Set("Cache-Control", "no-cache")
+	http.ServeFileFS(w, r, module, r.URL.Path)
 }
 
 func (b *Bridge) connect(w http.ResponseWriter, r *http.Request) {
@@ -151,7 +159,7 @@ func (b *Bridge) connect(w http.ResponseWriter, r *http.Request) {
 }
 
 func (b *Bridge) admit(r *http.Request, source addrquota.Source) *ending {
-	if !b.origins.allow(r) {
+	if !allows(b.origins, r) {
 		return wrongOrigin
 	}
 	b.mu.Lock()
@@ -204,7 +212,7 @@ func (b *Bridge) serve(s *socket, r *http.Request, gone func()) (end *ending) {
 	defer func() { _ = node.Close() }() // Its peers get over a goodbye that fails.
 	defer gone()
 	log.Info("client joined", "peer", node.ID().String())
-	end = newClient(node, s, &b.config).run(b.ctx)
+	end = b.run(s, node)
 	log.Info("client left", "why", end.reason)
 	return end
 }

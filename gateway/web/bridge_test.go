@@ -110,15 +110,6 @@ func TestEmptyFramesCountTowardsAClientsRate(t *testing.T) {
 	p.expectClose(websocket.ClosePolicyViolation, "too fast")
 }
 
-func TestOnlyAVelocityThatIsLeftOutIsEstimated(t *testing.T) {
-	for text, estimated := range map[string]bool{"[1,2,3]": true, "[1,2,3,0,0,1,0]": true, "[1,2,3,0,0,0]": false, "[1,2,3,0,0,0,0,0,1,0]": false} {
-		var p pose
-		if err := p.UnmarshalJSON([]byte(text)); err != nil || (p.Velocity == facade.Vec{}) != estimated || (p.Rotation.Z == 1) != strings.HasSuffix(text, "1,0]") {
-			t.Errorf("%s: %+v, %v", text, p, err)
-		}
-	}
-}
-
 func TestAClientThatDoesNotReadIsDroppedAndHoldsUpNobody(t *testing.T) {
 	for _, size := range []int{0, facade.MaxReliableSize} {
 		t.Run(fmt.Sprint(size, " bytes an event"), func(t *testing.T) {
@@ -192,19 +183,4 @@ func TestOnlyARefusalIsShownToThePage(t *testing.T) {
 	p.expectClose(closeRefused, "log in first")
 	p = s.dial(http.Header{"Cookie": {"a=b"}})
 	p.expectClose(websocket.CloseTryAgainLater, "could not join")
-}
-
-func FuzzCalls(f *testing.F) {
-	for _, seed := range []string{`{` + spawnOne + `}`, `{"op":"move","poses":[[1,0,0,0,1,1,1,0,0,0,1]]}`, `{"call":1,"op":"join","group":"g"}`} {
-		f.Add(seed)
-	}
-	node, err := facade.Join(f.Context(), facade.Config{World: "meadow", Listen: "127.0.0.1:0"})
-	must(f, err)
-	f.Cleanup(func() { _ = node.Close() })
-	c := newClient(node, nil, &Config{MaxEntities: 2})
-	f.Fuzz(func(t *testing.T, message string) {
-		if answer, due := c.handle([]byte(message)); due && answer.Type != "done" && answer.Code == "" || len(c.entities) > 2 {
-			t.Errorf("%+v, with %d entities", answer, len(c.entities))
-		}
-	})
 }

@@ -13,6 +13,8 @@ import (
 
 	"github.com/gorilla/websocket"
 	"golang.org/x/time/rate"
+
+	"github.com/throng/throng/gateway/web/internal/session"
 )
 
 // What a client may send. It can save up burstSeconds of each rate, for the backlog of a stalled connection.
@@ -155,7 +157,7 @@ func (s *socket) checkReading(now time.Time) *ending {
 }
 
 // send blocks only its own client, whose node meanwhile holds a bounded backlog. It returns nil if the client plays on.
-func (s *socket) send(f frame) *ending {
+func (s *socket) send(f session.Frame) *ending {
 	text, err := json.Marshal(f)
 	switch {
 	case err != nil:

@@ -11,6 +11,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/throng/throng/facade"
+	"github.com/throng/throng/gateway/web/internal/session"
 )
 
 // longest is only ever used up by a test that fails.
@@ -59,8 +60,8 @@ type page struct {
 	*testing.T
 	conn   *websocket.Conn
 	peer   facade.PeerID
-	events []notice
-	poses  map[uint32]pose
+	events []session.Notice
+	poses  map[uint32]facade.Pose
 }
 
 func (s *stage) dial(header http.Header) *page {
@@ -70,7 +71,7 @@ func (s *stage) dial(header http.Header) *page {
 	must(s, answer.Body.Close())
 	s.Cleanup(func() { _ = conn.Close() })
 	must(s, conn.SetReadDeadline(time.Now().Add(longest)))
-	return &page{T: s.T, conn: conn, poses: map[uint32]pose{}}
+	return &page{T: s.T, conn: conn, poses: map[uint32]facade.Pose{}}
 }
 
 func (s *stage) open() *page {
@@ -81,20 +82,20 @@ func (s *stage) open() *page {
 }
 
 func (p *page) read() error {
-	var f frame
+	var f session.Frame
 	_, text, err := p.conn.ReadMessage()
 	if err == nil {
 		must(p, json.Unmarshal(text, &f))
 	}
 	p.events = append(p.events, f.Events...)
 	for _, r := range f.Poses {
-		p.poses[r.number] = r.pose
+		p.poses[r.Number] = r.Pose()
 	}
 	return err
 }
 
 // await takes the first event of any of some types.
-func (p *page) await(types string) notice {
+func (p *page) await(types string) session.Notice {
 	p.Helper()
 	for {
 		for i, n := range p.events {
@@ -109,14 +110,14 @@ func (p *page) await(types string) notice {
 	}
 }
 
-func (p *page) try(message string) notice {
+func (p *page) try(message string) session.Notice {
 	p.Helper()
 	must(p, p.conn.WriteMessage(websocket.TextMessage, []byte(message)))
 	return p.await("done failed")
 }
 
 // call takes the inside of an object.
-func (p *page) call(fields string) notice {
+func (p *page) call(fields string) session.Notice {
 	p.Helper()
 	answer := p.try(`{"call":7,` + fields + `}`)
 	if answer.Type != "done" || answer.Call != 7 {

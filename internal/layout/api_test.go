@@ -136,6 +136,9 @@ func describeType(name string, t types.Type, add func(string, ...any), spell fun
 
 // unnamed drops the names of a function's parameters and results, on which nobody can depend.
 func unnamed(t types.Type) types.Type {
+	if pointer, ok := t.(*types.Pointer); ok {
+		return types.NewPointer(types.Unalias(pointer.Elem()))
+	}
 	signature, ok := t.(*types.Signature)
 	if !ok || signature.TypeParams() != nil {
 		return t

@@ -58,6 +58,8 @@ type File struct {
 		TLSCert      string   `toml:"tls_cert"`
 		TLSKey       string   `toml:"tls_key"`
 		LAN          bool     `toml:"lan"`
+		AcceptPages  bool     `toml:"accept_pages"`
+		PageOrigins  []string `toml:"page_origins"`
 		MapPort      bool     `toml:"map_port"`
 		PublicRanges []string `toml:"public_ranges"`
 	} `toml:"network"`

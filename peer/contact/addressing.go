@@ -19,12 +19,23 @@ const (
 	Symmetric              // Only from the peer's LAN: its router gives it another port for each destination.
 )
 
+// Web says what a peer has to do with web pages.
+type Web uint8
+
+// They are numbered as on the wire.
+const (
+	NoPages    Web = iota
+	TakesPages     // It takes their data channels on its UDP port.
+	Page           // It is one, so it can dial only those who take pages, and nobody can dial it.
+)
+
 // Addressing is the part of a contact that says how to get to its peer.
 type Addressing struct {
 	// Addrs starts with the address that the peer is seen at from outside, if that is not its own.
 	Addrs  []netip.AddrPort
 	Reach  Reach
 	Relays []Relay
+	Web    Web
 }
 
 // A Relay is a peer through which another can be reached.
@@ -36,9 +47,12 @@ type Relay struct {
 // At is the addressing of a peer that can simply be dialled.
 func At(addrs ...netip.AddrPort) Addressing { return Addressing{Addrs: addrs} }
 
+// MayDial reports whether a peer's packets mean anything to another, once they get there.
+func (w Web) MayDial(other Web) bool { return other != Page && (w != Page || other == TakesPages) }
+
 // SameAddrs reports whether the two differ at most in their relays.
 func (w Addressing) SameAddrs(other Addressing) bool {
-	return w.Reach == other.Reach && slices.Equal(w.Addrs, other.Addrs)
+	return w.Reach == other.Reach && w.Web == other.Web && slices.Equal(w.Addrs, other.Addrs)
 }
 
 // Equal reports whether the two say the same.
@@ -63,6 +77,7 @@ func (w Addressing) Outdates(old Addressing) bool {
 
 func (w Addressing) encode(into *proto.Contact) {
 	into.Addrs, into.Reach = encodeAddrs(w.Addrs), proto.Reach(w.Reach)
+	into.Web = proto.Web(w.Web)
 	for _, relay := range w.Relays {
 		into.Relays = append(into.Relays, &proto.Relay{Key: relay.Peer[:], Addrs: encodeAddrs(relay.Addrs)})
 	}
@@ -71,6 +86,9 @@ func (w Addressing) encode(into *proto.Contact) {
 // decodeAddressing leaves out what a later version may list and this one cannot use.
 func decodeAddressing(message *proto.Contact) (Addressing, bool) {
 	w := Addressing{Addrs: DecodeAddrs(message.GetAddrs()), Reach: reachOf(message)}
+	if web := message.GetWeb(); web == proto.Web_WEB_HOST || web == proto.Web_WEB_PAGE {
+		w.Web = Web(web)
+	}
 	for _, relay := range message.GetRelays() {
 		peer, ok := ident.PeerFromBytes(relay.GetKey())
 		if !ok || len(relay.GetAddrs()) > limits.RelayAddrs {

@@ -31,6 +31,7 @@ type Settings struct {
 	// CellSize is zero until it is learnt from the world.
 	CellSize float64
 	Public   scope.Ranges
+	Web      contact.Web
 	Entropy  [32]byte
 	Verify   contact.Verify
 	Log      *slog.Logger

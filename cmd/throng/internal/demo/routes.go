@@ -19,7 +19,9 @@ func (d *Demo) Handler() http.Handler {
 	files, _ := fs.Sub(page, "page") // It is embedded.
 	routes := http.NewServeMux()
 	routes.Handle("GET /", http.FileServerFS(files))
-	routes.Handle("GET /throng.js", d.bridge)
+	for _, route := range web.ModuleRoutes {
+		routes.Handle("GET "+route, d.bridge)
+	}
 	routes.Handle("GET /peer", d.bridge)
 	routes.HandleFunc("GET /truth", d.serveTruth)
 	routes.HandleFunc("POST /actions/{name}", d.serveAction)

@@ -1,4 +1,4 @@
-package driver
+package keep
 
 import (
 	"bytes"
@@ -37,10 +37,10 @@ type BanFile struct {
 func OpenBanFile(path string, log *slog.Logger) (*BanFile, []*ticket.Ban, error) {
 	f := &BanFile{path: path, log: log}
 	var err error
-	if f.onDisk, err = readRegularFile(path, "list of bans", ticket.MaxBanList); errors.Is(err, fs.ErrNotExist) {
+	if f.onDisk, err = Read(path, "list of bans", ticket.MaxBanList); errors.Is(err, fs.ErrNotExist) {
 		return f, nil, nil
 	} else if err != nil {
-		return nil, nil, fmt.Errorf("%w ban file %q: %w", failure.ErrInvalid, path, cmp.Or(systemCause(err), err))
+		return nil, nil, fmt.Errorf("%w ban file %q: %w", failure.ErrInvalid, path, cmp.Or(SystemCause(err), err))
 	}
 	bans, err := ticket.ParseBanList(f.onDisk)
 	if err != nil {
@@ -85,7 +85,7 @@ func (f *BanFile) Flush() (err error) {
 	}
 	list := ticket.BanList(bans)
 	if !bytes.Equal(list, f.onDisk) {
-		err = replaceFile(f.path, list)
+		err = Replace(f.path, list)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -96,7 +96,7 @@ func (f *BanFile) Flush() (err error) {
 	if f.err == nil {
 		f.log.Error("the bans cannot be kept for the next start", "file", f.path, "error", err)
 	}
-	f.err = fmt.Errorf("%w: writing ban file %q: %w", failure.ErrFailed, f.path, cmp.Or(systemCause(err), err))
+	f.err = fmt.Errorf("%w: writing ban file %q: %w", failure.ErrFailed, f.path, cmp.Or(SystemCause(err), err))
 	f.writeAfter(banFileRetry)
 	return f.err
 }

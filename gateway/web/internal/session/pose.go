@@ -1,4 +1,4 @@
-package web
+package session
 
 import (
 	"encoding/json"
@@ -76,23 +76,28 @@ func (p *pose) appendTo(text []byte) []byte {
 
 func (p *pose) MarshalJSON() ([]byte, error) { return p.appendTo([]byte{'['}), nil }
 
-// A row is a pose with the number of its entity or replica in front.
-type row struct {
-	number uint32
+// A Row is a pose with the number of its entity or replica in front.
+type Row struct {
+	Number uint32
 	pose   pose
 }
 
-func (r *row) MarshalJSON() ([]byte, error) {
-	return r.pose.appendTo(append(strconv.AppendUint([]byte{'['}, uint64(r.number), 10), ',')), nil
+// Pose is the row's.
+func (r *Row) Pose() facade.Pose { return facade.Pose(r.pose) }
+
+// MarshalJSON writes the array.
+func (r *Row) MarshalJSON() ([]byte, error) {
+	return r.pose.appendTo(append(strconv.AppendUint([]byte{'['}, uint64(r.Number), 10), ',')), nil
 }
 
-func (r *row) UnmarshalJSON(text []byte) error {
+// UnmarshalJSON reads it.
+func (r *Row) UnmarshalJSON(text []byte) error {
 	var numbers []*float64
 	if json.Unmarshal(text, &numbers) != nil || len(numbers) == 0 || numbers[0] == nil {
 		return errPose
 	}
 	if n := *numbers[0]; n == math.Trunc(n) && n > 0 && n <= math.MaxUint32 {
-		r.number = uint32(n)
+		r.Number = uint32(n)
 	}
 	return r.pose.take(numbers[1:])
 }

@@ -1,4 +1,4 @@
-package web
+package session
 
 import (
 	"math"
@@ -19,10 +19,12 @@ type mirror struct {
 	tolerance float64
 	shown     map[facade.EntityID]*shown
 	last      uint32
+	// delay is how far in the past the page draws.
+	delay time.Duration
 }
 
 type shown struct {
-	row
+	Row
 	at time.Time
 }
 
@@ -32,14 +34,14 @@ func newMirror(tolerance float64) mirror {
 
 func (m *mirror) add(r *facade.Replica, now time.Time) uint32 {
 	m.last = max(m.last+1, 1)
-	m.shown[r.ID] = &shown{row{m.last, pose(r.Pose)}, now}
+	m.shown[r.ID] = &shown{Row{m.last, pose(r.Pose)}, now}
 	return m.last
 }
 
 // number is 0 for a replica that is not listed.
 func (m *mirror) number(id facade.EntityID) uint32 {
 	if s := m.shown[id]; s != nil {
-		return s.number
+		return s.Number
 	}
 	return 0
 }
@@ -49,12 +51,16 @@ func (m *mirror) remove(id facade.EntityID) uint32 {
 	return m.number(id)
 }
 
-func (m *mirror) strayed(node *facade.Node) (rows []row) {
+func (m *mirror) strayed(node *facade.Node) (rows []Row) {
 	now := node.Now()
-	for r := range node.Replicas() {
+	replicas := node.Replicas()
+	if m.delay > 0 {
+		replicas = node.ReplicasAt(now.Add(-m.delay))
+	}
+	for r := range replicas {
 		if s := m.shown[r.ID]; s != nil && s.misleads(&r.Pose, now.Sub(s.at), m.tolerance) {
 			s.pose, s.at = pose(r.Pose), now
-			rows = append(rows, s.row)
+			rows = append(rows, s.Row)
 		}
 	}
 	return rows

@@ -1,0 +1,78 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Lab } from "./lab.js";
+
+test("a static page and a seed are a game, which outlasts the seed", async (t) => {
+  const lab = await Lab.start(t, "seed=public", "a=portrestricted", "b=portrestricted", "go=public");
+  const seed = await lab.seed("seed");
+  lab.player("go", "go");
+  await Promise.all([lab.page("a", "ann"), lab.page("b", "bob", {}, { path: "/bundled/" })]);
+  await lab.allLinked("direct", "ann", "bob", "go");
+  seed.kill();
+  await lab.allPlayOn(12, "ann", "bob", "go");
+});
+
+test("Firefox plays with Chromium and Go, and outlasts the seed", async (t) => {
+  const lab = await Lab.start(t, "seed=public", "a=portrestricted", "b=portrestricted", "go=public");
+  const seed = await lab.seed("seed");
+  lab.player("go", "go");
+  lab.firefox("a", lab.url("fox"));
+  await lab.page("b", "bob");
+  await lab.allLinked("direct", "fox", "bob", "go");
+  seed.kill();
+  await lab.allPlayOn(10, "fox", "bob", "go");
+});
+
+test("behind NATs, pages are direct where those allow it, and relayed where not", async (t) => {
+  const lab = await Lab.start(t, "seed=public", "a=portrestricted", "b=symmetric", "c=noudp", "go=portrestricted", "plain=public");
+  await lab.seed("seed");
+  lab.player("go", "go");
+  lab.player("plain", "plain", "-pages=false");
+  await Promise.all([lab.page("a", "ann"), lab.page("a", "amy"), lab.page("b", "bob"), lab.page("c", "cat")]);
+  const all = ["ann", "amy", "bob", "cat", "go", "plain"];
+  await lab.allSee(...all);
+  await lab.allLinked("direct", "ann", "amy", "go");
+  await lab.allPlayOn(9, ...all);
+  for (const other of ["bob", "cat", "plain"]) assert.equal(lab.view("ann", other).path, "relayed", other);
+  assert.ok((await (await lab.browser("c")).pages()[0].evaluate(() => globalThis.peer.links())).some(({ path }) => path === "tunnelled"));
+});
+
+test("a page says when it is cut off, and comes back", async (t) => {
+  const lab = await Lab.start(t, "seed=public", "a=portrestricted");
+  await lab.seed("seed");
+  lab.player("seed", "go");
+  await lab.page("a", "ann");
+  await lab.allSee("ann", "go");
+  // Its reports come the same way, so they are read afterwards.
+  lab.do("block", "a", "seed");
+  const page = (await lab.browser("a")).pages()[0];
+  const { reason, retrying } = await page.evaluate(() => new Promise((resolve) => globalThis.peer.on("status", resolve)));
+  assert.ok(reason && retrying, reason);
+  delete lab.reports.ann;
+  lab.do("unblock", "a", "seed");
+  await lab.allLinked("direct", "ann", "go");
+  assert.equal(lab.reports.ann.statuses.at(-1).online, true);
+});
+
+test("a page that hides its address opens no data channel", async (t) => {
+  const lab = await Lab.start(t, "seed=public", "a=portrestricted", "b=portrestricted");
+  await lab.seed("seed");
+  await Promise.all([lab.page("a", "ann", { relayOnly: true }), lab.page("b", "bob")]);
+  await lab.allLinked("relayed", "ann", "bob");
+  await lab.allPlayOn(3, "ann", "bob");
+  const [a, b] = [lab.do("address", "a.gw"), lab.do("address", "b.gw")];
+  assert.ok(!lab.do("flows").split("\n").some((flow) => flow.includes(a) && flow.includes(b)));
+});
+
+// Playwright keeps its pages visible, so this one is opened without it, and covers itself with another tab.
+test("a page plays on in a hidden tab", async (t) => {
+  const lab = await Lab.start(t, "seed=public", "a=portrestricted");
+  await lab.seed("seed");
+  lab.player("seed", "go");
+  const flags = ["--headless", "--disable-gpu", "--disable-popup-blocking", "--disable-background-networking", "--remote-debugging-port=0", `--user-data-dir=${lab.folder}/profile`];
+  lab.run("a", ["chromium", ...flags, ...(process.getuid() === 0 ? ["--no-sandbox"] : []), lab.url("ann", {}, { cover: "" })]);
+  await lab.until("it is hidden", () => lab.reports.ann?.hidden);
+  await lab.allLinked("direct", "ann", "go");
+  await lab.allPlayOn(15, "ann", "go");
+  assert.ok(lab.reports.ann.hidden && lab.reports.ann.statuses.length === 1);
+});

@@ -1,0 +1,9 @@
+export const $update: unique symbol;
+export const $change: unique symbol;
+export const $enter: unique symbol;
+export const $adopt: unique symbol;
+export const $call: unique symbol;
+export const $queueMove: unique symbol;
+export const $forget: unique symbol;
+export const $halt: unique symbol;
+export const $take: unique symbol;
