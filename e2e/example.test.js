@@ -61,9 +61,9 @@ test("a page on a bridge with TLS meets one on another bridge, through a seed", 
   await expectPointer(bob, ann, 0.75, 0.5);
 });
 
-test("the first commands of docs/web.md work in an empty folder", async (t) => {
+test("the first commands of docs/bridge.md work in an empty folder", async (t) => {
   const folder = scratch(t);
-  const [, preparation, site] = readFileSync("docs/web.md", "utf8").match(/```sh\n(.*?)throng gateway web --world \w+ --serve (\w+)\n```/s);
+  const [, preparation, site] = readFileSync("docs/bridge.md", "utf8").match(/```sh\n(.*?)throng gateway web --world \w+ --serve (\w+)\n```/s);
   execFileSync("sh", ["-ec", preparation], { cwd: folder });
   const [open, { printed: url }] = await Promise.all([openBrowser(t), gateway(t, "--serve", join(folder, site))]);
   const [ann, bob] = [await open(url), await open(url)];

@@ -66,7 +66,7 @@ func (c *channel) run(lease time.Duration, deliver func([]byte)) {
 	if secure.HandshakeContext(c.ctx) != nil {
 		return
 	}
-	association, err := sctp.Server(sctp.Config{NetConn: secure, LoggerFactory: silent, MaxReceiveBufferSize: mostWaiting})
+	association, err := sctp.ServerWithOptions(sctp.WithNetConn(secure), sctp.WithLoggerFactory(silent), sctp.WithMaxReceiveBufferSize(mostWaiting))
 	if err != nil {
 		return
 	}

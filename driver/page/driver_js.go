@@ -37,10 +37,10 @@ type Driver struct {
 	idle     chan struct{} // Gets a value when a round leaves the core with no deadline.
 	stop     chan struct{}
 
-	gate    gate.Gate[seam.Send]
-	spentAt seam.Time
-	counted sync.Mutex
-	traffic seam.Traffic
+	gate            gate.Gate[seam.Send]
+	spentAt, keptAt seam.Time
+	counted         sync.Mutex
+	traffic         seam.Traffic
 }
 
 // Open finds the script.

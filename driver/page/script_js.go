@@ -23,11 +23,21 @@ func (d *Driver) carryOut(now seam.Time, out seam.Output) {
 	case seam.Tunnel:
 		d.script.Call("tunnel", out.Seed)
 	case seam.KeepTunnel:
-		d.script.Call("keep", int(out.Carrier), "")
+		d.keep(now, out.Carrier, netip.AddrPort{})
 	case seam.KeepChannel:
-		d.script.Call("keep", int(seam.Socket), textOf(out.To))
+		d.keep(now, seam.Socket, out.To)
 	case seam.Connect:
 		d.script.Call("connect", out.Peer.String(), textOf(out.To), strings.ToValidUTF8(string(out.Offer), ""), textOf(out.Observers...))
+	}
+}
+
+// keep passes on only some of the core's rounds of renewals, since each is a message to the page's own thread.
+func (d *Driver) keep(now seam.Time, carrier seam.Carrier, to netip.AddrPort) {
+	if now.Sub(d.keptAt) >= seam.TunnelLease/4 {
+		d.keptAt = now
+	}
+	if now == d.keptAt {
+		d.script.Call("keep", int(carrier), textOf(to))
 	}
 }
 

@@ -122,11 +122,11 @@ test("a seed gets its own certificate, by which a page joins", async (t) => {
   writeFileSync(file("pebble.json"), JSON.stringify({ pebble: { listenAddress: "127.0.0.1:14000", certificate: file("ca.pem"), privateKey: file("ca.key"), tlsPort: 443, httpPort: 5002 } }));
   await lab.run("seed", ["pebble-challtestsrv", "-defaultIPv6", "", "-http01", "", "-https01", "", "-tlsalpn01", ""]).started;
   await lab.run("seed", ["pebble", "-config", file("pebble.json"), "-dnsserver", "127.0.0.1:8053"], { PEBBLE_VA_NOSLEEP: "1", PEBBLE_WFE_NONCEREJECT: "0" }).printed(/ACME directory/);
-  const flags = ["--world", "meadow", "--listen", ":443", "--acme", name, "--acme-directory", "https://127.0.0.1:14000/dir", "--origin", `http://${lab.address}`];
+  const flags = ["--world", "meadow", "--listen", ":443", "--acme", name, "--acme-directory", "https://127.0.0.1:14000/dir"];
   const seed = lab.run("seed", [join(work, "throng"), "seed", ...flags], { SSL_CERT_FILE: file("ca.pem") });
   await lab.until("the seed has tried", () => /certificate/.test(seed.log));
   assert.match(seed.log, /msg=certificate name=seed.localhost/);
-  await lab.page("seed", "ann", { seeds: [`https://${name}`] });
+  await lab.page("seed", "ann", { seeds: [`https://${name}`] }, { host: "localhost" });
   await lab.until("the page is in", () => lab.reports.ann?.statuses.length > 0);
-  assert.equal(lab.reports.ann.statuses[0].online, true);
+  assert.ok(lab.reports.ann.statuses[0].online, lab.reports.ann.statuses[0].reason + seed.log);
 });

@@ -12,7 +12,7 @@ const here = (file) => fileURLToPath(new URL(file, import.meta.url));
 const natlab = here("../natlab/natlab.sh");
 export const work = process.env.PAGES_WORK;
 // It is only ever used up by a test that fails.
-const patience = 20_000;
+const patience = 40_000;
 let labs = 0;
 
 export class Lab extends EventEmitter {
@@ -64,18 +64,16 @@ export class Lab extends EventEmitter {
     return this.run(host, [join(work, "player"), "-name", name, "-join", `${this.address}:4700`, ...flags]);
   }
 
-  url(name, options = {}, { path = "/", ...query } = {}) {
+  url(name, options = {}, { host = this.address, path = "/", ...query } = {}) {
     const all = JSON.stringify({ world: "meadow", seeds: [`${this.address}:4700`], log: Boolean(process.env.PAGES_LOG), ...options });
-    return `http://${this.address}${path}?${new URLSearchParams({ name, options: all, ...query })}`;
+    return `http://${host}${path}?${new URLSearchParams({ name, options: all, ...query })}`;
   }
 
   async browser(host) {
     if (!this.#browsers.has(host)) {
       const executablePath = join(this.folder, `chromium-${host}`);
       writeFileSync(executablePath, `#!/bin/sh\nexec "${natlab}" exec ${host} chromium "$@"\n`, { mode: 0o755 });
-      // Playwright would otherwise keep Chromium from slowing a hidden tab.
-      const ignoreDefaultArgs = ["--disable-background-timer-throttling", "--disable-backgrounding-occluded-windows", "--disable-renderer-backgrounding"];
-      const launched = chromium.launch({ executablePath, env: this.#env, ignoreDefaultArgs, args: ["--disable-gpu", "--disable-quic"] });
+      const launched = chromium.launch({ executablePath, env: this.#env, args: ["--disable-gpu", "--disable-quic"] });
       this.#browsers.set(host, launched.then((browser) => browser.newContext({ ignoreHTTPSErrors: true })));
     }
     return this.#browsers.get(host);
@@ -87,6 +85,13 @@ export class Lab extends EventEmitter {
     if (process.env.PAGES_LOG) page.on("console", (line) => console.log(what[0], line.text()));
     await page.goto(this.url(...what), { timeout: patience });
     return page;
+  }
+
+  // Playwright keeps all its pages visible, so tabs that are to be hidden are opened without it.
+  tabs(host, url) {
+    const flags = ["--headless", "--disable-gpu", "--disable-popup-blocking", "--disable-background-networking", "--remote-debugging-port=0"];
+    const profile = `--user-data-dir=${mkdtempSync(join(this.folder, "profile-"))}`;
+    return this.run(host, ["chromium", ...flags, profile, ...(process.getuid() === 0 ? ["--no-sandbox"] : []), url]);
   }
 
   // Playwright drives only its own build of Firefox.

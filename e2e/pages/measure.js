@@ -1,6 +1,7 @@
 // Prints the figures of pages that are peers. It needs an idle machine.
 
 import { readdirSync, statSync } from "node:fs";
+import { loadavg } from "node:os";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { Lab, work } from "./lab.js";
@@ -41,10 +42,8 @@ async function crowd() {
   };
   lab.player("go", "go", "-count", `${natives}`, "-every", "1s");
   await lab.until("the native peers are in", () => Object.keys(lab.reports).length === natives);
-  for (let i = 0; i < tabs; i++) {
-    await lab.page("tabs", `tab${i}`, {}, { every: 1000 });
-    await lab.until("the tab sees", () => Object.keys(lab.reports[`tab${i}`]?.others ?? {}).length >= natives, 60_000);
-  }
+  lab.tabs("tabs", lab.url(`tab${tabs}`, {}, { every: 1000, more: tabs - 1, pause: 3000 }));
+  await lab.until("all tabs are in", () => Object.keys(lab.reports).length === natives + tabs, 15_000 * tabs);
   await pause(1000 * warmUp);
 
   const vanishings = () => Object.values(lab.reports).reduce((sum, report) => sum + report.vanishings, 0);
@@ -58,9 +57,10 @@ async function crowd() {
   await pause(1000 * window);
   console.log(`${tabs} tabs among ${natives} native peers, for ${window} s: awareness ${(seen / due).toFixed(5)}, with ${fromTabs} of ${tabs * window} reports from tabs`);
   console.log(`  ${vanishings() - before.vanishings} replicas vanished, the seed passed on ${forwarded() - before.forwarded} bytes, and the tabs' paths were ${JSON.stringify(paths)}`);
+  console.log(`  ${Object.values(lab.reports).filter((report) => report.hidden).length} tabs were hidden, and the load was ${loadavg()[0].toFixed(1)}`);
   await lab.close();
 }
 
 download();
-if (process.argv[2] === undefined) for (const browser of ["Chromium", "Firefox"]) await firstSight(browser);
+if (process.argv[2] === undefined || tabs === 0) for (const browser of ["Chromium", "Firefox"]) await firstSight(browser);
 if (tabs > 0) await crowd();

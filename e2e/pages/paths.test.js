@@ -64,15 +64,13 @@ test("a page that hides its address opens no data channel", async (t) => {
   assert.ok(!lab.do("flows").split("\n").some((flow) => flow.includes(a) && flow.includes(b)));
 });
 
-// Playwright keeps its pages visible, so this one is opened without it, and covers itself with another tab.
 test("a page plays on in a hidden tab", async (t) => {
   const lab = await Lab.start(t, "seed=public", "a=portrestricted");
   await lab.seed("seed");
   lab.player("seed", "go");
-  const flags = ["--headless", "--disable-gpu", "--disable-popup-blocking", "--disable-background-networking", "--remote-debugging-port=0", `--user-data-dir=${lab.folder}/profile`];
-  lab.run("a", ["chromium", ...flags, ...(process.getuid() === 0 ? ["--no-sandbox"] : []), lab.url("ann", {}, { cover: "" })]);
+  lab.tabs("a", lab.url("ann", {}, { more: 1 }));
   await lab.until("it is hidden", () => lab.reports.ann?.hidden);
-  await lab.allLinked("direct", "ann", "go");
-  await lab.allPlayOn(15, "ann", "go");
+  await lab.allLinked("direct", "ann", "tab1", "go");
+  await lab.allPlayOn(15, "ann", "tab1", "go");
   assert.ok(lab.reports.ann.hidden && lab.reports.ann.statuses.length === 1);
 });

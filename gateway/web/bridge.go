@@ -1,5 +1,5 @@
 // Package web lets browsers play in a world. Each WebSocket gets a node of its own, which throng.js drives from the page.
-// docs/web.md has the protocol.
+// docs/web-protocol.md has the protocol.
 package web
 
 import (

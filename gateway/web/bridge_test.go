@@ -13,6 +13,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/origin"
 )
 
 const spawnOne = `"op":"spawn","entity":1,"kind":"avatar","interest":100,"properties":{"name":"YW5u"}`
@@ -156,9 +157,9 @@ func TestOrigins(t *testing.T) {
 			t.Errorf("%+v: it was told %+v", c, p.events)
 		}
 	}
-	for _, origin := range []string{"game.example.org", "https://game.example.org/play", "https://*.example.org", "null", ""} {
-		if _, err := parseOrigins([]string{origin}); !errors.Is(err, facade.ErrInvalid) {
-			t.Errorf("%q: %v", origin, err)
+	for _, site := range []string{"game.example.org", "https://game.example.org/play", "https://*.example.org", "null", ""} {
+		if _, err := origin.Parse([]string{site}); !errors.Is(err, facade.ErrInvalid) {
+			t.Errorf("%q: %v", site, err)
 		}
 	}
 }

@@ -103,6 +103,10 @@ func apiOf(folder string, p *types.Package) (lines []string) {
 		case *types.Func:
 			add("%s %s", name, spell(object.Type()))
 		case *types.TypeName:
+			if named, ok := types.Unalias(object.Type()).(*types.Named); ok && object.IsAlias() && !strings.Contains(named.Obj().Pkg().Path(), ".") {
+				add("type %s = %s", name, spell(named)) // Its members are Go's to change.
+				continue
+			}
 			describeType(name, object.Type(), add, spell)
 		}
 	}

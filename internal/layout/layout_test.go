@@ -210,7 +210,7 @@ func TestGamesLinkNoTooling(t *testing.T) {
 		t.Fatal(err)
 	}
 	packages.Visit(loaded, nil, func(p *packages.Package) {
-		for _, tooling := range []string{module + "sim", "spf13/", "bbolt", "go-libp2p-pubsub", "protocompile", "x/tools"} {
+		for _, tooling := range []string{module + "sim", "spf13/", "bbolt", "go-libp2p-pubsub", "protocompile", "x/tools", "pion/sctp", module + "driver/channel"} {
 			if strings.Contains(p.PkgPath, tooling) {
 				t.Errorf("importing facade brings in %s", p.PkgPath)
 			}

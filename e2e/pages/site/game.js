@@ -16,7 +16,12 @@ peer.on("appeared", ({ replica }) => (firstSeen[replica.text("name") ?? ""] ??= 
 peer.on("vanished", () => vanishings++);
 peer.on("status", (status) => statuses.push(status));
 
-if (query.has("cover")) peer.on("ready", () => open("about:blank"));
+// It opens so many more tabs, one after the other, and is then hidden.
+const more = Number(query.get("more"));
+if (more > 0) {
+  const next = new URLSearchParams({ ...Object.fromEntries(query), name: `tab${more}`, more: `${more - 1}` });
+  peer.on("ready", () => setTimeout(() => open(`?${next}`, "", "noopener"), Number(query.get("pause"))));
+}
 
 // A timer, since a tab in the background gets no frames.
 const phase = 2 * Math.PI * Math.random();

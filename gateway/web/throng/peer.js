@@ -56,6 +56,7 @@ export class Peer {
   #standing = new Map();
   // A hidden tab gets no frames, and its last velocities would carry its entities off.
   #haltIfHidden = () => {
+    this.#tellVisibility();
     if (!document.hidden) return;
     for (const entity of this.#entities.values()) entity[$halt]();
     this.#flushMoves();
@@ -325,8 +326,13 @@ export class Peer {
       for (const [number, entity] of this.#entities) this.#enter(number, entity);
       for (const call of this.#standing.values()) this[$call](call).catch(unlessOffline).catch((error) => this.#report({ error }));
     });
+    if (globalThis.document?.hidden) this.#tellVisibility();
     this.#flushMoves();
     this.#setStatus(true, "");
+  }
+
+  #tellVisibility() {
+    if (this.#id) this.#outbox.push({ call: { op: "visibility", hidden: document.hidden }, key: "visibility", callers: [] });
   }
 
   /** @param {string} reason */

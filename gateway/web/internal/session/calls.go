@@ -108,6 +108,9 @@ func (s *Session) do(m *call, answer *Notice) error {
 		return s.await(explanation(m.Target), m, s.node.Explain(m.Target))
 	case "past", "delay":
 		return s.lookBack(m, answer)
+	case "visibility":
+		s.hidden = m.Hidden
+		return nil
 	case "links":
 		answer.Links = s.links()
 		return nil

@@ -4,6 +4,7 @@ package session
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/throng/throng/facade"
 )
@@ -13,6 +14,9 @@ const (
 	frameSize = 256 << 10
 	// The node bounds what is on its way, but not how often a page asks for the same thing.
 	maxWaiting = 4096
+
+	// A page extrapolates poses between frames.
+	visibleFrame, hiddenFrame = time.Second / 30, time.Second
 )
 
 // Config describes a session.
@@ -45,6 +49,9 @@ type Session struct {
 	answers      []Notice
 
 	mirror mirror
+	// A hidden tab draws nothing, so its poses are renewed seldom.
+	hidden  bool
+	posedAt time.Time
 }
 
 // What calls wait for, beside a facade.MessageID, RequestID or RoomID.
@@ -82,6 +89,14 @@ func (s *Session) Frame(notices ...Notice) Frame {
 	return Frame{Events: notices, Time: s.node.WorldTime().Seconds()}
 }
 
+// FrameEvery is how often Poll is due while the node has no events.
+func (s *Session) FrameEvery() time.Duration {
+	if s.hidden {
+		return hiddenFrame
+	}
+	return visibleFrame
+}
+
 // Welcome tells the page its id.
 func (s *Session) Welcome() Frame { return s.Frame(Notice{Type: "welcome", Peer: s.node.ID()}) }
 
@@ -104,7 +119,9 @@ func (s *Session) Poll(yield func(Frame) bool) {
 		}
 	}
 	f.Events, s.answers = append(append(f.Events, s.answers...), s.newlyReady()...), nil
-	f.Poses = s.mirror.strayed(s.node)
+	if now := s.node.Now(); !s.hidden || now.Sub(s.posedAt) >= hiddenFrame/2 {
+		f.Poses, s.posedAt = s.mirror.strayed(s.node), now
+	}
 	yield(f)
 }
 

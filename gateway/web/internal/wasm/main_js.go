@@ -19,10 +19,8 @@ import (
 )
 
 const (
-	// Events go at once. Poses go this often, and the page extrapolates them meanwhile.
-	frameEvery = time.Second / 30
-	timeEvery  = time.Second
-	tolerance  = 0.02
+	timeEvery = time.Second
+	tolerance = 0.05
 	// A node's heap is a few megabytes, and each collection stops its one thread.
 	gcPercent = 400
 )
@@ -104,7 +102,8 @@ func play(ctx context.Context, key ed25519.PrivateKey, messages <-chan string, s
 
 	s := session.New(node, session.Config{MaxEntities: facade.MaxEntities, Tolerance: tolerance})
 	send(s.Welcome())
-	frames, sentAt := time.Tick(frameEvery), time.Now()
+	every, sentAt := s.FrameEvery(), time.Now()
+	frames := time.NewTicker(every)
 	for ctx.Err() == nil || len(messages) > 0 {
 		select {
 		case <-ctx.Done():
@@ -112,9 +111,13 @@ func play(ctx context.Context, key ed25519.PrivateKey, messages <-chan string, s
 			if answer, due := s.Handle([]byte(message)); due {
 				send(s.Frame(answer))
 			}
-			continue
+			if s.FrameEvery() == every {
+				continue
+			}
+			every = s.FrameEvery()
+			frames.Reset(every)
 		case <-node.Pending():
-		case <-frames:
+		case <-frames.C:
 		}
 		for frame := range s.Poll {
 			if !frame.Empty() || time.Since(sentAt) >= timeEvery {
