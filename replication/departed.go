@@ -17,15 +17,18 @@ const departedTime = 30 * time.Second
 type departed struct {
 	byID  map[ident.EntityID]departure
 	order []ident.EntityID
+	// They age only while the node runs. Its clock leaps across a sleep, and an owner that has slept too then tells its last events again.
+	awake     time.Duration
+	expiredAt seam.Time
 }
 
 type departure struct {
-	at        seam.Time
+	at        time.Duration
 	events    log.Events
 	despawned bool
 }
 
-func (d *departed) add(now seam.Time, t *replica) {
+func (d *departed) add(t *replica) {
 	// Its owner may have had it forwarded since its last word, so its events count even outside a crowd. An heir may yet answer a Resume.
 	if !t.cursor.Any() && (t.state != ended || !t.shared && t.Entity() == t.id()) {
 		return
@@ -39,11 +42,12 @@ func (d *departed) add(now seam.Time, t *replica) {
 		}
 		d.order = append(d.order, t.id())
 	}
-	d.byID[t.id()] = departure{at: now, events: t.cursor.Events, despawned: t.state == ended}
+	d.byID[t.id()] = departure{at: d.awake, events: t.cursor.Events, despawned: t.state == ended}
 }
 
 func (d *departed) expire(now seam.Time) {
-	for len(d.order) > 0 && now.Sub(d.byID[d.order[0]].at) >= departedTime {
+	d.awake, d.expiredAt = d.awake+min(now.Sub(d.expiredAt), stallPatience), now
+	for len(d.order) > 0 && d.awake-d.byID[d.order[0]].at >= departedTime {
 		d.dropOldest()
 	}
 }

@@ -188,7 +188,7 @@ func (r *Replicator) settle(now seam.Time, t *replica, why view.Reason) {
 	case t.neighbour == nil && t.routes == nil && t.state != ending && !t.answering && r.replicas[t.stream] == t:
 		delete(r.replicas, t.stream)
 		r.account(t.id().Creator, holdings{-1, -int32(t.cursor.Properties.Footprint() + t.private().Footprint())})
-		r.departed.add(now, t)
+		r.departed.add(t)
 		r.loseSuccessor(now, t)
 	}
 }

@@ -31,13 +31,17 @@ async function story([one, other]) {
   met.blob = (await b.fetch(replica, "face")).filter((byte) => byte === 7).length;
   met.clocksAgree = a.worldTime > 0 && Math.abs(a.worldTime - b.worldTime) < 0.25;
   met.past = (await b.posesAt(b.worldTime)).get(ann.id).position;
-  met.mistakes = await Promise.all([b.posesAt(b.worldTime - 5), ann.emit("x", { f() {} }), b.claim(replica), b.fetch(replica, "none")].map(codeOf));
+  met.mistakes = await Promise.all([b.posesAt(b.worldTime - 5), ann.emit("x", { f() {} }), b.claim(replica), b.fetch(replica, "none"), ann.set("x", 1, { peer: [] })].map(codeOf));
 
   const ball = a.spawn({ scene, kind: "ball", staysClaimable: true, properties: { bounces: 3 } });
   const shown = (await next(b, "appeared")).replica;
   const [taken, released] = await Promise.all([b.claim(shown, { position: { z: 2 } }), next(a, "released")]);
   met.claim = [taken.inherited.value("bounces"), taken.pose.position.z, released.entity === ball, released.to === b.id, a.entities.length];
-  await bob.attach(taken);
+  await bob.attach(b.spawn({ scene, kind: "car" }));
+  bob.move({ position: { x: 9 } });
+  met.seated = [bob.attached, bob.pose.position.x];
+  const burst = Array.from({ length: 5000 }, (_, i) => bob.set("count", i));
+  await Promise.all([...burst, next(a, "changed", (event) => event.value === 4999)]);
   await bob.detach();
   await Promise.all([next(a, "vanished", (event) => event.replica.kind === "ball"), taken.despawn()]);
 
@@ -71,8 +75,9 @@ test("a peer in the page and one through a bridge have the same calls", { timeou
       blob: 50_000,
       clocksAgree: true,
       past: { x: 0, y: 0, z: 0 },
-      mistakes: ["invalid", "invalid", "refused", "not-found"],
+      mistakes: ["invalid", "invalid", "refused", "not-found", "invalid"],
       claim: [3, 2, true, true, 1],
+      seated: [true, 0],
       room: ["e4", true, true, true],
       presence: true,
       departure: "owner left",
@@ -93,10 +98,11 @@ test("a page is told why it does not get in", async (t) => {
   const cases = [
     [{ world: "meadow", seeds, version: "2" }, /version/, false],
     [{ world: "moor", seeds }, /"meadow"/, false],
-    [{ world: "meadow", seeds, upstream: "much" }, /options/, false],
+    [{ world: "meadow", seeds, upstream: 5 }, /at least/, false],
     [{ world: "meadow", seeds: [`${lab.address}:4701`] }, /does not take pages/, true],
-    [{ world: "meadow", seeds: ["nowhere"] }, /no host:port/, true],
   ];
+  await assert.rejects(page.evaluate(firstStatus, { world: "meadow", seeds: ["nowhere"] }), /no host:port/);
+  await assert.rejects(page.evaluate(firstStatus, { world: "meadow", seeds, version: 1 }), /version must be/);
   const statuses = await Promise.all(cases.map(([options]) => page.evaluate(firstStatus, options)));
   cases.forEach(([, reason, retrying], i) => assert.ok(reason.test(statuses[i].reason) && statuses[i].retrying === retrying, JSON.stringify(statuses[i])));
 });

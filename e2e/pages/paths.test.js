@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
+import { createPublicKey } from "node:crypto";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
-import { Lab } from "./lab.js";
+import { Lab, work } from "./lab.js";
 
 test("a static page and a seed are a game, which outlasts the seed", async (t) => {
   const lab = await Lab.start(t, "seed=public", "a=portrestricted", "b=portrestricted", "go=public");
@@ -73,4 +76,25 @@ test("a page plays on in a hidden tab", async (t) => {
   await lab.allLinked("direct", "ann", "tab1", "go");
   await lab.allPlayOn(15, "ann", "tab1", "go");
   assert.ok(lab.reports.ann.hidden && lab.reports.ann.statuses.length === 1);
+});
+
+test("a seed's multiaddr needs no HTTP", async (t) => {
+  const lab = await Lab.start(t, "seed=public", "a=portrestricted");
+  await lab.seed("seed");
+  // The id is libp2p's form of the key, in base 58.
+  const key = createPublicKey(readFileSync(join(lab.folder, "seed.key"))).export({ type: "spki", format: "der" }).subarray(-32);
+  let id = "";
+  for (let rest = BigInt(`0x2408011220${key.toString("hex")}`); rest > 0; rest /= 58n) id = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"[rest % 58n] + id;
+  lab.player("seed", "go");
+  await lab.page("a", "ann", { seeds: [`/ip4/${lab.address}/udp/4700/quic-v1/p2p/1${id}`] });
+  await lab.allLinked("direct", "ann", "go");
+});
+
+test("the first steps of docs/web.md work on one machine", async (t) => {
+  const lab = await Lab.start(t, "home=portrestricted");
+  writeFileSync(join(work, "site/hello.html"), /```html\n(.*?)```/s.exec(readFileSync(new URL("../../docs/web.md", import.meta.url), "utf8"))[1]);
+  await lab.seed("home", "--world", "hello", "--listen", "127.0.0.1:4700");
+  const [ann, bob] = await Promise.all([1, 2].map(() => lab.page("home", "", {}, { host: "localhost", path: "/hello.html" })));
+  await ann.fill("#own", "<b>Ann");
+  await bob.getByText("Also here: <b>Ann").waitFor();
 });

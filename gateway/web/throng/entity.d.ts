@@ -1,3 +1,5 @@
+/** Waits for the id of an entity that has only just been spawned. @param {Replica | Entity} of */
+export function idOf(of: Replica | Entity): Promise<string>;
 /**
  * One of the page's own entities. After a lost connection it is spawned again as it last was, under a new id. One that is lasting or
  * has been another peer's is released instead, since the world may still have it.
@@ -11,7 +13,8 @@ export class Entity {
     get id(): string;
     /** The last that it was given. */
     get pose(): import("./types.js").Pose;
-    get lasting(): boolean;
+    /** While it is, it stays on its seat, and move does nothing. */
+    get attached(): boolean;
     /** Call it every frame. A velocity holds until the next call, or until the tab is hidden and its frames stop. @param {PoseInit} pose */
     move(pose: PoseInit): void;
     /** @param {PoseInit} pose @param {string} [scene] */
@@ -19,16 +22,16 @@ export class Entity {
     /** @param {number} interest */
     setInterest(interest: number): Promise<void>;
     /** Changes a property, or with null deletes it. With peers, only those are sent it. @param {string} name @param {Data | null} value @param {{peers?: string[]}} [audience] */
-    set(name: string, value: Data | null, { peers }?: {
+    set(name: string, value: Data | null, audience?: {
         peers?: string[];
     }): Promise<void>;
-    /** Gives it a large value, which goes only to the peers that fetch it: 16 MiB, or 95 KiB through a bridge. @param {string} name @param {Uint8Array} bytes */
+    /** Gives it a large value, which goes only to the peers that fetch it: 16 MiB, or 95 KiB through a bridge. It travels as fast as the upstream allows. @param {string} name @param {Uint8Array} bytes */
     setBlob(name: string, bytes: Uint8Array): Promise<void>;
     /** Sends an event to the peers that see it, or to those within a distance. @param {string} name @param {Data} [data] @param {Delivery & {within?: number}} [delivery] */
-    emit(name: string, data?: Data, { unreliable, within }?: Delivery & {
+    emit(name: string, data?: Data, delivery?: Delivery & {
         within?: number;
     }): Promise<void>;
-    /** Seats it on another entity, at a pose in that one's own axes. It cannot be moved until it is detached. @param {Replica | Entity} parent @param {PoseInit} [pose] */
+    /** Seats it on another entity, at a pose in that one's own axes. @param {Replica | Entity} parent @param {PoseInit} [pose] */
     attach(parent: Replica | Entity, pose?: PoseInit): Promise<void>;
     detach(): Promise<void>;
     /** @param {boolean} claimable */
@@ -43,6 +46,10 @@ export class Entity {
     [$adopt](notice: Notice): void;
     [$halt](): void;
     [$forget](): void;
+    [$unseat](): void;
+    /** Resolves once its spawn has been answered, or cut off. */
+    [$named](): Promise<unknown> | undefined;
+    get [$passesOn](): boolean;
     #private;
 }
 import { Replica } from "./replica.js";
@@ -54,5 +61,8 @@ import { $adopt } from "./keys.js";
 import type { Notice } from "./types.js";
 import { $halt } from "./keys.js";
 import { $forget } from "./keys.js";
+import { $unseat } from "./keys.js";
+import { $named } from "./keys.js";
+import { $passesOn } from "./keys.js";
 import type { Peer } from "./peer.js";
 import type { EntityConfig } from "./types.js";

@@ -1,9 +1,9 @@
 /** @import {Peer} from "./peer.js" */
 /** @import {Data, Delivery, EntityConfig, Notice, PoseInit} from "./types.js" */
 
-import { $adopt, $call, $enter, $forget, $halt, $queueMove } from "./keys.js";
+import { $adopt, $call, $enter, $forget, $halt, $named, $passesOn, $queueMove, $unseat } from "./keys.js";
 import { Replica } from "./replica.js";
-import { encode, numbersOf, payloadOf, poseOf, unlessOffline } from "./values.js";
+import { ThrongError, checked, encode, numbersOf, payloadOf, poseOf, unlessOffline } from "./values.js";
 
 // An entity that was moved within so many milliseconds is taken to be moved by the page's frames.
 const slowestFrame = 1000;
@@ -24,6 +24,10 @@ export class Entity {
   #pose;
   #scene;
   #movedAt = -Infinity;
+  #attached = false;
+  /** @type {Promise<unknown> | undefined} */
+  #spawned;
+  #announce = () => {};
   /** What it was like when it came from another peer. @type {Replica | undefined} */
   inherited;
 
@@ -47,12 +51,14 @@ export class Entity {
     return poseOf(this.#pose.length === 7 ? [...this.#pose.slice(0, 3), 0, 0, 0, ...this.#pose.slice(3)] : this.#pose);
   }
 
-  get lasting() {
-    return this.#config.lasting ?? false;
+  /** While it is, it stays on its seat, and move does nothing. */
+  get attached() {
+    return this.#attached;
   }
 
   /** Call it every frame. A velocity holds until the next call, or until the tab is hidden and its frames stop. @param {PoseInit} pose */
   move(pose) {
+    if (this.#attached) return;
     this.#pose = numbersOf(pose);
     this.#movedAt = performance.now();
     this.#peer[$queueMove](this.#number, this.#pose);
@@ -78,28 +84,33 @@ export class Entity {
   }
 
   /** Changes a property, or with null deletes it. With peers, only those are sent it. @param {string} name @param {Data | null} value @param {{peers?: string[]}} [audience] */
-  async set(name, value, { peers } = {}) {
+  async set(name, value, audience = {}) {
+    const { peers } = checked("an audience", audience, ["peers"]);
+    if ("peers" in audience && !Array.isArray(peers)) throw new ThrongError("invalid", "peers is an array of ids");
     const payload = value === null ? { data: null } : payloadOf(value);
     await this.#store({ op: "set", entity: this.#number, name, ...payload, peers: peers && [...peers] });
     if (value !== null && !peers) this.#properties.set(name, payload);
   }
 
-  /** Gives it a large value, which goes only to the peers that fetch it: 16 MiB, or 95 KiB through a bridge. @param {string} name @param {Uint8Array} bytes */
+  /** Gives it a large value, which goes only to the peers that fetch it: 16 MiB, or 95 KiB through a bridge. It travels as fast as the upstream allows. @param {string} name @param {Uint8Array} bytes */
   async setBlob(name, bytes) {
     await this.#store({ op: "blob", entity: this.#number, name, data: encode(bytes) });
   }
 
   /** Sends an event to the peers that see it, or to those within a distance. @param {string} name @param {Data} [data] @param {Delivery & {within?: number}} [delivery] */
-  async emit(name, data = "", { unreliable, within } = {}) {
+  async emit(name, data = "", delivery = {}) {
+    const { unreliable, within } = checked("a delivery", delivery, ["unreliable", "within"]);
     await this.#peer[$call]({ op: "emit", entity: this.#number, name, ...payloadOf(data), unreliable, within });
   }
 
-  /** Seats it on another entity, at a pose in that one's own axes. It cannot be moved until it is detached. @param {Replica | Entity} parent @param {PoseInit} [pose] */
+  /** Seats it on another entity, at a pose in that one's own axes. @param {Replica | Entity} parent @param {PoseInit} [pose] */
   async attach(parent, pose = { position: {} }) {
-    await this.#peer[$call]({ op: "attach", entity: this.#number, target: parent.id, pose: numbersOf(pose) });
+    await this.#peer[$call]({ op: "attach", entity: this.#number, pose: numbersOf(pose), target: parent.id || (await idOf(parent)) });
+    this.#attached = true;
   }
 
   async detach() {
+    this.#attached = false;
     await this.#peer[$call]({ op: "detach", entity: this.#number });
   }
 
@@ -138,7 +149,7 @@ export class Entity {
     const fields = (/** @type {"data" | "value"} */ field) =>
       Object.fromEntries([...this.#properties].filter(([, payload]) => field in payload).map(([name, payload]) => [name, payload[field]]));
     const spawn = { op: "spawn", entity: this.#number, ...this.#config, pose: this.#pose, properties: fields("data"), values: fields("value") };
-    const spawned = this.#peer[$call](spawn).then(({ id = "" }) => (this.#id = id));
+    const spawned = this.#peer[$call](spawn).then(({ id = "" }) => (this.#id = id)).finally(() => this.#announce());
     await Promise.all([spawned, ...[...this.#extras.values()].map((call) => this.#peer[$call](call))]);
   }
 
@@ -159,5 +170,28 @@ export class Entity {
 
   [$forget]() {
     this.#id = "";
+    this.#attached = false;
+    this.#announce();
   }
+
+  [$unseat]() {
+    this.#attached = false;
+  }
+
+  /** Resolves once its spawn has been answered, or cut off. */
+  [$named]() {
+    if (!this.#peer.entities.includes(this)) return undefined;
+    return (this.#spawned ??= new Promise((resolve) => (this.#announce = () => resolve((this.#spawned = undefined)))));
+  }
+
+  get [$passesOn]() {
+    return Boolean(this.#config.lasting || this.inherited);
+  }
+}
+
+/** Waits for the id of an entity that has only just been spawned. @param {Replica | Entity} of */
+export async function idOf(of) {
+  if (!of.id && of instanceof Entity) await of[$named]();
+  if (!of.id) throw new ThrongError("not-found", "that entity is not in the world");
+  return of.id;
 }

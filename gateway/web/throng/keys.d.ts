@@ -7,3 +7,6 @@ export const $queueMove: unique symbol;
 export const $forget: unique symbol;
 export const $halt: unique symbol;
 export const $take: unique symbol;
+export const $named: unique symbol;
+export const $passesOn: unique symbol;
+export const $unseat: unique symbol;

@@ -9,3 +9,6 @@ export const $queueMove = Symbol();
 export const $forget = Symbol();
 export const $halt = Symbol();
 export const $take = Symbol();
+export const $named = Symbol();
+export const $passesOn = Symbol();
+export const $unseat = Symbol();

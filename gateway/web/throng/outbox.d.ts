@@ -15,6 +15,7 @@ export class Outbox {
     }[] | undefined;
     /** Fails the calls that cannot wait for another connection. @param {ThrongError} error */
     fail(error: ThrongError): void;
+    flush(): undefined;
     #private;
 }
 import type { Connection } from "./types.js";

@@ -44,7 +44,9 @@ export class Outbox {
     }
     if (this.#waiting.length + this.#sent.size >= maxWaiting && next.callers.length > 0) throw new ThrongError("busy", "too many calls are waiting");
     this.#waiting.push(next);
-    this.#flush();
+    // A node in the page takes calls at any rate, so they wait only for those that would replace them.
+    if (this.#remote || !next.key) this.flush();
+    else if (this.#waiting.length === 1) queueMicrotask(() => this.flush());
   }
 
   /** Starts a connection with the calls that a function makes, ahead of those that have waited. @param {Connection} connection @param {() => void} first */
@@ -53,7 +55,7 @@ export class Outbox {
     first();
     this.#waiting.push(...waited);
     this.connection = connection;
-    this.#flush();
+    this.flush();
   }
 
   /** Returns the callers that an answer is for. @param {number} number */
@@ -73,12 +75,12 @@ export class Outbox {
     for (const outgoing of all) if (!waits(outgoing)) for (const { reject } of outgoing.callers) reject(error);
   }
 
-  #flush() {
+  flush() {
     clearTimeout(this.#timer);
     for (let next; this.connection && (next = this.#waiting[0]); this.#waiting.shift()) {
       const now = performance.now();
       const early = Math.max(this.#messagesPaid, this.#bytesPaid) - now - 1000 * burstSeconds;
-      if (this.#remote && early > 0) return void (this.#timer = setTimeout(() => this.#flush(), early));
+      if (this.#remote && early > 0) return void (this.#timer = setTimeout(() => this.flush(), early));
       const call = next.callers.length > 0 ? (this.#count = (this.#count % 0xffffffff) + 1) : undefined;
       const message = JSON.stringify({ call, ...next.call });
       if (call) this.#sent.set(call, next);

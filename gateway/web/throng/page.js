@@ -4,11 +4,13 @@
 /** @import {Connection, ConnectionListener, PeerOptions} from "./types.js" */
 
 import { Channels } from "./channels.js";
-import { ThrongError } from "./values.js";
+import { parseSeed } from "./seeds.js";
+import { ThrongError, checked } from "./values.js";
 
-const optionKeys = [
-  "world", "seeds", "version", "compatible", "key", "authority", "ticket", "operators", "upstream", "downstream", "speedLimit", "acceptGifts", "relayOnly", "log",
-];
+const optionTypes = {
+  world: "string", seeds: "array", version: "string", compatible: "array", key: "object", authority: "string", ticket: "function", operators: "array",
+  upstream: "number", downstream: "number", speedLimit: "number", acceptGifts: "boolean", relayOnly: "boolean", log: "boolean",
+};
 const keySize = 32;
 // In milliseconds: for the last packets to leave, and for a node that does not answer to be ended all the same.
 const drain = 200, longestLeave = 15_000;
@@ -27,14 +29,16 @@ async function compileEngine() {
 
 /** @param {PeerOptions} options */
 export function checkOptions(options) {
-  const { world, seeds, key, ticket } = options;
-  const unknown = Object.keys(options).find((name) => !optionKeys.includes(name));
-  const problem =
-    (unknown && `a peer has no option "${unknown}", only ${optionKeys.join(", ")}`) ||
-    ((!world || !Array.isArray(seeds) || seeds.length === 0) && "a peer in the page needs a world, and an array of seeds") ||
-    (key !== undefined && !(key instanceof Uint8Array && key.length === keySize) && `a key is a Uint8Array of ${keySize} bytes`) ||
-    (ticket !== undefined && typeof ticket !== "function" && "the option ticket is a function that gets one for the peer's id");
-  if (problem) throw new ThrongError("invalid", problem);
+  const { world, seeds, key } = checked("a peer", options, Object.keys(optionTypes));
+  for (const [name, type] of Object.entries(optionTypes)) {
+    const given = Reflect.get(options, name);
+    if (given !== undefined && (Array.isArray(given) ? "array" : typeof given) !== type) throw new ThrongError("invalid", `the option ${name} must be of the type ${type}`);
+  }
+  if (!world || !seeds?.length) throw new ThrongError("invalid", "a peer in the page needs a world, and an array of seeds");
+  if (key !== undefined && !(key instanceof Uint8Array && key.length === keySize)) throw new ThrongError("invalid", `a key is a Uint8Array of ${keySize} bytes`);
+  for (const seed of seeds) {
+    if (!parseSeed(seed)) throw new ThrongError("invalid", `the seed ${JSON.stringify(seed)} is no host:port, no URL and no multiaddr with an IP address`);
+  }
 }
 
 /** @param {PeerOptions} options @param {ConnectionListener} heard @returns {Connection} */

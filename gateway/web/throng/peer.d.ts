@@ -25,7 +25,7 @@ export class Peer {
     /** Makes an entity, now or as soon as the peer is connected. A ready or an error event follows. @param {EntityConfig} [config] */
     spawn(config?: EntityConfig): Entity;
     /** Sends a message to a peer by its id, or to a replica's owner. @param {string | Replica} to @param {string} name @param {Data} [data] @param {Delivery} [delivery] */
-    send(to: string | Replica, name: string, data?: Data, { unreliable }?: Delivery): Promise<void>;
+    send(to: string | Replica, name: string, data?: Data, delivery?: Delivery): Promise<void>;
     /** Chats to a peer or a replica's owner, and resolves once that has it. @param {string | Replica} to @param {string} text */
     whisper(to: string | Replica, text: string): Promise<void>;
     /** Asks an operator's service. @param {string} service @param {Data} [data] @param {{key?: string, operator?: string}} [options] @returns {Promise<Bytes>} */
@@ -46,10 +46,10 @@ export class Peer {
     explain(id: string): Promise<string>;
     /** The poses that entities really had at a worldTime up to 2 s ago, by their ids, as for judging a shot. @param {number} time @returns {Promise<Map<string, Pose>>} */
     posesAt(time: number): Promise<Map<string, Pose>>;
-    /** Has replicas show the poses of so many seconds ago, which need no guessing. @param {number} seconds */
+    /** Has replicas show the poses of so many seconds ago, from 0 to under 2, which need no guessing. @param {number} seconds */
     setDelay(seconds: number): Promise<void>;
     /** Resolves once the page is the room's host and first member. @param {{name?: string, capacity?: number, unlisted?: boolean}} [config] */
-    createRoom({ name, capacity, unlisted }?: {
+    createRoom(config?: {
         name?: string;
         capacity?: number;
         unlisted?: boolean;

@@ -1,13 +1,13 @@
 /** @import {Bytes, Connection, ConnectionListener, Data, Delivery, Departure, EntityConfig, Events, Frame, Notice, PeerOptions, Pose, PoseInit} from "./types.js" */
 
 import { connectToBridge } from "./bridge.js";
-import { Entity } from "./entity.js";
-import { $adopt, $call, $change, $enter, $forget, $halt, $queueMove, $take, $update } from "./keys.js";
+import { Entity, idOf } from "./entity.js";
+import { $adopt, $call, $change, $enter, $forget, $halt, $passesOn, $queueMove, $take, $unseat, $update } from "./keys.js";
 import { Outbox } from "./outbox.js";
 import { checkOptions, connectInPage } from "./page.js";
 import { Replica } from "./replica.js";
 import { Room } from "./room.js";
-import { ThrongError, decode, encode, numbersOf, payloadOf, poseOf, unlessOffline, valueOf } from "./values.js";
+import { ThrongError, checked, decode, encode, numbersOf, payloadOf, poseOf, unlessOffline, valueOf } from "./values.js";
 
 // In milliseconds.
 const moveEvery = 33, firstRetry = 500, lastRetry = 5_000;
@@ -118,8 +118,7 @@ export class Peer {
 
   /** Makes an entity, now or as soon as the peer is connected. A ready or an error event follows. @param {EntityConfig} [config] */
   spawn(config = {}) {
-    const unknown = Object.keys(config).find((key) => !configKeys.includes(key));
-    if (unknown) throw new ThrongError("invalid", `an entity has no "${unknown}", only ${configKeys.join(", ")}`);
+    checked("an entity", config, configKeys);
     if (this.#closed) throw this.#unconnected();
     const number = ++this.#spawned;
     const entity = new Entity(this, number, config);
@@ -129,7 +128,8 @@ export class Peer {
   }
 
   /** Sends a message to a peer by its id, or to a replica's owner. @param {string | Replica} to @param {string} name @param {Data} [data] @param {Delivery} [delivery] */
-  async send(to, name, data = "", { unreliable } = {}) {
+  async send(to, name, data = "", delivery = {}) {
+    const { unreliable } = checked("a delivery", delivery, ["unreliable"]);
     await this[$call]({ op: "send", ...(to instanceof Replica ? { target: to.id } : { peer: to }), name, ...payloadOf(data), unreliable });
   }
 
@@ -158,7 +158,7 @@ export class Peer {
 
   /** Gets one of an entity's blobs. @param {Replica | Entity} of @param {string} name @returns {Promise<Bytes>} */
   async fetch(of, name) {
-    return decode((await this[$call]({ op: "fetch", target: of.id, name })).data);
+    return decode((await this[$call]({ op: "fetch", name, target: of.id || (await idOf(of)) })).data);
   }
 
   /** Says why an entity is not seen. @param {string} id */
@@ -172,13 +172,15 @@ export class Peer {
     return new Map(Object.entries(past).map(([id, numbers]) => [id, poseOf(numbers)]));
   }
 
-  /** Has replicas show the poses of so many seconds ago, which need no guessing. @param {number} seconds */
+  /** Has replicas show the poses of so many seconds ago, from 0 to under 2, which need no guessing. @param {number} seconds */
   async setDelay(seconds) {
+    if (typeof seconds !== "number") throw new ThrongError("invalid", "a delay is a number of seconds");
     await this.#stand("delay", true, { op: "delay", time: seconds });
   }
 
   /** Resolves once the page is the room's host and first member. @param {{name?: string, capacity?: number, unlisted?: boolean}} [config] */
-  async createRoom({ name, capacity, unlisted } = {}) {
+  async createRoom(config = {}) {
+    const { name, capacity, unlisted } = checked("a room", config, ["name", "capacity", "unlisted"]);
     return this.#roomOf(await this[$call]({ op: "create-room", name, capacity, unlisted }));
   }
 
@@ -240,6 +242,7 @@ export class Peer {
   close() {
     globalThis.document?.removeEventListener("visibilitychange", this.#haltIfHidden);
     this.#flushMoves();
+    this.#outbox.flush();
     this.#closed = true;
     this.#lose("the peer has been closed");
   }
@@ -348,7 +351,7 @@ export class Peer {
       this.#timer = setTimeout(() => this.#connect(), this.#retry * (0.5 + Math.random() / 2));
       this.#retry = Math.min(2 * this.#retry, lastRetry);
     }
-    const passedOn = [...this.#entities].filter(([, entity]) => wasIn && (entity.lasting || entity.inherited));
+    const passedOn = [...this.#entities].filter(([, entity]) => wasIn && entity[$passesOn]);
     for (const entity of this.#entities.values()) entity[$forget]();
     const error = this.#unconnected();
     this.#outbox.fail(error);
@@ -417,7 +420,9 @@ export class Peer {
         return entity[$forget]();
       case "ready":
       case "incomplete":
+        return this.#emit(type, { entity });
       case "detached":
+        entity[$unseat]();
         return this.#emit(type, { entity });
     }
   }

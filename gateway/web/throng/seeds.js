@@ -7,19 +7,19 @@ const patience = 4_000, heartbeat = 5_000;
 const base58 = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz";
 const multiaddr = /^\/ip([46])\/([\da-f.:]+)\/udp\/(\d+)\/quic-v1\/p2p\/(12D3KooW[1-9A-HJ-NP-Za-km-z]{44})$/i;
 
-/** @param {string} seed @returns {{url: URL, key?: Uint8Array}} */
-function parse(seed) {
+/** @param {string} seed @returns {{url: URL, key?: Uint8Array} | undefined} */
+export function parseSeed(seed) {
   const [, family, host, port, id] = multiaddr.exec(seed) ?? [];
+  const node = id ? `http://${family === "6" ? `[${host}]` : host}:${port}` : /^[^/]+:\d+$/.test(seed) ? `http://${seed}` : seed;
+  if (!/^https?:\/\//i.test(node) || !URL.canParse(node)) return undefined;
+  const url = new URL(node);
+  if (url.pathname === "/") url.pathname = peersPath;
   if (id) {
     // The key is the last 32 bytes of the id.
     const number = [...id].reduce((sum, digit) => sum * 58n + BigInt(base58.indexOf(digit)), 0n);
     const key = Uint8Array.from({ length: 32 }, (_, i) => Number(BigInt.asUintN(8, number >> BigInt(8 * (31 - i)))));
-    return { url: new URL(`http://${family === "6" ? `[${host}]` : host}:${port}${peersPath}`), key };
+    return { url, key };
   }
-  const text = /^https?:\/\//i.test(seed) ? seed : /^[^/]+:\d+$/.test(seed) ? `http://${seed}` : "";
-  if (!URL.canParse(text)) throw new Error("it is no host:port, no URL and no multiaddr with an IP address");
-  const url = new URL(text);
-  if (url.pathname === "/") url.pathname = peersPath;
   return { url };
 }
 
@@ -30,7 +30,8 @@ function isBarred({ protocol, hostname }) {
 
 /** @param {string} seed @returns {Promise<{body?: Uint8Array, fresh?: boolean, key?: Uint8Array, addresses: string[]}>} */
 export async function fetchSeed(seed) {
-  const { url, key } = parse(seed);
+  const { url, key } = parseSeed(seed) ?? {};
+  if (!url) throw new Error("it is no seed");
   // The node passes over those that are no IP addresses.
   const at = (/** @type {string[]} */ ...hosts) => hosts.map((host) => `${host}:${url.port || (url.protocol === "https:" ? 443 : 80)}`);
   if (key) return { key, addresses: at(url.hostname) };
@@ -52,8 +53,8 @@ export async function fetchSeed(seed) {
 
 /** @param {string} seed @param {(reason: string) => void} tell Is given no reason when the tunnel opens. @param {(packet: Uint8Array) => void} deliver */
 export function openTunnel(seed, tell, deliver) {
-  const url = new URL("tunnel", parse(seed).url);
-  const socket = isBarred(url) ? undefined : new WebSocket(url.href.replace(/^http/, "ws"), tunnelProtocol);
+  const list = parseSeed(seed)?.url;
+  const socket = !list || isBarred(list) ? undefined : new WebSocket(new URL("tunnel", list).href.replace(/^http/, "ws"), tunnelProtocol);
   const write = (/** @type {Uint8Array} */ message) => socket?.readyState === WebSocket.OPEN && socket.bufferedAmount < maxWaiting && socket.send(message);
   const beating = setInterval(() => write(new Uint8Array()), heartbeat);
   let silence = setTimeout(() => fail(socket ? "the tunnel does not open" : "a page from HTTPS needs a tunnel with TLS"), socket ? patience : 0);

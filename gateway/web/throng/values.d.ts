@@ -2,6 +2,8 @@
 export function textOf(bytes: Uint8Array): string;
 /** Sends text, bytes or null as a typed value, as a number or an object always is. @param {Value} value */
 export function typed(value: Value): Typed;
+/** A misspelt option would otherwise pass unseen, and could make public what was meant for a few. @template {object} T @param {string} what @param {T} given @param {string[]} known */
+export function checked<T extends object>(what: string, given: T, known: string[]): T;
 /** @param {unknown} error */
 export function unlessOffline(error: unknown): void;
 /** JSON would write NaN as null. @param {string} key @param {unknown} value */

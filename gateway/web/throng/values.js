@@ -33,6 +33,14 @@ export function typed(value) {
   return new Typed(value);
 }
 
+/** A misspelt option would otherwise pass unseen, and could make public what was meant for a few. @template {object} T @param {string} what @param {T} given @param {string[]} known */
+export function checked(what, given, known) {
+  if (typeof given !== "object" || given === null) throw new ThrongError("invalid", `${what} takes an object, with ${known.join(", ")}`);
+  const unknown = Object.keys(given).find((key) => !known.includes(key));
+  if (unknown) throw new ThrongError("invalid", `${what} has no "${unknown}", only ${known.join(", ")}`);
+  return given;
+}
+
 /** @param {unknown} error */
 export function unlessOffline(error) {
   if (!(error instanceof ThrongError && error.code === "offline")) throw error;
@@ -74,9 +82,10 @@ function toJSON(value, depth) {
   if (value instanceof Uint8Array) return { $bytes: encode(value) };
   if (depth < deepest && Array.isArray(value)) return Array.from(value, (item) => toJSON(item, depth + 1));
   if (depth < deepest && typeof value === "object" && [Object.prototype, null].includes(Object.getPrototypeOf(value))) {
+    if ("$bytes" in value) throw new ThrongError("invalid", 'the key "$bytes" is reserved');
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, toJSON(item, depth + 1)]));
   }
-  throw new ThrongError("invalid", `data is a string, a Uint8Array, a finite number, a boolean, or arrays and plain objects of those, at most ${deepest} deep`);
+  throw new ThrongError("invalid", `data is a string, a Uint8Array, a finite number, a boolean, or arrays and plain objects of those, at most ${deepest} deep, and not ${typeof value === "number" ? value : `this ${typeof value}`}`);
 }
 
 /** Undoes the payloadOf a typed value. @param {unknown} json @returns {Value | undefined} */
