@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/time/rate"
+
 	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/scope"
 	"github.com/throng/throng/internal/seam"
@@ -15,6 +17,9 @@ import (
 
 // addressHeader tells a page where it has found the node, since a script cannot resolve a name.
 const addressHeader = "Throng-Address"
+
+// A caller chooses the name that is looked up for that header. A page that gets no answer falls back on the tunnel.
+var hostLookups = rate.NewLimiter(50, 200)
 
 // Channels are the data channels that web pages have opened to the node's socket. Take and Send report false for a packet
 // that has nothing to do with any. Neither waits.
@@ -65,7 +70,7 @@ func (d *Driver) shareWithPage(header http.Header, request *http.Request) {
 	header.Set("Access-Control-Allow-Origin", "*")
 	header.Set("Access-Control-Expose-Headers", addressHeader)
 	// Behind a cloud's NAT, the node knows its address only by the name that it was called by.
-	if from, _ := netip.ParseAddrPort(request.RemoteAddr); d.isPublic(from) && !slices.ContainsFunc(d.listeningAddrs(), d.isPublic) {
+	if from, _ := netip.ParseAddrPort(request.RemoteAddr); d.isPublic(from) && !slices.ContainsFunc(d.listeningAddrs(), d.isPublic) && hostLookups.Allow() {
 		var found []string
 		for _, addr := range d.locate(request.Context(), &url.URL{Scheme: "http", Host: request.Host}) {
 			if d.isPublic(addr) {

@@ -37,7 +37,7 @@ test("the module has a peer's abilities", { timeout: 120_000 }, async (t) => {
     clearInterval(telling);
     await ann.block(bob.id);
     seen.failures = await Promise.all([
-      bob.whisper(ann.id, "psst"), avatar.setInterest(NaN), avatar.say("a".repeat(3000)), avatar.emit("big", new Uint8Array(200_000)), avatar.set("n", 7),
+      bob.whisper(ann.id, "psst"), avatar.setInterest(NaN), avatar.say("a".repeat(3000)), avatar.emit("big", new Uint8Array(200_000)), avatar.set("n", () => 7),
     ].map(code));
     seen.limit = (await cause(ann, "error", () => [ann.spawn({ hidden: true }), ann.spawn({ hidden: true })])).error.code;
     seen.vanished = (await cause(bob, "vanished", () => avatar.teleport({ position: {} }, "cellar"))).replica === replica;

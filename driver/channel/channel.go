@@ -12,9 +12,11 @@ import (
 	"time"
 
 	"github.com/pion/dtls/v3"
+	"github.com/pion/dtls/v3/pkg/protocol/recordlayer"
 	"github.com/pion/logging"
 	"github.com/pion/sctp"
 	"github.com/pion/transport/v4/packetio"
+	"golang.org/x/time/rate"
 
 	"github.com/throng/throng/internal/seam"
 )
@@ -22,6 +24,8 @@ import (
 const (
 	// mostWaiting bounds what a channel holds, on its way in and on its way out. The core repeats what matters.
 	mostWaiting = 64 << 10
+	// No message needs more than two pieces, but a page could send many that never make one.
+	mostPieces = 256
 	// The last packets of a channel, with a goodbye among them, have this long to leave.
 	longestDrain = 20 * time.Millisecond
 )
@@ -39,13 +43,15 @@ type channel struct {
 	expiry *time.Timer
 	// Nil until it is open.
 	stream atomic.Pointer[sctp.Stream]
-	// The core has renewed its lease. It is under the server's lock.
-	admitted bool
+	// The core has renewed its lease.
+	admitted atomic.Bool
+	budget   *rate.Limiter
 }
 
 func newChannel(remote netip.AddrPort, write func([]byte)) *channel {
 	c := &channel{remote: remote, conn: &pageConn{Buffer: packetio.NewBuffer(), remote: net.UDPAddrFromAddrPort(remote), write: write}}
 	c.conn.SetLimitSize(mostWaiting)
+	c.budget = rate.NewLimiter(pageRate, pageRate)
 	c.ctx, c.end = context.WithCancel(context.Background())
 	c.expiry = time.AfterFunc(handshakeTimeout, c.end)
 	return c
@@ -66,7 +72,8 @@ func (c *channel) run(lease time.Duration, deliver func([]byte)) {
 	if secure.HandshakeContext(c.ctx) != nil {
 		return
 	}
-	association, err := sctp.ServerWithOptions(sctp.WithNetConn(secure), sctp.WithLoggerFactory(silent), sctp.WithMaxReceiveBufferSize(mostWaiting))
+	association, err := sctp.ServerWithOptions(sctp.WithNetConn(secure), sctp.WithLoggerFactory(silent), sctp.WithMaxReceiveBufferSize(mostWaiting),
+		sctp.WithMaxReassemblyQueueEntries(mostPieces))
 	if err != nil {
 		return
 	}
@@ -85,6 +92,21 @@ func (c *channel) run(lease time.Duration, deliver func([]byte)) {
 		}
 		deliver(slices.Clone(buffer[:size]))
 	}
+}
+
+// take passes only sealed records to an open channel, since anyone could forge a plain alert that ends it.
+func (c *channel) take(packet []byte) {
+	if c.stream.Load() == nil || isSealed(packet) {
+		c.conn.push(packet)
+	}
+}
+
+func isSealed(packet []byte) bool {
+	records, err := recordlayer.UnpackDatagram(packet)
+	return err == nil && !slices.ContainsFunc(records, func(record []byte) bool {
+		var header recordlayer.Header
+		return header.Unmarshal(record) != nil || header.Epoch == 0
+	})
 }
 
 func (c *channel) send(packet []byte) (open bool) {

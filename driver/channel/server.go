@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/throng/throng/internal/addrquota"
 	"github.com/throng/throng/internal/seam"
 )
@@ -19,6 +21,10 @@ const (
 	maxChannels = 1024
 	// maxUnadmitted is the part of those that strangers can hold, and one address gets at most half of what is free of that.
 	maxUnadmitted = 256
+	// Strangers' packets are answered out of the node's upstream, so only so many are read in a second. A handshake takes about 15.
+	strangersRate = 500
+	// A page sends fewer packets than this in a second, whatever its uplink.
+	pageRate = 2000
 	// A handshake that has not ended by now makes room for another.
 	handshakeTimeout = 5 * time.Second
 
@@ -31,35 +37,50 @@ type Server struct {
 	write, deliver func([]byte, netip.AddrPort)
 	lease          time.Duration
 	running        sync.WaitGroup
+	strangers      *rate.Limiter
 
-	mu         sync.RWMutex
-	closed     bool
-	channels   map[netip.AddrPort]*channel
-	unadmitted *addrquota.Quota
+	mu              sync.RWMutex
+	closed          bool
+	channels        map[netip.AddrPort]*channel
+	all, unadmitted *addrquota.Quota
 }
 
 // NewServer takes a function that writes to the socket, and one for what comes out of a channel.
 func NewServer(write, deliver func([]byte, netip.AddrPort)) *Server {
-	return &Server{write: write, deliver: deliver, lease: seam.TunnelLease, channels: map[netip.AddrPort]*channel{}, unadmitted: addrquota.New(maxUnadmitted, 0)}
+	return &Server{
+		write: write, deliver: deliver, lease: seam.TunnelLease, strangers: rate.NewLimiter(strangersRate, 2*strangersRate),
+		channels: map[netip.AddrPort]*channel{}, all: addrquota.New(maxChannels, 0), unadmitted: addrquota.New(maxUnadmitted, 0),
+	}
 }
 
 // Take does not keep the packet.
 func (s *Server) Take(packet []byte, from netip.AddrPort) bool {
-	if packet[0] < firstRecord || packet[0] > lastRecord {
+	isRecord := packet[0] >= firstRecord && packet[0] <= lastRecord
+	if !isRecord {
 		answer, isCheck := answerCheck(packet, from)
-		if answer != nil {
+		if answer != nil && s.budgetOf(s.find(from)).Allow() {
 			s.write(answer, from)
 		}
 		return isCheck
 	}
 	c := s.find(from)
+	if !s.budgetOf(c).Allow() {
+		return true
+	}
 	if c == nil && packet[0] == handshakeRecord {
 		c = s.add(from)
 	}
 	if c != nil {
-		c.conn.push(packet)
+		c.take(packet)
 	}
 	return true
+}
+
+func (s *Server) budgetOf(c *channel) *rate.Limiter {
+	if c != nil && c.admitted.Load() {
+		return c.budget
+	}
+	return s.strangers
 }
 
 func (s *Server) find(addr netip.AddrPort) *channel {
@@ -72,9 +93,10 @@ func (s *Server) add(from netip.AddrPort) *channel {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	source := addrquota.SourceOf(from.Addr())
-	if s.closed || len(s.channels) >= maxChannels || !s.unadmitted.Allows(source) {
+	if s.closed || !s.all.Allows(source) || !s.unadmitted.Allows(source) {
 		return nil
 	}
+	s.all.Take(source)
 	s.unadmitted.Take(source)
 	c := newChannel(from, func(packet []byte) { s.write(slices.Clone(packet), from) })
 	s.channels[from] = c
@@ -83,6 +105,7 @@ func (s *Server) add(from netip.AddrPort) *channel {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.admit(c)
+		s.all.Release(source)
 		delete(s.channels, from)
 	})
 	return c
@@ -90,8 +113,7 @@ func (s *Server) add(from netip.AddrPort) *channel {
 
 // admit needs the lock.
 func (s *Server) admit(c *channel) {
-	if !c.admitted {
-		c.admitted = true
+	if !c.admitted.Swap(true) {
 		s.unadmitted.Release(addrquota.SourceOf(c.remote.Addr()))
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/pion/dtls/v3"
@@ -59,6 +60,34 @@ func TestTheLargestPacketPassesBothWays(t *testing.T) {
 	if size, kind, err := stream.ReadSCTP(make([]byte, 2*len(packet))); err != nil || size != len(packet) || kind != sctp.PayloadTypeWebRTCBinary {
 		t.Errorf("%d bytes of type %v: %v", size, kind, err)
 	}
+}
+
+func TestAForgedAlertLeavesAChannelOpen(t *testing.T) {
+	server, stream, delivered := open(t, time.Minute)
+	for range 2 {
+		_, err := stream.Write([]byte{7})
+		must(t, err)
+		select {
+		case <-delivered:
+		case <-time.After(10 * time.Second):
+			t.Fatal("the channel has ended")
+		}
+		server.Take([]byte{21, 254, 253, 0, 0, 0, 0, 0, 0, 0, 60, 0, 2, 2, 40}, pageAddr)
+	}
+}
+
+func TestAFloodOfChecksIsNotAnswered(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		name, answers := namePrefix+strings.Repeat("p", 22), 0
+		check := stun.MustBuild(stun.BindingRequest, stun.NewUsername(name+":page"), stun.NewShortTermIntegrity(name)).Raw
+		server := NewServer(func([]byte, netip.AddrPort) { answers++ }, nil)
+		for range 10 * strangersRate {
+			server.Take(check, pageAddr)
+		}
+		if answers != 2*strangersRate {
+			t.Errorf("%d answers", answers)
+		}
+	})
 }
 
 func TestAChannelEndsWithItsLease(t *testing.T) {

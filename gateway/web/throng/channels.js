@@ -10,6 +10,10 @@ const maxOpen = 128, maxBuffered = 64 << 10, maxPacket = 1200, maxRemembered = 1
 // Chromium lets a page hold 500 connections, and counts closed ones until they are collected. So only so many are made at once,
 // and then one in so many milliseconds, by all the page's peers together.
 const madeAtOnce = 300, madeEvery = 2_000;
+// Other pages' offers leave so many of those to the page's own dials, and each page has a rate of its own.
+const keptForDials = 100, offersAtOnce = 4, offerEvery = 20_000;
+// Packets a second. The worker's queue has no limit of its own.
+const maxPacketRate = 1000;
 // In milliseconds. A channel lasts for a lease after the node last said that a link uses it.
 const lease = 10_000, gathering = 700, firstRest = 2_000, longestRest = 300_000;
 // A peer behind a router has this long to open it, before the page's first check could spoil the mapping.
@@ -21,6 +25,8 @@ class Channel {
   /** The latest packets that were sent before it opened. @type {Uint8Array<ArrayBuffer>[]} */
   early = [];
   opened = false;
+  /** The time by which the packets that have come are paid for. */
+  paidUntil = 0;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   timer;
   /** @type {RTCIceCandidate[]} */
@@ -34,6 +40,14 @@ class Channel {
     this.connection = new RTCPeerConnection({ iceServers: observers ? [{ urls: observers.split(" ").map((observer) => `stun:${observer}`) }] : [] });
     this.data = this.connection.createDataChannel("", { negotiated: true, id: 0, ordered: false, maxRetransmits: 0 });
     this.data.binaryType = "arraybuffer";
+  }
+
+  /** Whether another packet is within its rate, with a second's worth in hand. */
+  admits() {
+    const now = performance.now();
+    if (this.paidUntil - now > 1000) return false;
+    this.paidUntil = Math.max(this.paidUntil, now) + 1000 / maxPacketRate;
+    return true;
   }
 
   /** Resolves once it knows its outside address, or will not soon. @returns {Promise<Description>} */
@@ -66,6 +80,8 @@ export class Channels {
   #pages = new Map();
   /** The addresses and pages whose channels have failed. @type {Map<string, {rest: number, until: number}>} */
   #failures = new Map();
+  /** The time by which each page's offers are paid for. @type {Map<string, number>} */
+  #offers = new Map();
 
   /** @param {(...message: unknown[]) => void} post Tells the node. */
   constructor(post) {
@@ -96,6 +112,7 @@ export class Channels {
     } else if (!offer) {
       if (!earlier) this.#attempt(this.#open(++this.#last, "", peer, observers), (channel) => this.#offer(channel));
     } else if (theirs?.setup === "actpass") {
+      if (madeUntil - performance.now() > (madeAtOnce - keptForDials) * madeEvery || !this.#mayOffer(peer)) return;
       if (earlier) this.#remove(earlier);
       this.#failures.delete(peer);
       this.#attempt(this.#open(++this.#last, "", peer, observers), (channel) => this.#answer(channel, theirs));
@@ -107,6 +124,15 @@ export class Channels {
   close() {
     this.#closed = true;
     for (const channel of this.#channels.values()) this.#remove(channel);
+  }
+
+  /** An honest page rests between its offers. @param {string} peer */
+  #mayOffer(peer) {
+    const now = performance.now(), paidUntil = Math.max(this.#offers.get(peer) ?? 0, now);
+    if (paidUntil - now > offersAtOnce * offerEvery) return false;
+    if (this.#offers.size >= maxRemembered) this.#offers.clear();
+    this.#offers.set(peer, paidUntil + offerEvery);
+    return true;
   }
 
   /** @param {string} address */
@@ -163,7 +189,7 @@ export class Channels {
     this.#renew(channel);
     data.onclose = () => this.#remove(channel);
     connection.oniceconnectionstatechange = () => connection.iceConnectionState === "failed" && this.#remove(channel);
-    data.onmessage = ({ data: packet }) => packet.byteLength <= maxPacket && this.#post("received", carrier, address, new Uint8Array(packet));
+    data.onmessage = ({ data: packet }) => packet.byteLength <= maxPacket && channel.admits() && this.#post("received", carrier, address, new Uint8Array(packet));
     data.onopen = () => {
       channel.opened = true;
       this.#failures.delete(address || peer);

@@ -1,7 +1,7 @@
 /** @import {Peer} from "./peer.js" */
 /** @import {Data, Delivery, EntityConfig, Notice, PoseInit} from "./types.js" */
 
-import { $adopt, $call, $enter, $forget, $halt, $named, $passesOn, $queueMove, $unseat } from "./keys.js";
+import { $adopt, $call, $closed, $enter, $forget, $halt, $named, $passesOn, $queueMove, $unseat } from "./keys.js";
 import { Replica } from "./replica.js";
 import { ThrongError, checked, encode, numbersOf, payloadOf, poseOf, unlessOffline } from "./values.js";
 
@@ -25,6 +25,8 @@ export class Entity {
   #scene;
   #movedAt = -Infinity;
   #attached = false;
+  // Counts attach and detach, of which the last holds.
+  #seatings = 0;
   /** @type {Promise<unknown> | undefined} */
   #spawned;
   #announce = () => {};
@@ -68,6 +70,7 @@ export class Entity {
   async teleport(pose, scene = this.#scene) {
     this.#pose = numbersOf(pose);
     this.#scene = scene;
+    this.#peer[$queueMove](this.#number, undefined);
     try {
       await this.#peer[$call]({ op: "teleport", entity: this.#number, scene, pose: this.#pose }, { lasting: true });
       this.#config.scene = scene;
@@ -105,11 +108,14 @@ export class Entity {
 
   /** Seats it on another entity, at a pose in that one's own axes. @param {Replica | Entity} parent @param {PoseInit} [pose] */
   async attach(parent, pose = { position: {} }) {
-    await this.#peer[$call]({ op: "attach", entity: this.#number, pose: numbersOf(pose), target: parent.id || (await idOf(parent)) });
-    this.#attached = true;
+    const turn = ++this.#seatings, target = parent.id || (await idOf(parent));
+    if (turn !== this.#seatings) return;
+    await this.#peer[$call]({ op: "attach", entity: this.#number, pose: numbersOf(pose), target });
+    if (turn === this.#seatings) this.#attached = true;
   }
 
   async detach() {
+    this.#seatings++;
     this.#attached = false;
     await this.#peer[$call]({ op: "detach", entity: this.#number });
   }
@@ -134,7 +140,7 @@ export class Entity {
     const done = this.#peer.id && this.#peer[$call]({ op: "despawn", entity: this.#number }).catch(unlessOffline);
     this.#peer[$forget](this.#number);
     await done;
-    this.#id = "";
+    this[$forget]();
   }
 
   /** @param {{name: string, op: string, peers?: string[]} & Record<string, unknown>} call */
@@ -180,7 +186,7 @@ export class Entity {
 
   /** Resolves once its spawn has been answered, or cut off. */
   [$named]() {
-    if (!this.#peer.entities.includes(this)) return undefined;
+    if (this.#peer[$closed] || !this.#peer.entities.includes(this)) return undefined;
     return (this.#spawned ??= new Promise((resolve) => (this.#announce = () => resolve((this.#spawned = undefined)))));
   }
 

@@ -10,3 +10,4 @@ export const $take: unique symbol;
 export const $named: unique symbol;
 export const $passesOn: unique symbol;
 export const $unseat: unique symbol;
+export const $closed: unique symbol;

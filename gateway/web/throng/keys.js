@@ -12,3 +12,4 @@ export const $take = Symbol();
 export const $named = Symbol();
 export const $passesOn = Symbol();
 export const $unseat = Symbol();
+export const $closed = Symbol();

@@ -38,8 +38,9 @@ export class Outbox {
     for (let i = this.#waiting.length - 1; next.key && this.#waiting[i]?.key; i--) {
       const earlier = this.#waiting[i];
       if (earlier?.key !== next.key) continue;
-      earlier.call = next.call;
-      earlier.callers.push(...next.callers);
+      // It goes last, as it would have without the earlier one.
+      next.callers.unshift(...earlier.callers);
+      this.#waiting.push(...this.#waiting.splice(i).slice(1), next);
       return;
     }
     if (this.#waiting.length + this.#sent.size >= maxWaiting && next.callers.length > 0) throw new ThrongError("busy", "too many calls are waiting");

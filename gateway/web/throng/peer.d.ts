@@ -29,12 +29,12 @@ export class Peer {
     /** Chats to a peer or a replica's owner, and resolves once that has it. @param {string | Replica} to @param {string} text */
     whisper(to: string | Replica, text: string): Promise<void>;
     /** Asks an operator's service. @param {string} service @param {Data} [data] @param {{key?: string, operator?: string}} [options] @returns {Promise<Bytes>} */
-    request(service: string, data?: Data, { key, operator }?: {
+    request(service: string, data?: Data, options?: {
         key?: string;
         operator?: string;
     }): Promise<Bytes>;
     /** The same for a service whose answer is typed. @param {string} service @param {Data} [data] @param {{key?: string, operator?: string}} [options] */
-    requestValue(service: string, data?: Data, { key, operator }?: {
+    requestValue(service: string, data?: Data, options?: {
         key?: string;
         operator?: string;
     }): Promise<import("./types.js").Value | undefined>;
@@ -82,10 +82,11 @@ export class Peer {
         key?: string;
         lasting?: boolean;
     }): Promise<Notice>;
-    /** @param {number} number @param {number[]} pose */
-    [$queueMove](number: number, pose: number[]): void;
+    /** Without a pose, it takes an unsent move back. @param {number} number @param {number[] | undefined} pose */
+    [$queueMove](number: number, pose: number[] | undefined): undefined;
     /** @param {number | Room} what An entity's number, or a room. */
     [$forget](what: number | Room): undefined;
+    get [$closed](): boolean;
     #private;
 }
 import { Entity } from "./entity.js";
@@ -102,4 +103,5 @@ import { $call } from "./keys.js";
 import type { Notice } from "./types.js";
 import { $queueMove } from "./keys.js";
 import { $forget } from "./keys.js";
+import { $closed } from "./keys.js";
 import type { PeerOptions } from "./types.js";

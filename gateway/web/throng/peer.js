@@ -2,7 +2,7 @@
 
 import { connectToBridge } from "./bridge.js";
 import { Entity, idOf } from "./entity.js";
-import { $adopt, $call, $change, $enter, $forget, $halt, $passesOn, $queueMove, $take, $unseat, $update } from "./keys.js";
+import { $adopt, $call, $change, $closed, $enter, $forget, $halt, $passesOn, $queueMove, $take, $unseat, $update } from "./keys.js";
 import { Outbox } from "./outbox.js";
 import { checkOptions, connectInPage } from "./page.js";
 import { Replica } from "./replica.js";
@@ -15,6 +15,12 @@ const moveEvery = 33, firstRetry = 500, lastRetry = 5_000;
 const clockDrift = 1e-4;
 const configKeys = [
   "scene", "kind", "pose", "interest", "radius", "hidden", "tolerance", "maxRate", "weight", "claimable", "staysClaimable", "lasting", "properties",
+];
+
+/** @type {(keyof Events)[]} */
+const eventTypes = [
+  "status", "appeared", "vanished", "changed", "owner", "emitted", "received", "chat", "ready", "incomplete", "acquired", "released", "detached",
+  "presence", "member-joined", "member-left", "host", "room-received", "room-closed", "missed", "error",
 ];
 
 /**
@@ -111,6 +117,7 @@ export class Peer {
    * @returns {() => void}
    */
   on(type, listener) {
+    if (!eventTypes.includes(type)) throw new ThrongError("invalid", `there is no event ${JSON.stringify(type)}; there are ${eventTypes.join(", ")}`);
     const unwrap = (/** @type {Event} */ event) => listener(/** @type {CustomEvent<Events[Type]>} */ (event).detail);
     this.#listeners.addEventListener(type, unwrap);
     return () => this.#listeners.removeEventListener(type, unwrap);
@@ -139,13 +146,13 @@ export class Peer {
   }
 
   /** Asks an operator's service. @param {string} service @param {Data} [data] @param {{key?: string, operator?: string}} [options] @returns {Promise<Bytes>} */
-  async request(service, data = "", { key, operator } = {}) {
-    return decode((await this[$call]({ op: "request", name: service, ...payloadOf(data), key, peer: operator })).data);
+  async request(service, data = "", options = {}) {
+    return decode((await this.#request(service, data, options)).data);
   }
 
   /** The same for a service whose answer is typed. @param {string} service @param {Data} [data] @param {{key?: string, operator?: string}} [options] */
-  async requestValue(service, data = "", { key, operator } = {}) {
-    return valueOf((await this[$call]({ op: "request", name: service, ...payloadOf(data), key, peer: operator })).value);
+  async requestValue(service, data = "", options = {}) {
+    return valueOf((await this.#request(service, data, options)).value);
   }
 
   /** Asks for another peer's entity. With a pose, the replica shows that at once, as when a player kicks a ball. @param {Replica} replica @param {PoseInit} [pose] */
@@ -256,8 +263,9 @@ export class Peer {
     });
   }
 
-  /** @param {number} number @param {number[]} pose */
+  /** Without a pose, it takes an unsent move back. @param {number} number @param {number[] | undefined} pose */
   [$queueMove](number, pose) {
+    if (!pose) return void this.#moves.delete(number);
     if (!this.#entities.has(number)) return;
     if (!this.#moved && this.#remote) setTimeout(() => this.#flushMoves(), moveEvery);
     if (!this.#moved && !this.#remote) queueMicrotask(() => this.#flushMoves());
@@ -270,6 +278,16 @@ export class Peer {
     if (what instanceof Room) return void this.#rooms.delete(what.id);
     this.#entities.delete(what);
     this.#moves.delete(what);
+  }
+
+  get [$closed]() {
+    return this.#closed;
+  }
+
+  /** @param {string} service @param {Data} data @param {{key?: string, operator?: string}} options */
+  #request(service, data, options) {
+    const { key, operator } = checked("a request", options, ["key", "operator"]);
+    return this[$call]({ op: "request", name: service, ...payloadOf(data), key, peer: operator });
   }
 
   /** @param {Notice} done */
@@ -398,7 +416,7 @@ export class Peer {
       case "presence":
         return this.#emit("presence", { peer, online: notice.online ?? false });
       case "missed":
-        return this.#emit("missed", { count: notice.count ?? 0 });
+        return this.#emit("missed", { count: notice.count ?? 0, group, from: peer });
       default:
         return notice.room ? this.#takeOfRoom(notice) : notice.entity ? this.#takeOfEntity(notice) : this.#takeOfReplica(notice);
     }

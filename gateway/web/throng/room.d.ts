@@ -11,9 +11,9 @@ export class Room {
     /** Their ids, oldest first. */
     members: string[];
     /** Sends a message to all members, this page included. @param {string} name @param {Data} [data] @param {Delivery} [delivery] */
-    broadcast(name: string, data?: Data, { unreliable }?: Delivery): Promise<void>;
+    broadcast(name: string, data?: Data, delivery?: Delivery): Promise<void>;
     /** @param {string} to @param {string} name @param {Data} [data] @param {Delivery} [delivery] */
-    send(to: string, name: string, data?: Data, { unreliable }?: Delivery): Promise<void>;
+    send(to: string, name: string, data?: Data, delivery?: Delivery): Promise<void>;
     leave(): Promise<void>;
     /** @param {Notice} notice */
     [$take]({ type, peer }: Notice): void;

@@ -2,7 +2,7 @@
 /** @import {Data, Delivery, Notice} from "./types.js" */
 
 import { $call, $forget, $take } from "./keys.js";
-import { payloadOf, unlessOffline } from "./values.js";
+import { checked, payloadOf, unlessOffline } from "./values.js";
 
 /** The page's place in a match or a party. One member is the host, and puts all reliable messages into one order. */
 export class Room {
@@ -22,12 +22,14 @@ export class Room {
   }
 
   /** Sends a message to all members, this page included. @param {string} name @param {Data} [data] @param {Delivery} [delivery] */
-  async broadcast(name, data = "", { unreliable } = {}) {
+  async broadcast(name, data = "", delivery = {}) {
+    const { unreliable } = checked("a delivery", delivery, ["unreliable"]);
     await this.#peer[$call]({ op: "room-send", room: this.id, name, ...payloadOf(data), unreliable });
   }
 
   /** @param {string} to @param {string} name @param {Data} [data] @param {Delivery} [delivery] */
-  async send(to, name, data = "", { unreliable } = {}) {
+  async send(to, name, data = "", delivery = {}) {
+    const { unreliable } = checked("a delivery", delivery, ["unreliable"]);
     await this.#peer[$call]({ op: "room-send", room: this.id, peer: String(to), name, ...payloadOf(data), unreliable });
   }
 

@@ -25,7 +25,7 @@ export function parseSeed(seed) {
 
 /** @param {URL} url */
 function isBarred({ protocol, hostname }) {
-  return location.protocol === "https:" && protocol === "http:" && !/^(localhost|127\..*|\[::1\])$/.test(hostname);
+  return location.protocol === "https:" && protocol === "http:" && !/^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
 }
 
 /** @param {string} seed @returns {Promise<{body?: Uint8Array, fresh?: boolean, key?: Uint8Array, addresses: string[]}>} */
@@ -51,10 +51,19 @@ export async function fetchSeed(seed) {
   return { body, fresh, addresses: fresh ? at(url.hostname === "localhost" ? "127.0.0.1" : url.hostname, ...told) : [] };
 }
 
+/** Returns undefined where the browser forbids it. @param {URL} list */
+function socketTo(list) {
+  try {
+    return isBarred(list) ? undefined : new WebSocket(new URL("tunnel", list).href.replace(/^http/, "ws"), tunnelProtocol);
+  } catch {
+    return undefined;
+  }
+}
+
 /** @param {string} seed @param {(reason: string) => void} tell Is given no reason when the tunnel opens. @param {(packet: Uint8Array) => void} deliver */
 export function openTunnel(seed, tell, deliver) {
   const list = parseSeed(seed)?.url;
-  const socket = !list || isBarred(list) ? undefined : new WebSocket(new URL("tunnel", list).href.replace(/^http/, "ws"), tunnelProtocol);
+  const socket = list && socketTo(list);
   const write = (/** @type {Uint8Array} */ message) => socket?.readyState === WebSocket.OPEN && socket.bufferedAmount < maxWaiting && socket.send(message);
   const beating = setInterval(() => write(new Uint8Array()), heartbeat);
   let silence = setTimeout(() => fail(socket ? "the tunnel does not open" : "a page from HTTPS needs a tunnel with TLS"), socket ? patience : 0);

@@ -298,10 +298,12 @@ export type Events = {
         error: ThrongError;
     };
     /**
-     * So many events were lost.
+     * So many events were lost, or lines of one member of a group.
      */
     missed: {
         count: number;
+        group: string;
+        from: string;
     };
     /**
      * A spawn, a move or a named message has failed after its call returned.

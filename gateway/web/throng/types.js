@@ -75,7 +75,7 @@
  * @property {{room: Room}} host Another member has taken over.
  * @property {{room: Room, from: string, name: string, data: Bytes, value: Value | undefined}} room-received
  * @property {{room: Room, error: ThrongError}} room-closed The page is no longer in it.
- * @property {{count: number}} missed So many events were lost.
+ * @property {{count: number, group: string, from: string}} missed So many events were lost, or lines of one member of a group.
  * @property {{error: ThrongError, entity?: Entity, message?: string}} error A spawn, a move or a named message has failed after its call returned.
  */
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -66,6 +67,9 @@ func (s *Session) Handle(message []byte) (answer Notice, due bool) {
 		_ = json.Unmarshal(message, &head)
 		return failed(head.Call, fmt.Errorf("%w: %.200s", facade.ErrInvalid, strings.TrimPrefix(err.Error(), facade.ErrInvalid.Error()+": "))), true
 	}
+	if s.waitingCount >= maxWaiting && slices.Contains(slowCalls, m.Op) {
+		return failed(m.Number, fmt.Errorf("%w: too many calls wait for their answers", facade.ErrBusy)), true
+	}
 	answer = Notice{Type: "done", Call: m.Number}
 	switch err := s.do(&m, &answer); {
 	case errors.Is(err, errPending):
@@ -75,6 +79,9 @@ func (s *Session) Handle(message []byte) (answer Notice, due bool) {
 	}
 	return answer, m.Number != 0
 }
+
+// slowCalls are those that are answered later.
+var slowCalls = []string{"claim", "give", "fetch", "explain", "whisper", "request", "list-rooms", "create-room", "join-room"}
 
 func decode(message []byte, m *call) error {
 	if !json.Valid(message) {

@@ -134,6 +134,9 @@ func (s *Session) noticeOf(event facade.Event) (n Notice, known bool) {
 	case facade.GroupMissed:
 		return Notice{Type: "missed", Count: e.Count, Group: e.Group, Peer: e.From}, true
 	case facade.StatusChanged:
+		if errors.Is(e.Err, facade.ErrKeyInUse) {
+			s.ousted = e.Err
+		}
 		if n = (Notice{Type: "status", Online: e.Online}); e.Err != nil {
 			n.Reason = cmp.Or(s.config.CutOff, e.Err.Error())
 		}

@@ -3,7 +3,6 @@
 package session
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/throng/throng/facade"
@@ -45,6 +44,7 @@ type Session struct {
 
 	// The calls that wait for an event of the node's, by what they wait for, and the answers to those that it has settled.
 	waiting      map[any][]uint32
+	ousted       error
 	waitingCount int
 	answers      []Notice
 
@@ -97,6 +97,9 @@ func (s *Session) FrameEvery() time.Duration {
 	return visibleFrame
 }
 
+// Ousted returns an error once another node has taken the key, which trying again does not mend.
+func (s *Session) Ousted() error { return s.ousted }
+
 // Welcome tells the page its id.
 func (s *Session) Welcome() Frame { return s.Frame(Notice{Type: "welcome", Peer: s.node.ID()}) }
 
@@ -127,11 +130,8 @@ func (s *Session) Poll(yield func(Frame) bool) {
 
 // await has a call wait, unless it has failed at once.
 func (s *Session) await(what any, m *call, err error) error {
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case s.waitingCount >= maxWaiting:
-		return fmt.Errorf("%w: too many calls wait for their answers", facade.ErrBusy)
 	}
 	s.waiting[what] = append(s.waiting[what], m.Number)
 	s.waitingCount++

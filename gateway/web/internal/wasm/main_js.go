@@ -59,7 +59,10 @@ func main() {
 	script.Call("identified", facade.PeerIDOf(key).String())
 
 	err := play(ctx, key, messages, func(frame session.Frame) {
-		text, _ := json.Marshal(frame) // A frame holds only what JSON can.
+		text, err := json.Marshal(frame)
+		if err != nil {
+			panic(err) // A frame holds only what JSON can. The page starts another node.
+		}
 		script.Call("frame", string(text))
 	})
 	script.Call("ended", err.Error(), slices.ContainsFunc(final, func(kind error) bool { return errors.Is(err, kind) }))
@@ -124,6 +127,9 @@ func play(ctx context.Context, key ed25519.PrivateKey, messages <-chan string, s
 				send(frame)
 				sentAt = time.Now()
 			}
+		}
+		if err := s.Ousted(); err != nil {
+			return err
 		}
 	}
 	return ctx.Err()
