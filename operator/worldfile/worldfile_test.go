@@ -45,7 +45,7 @@ func TestFormatOneOpensWhole(t *testing.T) {
 	got := filepath.ToSlash(fmt.Sprintln(f.World, f.Authority, f.GameVersion, f.CellSize, f.Rules, f.Files, f.Network, f.Admin, f.Log.Format, f.LogLevel, f.PublicRanges))
 	want := "meadow " + someAuthority + " 1.0 400 {true 2} " +
 		"{testdata/authority.key testdata/keys/operator.key testdata/operator.ticket testdata/meadow.store testdata/peers.json} " +
-		"{:443 [seed.example.org:4700 https://example.org/meadow.json] 12500000 25000000 testdata/both.pem testdata/both.pem true true [198.18.0.0/15]} " +
+		"{:443 [seed.example.org:4700 https://example.org/meadow.json] 12500000 25000000 testdata/both.pem testdata/both.pem true false [] true [198.18.0.0/15]} " +
 		"{10.0.0.2:4780 testdata/admin.token} json WARN [198.18.0.0/15]\n"
 	if got != want {
 		t.Errorf("read\n%swant\n%s", got, want)
