@@ -27,6 +27,9 @@ const (
 // Duplicates settles which of two running nodes with one key stays. Peers that meet both pass their claims on. A claim is
 // signed with that key and names its rival, so no third peer can make one up, or replay one from before the rival started.
 type Duplicates struct {
+	// Lapsed, unless nil, reports whether the node may have been replaced on purpose. It then claims nothing, and yields to any claim.
+	Lapsed func() bool
+
 	node  *self.Node
 	links *transport.Links
 	// Since when the node has been in its world with no absence, and when it last was. Zero: never.
@@ -87,10 +90,11 @@ func (d *Duplicates) Hear(now seam.Time, link *transport.Link, report *proto.Dup
 		return false
 	}
 	r := d.rival(now, other.Incarnation)
-	if slices.ContainsFunc(report.GetClaims(), func(claim []byte) bool { return d.outranks(claim, r) }) {
+	lapsed := d.Lapsed != nil && d.Lapsed()
+	if slices.ContainsFunc(report.GetClaims(), func(claim []byte) bool { return d.outranks(claim, r, lapsed) }) {
 		return true
 	}
-	if report.GetDisplaced() && link.Open() {
+	if report.GetDisplaced() && link.Open() && !lapsed {
 		if r.claim == nil {
 			body := proto.Encode(&proto.Claim{Incarnation: uint64(d.node.Incarnation), Rival: uint64(r.incarnation), SeniorityMs: r.seniority})
 			r.claim = append(ed25519.Sign(d.node.Key, proto.ClaimTranscript(d.node.World, body)), body...)
@@ -110,14 +114,14 @@ func (d *Duplicates) rival(now seam.Time, incarnation ident.Incarnation) *rival 
 	return r
 }
 
-func (d *Duplicates) outranks(signed []byte, r *rival) bool {
+func (d *Duplicates) outranks(signed []byte, r *rival, lapsed bool) bool {
 	if len(signed) < ed25519.SignatureSize {
 		return false
 	}
 	var claim proto.Claim
 	signature, body := signed[:ed25519.SignatureSize], signed[ed25519.SignatureSize:]
 	return proto.Decode(body, &claim) && claim.GetIncarnation() == uint64(r.incarnation) && claim.GetRival() == uint64(d.node.Incarnation) &&
-		cmp.Or(cmp.Compare(claim.GetSeniorityMs(), r.seniority), cmp.Compare(r.incarnation, d.node.Incarnation)) > 0 &&
+		(lapsed || cmp.Or(cmp.Compare(claim.GetSeniorityMs(), r.seniority), cmp.Compare(r.incarnation, d.node.Incarnation)) > 0) &&
 		d.node.Verify(d.node.Peer, proto.ClaimTranscript(d.node.World, body), signature)
 }
 

@@ -23,12 +23,18 @@ import (
 	"github.com/throng/throng/transport"
 )
 
-// A request is given up after this long, which outlasts an operator's restart.
-const patience = 30 * time.Second
+const (
+	// A request is given up after this long, which outlasts an operator's restart.
+	patience = 30 * time.Second
+	// One that is known to have had no effect waits less long for a database, and is sent this often.
+	outagePatience, outagePause = 5 * time.Second, time.Second
+)
 
 var (
 	errNoOperator = fmt.Errorf("%w: no operator could be reached; the request has had no effect", failure.ErrUnreachable)
 	errUnnamed    = fmt.Errorf("%w: in an open world anyone can claim to be an operator; name yours in Config.Operators or Request.Operator", failure.ErrInvalid)
+	errOutage     = fmt.Errorf("%w: the operator's database is down; the request has had no effect", failure.ErrUnreachable)
+	errInDoubt    = fmt.Errorf("%w: the operator's database is down; the request may have taken effect, so repeat it only with its key", failure.ErrUnreachable)
 	errNoAnswer   = fmt.Errorf("%w: the operator did not answer; the request may have taken effect, so repeat it only with its key", failure.ErrUnreachable)
 )
 
@@ -61,6 +67,9 @@ type pending struct {
 	sendings int
 	// Those that have said that they lack the service.
 	lacking []ident.PeerID
+	// When to try again an operator that has said that its database is down, and whether the request may be in there.
+	retryAt seam.Time
+	doubted bool
 }
 
 // Requests is a node's side as a player, and its Responder.
@@ -123,15 +132,17 @@ func (r *Requests) trusts(peer ident.PeerID, named bool) bool {
 func (r *Requests) Tick(now seam.Time) {
 	for _, p := range slices.Clone(r.pending) {
 		switch {
+		case now.Sub(p.startedAt) >= patience && (p.doubted || p.sendings > 0 && p.retryAt != 0):
+			r.finish(p, nil, errInDoubt)
 		case now.Sub(p.startedAt) >= patience && p.sendings > 0:
 			r.finish(p, nil, errNoAnswer)
 		case now.Sub(p.startedAt) >= patience:
 			r.finish(p, nil, errNoOperator)
-		case p.link == nil && (p.sendings == 0 || p.bound != r.node.Peer):
+		case p.link == nil && now >= p.retryAt && (p.sendings == 0 || p.bound != r.node.Peer):
 			r.pursue(now, p)
 		}
 	}
-	r.operators.watch(slices.ContainsFunc(r.pending, func(p *pending) bool { return p.link == nil }))
+	r.operators.watch(slices.ContainsFunc(r.pending, func(p *pending) bool { return p.link == nil && now >= p.retryAt }))
 }
 
 func (r *Requests) pursue(now seam.Time, p *pending) {
@@ -208,9 +219,15 @@ func (r *Requests) readResponse(now seam.Time, link *transport.Link, response *p
 		if p.unlink(); !p.named {
 			p.bound = ident.PeerID{}
 		}
-		p.sendings, p.lacking = 0, append(p.lacking, from)
+		p.sendings, p.doubted, p.lacking = 0, false, append(p.lacking, from)
 	case proto.Response_OUTCOME_ABSENT, proto.Response_OUTCOME_BUSY:
 		r.putOff(now, p, from, response.GetOutcome() == proto.Response_OUTCOME_BUSY)
+	case proto.Response_OUTCOME_UNAVAILABLE, proto.Response_OUTCOME_IN_DOUBT:
+		p.unlink()
+		p.sendings, p.retryAt, p.doubted = p.sendings-1, now.Add(outagePause), p.doubted || response.GetOutcome() == proto.Response_OUTCOME_IN_DOUBT
+		if p.sendings == 0 && !p.doubted && now.Sub(p.startedAt) >= outagePatience {
+			r.finish(p, nil, errOutage)
+		}
 	case proto.Response_OUTCOME_KEY_REUSED:
 		r.finish(p, nil, fmt.Errorf("%w: the request's key has been used for another", failure.ErrInvalid))
 	default:
@@ -220,13 +237,13 @@ func (r *Requests) readResponse(now seam.Time, link *transport.Link, response *p
 
 // putOff takes an answer which says only that this sending has had no effect.
 func (r *Requests) putOff(now seam.Time, p *pending, from ident.PeerID, busy bool) {
-	if busy && p.sendings == 1 {
+	if busy && p.sendings == 1 && !p.doubted {
 		r.finish(p, nil, fmt.Errorf("%w: the operator has too many requests, from this peer or from all", failure.ErrBusy))
 		return
 	}
 	p.unlink()
 	r.operators.lose(now, from)
-	if p.sendings--; p.sendings == 0 && !p.named {
+	if p.sendings--; p.sendings == 0 && !p.named && !p.doubted {
 		p.bound = ident.PeerID{}
 	}
 }

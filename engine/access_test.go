@@ -122,7 +122,7 @@ func TestAReplacedBanCannotBeBroughtBack(t *testing.T) {
 
 func TestOnePeerCannotFillAnOperatorsQueue(t *testing.T) {
 	s := newClosedStage(t)
-	s.ServeRequests(s.clock, "")
+	s.ServeRequests(s.clock, Term{})
 	p := s.greet(1)
 	for range 3 * limits.Requests {
 		p.send(&proto.Message{Body: &proto.Message_Request{Request: &proto.Request{Key: make([]byte, arbitration.KeySize), Service: "slow"}}})

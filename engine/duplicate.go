@@ -21,15 +21,25 @@ func (e *Engine) hearOfDuplicate(now seam.Time, link *transport.Link, report *pr
 
 func (e *Engine) tendDuplicates(now seam.Time) {
 	e.duplicates.Tick(now, e.discovery.Online())
-	e.requests.Confirm(now, e.discovery.Founder(), !e.discovery.Online() || e.checkingAddr != "" || e.duplicates.Doubtful(now))
+	e.requests.Confirm(now, e.discovery.Founder() || e.succeeds, !e.discovery.Online() || e.checkingAddr != "" || e.duplicates.Doubtful(now) && !e.succeeds)
+}
+
+// A Term is what an operator's store says of others with its key.
+type Term struct {
+	// LastAddr is where it last served.
+	LastAddr string
+	// Succeeds says that the store has shut the last one out.
+	Succeeds bool
+	// Lapsed, unless nil, reports whether the store may have shut this one out.
+	Lapsed func() bool
 }
 
 // ServeRequests has the node take requests, as soon as it knows that no other with its key does. It also looks for one at
 // the address where it last served, if that is another: a copy that founds a world of its own meets no peer that could tell it.
-func (e *Engine) ServeRequests(now seam.Time, lastAddr string) {
-	if lastAddr != "" && lastAddr != e.Addr().String() {
-		e.checkingAddr = lastAddr
-		e.node.Out.Push(seam.Fetch{Seed: lastAddr})
+func (e *Engine) ServeRequests(now seam.Time, term Term) {
+	if e.duplicates.Lapsed, e.succeeds = term.Lapsed, term.Succeeds; !term.Succeeds && term.LastAddr != "" && term.LastAddr != e.Addr().String() {
+		e.checkingAddr = term.LastAddr
+		e.node.Out.Push(seam.Fetch{Seed: term.LastAddr})
 	}
 	e.requests.Open(now)
 	e.tendDuplicates(now)
@@ -41,6 +51,12 @@ func (e *Engine) fetched(now seam.Time, in seam.Fetched) {
 	} else if e.checkingAddr = ""; e.discovery.PublishedByDuplicate(in) {
 		e.ousted = fmt.Errorf("%w: the operator that this store is of still runs at %s; stop it first", failure.ErrKeyInUse, in.Seed)
 	}
+}
+
+// GiveWay has the node leave, since its operator's store has gone to another with the same key.
+func (e *Engine) GiveWay(now seam.Time, why error) {
+	e.ousted = why
+	e.giveWay(now)
 }
 
 // giveWay leaves the world if another node with the same key has turned out to be there. The driver runs on until the game closes the node.

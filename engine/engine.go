@@ -114,7 +114,9 @@ type Engine struct {
 	blobsPassedAt seam.Time
 	// Where the node is looking for another with its key. Empty: nowhere.
 	checkingAddr string
-	ousted       error
+	// Its store has shut the last operator out, so there is none to look for.
+	succeeds bool
+	ousted   error
 }
 
 // New returns an engine that starts at its first seam.Listening.

@@ -53,8 +53,10 @@ type AdminConfig struct {
 //	GET  /bans     the latest [Ban] of each peer, a line each, after the peer and its term
 //	POST /bans     takes a [Ban], and spreads it
 type Admin struct {
-	config   AdminConfig
-	access   access
+	config AdminConfig
+	access access
+	read   func() Status
+	// Both are nil for a standby.
 	node     *facade.Node
 	operator *Operator
 	server   *http.Server
@@ -66,6 +68,11 @@ func ServeAdmin(node *facade.Node, operator *Operator, config AdminConfig) (*Adm
 	if node == nil {
 		return nil, fmt.Errorf("%w: the node is nil", facade.ErrInvalid)
 	}
+	return serveAdmin(&Admin{config: config, read: func() Status { return statusOf(node, operator) }, node: node, operator: operator})
+}
+
+func serveAdmin(a *Admin) (*Admin, error) {
+	config := &a.config
 	config.Listen, config.Logger = cmp.Or(config.Listen, worldfile.DefaultAdmin), cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	if err := config.check(); err != nil {
 		return nil, err
@@ -74,15 +81,15 @@ func ServeAdmin(node *facade.Node, operator *Operator, config AdminConfig) (*Adm
 	if err != nil {
 		return nil, fmt.Errorf("the admin routes cannot listen: %w", err)
 	}
-	a := &Admin{config: config, node: node, operator: operator, addr: listener.Addr().String()}
-	a.access = newAccess(&config, a.addr)
+	a.addr = listener.Addr().String()
+	a.access = newAccess(config, a.addr)
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /healthz", a.health)
-	routes.Handle("GET /metrics", a.access.shared(metrics{node, operator}.handler().ServeHTTP))
+	routes.Handle("GET /metrics", a.access.shared(metrics{a.node, a.read}.handler().ServeHTTP))
 	routes.Handle("GET /status", a.access.shared(a.status))
-	routes.Handle("GET /backup", a.access.private(a.backup))
-	routes.Handle("GET /bans", a.access.private(a.listBans))
-	routes.Handle("POST /bans", a.access.shared(a.ban))
+	routes.Handle("GET /backup", a.access.private(a.active(a.backup)))
+	routes.Handle("GET /bans", a.access.private(a.active(a.listBans)))
+	routes.Handle("POST /bans", a.access.shared(a.active(a.ban)))
 	a.server = &http.Server{
 		Handler: http.MaxBytesHandler(routes, adminRequestSize), MaxHeaderBytes: adminRequestSize,
 		ReadTimeout: adminPatience, WriteTimeout: adminPatience, ErrorLog: slog.NewLogLogger(config.Logger.Handler(), slog.LevelDebug),
@@ -112,9 +119,19 @@ func (a *Admin) Close() error {
 	return a.server.Close()
 }
 
+// active is for a route that a standby cannot serve.
+func (a *Admin) active(route http.HandlerFunc) http.HandlerFunc {
+	if a.node != nil {
+		return route
+	}
+	return func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "this is a standby; ask the active operator", http.StatusServiceUnavailable)
+	}
+}
+
 func (a *Admin) health(w http.ResponseWriter, r *http.Request) {
 	a.access.prove(w, r)
-	switch trouble := statusOf(a.node, a.operator).Trouble; {
+	switch trouble := a.read().Trouble; {
 	case trouble == "":
 		_, _ = io.WriteString(w, "ok\n")
 	case !a.access.local(r): // Anyone may ask, and the trouble can name files.
@@ -126,7 +143,7 @@ func (a *Admin) health(w http.ResponseWriter, r *http.Request) {
 
 func (a *Admin) status(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(statusOf(a.node, a.operator)) // The client has gone.
+	_ = json.NewEncoder(w).Encode(a.read()) // The client has gone.
 }
 
 func (a *Admin) backup(w http.ResponseWriter, _ *http.Request) {

@@ -4,17 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 
 	"github.com/throng/throng/facade"
-	"github.com/throng/throng/internal/ident"
-	"github.com/throng/throng/operator/daemon"
 	"github.com/throng/throng/operator/internal/store"
-	"github.com/throng/throng/operator/worldfile"
+	"github.com/throng/throng/operator/internal/store/postgres"
 )
 
-// Backup writes a copy of the store as it is now, while the operator runs on. It holds no key. See [Restore].
+// Backup writes a copy of the store as it is now, in the form of a file, while the operator runs on. It holds no key. See [Restore].
 func (o *Operator) Backup(to io.Writer) error {
 	if to == nil {
 		return fmt.Errorf("%w: the backup's writer is nil", facade.ErrInvalid)
@@ -33,37 +30,40 @@ func (o *Operator) Backup(to io.Writer) error {
 	return o.store.Backup(to)
 }
 
-// Restore makes a store of a backup, having checked all of it. It never overwrites one. The operator needs the key that it
-// had when the backup was taken. Where an operator has had its store, it refuses another's backup as Attach would.
-func Restore(backup, path string) error {
-	marked, err := readMarker(path + markerSuffix)
-	if err != nil {
+// Restore makes a store of a backup, in a file or a database, having checked all of it. It never overwrites one. The operator
+// needs the key that it had when the backup was taken. Where an operator has had its file, it refuses another's backup as Attach would.
+func Restore(backup, location string) error {
+	if err := checkLocation(location); err != nil {
 		return err
-	} else if marked == nil {
-		return restore(backup, path, nil)
 	}
-	return restore(backup, path, marked.mayRestore)
+	vet := func(store.Reader) error { return nil }
+	if !postgres.Named(location) {
+		if marked, err := readMarker(location + markerSuffix); err != nil {
+			return err
+		} else if marked != nil {
+			vet = marked.mayRestore
+		}
+	}
+	return restore(backup, location, vet)
 }
 
-// RestoreFor is Restore for the operator of a throng.toml, and returns the path of its store. It refuses a backup of another
+// RestoreFor is Restore for the operator of a throng.toml, and returns the [StoreName]. It refuses a backup of another
 // world or authority with facade.ErrWorld, and one of another operator with facade.ErrInvalid.
-func RestoreFor(backup, settings string) (path string, err error) {
-	file, err := worldfile.Read(settings)
+func RestoreFor(backup, settings string) (name string, err error) {
+	location, own, err := storeOf(settings)
 	if err != nil {
 		return "", err
 	}
-	key, err := daemon.ReadKey(file.Files.Key)
-	if err != nil {
-		return "", fmt.Errorf("%w; put it back first, since a backup opens with no other key", err)
-	}
-	own := owner{World: file.World, Peer: facade.PeerIDOf(key)}
-	if authority, err := ident.ParsePeer(file.Authority); err == nil {
-		own.WorldID = worldIDText(ident.WorldOf(file.World, authority[:]))
-	}
-	return file.Files.Store, restore(backup, file.Files.Store, own.mayRestore)
+	return StoreName(location), restore(backup, location, own.mayRestore)
 }
 
-func restore(backup, path string, vet func(*store.Store) error) error {
+func restore(backup, location string, vet func(store.Reader) error) error {
+	if postgres.Named(backup) {
+		return fmt.Errorf("%w: a backup is a file; to take a store out of a database, move it", facade.ErrInvalid)
+	}
+	if postgres.Named(location) {
+		return restoreToDatabase(backup, location, vet)
+	}
 	if err := store.Check(backup, vet); err != nil {
 		return err
 	}
@@ -72,12 +72,18 @@ func restore(backup, path string, vet func(*store.Store) error) error {
 		return err
 	}
 	defer func() { _ = file.Close() }() // It has only been read.
-	return notOverwritten(path, store.Copy(path, file))
+	return notOverwritten(location, store.Copy(location, file))
 }
 
-func notOverwritten(path string, err error) error {
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("store %s exists, and is never overwritten; stop the operator and move it away first: %w", path, fs.ErrExist)
-	}
-	return err
+func restoreToDatabase(backup, location string, vet func(store.Reader) error) error {
+	return store.Check(backup, func(from store.Reader) error {
+		stored, err := readFacts(from)
+		if err = errors.Join(err, vet(from)); err != nil {
+			return err
+		} else if stored == nil {
+			return fmt.Errorf("%w: no operator has used it", facade.ErrInvalid)
+		}
+		_, err = copyChecked(from, location, stored.Peer)
+		return err
+	})
 }

@@ -11,12 +11,21 @@ import (
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/operator/internal/store"
+	"github.com/throng/throng/operator/internal/store/postgres"
 	"github.com/throng/throng/peer/ticket"
 )
 
 // BanFile names the file beside a store in which its operator keeps the bans. The store has them too, but a restore
-// replaces that. Give it as facade.Config.BanFile, and the node admits no banned peer even before [Attach].
-func BanFile(store string) string { return store + ".bans" }
+// replaces that. Give it as facade.Config.BanFile, and the node admits no banned peer even before [Attach]. It is empty for a
+// database, which has no folder: name a file of your own.
+func BanFile(store string) string {
+	if postgres.Named(store) {
+		return ""
+	}
+	return store + bansSuffix
+}
+
+const bansSuffix = ".bans"
 
 // PublishBan spreads a ban or its lifting to every peer of the world, and stores it, so that it outlasts them all. Each
 // operator stores those that it hears of too. If only the storing fails, the ban holds all the same.
@@ -40,8 +49,12 @@ func (o *Operator) PublishBan(ban Ban) error {
 }
 
 // peekBans returns those in a store, however large, at once. A store that is missing has none.
-func peekBans(path string) (bans []*ticket.Ban, err error) {
-	err = store.Peek(path, store.Bans, func(s *store.Store) (err error) {
+func peekBans(c *Config) (bans []*ticket.Ban, err error) {
+	if c.database != nil {
+		bans, err = scanBans(c.database)
+		return bans, inStore(c.Store, err)
+	}
+	err = store.Peek(c.Store, store.Bans, func(s store.Reader) (err error) {
 		bans, err = scanBans(s)
 		return err
 	})
@@ -51,8 +64,8 @@ func peekBans(path string) (bans []*ticket.Ban, err error) {
 	return bans, err
 }
 
-func scanBans(s *store.Store) (bans []*ticket.Ban, err error) {
-	err = s.Scan(store.Bans, nil, func(_, signed []byte) bool {
+func scanBans(s store.Reader) (bans []*ticket.Ban, err error) {
+	err = s.Scan(store.Bans, nil, nil, func(_, signed []byte) bool {
 		if b := ticket.ReadBan(bytes.Clone(signed)); b != nil {
 			bans = append(bans, b)
 		}
@@ -67,11 +80,14 @@ func (o *Operator) startBehindBans() error {
 	if _, closed := o.node.Holder(o.node.ID()); !closed {
 		return o.start()
 	}
-	keep, err := harness.Of(o.node).ReadBans(BanFile(o.config.Store), o.config.Logger)
-	if err != nil {
-		return err
+	keep := func() error { return nil }
+	if path := BanFile(o.config.Store); path != "" {
+		var err error
+		if keep, err = harness.Of(o.node).ReadBans(path, o.config.Logger); err != nil {
+			return err
+		}
 	}
-	bans, err := peekBans(o.config.Store)
+	bans, err := peekBans(&o.config)
 	if err != nil {
 		return err
 	}
@@ -84,7 +100,7 @@ func (o *Operator) startBehindBans() error {
 }
 
 // loadBans notes which are on disk.
-func (o *Operator) loadBans(s *store.Store) error {
+func (o *Operator) loadBans(s store.Reader) error {
 	bans, err := scanBans(s)
 	for _, b := range bans {
 		o.bans[b.Peer] = b.Tag()

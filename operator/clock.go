@@ -52,7 +52,7 @@ func (o *Operator) nextJob() seam.Time {
 }
 
 // loadClockSteps never lets the steady clock start before a receipt, as it would on a machine that boots with a wrong date.
-func (o *Operator) loadClockSteps(s *store.Store, now seam.Time) error {
+func (o *Operator) loadClockSteps(s store.Reader, now seam.Time) error {
 	stored, err := s.Get(store.Facts, stepsKey)
 	if err != nil {
 		return err
@@ -63,10 +63,11 @@ func (o *Operator) loadClockSteps(s *store.Store, now seam.Time) error {
 		}
 	}
 	o.steps.atStart = o.steps.stored
-	return s.Scan(store.ReceiptLog, nil, func(_, logged []byte) bool {
+	_, logged, err := s.Last(store.ReceiptLog)
+	if logged != nil {
 		o.steps.atStart -= max(loggedAt(logged).Sub(o.steady(now)), 0)
-		return true
-	})
+	}
+	return err
 }
 
 // saveClockSteps lets the next run's steady clock carry on from this one's.

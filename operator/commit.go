@@ -2,27 +2,20 @@ package operator
 
 import (
 	"errors"
-	"maps"
-	"slices"
 
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/operator/internal/store"
 )
 
-func (o *Operator) write(w *store.Writer, c *changes, now seam.Time) {
-	// bbolt splits no page before a commit, so it takes many new keys quickly only in their order.
-	for _, key := range slices.Sorted(maps.Keys(c.values)) {
-		w.Put(store.Values, []byte(key), c.values[key])
+func (o *Operator) write(w *store.Writer, c *changes) {
+	for key, value := range c.values {
+		w.Put(store.Values, []byte(key), value)
 	}
 	for id, r := range c.entities.All() {
 		w.Put(store.Entities, id.Bytes(), r.encode())
 	}
-	tasks := maps.Collect(c.tasks.All())
-	for _, key := range slices.Sorted(maps.Keys(tasks)) {
-		w.Put(store.Tasks, []byte(key), tasks[key].encode(o.epoch))
-	}
-	for key, r := range c.receipts.All() {
-		r.write(w, key, o.steady(now))
+	for key, j := range c.tasks.All() {
+		w.Put(store.Tasks, []byte(key), j.encode(o.epoch))
 	}
 	if c.setUp {
 		w.Put(store.Facts, setUpKey, []byte{})
@@ -34,21 +27,26 @@ func (o *Operator) commit(b *batch) error {
 	if o.awaitSave(); o.haltIfLost() || o.halted != nil {
 		return o.halted
 	}
+	if err := o.outage(); err != nil {
+		return err
+	}
 	o.endTasksOfDespawned(b)
 	now := o.engine.Now()
 	bans := o.changedBans()
 	if o.savedAt = now; b.stores() || o.unsaved.stores() || bans != nil || o.saveErr != nil {
 		err := o.store.Commit(func(w *store.Writer) {
-			o.write(w, &o.unsaved, now)
-			o.write(w, b, now)
+			o.write(w, &o.unsaved)
+			o.write(w, b)
+			o.receipts.write(w, b, o.steady(now))
 			bans.write(w)
 		})
+		if inDoubt(err) && b.stores() {
+			o.doubted = new(*b)
+		}
 		if err != nil {
 			return o.failSave(now, err)
 		}
-		for key, r := range b.receipts.All() {
-			o.receipts.add(key.peer(), r.size())
-		}
+		o.receipts.noteSaved(b)
 		o.noteSaved(bans)
 		o.unsaved, o.saveErr = changes{}, nil
 		o.counts.Saves++
@@ -59,7 +57,7 @@ func (o *Operator) commit(b *batch) error {
 
 func (o *Operator) failSave(now seam.Time, cause error) error {
 	err := o.storeError(cause)
-	if o.counts.SaveFailures++; errors.Is(cause, store.ErrInDoubt) {
+	if o.counts.SaveFailures++; errors.Is(cause, store.ErrInDoubt) && !inDoubt(cause) {
 		o.halt(now, err)
 	} else if !o.haltIfLost() && o.storeErr == nil {
 		o.config.Logger.Error("the store cannot be written", "error", err)

@@ -14,7 +14,7 @@ import (
 const checkStoreEvery = time.Second
 
 func (o *Operator) storeError(cause error) error {
-	return fmt.Errorf("%w: store %s: %w", facade.ErrFailed, o.config.Store, cause)
+	return fmt.Errorf("%w: store %s: %w", facade.ErrFailed, StoreName(o.config.Store), cause)
 }
 
 // checkStore leaves ticks and requests to go on while the disk is full, for as long as their writes succeed.
@@ -38,8 +38,16 @@ func (o *Operator) haltIfLost() bool {
 	lost := o.store.Lost()
 	if lost != nil {
 		o.halt(o.engine.Now(), o.storeError(lost))
+		if o.config.database != nil {
+			o.giveWay(lost)
+		}
 	}
 	return lost != nil
+}
+
+// giveWay has the node leave, since another process is the operator now. It needs no lock.
+func (o *Operator) giveWay(why error) {
+	o.engine.Do(func(now seam.Time, e *engine.Engine) { e.GiveWay(now, inStore(o.config.Store, why)) })
 }
 
 // halt is for when only a fresh look at the file can tell what is in it. Players send their requests again then.

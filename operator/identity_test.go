@@ -69,7 +69,9 @@ func TestACopyOfARunningOperatorDoesNotServe(t *testing.T) {
 			s.run(time.Duration(5+5*seed) * time.Second)
 			config := s.config
 			config.Store = filepath.Join(t.TempDir(), "copy.db")
-			storeMust(t, os.WriteFile(config.Store, storeDataOf(t, s.config.Store, first.Stats().StoreBytes), 0o600))
+			var backup bytes.Buffer
+			storeMust(t, first.Backup(&backup))
+			storeMust(t, os.WriteFile(config.Store, backup.Bytes(), 0o600))
 			second := s.attach(s.join(storeKey(1)), config)
 
 			grabs := map[*storePlayer]facade.RequestID{}

@@ -45,9 +45,8 @@ func (o *Operator) noteLoan(id ident.EntityID, borrower ident.PeerID, state repl
 
 // grant lends each entity that has been claimed to its first bidder, and returns those bids.
 func (o *Operator) grant(b *batch) (granted []bid) {
-	var bids, declined []bid
-	o.engine.Do(func(_ seam.Time, e *engine.Engine) { bids = e.Ownership().TakeBids() })
-	for _, next := range bids {
+	var declined []bid
+	for _, next := range o.takeBids() {
 		if r := o.entities.Get(next.Entity); r == nil || !r.claimable || r.lent || b.entities.Has(next.Entity) {
 			declined = append(declined, next)
 		} else {
@@ -60,6 +59,11 @@ func (o *Operator) grant(b *batch) (granted []bid) {
 	return granted
 }
 
+func (o *Operator) takeBids() (bids []bid) {
+	o.engine.Do(func(_ seam.Time, e *engine.Engine) { bids = e.Ownership().TakeBids() })
+	return bids
+}
+
 func (o *Operator) decline(bids []bid) {
 	o.engine.Do(func(_ seam.Time, e *engine.Engine) {
 		for _, declined := range bids {
@@ -70,9 +74,8 @@ func (o *Operator) decline(bids []bid) {
 
 // ignoreLoans is for an operator that has halted, which news would otherwise wake without end.
 func (o *Operator) ignoreLoans() {
-	var bids []bid
-	o.engine.Do(func(_ seam.Time, e *engine.Engine) { _, bids = e.Ownership().TakeNews(), e.Ownership().TakeBids() })
-	o.decline(bids)
+	o.engine.Do(func(_ seam.Time, e *engine.Engine) { e.Ownership().TakeNews() })
+	o.decline(o.takeBids())
 }
 
 // placeUnplaced puts in the world what a borrower may have had at the start, or what the node had no room for.

@@ -10,10 +10,10 @@ import (
 	"github.com/throng/throng/facade"
 )
 
-// metrics reads a node, and an operator unless that is nil, at each scrape.
+// metrics reads a peer's status at each scrape. A standby has no node.
 type metrics struct {
-	node     *facade.Node
-	operator *Operator
+	node   *facade.Node
+	status func() Status
 }
 
 func (m metrics) handler() http.Handler {
@@ -26,8 +26,15 @@ func (m metrics) handler() http.Handler {
 func (metrics) Describe(chan<- *prometheus.Desc) {}
 
 func (m metrics) Collect(to chan<- prometheus.Metric) {
-	out, status, traffic := samples(to), statusOf(m.node, m.operator), m.node.Stats()
+	out, status := samples(to), m.status()
 	out.gauge("healthy", "1 if the health check passes.", oneIf(status.Trouble == ""))
+	if status.Standby || status.Operator != nil {
+		out.add(prometheus.GaugeValue, "standby", "1 while this process waits to take over from the operator.", oneIf(status.Standby), prometheus.Labels{"operator": status.Peer.String()})
+	}
+	if status.Standby {
+		return
+	}
+	traffic := m.node.Stats()
 	out.gauge("alone", "1 if this peer has joined through others, and now reaches none.", oneIf(status.Alone))
 	for path, links := range status.Links {
 		out.add(prometheus.GaugeValue, "links", "Open links.", float64(links), prometheus.Labels{"path": path})

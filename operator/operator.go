@@ -2,6 +2,7 @@ package operator
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -17,6 +18,7 @@ import (
 	"github.com/throng/throng/internal/property"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/operator/internal/store"
+	"github.com/throng/throng/operator/internal/store/postgres"
 )
 
 const (
@@ -34,12 +36,17 @@ var (
 	ErrMissing = errors.New("missing")
 )
 
+// ErrInDoubt is from an [Operator.Update] whose database was lost in the middle of the commit, and has not come back in 30 s.
+// The transaction takes effect when it does. If the operator stops before that, it may have or not.
+var ErrInDoubt = errors.New("the transaction may yet take effect")
+
 var errClosed = fmt.Errorf("%w: the operator has stopped", facade.ErrClosed)
 
 // Config describes an operator. Only Store is required.
 type Config struct {
-	// Store is its file, which the first start makes. It belongs to the node's world and key, so give the node a
-	// facade.Config.Key that lasts. A file beside it, whose name ends in ".owner", shows later starts that it has existed.
+	// Store is its file, or a database as "postgres://user@host/name". The first start makes the store. It belongs to the node's
+	// world and key, so give the node a facade.Config.Key that lasts. A file gets another beside it, whose name ends in ".owner",
+	// to show later starts that it has existed.
 	Store string
 	// Setup is the first transaction of a store, and runs until it has once succeeded: the place to make a world's doors.
 	Setup func(tx *Tx) error
@@ -61,6 +68,8 @@ type Config struct {
 
 	// The throng.toml that this has come from, if any.
 	settingsFile string
+	// The store, if that is in a database and has been taken.
+	database *postgres.Store
 }
 
 // An Operator runs a studio's part of a world on one node. It is safe from any goroutine, but its handlers must not
@@ -69,7 +78,7 @@ type Operator struct {
 	config Config
 	node   *facade.Node
 	engine attachedNode
-	store  *store.Store
+	store  store.Store
 	facts  facts
 	// The wall clock at seam.Time zero, as it stood at the start.
 	epoch time.Time
@@ -97,6 +106,9 @@ type Operator struct {
 	receipts receiptUse
 	// What is on its way there, and older than all that is unsaved. Nil: nothing.
 	saving *save
+	// A batch that may be in the database or not, and the callbacks of those that have since taken effect.
+	doubted *batch
+	overdue batch
 	// The bans that are on disk, and their revision.
 	bans         map[ident.PeerID]uint64
 	bansRevision uint64
@@ -124,6 +136,12 @@ func Attach(node *facade.Node, config Config) (*Operator, error) {
 	if holder, closed := node.Holder(node.ID()); closed && holder.Role != facade.RoleOperator {
 		return nil, fmt.Errorf("%w: the node's ticket has the role %q, and an operator's needs %q", facade.ErrTicket, holder.Role, facade.RoleOperator)
 	}
+	if postgres.Named(config.Store) && config.database == nil {
+		var err error
+		if config.database, err = (owner{Peer: node.ID()}).takeDatabase(context.Background(), &config, giveUp); err != nil {
+			return nil, err
+		}
+	}
 	o := &Operator{config: config, node: node, bans: map[ident.PeerID]uint64{}}
 	o.mu.Lock()
 	err := o.startBehindBans()
@@ -137,6 +155,9 @@ func Attach(node *facade.Node, config Config) (*Operator, error) {
 	if err != nil {
 		if o.engine != nil {
 			err = errors.Join(err, o.Close())
+		}
+		if config.database != nil {
+			_ = config.database.Close() // It never fails.
 		}
 		return nil, err
 	}
@@ -152,6 +173,9 @@ func (c *Config) settle() error {
 		return fmt.Errorf("%w: Config.Timeout is %v and Config.SaveEvery %v, and neither may be negative", facade.ErrInvalid, c.Timeout, c.SaveEvery)
 	case c.ReceiptBytes < 0:
 		return fmt.Errorf("%w: Config.ReceiptBytes is %d, and may not be negative", facade.ErrInvalid, c.ReceiptBytes)
+	}
+	if err := checkLocation(c.Store); err != nil {
+		return err
 	}
 	c.ReceiptBytes = cmp.Or(c.ReceiptBytes, defaultReceiptBytes)
 	c.Timeout = cmp.Or(c.Timeout, defaultTimeout)
@@ -187,29 +211,37 @@ func (o *Operator) Update(change func(tx *Tx) error) error {
 		return fmt.Errorf("%w: the transaction is nil", facade.ErrInvalid)
 	}
 	var b batch
-	err := func() error {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		if err := cmp.Or(o.halted, o.engine.Ousted()); err != nil {
-			return err
+	doubted, err := o.update(&b, change)
+	if doubted != nil {
+		if err = o.awaitDoubted(doubted, err); err == nil {
+			o.notifyOverdue()
 		}
-		o.takeLoanNews()
-		tx := o.begin(&b)
-		defer tx.end()
-		if err := change(tx); err != nil {
-			return err
-		}
-		if err := tx.mergeInto(&b); err != nil || b.empty() {
-			return err
-		}
-		defer o.publish()
-		defer o.engine.Hurry() // It may have scheduled a task.
-		return o.commit(&b)
-	}()
-	if err == nil {
+	} else if err == nil {
 		o.notify(&b)
 	}
 	return err
+}
+
+// update returns the batch that is held, if this transaction's commit is in doubt.
+func (o *Operator) update(b *batch, change func(tx *Tx) error) (doubted *batch, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if err := cmp.Or(o.halted, o.engine.Ousted()); err != nil {
+		return nil, err
+	}
+	if err := o.outage(); err != nil {
+		return nil, err
+	}
+	o.takeLoanNews()
+	tx := o.begin(b)
+	defer tx.end()
+	if err := tx.conclude(b, change(tx)); err != nil || b.empty() {
+		return nil, err
+	}
+	defer o.publish()
+	defer o.engine.Hurry() // It may have scheduled a task.
+	err = o.commit(b)
+	return o.doubted, err
 }
 
 // Close saves what is unsaved, takes the persistent entities out of the world and unlocks the store. It leaves the node

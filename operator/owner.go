@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"crypto/ed25519"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,8 @@ import (
 	"github.com/throng/throng/internal/newfile"
 	"github.com/throng/throng/operator/daemon"
 	"github.com/throng/throng/operator/internal/store"
+	"github.com/throng/throng/operator/internal/store/postgres"
+	"github.com/throng/throng/operator/worldfile"
 )
 
 // A marker is a file that says whose store has been in use. There is one beside the store, and one beside the settings in
@@ -26,6 +29,14 @@ type owner struct {
 	Peer  facade.PeerID `json:"peer"`
 	// WorldID stands for the authority too. It is empty in an open world, and in a store that does not say.
 	WorldID string `json:"world_id,omitzero"`
+}
+
+func ownerOf(world, authority string, key ed25519.PrivateKey) owner {
+	own := owner{World: world, Peer: facade.PeerIDOf(key)}
+	if public, err := ident.ParsePeer(authority); err == nil {
+		own.WorldID = worldIDText(ident.WorldOf(world, public[:]))
+	}
+	return own
 }
 
 func worldIDText(id ident.WorldID) string { return hex.EncodeToString(id[:]) }
@@ -41,7 +52,7 @@ func (o owner) mayOpen(stored owner) error {
 	return nil
 }
 
-func (o owner) mayRestore(backup *store.Store) error {
+func (o owner) mayRestore(backup store.Reader) error {
 	stored, err := readFacts(backup)
 	if stored == nil {
 		return err
@@ -67,11 +78,14 @@ func readMarker(path string) (*owner, error) {
 	return &marked, nil
 }
 
-func (c *Config) markers() []string {
-	if c.settingsFile == "" {
-		return []string{c.Store + markerSuffix}
+func (c *Config) markers() (paths []string) {
+	if !postgres.Named(c.Store) {
+		paths = append(paths, c.Store+markerSuffix)
 	}
-	return []string{c.Store + markerSuffix, c.settingsFile + markerSuffix}
+	if c.settingsFile != "" {
+		paths = append(paths, c.settingsFile+markerSuffix)
+	}
+	return paths
 }
 
 // mark only warns of a failure, since settings may be in a folder that the operator cannot write to.
@@ -95,7 +109,7 @@ func (o owner) mayStartEmpty(c *Config) error {
 	}
 	return fmt.Errorf("store %s is %w, and %s shows that this operator has had one. Put it back, or restore a backup with "+
 		"\"throng operator restore\" or operator.Restore. To start an empty world on purpose, use \"throng operator new-store\" or operator.NewStore",
-		c.Store, ErrMissing, trace)
+		StoreName(c.Store), ErrMissing, trace)
 }
 
 // traceOfStore returns a marker of this operator, or else one of its stores or backups under another name.
@@ -107,9 +121,15 @@ func (o owner) traceOfStore(c *Config) (string, error) {
 			return path, nil
 		}
 	}
-	for _, path := range store.Near(filepath.Dir(c.Store)) {
+	beside := c.Store
+	if postgres.Named(beside) {
+		if beside = c.settingsFile; beside == "" {
+			return "", nil
+		}
+	}
+	for _, path := range store.Near(filepath.Dir(beside)) {
 		var stored *facts
-		_ = store.Peek(path, store.Facts, func(s *store.Store) (err error) { // One that cannot be read shows nothing.
+		_ = store.Peek(path, store.Facts, func(s store.Reader) (err error) { // One that cannot be read shows nothing.
 			stored, err = readFacts(s)
 			return err
 		})
@@ -120,5 +140,35 @@ func (o owner) traceOfStore(c *Config) (string, error) {
 	return "", nil
 }
 
-// NewStore makes an empty store, for an operator that has had one and is to start afresh. It never overwrites one.
-func NewStore(path string) error { return notOverwritten(path, store.Create(path)) }
+// NewStore makes an empty file, for an operator that has had a store and is to start afresh. It never overwrites one.
+func NewStore(path string) error {
+	if postgres.Named(path) {
+		return fmt.Errorf("%w: a store in a database goes by its operator's key, so give the settings in place of the URL", facade.ErrInvalid)
+	}
+	if err := checkLocation(path); err != nil {
+		return err
+	}
+	return create(path, facade.PeerID{}, nil, nil)
+}
+
+// NewStoreFor is NewStore for the operator of a throng.toml, whose store may be in a database. It returns the [StoreName].
+func NewStoreFor(settings string) (name string, err error) {
+	location, own, err := storeOf(settings)
+	if err != nil {
+		return "", err
+	}
+	return StoreName(location), create(location, own.Peer, nil, nil)
+}
+
+// storeOf reads a throng.toml and its operator's key.
+func storeOf(settings string) (location string, own owner, err error) {
+	file, err := worldfile.Read(settings)
+	if err != nil {
+		return "", own, err
+	}
+	key, err := daemon.ReadKey(file.Files.Key)
+	if err != nil {
+		return "", own, fmt.Errorf("%w; put it back first, since a store opens with no other key", err)
+	}
+	return file.Files.Store, ownerOf(file.World, file.Authority, key), nil
+}

@@ -30,21 +30,16 @@ var errNoRoom = errors.New("there is no room for the request's receipt")
 
 type receiptKey [len(ident.PeerID{}) + arbitration.KeySize]byte
 
+func keyOf(call arbitration.Call) receiptKey {
+	return receiptKey(append(call.From[:], call.GetKey()...))
+}
+
 func (k receiptKey) peer() ident.PeerID { return ident.PeerID(k[:]) }
 
 // A receipt is a digest of a request that has taken effect, and then its answer.
 type receipt []byte
 
 func (r receipt) size() int64 { return int64(len(r)) + receiptOverhead }
-
-func (r receipt) write(w *store.Writer, key receiptKey, now time.Time) {
-	var number uint64
-	if last := w.LastKey(store.ReceiptLog); last != nil {
-		number = binary.BigEndian.Uint64(last) + 1
-	}
-	w.Put(store.ReceiptLog, ident.Uint64(number), append(ident.Uint64(uint64(now.Unix())), key[:]...))
-	w.Put(store.Receipts, key[:], r)
-}
 
 // loggedAt reads an entry of the receipts' log.
 func loggedAt(entry []byte) time.Time { return time.Unix(int64(binary.BigEndian.Uint64(entry)), 0) }
@@ -53,6 +48,10 @@ func loggedAt(entry []byte) time.Time { return time.Unix(int64(binary.BigEndian.
 type receiptUse struct {
 	total  int64
 	byPeer map[ident.PeerID]int64
+	// The number of the next in the log.
+	next uint64
+	// Those that a commit in doubt may have dropped, so that their sizes can no longer be read.
+	sweeping []oldReceipt
 	// When old ones are next dropped, and when a refusal may next be logged.
 	sweepAt, warnAt seam.Time
 }
@@ -64,11 +63,31 @@ func (u *receiptUse) add(peer ident.PeerID, size int64) {
 	}
 }
 
-func (u *receiptUse) load(s *store.Store) error {
-	return s.Scan(store.Receipts, nil, func(key, value []byte) bool {
+func (u *receiptUse) write(w *store.Writer, b *batch, now time.Time) {
+	number := u.next
+	for key, r := range b.receipts.All() {
+		w.Put(store.ReceiptLog, ident.Uint64(number), append(ident.Uint64(uint64(now.Unix())), key[:]...))
+		w.Put(store.Receipts, key[:], r)
+		number++
+	}
+}
+
+func (u *receiptUse) noteSaved(b *batch) {
+	for key, r := range b.receipts.All() {
+		u.add(key.peer(), r.size())
+		u.next++
+	}
+}
+
+func (u *receiptUse) load(s store.Reader) error {
+	last, _, err := s.Last(store.ReceiptLog)
+	if last != nil {
+		u.next = binary.BigEndian.Uint64(last) + 1
+	}
+	return errors.Join(err, s.Scan(store.Receipts, nil, nil, func(key, value []byte) bool {
 		u.add(receiptKey(key).peer(), receipt(value).size())
 		return true
-	})
+	}))
 }
 
 // receiptRoom is the size of the largest receipt that a peer may add to a batch.
@@ -93,47 +112,58 @@ func (o *Operator) warnOfNoRoom(peer ident.PeerID) {
 	}
 }
 
-// sweepReceipts drops those that have had their day.
-func (o *Operator) sweepReceipts(now seam.Time) {
-	if now < o.receipts.sweepAt || o.receipts.total == 0 {
-		return
-	}
-	o.receipts.sweepAt = now.Add(sweepEvery)
-	type entry struct {
-		number []byte
-		key    receiptKey
-		size   int64
-	}
-	var old []entry
+type oldReceipt struct {
+	number []byte
+	key    receiptKey
+	size   int64
+}
+
+// oldReceipts returns some that have had their day.
+func (o *Operator) oldReceipts(now seam.Time) (old []oldReceipt) {
+	var keys [][]byte
 	oldest := o.steady(now).Add(-receiptLife).Unix()
-	err := o.store.Scan(store.ReceiptLog, nil, func(number, logged []byte) bool {
+	err := o.store.Scan(store.ReceiptLog, nil, nil, func(number, logged []byte) bool {
 		if loggedAt(logged).Unix() >= oldest {
 			return false
 		}
-		old = append(old, entry{number: bytes.Clone(number), key: receiptKey(logged[8:])})
+		old, keys = append(old, oldReceipt{number: bytes.Clone(number), key: receiptKey(logged[8:])}), append(keys, bytes.Clone(logged[8:]))
 		return len(old) < sweepSize
 	})
-	if err != nil || len(old) == 0 {
+	if err != nil || len(old) == 0 || o.store.Gather(store.Receipts, keys, 1, func(i int, _, value []byte) { old[i].size = receipt(value).size() }) != nil {
+		return nil
+	}
+	return old
+}
+
+func (o *Operator) sweepReceipts(now seam.Time) {
+	u := &o.receipts
+	if u.sweeping == nil && now >= u.sweepAt && u.total > 0 {
+		u.sweepAt, u.sweeping = now.Add(sweepEvery), o.oldReceipts(now)
+	}
+	old := u.sweeping
+	if len(old) == 0 {
 		return
 	}
 	if o.awaitSave(); o.halted != nil {
 		return
 	}
-	err = o.store.Commit(func(w *store.Writer) {
-		for i, e := range old {
-			old[i].size = receipt(w.Get(store.Receipts, e.key[:])).size()
+	err := o.store.Commit(func(w *store.Writer) {
+		for _, e := range old {
 			w.Put(store.ReceiptLog, e.number, nil)
 			w.Put(store.Receipts, e.key[:], nil)
 		}
 	})
+	if !errors.Is(err, store.ErrUnavailable) {
+		u.sweeping = nil
+	}
 	if err != nil {
 		_ = o.failSave(now, err) // Nobody has asked for it.
 		return
 	}
 	for _, e := range old {
-		o.receipts.add(e.key.peer(), -e.size)
+		u.add(e.key.peer(), -e.size)
 	}
 	if len(old) == sweepSize {
-		o.receipts.sweepAt = now
+		u.sweepAt = now
 	}
 }

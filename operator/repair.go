@@ -3,14 +3,19 @@ package operator
 import (
 	"fmt"
 
+	"github.com/throng/throng/facade"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/operator/internal/store"
+	"github.com/throng/throng/operator/internal/store/postgres"
 )
 
 // Repair mends a stopped operator's store if its only damage is one torn meta page, as a power cut can leave. That may undo
 // the store's last write, and lost then has a line of text for each thing that this had changed. A store that is whole is
 // left as it is, and so is one with other damage, which gives ErrDamaged.
 func Repair(path string) (repaired bool, lost []string, err error) {
+	if postgres.Named(path) {
+		return false, nil, fmt.Errorf("%w: only a file can be repaired; PostgreSQL recovers by itself", facade.ErrInvalid)
+	}
 	repaired, records, err := store.Repair(path)
 	for _, r := range records {
 		if line := describe(r); line != "" {

@@ -41,7 +41,7 @@ func (o *Operator) startSave(now seam.Time) {
 	o.saving, o.unsaved, o.savedAt = s, changes{}, now
 	go func() {
 		defer close(s.done)
-		s.err = o.store.Commit(func(w *store.Writer) { o.write(w, &s.changes, now) })
+		s.err = o.store.Commit(func(w *store.Writer) { o.write(w, &s.changes) })
 	}()
 }
 

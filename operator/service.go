@@ -53,15 +53,17 @@ func (o *Operator) nextCall() (call arbitration.Call, ok bool) {
 }
 
 func (o *Operator) serve(b *batch, call arbitration.Call) answer {
-	key, name := receiptKey(append(call.From[:], call.GetKey()...)), call.GetService()
+	key, name := keyOf(call), call.GetService()
 	hash := ident.Hash("request", []byte(name), call.GetData())
 	digest := hash[:digestSize:digestSize]
 	stored, err := o.store.Get(store.Receipts, key[:])
 	earlier, service := receipt(stored), o.config.Services[name]
 	if b.receipts.Has(key) {
-		earlier = b.receipts.Get(key)
+		earlier, err = b.receipts.Get(key), nil
 	}
 	switch {
+	case errors.Is(err, store.ErrUnavailable):
+		return answer{call, proto.Response_OUTCOME_UNAVAILABLE, nil, true}
 	case err != nil:
 		return answer{call, proto.Response_OUTCOME_ABSENT, nil, true}
 	case bytes.HasPrefix(earlier, digest):
@@ -106,6 +108,8 @@ func (o *Operator) serve(b *batch, call arbitration.Call) answer {
 	case errors.Is(err, errNoRoom):
 		o.warnOfNoRoom(call.From)
 		return answer{call, proto.Response_OUTCOME_BUSY, nil, true}
+	case errors.Is(err, store.ErrUnavailable):
+		return answer{call, proto.Response_OUTCOME_UNAVAILABLE, nil, true}
 	case errors.As(err, new(crash)):
 		o.config.Logger.Error("service failed", "service", name, "peer", call.From, "error", err)
 		return answer{call, proto.Response_OUTCOME_FAILED, nil, true}
@@ -127,6 +131,8 @@ func (o *Operator) answer(answers []answer, commitErr error) {
 			case commitErr == nil || a.final:
 			case o.halted != nil:
 				continue
+			case errors.Is(commitErr, store.ErrUnavailable):
+				a.outcome, a.data = o.outcomeInOutage(keyOf(a.call)), nil
 			default:
 				a.outcome, a.data = proto.Response_OUTCOME_FAILED, nil
 			}

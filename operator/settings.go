@@ -26,7 +26,7 @@ type Settings struct {
 	// TicketFile is read every minute, for a later ticket than Node.Ticket. Empty: none.
 	TicketFile string
 	// OnStart is called once the operator is up, and OnEvent with each event of its node. Both may be nil, and are called
-	// from Run.
+	// from Run. A process that has been replaced and then takes over again calls OnStart again, with a new Operator.
 	OnStart func(*Operator)
 	OnEvent func(facade.Event)
 }
@@ -50,6 +50,9 @@ func LoadSettings(path string, log io.Writer) (*Settings, error) {
 		Operator:   Config{Store: file.Files.Store, Logger: logger, settingsFile: path},
 		Admin:      AdminConfig{Listen: file.Admin.Listen, TokenFile: file.TokenFile, Logger: logger},
 		TicketFile: file.Files.Ticket,
+	}
+	if file.Authority != "" && BanFile(file.Files.Store) == "" {
+		s.Node.BanFile = path + bansSuffix
 	}
 	s.Node.Downstream = daemon.Downstream(&s.Node)
 	if s.Node.TLS, err = daemon.TLS(network.TLSCert, network.TLSKey, logger); err != nil {

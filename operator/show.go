@@ -90,6 +90,15 @@ func update(now seam.Time, live *replication.Original, was, r *record) {
 	live.SetAll(now, r.Properties)
 }
 
+// notifyOverdue is called with no lock held.
+func (o *Operator) notifyOverdue() {
+	o.mu.Lock()
+	overdue := o.overdue
+	o.overdue = batch{}
+	o.mu.Unlock()
+	o.notify(&overdue)
+}
+
 // notify is called with no lock held.
 func (o *Operator) notify(b *batch) {
 	for _, call := range b.callbacks {

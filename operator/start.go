@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"time"
 
 	"github.com/throng/throng/engine"
@@ -48,10 +46,7 @@ func (o *Operator) start() error {
 	o.epoch, o.savedAt = o.engine.Epoch(), now
 	own.Start = o.wall(now).Unix()
 
-	if err := own.makeStore(&o.config); err != nil {
-		return err
-	}
-	opened, err := store.Open(o.config.Store, func(s *store.Store) error {
+	opened, err := own.openStore(&o.config, func(s store.Reader) error {
 		return errors.Join(own.follow(s), o.receipts.load(s), o.loadEntities(s, now), o.loadClockSteps(s, now), o.loadTasks(s, now), o.loadBans(s))
 	})
 	if err != nil {
@@ -70,7 +65,14 @@ func (o *Operator) start() error {
 func (o *Operator) open() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.engine.Do(func(now seam.Time, e *engine.Engine) { e.ServeRequests(now, o.facts.Addr) })
+	term := engine.Term{LastAddr: o.facts.Addr}
+	if held := o.config.database; held != nil {
+		if term.Succeeds = held.Succeeds; !o.engine.Virtual() {
+			term.Lapsed = held.Lapsed
+			held.WhenLost(o.giveWay)
+		}
+	}
+	o.engine.Do(func(now seam.Time, e *engine.Engine) { e.ServeRequests(now, term) })
 	if o.startServing(); o.engine.Virtual() {
 		return nil
 	}
@@ -103,22 +105,8 @@ func (o *Operator) startServing() {
 	})
 }
 
-func (o owner) makeStore(c *Config) error {
-	if _, err := os.Lstat(c.Store); !errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err := o.mayStartEmpty(c); err != nil {
-		return err
-	}
-	c.Logger.Warn("there is no store yet, so the world starts empty", "store", c.Store)
-	if err := store.Create(c.Store); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
-}
-
 // readFacts returns nil for a store that no operator has opened.
-func readFacts(s *store.Store) (*facts, error) {
+func readFacts(s store.Reader) (*facts, error) {
 	stored, err := s.Get(store.Facts, factsKey)
 	if stored == nil {
 		return nil, err
@@ -130,15 +118,15 @@ func readFacts(s *store.Store) (*facts, error) {
 	return &f, nil
 }
 
-func (f *facts) save(s *store.Store, path string) error {
+func (f *facts) save(s store.Store, location string) error {
 	if err := s.Commit(func(w *store.Writer) { w.Put(store.Facts, factsKey, encode(f)) }); err != nil {
-		return fmt.Errorf("writing store %s: %w", path, err)
+		return fmt.Errorf("writing store %s: %w", StoreName(location), err)
 	}
 	return nil
 }
 
 // follow checks that a store is this operator's, and makes this start the later.
-func (f *facts) follow(s *store.Store) error {
+func (f *facts) follow(s store.Reader) error {
 	last, err := readFacts(s)
 	if last == nil {
 		return err
@@ -147,9 +135,9 @@ func (f *facts) follow(s *store.Store) error {
 	return f.mayOpen(last.owner)
 }
 
-func (o *Operator) loadEntities(s *store.Store, now seam.Time) error {
+func (o *Operator) loadEntities(s store.Reader, now seam.Time) error {
 	var bad error
-	err := s.Scan(store.Entities, nil, func(key, value []byte) bool {
+	err := s.Scan(store.Entities, nil, nil, func(key, value []byte) bool {
 		id, _ := ident.EntityFromBytes(key)
 		r, err := o.decodeRecord(value)
 		if err != nil {

@@ -23,7 +23,7 @@ type Stats struct {
 	RequestsDone     uint64 `json:"requests_done"`
 	RequestsRepeated uint64 `json:"requests_repeated"`
 	// RequestsRefused have had an error from their handler, had none, or found no room for their answer.
-	// RequestsFailed have met a panic, an overrun or a store that could not be written.
+	// RequestsFailed have met a panic, an overrun or a store that could not be used.
 	RequestsRefused uint64 `json:"requests_refused"`
 	RequestsFailed  uint64 `json:"requests_failed"`
 
@@ -40,7 +40,7 @@ func (s *Stats) count(outcome proto.Response_Outcome) {
 	switch outcome {
 	case proto.Response_OUTCOME_DONE:
 		s.RequestsDone++
-	case proto.Response_OUTCOME_FAILED:
+	case proto.Response_OUTCOME_FAILED, proto.Response_OUTCOME_UNAVAILABLE, proto.Response_OUTCOME_IN_DOUBT:
 		s.RequestsFailed++
 	default:
 		s.RequestsRefused++

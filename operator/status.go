@@ -15,7 +15,9 @@ import (
 // Status is how a seed or an operator is doing, as /status gives it.
 type Status struct {
 	// Trouble says why the health check fails. Empty: it passes.
-	Trouble       string        `json:"trouble,omitzero"`
+	Trouble string `json:"trouble,omitzero"`
+	// Standby says that it waits to take over. It then has only a World, a Peer and its uptime.
+	Standby       bool          `json:"standby,omitzero"`
 	World         string        `json:"world"`
 	Peer          facade.PeerID `json:"peer"`
 	Addr          string        `json:"addr"`

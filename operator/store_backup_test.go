@@ -50,8 +50,9 @@ func TestABackupIsOneMomentOfARunningOperator(t *testing.T) {
 	storeMust(t, os.WriteFile(path, backup.written.Bytes(), 0o600))
 
 	s.crash()
-	expectStoreRefused(t, s.config.Store, fs.ErrExist, func() error { return operator.Restore(path, s.config.Store) })
-	storeMust(t, os.Remove(s.config.Store))
+	storeExpect(t, "a restore over a store", operator.Restore(path, s.config.Store), fs.ErrExist)
+	_, err := operator.Move(s.config.Store, path+".old", s.op.Node().ID())
+	storeMust(t, err)
 	storeMust(t, operator.Restore(path, s.config.Store))
 	s.start()
 	s.expectCount("n", 1)
@@ -74,7 +75,7 @@ func TestABackupThatCannotBeWrittenFailsAndHarmsNothing(t *testing.T) {
 }
 
 func TestASlowBackupDoesNotBloatTheStore(t *testing.T) {
-	s := newStoreStage(t, countingOperator())
+	s := newFileStage(t, countingOperator())
 	rewrite := func() {
 		for range 50 {
 			s.update(func(tx *operator.Tx) error { return tx.Put("map", make([]byte, 100_000)) })
@@ -95,7 +96,7 @@ func TestASlowBackupDoesNotBloatTheStore(t *testing.T) {
 }
 
 func TestNothingIsAcknowledgedWhileTheStoreIsNotInItsPlace(t *testing.T) {
-	s := newStoreStage(t, countingOperator())
+	s := newFileStage(t, countingOperator())
 	p := s.player()
 	storeMust(t, os.Rename(s.config.Store, s.config.Store+".away"))
 	storeExpect(t, "a request", p.ask("count", "sold").Err, facade.ErrFailed)

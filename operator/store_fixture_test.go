@@ -18,8 +18,8 @@ import (
 	"github.com/throng/throng/sim"
 )
 
-// Studios have stores like this one, so it is never made again. A new format gets a fixture beside it.
-const storeFixture = "testdata/format-1.db.gz"
+// Studios have stores like these, so none is ever made again. A new format gets a fixture beside them.
+var storeFixtures = []string{"testdata/format-1.db.gz"}
 
 var newStoreFixture = flag.String("new-store-fixture", "", "write a fixture of the present format to this new file")
 
@@ -78,19 +78,29 @@ func writeStoreFixture(t *testing.T, path string) {
 	storeMust(t, errors.Join(s.op.Backup(packed), packed.Close(), file.Close()))
 }
 
-func TestAStoreOfFormat1OpensWhole(t *testing.T) {
+func TestAStoreOfEachFormatOpensWhole(t *testing.T) {
 	if *newStoreFixture != "" {
 		writeStoreFixture(t, *newStoreFixture)
 	}
+	t.Parallel()
+	for _, fixture := range storeFixtures {
+		t.Run(filepath.Base(fixture), func(t *testing.T) { expectFixtureWhole(t, unpackFixture(t, fixture)) })
+	}
+}
+
+func unpackFixture(t *testing.T, fixture string) (path string) {
 	if binary.NativeEndian.Uint16([]byte{1, 0}) != 1 {
 		t.Skip("the fixture is little-endian")
 	}
-	t.Parallel()
-	packed, err := gzip.NewReader(bytes.NewReader(storeBytes(t, storeFixture)))
+	packed, err := gzip.NewReader(bytes.NewReader(storeBytes(t, fixture)))
 	storeMust(t, err)
 	data, err := io.ReadAll(packed)
-	path := filepath.Join(t.TempDir(), "world.db")
+	path = filepath.Join(t.TempDir(), "world.db")
 	storeMust(t, errors.Join(err, os.WriteFile(path, data, 0o600)))
+	return path
+}
+
+func expectFixtureWhole(t *testing.T, path string) {
 	s := newFixtureStage(t, path, func(*operator.Tx) error { return errors.New("it has been set up before") })
 
 	var door, cart, rat facade.Replica

@@ -33,6 +33,7 @@ func ranInChild(t *testing.T) bool {
 	if os.Getenv(storeChildVariable) != "" {
 		return false
 	}
+	onlyOnFiles(t)
 	t.Parallel()
 	if output, err := storeChild(t, "full").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)

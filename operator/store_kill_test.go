@@ -97,7 +97,7 @@ func (p *ledgerPlayer) poll(t *testing.T, places map[string]string) {
 			continue
 		}
 		payment, place := p.underWay[answer.ID], string(answer.Data)
-		if errors.Is(answer.Err, facade.ErrBusy) {
+		if errors.Is(answer.Err, facade.ErrBusy) || errors.Is(answer.Err, facade.ErrUnreachable) {
 			p.pay(t, payment)
 			continue
 		}
@@ -135,6 +135,7 @@ func TestKillsUnderLoadLoseNoAcknowledgedWriteAndRepeatNone(t *testing.T) {
 		serveLedger(t, store)
 		return
 	}
+	onlyOnFiles(t)
 	t.Parallel()
 	store, places, frames := filepath.Join(t.TempDir(), "ledger.db"), map[string]string{}, time.Tick(time.Millisecond)
 	var players []*ledgerPlayer

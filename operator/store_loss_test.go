@@ -38,7 +38,7 @@ func (s *storeStage) raise(key string) {
 func TestAStoreThatHasExistedIsNotMadeAgainUnasked(t *testing.T) {
 	config, setups := countingOperator(), 0
 	config.Setup = func(*operator.Tx) error { setups++; return nil }
-	s := newStoreStage(t, config)
+	s := newFileStage(t, config)
 	s.raise("n")
 	backup, store := s.backup(), s.config.Store
 	s.stop()
@@ -70,7 +70,7 @@ func TestAStoreThatHasExistedIsNotMadeAgainUnasked(t *testing.T) {
 }
 
 func TestAnothersBackupIsNotRestoredWhereAStoreHasBeen(t *testing.T) {
-	s := newStoreStage(t, countingOperator())
+	s := newFileStage(t, countingOperator())
 	s.stop()
 	storeMust(t, os.Remove(s.config.Store))
 	for want, config := range map[error]facade.Config{
@@ -122,7 +122,7 @@ func TestAStoreThatIsChangedWhileInUseStopsItsOperator(t *testing.T) {
 			"Close":   func(s *storeStage) error { return s.op.Close() },
 		} {
 			t.Run(name+", then "+next, func(t *testing.T) {
-				s := newStoreStage(t, countingOperator())
+				s := newFileStage(t, countingOperator())
 				backup, store := storeBytes(t, s.backup()), s.config.Store
 				s.raise("n")
 				storeMust(t, spoil(store, backup))
@@ -184,7 +184,7 @@ func TestAStoreThatIsChangedInTheMiddleOfWorkStopsItsOperator(t *testing.T) {
 func TestATornMetaPageIsRepairedAndTheLossIsNamed(t *testing.T) {
 	for _, later := range []bool{false, true} {
 		t.Run(fmt.Sprint("the later page: ", later), func(t *testing.T) {
-			s := newStoreStage(t, countingOperator())
+			s := newFileStage(t, countingOperator())
 			s.raise("n")
 			s.raise("gone")
 			s.update(func(tx *operator.Tx) error { return tx.Put("map", make([]byte, 100_000)) })

@@ -72,11 +72,11 @@ func TestADamagedOrNewerStoreIsRefusedAndLeftAlone(t *testing.T) {
 		"a lost table":      {edit(func(tx *bbolt.Tx) error { return tx.DeleteBucket([]byte("tasks")) }), operator.ErrDamaged},
 		"another program's": {edit(func(tx *bbolt.Tx) error { return tx.DeleteBucket([]byte("meta")) }), operator.ErrDamaged},
 		"a newer format": {edit(func(tx *bbolt.Tx) error {
-			return errors.Join(tx.Bucket([]byte("meta")).Put([]byte("format"), []byte("2")), tx.DeleteBucket([]byte("values")))
+			return errors.Join(tx.Bucket([]byte("meta")).Put([]byte("format"), []byte("3")), tx.DeleteBucket([]byte("values")))
 		}), facade.ErrVersion},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newStoreStage(t, countingOperator())
+			s := newFileStage(t, countingOperator())
 			s.update(func(tx *operator.Tx) error { return tx.Put("purse", []byte("100 gold")) })
 			s.crash()
 			c.spoil(t, s.config.Store)
@@ -96,14 +96,14 @@ func TestADamagedOrNewerStoreIsRefusedAndLeftAlone(t *testing.T) {
 }
 
 func TestALockedStoreIsRefusedAndItsOperatorUndisturbed(t *testing.T) {
-	s := newStoreStage(t, countingOperator())
+	s := newFileStage(t, countingOperator())
 	s.expectAttachRefused(s.join(nil), operator.ErrLocked)
 	p := s.player()
 	p.expectAnswer(p.send(countingRequest("n", "")), "1")
 }
 
 func TestAStoreIsOnlyForItsOwnWorldAndKey(t *testing.T) {
-	s := newStoreStage(t, countingOperator())
+	s := newFileStage(t, countingOperator())
 	s.crash()
 	s.expectAttachRefused(s.join(storeKey(2)), facade.ErrInvalid)
 	abroad, err := s.network.Join(facade.Config{World: "another", Key: storeKey(1)})

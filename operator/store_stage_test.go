@@ -6,12 +6,12 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
 
 	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/pgtest"
 	"github.com/throng/throng/internal/story"
 	"github.com/throng/throng/operator"
 	"github.com/throng/throng/sim"
@@ -76,9 +76,23 @@ func newStoreStage(t *testing.T, config operator.Config) *storeStage {
 	return newStoreStageOn(t, 1, 0.01, config)
 }
 
+// newFileStage is for a test of what only a file has.
+func newFileStage(t *testing.T, config operator.Config) *storeStage {
+	onlyOnFiles(t)
+	return newStoreStage(t, config)
+}
+
+func onlyOnFiles(t *testing.T) {
+	if pgtest.Available() {
+		t.Skip("it is about the file")
+	}
+}
+
 func newStoreStageOn(t *testing.T, seed uint64, loss float64, config operator.Config) *storeStage {
 	t.Parallel()
-	config.Store = filepath.Join(t.TempDir(), "world.db")
+	if config.Store == "" {
+		config.Store = pgtest.Store(t)
+	}
 	s := &storeStage{T: t, config: config, network: sim.NewNetwork(sim.NetworkConfig{
 		Seed: story.Variant(t, seed), Delay: 50 * time.Millisecond, Jitter: 10 * time.Millisecond, Loss: loss,
 	})}
@@ -113,6 +127,11 @@ func (s *storeStage) stop() { storeMust(s, s.op.Node().Close()) }
 // crash leaves the store as it is on disk now, which Close alone would add to.
 func (s *storeStage) crash() {
 	s.network.Crash(s.op.Node())
+	if pgtest.Available() {
+		pgtest.Exec(s, s.config.Store, `UPDATE throng_stores SET holder = ''; UPDATE throng_leases SET holder = ''`)
+		_ = s.op.Close()
+		return
+	}
 	onDisk := storeDataOf(s, s.config.Store, s.op.Stats().StoreBytes)
 	storeMust(s, s.op.Close())
 	storeMust(s, os.WriteFile(s.config.Store, onDisk, 0o600))

@@ -229,6 +229,9 @@ func (j *job) successor(date seam.Time) *job {
 }
 
 func (o *Operator) noteRun(j *job, err error) {
+	if errors.Is(err, store.ErrUnavailable) {
+		return // It is no fault of the task's, so its pause does not grow.
+	}
 	o.counts.TaskRuns++
 	if err == nil {
 		j.failures = 0
@@ -267,10 +270,10 @@ func (j *job) encode(epoch time.Time) []byte {
 	return encode(&storedTask{j.Handler, j.Entity, j.Data, epoch.Add(time.Duration(j.due)).UTC(), j.After, j.Every})
 }
 
-func (o *Operator) loadTasks(s *store.Store, now seam.Time) error {
+func (o *Operator) loadTasks(s store.Reader, now seam.Time) error {
 	var bad error
 	orphans, date := map[string]bool{}, o.date(now)
-	err := s.Scan(store.Tasks, nil, func(key, value []byte) bool {
+	err := s.Scan(store.Tasks, nil, nil, func(key, value []byte) bool {
 		var t storedTask
 		if bad = json.Unmarshal(value, &t); bad != nil {
 			return false

@@ -60,12 +60,16 @@ func (tx *Tx) end() {
 	}
 }
 
-// mergeInto ends the transaction, and adds its changes to those that await the disk.
-func (tx *Tx) mergeInto(b *batch) error {
-	if tx.end(); tx.err == nil {
+// conclude ends the transaction with its handler's error, or else adds its changes to those that await the disk. A read that
+// has failed comes first, since the handler has then judged by what is not so.
+func (tx *Tx) conclude(b *batch, err error) error {
+	if tx.end(); tx.err != nil {
+		return crash{tx.operator.storeError(tx.err)}
+	}
+	if err == nil {
 		b.absorb(&tx.changes)
 	}
-	return tx.err
+	return err
 }
 
 // do runs one call of the transaction's, unless that is over.
@@ -169,10 +173,7 @@ func (tx *Tx) Scan(prefix string) iter.Seq2[string, []byte] {
 func (tx *Tx) page(prefix, from string) (page map[string][]byte, next string) {
 	page = map[string][]byte{}
 	tx.read(func() {
-		tx.err = cmp.Or(tx.err, tx.operator.store.Scan(store.Values, []byte(from), func(key, value []byte) bool {
-			if !bytes.HasPrefix(key, []byte(prefix)) {
-				return false
-			}
+		tx.err = cmp.Or(tx.err, tx.operator.store.Scan(store.Values, []byte(prefix), []byte(from), func(key, value []byte) bool {
 			if len(page) == scanPage {
 				next = string(key)
 				return false

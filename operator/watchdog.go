@@ -94,8 +94,7 @@ func (o *Operator) runSteps(b *batch, next func() (step, bool)) {
 		if err == nil {
 			return
 		}
-		s.tx.end()
-		s.step.ended(err)
+		s.step.ended(s.tx.conclude(b, err))
 	}
 }
 
@@ -120,12 +119,7 @@ func (o *Operator) takeSteps(s *shift, b *batch, next func() (step, bool)) {
 		if !s.leave() {
 			return
 		}
-		if err != nil {
-			tx.end()
-		} else if readErr := tx.mergeInto(b); readErr != nil {
-			err = crashed("reading the store: %v", readErr)
-		}
-		step.ended(err)
+		step.ended(tx.conclude(b, err))
 		// An ended transaction never looks at its changes, and making this map is a good part of a small one's cost.
 		spare = tx.changes.entities
 		for id := range spare.All() {

@@ -20,7 +20,9 @@ func (w worker) Work() {
 	var ticks, durable batch
 	o.mu.Lock()
 	wakeAt := seam.Never
-	if o.noticeSave(); o.halted == nil {
+	o.noticeSave()
+	down := o.halted == nil && o.outage() != nil
+	if o.halted == nil && !down {
 		o.tendStore()
 	}
 	starting := !o.serving
@@ -32,6 +34,9 @@ func (w worker) Work() {
 		o.ignoreLoans()
 	case !o.serving:
 		wakeAt = o.engine.Now().Add(confirmEvery)
+	case down:
+		o.turnAway()
+		wakeAt = o.engine.Now().Add(outageLookEvery)
 	default:
 		o.takeLoanNews()
 		o.placeUnplaced()
@@ -48,6 +53,7 @@ func (w worker) Work() {
 	o.publish()
 	o.engine.WakeAt(wakeAt)
 	o.mu.Unlock()
+	o.notifyOverdue()
 	o.notify(&ticks)
 	o.notify(&durable)
 }
@@ -69,7 +75,7 @@ func (o *Operator) runTicks(b *batch) {
 }
 
 func (o *Operator) runRest(b *batch) {
-	if o.halted != nil {
+	if o.halted != nil || o.doubted != nil {
 		return
 	}
 	began := time.Now()

@@ -35,6 +35,10 @@ const (
 	Response_OUTCOME_KEY_REUSED Response_Outcome = 5
 	// The peer is no operator just now. The request is sent again.
 	Response_OUTCOME_ABSENT Response_Outcome = 6
+	// The operator's database is down, and this sending has had no effect. The request is sent again.
+	Response_OUTCOME_UNAVAILABLE Response_Outcome = 7
+	// The same, but the request may be in the database.
+	Response_OUTCOME_IN_DOUBT Response_Outcome = 8
 )
 
 // Enum value maps for Response_Outcome.
@@ -47,15 +51,19 @@ var (
 		4: "OUTCOME_FAILED",
 		5: "OUTCOME_KEY_REUSED",
 		6: "OUTCOME_ABSENT",
+		7: "OUTCOME_UNAVAILABLE",
+		8: "OUTCOME_IN_DOUBT",
 	}
 	Response_Outcome_value = map[string]int32{
-		"OUTCOME_DONE":       0,
-		"OUTCOME_REFUSED":    1,
-		"OUTCOME_NO_SERVICE": 2,
-		"OUTCOME_BUSY":       3,
-		"OUTCOME_FAILED":     4,
-		"OUTCOME_KEY_REUSED": 5,
-		"OUTCOME_ABSENT":     6,
+		"OUTCOME_DONE":        0,
+		"OUTCOME_REFUSED":     1,
+		"OUTCOME_NO_SERVICE":  2,
+		"OUTCOME_BUSY":        3,
+		"OUTCOME_FAILED":      4,
+		"OUTCOME_KEY_REUSED":  5,
+		"OUTCOME_ABSENT":      6,
+		"OUTCOME_UNAVAILABLE": 7,
+		"OUTCOME_IN_DOUBT":    8,
 	}
 )
 
@@ -226,11 +234,11 @@ const file_throng_arbitration_proto_rawDesc = "" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x18\n" +
 	"\aservice\x18\x02 \x01(\tR\aservice\x12\x10\n" +
 	"\x03key\x18\x03 \x01(\fR\x03key\x12\x12\n" +
-	"\x04data\x18\x04 \x01(\fR\x04data\"\x87\x02\n" +
+	"\x04data\x18\x04 \x01(\fR\x04data\"\xb6\x02\n" +
 	"\bResponse\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x122\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x18.throng.Response.OutcomeR\aoutcome\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data\"\x9a\x01\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"\xc9\x01\n" +
 	"\aOutcome\x12\x10\n" +
 	"\fOUTCOME_DONE\x10\x00\x12\x13\n" +
 	"\x0fOUTCOME_REFUSED\x10\x01\x12\x16\n" +
@@ -238,7 +246,9 @@ const file_throng_arbitration_proto_rawDesc = "" +
 	"\fOUTCOME_BUSY\x10\x03\x12\x12\n" +
 	"\x0eOUTCOME_FAILED\x10\x04\x12\x16\n" +
 	"\x12OUTCOME_KEY_REUSED\x10\x05\x12\x12\n" +
-	"\x0eOUTCOME_ABSENT\x10\x06B'Z%github.com/throng/throng/protob\x06proto3"
+	"\x0eOUTCOME_ABSENT\x10\x06\x12\x17\n" +
+	"\x13OUTCOME_UNAVAILABLE\x10\a\x12\x14\n" +
+	"\x10OUTCOME_IN_DOUBT\x10\bB'Z%github.com/throng/throng/protob\x06proto3"
 
 var (
 	file_throng_arbitration_proto_rawDescOnce sync.Once

@@ -29,7 +29,7 @@ func operatorCommand() *cobra.Command {
 	}
 	command.PersistentFlags().String("config", worldfile.Name, "the operator's settings `file`")
 	command.AddCommand(initCommand(), runCommand(), idCommand(), ticketCommand(), banCommand(), unbanCommand(), bansCommand(),
-		statusCommand(), backupCommand(), restoreCommand(), repairCommand(), newStoreCommand())
+		statusCommand(), backupCommand(), restoreCommand(), repairCommand(), newStoreCommand(), moveCommand())
 	return command
 }
 
@@ -117,7 +117,9 @@ func runCommand() *cobra.Command {
 		Long: `Run the operator that throng.toml describes. It prints its address once it is up.
 
 It lets players in, keeps the bans, and puts the store's entities in the world. Services and tasks are
-Go code, so a studio that has them runs its own program, with operator.LoadSettings.`,
+Go code, so a studio that has them runs its own program, with operator.LoadSettings.
+
+With a store in PostgreSQL, it stands by while another process is the same operator.`,
 		Args: cobra.NoArgs,
 		RunE: withSettings(func(command *cobra.Command, path string, _ []string) error {
 			settings, err := operator.LoadSettings(path, command.ErrOrStderr())

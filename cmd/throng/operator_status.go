@@ -52,6 +52,10 @@ func printStatus(to io.Writer, s *operator.Status) error {
 	row("Health", "%s", cmp.Or(s.Trouble, "ok"))
 	row("World", "%s", s.World)
 	row("Peer", "%s", s.Peer)
+	if s.Standby {
+		row("Standby", "for %v", time.Duration(s.UptimeSeconds)*time.Second)
+		return table.Flush()
+	}
 	row("Address", "%s (NAT: %s)", s.Addr, s.NAT)
 	row("Up for", "%v", time.Duration(s.UptimeSeconds)*time.Second)
 	row("Links", "%d direct, %d relayed, %d tunnelled", s.Links[facade.Direct.String()], s.Links[facade.Relayed.String()], s.Links[facade.Tunnelled.String()])

@@ -6,34 +6,63 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/throng/throng/facade"
 	"github.com/throng/throng/operator"
+	"github.com/throng/throng/operator/daemon"
 	"github.com/throng/throng/operator/worldfile"
 )
 
 // withStore hands body the store in the settings, or the one that is named, as for a program that has no settings. It prints
 // the lines that body returns.
-func withStore(body func(path string) ([]string, error)) func(*cobra.Command, []string) error {
-	run := work(func(command *cobra.Command, args []string) error {
-		lines, err := body(args[0])
+func withStore(body func(location, settings string) ([]string, error)) func(*cobra.Command, []string) error {
+	run := func(command *cobra.Command, location, settings string) error {
+		lines, err := body(location, settings)
 		if err == nil {
 			_, err = fmt.Fprintln(command.OutOrStdout(), printable(strings.Join(lines, "\n")))
 		}
 		return err
-	})
+	}
 	return func(command *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			err := withSettings(func(_ *cobra.Command, path string, _ []string) error {
-				file, err := worldfile.Read(path)
-				if err == nil {
-					args = []string{file.Files.Store}
-				}
-				return err
-			})(command, nil)
+		if len(args) > 0 {
+			return work(func(*cobra.Command, []string) error { return run(command, args[0], "") })(command, args)
+		}
+		return withSettings(func(_ *cobra.Command, path string, _ []string) error {
+			file, err := worldfile.Read(path)
 			if err != nil {
 				return err
 			}
-		}
-		return run(command, args)
+			return run(command, file.Files.Store, path)
+		})(command, nil)
+	}
+}
+
+func moveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "move STORE",
+		Short: "Move a stopped operator's store to a file or a database, and check it",
+		Long: `Move a stopped operator's store from where the settings say to a file or a database. Stop its standbys first.
+
+Every record is read back and compared. Nothing is overwritten or deleted: the old store is kept under another name.`,
+		Example: `  throng operator move postgres://throng@db.example.org/meadow
+  throng operator move world.store`,
+		Args: oneArgument("file or postgres:// URL"),
+		RunE: withSettings(func(command *cobra.Command, path string, args []string) error {
+			file, err := worldfile.Read(path)
+			if err != nil {
+				return err
+			}
+			key, err := daemon.ReadKey(file.Files.Key)
+			if err != nil {
+				return err
+			}
+			moved, err := operator.Move(file.Files.Store, args[0], facade.PeerIDOf(key))
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintf(command.OutOrStdout(), "%s has all %d records. The old store is kept as %s.\nNow set \"store\" in %s to the new one.\n",
+				printable(operator.StoreName(args[0])), moved.Records, printable(moved.Old), printable(path))
+			return err
+		}),
 	}
 }
 
@@ -45,8 +74,12 @@ func newStoreCommand() *cobra.Command {
 
 An operator that has had a store does not start without one. Stop it and move its store away first.`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: withStore(func(path string) ([]string, error) {
-			return []string{path + " is new and empty."}, operator.NewStore(path)
+		RunE: withStore(func(location, settings string) ([]string, error) {
+			if settings == "" {
+				return []string{location + " is new and empty."}, operator.NewStore(location)
+			}
+			name, err := operator.NewStoreFor(settings)
+			return []string{name + " is new and empty."}, err
 		}),
 	}
 }
@@ -59,7 +92,7 @@ func repairCommand() *cobra.Command {
 
 That may undo its last write, whose changes are then listed. For any other damage, restore a backup.`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: withStore(func(path string) ([]string, error) {
+		RunE: withStore(func(path, _ string) ([]string, error) {
 			repaired, lost, err := operator.Repair(path)
 			switch {
 			case !repaired:

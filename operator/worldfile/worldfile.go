@@ -20,6 +20,7 @@ import (
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/property"
 	"github.com/throng/throng/internal/tomlfile"
+	"github.com/throng/throng/operator/internal/store/postgres"
 )
 
 const (
@@ -75,7 +76,7 @@ type File struct {
 	*tomlfile.Source `toml:"-"`
 	LogLevel         slog.Level     `toml:"-"`
 	PublicRanges     []netip.Prefix `toml:"-"`
-	// TokenFile is Admin.TokenFile, or else one beside the store, since that folder can be written to.
+	// TokenFile is Admin.TokenFile, or else one beside the store's file, since that folder can be written to, or beside this one.
 	TokenFile string `toml:"-"`
 }
 
@@ -91,10 +92,17 @@ func Read(path string) (*File, error) {
 		return nil, err
 	}
 	f.Source = source
+	if err := postgres.CheckLocation(f.Files.Store); err != nil && f.Files.Store != "" {
+		return nil, fmt.Errorf("%w: %s: files.store: %w", failure.ErrInvalid, path, err) // Errorf would quote a password.
+	}
 	if err := cmp.Or(f.checkWorld(), f.checkNetwork(), f.checkAdmin(), f.checkLog(), f.placeFiles(path)); err != nil {
 		return nil, err
 	}
-	f.TokenFile = cmp.Or(f.Admin.TokenFile, filepath.Join(filepath.Dir(f.Files.Store), TokenName))
+	beside := f.Files.Store
+	if postgres.Named(beside) {
+		beside = path
+	}
+	f.TokenFile = cmp.Or(f.Admin.TokenFile, filepath.Join(filepath.Dir(beside), TokenName))
 	return f, nil
 }
 
@@ -202,6 +210,9 @@ func (f *File) placeFiles(own string) error {
 			if file.required {
 				return f.Errorf(file.key, "name a file")
 			}
+			continue
+		}
+		if file.path == &f.Files.Store && postgres.Named(f.Files.Store) {
 			continue
 		}
 		if strings.HasPrefix(*file.path, "~") {

@@ -26,20 +26,20 @@ var (
 )
 
 // Lost says why the store is of no more use, or is nil. The error wraps ErrDamaged.
-func (s *Store) Lost() error {
+func (s *File) Lost() error {
 	if why := s.lost.Load(); why != nil {
 		return *why
 	}
 	return nil
 }
 
-func (s *Store) lose(why error) error {
+func (s *File) lose(why error) error {
 	s.lost.CompareAndSwap(nil, new(fmt.Errorf("%w while in use: %w", ErrDamaged, why)))
 	return s.Lost()
 }
 
 // transact rolls back whatever use has not committed.
-func (s *Store) transact(writable bool, use func(*bbolt.Tx) error) (err error) {
+func (s *File) transact(writable bool, use func(*bbolt.Tx) error) (err error) {
 	var tx *bbolt.Tx
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -59,9 +59,9 @@ func (s *Store) transact(writable bool, use func(*bbolt.Tx) error) (err error) {
 	return use(tx)
 }
 
-func (s *Store) view(read func(*bbolt.Tx) error) error { return s.transact(false, read) }
+func (s *File) view(read func(*bbolt.Tx) error) error { return s.transact(false, read) }
 
-func (s *Store) begin(writable bool) (*bbolt.Tx, error) {
+func (s *File) begin(writable bool) (*bbolt.Tx, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.checkHead(); err != nil {
@@ -71,7 +71,7 @@ func (s *Store) begin(writable bool) (*bbolt.Tx, error) {
 }
 
 // checkHead needs s.mu. It holds during a commit too.
-func (s *Store) checkHead() error {
+func (s *File) checkHead() error {
 	if err := s.Lost(); err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (s *Store) checkHead() error {
 }
 
 // advanceHead follows a commit, and finds a change that was made in the middle of it.
-func (s *Store) advanceHead() error {
+func (s *File) advanceHead() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.checkHead(); err != nil {
@@ -110,7 +110,7 @@ func (s *Store) advanceHead() error {
 }
 
 // reserve keeps a page beyond the data, as bbolt does once it has grown a file. No write reaches that far.
-func (s *Store) reserve() error {
+func (s *File) reserve() error {
 	if s.noteGrowth(); !canBeCut || s.extent >= s.Size()+int64(s.pageSize) {
 		return nil
 	}
@@ -119,7 +119,7 @@ func (s *Store) reserve() error {
 }
 
 // noteGrowth also follows a commit that has failed, perhaps after it had grown the file.
-func (s *Store) noteGrowth() {
+func (s *File) noteGrowth() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if info, err := s.file.Stat(); err == nil {
@@ -128,7 +128,7 @@ func (s *Store) noteGrowth() {
 }
 
 // checkFile says why the next start would not find what is written now.
-func (s *Store) checkFile() error {
+func (s *File) checkFile() error {
 	s.mu.Lock()
 	err, extent := s.checkHead(), s.extent
 	s.mu.Unlock()
@@ -151,7 +151,7 @@ func (s *Store) checkFile() error {
 }
 
 // rescue saves a file that has no name left, and so would end with the process.
-func (s *Store) rescue() {
+func (s *File) rescue() {
 	path := s.path + ".rescued-" + time.Now().UTC().Format("20060102T150405")
 	outcome := "all that it held is in " + path + ", which can be restored like a backup"
 	if err := newfile.Create(path, func(draft *os.File) error { return s.writeTo(draft) }); err != nil {

@@ -8,14 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"strconv"
 	"time"
 
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
-	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/newfile"
 )
 
@@ -25,6 +23,8 @@ const (
 	// A commit that outgrows the mapping waits for every backup, so there is this much room from the start. On Windows the
 	// file would be made as large.
 	mappedSize = 1 << 30
+	// In a larger file, the static entities are checked while the operator runs.
+	largeSize = 32 << 20
 )
 
 // Create makes an empty store. Its error wraps fs.ErrExist if the path is taken.
@@ -36,8 +36,12 @@ func Create(path string) error {
 }
 
 // Open has vet see the store before anything is written, and perhaps refuse it.
-func Open(path string, vet func(*Store) error) (*Store, error) {
-	if err := Check(path, vet); err != nil {
+func Open(path string, vet func(Reader) error) (*File, error) {
+	var first scope
+	if info, err := os.Stat(path); err == nil && info.Size() > largeSize {
+		first = func(t Table) bool { return !t.static() }
+	}
+	if err := check(path, first, vet); err != nil {
 		return nil, err
 	}
 	options := bbolt.Options{FreelistType: bbolt.FreelistMapType}
@@ -48,15 +52,39 @@ func Open(path string, vet func(*Store) error) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.reserve(); err != nil {
-		return nil, errors.Join(fmt.Errorf("store: %w", err), s.Close())
+	if err = s.reserve(); err == nil {
+		err = s.migrate()
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("store %s: %w", path, err), s.Close())
+	}
+	if first != nil {
+		s.checking.Go(s.checkStatics)
 	}
 	return s, nil
 }
 
+// migrate brings the store to the present format.
+func (s *File) migrate() error {
+	var format int
+	if err := s.view(func(tx *bbolt.Tx) error { format = formatOf(tx); return nil }); err != nil || format == Format {
+		return err
+	}
+	return s.commit(func(tx *bbolt.Tx) ([]Row, error) { return nil, addTables(tx) })
+}
+
+func addTables(tx *bbolt.Tx) error {
+	for _, table := range tables {
+		if _, err := tx.CreateBucketIfNotExists([]byte(table)); err != nil {
+			return err
+		}
+	}
+	return tx.Bucket(meta).Put(formatKey, []byte(strconv.Itoa(Format)))
+}
+
 // open says whether a meta page is torn.
-func open(path string, options bbolt.Options) (s *Store, torn bool, err error) {
-	s = new(Store)
+func open(path string, options bbolt.Options) (s *File, torn bool, err error) {
+	s = new(File)
 	if s.path, err = filepath.Abs(path); err != nil {
 		return nil, false, err
 	}
@@ -85,16 +113,11 @@ func initialise(draft *os.File) error {
 		return err
 	}
 	return errors.Join(db.Update(func(tx *bbolt.Tx) error {
-		for _, table := range tables {
-			if _, err := tx.CreateBucket([]byte(table)); err != nil {
-				return err
-			}
-		}
 		bucket, err := tx.CreateBucket(meta)
 		if err != nil {
 			return err
 		}
-		return errors.Join(bucket.Put(formatKey, []byte(strconv.Itoa(Format))), bucket.Put(sealKey, seal{}.bytes()))
+		return errors.Join(addTables(tx), bucket.Put(sealKey, seal{}.bytes()))
 	}), db.Close())
 }
 
@@ -109,107 +132,6 @@ func Idle(path string) error {
 	return nil
 }
 
-// Check reads all of a store, and writes nothing. Vet may be nil.
-func Check(path string, vet func(*Store) error) error { return check(path, "", vet) }
-
-// Peek checks one table and lets read see it, in a time that does not grow with the others.
-func Peek(path string, table Table, read func(*Store) error) error { return check(path, table, read) }
-
-func check(path string, only Table, vet func(*Store) error) error {
-	return inspect(path, only, func(s *Store, torn bool) error {
-		// bbolt would make do with the other page, and perhaps lose a commit in silence.
-		if torn {
-			return needsRepair(path)
-		}
-		if vet == nil {
-			return nil
-		}
-		if err := vet(s); err != nil {
-			return fmt.Errorf("store %s: %w", path, err)
-		}
-		return nil
-	})
-}
-
-// inspect hands over, for reading, a store that is whole but perhaps for one meta page. It checks every table if only is empty.
-func inspect(path string, only Table, use func(s *Store, torn bool) error) (err error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return fmt.Errorf("store: %w", err)
-	case !info.Mode().IsRegular():
-		return fmt.Errorf("%w: store %s is not a file", failure.ErrInvalid, path)
-	case info.Size() == 0:
-		return damaged(path, errors.New("it is empty"))
-	}
-	// bbolt panics at a page that it does not expect, and a disk's read error is a fault in its mapping.
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = damaged(path, fmt.Errorf("%.200v", fault))
-		}
-	}()
-	s, torn, err := open(path, bbolt.Options{ReadOnly: true})
-	if err != nil {
-		return err
-	}
-	defer func() { _ = s.Close() }() // Nothing has been written through it.
-	if err := s.checkPages(only); err != nil {
-		return explain(path, err)
-	}
-	if err := s.db.View(func(tx *bbolt.Tx) error { return verify(tx, only, torn) }); errors.Is(err, failure.ErrVersion) {
-		return fmt.Errorf("store %s: %w", path, err)
-	} else if err != nil {
-		return damaged(path, err)
-	}
-	return use(s, torn)
-}
-
-func verify(tx *bbolt.Tx, only Table, torn bool) error {
-	if tx.Bucket(meta) == nil {
-		return errors.New("it is not a Throng store")
-	}
-	switch format, err := strconv.Atoi(string(tx.Bucket(meta).Get(formatKey))); {
-	case err != nil || format < 1:
-		return errors.New("it names no format")
-	case format > Format:
-		return fmt.Errorf("%w: it has format %d, and this program reads up to %d; use a newer Throng", failure.ErrVersion, format, Format)
-	}
-	var total uint64
-	for _, table := range tables {
-		if only != "" && table != only {
-			continue
-		}
-		bucket := tx.Bucket([]byte(table))
-		if bucket == nil {
-			return fmt.Errorf("its %s are missing", table)
-		}
-		err := bucket.ForEach(func(key, record []byte) error {
-			value, sum := split(record)
-			if total += uint64(sum); value == nil || sum != checksum(table, key, value) {
-				return fmt.Errorf("one of its %s fails its checksum", table)
-			}
-			return nil
-		})
-		if err != nil || only != "" {
-			return err
-		}
-	}
-	if total != readSeal(tx).sum {
-		return errors.New("some of its records are missing")
-	}
-	if torn {
-		return nil // bbolt's own check would stop at that page.
-	}
-	var first error
-	for err := range tx.Check() {
-		if first == nil {
-			first = err
-		}
-	}
-	return first
-}
-
 func explain(path string, err error) error {
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
@@ -222,16 +144,6 @@ func explain(path string, err error) error {
 
 func damaged(path string, why error) error {
 	return fmt.Errorf("store %s is %w: %w; it has been left as it is, so move it away and restore a backup", path, ErrDamaged, why)
-}
-
-// Copy makes a new store of a backup that it has found to be whole.
-func Copy(path string, backup io.Reader) error {
-	return newfile.Create(path, func(draft *os.File) error {
-		if _, err := io.Copy(draft, backup); err != nil {
-			return err
-		}
-		return Check(draft.Name(), nil)
-	})
 }
 
 // Near returns the files of a folder that begin as a store does.

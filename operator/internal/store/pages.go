@@ -27,16 +27,16 @@ type pageWalk struct {
 	pageSize uint64
 	seen     []bool
 	// Visit, unless nil, is given each record.
-	visit func(Record, []byte)
+	visit func(Record, []byte) error
 	// The bucket that the walk is in.
 	table Table
-	// Unless it is empty, the other tables are passed over.
-	only Table
+	// The other tables are passed over.
+	only scope
 }
 
 // checkPages makes a file safe for bbolt to read. That believes every length and link, so a bad one can make it loop or
 // use up all memory, which no recover catches.
-func (s *Store) checkPages(only Table) error {
+func (s *File) checkPages(only scope) error {
 	info, err := s.file.Stat()
 	if err != nil {
 		return err
@@ -146,9 +146,9 @@ func (w *pageWalk) elements(page, firstKey []byte) error {
 			err = w.tree(native.Uint64(element[8:]), key)
 		case flags&bucketElement == 0:
 			if w.visit != nil {
-				w.visit(Record{w.table, string(key)}, value)
+				err = w.visit(Record{w.table, string(key)}, value)
 			}
-		case w.only == "" || Table(key) == w.only || bytes.Equal(key, meta):
+		case w.only.has(Table(key)) || bytes.Equal(key, meta):
 			w.table = Table(key)
 			err = w.bucket(value)
 		}

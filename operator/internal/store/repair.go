@@ -10,16 +10,10 @@ import (
 	"go.etcd.io/bbolt"
 )
 
-// A Record is named by its table and key.
-type Record struct {
-	Table Table
-	Key   string
-}
-
 // Repair replaces a torn meta page, in a store that is whole but for that. If the page was the later of the two, the last
 // commit is undone, and lost has the records that this had changed. A store that needs no repair is left as it is.
 func Repair(path string) (repaired bool, lost []Record, err error) {
-	err = inspect(path, "", func(s *Store, torn bool) error {
+	err = inspect(path, nil, func(s *File, torn bool) error {
 		if !torn {
 			return nil
 		}
@@ -37,7 +31,7 @@ func Repair(path string) (repaired bool, lost []Record, err error) {
 }
 
 // mendHead makes the torn page an older copy of the whole one, as in a backup. The reader's lock keeps operators out.
-func (s *Store) mendHead() error {
+func (s *File) mendHead() error {
 	page, older := make([]byte, s.pageSize), s.head
 	older.page = 1 - older.page
 	native.PutUint64(older.fields[metaCommit:], older.field(metaCommit)-1)
@@ -54,7 +48,7 @@ func (s *Store) mendHead() error {
 }
 
 // laterCommit looks for the root of the next commit among all pages, since a commit writes them before its meta page.
-func (s *Store) laterCommit() (changed []Record, err error) {
+func (s *File) laterCommit() (changed []Record, err error) {
 	info, err := s.file.Stat()
 	if err != nil {
 		return nil, err
@@ -84,11 +78,12 @@ func (s *Store) laterCommit() (changed []Record, err error) {
 // mayBeRoot spares most pages a walk: the root has the tables' names for keys.
 func mayBeRoot(page []byte) bool { return bytes.Contains(page, []byte(slices.Min(tables))) }
 
-func (s *Store) sealUnder(root, pages uint64) (found seal) {
-	w := pageWalk{file: s.file, pageSize: s.pageSize, seen: make([]bool, pages), only: Table(meta), visit: func(r Record, value []byte) {
+func (s *File) sealUnder(root, pages uint64) (found seal) {
+	w := pageWalk{file: s.file, pageSize: s.pageSize, seen: make([]bool, pages), only: func(Table) bool { return false }, visit: func(r Record, value []byte) error {
 		if r == (Record{Table(meta), string(sealKey)}) {
 			found = parseSeal(value)
 		}
+		return nil
 	}}
 	if w.tree(root, nil) != nil {
 		return seal{}
@@ -97,19 +92,24 @@ func (s *Store) sealUnder(root, pages uint64) (found seal) {
 }
 
 // changesUnder returns none for a tree that is not whole, since that was never committed.
-func (s *Store) changesUnder(root, pages uint64, want seal, tx *bbolt.Tx) (changed []Record) {
+func (s *File) changesUnder(root, pages uint64, want seal, tx *bbolt.Tx) (changed []Record) {
 	var total uint64
 	later := map[Record]uint32{}
-	w := pageWalk{file: s.file, pageSize: s.pageSize, seen: make([]bool, pages), visit: func(r Record, record []byte) {
+	w := pageWalk{file: s.file, pageSize: s.pageSize, seen: make([]bool, pages), visit: func(r Record, record []byte) error {
 		if _, sum := split(record); slices.Contains(tables, r.Table) {
 			later[r], total = sum, total+uint64(sum)
 		}
+		return nil
 	}}
 	if w.tree(root, nil) != nil || total != want.sum {
 		return nil
 	}
 	for _, table := range tables {
-		cursor := tx.Bucket([]byte(table)).Cursor()
+		bucket := tx.Bucket([]byte(table))
+		if bucket == nil {
+			continue
+		}
+		cursor := bucket.Cursor()
 		for key, record := cursor.First(); key != nil; key, record = cursor.Next() {
 			r := Record{table, string(key)}
 			laterSum, kept := later[r]

@@ -7,16 +7,24 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"go.etcd.io/bbolt"
 )
 
 // A disk with fewer free bytes than this is full: it holds about one value of the largest size.
 const leastRoom = 1 << 20
 
-// Health says why the next commit may fail. One that has succeeded proves little, since it may have fitted in pages that
+// Health implements Store. A commit that has succeeded proves little, since it may have fitted in pages that
 // the store had already.
-func (s *Store) Health() error {
+func (s *File) Health() error {
 	if err := s.checkFile(); err != nil {
 		return err
+	}
+	if s.Size() > largeSize {
+		_ = s.view(func(tx *bbolt.Tx) error { // The mapping stays meanwhile.
+			unmapPages(s.db.Info().Data, tx.Size())
+			return nil
+		})
 	}
 	refused := s.refused.Load()
 	if free, known := freeBytes(s.file); known && free < uint64(max(refused, leastRoom)) {
@@ -33,7 +41,7 @@ func (s *Store) Health() error {
 }
 
 // probe writes as a growing store would, since a quota or a limit on files does not show in the free space.
-func (s *Store) probe() error {
+func (s *File) probe() error {
 	file, err := os.CreateTemp(filepath.Dir(s.path), ".probe-*")
 	if errors.Is(err, fs.ErrPermission) {
 		return nil // The store can grow in a folder that takes no new file.

@@ -1,28 +1,21 @@
-// Package store is an operator's file: a bbolt database whose every record carries a checksum.
-//
-// Format 1 has a bucket for each Table, and "meta". A record is its value, then the CRC-32C of its table, key and value.
-// The bucket "meta" holds "format" in decimal, and "seal": the count of commits and the sum of all those checksums.
+// Package store is what an operator keeps: tables of records, each in the order of its keys. A [File] holds them in a bbolt
+// database, and package postgres in PostgreSQL.
 package store
 
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
+	"crypto/sha256"
 	"errors"
-	"fmt"
-	"hash/crc32"
 	"io"
-	"math"
-	"os"
-	"path/filepath"
-	"sync"
-	"sync/atomic"
+	"iter"
+	"slices"
 
-	"go.etcd.io/bbolt"
+	"github.com/throng/throng/internal/ident"
 )
 
-// Format rises only with a migration from each earlier one.
-const Format = 1
+// Format rises only with a migration from each earlier one. Format 1 lacks the tables of static entities.
+const Format = 2
 
 // A Table is one kind of record.
 type Table string
@@ -38,13 +31,15 @@ const (
 	// Receipts are by peer and request key, and ReceiptLog names them in the order of their coming.
 	Receipts   Table = "receipts"
 	ReceiptLog Table = "receipt-log"
+	// Statics are the entities that stay on disk, by place. The other two give that place by id, and by kind.
+	Statics     Table = "statics"
+	StaticIDs   Table = "static-ids"
+	StaticKinds Table = "static-kinds"
 )
 
-var (
-	tables                   = []Table{Facts, Values, Entities, Tasks, Bans, Receipts, ReceiptLog}
-	meta, formatKey, sealKey = []byte("meta"), []byte("format"), []byte("seal")
-	castagnoli               = crc32.MakeTable(crc32.Castagnoli)
-)
+var tables = []Table{Facts, Values, Entities, Tasks, Bans, Receipts, ReceiptLog, Statics, StaticIDs, StaticKinds}
+
+func (t Table) static() bool { return t == Statics || t == StaticIDs || t == StaticKinds }
 
 // The ways for a store to fail.
 var (
@@ -52,204 +47,102 @@ var (
 	ErrLocked  = errors.New("locked")
 	// ErrInDoubt means that a commit has failed but may be on disk all the same.
 	ErrInDoubt = errors.New("the last write is in doubt")
+	// ErrUnavailable means that a store may work again by itself. A commit that is in doubt can then be repeated.
+	ErrUnavailable = errors.New("the database cannot be reached")
 )
 
+// A Visit is given a record, and must copy what it keeps.
+type Visit func(key, value []byte) (more bool)
+
+// A Reader is a store's records.
+type Reader interface {
+	// Get returns nil for a key that is absent.
+	Get(table Table, key []byte) ([]byte, error)
+	// Last returns the record with the highest key, or nil.
+	Last(table Table) (key, value []byte, err error)
+	// Scan visits in order the records whose keys have a prefix, and are no lower than from.
+	Scan(table Table, prefix, from []byte, visit Visit) error
+	// Gather visits up to so many records of each prefix, in one round trip.
+	Gather(table Table, prefixes [][]byte, most int, visit func(prefix int, key, value []byte)) error
+}
+
 // A Store is safe for concurrent use.
-type Store struct {
-	db   *bbolt.DB
-	file *os.File
-	// Where the next start will look.
-	path     string
-	pageSize uint64
-
-	committing sync.Mutex
-	// mu is held to begin a transaction, and guards the meta pages: that of the last commit, and the one that the next
-	// leaves alone. They differ only in a store that was made from a backup.
-	mu         sync.Mutex
-	head, kept head
-	// The size of the data, and that of the file.
-	size   atomic.Int64
-	extent int64
-	// The bytes of the largest commit that has failed since the disk last had room.
-	refused atomic.Int64
-
-	lost     atomic.Pointer[error]
-	rescuing sync.Once
-	// bbolt has panicked with its locks held, and cannot be closed.
-	jammed atomic.Bool
+type Store interface {
+	Reader
+	// Commit returns once all that write has put is on disk. After an error none of it is, unless that is ErrInDoubt or the
+	// store is lost.
+	Commit(write func(*Writer)) error
+	// Health says why the next commit may fail, and Lost why the store is of no more use.
+	Health() error
+	Lost() error
+	// Size is in bytes.
+	Size() int64
+	// Backup writes the store as it is at one moment, as a File, while commits go on.
+	Backup(to io.Writer) error
+	Close() error
 }
 
-// A seal ties all records together, so that one which has gone missing is noticed.
-type seal struct{ commits, sum uint64 }
-
-func readSeal(tx *bbolt.Tx) seal { return parseSeal(tx.Bucket(meta).Get(sealKey)) }
-
-func parseSeal(b []byte) (s seal) {
-	if len(b) == 16 {
-		s = seal{binary.BigEndian.Uint64(b), binary.BigEndian.Uint64(b[8:])}
-	}
-	return s
+// A Record is named by its table and key.
+type Record struct {
+	Table Table
+	Key   string
 }
 
-func (s seal) bytes() []byte {
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, s.commits), s.sum)
+// A Row is a record with its value.
+type Row struct {
+	Table      Table
+	Key, Value []byte
 }
 
-func checksum(table Table, key, value []byte) uint32 {
-	return crc32.Update(crc32.Update(crc32.Checksum([]byte(table), castagnoli), castagnoli, key), castagnoli, value)
+// A Writer gathers one commit.
+type Writer struct{ rows []Row }
+
+// Put sets a record, or with a nil value deletes it. It keeps the bytes.
+func (w *Writer) Put(table Table, key, value []byte) { w.rows = append(w.rows, Row{table, key, value}) }
+
+// Rows returns the last word on each record. They are sorted, since a B-tree takes many new keys quickly only in their order.
+func (w *Writer) Rows() []Row {
+	order := func(a, b Row) int { return cmp.Or(cmp.Compare(a.Table, b.Table), bytes.Compare(a.Key, b.Key)) }
+	slices.Reverse(w.rows)
+	slices.SortStableFunc(w.rows, order)
+	return slices.CompactFunc(w.rows, func(a, b Row) bool { return order(a, b) == 0 })
 }
 
-// split returns no value for a record that is absent or cut short.
-func split(record []byte) (value []byte, sum uint32) {
-	if end := len(record) - crc32.Size; end >= 0 {
-		return record[:end:end], binary.BigEndian.Uint32(record[end:])
-	}
-	return nil, 0
-}
-
-// checked returns a record's value. The file may have changed since it was opened.
-func (s *Store) checked(table Table, key, record []byte) ([]byte, error) {
-	value, sum := split(record)
-	if record != nil && (value == nil || sum != checksum(table, key, value)) {
-		return nil, s.lose(fmt.Errorf("one of its %s fails its checksum", table))
-	}
-	return value, nil
-}
-
-// Get returns nil for a key that is absent.
-func (s *Store) Get(table Table, key []byte) (value []byte, err error) {
-	err = s.view(func(tx *bbolt.Tx) error {
-		value, err = s.checked(table, key, bytes.Clone(tx.Bucket([]byte(table)).Get(key)))
-		return err
-	})
-	return value, err
-}
-
-// Scan visits the records from a key on, in order, until visit returns false. It must copy what it keeps.
-func (s *Store) Scan(table Table, from []byte, visit func(key, value []byte) bool) error {
-	return s.view(func(tx *bbolt.Tx) error {
-		cursor := tx.Bucket([]byte(table)).Cursor()
-		for key, record := cursor.Seek(from); key != nil; key, record = cursor.Next() {
-			if value, err := s.checked(table, key, record); err != nil || !visit(key, value) {
-				return err
+// All yields each record, whose bytes last until the next. An error comes last.
+func All(from Reader) iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		more := true
+		for _, table := range tables {
+			err := from.Scan(table, nil, nil, func(key, value []byte) bool {
+				more = yield(Row{table, key, value}, nil)
+				return more
+			})
+			if !more {
+				return
+			} else if err != nil {
+				yield(Row{}, err)
+				return
 			}
 		}
-		return nil
-	})
-}
-
-// A Writer gathers one commit. After an error it does nothing, and the commit fails.
-type Writer struct {
-	tx   *bbolt.Tx
-	seal seal
-	size int64
-	err  error
-}
-
-// Commit returns once all that write has put is on disk. After an error none of it is, unless that is ErrInDoubt or the
-// store is lost.
-func (s *Store) Commit(write func(*Writer)) error {
-	s.committing.Lock()
-	defer s.committing.Unlock()
-	if err := s.checkFile(); err != nil {
-		return err
 	}
-	var w Writer
-	err := s.transact(true, func(tx *bbolt.Tx) error {
-		w = Writer{tx: tx, seal: readSeal(tx)}
-		w.seal.commits++
-		write(&w)
-		if err := cmp.Or(w.err, tx.Bucket(meta).Put(sealKey, w.seal.bytes())); err != nil {
-			return err
+}
+
+// A Summary is the same for two stores only if they hold the same.
+type Summary struct {
+	Records int
+	Digest  [sha256.Size]byte
+}
+
+// Summarise reads all of a store.
+func Summarise(from Reader) (s Summary, err error) {
+	hash := sha256.New()
+	for row, err := range All(from) {
+		if err != nil {
+			return s, err
 		}
-		return tx.Commit()
-	})
-	if err == nil {
-		if err = cmp.Or(s.advanceHead(), s.checkFile()); errors.Is(err, errMoved) {
-			return nil // The commit has moved with it.
-		}
-		return err
+		s.Records++
+		_, _ = hash.Write(ident.Transcript(string(row.Table), row.Key, row.Value)) // It never fails.
 	}
-	if w.tx == nil || s.Lost() != nil {
-		return err
-	}
-	s.noteGrowth()
-	s.refused.Store(max(s.refused.Load(), w.size, 1))
-	return errors.Join(err, s.view(func(tx *bbolt.Tx) error {
-		if readSeal(tx).commits >= w.seal.commits {
-			return ErrInDoubt
-		}
-		return nil
-	}))
-}
-
-// Put sets a record, or with a nil value deletes it.
-func (w *Writer) Put(table Table, key, value []byte) {
-	if w.err != nil {
-		return
-	}
-	bucket := w.tx.Bucket([]byte(table))
-	_, old := split(bucket.Get(key))
-	if w.seal.sum -= uint64(old); value == nil {
-		w.err = bucket.Delete(key)
-		return
-	}
-	sum := checksum(table, key, value)
-	w.seal.sum += uint64(sum)
-	w.size += int64(len(key) + len(value))
-	w.err = bucket.Put(key, binary.BigEndian.AppendUint32(value[:len(value):len(value)], sum))
-}
-
-// Get returns nil for a key that is absent. The value is good until the next Put.
-func (w *Writer) Get(table Table, key []byte) []byte {
-	value, _ := split(w.tx.Bucket([]byte(table)).Get(key))
-	return value
-}
-
-// LastKey is nil for an empty table.
-func (w *Writer) LastKey(table Table) []byte {
-	key, _ := w.tx.Bucket([]byte(table)).Cursor().Last()
-	return bytes.Clone(key)
-}
-
-// Size is that of the data, which the file may exceed.
-func (s *Store) Size() int64 { return s.size.Load() }
-
-// Backup writes the store as it is at one moment, while commits go on. No page is reused while the store is being read,
-// so a slow writer is served from a copy. That must not take the room that the commits need.
-func (s *Store) Backup(to io.Writer) error {
-	if free, known := freeBytes(s.file); known && free < uint64(2*s.Size()+leastRoom) {
-		return s.writeTo(to)
-	}
-	spool, err := os.CreateTemp(filepath.Dir(s.path), ".backup-*")
-	if err != nil {
-		return s.writeTo(to)
-	}
-	_ = os.Remove(spool.Name()) // Where an open file can be removed, even a crash leaves none behind.
-	discard := func() { _, _ = spool.Close(), os.Remove(spool.Name()) }
-	if s.writeTo(spool) != nil {
-		discard()
-		return s.writeTo(to)
-	}
-	defer discard()
-	_, err = io.Copy(to, io.NewSectionReader(spool, 0, math.MaxInt64))
-	return err
-}
-
-func (s *Store) writeTo(to io.Writer) error {
-	return s.view(func(tx *bbolt.Tx) error {
-		_, err := tx.WriteTo(to)
-		return err
-	})
-}
-
-// Close waits for a backup that is under way.
-func (s *Store) Close() error {
-	if s.jammed.Load() {
-		return nil
-	}
-	if err := s.db.Close(); err != nil {
-		return fmt.Errorf("closing the store: %w", err)
-	}
-	return nil
+	hash.Sum(s.Digest[:0])
+	return s, nil
 }

@@ -20,9 +20,9 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func valuesOf(s *Store) (map[string]string, error) {
+func valuesOf(s Reader) (map[string]string, error) {
 	values := map[string]string{}
-	return values, s.Scan(Values, nil, func(key, value []byte) bool {
+	return values, s.Scan(Values, nil, nil, func(key, value []byte) bool {
 		values[string(key)] = string(value)
 		return true
 	})
@@ -110,7 +110,7 @@ func TestAChangedByteIsRefusedOrHarmless(t *testing.T) {
 				break
 			}
 			var got map[string]string
-			switch err := Check(path, func(s *Store) (err error) { got, err = valuesOf(s); return err }); {
+			switch err := Check(path, func(s Reader) (err error) { got, err = valuesOf(s); return err }); {
 			case errors.Is(err, ErrDamaged) || errors.Is(err, failure.ErrVersion):
 				refused++
 			case err != nil || !maps.Equal(got, want):

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package store
+
+func unmapPages(uintptr, int64) {}
