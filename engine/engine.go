@@ -23,6 +23,7 @@ import (
 	"github.com/throng/throng/replication"
 	"github.com/throng/throng/replication/blob"
 	"github.com/throng/throng/replication/ownership"
+	"github.com/throng/throng/replication/static"
 	"github.com/throng/throng/replication/view"
 	"github.com/throng/throng/transport"
 	"github.com/throng/throng/worldtime"
@@ -85,6 +86,7 @@ type Engine struct {
 	interest     *im.Manager
 	replicator   *replication.Replicator
 	ownership    *ownership.Manager
+	statics      *static.Follower
 	requests     *arbitration.Requests
 	blobs        *blob.Exchange
 	worldTime    *worldtime.Clock
@@ -143,6 +145,7 @@ func New(config Config) *Engine {
 		Willing: e.mayForward, Neighbours: config.Neighbours, Chat: e.chat, Guard: config.Guard, Placed: e.placed, Named: e.prefetchBlobs,
 	})
 	e.ownership = ownership.New(e.node, e.links, e.directory, e.replicator, config.AcceptGifts)
+	e.statics = static.New(e.node, e.links, e.replicator, config.Operators)
 	e.blobs = blob.New(e.node, e.links, blobRouter{e}, config.Willing)
 	e.worldTime = worldtime.New(e.node, e.links)
 	e.links.TellWorldTime(e.worldTime.Read)
@@ -281,6 +284,7 @@ func (e *Engine) tick(now seam.Time) {
 	e.ownership.Tick(now)
 	e.requests.Tick(now)
 	e.replicator.Tick(now)
+	e.statics.Tick(now, e.mayServe && e.reachability.Reachable())
 	e.blobs.Tick(now)
 	e.worldTime.Tick(now)
 	e.chat.Tick(now)
@@ -290,7 +294,9 @@ func (e *Engine) tick(now seam.Time) {
 		e.offlineAt = now
 	}
 	e.replicator.ReviewReadiness(now, func(o *replication.Original) bool { return e.inTouch(now, o) },
-		func(o *replication.Original) bool { return e.interest.Settled(now, o.Number()) })
+		func(o *replication.Original) bool {
+			return e.interest.Settled(now, o.Number()) && e.statics.Whole(now, o)
+		})
 }
 
 func (e *Engine) flush(now seam.Time) {
@@ -305,6 +311,7 @@ func (e *Engine) flush(now seam.Time) {
 		e.interest.Pursue(now)
 	}
 	e.scheduler.Run(now)
+	e.statics.Flush(now)
 	e.chat.Rooms.Flush(now)
 	e.blobs.Flush(now, e.budget)
 	// A link that fails as it is flushed may give replication more to do, and the reverse.

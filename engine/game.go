@@ -12,6 +12,7 @@ import (
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/replication"
 	"github.com/throng/throng/replication/ownership"
+	"github.com/throng/throng/replication/static"
 )
 
 // BeginCall starts a game's call, and returns the time to make it at.
@@ -24,6 +25,7 @@ func (e *Engine) BeginCall(now seam.Time) seam.Time {
 
 // EndCall ends a game's call, and reports whether the driver must be woken.
 func (e *Engine) EndCall() bool {
+	e.statics.Flush(e.now)
 	if e.flushAt != seam.Never || !e.placementDue && !e.replicator.Busy() && !e.chat.Rooms.Busy() && !e.links.Busy() && e.node.Out.Empty() {
 		return false
 	}
@@ -40,6 +42,9 @@ func (e *Engine) Chat() *chat.Chat { return e.chat }
 // Ownership takes the calls of hand-overs and loans.
 func (e *Engine) Ownership() *ownership.Manager { return e.ownership }
 
+// Statics takes those of static entities.
+func (e *Engine) Statics() *static.Follower { return e.statics }
+
 // Requests takes those of arbitration.
 func (e *Engine) Requests() *arbitration.Requests { return e.requests }
 
@@ -48,12 +53,14 @@ func (e *Engine) placed(o *replication.Original) {
 	e.interest.Remove(o.Number())
 	e.placementDue = e.placementDue || !o.Despawned()
 	e.passBlobs(o)
+	e.statics.Notice(o)
 }
 
 // SetInterest changes how far an entity sees.
 func (e *Engine) SetInterest(now seam.Time, o *replication.Original, radius float64) {
 	e.placementDue = true
 	o.SetInterest(now, radius)
+	e.statics.Notice(o)
 }
 
 // Despawn removes an entity, or returns a borrowed one.
@@ -104,6 +111,7 @@ func (e *Engine) sayGoodbye(now seam.Time) {
 	e.links.Leave(now)
 	e.left = true
 	e.replicator.Leave(now)
+	e.statics.Leave(now)
 }
 
 // Left reports whether Leave has been called.

@@ -31,6 +31,7 @@ func (r linkRouter) Described(now seam.Time, link *transport.Link) {
 	r.chat.Described(now, link)
 	r.ownership.Described(now)
 	r.requests.Described(now)
+	r.statics.Described(now, link)
 	r.worldTime.Described(now, link)
 }
 
@@ -45,6 +46,7 @@ func (r linkRouter) Ended(now seam.Time, link *transport.Link, why transport.End
 	r.chat.Ended(now, link, why)
 	r.ownership.Ended(now, link, why)
 	r.requests.Ended(now, link, why)
+	r.statics.Ended(now, link, why)
 }
 
 func (r linkRouter) Message(now seam.Time, link *transport.Link, message *proto.Message) {
@@ -60,6 +62,7 @@ func (r linkRouter) Message(now seam.Time, link *transport.Link, message *proto.
 	case r.ownership.Message(now, link, message):
 	case r.blobs.Message(now, link, message):
 	case r.requests.Message(now, link, message):
+	case r.statics.Message(now, link, message):
 	case r.overlay.Message(now, link, message):
 		if message.GetLocated() != nil {
 			r.pursuitDue = true

@@ -87,7 +87,7 @@ func (a *attachment) deadline(e *engine.Engine) seam.Time {
 	switch {
 	case a == nil || a.working || e.Left():
 		return seam.Never
-	case e.Requests().Waiting() > 0 || e.Ownership().HasNews():
+	case e.Requests().Waiting() > 0 || e.Ownership().HasNews() || e.Statics().HasNews():
 		return 0
 	}
 	return a.wakeAt

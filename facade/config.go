@@ -58,8 +58,8 @@ type Config struct {
 	// to any node that others join through; an operator's is operator.BanFile. It is made if it is missing, and Join
 	// fails if it is damaged or cannot be made. Empty: the node learns the bans from its peers.
 	BanFile string
-	// Operators are the peers that may answer this node's requests. In a closed world, none means any whose ticket has
-	// the role "operator". In an open world anyone can claim to be one, so name them here or in each Request.
+	// Operators are the peers that may answer this node's requests, and whose static entities it shows. In a closed world, none
+	// means any whose ticket has the role "operator". In an open world anyone can claim to be one, so name them here or in each Request.
 	Operators []PeerID
 	// CellSize is the edge of the cubes that the world is divided into, and the largest interest. About
 	// four times the usual interest serves best. The founder sets it (0: 1,000). Others leave it at 0 to
@@ -93,6 +93,9 @@ type Config struct {
 	// seed is down. With no Seeds, it founds the world only if none of them answers within 3 s. The file is made if it
 	// is missing. Empty: none. Package sim ignores it.
 	PeerFile string
+	// CacheFile is where the node keeps operators' static entities from Close until its next start, so that it fetches only
+	// what has changed. It grows to 64 MiB at most, and may be deleted. Empty: the node remembers them only while it runs.
+	CacheFile string
 	// TLS lets a seed offer its peer list and its tunnel over HTTPS too, on the same port.
 	TLS *TLSConfig
 	// AcceptPages lets web pages reach the node directly, on the port that it has. Without it they meet the node through a relay.

@@ -117,6 +117,11 @@ func newNode(config Config, host harness.Host, options harness.Options, remember
 			}
 		},
 	})
+	if config.CacheFile != "" {
+		if err := n.readCache(config.CacheFile, config.logger()); err != nil {
+			return nil, err
+		}
+	}
 	// The bans come after this, since a founder that has banned itself must start in order to be unbanned.
 	if settings.Access != nil && len(config.Seeds) == 0 {
 		if err := checkFounder(n, settings.Access); err != nil {

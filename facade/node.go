@@ -43,6 +43,7 @@ type Node struct {
 	// Nil unless the bans are kept. It has been given those of this revision.
 	banFile   atomic.Pointer[keep.BanFile]
 	bansSaved uint64
+	cacheFile string
 }
 
 // ID is the node's identity: the public half of Config.Key.
@@ -163,7 +164,7 @@ func (n *Node) Close() error {
 		n.closed = true
 		close(n.pending)
 		n.mu.Unlock()
-		n.closeErr = errors.Join(detachErr, n.driver.Close(), n.closeBans())
+		n.closeErr = errors.Join(detachErr, n.driver.Close(), n.closeBans(), n.writeCache())
 	})
 	return n.closeErr
 }

@@ -8,17 +8,14 @@ import (
 )
 
 func (o *Operator) write(w *store.Writer, c *changes) {
-	for key, value := range c.values {
-		w.Put(store.Values, []byte(key), value)
+	for row, value := range c.rows {
+		w.Put(row.Table, []byte(row.Key), value)
 	}
 	for id, r := range c.entities.All() {
-		w.Put(store.Entities, id.Bytes(), r.encode())
+		w.Put(store.Entities, id.Bytes(), r.encode(0))
 	}
 	for key, j := range c.tasks.All() {
 		w.Put(store.Tasks, []byte(key), j.encode(o.epoch))
-	}
-	if c.setUp {
-		w.Put(store.Facts, setUpKey, []byte{})
 	}
 }
 
@@ -30,7 +27,7 @@ func (o *Operator) commit(b *batch) error {
 	if err := o.outage(); err != nil {
 		return err
 	}
-	o.endTasksOfDespawned(b)
+	o.settle(b)
 	now := o.engine.Now()
 	bans := o.changedBans()
 	if o.savedAt = now; b.stores() || o.unsaved.stores() || bans != nil || o.saveErr != nil {
@@ -68,7 +65,7 @@ func (o *Operator) failSave(now seam.Time, cause error) error {
 
 // postpone lets a batch take effect, and leaves it for the next commit.
 func (o *Operator) postpone(b *batch) {
-	o.endTasksOfDespawned(b)
+	o.settle(b)
 	o.unsaved.absorbStored(b)
 	o.apply(b)
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/throng/throng/engine"
@@ -16,7 +15,8 @@ import (
 	"github.com/throng/throng/replication/view"
 )
 
-// MaxEntities bounds one operator's persistent entities, and leaves its node room for others.
+// MaxEntities bounds those of an operator's entities that have a task, a borrower, an interest or a velocity. Any other is
+// static: it stays on disk, and there may be any number.
 const MaxEntities = facade.MaxEntities - 1000
 
 // An Entity is a persistent entity, as one transaction sees it. Players see it as any other. While one has borrowed it,
@@ -34,15 +34,10 @@ func (tx *Tx) Spawn(config facade.EntityConfig) (*Entity, error) {
 	}
 	e := &Entity{tx: tx}
 	err = tx.do(func() error {
-		if tx.operator.entities.Len()+tx.earlier.moreEntities+tx.changes.moreEntities >= MaxEntities {
-			return fmt.Errorf("%w: an operator holds at most %d persistent entities", facade.ErrTooLarge, MaxEntities)
-		}
 		if e.id = tx.operator.newID(); e.id == (ident.EntityID{}) {
 			return errClosed
 		}
-		tx.changes.entities.Set(e.id, r)
-		tx.changes.moreEntities++
-		return nil
+		return tx.keep(e.id, r)
 	})
 	if err != nil {
 		return nil, err
@@ -55,54 +50,15 @@ func (o *Operator) newID() (id ident.EntityID) {
 	return id
 }
 
-// record returns nil for an entity that is not there.
-func (tx *Tx) record(id ident.EntityID) *record {
-	switch {
-	case tx.changes.entities.Has(id):
-		return tx.changes.entities.Get(id)
-	case tx.earlier.entities.Has(id):
-		return tx.earlier.entities.Get(id)
+// keep takes the transaction's own copy of a record.
+func (tx *Tx) keep(id ident.EntityID, r *record) (err error) {
+	if !r.busy && r.restless() {
+		err = tx.wake(r)
 	}
-	return tx.operator.entities.Get(id)
-}
-
-// Entity returns one of the operator's persistent entities.
-func (tx *Tx) Entity(id facade.EntityID) (e *Entity, ok bool) {
-	tx.read(func() {
-		if own := harness.Of(tx.operator.node).EntityID(id); tx.record(own) != nil {
-			e = &Entity{tx, own}
-		}
-	})
-	return e, e != nil
-}
-
-// Entities yields those of a kind, or with "" all. It leaves out those that are spawned during the loop.
-func (tx *Tx) Entities(kind string) iter.Seq[*Entity] {
-	return func(yield func(*Entity) bool) {
-		var found []Entity
-		tx.read(func() {
-			o, earlier := tx.operator, tx.earlier
-			consider := func(id ident.EntityID, counted bool) {
-				if r := tx.record(id); !counted && r != nil && (kind == "" || r.Kind == kind) {
-					found = append(found, Entity{tx, id})
-				}
-			}
-			for id := range o.entities.All() {
-				consider(id, false)
-			}
-			for id := range earlier.entities.All() {
-				consider(id, o.entities.Has(id))
-			}
-			for id := range tx.changes.entities.All() {
-				consider(id, o.entities.Has(id) || earlier.entities.Has(id))
-			}
-		})
-		for i := range found {
-			if !yield(&found[i]) {
-				return
-			}
-		}
+	if err == nil {
+		tx.changes.entities.Set(id, r)
 	}
+	return err
 }
 
 // ID names the entity on every peer, and after every restart.
@@ -159,11 +115,11 @@ func (e *Entity) change(call func(*record) error) error {
 			return fmt.Errorf("%w: the entity is lent to a player", facade.ErrNotOwner)
 		}
 		changed := *r
-		err := call(&changed)
-		if err == nil {
-			e.tx.changes.entities.Set(e.id, &changed)
+		changed.edited = true
+		if err := call(&changed); err != nil {
+			return err
 		}
-		return err
+		return e.tx.keep(e.id, &changed)
 	})
 }
 
@@ -171,7 +127,7 @@ func (e *Entity) change(call func(*record) error) error {
 func (e *Entity) Move(pose facade.Pose) error {
 	return e.change(func(r *record) (err error) {
 		r.Pose, err = harness.Of(e.tx.operator.node).Pose(pose)
-		r.moves, r.movedAt = r.moves+1, e.tx.now
+		r.moves, r.movedAt, r.restAt = r.moves+1, e.tx.now, e.tx.now.Add(restAfter)
 		return err
 	})
 }
@@ -207,9 +163,9 @@ func (e *Entity) Emit(name string, data []byte) error {
 	if len(data) > facade.MaxReliableSize {
 		return fmt.Errorf("%w: %.40q has %d bytes, and the limit is %d", facade.ErrTooLarge, name, len(data), facade.MaxReliableSize)
 	}
-	return e.change(func(*record) error {
+	return e.change(func(r *record) error {
 		err := property.CheckName("the name", name)
-		if err == nil {
+		if r.restAt = e.tx.now.Add(restAfter); err == nil {
 			e.tx.changes.events = append(e.tx.changes.events, event{e.id, name, bytes.Clone(data)})
 		}
 		return err
@@ -240,8 +196,9 @@ func (e *Entity) Recall() error {
 func (e *Entity) Despawn() error {
 	return e.present(func(r *record) error {
 		put(&e.tx.changes.despawned, e.id, r)
-		e.tx.changes.entities.Set(e.id, nil)
-		e.tx.changes.moreEntities--
+		if e.tx.changes.entities.Set(e.id, nil); r.busy {
+			e.tx.changes.moreBusy--
+		}
 		return nil
 	})
 }

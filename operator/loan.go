@@ -4,9 +4,11 @@ import (
 	"time"
 
 	"github.com/throng/throng/engine"
+	"github.com/throng/throng/facade"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
 	"github.com/throng/throng/replication"
 	"github.com/throng/throng/replication/ownership"
 )
@@ -37,6 +39,9 @@ func (o *Operator) noteLoan(id ident.EntityID, borrower ident.PeerID, state repl
 		*axis = min(max(*axis, -limits.Coordinate), limits.Coordinate)
 	}
 	r.borrower, r.lent = borrower, borrower != (ident.PeerID{})
+	if old.lent && !r.lent {
+		r.restAt = o.engine.Now().Add(restAfter) // Its watchers have yet to find it here.
+	}
 	if r.Scene != old.Scene || r.Pose != old.Pose || r.Properties != old.Properties || r.borrower != old.borrower || r.lent != old.lent {
 		o.entities.Set(id, &r)
 		o.unsaved.entities.Set(id, &r)
@@ -45,17 +50,19 @@ func (o *Operator) noteLoan(id ident.EntityID, borrower ident.PeerID, state repl
 
 // grant lends each entity that has been claimed to its first bidder, and returns those bids.
 func (o *Operator) grant(b *batch) (granted []bid) {
-	var declined []bid
 	for _, next := range o.takeBids() {
-		if r := o.entities.Get(next.Entity); r == nil || !r.claimable || r.lent || b.entities.Has(next.Entity) {
-			declined = append(declined, next)
-		} else {
-			lent := *r
-			lent.lent, lent.borrower, granted = true, next.Peer, append(granted, next)
-			b.entities.Set(next.Entity, &lent)
+		tx := o.begin(b)
+		switch r := tx.record(next.Entity); {
+		case r == nil && tx.err == nil:
+			o.decline(proto.Decline_REASON_NOT_OWNER, next)
+		case r != nil && !r.claimable && !r.lent:
+			o.decline(proto.Decline_REASON_NOT_ALLOWED, next)
+		case tx.conclude(b, (&Entity{tx, next.Entity}).Lend(facade.PeerID(next.Peer))) != nil:
+			o.decline(proto.Decline_REASON_BUSY, next)
+		default:
+			granted = append(granted, next)
 		}
 	}
-	o.decline(declined)
 	return granted
 }
 
@@ -64,10 +71,10 @@ func (o *Operator) takeBids() (bids []bid) {
 	return bids
 }
 
-func (o *Operator) decline(bids []bid) {
+func (o *Operator) decline(why proto.Decline_Reason, bids ...bid) {
 	o.engine.Do(func(_ seam.Time, e *engine.Engine) {
 		for _, declined := range bids {
-			e.Ownership().Decline(declined)
+			e.Ownership().Decline(declined, why)
 		}
 	})
 }
@@ -75,7 +82,7 @@ func (o *Operator) decline(bids []bid) {
 // ignoreLoans is for an operator that has halted, which news would otherwise wake without end.
 func (o *Operator) ignoreLoans() {
 	o.engine.Do(func(_ seam.Time, e *engine.Engine) { e.Ownership().TakeNews() })
-	o.decline(o.takeBids())
+	o.decline(proto.Decline_REASON_BUSY, o.takeBids()...)
 }
 
 // placeUnplaced puts in the world what a borrower may have had at the start, or what the node had no room for.

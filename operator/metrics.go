@@ -65,6 +65,8 @@ type samples chan<- prometheus.Metric
 
 func (out samples) operator(s *Stats) {
 	out.gauge("entities", "Persistent entities.", float64(s.Entities))
+	out.gauge("static_entities", "Persistent entities that stay on disk.", float64(s.Static))
+	out.gauge("loaded_entities", "Static entities that are in memory, for players nearby.", float64(s.Loaded))
 	out.gauge("lent_entities", "Persistent entities that players have.", float64(s.Lent))
 	out.gauge("tasks", "Scheduled tasks.", float64(s.Tasks))
 	out.gauge("store_bytes", "The size of the store.", float64(s.StoreBytes))

@@ -19,6 +19,7 @@ import (
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/operator/internal/store"
 	"github.com/throng/throng/operator/internal/store/postgres"
+	"github.com/throng/throng/replication/static"
 )
 
 const (
@@ -88,14 +89,21 @@ type Operator struct {
 	closeErr error
 
 	// Held for each round of transactions.
-	mu       sync.Mutex
+	mu sync.Mutex
+	// Those that are awake.
 	entities ordered.Map[ident.EntityID, *record]
 	// The entities that are not in the world yet, and when they may be.
 	unplaced []ident.EntityID
 	placeAt  seam.Time
-	// Each start's chains begin at a higher generation than all of the last.
-	firstGeneration uint64
-	jobQueue        jobQueue
+	// How many of them count towards MaxEntities, and when to look for those that can rest.
+	busy   int
+	lullAt seam.Time
+	census census
+	// Nil until players need it.
+	keeper *static.Keeper
+	// The last that has been given out. Each start's begin higher than all of the last.
+	version  uint64
+	jobQueue jobQueue
 	// What has taken effect and is not on disk, and when that was last tried.
 	unsaved changes
 	savedAt seam.Time
@@ -263,6 +271,9 @@ func (o *Operator) close(withdraw bool) error {
 		o.halted = errClosed
 		o.engine.Do(func(now seam.Time, e *engine.Engine) {
 			if e.Requests().Shut(now); withdraw {
+				if o.keeper != nil {
+					o.keeper.Close(now)
+				}
 				e.Replicator().AtOnce(now, func() {
 					for id := range o.entities.All() {
 						e.Ownership().Destroy(now, id)

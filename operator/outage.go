@@ -46,7 +46,8 @@ func (o *Operator) outage() error {
 // turnAway answers the requests and the claims that wait.
 func (o *Operator) turnAway() {
 	o.takeLoanNews()
-	o.decline(o.takeBids())
+	o.decline(proto.Decline_REASON_BUSY, o.takeBids()...)
+	o.ignoreKeeper()
 	var answers []answer
 	for call, ok := o.nextCall(); ok; call, ok = o.nextCall() {
 		answers = append(answers, answer{call: call, outcome: o.outcomeInOutage(keyOf(call))})

@@ -125,7 +125,7 @@ func TestAnOperatorHoldsItsMostEntitiesAndNoMore(t *testing.T) {
 	s := newStoreStage(t, countingOperator())
 	s.update(func(tx *operator.Tx) error {
 		for i := range operator.MaxEntities {
-			if _, err := tx.Spawn(facade.EntityConfig{Pose: facade.Pose{Position: facade.Vec{X: float64(i)}}}); err != nil {
+			if _, err := tx.Spawn(facade.EntityConfig{Pose: facade.Pose{Position: facade.Vec{X: float64(i)}, Velocity: facade.Vec{Y: 1}}}); err != nil {
 				return err
 			}
 		}
@@ -134,10 +134,13 @@ func TestAnOperatorHoldsItsMostEntitiesAndNoMore(t *testing.T) {
 	s.crash()
 	s.start()
 	s.update(func(tx *operator.Tx) error {
-		_, err := tx.Spawn(facade.EntityConfig{})
+		oldest, moving := slices.Collect(tx.Entities(""))[0], facade.Pose{Velocity: facade.Vec{Y: 1}}
+		_, err := tx.Spawn(facade.EntityConfig{Pose: moving})
 		storeExpect(t, "one more", err, facade.ErrTooLarge)
-		storeMust(t, slices.Collect(tx.Entities(""))[0].Despawn())
-		_, err = tx.Spawn(facade.EntityConfig{})
-		return err
+		static, err := tx.Spawn(facade.EntityConfig{})
+		storeMust(t, errors.Join(err, static.Move(at(1, 1))))
+		storeExpect(t, "a velocity for a static one", static.Move(moving), facade.ErrTooLarge)
+		storeExpect(t, "a task for it", tx.Schedule(operator.Task{Handler: "count", Entity: static.ID()}), facade.ErrTooLarge)
+		return errors.Join(oldest.Despawn(), static.Move(moving))
 	})
 }

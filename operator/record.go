@@ -12,6 +12,7 @@ import (
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/replication"
+	"github.com/throng/throng/replication/static"
 )
 
 type blueprint = replication.Blueprint
@@ -26,9 +27,15 @@ type record struct {
 	// These count up, so that a comparison with what is in the world shows what to do there.
 	moves, teleports uint32
 	movedAt          seam.Time
+	// Whether it counts towards MaxEntities, and until when it stays awake for having been moved or having emitted.
+	busy   bool
+	restAt seam.Time
+	// Its tile, if it has been read as a static one, and whether it has been changed since.
+	home   *static.Key
+	edited bool
 }
 
-// storedEntity is a record in the store's format 1.
+// storedEntity is a record in the store.
 type storedEntity struct {
 	Scene          string            `json:"scene,omitzero"`
 	Kind           string            `json:"kind,omitzero"`
@@ -46,10 +53,12 @@ type storedEntity struct {
 	Claimable      bool              `json:"claimable,omitzero"`
 	Lent           bool              `json:"lent,omitzero"`
 	Properties     map[string][]byte `json:"properties,omitempty"`
+	// Only a static one has this.
+	Version uint64 `json:"version,omitzero"`
 }
 
 // encode returns nil for a nil record, which is a deletion.
-func (r *record) encode() []byte {
+func (r *record) encode(version uint64) []byte {
 	if r == nil {
 		return nil
 	}
@@ -58,7 +67,7 @@ func (r *record) encode() []byte {
 		Scene: r.Scene, Kind: r.Kind, Position: triple(r.Pose.Position), Velocity: triple(r.Pose.Velocity), Spin: triple(r.Pose.Spin),
 		Radius: r.Radius, Interest: r.Interest, Hidden: r.Hidden, Tolerance: r.Tolerance, AngleTolerance: r.AngleTolerance,
 		MaxRate: float64(time.Second) / float64(max(r.Interval, 1)), Weight: r.Weight,
-		Claimable: r.claimable, Lent: r.lent, Properties: maps.Collect(r.Properties.All()),
+		Claimable: r.claimable, Lent: r.lent, Properties: maps.Collect(r.Properties.All()), Version: version,
 	}
 	if q := r.Pose.Rotation; q != geom.Identity {
 		stored.Rotation = [4]float64{q.X, q.Y, q.Z, q.W}
@@ -66,13 +75,13 @@ func (r *record) encode() []byte {
 	return encode(&stored)
 }
 
-func (o *Operator) decodeRecord(value []byte) (*record, error) {
+func (o *Operator) decodeRecord(value []byte) (r *record, version uint64, err error) {
 	var s storedEntity
 	if err := json.Unmarshal(value, &s); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	vec := func(v [3]float64) facade.Vec { return facade.Vec{X: v[0], Y: v[1], Z: v[2]} }
-	r, err := o.newRecord(facade.EntityConfig{
+	r, err = o.newRecord(facade.EntityConfig{
 		Scene: s.Scene, Kind: s.Kind, Radius: s.Radius, Interest: s.Interest, Hidden: s.Hidden, Claimable: s.Claimable, Properties: s.Properties,
 		Tolerance: s.Tolerance, AngleTolerance: s.AngleTolerance, MaxRate: s.MaxRate, Weight: s.Weight,
 		Pose: facade.Pose{
@@ -81,7 +90,7 @@ func (o *Operator) decodeRecord(value []byte) (*record, error) {
 		},
 	})
 	r.lent = s.Lent
-	return r, err
+	return r, s.Version, err
 }
 
 func (o *Operator) newRecord(config facade.EntityConfig) (*record, error) {

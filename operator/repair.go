@@ -1,7 +1,9 @@
 package operator
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/internal/ident"
@@ -17,8 +19,16 @@ func Repair(path string) (repaired bool, lost []string, err error) {
 		return false, nil, fmt.Errorf("%w: only a file can be repaired; PostgreSQL recovers by itself", facade.ErrInvalid)
 	}
 	repaired, records, err := store.Repair(path)
+	own := &facts{}
+	if len(records) > 0 {
+		_ = store.Peek(path, store.Facts, func(s store.Reader) error { // Without them, a static entity's id lacks its creator.
+			stored, err := readFacts(s)
+			own = cmp.Or(stored, own)
+			return err
+		})
+	}
 	for _, r := range records {
-		if line := describe(r); line != "" {
+		if line := describe(r, ident.PeerID(own.Peer)); line != "" && !slices.Contains(lost, line) {
 			lost = append(lost, line)
 		}
 	}
@@ -26,7 +36,7 @@ func Repair(path string) (repaired bool, lost []string, err error) {
 }
 
 // describe is empty for the store's own bookkeeping.
-func describe(r store.Record) string {
+func describe(r store.Record, operator ident.PeerID) string {
 	var peer ident.PeerID
 	copy(peer[:], r.Key)
 	switch r.Table {
@@ -37,6 +47,8 @@ func describe(r store.Record) string {
 	case store.Entities:
 		id, _ := ident.EntityFromBytes([]byte(r.Key))
 		return fmt.Sprint("the entity ", publicID(id))
+	case store.Statics:
+		return fmt.Sprint("the entity ", publicID(idAtEnd([]byte(r.Key)).Of(operator)))
 	case store.Bans:
 		return fmt.Sprint("the ban of ", peer)
 	case store.Receipts:

@@ -15,7 +15,7 @@ func (o *Operator) apply(b *batch) {
 	for key, j := range b.tasks.All() {
 		o.jobQueue.set(key, j)
 	}
-	if b.entities.Len()+len(b.recalls) == 0 {
+	if o.census, o.busy = b.census, o.busy+b.moreBusy; b.entities.Len()+len(b.statics)+len(b.recalls) == 0 {
 		return
 	}
 	old := make([]*record, 0, b.entities.Len())
@@ -34,13 +34,15 @@ func (o *Operator) apply(b *batch) {
 // show lets an entity's events follow its changes, and precede its going.
 func (o *Operator) show(now seam.Time, e *engine.Engine, b *batch, old []*record) {
 	var leaving []ident.EntityID
+	woken := o.showStatics(now, e, b)
 	for id, r := range b.entities.All() {
 		was := old[0]
 		switch old = old[1:]; {
 		case was != nil:
 			update(now, e.Replicator().Original(id), was, cmp.Or(r, b.despawned[id]))
-		case r != nil:
-			o.place(now, e, id, r)
+		case b.shownLast(id) != nil:
+			o.place(now, e, id, b.shownLast(id))
+			o.usher(now, e, id, b.shownLast(id), woken)
 		}
 		if r == nil || r.borrower != (ident.PeerID{}) {
 			leaving = append(leaving, id)
@@ -53,10 +55,11 @@ func (o *Operator) show(now seam.Time, e *engine.Engine, b *batch, old []*record
 			}
 		}
 	}
+	// An entity comes back from each loan with its generation one higher, which the versions must stay ahead of.
 	for _, id := range leaving {
 		if r := b.entities.Get(id); r == nil {
 			e.Ownership().Destroy(now, id)
-		} else if !e.Ownership().Lend(now, id, r.borrower) {
+		} else if o.nextVersion(); !e.Ownership().Lend(now, id, r.borrower) {
 			o.noteLoan(id, ident.PeerID{}, r.blueprint)
 		}
 	}
@@ -69,7 +72,7 @@ func (o *Operator) place(now seam.Time, e *engine.Engine, id ident.EntityID, r *
 	if !o.serving {
 		return
 	}
-	if live, err := e.Ownership().Keep(now, id, o.firstGeneration, r.blueprint); err == nil {
+	if live, err := e.Ownership().Keep(now, id, o.nextVersion(), r.blueprint); err == nil {
 		live.Claimable = r.claimable
 	} else {
 		o.unplaced = append(o.unplaced, id)

@@ -15,7 +15,7 @@ import (
 	"github.com/throng/throng/replication/ownership"
 )
 
-// Each start has this many bits of generations to itself, for each second until the next.
+// Each start has this many bits of versions and generations to itself, for each second until the next.
 const generationBits = 24
 
 var factsKey, setUpKey = []byte("operator"), []byte("set-up")
@@ -47,16 +47,22 @@ func (o *Operator) start() error {
 	own.Start = o.wall(now).Unix()
 
 	opened, err := own.openStore(&o.config, func(s store.Reader) error {
-		return errors.Join(own.follow(s), o.receipts.load(s), o.loadEntities(s, now), o.loadClockSteps(s, now), o.loadTasks(s, now), o.loadBans(s))
+		return errors.Join(own.follow(s), o.loadCensus(s), o.receipts.load(s), o.loadEntities(s, now), o.loadClockSteps(s, now), o.loadTasks(s, now), o.loadBans(s))
 	})
 	if err != nil {
 		return err
 	}
-	if err := own.save(opened, o.config.Store); err != nil {
+	own.Start = max(own.Start, int64(o.census.Version>>generationBits)+1)
+	if err := cmp.Or(inStore(o.config.Store, o.recut(opened)), own.save(opened, o.config.Store)); err != nil {
 		return errors.Join(err, opened.Close())
 	}
 	own.mark(&o.config)
-	o.store, o.facts, o.firstGeneration = opened, own, uint64(own.Start)<<generationBits
+	o.store, o.facts, o.version = opened, own, uint64(own.Start)<<generationBits
+	// A store of format 1 has all its entities awake, and any store those that were stirred.
+	var resting batch
+	o.busy = o.entities.Len()
+	o.lull(&resting)
+	o.postpone(&resting)
 	o.publish()
 	return nil
 }
@@ -97,6 +103,7 @@ func (o *Operator) startServing() {
 		if o.serving = e.Requests().Confirmed(); !o.serving {
 			return
 		}
+		o.openKeeper(now, e)
 		for id, r := range o.entities.All() {
 			if !r.lent {
 				o.place(now, e, id, r)
@@ -139,11 +146,12 @@ func (o *Operator) loadEntities(s store.Reader, now seam.Time) error {
 	var bad error
 	err := s.Scan(store.Entities, nil, nil, func(key, value []byte) bool {
 		id, _ := ident.EntityFromBytes(key)
-		r, err := o.decodeRecord(value)
+		r, _, err := o.decodeRecord(value)
 		if err != nil {
 			bad = fmt.Errorf("entity %s does not fit this world: %w", id, err)
 			return false
 		}
+		r.busy = true
 		// Its borrower may not have noticed the restart, and has it until its lease is over.
 		if o.entities.Set(id, r); r.lent {
 			o.unplaced, o.placeAt = append(o.unplaced, id), now.Add(ownership.LoanTime)
@@ -158,7 +166,7 @@ func (o *Operator) setUp() error {
 		return err
 	}
 	err := o.Update(func(tx *Tx) error {
-		tx.changes.setUp = true
+		tx.changes.put(store.Facts, setUpKey, []byte{})
 		return guarded(func() error { return o.config.Setup(tx) })
 	})
 	if err != nil {

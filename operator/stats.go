@@ -12,6 +12,9 @@ import (
 // Stats is what an operator holds, and what it has counted since it was attached.
 type Stats struct {
 	Entities int `json:"entities"`
+	// Static counts those of the entities that stay on disk, and Loaded those of them that are in memory for players nearby.
+	Static int `json:"static"`
+	Loaded int `json:"loaded"`
 	// Lent counts those of the entities that players have.
 	Lent       int   `json:"lent"`
 	Tasks      int   `json:"tasks"`
@@ -57,8 +60,12 @@ type published struct {
 func (o *Operator) publish() {
 	stats := o.counts
 	stats.ReceiptBytes = o.receipts.total
-	stats.Entities, stats.Tasks, stats.StoreBytes = o.entities.Len(), len(o.jobQueue.jobs), o.store.Size()
-	o.engine.Do(func(_ seam.Time, e *engine.Engine) { stats.Lent = e.Ownership().Loans() })
+	stats.Entities, stats.Static, stats.Tasks, stats.StoreBytes = o.entities.Len()+o.census.Count, o.census.Count, len(o.jobQueue.jobs), o.store.Size()
+	o.engine.Do(func(_ seam.Time, e *engine.Engine) {
+		if stats.Lent = e.Ownership().Loans(); o.keeper != nil {
+			stats.Loaded = o.keeper.Held()
+		}
+	})
 	p := &o.published
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -95,11 +95,11 @@ func (tx *Tx) Schedule(task Task) error {
 	}
 	task.Data = bytes.Clone(task.Data)
 	return tx.do(func() error {
-		if task.Entity != (facade.EntityID{}) && tx.record(harness.Of(tx.operator.node).EntityID(task.Entity)) == nil {
-			return fmt.Errorf("%w: the task's entity %s is not a persistent one of this operator's", facade.ErrNotFound, task.Entity)
-		}
 		if !tx.hasTask(task.Key) && len(tx.operator.jobQueue.jobs)+tx.earlier.moreTasks+tx.changes.moreTasks >= MaxTasks {
 			return fmt.Errorf("%w: an operator holds at most %d tasks", facade.ErrTooLarge, MaxTasks)
+		}
+		if err := tx.tie(task.Entity); err != nil {
+			return err
 		}
 		if task.Key == "" {
 			id := tx.operator.newID()
@@ -108,6 +108,25 @@ func (tx *Tx) Schedule(task Task) error {
 		tx.setTask(task.Key, newJob(task, tx.now, tx.date, task.After))
 		return nil
 	})
+}
+
+// tie keeps a task's entity awake.
+func (tx *Tx) tie(entity facade.EntityID) error {
+	if entity == (facade.EntityID{}) {
+		return nil
+	}
+	id := harness.Of(tx.operator.node).EntityID(entity)
+	switch r := tx.record(id); {
+	case r == nil:
+		return fmt.Errorf("%w: the task's entity %s is not a persistent one of this operator's", facade.ErrNotFound, entity)
+	case !r.busy:
+		woken := *r
+		if err := tx.wake(&woken); err != nil {
+			return err
+		}
+		tx.changes.entities.Set(id, &woken)
+	}
+	return nil
 }
 
 // Cancel removes a task, if there is one with the key. A periodic one may cancel itself.
@@ -171,8 +190,9 @@ func (o *Operator) runnable(b *batch, j *job) bool {
 	if j.Entity == (facade.EntityID{}) {
 		return true
 	}
-	r := (&Tx{operator: o, earlier: b}).record(harness.Of(o.node).EntityID(j.Entity))
-	if r == nil {
+	tx := Tx{operator: o, earlier: b}
+	r := tx.record(harness.Of(o.node).EntityID(j.Entity))
+	if r == nil && tx.err == nil {
 		b.tasks.Set(j.Key, nil)
 	}
 	return r != nil && !r.lent
@@ -252,7 +272,7 @@ func (o *Operator) retry(due []*job) {
 	}
 }
 
-// storedTask is a job in the store's format 1. Its key is the record's.
+// storedTask is a job in the store. Its key is the record's.
 type storedTask struct {
 	Handler string          `json:"handler"`
 	Entity  facade.EntityID `json:"entity,omitzero"`

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/operator/internal/store"
 )
@@ -40,6 +41,8 @@ type Tx struct {
 	mu      sync.Mutex
 	earlier *batch
 	changes changes
+	// The static entities that it has read.
+	found map[ident.EntityID]*record
 	// Whether it has ended, and what the store has failed with.
 	over   bool
 	err    error
@@ -111,29 +114,42 @@ func (tx *Tx) OnCommit(call func()) {
 	tx.read(func() { tx.changes.callbacks = append(tx.changes.callbacks, call) })
 }
 
-// layers are the values that are not on disk yet, the oldest first.
-func (tx *Tx) layers() [4]map[string][]byte {
-	var saving map[string][]byte
-	if s := tx.operator.saving; s != nil {
-		saving = s.values
+// unsavedRows are those that have taken effect and are not on disk yet, the oldest first.
+func (o *Operator) unsavedRows() (layers [2]map[store.Record][]byte) {
+	if layers[1] = o.unsaved.rows; o.saving != nil {
+		layers[0] = o.saving.rows
 	}
-	return [...]map[string][]byte{saving, tx.operator.unsaved.values, tx.earlier.values, tx.changes.values}
+	return layers
+}
+
+// layers are all the rows that come before the disk's, the oldest first.
+func (tx *Tx) layers() [4]map[store.Record][]byte {
+	unsaved := tx.operator.unsavedRows()
+	return [...]map[store.Record][]byte{unsaved[0], unsaved[1], tx.earlier.rows, tx.changes.rows}
+}
+
+func (tx *Tx) unsavedRow(table store.Table, key []byte) (value []byte, ok bool) {
+	layers := tx.layers()
+	for _, layer := range slices.Backward(layers[:]) {
+		if value, ok = layer[store.Record{Table: table, Key: string(key)}]; ok {
+			break
+		}
+	}
+	return value, ok
+}
+
+func (tx *Tx) get(table store.Table, key []byte) []byte {
+	if value, ok := tx.unsavedRow(table, key); ok {
+		return bytes.Clone(value)
+	}
+	value, err := tx.operator.store.Get(table, key)
+	tx.err = cmp.Or(tx.err, err)
+	return value
 }
 
 // Get returns a stored value, or nil if there is none. Values are for the operator alone: no player sees them.
 func (tx *Tx) Get(key string) (value []byte) {
-	tx.read(func() {
-		layers := tx.layers()
-		for _, layer := range slices.Backward(layers[:]) {
-			if held, ok := layer[key]; ok {
-				value = bytes.Clone(held)
-				return
-			}
-		}
-		var err error
-		value, err = tx.operator.store.Get(store.Values, []byte(key))
-		tx.err = cmp.Or(tx.err, err)
-	})
+	tx.read(func() { value = tx.get(store.Values, []byte(key)) })
 	return value
 }
 
@@ -147,7 +163,7 @@ func (tx *Tx) Put(key string, value []byte) error {
 			facade.ErrTooLarge, key, len(key), len(value), MaxKeySize, MaxValueSize)
 	}
 	return tx.do(func() error {
-		put(&tx.changes.values, key, bytes.Clone(value))
+		tx.changes.put(store.Values, []byte(key), bytes.Clone(value))
 		return nil
 	})
 }
@@ -156,7 +172,9 @@ func (tx *Tx) Put(key string, value []byte) error {
 func (tx *Tx) Scan(prefix string) iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {
 		for from := prefix; ; {
-			page, next := tx.page(prefix, from)
+			var page map[string][]byte
+			var next string
+			tx.read(func() { page, next = tx.page(store.Values, prefix, from) })
 			for _, key := range slices.Sorted(maps.Keys(page)) {
 				if page[key] != nil && !yield(key, page[key]) {
 					return
@@ -169,25 +187,23 @@ func (tx *Tx) Scan(prefix string) iter.Seq2[string, []byte] {
 	}
 }
 
-// page returns the values from one key up to the next page's first, which is empty at the end.
-func (tx *Tx) page(prefix, from string) (page map[string][]byte, next string) {
+// page returns the rows from one key up to the next page's first, which is empty at the end.
+func (tx *Tx) page(table store.Table, prefix, from string) (page map[string][]byte, next string) {
 	page = map[string][]byte{}
-	tx.read(func() {
-		tx.err = cmp.Or(tx.err, tx.operator.store.Scan(store.Values, []byte(prefix), []byte(from), func(key, value []byte) bool {
-			if len(page) == scanPage {
-				next = string(key)
-				return false
-			}
-			page[string(key)] = bytes.Clone(value)
-			return true
-		}))
-		for _, layer := range tx.layers() {
-			for key, value := range layer {
-				if strings.HasPrefix(key, prefix) && key >= from && (next == "" || key < next) {
-					page[key] = bytes.Clone(value)
-				}
+	tx.err = cmp.Or(tx.err, tx.operator.store.Scan(table, []byte(prefix), []byte(from), func(key, value []byte) bool {
+		if len(page) == scanPage {
+			next = string(key)
+			return false
+		}
+		page[string(key)] = bytes.Clone(value)
+		return true
+	}))
+	for _, layer := range tx.layers() {
+		for row, value := range layer {
+			if key := row.Key; row.Table == table && strings.HasPrefix(key, prefix) && key >= from && (next == "" || key < next) {
+				page[key] = bytes.Clone(value)
 			}
 		}
-	})
+	}
 	return page, next
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/proto"
 )
 
 const (
@@ -32,6 +33,7 @@ func (w worker) Work() {
 	switch {
 	case o.halted != nil:
 		o.ignoreLoans()
+		o.ignoreKeeper()
 	case !o.serving:
 		wakeAt = o.engine.Now().Add(confirmEvery)
 	case down:
@@ -44,6 +46,7 @@ func (w worker) Work() {
 			o.counts.TicksMissed = 0 // It was not too busy for those.
 		}
 		o.runRest(&durable)
+		o.serveKeeper()
 		o.saveClockSteps()
 		wakeAt = min(o.nextJob(), o.nextSave(), o.checkAt)
 		if len(o.unplaced) > 0 {
@@ -66,6 +69,9 @@ func (o *Operator) tendStore() {
 }
 
 func (o *Operator) runTicks(b *batch) {
+	if o.engine.Now() >= o.lullAt && o.saveErr == nil {
+		o.lull(b)
+	}
 	o.runJobs(b, o.jobQueue.ticks.takeDue(o.engine.Now()), o.takeTurn)
 	if !b.lends {
 		o.postpone(b)
@@ -102,7 +108,7 @@ func (o *Operator) runRest(b *batch) {
 	}
 	if err != nil {
 		*b = batch{}
-		o.decline(granted)
+		o.decline(proto.Decline_REASON_BUSY, granted...)
 	}
 	o.retry(due)
 	o.answer(answers, err)

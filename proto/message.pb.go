@@ -75,6 +75,9 @@ type Message struct {
 	//	*Message_Request
 	//	*Message_Response
 	//	*Message_Duplicate
+	//	*Message_Keepers
+	//	*Message_Follow
+	//	*Message_Tiles
 	//	*Message_Observed
 	//	*Message_Signal
 	//	*Message_Invitation
@@ -566,6 +569,33 @@ func (x *Message) GetDuplicate() *Duplicate {
 	return nil
 }
 
+func (x *Message) GetKeepers() *Keepers {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Keepers); ok {
+			return x.Keepers
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetFollow() *Follow {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Follow); ok {
+			return x.Follow
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetTiles() *Tiles {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Tiles); ok {
+			return x.Tiles
+		}
+	}
+	return nil
+}
+
 func (x *Message) GetObserved() []byte {
 	if x != nil {
 		if x, ok := x.Body.(*Message_Observed); ok {
@@ -838,6 +868,18 @@ type Message_Duplicate struct {
 	Duplicate *Duplicate `protobuf:"bytes,45,opt,name=duplicate,proto3,oneof"`
 }
 
+type Message_Keepers struct {
+	Keepers *Keepers `protobuf:"bytes,58,opt,name=keepers,proto3,oneof"`
+}
+
+type Message_Follow struct {
+	Follow *Follow `protobuf:"bytes,59,opt,name=follow,proto3,oneof"`
+}
+
+type Message_Tiles struct {
+	Tiles *Tiles `protobuf:"bytes,60,opt,name=tiles,proto3,oneof"`
+}
+
 type Message_Observed struct {
 	// Where the sender sees the receiver, which has moved.
 	Observed []byte `protobuf:"bytes,46,opt,name=observed,proto3,oneof"`
@@ -972,6 +1014,12 @@ func (*Message_Response) isMessage_Body() {}
 
 func (*Message_Duplicate) isMessage_Body() {}
 
+func (*Message_Keepers) isMessage_Body() {}
+
+func (*Message_Follow) isMessage_Body() {}
+
+func (*Message_Tiles) isMessage_Body() {}
+
 func (*Message_Observed) isMessage_Body() {}
 
 func (*Message_Signal) isMessage_Body() {}
@@ -992,7 +1040,7 @@ var File_throng_message_proto protoreflect.FileDescriptor
 
 const file_throng_message_proto_rawDesc = "" +
 	"\n" +
-	"\x14throng/message.proto\x12\x06throng\x1a\x16throng/admission.proto\x1a\x18throng/arbitration.proto\x1a\x11throng/blob.proto\x1a\x11throng/chat.proto\x1a\x17throng/forwarding.proto\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x16throng/ownership.proto\x1a\x18throng/replication.proto\x1a\x11throng/room.proto\"\xc1\x14\n" +
+	"\x14throng/message.proto\x12\x06throng\x1a\x16throng/admission.proto\x1a\x18throng/arbitration.proto\x1a\x11throng/blob.proto\x1a\x11throng/chat.proto\x1a\x17throng/forwarding.proto\x1a\x15throng/interest.proto\x1a\x11throng/link.proto\x1a\x14throng/overlay.proto\x1a\x16throng/ownership.proto\x1a\x18throng/replication.proto\x1a\x11throng/room.proto\x1a\x13throng/static.proto\"\xbf\x15\n" +
 	"\aMessage\x12(\n" +
 	"\x06update\x18\x01 \x01(\v2\x0e.throng.UpdateH\x00R\x06update\x12(\n" +
 	"\x06direct\x18\x02 \x01(\v2\x0e.throng.DirectH\x00R\x06direct\x121\n" +
@@ -1045,7 +1093,10 @@ const file_throng_message_proto_rawDesc = "" +
 	"\thand_over\x18* \x01(\v2\x10.throng.HandOverH\x00R\bhandOver\x12+\n" +
 	"\arequest\x18+ \x01(\v2\x0f.throng.RequestH\x00R\arequest\x12.\n" +
 	"\bresponse\x18, \x01(\v2\x10.throng.ResponseH\x00R\bresponse\x121\n" +
-	"\tduplicate\x18- \x01(\v2\x11.throng.DuplicateH\x00R\tduplicate\x12\x1c\n" +
+	"\tduplicate\x18- \x01(\v2\x11.throng.DuplicateH\x00R\tduplicate\x12+\n" +
+	"\akeepers\x18: \x01(\v2\x0f.throng.KeepersH\x00R\akeepers\x12(\n" +
+	"\x06follow\x18; \x01(\v2\x0e.throng.FollowH\x00R\x06follow\x12%\n" +
+	"\x05tiles\x18< \x01(\v2\r.throng.TilesH\x00R\x05tiles\x12\x1c\n" +
 	"\bobserved\x18. \x01(\fH\x00R\bobserved\x12(\n" +
 	"\x06signal\x18/ \x01(\v2\x0e.throng.SignalH\x00R\x06signal\x120\n" +
 	"\n" +
@@ -1122,9 +1173,12 @@ var file_throng_message_proto_goTypes = []any{
 	(*Request)(nil),        // 47: throng.Request
 	(*Response)(nil),       // 48: throng.Response
 	(*Duplicate)(nil),      // 49: throng.Duplicate
-	(*Signal)(nil),         // 50: throng.Signal
-	(*RouteRequest)(nil),   // 51: throng.RouteRequest
-	(*Route)(nil),          // 52: throng.Route
+	(*Keepers)(nil),        // 50: throng.Keepers
+	(*Follow)(nil),         // 51: throng.Follow
+	(*Tiles)(nil),          // 52: throng.Tiles
+	(*Signal)(nil),         // 53: throng.Signal
+	(*RouteRequest)(nil),   // 54: throng.RouteRequest
+	(*Route)(nil),          // 55: throng.Route
 }
 var file_throng_message_proto_depIdxs = []int32{
 	1,  // 0: throng.Message.update:type_name -> throng.Update
@@ -1176,15 +1230,18 @@ var file_throng_message_proto_depIdxs = []int32{
 	47, // 46: throng.Message.request:type_name -> throng.Request
 	48, // 47: throng.Message.response:type_name -> throng.Response
 	49, // 48: throng.Message.duplicate:type_name -> throng.Duplicate
-	50, // 49: throng.Message.signal:type_name -> throng.Signal
-	50, // 50: throng.Message.invitation:type_name -> throng.Signal
-	51, // 51: throng.Message.route_request:type_name -> throng.RouteRequest
-	52, // 52: throng.Message.route:type_name -> throng.Route
-	53, // [53:53] is the sub-list for method output_type
-	53, // [53:53] is the sub-list for method input_type
-	53, // [53:53] is the sub-list for extension type_name
-	53, // [53:53] is the sub-list for extension extendee
-	0,  // [0:53] is the sub-list for field type_name
+	50, // 49: throng.Message.keepers:type_name -> throng.Keepers
+	51, // 50: throng.Message.follow:type_name -> throng.Follow
+	52, // 51: throng.Message.tiles:type_name -> throng.Tiles
+	53, // 52: throng.Message.signal:type_name -> throng.Signal
+	53, // 53: throng.Message.invitation:type_name -> throng.Signal
+	54, // 54: throng.Message.route_request:type_name -> throng.RouteRequest
+	55, // 55: throng.Message.route:type_name -> throng.Route
+	56, // [56:56] is the sub-list for method output_type
+	56, // [56:56] is the sub-list for method input_type
+	56, // [56:56] is the sub-list for extension type_name
+	56, // [56:56] is the sub-list for extension extendee
+	0,  // [0:56] is the sub-list for field type_name
 }
 
 func init() { file_throng_message_proto_init() }
@@ -1203,6 +1260,7 @@ func file_throng_message_proto_init() {
 	file_throng_ownership_proto_init()
 	file_throng_replication_proto_init()
 	file_throng_room_proto_init()
+	file_throng_static_proto_init()
 	file_throng_message_proto_msgTypes[0].OneofWrappers = []any{
 		(*Message_Update)(nil),
 		(*Message_Direct)(nil),
@@ -1253,6 +1311,9 @@ func file_throng_message_proto_init() {
 		(*Message_Request)(nil),
 		(*Message_Response)(nil),
 		(*Message_Duplicate)(nil),
+		(*Message_Keepers)(nil),
+		(*Message_Follow)(nil),
+		(*Message_Tiles)(nil),
 		(*Message_Observed)(nil),
 		(*Message_Signal)(nil),
 		(*Message_Invitation)(nil),

@@ -93,10 +93,10 @@ func (o *Original) post(now seam.Time, event *log.Event) {
 
 // affordsPost pays for one copy of an unreliable event, or reports false. Its receivers are ranked by distance.
 func (r *Replicator) affordsPost(now seam.Time, size, rank, receivers int) bool {
-	if r.posted.debt(now) > -postedSaving/2*time.Duration(rank)/time.Duration(receivers) {
+	if r.posted.Debt(now) > -postedSaving/2*time.Duration(rank)/time.Duration(receivers) {
 		return false
 	}
-	r.posted.spend(now, size+postedOverhead, postedShare*float64(r.budget.Pace()), postedSaving)
+	r.posted.Spend(now, size+postedOverhead, postedShare*float64(r.budget.Pace()), postedSaving)
 	return true
 }
 

@@ -79,6 +79,8 @@ type Original struct {
 	retiredAt seam.Time
 
 	sends []*sendState
+	// Nil unless it has come to followers of static entities.
+	ushering *ushering
 	// The bundles that it is in, oldest first.
 	publications                        []*publication
 	crowding                            crowding
@@ -200,7 +202,7 @@ func (o *Original) Teleport(now seam.Time, scene string, pose motion.Pose) {
 		o.stream.Seal()
 	}
 	o.owner.placed(o)
-	o.presence.Scene, o.presence.ArrivedAt, o.subscription, o.readiness = scene, now, 0, readiness{}
+	o.presence.Scene, o.presence.ArrivedAt, o.subscription, o.readiness, o.ushering = scene, now, 0, readiness{}, nil
 	o.history.Reset(pose, now)
 	o.reckoning.teleports++
 	o.reanchor(now)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/meter"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/replication/forward"
@@ -73,7 +74,7 @@ type publication struct {
 	snapshotAt                uint64
 	snapshotBytes, batchBytes int
 	// What it costs the crowd, and its reliable events alone.
-	cost, eventCost meter
+	cost, eventCost meter.Meter
 	// The throttle that the first was charged at.
 	throttle    float64
 	publishedAt seam.Time
@@ -111,17 +112,17 @@ func (p *publication) queue() {
 
 // takesEvent reports whether the bundle has room for one more reliable one of the entity's.
 func (p *publication) takesEvent(now seam.Time) bool {
-	return p.dismissed || !p.membership.congested() && p.eventCost.debt(now) <= 0
+	return p.dismissed || !p.membership.congested() && p.eventCost.Debt(now) <= 0
 }
 
 func (p *publication) noteEvent(now seam.Time, event *log.Event) {
-	p.eventCost.spend(now, event.Size(), eventBytes/eventMemory.Seconds()/2, eventMemory)
+	p.eventCost.Spend(now, event.Size(), eventBytes/eventMemory.Seconds()/2, eventMemory)
 	p.urgent = true
 	p.queue()
 }
 
 func (p *publication) post(now seam.Time, event *log.Event) {
-	if p.cost.debt(now) < longestPause-publishSaving && !p.membership.congested() && len(p.posted) < limits.WaitingDatagrams {
+	if p.cost.Debt(now) < longestPause-publishSaving && !p.membership.congested() && len(p.posted) < limits.WaitingDatagrams {
 		p.posted, p.urgent = append(p.posted, event), true
 		p.queue()
 	}
@@ -129,10 +130,10 @@ func (p *publication) post(now seam.Time, event *log.Event) {
 
 // due reports whether it is time for the next batch.
 func (p *publication) due(now seam.Time) bool {
-	if throttle := p.membership.owner.throttle; throttle > p.throttle && p.cost.debt(now) > 0 {
-		p.cost.paidAt, p.throttle = now.Add(time.Duration(float64(p.cost.debt(now))*p.throttle/throttle)), throttle
+	if throttle := p.membership.owner.throttle; throttle > p.throttle && p.cost.Debt(now) > 0 {
+		p.cost.PaidAt, p.throttle = now.Add(time.Duration(float64(p.cost.Debt(now))*p.throttle/throttle)), throttle
 	}
-	hurried := p.urgent || p.position < p.original.stream.Anchored() || p.cost.debt(now) <= 0
+	hurried := p.urgent || p.position < p.original.stream.Anchored() || p.cost.Debt(now) <= 0
 	return hurried && now.Sub(p.publishedAt) >= publishPause && !p.membership.congested()
 }
 
@@ -183,8 +184,8 @@ func (p *publication) send(now seam.Time, end *proto.End) {
 	}
 	if !first {
 		p.throttle = l.owner.throttle
-		p.cost.spend(now, size, l.owner.publishRate(o), publishSaving)
-		p.cost.paidAt = min(p.cost.paidAt, now.Add(time.Duration(float64(longestPause)/max(l.owner.throttle, 0.5))))
+		p.cost.Spend(now, size, l.owner.publishRate(o), publishSaving)
+		p.cost.PaidAt = min(p.cost.PaidAt, now.Add(time.Duration(float64(longestPause)/max(l.owner.throttle, 0.5))))
 	}
 	p.position, p.emitted, p.posted, p.publishedAt = o.stream.Head(), o.stream.Emitted(), nil, now
 	p.echo.await(now)

@@ -44,6 +44,8 @@ type arrival struct {
 	link   *transport.Link
 	sender *sender
 	until  seam.Time
+	// Whether its entity has been looked for among the static ones, and found.
+	sought, static bool
 }
 
 // clearFor reports whether a message to a peer would arrive after all that are under way.
@@ -109,9 +111,12 @@ func (r *Replicator) receive(now seam.Time, a *arrival) {
 	case a.follows != 0 && a.sender != nil && a.sender.refused[a.Entity] == a.follows:
 		// The entity may be back, but the message would overtake the one before it.
 		receipt.Heir = cmp.Or(heir, r.node.Contact).Signed
-	case !a.addressed() || r.Original(a.Entity) != nil:
+	case !a.addressed() || r.Original(a.Entity) != nil || r.MayBeStatic(a.Entity) && (a.static || r.Statics.Loaded(a.Entity)):
 		r.view.Tell(view.Notice{Kind: view.Received, Peer: a.from, Entity: a.Entity, Name: a.Name, Data: a.Data, At: a.at, Unreliable: !a.Reliable})
 		receipt.Accepted = true
+	case r.MayBeStatic(a.Entity) && !a.sought && r.soughtBytes < limits.AllHeldBytes:
+		r.seekStatic(now, a)
+		return
 	case a.Reliable && now < a.until && r.Expected(a.Entity) && r.parkedBytes < limits.HeldBytes:
 		r.parked, r.parkedBytes = append(r.parked, a), r.parkedBytes+len(a.Data)+messageOverhead
 		return

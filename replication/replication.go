@@ -16,6 +16,7 @@ import (
 	"unique"
 
 	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/meter"
 	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/property"
 	"github.com/throng/throng/internal/seam"
@@ -39,6 +40,8 @@ type Replicator struct {
 	Expected  func(ident.EntityID) bool
 	// Inherited must Adopt a lasting entity whose owner has gone, or has fallen silent.
 	Inherited func(now seam.Time, b Blueprint, chain *certificate.Chain, silent bool)
+	// Statics is nil unless the node has static entities.
+	Statics Statics
 
 	node      *self.Node
 	links     *transport.Links
@@ -87,7 +90,7 @@ type neighbourhood struct {
 	// Those that are to be reviewed before the next tick, and those in line for poses, for properties and to be dialled.
 	unsettled, waiting, stale, toCall []*neighbour
 	// What properties and unreliable events have cost.
-	values, leastValues, posted meter
+	values, leastValues, posted meter.Meter
 	lastSync                    uint64
 	// Earliest first.
 	repeats []repeat
@@ -135,6 +138,8 @@ type mail struct {
 	// Those that have come ahead of their entities.
 	parked      []*arrival
 	parkedBytes int
+	// The size of those whose entities are being looked for on disk.
+	soughtBytes int
 	// The keys of the tags that name messages in a shared log.
 	secrets map[ident.PeerID][]byte
 }

@@ -21,16 +21,6 @@ const (
 	valueSaving                                    = 200 * time.Millisecond
 )
 
-// A meter holds one kind of traffic to a rate.
-type meter struct{ paidAt seam.Time }
-
-// debt is how long it takes until all has been paid for. It is negative while something is saved up.
-func (m *meter) debt(now seam.Time) time.Duration { return m.paidAt.Sub(now) }
-
-func (m *meter) spend(now seam.Time, bytes int, rate float64, saving time.Duration) {
-	m.paidAt = max(m.paidAt, now.Add(-saving)).Add(time.Duration(float64(bytes) / rate * float64(time.Second)))
-}
-
 // A sendState is one original as it is sent to one neighbour. It records what was sent, not what is to
 // be, so a congested link costs no queue: it catches up later with only the latest.
 type sendState struct {
@@ -175,7 +165,7 @@ func (r *Replicator) sendValues(now seam.Time) {
 	}
 	left := r.budget.Left(now)
 	for range len(r.stale) {
-		if r.leastValues.debt(now) > 0 && (left <= 0 || r.values.debt(now) > 0) {
+		if r.leastValues.Debt(now) > 0 && (left <= 0 || r.values.Debt(now) > 0) {
 			break
 		}
 		n := r.stale[0]
@@ -185,9 +175,9 @@ func (r *Replicator) sendValues(now seam.Time) {
 			r.stale = append(r.stale, n)
 		} else if bytes := n.sendValues(now); bytes > 0 {
 			bytes += 2 * transport.PacketOverhead // Its acknowledgement costs a packet too.
-			r.values.spend(now, bytes, most, valueSaving)
-			if left -= bytes; r.leastValues.debt(now) <= 0 {
-				r.leastValues.spend(now, bytes, least, valueSaving)
+			r.values.Spend(now, bytes, most, valueSaving)
+			if left -= bytes; r.leastValues.Debt(now) <= 0 {
+				r.leastValues.Spend(now, bytes, least, valueSaving)
 			} else {
 				r.budget.Yields(bytes)
 			}

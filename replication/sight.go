@@ -59,7 +59,7 @@ func approach(a, b *interest.Presence) (distance, closing float64) {
 func (n *neighbour) levelFor(now seam.Time, o *Original, has level) (needs level, nearest float64) {
 	nearest = math.Inf(1)
 	favoured := o.favours(n.contact.Peer)
-	if favoured && slices.Contains(n.sought.by, o) {
+	if favoured && slices.Contains(n.sought.by, o) || o.ushers(now, n) {
 		return full, n.distance
 	}
 	// One that has the entity from a bundle needs its stub only to work out what to send in return.

@@ -103,7 +103,7 @@ func (r *Replicator) succeed(now seam.Time, t *replica) {
 	switch {
 	case own != nil:
 		verdict = t.proof().After(own.chain)
-	case s != nil && s.stream != t.id() && !keptAnew(s, t):
+	case s != nil && s.stream != t.id():
 		verdict = t.proof().After(s.chain)
 	case s == nil && old != nil:
 		verdict = t.proof().After(&certificate.Chain{Entity: t.Entity()})
@@ -145,12 +145,6 @@ func (r *Replicator) tellOfSuccessor(t *replica) {
 func Successor(chain *certificate.Chain, owner *contact.Contact) *proto.Message {
 	body := &proto.HandOver_Successor{Successor: &proto.Successor{Chain: chain.Proto(), Contact: owner.Signed}}
 	return &proto.Message{Body: &proto.Message_HandOver{HandOver: &proto.HandOver{Entity: chain.Entity.Bytes(), Body: body}}}
-}
-
-// keptAnew reports whether an operator has put a persistent entity in the world again, under the same chain.
-func keptAnew(s *succession, t *replica) bool {
-	return t.chain.Generation > 0 && t.chain.Generation == s.chain.Generation && t.chain.Epoch == 0 && s.chain.Epoch == 0 &&
-		(t.id().Incarnation != s.stream.Incarnation || t.id().Counter > s.stream.Counter)
 }
 
 // noteHeir takes an owner's word of whom it has given an entity to.

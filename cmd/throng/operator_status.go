@@ -74,7 +74,7 @@ func printStatus(to io.Writer, s *operator.Status) error {
 	}
 	if o := s.Operator; o != nil {
 		row("Store", "%d B, %d saves, %d failed", o.StoreBytes, o.Saves, o.SaveFailures)
-		row("Entities", "%d, %d lent", o.Entities, o.Lent)
+		row("Entities", "%d, %d lent, %d static", o.Entities, o.Lent, o.Static)
 		row("Tasks", "%d, with %d runs, %d failed, %d ticks missed", o.Tasks, o.TaskRuns, o.TaskFailures, o.TicksMissed)
 		row("Requests", "%d done, %d refused, %d failed", o.RequestsDone, o.RequestsRefused, o.RequestsFailed)
 	}

@@ -224,6 +224,23 @@ const (
 	QueuedBytes  = 16 << 20
 )
 
+// Static entities.
+const (
+	// Keepers bounds the operators whose static entities a node follows.
+	Keepers = 16
+	// FollowedTiles bounds those that it follows at each, which is room for two entities of the largest interest, and
+	// FollowedStaticBytes the entities in them.
+	FollowedTiles       = 1 << 15
+	FollowedStaticBytes = 32 << 20
+	// CachedStaticBytes bounds those of the tiles that it has left.
+	CachedStaticBytes = 64 << 20
+	// KeptWatches bounds the tiles of all of a keeper's followers, and KeptStaticBytes the entities that it has in memory.
+	KeptWatches     = 1 << 20
+	KeptStaticBytes = 256 << 20
+	// StaticSearches bounds the entities that messages and questions have it look for on disk.
+	StaticSearches = 4096
+)
+
 // Blobs.
 const (
 	// Blob bounds one, so that the list of its chunks' hashes fits a message.

@@ -9,6 +9,7 @@ import (
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
+	"github.com/throng/throng/replication"
 	"github.com/throng/throng/transport"
 )
 
@@ -69,7 +70,7 @@ func (f *Manager) plainCause(q *inquiry) (Cause, bool) {
 	case listed:
 		return NotPolled, true
 	case q.owner.peer == f.node.Peer:
-		return NoSuchEntity, true
+		return NoSuchEntity, !f.replicator.MayBeStatic(q.entity)
 	}
 	return NoInterest, len(f.watchers()) == 0
 }
@@ -91,6 +92,10 @@ func (f *Manager) pursueInquiry(now seam.Time, q *inquiry) {
 		f.conclude(q, cause)
 		return
 	}
+	if q.owner.peer == f.node.Peer {
+		f.inquireAtHome(now, q)
+		return
+	}
 	switch open, lost := f.reach(now, &q.owner); {
 	case lost || now.Sub(q.startedAt) >= Patience:
 		f.conclude(q, Unreachable)
@@ -100,6 +105,18 @@ func (f *Manager) pursueInquiry(now seam.Time, q *inquiry) {
 	}
 }
 
+func (f *Manager) inquireAtHome(now seam.Time, q *inquiry) {
+	if q.owner.told {
+		return
+	}
+	q.owner.told = true
+	f.replicator.Statics.Find(now, q.entity, func(_ seam.Time, found *replication.Blueprint) {
+		if f.inquiries.Get(q.entity) == q {
+			f.conclude(q, map[bool]Cause{true: Own, false: NoSuchEntity}[found != nil])
+		}
+	})
+}
+
 func (f *Manager) conclude(q *inquiry, cause Cause) {
 	q.owner.dismiss()
 	f.inquiries.Delete(q.entity)
@@ -107,25 +124,42 @@ func (f *Manager) conclude(q *inquiry, cause Cause) {
 }
 
 func (f *Manager) readInquiry(now seam.Time, link *transport.Link, entity ident.EntityID, m *proto.Inquiry) {
-	reply := &proto.Explanation{}
-	switch o, heir := f.replicator.Original(entity), f.replicator.Heir(entity); {
-	case o == nil && heir != nil:
-		reply.Heir = heir.Signed
-	case o == nil:
-	case o.Presence().Hidden:
-		reply.Cause = proto.Explanation_CAUSE_HIDDEN
-	default:
-		it := o.Snapshot(now)
-		here := slices.DeleteFunc(m.GetWatchers(), func(w *proto.Inquiry_Watcher) bool { return w.GetScene() != it.Scene })
-		if reply.Cause = proto.Explanation_CAUSE_TOO_FAR; len(here) == 0 {
-			reply.Cause = proto.Explanation_CAUSE_OTHER_SCENE
-		} else if slices.ContainsFunc(here, func(w *proto.Inquiry_Watcher) bool {
-			return w.GetPosition().Geom().Near(it.Pose.Position, min(w.GetInterest(), f.node.CellSize)+it.Radius)
-		}) {
-			reply.Cause = proto.Explanation_CAUSE_IN_RANGE
+	reply := func(_ seam.Time, it *replication.Blueprint) {
+		explanation := &proto.Explanation{}
+		if heir := f.replicator.Heir(entity); it != nil {
+			explanation.Cause = f.judge(it, m.GetWatchers())
+		} else if heir != nil {
+			explanation.Heir = heir.Signed
 		}
+		answer(link, entity, &proto.HandOver{Body: &proto.HandOver_Explanation{Explanation: explanation}})
 	}
-	answer(link, entity, &proto.HandOver{Body: &proto.HandOver_Explanation{Explanation: reply}})
+	switch o := f.replicator.Original(entity); {
+	case o != nil:
+		reply(now, new(o.Blueprint(now)))
+	case f.replicator.MayBeStatic(entity) && f.searching < limits.Inquiries:
+		f.searching++
+		f.replicator.Statics.Find(now, entity, func(now seam.Time, it *replication.Blueprint) {
+			f.searching--
+			reply(now, it)
+		})
+	case !f.replicator.MayBeStatic(entity):
+		reply(now, nil)
+	}
+}
+
+func (f *Manager) judge(it *replication.Blueprint, watchers []*proto.Inquiry_Watcher) proto.Explanation_Cause {
+	here := slices.DeleteFunc(watchers, func(w *proto.Inquiry_Watcher) bool { return w.GetScene() != it.Scene })
+	switch {
+	case it.Hidden:
+		return proto.Explanation_CAUSE_HIDDEN
+	case len(here) == 0:
+		return proto.Explanation_CAUSE_OTHER_SCENE
+	case slices.ContainsFunc(here, func(w *proto.Inquiry_Watcher) bool {
+		return w.GetPosition().Geom().Near(it.Pose.Position, min(w.GetInterest(), f.node.CellSize)+it.Radius)
+	}):
+		return proto.Explanation_CAUSE_IN_RANGE
+	}
+	return proto.Explanation_CAUSE_TOO_FAR
 }
 
 func (f *Manager) readExplanation(now seam.Time, link *transport.Link, entity ident.EntityID, m *proto.Explanation) {

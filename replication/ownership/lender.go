@@ -119,9 +119,9 @@ func (f *Manager) Lend(now seam.Time, entity ident.EntityID, to ident.PeerID) bo
 	return o != nil
 }
 
-// Decline answers a bid for an entity that cannot be lent now.
-func (f *Manager) Decline(bid Bid) {
-	answer(f.links.Find(bid.Peer), bid.Entity, decline(&proto.Decline{Reason: proto.Decline_REASON_BUSY}))
+// Decline answers a bid for an entity that cannot be lent.
+func (f *Manager) Decline(bid Bid, why proto.Decline_Reason) {
+	answer(f.links.Find(bid.Peer), bid.Entity, decline(&proto.Decline{Reason: why}))
 }
 
 // Recall ends a loan as soon as its borrower has let go, or its lease is over.

@@ -62,6 +62,8 @@ type Manager struct {
 	// The silent owners that the node has taken lasting entities from.
 	deposed   ordered.Map[ident.PeerID, *deposed]
 	inquiries ordered.Map[ident.EntityID, *inquiry]
+	// Other peers' inquiries whose entities are being looked for on disk.
+	searching int
 }
 
 // New returns a manager with nothing under way. Unless it accepts gifts, the node takes only the entities that it has claimed.

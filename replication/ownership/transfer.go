@@ -212,6 +212,10 @@ func (f *Manager) answerClaim(now seam.Time, c claimant) bool {
 		return true
 	case o == nil && heir != nil && f.committing(c.entity, heir.Peer) && patient:
 		return false // The heir could not yet say anything but that it is not the owner.
+	case f.replicator.MayBeStatic(c.entity):
+		if f.lender.takesBid(peer, c.entity) {
+			return true
+		}
 	case o == nil:
 		if m.Reason = proto.Decline_REASON_NOT_OWNER; heir != nil {
 			m.Heir = heir.Signed

@@ -137,6 +137,14 @@ func (t *Replica) Describe(m *proto.Snapshot) {
 	}
 }
 
+// Fix is all that a static entity's replica is told. One that has jumped does not blend from the last.
+func (t *Replica) Fix(now seam.Time, scene, kind string, pose motion.Pose, radius float64, jumped bool) {
+	if t.kind, t.Presence = unique.Make(kind), (interest.Presence{Scene: scene, Position: pose.Position, Radius: radius}); jumped {
+		t.teleports++
+	}
+	t.blend.Snap(motion.State{Pose: pose, At: now})
+}
+
 // Place takes an anchor that was sent at some time, unless the replica has a later one. If that leaves it unseen, it vanishes
 // from where it was.
 func (v *View) Place(now seam.Time, t *Replica, m *proto.Anchor, sentAt seam.Time, from Source, seen func() bool) {

@@ -1,0 +1,141 @@
+package operator
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/throng/throng/engine"
+	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/operator/internal/store"
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/replication/static"
+)
+
+// So many tiles are read between two rounds of ticks and requests.
+const tilesAtOnce = 512
+
+// openKeeper has players follow the operator, once it has an entity that is static or may be soon.
+func (o *Operator) openKeeper(now seam.Time, e *engine.Engine) {
+	if o.keeper == nil && o.serving && (o.census.Count > 0 || o.entities.Len() > o.busy) {
+		o.keeper = static.Keep(now, e.Statics(), uint64(o.facts.Start)<<generationBits)
+	}
+}
+
+// showStatics returns the tile of each entity that has woken where it stood.
+func (o *Operator) showStatics(now seam.Time, e *engine.Engine, b *batch) (woken map[ident.EntityID]static.Key) {
+	if o.openKeeper(now, e); o.keeper == nil {
+		return nil
+	}
+	for _, change := range b.statics {
+		id, r := static.IDOf(change.id), change.record
+		switch next := b.shownLast(change.id); {
+		case r != nil:
+			if live := e.Replicator().Original(change.id); live != nil {
+				live.Rest(now)
+			}
+			o.keeper.Put(*r.home, id, change.version, &r.blueprint)
+		case next == nil:
+			o.keeper.Remove(id, proto.Gone_REASON_DESPAWNED)
+		case next.teleports != 0:
+			o.keeper.Remove(id, proto.Gone_REASON_MOVED)
+		default:
+			o.keeper.Remove(id, proto.Gone_REASON_WOKEN)
+			put(&woken, change.id, *change.from)
+		}
+	}
+	return woken
+}
+
+// shownLast returns the record with which an entity that was not awake is put in the world, or nil. A static one that is changed
+// as it is despawned wakes for that moment, so that its watchers see how it ends.
+func (b *batch) shownLast(id ident.EntityID) *record {
+	if last := b.despawned[id]; last != nil && last.home != nil && last.edited {
+		return last
+	}
+	return b.entities.Get(id)
+}
+
+// usher sends an entity that has just been placed to the players nearby.
+func (o *Operator) usher(now seam.Time, e *engine.Engine, id ident.EntityID, r *record, woken map[ident.EntityID]static.Key) {
+	if live := e.Replicator().Original(id); live != nil && o.keeper != nil {
+		here := static.KeyOf(&r.blueprint, o.census.CellSize)
+		links := o.keeper.Followers(here)
+		if before, ok := woken[id]; ok && before != here {
+			links = append(links, o.keeper.Followers(before)...)
+		}
+		live.Usher(now, links)
+	}
+}
+
+// ignoreKeeper is for an operator that cannot read its store, which the keeper would otherwise wake without end.
+func (o *Operator) ignoreKeeper() {
+	if o.keeper != nil {
+		o.engine.Do(func(seam.Time, *engine.Engine) { o.keeper.Wanted(0) })
+	}
+}
+
+// serveKeeper reads what the keeper waits for. After a failure, that is asked for again in the next round.
+func (o *Operator) serveKeeper() {
+	if o.keeper == nil {
+		return
+	}
+	var keys []static.Key
+	var sought []ident.EntityID
+	o.engine.Do(func(seam.Time, *engine.Engine) {
+		keys, sought = o.keeper.Wanted(tilesAtOnce), o.keeper.Sought(tilesAtOnce)
+	})
+	if tiles, err := o.readTiles(keys); err == nil && len(keys) > 0 {
+		o.engine.Do(func(seam.Time, *engine.Engine) {
+			for i, key := range keys {
+				o.keeper.Load(key, tiles[i])
+			}
+		})
+	}
+	tx := o.begin(&batch{})
+	for _, id := range sought {
+		var found *blueprint
+		if r := tx.record(id); tx.err != nil {
+			return
+		} else if r != nil {
+			found = &r.blueprint
+		}
+		o.engine.Do(func(now seam.Time, _ *engine.Engine) { o.keeper.Found(now, id, found) })
+	}
+}
+
+func (o *Operator) readTiles(keys []static.Key) ([][]*static.Entry, error) {
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	tiles, prefixes := make([][]*static.Entry, len(keys)), make([][]byte, len(keys))
+	for i, key := range keys {
+		prefixes[i] = key.Bytes()
+	}
+	add := func(tile int, key, value []byte) {
+		if r, version, err := o.decodeRecord(value); err != nil {
+			o.config.Logger.Error("a static entity cannot be read", "error", err)
+		} else {
+			tiles[tile] = append(tiles[tile], static.NewEntry(idAtEnd(key), version, &r.blueprint))
+		}
+	}
+	unsaved := map[store.Record][]byte{}
+	for _, layer := range o.unsavedRows() {
+		maps.Copy(unsaved, layer)
+	}
+	err := o.store.Gather(store.Statics, prefixes, limits.Replicas, func(tile int, key, value []byte) {
+		if _, replaced := unsaved[store.Record{Table: store.Statics, Key: string(key)}]; !replaced {
+			add(tile, key, value)
+		}
+	})
+	for row, value := range unsaved {
+		if key := []byte(row.Key); row.Table == store.Statics && value != nil {
+			prefix := key[:len(key)-len(static.ID{})]
+			if tile := slices.IndexFunc(prefixes, func(p []byte) bool { return slices.Equal(p, prefix) }); tile >= 0 {
+				add(tile, key, value)
+			}
+		}
+	}
+	return tiles, err
+}
