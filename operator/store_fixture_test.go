@@ -19,7 +19,7 @@ import (
 )
 
 // Studios have stores like these, so none is ever made again. A new format gets a fixture beside them.
-var storeFixtures = []string{"testdata/format-1.db.gz"}
+var storeFixtures = []string{"testdata/format-1.db.gz", "testdata/format-2.db.gz"}
 
 var newStoreFixture = flag.String("new-store-fixture", "", "write a fixture of the present format to this new file")
 

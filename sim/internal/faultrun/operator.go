@@ -11,7 +11,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/throng/throng/engine"
 	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/harness"
+	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/operator"
 )
 
@@ -79,6 +82,20 @@ func (r *run) spawnPersistent(tx *operator.Tx, p *player) error {
 		r.register(e)
 	}
 	return nil
+}
+
+// keepsStatic looks for an entity that an operator serves from its store, and so has no facade.Entity for.
+func (p *player) keepsStatic(id facade.EntityID) (state facade.Replica, kept bool) {
+	serves := false
+	harness.Of(p.Node).Do(func(_ seam.Time, e *engine.Engine) { serves = e.Replicator().Statics != nil })
+	_ = p.operator.Update(func(tx *operator.Tx) error { // One that has stopped keeps none.
+		if e, found := tx.Entity(id); found && serves {
+			_, lent := e.Borrower()
+			state, kept = e.Replica(), !lent
+		}
+		return nil
+	})
+	return state, kept
 }
 
 // crashOperator leaves the store as it is on disk, which closing would add to.

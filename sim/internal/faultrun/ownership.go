@@ -122,12 +122,23 @@ func (r *run) involve(e *entity, with *player) {
 	}
 }
 
+// holds returns an entity's state if a game owns it.
+func (p *player) holds(e *entity) (facade.Replica, bool) {
+	if own, ok := p.view.Entity(e.id); ok {
+		return own.Replica(), true
+	}
+	if p.operator != nil && e.persistent {
+		return p.keepsStatic(e.id)
+	}
+	return facade.Replica{}, false
+}
+
 // findOwner asks every game whether it owns an entity. One that sleeps cannot be asked, and is taken to keep what it had.
 func (r *run) findOwner(e *entity) {
 	var holders []*player
 	for _, p := range r.players {
 		if r.awake(p) {
-			if _, owns := p.view.Entity(e.id); owns {
+			if _, owns := p.holds(e); owns {
 				holders = append(holders, p)
 			}
 		}
@@ -198,7 +209,7 @@ func (r *run) acquire(e *entity, p *player) {
 	}
 	r.letGo(e)
 	e.original, _ = p.view.Entity(e.id)
-	state := e.original.Replica()
+	state, _ := p.holds(e)
 	r.checkArrival(e, p, state, undisturbed)
 	r.involve(e, p)
 	e.owner, e.owners, p.entities = p, append(e.owners, p), append(p.entities, e)
