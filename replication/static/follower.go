@@ -83,7 +83,7 @@ func (f *Follower) Message(now seam.Time, link *transport.Link, message *proto.M
 		if f.own != nil {
 			f.own.follow(link, body.Follow)
 		} else if !link.Congested() {
-			send(link, &proto.Message{Body: &proto.Message_Tiles{Tiles: &proto.Tiles{Seen: body.Follow.GetNumber(), Closed: true}}})
+			link.Send(keeperClass, &proto.Message{Body: &proto.Message_Tiles{Tiles: &proto.Tiles{Seen: body.Follow.GetNumber(), Closed: true}}})
 		}
 	default:
 		return false

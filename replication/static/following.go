@@ -85,7 +85,7 @@ func (f *Follower) askOnce(s *source, fresh bool) {
 	if m.Add = listsOf(add); s.link == nil {
 		f.own.follow(nil, m)
 	} else {
-		send(s.link, &proto.Message{Body: &proto.Message_Follow{Follow: m}})
+		s.link.Send(followerClass, &proto.Message{Body: &proto.Message_Follow{Follow: m}})
 	}
 }
 

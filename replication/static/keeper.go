@@ -63,7 +63,7 @@ func Keep(now seam.Time, home *Follower, floor uint64) *Keeper {
 	k := &Keeper{home: home, floor: floor, tiles: map[Key]*heldTile{}, byID: map[ID]heldEntry{}}
 	home.own, home.replicator.Statics = k, k
 	home.hear(now, home.node.Contact)
-	home.flood(home.node.Contact)
+	home.flood(keeperClass, home.node.Contact)
 	return k
 }
 

@@ -110,14 +110,14 @@ func (f *Follower) tend(now seam.Time, s *source, wanted bool) {
 	}
 	if s.untold && s.answering && now >= f.floodAt {
 		s.untold, s.told, f.floodAt = false, s.contact.Incarnation, now.Add(floodPause)
-		f.flood(s.contact)
+		f.flood(followerClass, s.contact)
 	}
 }
 
-func (f *Follower) flood(keeper *contact.Contact) {
+func (f *Follower) flood(class seam.Class, keeper *contact.Contact) {
 	for peer, link := range f.links.All() {
 		if link.Open() && !link.Congested() && peer != keeper.Peer {
-			send(link, &proto.Message{Body: &proto.Message_Keepers{Keepers: &proto.Keepers{Contacts: [][]byte{keeper.Signed}}}})
+			link.Send(class, &proto.Message{Body: &proto.Message_Keepers{Keepers: &proto.Keepers{Contacts: [][]byte{keeper.Signed}}}})
 		}
 	}
 }
@@ -137,7 +137,7 @@ func (f *Follower) Described(now seam.Time, link *transport.Link) {
 		}
 	}
 	if len(known) > 0 && link.OpenedAt() == now {
-		send(link, &proto.Message{Body: &proto.Message_Keepers{Keepers: &proto.Keepers{Contacts: known}}})
+		link.Send(followerClass, &proto.Message{Body: &proto.Message_Keepers{Keepers: &proto.Keepers{Contacts: known}}})
 	}
 }
 

@@ -24,6 +24,10 @@ const (
 	workRate, workBurst = 50_000, 2 * time.Second
 )
 
+// All that a keeper says takes one lane, where a town holds up no pose and no answer. What a follower says is small, and must
+// not wait for what it forwards.
+const keeperClass, followerClass = seam.Forwarding, seam.Interest
+
 // A subscriber is a follower as its keeper knows it.
 type subscriber struct {
 	// Nil: the keeper's own node.
@@ -274,9 +278,6 @@ func (k *Keeper) send(now seam.Time, s *subscriber, m *proto.Tiles) {
 	if m.Seen = s.seen; s.link == nil {
 		k.home.readTiles(now, k.home.sources.Get(k.home.node.Peer), m)
 	} else {
-		send(s.link, &proto.Message{Body: &proto.Message_Tiles{Tiles: m}})
+		s.link.Send(keeperClass, &proto.Message{Body: &proto.Message_Tiles{Tiles: m}})
 	}
 }
-
-// send takes the one lane of all these messages, where a town holds up no pose and no answer.
-func send(link *transport.Link, m *proto.Message) { link.Send(seam.Forwarding, m) }
