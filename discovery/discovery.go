@@ -111,15 +111,16 @@ func (d *Discovery) Online() bool { return d.online }
 func (d *Discovery) Joined() bool { return d.joined }
 
 // Tick runs the timers. A node that is of use to newcomers, as a cell's server or an ample relay, stays in touch with its
-// seeds: they then know whom to send newcomers to, even after a restart, and it notices the end of a partition.
-func (d *Discovery) Tick(now seam.Time, useful bool) {
+// seeds: they then know whom to send newcomers to, even after a restart, and it notices the end of a partition. So does
+// one that has lost all who may serve.
+func (d *Discovery) Tick(now seam.Time, inTouch bool) {
 	d.startedAt = cmp.Or(d.startedAt, now)
 	if calling := d.callNearby(now); !d.joined && len(d.config.Seeds) == 0 && !d.searchesLAN(now, calling) && !d.searchesMemory(now) {
 		d.found(now)
 	}
 	d.checkIfCutOff(now)
 	for i, s := range d.seeds {
-		if (!d.online || useful && s.remembered == nil) && (i == 0 || d.seeds[i-1].err != nil || now.Sub(d.startedAt) >= firstSeedHeadStart) {
+		if (!d.online || inTouch && s.remembered == nil) && (i == 0 || d.seeds[i-1].err != nil || now.Sub(d.startedAt) >= firstSeedHeadStart) {
 			d.attend(now, s)
 		}
 	}

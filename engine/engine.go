@@ -271,7 +271,7 @@ func (e *Engine) tick(now seam.Time) {
 	e.tickAt = now.Add(tickEvery)
 	e.reviewUplink(now)
 	e.links.Tick(now)
-	e.discovery.Tick(now, e.interest.ServesCell(now) || e.links.Ample())
+	e.discovery.Tick(now, e.interest.ServesCell(now) || e.links.Ample() || e.stranded())
 	e.tendConnectivity(now)
 	e.overlay.Tick(now, e.reachability.Reachable())
 	if e.links.Strained() && (e.interest.ServesCell(now) || e.overlay.Relieved()) {

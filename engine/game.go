@@ -137,6 +137,19 @@ func (e *Engine) WorldName() string { return e.node.WorldName }
 // Online reports whether the node is in its world now.
 func (e *Engine) Online() bool { return e.ousted == nil && e.discovery.Online() }
 
+// stranded reports whether the node may not serve, and reaches nobody who does. Its neighbours alone keep it online.
+func (e *Engine) stranded() bool {
+	if e.node.Access.LetsServe(e.TicketOf(e.node.Peer)) {
+		return false
+	}
+	for _, link := range e.links.All() {
+		if link.Open() && link.Serving() {
+			return false
+		}
+	}
+	return true
+}
+
 // A node that has been offline has found its cells' servers again by this time. Until then it may be asking only itself.
 const rejoiningTime = 3 * time.Second
 

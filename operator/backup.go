@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -75,15 +76,16 @@ func restore(backup, location string, vet func(store.Reader) error) error {
 	return notOverwritten(location, store.Copy(location, file))
 }
 
-func restoreToDatabase(backup, location string, vet func(store.Reader) error) error {
-	return store.Check(backup, func(from store.Reader) error {
+func restoreToDatabase(backup, location string, vet func(store.Reader) error) (copyErr error) {
+	err := store.Check(backup, func(from store.Reader) error {
 		stored, err := readFacts(from)
 		if err = errors.Join(err, vet(from)); err != nil {
 			return err
 		} else if stored == nil {
 			return fmt.Errorf("%w: no operator has used it", facade.ErrInvalid)
 		}
-		_, err = copyChecked(from, location, stored.Peer)
-		return err
+		_, copyErr = copyChecked(from, location, stored.Peer)
+		return nil
 	})
+	return cmp.Or(err, copyErr)
 }

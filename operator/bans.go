@@ -3,6 +3,7 @@ package operator
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 
 	"github.com/throng/throng/engine"
@@ -45,7 +46,10 @@ func (o *Operator) PublishBan(ban Ban) error {
 		return err
 	}
 	defer o.publish()
-	return errors.Join(err, o.commit(&batch{}))
+	if storeErr := o.commit(&batch{}); storeErr != nil {
+		err = errors.Join(err, fmt.Errorf("the ban holds, but is not stored yet, so publish it again if this process stops first: %w", storeErr))
+	}
+	return err
 }
 
 // peekBans returns those in a store, however large, at once. A store that is missing has none.

@@ -27,6 +27,8 @@ type cable struct {
 	// The next statement with these bytes pulls it: before it has arrived, or before its answer has.
 	trap    atomic.Pointer[[]byte]
 	deliver atomic.Bool
+	// It then cuts only that statement's connection.
+	brief atomic.Bool
 
 	mu    sync.Mutex
 	conns []net.Conn
@@ -69,7 +71,11 @@ func (c *cable) carry(near net.Conn, server string) {
 		n, err := near.Read(sent)
 		if trap := c.trap.Load(); trap != nil && bytes.Contains(sent[:n], *trap) {
 			c.trap.Store(nil)
-			if c.pull(); c.deliver.Load() {
+			if !c.brief.Load() {
+				c.pull()
+			}
+			_ = near.Close()
+			if c.deliver.Load() {
 				_, _ = far.Write(sent[:n])
 				<-answered
 			}
@@ -178,6 +184,34 @@ func TestACommitThatIsCutOffTakesEffectOnce(t *testing.T) {
 	}
 }
 
+func TestNoTileIsReadWhileACommitIsInDoubt(t *testing.T) {
+	var huts []facade.EntityID
+	config := countingOperator()
+	config.Services["paint"] = func(tx *operator.Tx, _ operator.Request) ([]byte, error) {
+		for hut := range tx.Entities("") {
+			storeMust(t, hut.Set("colour", []byte("red")))
+		}
+		return nil, tx.Put("trap", []byte{})
+	}
+	s, c := newCableStage(t, config)
+	for range 2 {
+		huts = append(huts, s.spawnPersistent(facade.EntityConfig{Pose: at(5000, 1)}))
+	}
+	p := s.player()
+	p.expectAnswer(p.send(countingRequest("n", "")), "1")
+	c.deliver.Store(true)
+	c.brief.Store(true)
+	c.trap.Store(new([]byte("trap")))
+	storeMust(t, p.avatar().Teleport("", at(5000, 0)))
+	paint := p.send(facade.Request{Service: "paint"})
+	s.run(5 * time.Second)
+	c.mend(s)
+	p.expectAnswer(paint, "")
+	s.changePersistent(huts[0], func(e *operator.Entity) error { return e.Set("colour", []byte("blue")) })
+	s.run(3 * time.Second)
+	p.expectTrueView(100)
+}
+
 func TestAnOperatorThatHasBeenReplacedCommitsNothing(t *testing.T) {
 	s, c := newCableStage(t, countingOperator())
 	s.update(func(tx *operator.Tx) error { _, err := raiseStoredCount(tx, "n"); return err })
@@ -243,6 +277,7 @@ func TestAStoresLocationIsCheckedAndItsSecretsAreNotShown(t *testing.T) {
 	for _, location := range []string{
 		"mysql://ann:secret@127.0.0.1/world", "Postgres://ann:secret@127.0.0.1/world", " postgres://ann:secret@127.0.0.1/world",
 		"jdbc:postgresql://127.0.0.1/world?password=secret", "host=127.0.0.1 password=secret",
+		"postgres:/ann:secret@127.0.0.1/world", "postgres:ann:secret@127.0.0.1/world",
 		"postgres://ann:se/secret@127.0.0.1/world", "postgres://ann:secret@127.0.0.1:port/world",
 	} {
 		if _, err := operator.Attach(node, operator.Config{Store: location}); !errors.Is(err, facade.ErrInvalid) || strings.Contains(err.Error(), "secret") {

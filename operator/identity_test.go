@@ -10,6 +10,7 @@ import (
 
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/operator"
+	"github.com/throng/throng/sim"
 )
 
 func TestOnlyANamedOperatorAnswers(t *testing.T) {
@@ -38,6 +39,45 @@ func TestOnlyANamedOperatorAnswers(t *testing.T) {
 	if done := impostor.Stats().RequestsDone; done > 0 {
 		t.Errorf("the impostor has answered %d", done)
 	}
+}
+
+func TestPlayersWhoMayNotServeFindTheirOperatorsSuccessorAmongTheirSeeds(t *testing.T) {
+	authority, err := operator.NewAuthority(storeWorld, fixtureAuthority, operator.Rules{OperatorsServe: true})
+	storeMust(t, err)
+	s := &storeStage{T: t, config: countingOperator(), network: sim.NewNetwork(sim.NetworkConfig{Seed: 1, Delay: 20 * time.Millisecond})}
+	join := func(key byte, role string, seeds ...string) *facade.Node {
+		ticket, err := authority.Issue(facade.Holder{Peer: facade.PeerIDOf(storeKey(key)), Role: role, Expires: s.network.Now().Add(time.Hour)})
+		storeMust(t, err)
+		node, err := s.network.Join(facade.Config{World: storeWorld, Key: storeKey(key), Authority: authority.PublicKey(), Ticket: ticket, Seeds: seeds, Compatible: facade.Versions("2")})
+		storeMust(t, err)
+		return node
+	}
+	s.config.Store = filepath.Join(t.TempDir(), "world.db")
+	s.op = s.attach(join(1, facade.RoleOperator), s.config)
+	// The network gives out its addresses in order, so this is the fourth node's.
+	const standby = "198.18.0.4:4700"
+	ann, bob := s.playerOn(join(2, "", s.op.Node().Addr(), standby)), s.playerOn(join(3, "", s.op.Node().Addr(), standby))
+	s.within(5*time.Second, "they meet", func() bool { return ann.lists(bob.avatar().ID()) })
+	s.network.Crash(s.op.Node())
+	storeMust(t, s.op.Close())
+	successor := s.joinAsFounder(authority)
+	if s.op = s.attach(successor, s.config); successor.Addr() != standby {
+		t.Fatalf("the successor is at %s", successor.Addr())
+	}
+	ann.expectAnswer(ann.send(countingRequest("n", "")), "1")
+}
+
+// joinAsFounder has a version of its own, or the network would give it the running players for seeds.
+func (s *storeStage) joinAsFounder(authority *operator.Authority) *facade.Node {
+	ticket, err := authority.Issue(facade.Holder{Peer: facade.PeerIDOf(storeKey(1)), Role: facade.RoleOperator, Expires: s.network.Now().Add(time.Hour)})
+	storeMust(s, err)
+	joined := false
+	node, err := s.network.Join(facade.Config{
+		World: storeWorld, Key: storeKey(1), Authority: authority.PublicKey(), Ticket: ticket, Version: "2", Compatible: func(string) bool { return joined },
+	})
+	storeMust(s, err)
+	joined = true
+	return node
 }
 
 // oneSword is an operator whose service gives away its only entity, and whose tick counts.

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -13,8 +14,8 @@ import (
 	"github.com/throng/throng/replication/static"
 )
 
-// So many tiles are read between two rounds of ticks and requests.
-const tilesAtOnce = 512
+// So many tiles and single entities are read between two rounds of ticks and requests.
+const tilesAtOnce, searchesAtOnce = 512, 64
 
 // openKeeper has players follow the operator, once it has an entity that is static or may be soon.
 func (o *Operator) openKeeper(now seam.Time, e *engine.Engine) {
@@ -78,25 +79,27 @@ func (o *Operator) ignoreKeeper() {
 
 // serveKeeper reads what the keeper waits for. After a failure, that is asked for again in the next round.
 func (o *Operator) serveKeeper() {
-	if o.keeper == nil {
+	// The database may hold a batch in doubt, of which the keeper has not been told.
+	if o.keeper == nil || o.doubted != nil {
+		o.ignoreKeeper()
 		return
 	}
 	var keys []static.Key
 	var sought []ident.EntityID
 	o.engine.Do(func(seam.Time, *engine.Engine) {
-		keys, sought = o.keeper.Wanted(tilesAtOnce), o.keeper.Sought(tilesAtOnce)
+		keys, sought = o.keeper.Wanted(tilesAtOnce), o.keeper.Sought(searchesAtOnce)
 	})
 	if tiles, err := o.readTiles(keys); err == nil && len(keys) > 0 {
-		o.engine.Do(func(seam.Time, *engine.Engine) {
-			for i, key := range keys {
-				o.keeper.Load(key, tiles[i])
+		o.engine.Do(func(now seam.Time, _ *engine.Engine) {
+			for i, entries := range tiles {
+				o.keeper.Load(now, keys[i], entries)
 			}
 		})
 	}
-	tx := o.begin(&batch{})
 	for _, id := range sought {
+		tx := o.begin(&batch{})
 		var found *blueprint
-		if r := tx.record(id); tx.err != nil {
+		if r := tx.record(id); errors.Is(tx.err, store.ErrUnavailable) {
 			return
 		} else if r != nil {
 			found = &r.blueprint
@@ -105,6 +108,7 @@ func (o *Operator) serveKeeper() {
 	}
 }
 
+// readTiles returns only the first of them if they are large.
 func (o *Operator) readTiles(keys []static.Key) ([][]*static.Entry, error) {
 	if len(keys) == 0 {
 		return nil, nil
@@ -124,8 +128,12 @@ func (o *Operator) readTiles(keys []static.Key) ([][]*static.Entry, error) {
 	for _, layer := range o.unsavedRows() {
 		maps.Copy(unsaved, layer)
 	}
+	size, count := 0, len(keys)
 	err := o.store.Gather(store.Statics, prefixes, limits.Replicas, func(tile int, key, value []byte) {
-		if _, replaced := unsaved[store.Record{Table: store.Statics, Key: string(key)}]; !replaced {
+		if size += len(value); size >= limits.FollowedStaticBytes {
+			count = min(count, tile+1)
+		}
+		if _, replaced := unsaved[store.Record{Table: store.Statics, Key: string(key)}]; !replaced && tile < count {
 			add(tile, key, value)
 		}
 	})
@@ -137,5 +145,5 @@ func (o *Operator) readTiles(keys []static.Key) ([][]*static.Entry, error) {
 			}
 		}
 	}
-	return tiles, err
+	return tiles[:count], err
 }

@@ -60,17 +60,16 @@ func (o owner) takeDatabase(ctx context.Context, c *Config, busy func(error) err
 	if err != nil {
 		return nil, err
 	}
-	seen := false
 	watch := func(why error) error {
-		seen = seen || why == nil
+		c.hadStore = c.hadStore || why == nil
 		return busy(why)
 	}
 	held, err := database.Take(ctx, watch)
 	switch {
 	case !errors.Is(err, postgres.ErrNoStore):
 		err = inStore(c.Store, err)
-	case seen:
-		err = fmt.Errorf("store %s is %w: it has been moved or deleted while this standby waited", StoreName(c.Store), ErrMissing)
+	case c.hadStore:
+		err = fmt.Errorf("store %s is %w: it has been moved or deleted while this process ran", StoreName(c.Store), ErrMissing)
 	default:
 		if err = o.startEmpty(c, func() error { return inStore(c.Store, database.Create(ctx, nil, nil)) }); err == nil {
 			held, err = database.Take(ctx, watch)
@@ -80,13 +79,14 @@ func (o owner) takeDatabase(ctx context.Context, c *Config, busy func(error) err
 	if err != nil {
 		database.Close()
 	}
+	c.hadStore = c.hadStore || err == nil
 	return held, err
 }
 
 // giveUp is for a caller of postgres.Database.Take that does not wait.
 func giveUp(why error) error {
 	if why == nil {
-		return fmt.Errorf("it is %w by a running operator; stop that one, or use Settings.Run for a standby", ErrLocked)
+		return fmt.Errorf("it is %w by a running operator; stop that one first", ErrLocked)
 	}
 	return fmt.Errorf("%w: %w", facade.ErrUnreachable, why)
 }
@@ -109,7 +109,7 @@ func create(location string, operator facade.PeerID, from store.Reader, vet func
 
 func notOverwritten(location string, err error) error {
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("store %s exists, and is never overwritten; stop the operator and move it away first: %w", StoreName(location), fs.ErrExist)
+		return fmt.Errorf("store %s is never overwritten, so stop the operator and move it away first: %w", StoreName(location), fs.ErrExist)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,19 +39,25 @@ func Move(from, to string, operator facade.PeerID) (moved Moved, err error) {
 	}
 	suffix := ".moved-" + time.Now().UTC().Format("20060102T150405.000Z")
 	var setAside func() error
+	// The destination's error names that, and must not be put down to the source.
+	var transferErr error
+	visit := func(source store.Reader) error {
+		transferErr = transfer(source)
+		return nil
+	}
 	if postgres.Named(from) {
 		held, takeErr := takeStopped(from, operator)
 		if takeErr != nil {
 			return moved, takeErr
 		}
 		defer func() { _ = held.Close() }() // Nothing has been written.
-		moved.Old, err = operator.String()+suffix, inStore(from, transfer(held))
+		moved.Old, err = operator.String()+suffix, visit(held)
 		setAside = func() error { return held.Retire(moved.Old) }
 	} else {
-		moved.Old, err = from+suffix, store.Check(from, transfer)
+		moved.Old, err = from+suffix, store.Check(from, visit)
 		setAside = func() error { return os.Rename(from, moved.Old) }
 	}
-	if err != nil {
+	if err = cmp.Or(err, transferErr); err != nil {
 		return Moved{}, err
 	}
 	if err := setAside(); err != nil {

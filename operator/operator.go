@@ -71,6 +71,8 @@ type Config struct {
 	settingsFile string
 	// The store, if that is in a database and has been taken.
 	database *postgres.Store
+	// It has been seen there, so its absence is a loss.
+	hadStore bool
 }
 
 // An Operator runs a studio's part of a world on one node. It is safe from any goroutine, but its handlers must not

@@ -107,7 +107,7 @@ func (o owner) mayStartEmpty(c *Config) error {
 	if trace == "" {
 		return err
 	}
-	return fmt.Errorf("store %s is %w, and %s shows that this operator has had one. Put it back, or restore a backup with "+
+	return fmt.Errorf("store %s is %w, and %s shows that this operator has had one. If it has been moved, name its new place. Otherwise put it back, or restore a backup with "+
 		"\"throng operator restore\" or operator.Restore. To start an empty world on purpose, use \"throng operator new-store\" or operator.NewStore",
 		StoreName(c.Store), ErrMissing, trace)
 }

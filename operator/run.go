@@ -13,7 +13,7 @@ import (
 )
 
 // Run joins the world, attaches the operator and serves its admin routes, until ctx is done. It then saves, leaves and
-// returns nil. If the operator has to stop before that, Run returns why, so that its supervisor can start it again.
+// returns nil, or why it could not save. If the operator has to stop before that, Run returns why, so that its supervisor can start it again.
 //
 // With a store in a database, Run stands by for as long as another process is the same operator, or the database is down.
 func (s *Settings) Run(ctx context.Context) error {

@@ -241,6 +241,17 @@ func TestAStaticEntityTakesMessagesClaimsAndQuestionsFromNearAndFar(t *testing.T
 	}
 }
 
+func TestQuickTeleportsWithTheLargestInterestEndInAWholeView(t *testing.T) {
+	s := newStoreStage(t, countingOperator())
+	wall, p := s.spawnPersistent(facade.EntityConfig{Pose: at(90_001, 1)}), s.player()
+	storeMust(t, p.avatar().SetInterest(p.CellSize()))
+	for i := range 10 {
+		storeMust(t, p.avatar().Teleport("", at(float64(i)*10_000, 0)))
+		s.run(300 * time.Millisecond)
+	}
+	s.within(15*time.Second, "the view is whole", func() bool { return p.avatar().Ready() && p.lists(wall) })
+}
+
 func TestAnOperatorsOwnEntitiesSeeTheStaticOnes(t *testing.T) {
 	s := newStoreStage(t, countingOperator())
 	guard, wall := s.spawnPersistent(facade.EntityConfig{Interest: 50}), s.spawnPersistent(facade.EntityConfig{Pose: at(20, 0)})

@@ -330,8 +330,10 @@ type Tiles struct {
 	// No entity's generation is lower, whatever its version.
 	Floor uint64 `protobuf:"varint,3,opt,name=floor,proto3" json:"floor,omitempty"`
 	// The sender is no keeper.
-	Closed        bool    `protobuf:"varint,4,opt,name=closed,proto3" json:"closed,omitempty"`
-	Tiles         []*Tile `protobuf:"bytes,5,rep,name=tiles,proto3" json:"tiles,omitempty"`
+	Closed bool    `protobuf:"varint,4,opt,name=closed,proto3" json:"closed,omitempty"`
+	Tiles  []*Tile `protobuf:"bytes,5,rep,name=tiles,proto3" json:"tiles,omitempty"`
+	// It has no room for the last Follow, and has dropped all tiles. The receiver may start afresh later.
+	Full          bool `protobuf:"varint,6,opt,name=full,proto3" json:"full,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -399,6 +401,13 @@ func (x *Tiles) GetTiles() []*Tile {
 		return x.Tiles
 	}
 	return nil
+}
+
+func (x *Tiles) GetFull() bool {
+	if x != nil {
+		return x.Full
+	}
+	return false
 }
 
 // A Tile's fields take effect in their order.
@@ -805,13 +814,14 @@ const file_throng_static_proto_rawDesc = "" +
 	"\x06Cached\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12\x18\n" +
 	"\athrough\x18\x02 \x01(\x04R\athrough\x12\x18\n" +
-	"\adigests\x18\x03 \x03(\aR\adigests\"\x89\x01\n" +
+	"\adigests\x18\x03 \x03(\aR\adigests\"\x9d\x01\n" +
 	"\x05Tiles\x12\x12\n" +
 	"\x04seen\x18\x01 \x01(\x04R\x04seen\x12\x1a\n" +
 	"\banswered\x18\x02 \x01(\x04R\banswered\x12\x14\n" +
 	"\x05floor\x18\x03 \x01(\x04R\x05floor\x12\x16\n" +
 	"\x06closed\x18\x04 \x01(\bR\x06closed\x12\"\n" +
-	"\x05tiles\x18\x05 \x03(\v2\f.throng.TileR\x05tiles\"\x94\x01\n" +
+	"\x05tiles\x18\x05 \x03(\v2\f.throng.TileR\x05tiles\x12\x12\n" +
+	"\x04full\x18\x06 \x01(\bR\x04full\"\x94\x01\n" +
 	"\x04Tile\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
 	"\x05fresh\x18\x02 \x01(\bR\x05fresh\x12(\n" +

@@ -39,6 +39,8 @@ type RunConfig struct {
 	Delay, Jitter *time.Duration
 	Loss          *float64
 
+	// Method keeps the players in step. Zero: Throng. Any other needs the virtual network, and ignores IM, Neighbours and Volunteers.
+	Method Method
 	// IM forces a tier of interest management: cell, bounded or gossip. Empty or auto: each node picks.
 	IM string
 	// Neighbours caps those that an entity is sent to directly. With more, it is forwarded. Zero: what the upstream allows.
@@ -111,10 +113,13 @@ func Run(ctx context.Context, config RunConfig) (Result, error) {
 		return Result{}, err
 	}
 	var stage play.Stage
-	if config.Real {
+	switch {
+	case config.Method.Start != nil:
+		stage = newMethodStage(p)
+	case config.Real:
 		cuts := slices.ContainsFunc(p.script.Faults, func(f scenario.Fault) bool { return f.Kind == scenario.Cut })
 		stage = realstage.New(realstage.Config{Lag: p.lag(), Tuning: p.tuning, Faults: len(p.script.Faults) > 0, Cuts: cuts})
-	} else {
+	default:
 		stage = newVirtualStage(p)
 	}
 	var effort play.Effort
@@ -157,6 +162,9 @@ func (c RunConfig) prepare() (p *prepared, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := p.suitMethod(); err != nil {
+		return nil, err
+	}
 	if !c.MeasureAll {
 		p.MeasureFrom = cmp.Or(c.MeasureFrom, p.script.MeasureFrom)
 	}
@@ -176,7 +184,25 @@ func (c RunConfig) prepare() (p *prepared, err error) {
 		p.script.Actors[i].NAT = virtual.NAT(p.nats.deal())
 	}
 	p.record = play.NewRecord(p.script, p.MeasureFrom, c.Replay)
+	p.record.NoReadiness = c.Method.Start != nil
 	return p, nil
+}
+
+// suitMethod drops what only Throng has, so that one config serves for all methods.
+func (p *prepared) suitMethod() error {
+	switch m := &p.Method; {
+	case m.Start == nil && cmp.Or(m.Name, Throng.Name) == Throng.Name:
+		*m = Throng
+		return nil
+	case m.Start == nil || m.Name == "" || m.Name == Throng.Name:
+		return fmt.Errorf("%w method %.40q: give it a Start, and a Name of its own", facade.ErrInvalid, m.Name)
+	case p.Real:
+		return fmt.Errorf("%w method %.40q on the real network: only Throng runs there; leave out --net real", facade.ErrInvalid, m.Name)
+	case m.Server && p.script.SeedUpstream == 0:
+		p.script.SeedUpstream = serverRate
+	}
+	p.script.Volunteers, p.Volunteers, p.Neighbours, p.tuning = nil, 0, 0, harness.Tuning{}
+	return nil
 }
 
 func (p *prepared) lag() facade.Lag {

@@ -70,15 +70,15 @@ type doorStage struct {
 	configs []facade.Config
 	links   []play.Link
 	// last answers the join of peer 4 in the network's place, unless it is nil.
-	last func(done func(*facade.Node, error))
+	last func(done func(play.Node, error))
 }
 
-func (s *doorStage) Join(ctx context.Context, config facade.Config, link play.Link, done func(*facade.Node, error)) {
+func (s *doorStage) Join(ctx context.Context, number int, config facade.Config, link play.Link, done func(play.Node, error)) {
 	if s.configs, s.links = append(s.configs, config), append(s.links, link); len(s.links) == 5 && s.last != nil {
 		s.last(done)
 		return
 	}
-	s.virtualStage.Join(ctx, config, link, done)
+	s.virtualStage.Join(ctx, number, config, link, done)
 }
 
 func (s *doorStage) play(t *testing.T, config RunConfig) Result {
@@ -95,9 +95,9 @@ func (s *doorStage) play(t *testing.T, config RunConfig) Result {
 }
 
 func TestAPlayerWhoFailsToJoinIsMissing(t *testing.T) {
-	for _, last := range []func(done func(*facade.Node, error)){
-		func(done func(*facade.Node, error)) { done(nil, facade.ErrUnreachable) },
-		func(func(*facade.Node, error)) {},
+	for _, last := range []func(done func(play.Node, error)){
+		func(done func(play.Node, error)) { done(nil, facade.ErrUnreachable) },
+		func(func(play.Node, error)) {},
 	} {
 		// It is in 6 of the 12 pairs.
 		expectBetween(t, (&doorStage{last: last}).play(t, RunConfig{Scenario: chatty(t, ""), MeasureFrom: 5 * time.Second}), "awareness", 0.5, 0.5)

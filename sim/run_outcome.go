@@ -15,7 +15,7 @@ import (
 func (p *prepared) result(finished bool, effort play.Effort) Result {
 	outcome := p.record.Outcome(finished)
 	r := Result{
-		Scenario: p.Scenario, Title: p.script.Title, Setup: p.script.Setup, Interest: p.script.Entity.Interest, IM: p.tuning.Tier.String(), NAT: Public.String(), Real: p.Real, Network: p.path,
+		Scenario: p.Scenario, Method: p.Method.Name, Title: p.script.Title, Setup: p.script.Setup, Interest: p.script.Entity.Interest, IM: p.tuning.Tier.String(), NAT: Public.String(), Real: p.Real, Network: p.path,
 		Peers: p.script.Peers, Duration: outcome.Reached, MeasureFrom: p.MeasureFrom, Partial: !finished,
 		Upstream: p.Upstream, SeedUpstream: p.script.SeedUpstream, Slow: p.Slow, Volunteers: p.Volunteers, Crash: p.Crash, Neighbours: p.Neighbours,
 	}

@@ -10,6 +10,8 @@ import (
 // A Result is what a run was, and what it measured.
 type Result struct {
 	Scenario, Title string
+	// Method is its Name.
+	Method string
 	// Setup describes the scenario in words, which may change between releases.
 	Setup    string
 	Interest float64
@@ -100,7 +102,7 @@ func (r Result) Value(key string) float64 {
 // as an object within it. It leaves out Series, Incidents and Replay. JSON has no such numbers, so +Inf is "Infinity" and NaN is null.
 func (r Result) MarshalJSON() ([]byte, error) {
 	object := map[string]any{
-		"scenario": r.Scenario, "setup": r.Setup, "interest": r.Interest, "im": r.IM, "nat": r.NAT, "network": "virtual", "seed": r.Network.Seed, "peers": r.Peers,
+		"scenario": r.Scenario, "method": r.Method, "setup": r.Setup, "interest": r.Interest, "im": r.IM, "nat": r.NAT, "network": "virtual", "seed": r.Network.Seed, "peers": r.Peers,
 		"duration_s": r.Duration.Seconds(), "measure_from_s": r.MeasureFrom.Seconds(),
 		"delay_s": r.Network.Delay.Seconds(), "jitter_s": r.Network.Jitter.Seconds(), "loss": r.Network.Loss,
 	}

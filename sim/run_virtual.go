@@ -37,34 +37,34 @@ func (s *virtualStage) Wait(_ context.Context, until time.Duration) {
 	}
 }
 
-func (s *virtualStage) Join(_ context.Context, config facade.Config, given play.Link, done func(*facade.Node, error)) {
+func linkOf(given play.Link) virtual.Link {
 	link := virtual.HomeLink(given.Upstream, given.Downstream)
 	link.Upstream, link.Downstream, link.NAT = cmp.Or(given.Upstream, link.Upstream), cmp.Or(given.Downstream, link.Downstream), given.NAT
+	return link
+}
+
+func (s *virtualStage) Join(_ context.Context, _ int, config facade.Config, given play.Link, done func(play.Node, error)) {
 	if s.nats && s.seed != "" {
 		config.Seeds = []string{s.seed}
 	}
-	member, err := s.network.fleet.JoinOn(link, config)
+	member, err := s.network.fleet.JoinOn(linkOf(given), config)
 	if err == nil && s.seed == "" {
 		s.seed = member.Host.Addr().String()
 	}
 	if err == nil && given.WebPort {
 		member.Host.UseWebPort()
 	}
-	done(member.Node, err)
-}
-
-// TimeAt reads the node's clock each time, because it drifts.
-func (s *virtualStage) TimeAt(node *facade.Node, t time.Duration) time.Time {
-	return node.Now().Add(t - s.now)
+	// Its clock is read each time, because it drifts.
+	done(&play.ThrongNode{Node: member.Node, TimeAt: func(t time.Duration) time.Time { return member.Node.Now().Add(t - s.now) }}, err)
 }
 
 // Leave ignores an error: a node that closes badly shows in the measures of those it leaves behind.
-func (s *virtualStage) Leave(node *facade.Node) { _ = node.Close() }
+func (s *virtualStage) Leave(node play.Node) { _ = node.(*play.ThrongNode).Node.Close() }
 
-func (s *virtualStage) Crash(node *facade.Node) { s.network.Crash(node) }
-func (s *virtualStage) Cut(side []*facade.Node) { s.network.Partition(side...) }
-func (s *virtualStage) SetLoss(loss float64)    { s.network.SetLoss(loss) }
-func (s *virtualStage) Heal()                   { s.network.Heal() }
+func (s *virtualStage) Crash(node play.Node) { s.network.Crash(node.(*play.ThrongNode).Node) }
+func (s *virtualStage) Cut(side []play.Node) { s.network.Partition(play.NodesOf(side)...) }
+func (s *virtualStage) SetLoss(loss float64) { s.network.SetLoss(loss) }
+func (s *virtualStage) Heal()                { s.network.Heal() }
 
 func (*virtualStage) Each(count int, job func(int)) { cores.Each(count, job) }
 

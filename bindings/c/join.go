@@ -21,6 +21,7 @@ func configOf(c *C.throng_config) facade.Config {
 		World: textOf(c.world, "config.world"), Version: optionalText(c.version, "config.version"),
 		Seeds: textsOf(c.seeds, c.seed_count, "config.seeds"), Listen: optionalText(c.listen, "config.listen"),
 		PeerFile: optionalText(c.peer_file, "config.peer_file"), BanFile: optionalText(c.ban_file, "config.ban_file"),
+		CacheFile: optionalText(c.cache_file, "config.cache_file"),
 		Authority: optionalText(c.authority, "config.authority"), Ticket: optionalText(c.ticket, "config.ticket"),
 		Operators: listOf(c.operators, c.operator_count, "config.operators", peerOf),
 		CellSize:  float64(c.cell_size), Upstream: int(c.upstream), Downstream: int(c.downstream),

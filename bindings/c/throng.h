@@ -200,6 +200,7 @@ typedef struct throng_config {
     const char *listen;    /* A host:port. Empty: every interface, a free port. */
     const char *key_file;  /* Keeps the node's identity, and is made if it is missing. Empty: a fresh identity. */
     const char *peer_file; /* Remembers peers, so that the node gets in next time even if every seed is down. */
+    const char *cache_file; /* Keeps operators' static entities until the next start. Empty: only while the node runs. */
 
     /* For a closed world: its authority's public key, this node's ticket, and where to keep the bans. */
     const char *authority;

@@ -59,7 +59,10 @@ Every record is read back and compared. Nothing is overwritten or deleted: the o
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintf(command.OutOrStdout(), "%s has all %d records. The old store is kept as %s.\nNow set \"store\" in %s to the new one.\n",
+			if operator.BanFile(file.Files.Store) == "" {
+				moved.Old += ", in the table throng_stores"
+			}
+			_, err = fmt.Fprintf(command.OutOrStdout(), "%s has all %d records. The old store is kept as %s.\nTo run on the new one, name it as \"store\" in %s.\n",
 				printable(operator.StoreName(args[0])), moved.Records, printable(moved.Old), printable(path))
 			return err
 		}),

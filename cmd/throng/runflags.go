@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/throng/throng/sim"
+	"github.com/throng/throng/sim/rivals"
 )
 
 // runFlags are the flags of the commands that play a scenario.
@@ -20,7 +21,7 @@ type runFlags struct {
 	loss                float64
 	seeds               int
 	sizes               []int
-	tiers               []string
+	tiers, methods      []string
 	json                bool
 	csvFile, reportFile string
 }
@@ -42,7 +43,30 @@ func (f *runFlags) addCommon(command *cobra.Command) {
 	flags.BoolVar(&f.json, "json", false, "print one JSON object a line for each run, not a table")
 }
 
+func (f *runFlags) addMethods(command *cobra.Command, usual ...string) {
+	command.Flags().StringSliceVar(&f.methods, "method", usual, "what keeps the players in step; a `list` is played side by side: "+
+		"throng, von, kw10, kw20, cover, server, server-im, hybrid, server-no-reckoning, hybrid-no-reckoning")
+}
+
+// chosenMethods is Throng alone for a command that has no such flag.
+func (f *runFlags) chosenMethods() (methods []sim.Method, err error) {
+	for i, name := range f.methods {
+		method, err := rivals.Named(name)
+		if err != nil {
+			return nil, err
+		} else if slices.Index(f.methods, name) < i {
+			return nil, invalid("--method: give each once")
+		}
+		methods = append(methods, method)
+	}
+	if methods == nil {
+		methods = []sim.Method{sim.Throng}
+	}
+	return methods, nil
+}
+
 func (f *runFlags) addRepeats(command *cobra.Command) {
+	f.addMethods(command, sim.Throng.Name)
 	command.Flags().StringVar(&f.network, "net", "virtual", "the `network`: virtual, or real for sockets on loopback")
 	command.Flags().StringVar(&f.config.NAT, "nat", "",
 		"the players' routers: public, home for a mix, or one `kind` for all (fullcone, portrestricted, symmetric, noudp or proxy)")

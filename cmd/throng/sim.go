@@ -30,12 +30,15 @@ SCENARIO is a TOML file, or one of these, which "throng sim print" gives as file
   busy           60 peers who all see each other, and each set ten values a second
   narrow         100 peers, of whom 30 have 128 kbit/s up and do not know it
   far-apart      100 peers with 200 ms between them
+  darkstar       The clients of the thesis on Darkstar, on a LAN
+  agentne        AgentNE's match of 32 players, on a LAN
 
 Ctrl-C gives what has been measured so far. docs/scenarios.md and docs/simulator.md are the reference.`,
 		Example: `  throng sim walk --net real
   throng sim churn --report churn.html
   throng sim print crowd > mine.toml && throng sim mine.toml --peers 50,100,200 --seeds 3
-  throng sim badumna-dense --im cell,bounded,gossip --csv tiers.csv`,
+  throng sim badumna-dense --im cell,bounded,gossip --csv tiers.csv
+  throng sim rueda --method throng,von,kw10,kw20,cover --report rivals.html`,
 		Args: oneArgument("scenario (" + strings.Join(sim.Scenarios(), ", ") + ", or a TOML file)"),
 		RunE: work(func(command *cobra.Command, args []string) error {
 			flags.config.Scenario = args[0]

@@ -17,7 +17,7 @@ import (
 // Every result of a sweep is kept until its end.
 const mostRuns = 10_000
 
-// runSweep plays each size, tier and seed. However it ends, it gives what has been measured.
+// runSweep plays each size, method, tier and seed. However it ends, it gives what has been measured.
 func runSweep(command *cobra.Command, flags *runFlags, run func(context.Context, sim.RunConfig) (sim.Result, error)) error {
 	configs, err := flags.sweep(command)
 	if err != nil {
@@ -85,7 +85,7 @@ func lostWorkers(result sim.Result) (err error) {
 	return err
 }
 
-// sweep checks each size and tier before any is played.
+// sweep checks each variant before any is played.
 func (f *runFlags) sweep(command *cobra.Command) (configs []sim.RunConfig, err error) {
 	base, err := f.resolve(command)
 	if err != nil {
@@ -99,22 +99,34 @@ func (f *runFlags) sweep(command *cobra.Command) (configs []sim.RunConfig, err e
 	if command.Flags().Changed("seeds") {
 		seeds = f.seeds
 	}
-	if variants := len(sizes) * len(f.tiers); seeds > mostRuns/variants {
+	methods, err := f.chosenMethods()
+	if err != nil {
+		return nil, err
+	}
+	var variants []sim.RunConfig
+	for _, base.Peers = range sizes {
+		for _, base.Method = range methods {
+			for i, tier := range f.tiers {
+				if base.IM = tier; i == 0 || base.Method.Name == sim.Throng.Name {
+					variants = append(variants, base)
+				}
+			}
+		}
+	}
+	if seeds > mostRuns/len(variants) {
 		return nil, invalid("--seeds %d: a sweep has at most %d runs", seeds, mostRuns)
 	}
-	for _, base.Peers = range sizes {
-		for _, base.IM = range f.tiers {
-			if len(sizes)*len(f.tiers) > 1 {
-				err = base.Check()
-			}
-			err = errors.Join(err, forEachSeed(f.config.Seed, seeds, func(seed uint64) error {
-				base.Seed = seed
-				configs = append(configs, base)
-				return nil
-			}))
-			if err != nil {
-				return nil, err
-			}
+	for _, variant := range variants {
+		if len(variants) > 1 {
+			err = variant.Check()
+		}
+		err = errors.Join(err, forEachSeed(f.config.Seed, seeds, func(seed uint64) error {
+			variant.Seed = seed
+			configs = append(configs, variant)
+			return nil
+		}))
+		if err != nil {
+			return nil, err
 		}
 	}
 	return configs, nil

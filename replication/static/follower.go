@@ -29,7 +29,7 @@ type Follower struct {
 }
 
 type keeping interface {
-	follow(*transport.Link, *proto.Follow)
+	follow(seam.Time, *transport.Link, *proto.Follow)
 	ended(*transport.Link)
 	flush(seam.Time)
 	HasNews() bool
@@ -59,7 +59,7 @@ func (f *Follower) Flush(now seam.Time) {
 	}
 	f.lookAgain(now)
 	for _, s := range f.sources.All() {
-		f.ask(s)
+		f.ask(now, s)
 	}
 	if f.own != nil {
 		f.own.flush(now)
@@ -81,7 +81,7 @@ func (f *Follower) Message(now seam.Time, link *transport.Link, message *proto.M
 		}
 	case *proto.Message_Follow:
 		if f.own != nil {
-			f.own.follow(link, body.Follow)
+			f.own.follow(now, link, body.Follow)
 		} else if !link.Congested() {
 			link.Send(keeperClass, &proto.Message{Body: &proto.Message_Tiles{Tiles: &proto.Tiles{Seen: body.Follow.GetNumber(), Closed: true}}})
 		}

@@ -38,6 +38,7 @@ func (f *Follower) follow(s *source, key Key) {
 
 func (f *Follower) unfollow(s *source, key Key) {
 	t := s.tiles.Get(key)
+	f.hideTile(t, view.OutOfRange)
 	if t.askedIn != 0 && s.startedIn != 0 {
 		s.dropped = append(s.dropped, key)
 	}
@@ -49,23 +50,23 @@ func (f *Follower) unfollow(s *source, key Key) {
 }
 
 // start asks for everything anew, on a new link.
-func (f *Follower) start(s *source) {
+func (f *Follower) start(now seam.Time, s *source) {
 	s.dropped, s.awaited = nil, ordered.Map[Key, *tile]{}
 	for key, t := range s.tiles.All() {
 		t.askedIn = 0
 		s.unasked.Set(key, t)
 	}
 	s.startedIn = f.lastNumber + 1
-	f.askOnce(s, true)
+	f.askOnce(now, s, true)
 }
 
-func (f *Follower) ask(s *source) {
+func (f *Follower) ask(now seam.Time, s *source) {
 	for s.startedIn != 0 && len(s.dropped)+s.unasked.Len() > 0 && (s.link == nil || !s.link.Congested()) {
-		f.askOnce(s, false)
+		f.askOnce(now, s, false)
 	}
 }
 
-func (f *Follower) askOnce(s *source, fresh bool) {
+func (f *Follower) askOnce(now seam.Time, s *source, fresh bool) {
 	f.lastNumber++
 	size := min(len(s.dropped), followSize)
 	m := &proto.Follow{Number: f.lastNumber, Fresh: fresh, Drop: listsOf(s.dropped[:size])}
@@ -83,7 +84,7 @@ func (f *Follower) askOnce(s *source, fresh bool) {
 		s.awaited.Set(key, t)
 	}
 	if m.Add = listsOf(add); s.link == nil {
-		f.own.follow(nil, m)
+		f.own.follow(now, nil, m)
 	} else {
 		s.link.Send(followerClass, &proto.Message{Body: &proto.Message_Follow{Follow: m}})
 	}
@@ -105,6 +106,10 @@ func (f *Follower) readTiles(now seam.Time, s *source, m *proto.Tiles) {
 		return
 	case m.GetClosed():
 		f.forget(s, view.Despawned)
+		return
+	case m.GetFull():
+		s.stop()
+		f.fail(now, s)
 		return
 	}
 	s.untold = s.link != nil && (s.untold || s.failures > 0 || s.told != s.contact.Incarnation)

@@ -24,9 +24,11 @@ type Keeper struct {
 	bytes   int
 	watches int
 	// What the operator is to look up, and whether it has yet to hear of some of that.
-	wanted   ordered.Map[Key, struct{}]
+	wanted   ordered.Map[Key, *subscriber]
 	searches ordered.Map[ident.EntityID, []found]
 	news     bool
+	// Who is charged for the tiles that it is reading, even if they are dropped meanwhile.
+	reading map[Key]*subscriber
 
 	subscribers ordered.Map[ident.PeerID, *subscriber]
 	// Those that have something to be sent.
@@ -83,18 +85,19 @@ func (k *Keeper) HasNews() bool { return k.news }
 
 // Wanted returns up to so many tiles that are waiting for Load.
 func (k *Keeper) Wanted(most int) (keys []Key) {
-	k.news = false
-	for key := range k.wanted.All() {
+	k.news, k.reading = false, map[Key]*subscriber{}
+	for key, s := range k.wanted.All() {
 		if len(keys) == most || k.bytes >= limits.KeptStaticBytes {
 			break
 		}
-		keys = append(keys, key)
+		keys, k.reading[key] = append(keys, key), s
 	}
 	return keys
 }
 
 // Load takes all that a tile has now.
-func (k *Keeper) Load(key Key, entries []*Entry) {
+func (k *Keeper) Load(now seam.Time, key Key, entries []*Entry) {
+	k.reading[key].work.Spend(now, len(entries), workRate, 0)
 	k.wanted.Delete(key)
 	k.news = k.news || k.wanted.Len() > 0
 	t := k.tiles[key]

@@ -50,6 +50,8 @@ type eye struct {
 	position geom.Vec
 	interest float64
 	places   []*place
+	// There was no room for some of its tiles.
+	partial bool
 }
 
 // A place is a tile that is followed, at every keeper.
@@ -86,14 +88,10 @@ func (f *Follower) tendSight(now seam.Time) {
 		f.look(now, o)
 	}
 	for key, p := range f.vacant.All() {
-		if now.Sub(p.leftAt) < placeTime && f.places.Len() < limits.FollowedTiles {
+		if now.Sub(p.leftAt) < placeTime {
 			break
 		}
-		f.vacant.Delete(key)
-		f.places.Delete(key)
-		for _, s := range f.sources.All() {
-			f.unfollow(s, key)
-		}
+		f.abandon(key)
 	}
 	for entity, d := range f.leaving.All() {
 		if now >= d.at {
@@ -102,6 +100,17 @@ func (f *Follower) tendSight(now seam.Time) {
 		}
 	}
 }
+
+func (f *Follower) abandon(key Key) {
+	f.vacant.Delete(key)
+	f.places.Delete(key)
+	for _, s := range f.sources.All() {
+		f.unfollow(s, key)
+	}
+}
+
+// hasRoom reports whether one more tile can be followed, if need be in the place of a vacant one.
+func (f *Follower) hasRoom() bool { return f.places.Len()-f.vacant.Len() < limits.FollowedTiles }
 
 // look moves an entity's eye. Keepers are shown no more than its neighbours are, which for a hidden one is a decoy.
 func (f *Follower) look(now seam.Time, o *replication.Original) {
@@ -115,6 +124,7 @@ func (f *Follower) look(now seam.Time, o *replication.Original) {
 		f.eyes.Set(o, e)
 	case !sees:
 		f.eyes.Delete(o)
+	case e.partial && f.hasRoom():
 	case e.scene == truth.Scene && e.interest == truth.Interest && e.position.Near(truth.Position, step*e.interest):
 		return
 	}
@@ -139,9 +149,16 @@ func (f *Follower) look(now seam.Time, o *replication.Original) {
 
 func (f *Follower) cover(e *eye, key Key) {
 	p := f.places.Get(key)
-	if p == nil && f.places.Len() >= limits.FollowedTiles {
+	if p == nil && !f.hasRoom() {
+		e.partial = true
 		return
 	} else if p == nil {
+		for oldest := range f.vacant.All() {
+			if f.places.Len() < limits.FollowedTiles {
+				break
+			}
+			f.abandon(oldest)
+		}
 		p = &place{key: key}
 		f.places.Set(key, p)
 		for _, s := range f.sources.All() {
@@ -219,9 +236,13 @@ func (f *Follower) relistTile(now seam.Time, t *tile) {
 func (f *Follower) hideAll(s *source, why view.Reason) {
 	s.expiresAt = 0
 	for _, t := range s.tiles.All() {
-		for id, e := range t.entries.All() {
-			f.retire(departure{entity: id.Of(s.contact.Peer), entry: e, why: why}, 0)
-		}
+		f.hideTile(t, why)
+	}
+}
+
+func (f *Follower) hideTile(t *tile, why view.Reason) {
+	for id, e := range t.entries.All() {
+		f.retire(departure{entity: id.Of(t.source.contact.Peer), entry: e, why: why}, 0)
 	}
 }
 
@@ -246,7 +267,7 @@ func (f *Follower) Whole(now seam.Time, o *replication.Original) bool {
 	}
 	for _, s := range f.sources.All() {
 		for key := range around(sceneKey(e.scene), e.position, e.interest, 1, 0, f.node.CellSize) {
-			if t := s.tiles.Get(key); s.failures == 0 && t != nil && !t.whole {
+			if t := s.tiles.Get(key); !s.down() && (t == nil || !t.whole) {
 				return false
 			}
 		}

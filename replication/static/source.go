@@ -99,11 +99,11 @@ func (f *Follower) tend(now seam.Time, s *source, wanted bool) {
 		s.link.Keep()
 	}
 	switch {
-	case s.startedIn != 0 || !own && (s.link == nil || !s.link.Open()):
+	case s.startedIn != 0 || now < s.callAt || !own && (s.link == nil || !s.link.Open()):
 	case !own && f.node.Access != nil && !s.link.Ticket().Operates():
 		f.forget(s, view.OwnerLost)
 	default:
-		f.start(s)
+		f.start(now, s)
 	}
 	if s.expiresAt != 0 && now >= s.expiresAt {
 		f.hideAll(s, view.OwnerLost)
@@ -150,20 +150,31 @@ func (f *Follower) Ended(now seam.Time, link *transport.Link, why transport.Endi
 	if s == nil || s.link != link {
 		return
 	}
-	s.link, s.startedIn, s.answering = nil, 0, false
-	for _, t := range s.tiles.All() {
-		t.current, t.whole = false, false
-	}
-	switch {
+	s.stop()
+	switch s.link = nil; {
 	case why == transport.Left:
 		f.forget(s, view.OwnerLeft)
 	case why == transport.Failed:
-		s.failures, s.callAt = s.failures+1, now.Add(callPause<<min(s.failures, mostDoublings))
-		f.hideAll(s, view.OwnerLost)
+		f.fail(now, s)
 	case s.expiresAt == 0:
 		s.expiresAt = now.Add(answerTime)
 	}
 }
+
+func (s *source) stop() {
+	s.startedIn, s.answering = 0, false
+	for _, t := range s.tiles.All() {
+		t.current, t.whole = false, false
+	}
+}
+
+func (f *Follower) fail(now seam.Time, s *source) {
+	s.failures, s.callAt = s.failures+1, now.Add(callPause<<min(s.failures, mostDoublings))
+	f.hideAll(s, view.OwnerLost)
+}
+
+// down reports whether the keeper cannot be reached, and so is not waited for.
+func (s *source) down() bool { return s.failures > 0 && (s.link == nil || !s.link.Open()) }
 
 // forget leaves what the node has of a keeper in the cache.
 func (f *Follower) forget(s *source, why view.Reason) {

@@ -38,6 +38,8 @@ type subscriber struct {
 	stirred ordered.Map[*watch, struct{}]
 	// The last Follow that has been read, and the last that it knows to be answered.
 	seen, answered uint64
+	// It has been told to start afresh.
+	refused bool
 	// The size of its tiles when it got them.
 	bytes int
 	work  meter.Meter
@@ -62,18 +64,21 @@ type watch struct {
 }
 
 // follow takes a nil link for the node's own follower.
-func (k *Keeper) follow(link *transport.Link, m *proto.Follow) {
+func (k *Keeper) follow(now seam.Time, link *transport.Link, m *proto.Follow) {
 	peer := k.home.node.Peer
 	if link != nil {
 		peer = link.Peer()
-	}
-	if m.GetFresh() {
-		k.ended(link)
 	}
 	s := k.subscribers.Get(peer)
 	if s == nil {
 		s = &subscriber{link: link}
 		k.subscribers.Set(peer, s)
+	}
+	if m.GetFresh() {
+		k.clear(s)
+		s.refused = false
+	} else if s.refused {
+		return
 	}
 	drop, dropOK := keysOf(m.GetDrop())
 	add, addOK := keysOf(m.GetAdd())
@@ -82,9 +87,15 @@ func (k *Keeper) follow(link *transport.Link, m *proto.Follow) {
 	}
 	s.seen = m.GetNumber()
 	k.busy.Set(s, struct{}{})
-	if !dropOK || !addOK || s.watches.Len()+len(add) > limits.FollowedTiles || k.watches+len(add) > limits.KeptWatches ||
-		slices.ContainsFunc(m.GetCached(), func(c *proto.Cached) bool { return c.GetIndex() >= uint32(len(add)) || len(c.GetDigests()) == 0 }) {
-		k.home.node.Reject(peer, "too many tiles, or out of range")
+	inRange := dropOK && addOK && s.watches.Len()+len(add) <= limits.FollowedTiles &&
+		!slices.ContainsFunc(m.GetCached(), func(c *proto.Cached) bool { return c.GetIndex() >= uint32(len(add)) || len(c.GetDigests()) == 0 })
+	if !inRange {
+		k.home.node.Reject(peer, "tiles out of range")
+	}
+	if s.refused = !inRange || k.watches+len(add) > limits.KeptWatches; s.refused {
+		if k.clear(s); !s.congested() {
+			k.send(now, s, &proto.Tiles{Full: true})
+		}
 		return
 	}
 	for _, key := range add {
@@ -132,17 +143,17 @@ func (k *Keeper) unwatch(w *watch) {
 }
 
 func (k *Keeper) ended(link *transport.Link) {
-	peer := k.home.node.Peer
-	if link != nil {
-		peer = link.Peer()
+	if s := k.subscribers.Get(link.Peer()); s != nil && s.link == link {
+		k.clear(s)
+		k.subscribers.Delete(link.Peer())
 	}
-	if s := k.subscribers.Get(peer); s != nil && s.link == link {
-		for _, w := range s.watches.All() {
-			k.unwatch(w)
-		}
-		k.subscribers.Delete(peer)
-		k.busy.Delete(s)
+}
+
+func (k *Keeper) clear(s *subscriber) {
+	for _, w := range s.watches.All() {
+		k.unwatch(w)
 	}
+	k.busy.Delete(s)
 }
 
 func (k *Keeper) stir(w *watch) {
@@ -199,7 +210,7 @@ func (k *Keeper) want(s *subscriber) {
 	count := 0
 	for w := range s.filling.All() {
 		if !w.tile.loaded && !k.wanted.Has(w.tile.key) {
-			k.wanted.Set(w.tile.key, struct{}{})
+			k.wanted.Set(w.tile.key, s)
 			k.news = true
 		}
 		if count++; count == loadAhead {

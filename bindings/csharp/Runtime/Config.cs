@@ -24,6 +24,8 @@ namespace Throng
         public string KeyFile { get; set; }
         /// <summary>Remembers peers, so that the node gets in next time even if every seed is down.</summary>
         public string PeerFile { get; set; }
+        /// <summary>Keeps operators' static entities until the next start, so that only what has changed is fetched.</summary>
+        public string CacheFile { get; set; }
         /// <summary>The public key of a closed world's authority.</summary>
         public string Authority { get; set; }
         /// <summary>That authority's word that this node may join.</summary>
@@ -73,6 +75,7 @@ namespace Throng
             return new NativeConfig
             {
                 World = s.Text(World), Version = s.Text(Version), Listen = s.Text(Listen), KeyFile = s.Text(KeyFile), PeerFile = s.Text(PeerFile),
+                CacheFile = s.Text(CacheFile),
                 CompatibleVersions = s.TextList(CompatibleVersions), CompatibleVersionCount = CompatibleVersions.Count,
                 Seeds = s.TextList(Seeds), SeedCount = Seeds.Count, Operators = s.Peers(Operators.ToArray()), OperatorCount = Operators.Count,
                 Authority = s.Text(Authority), Ticket = s.Text(Ticket), BanFile = s.Text(BanFile),

@@ -22,7 +22,7 @@ namespace Throng
         internal long CompatibleVersionCount;
         internal byte** Seeds;
         internal long SeedCount;
-        internal byte* Listen, KeyFile, PeerFile, Authority, Ticket, BanFile;
+        internal byte* Listen, KeyFile, PeerFile, CacheFile, Authority, Ticket, BanFile;
         internal PeerId* Operators;
         internal long OperatorCount;
         internal double CellSize;

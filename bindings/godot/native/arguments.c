@@ -82,6 +82,7 @@ const throng_config *config_of(call *c, const throng_value *map) {
     *config = (throng_config){
         READ(world, text_of),        READ(version, text_of),       READ(listen, text_of),        READ(key_file, text_of),
         READ(peer_file, text_of),    READ(authority, text_of),     READ(ticket, text_of),        READ(ban_file, text_of),
+        READ(cache_file, text_of),
         READ(cell_size, number_of),  READ(upstream, integer_of),   READ(downstream, integer_of), READ(speed_limit, number_of),
         READ(lag_delay, number_of),  READ(lag_jitter, number_of),  READ(lag_loss, number_of),    READ(decline_serving, truth_of),
         READ(accept_gifts, truth_of), READ(relay_only, truth_of),  READ(port_mapping, truth_of), READ(lan, truth_of),

@@ -55,6 +55,9 @@ type Path struct {
 // NewPath takes at least one waypoint, in strictly rising order of time.
 func NewPath(waypoints []Waypoint) *Path { return &Path{waypoints: waypoints} }
 
+// Waypoints must not be changed.
+func (p *Path) Waypoints() []Waypoint { return p.waypoints }
+
 // A State is a path at one instant.
 type State struct {
 	Position, Velocity Vec

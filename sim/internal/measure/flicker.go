@@ -1,12 +1,16 @@
 package measure
 
-import "time"
+import (
+	"time"
+
+	"github.com/throng/throng/internal/bitset"
+)
 
 // flickering counts the replicas that vanish for no reason that the truth gives.
 type flickering struct {
 	flickers int
 	// dropped holds, by peer, the entities that have flickered and are not back.
-	dropped []bitset
+	dropped []bitset.Set
 }
 
 func (j *Judge) vanish(p pair, at time.Duration) {
@@ -14,7 +18,7 @@ func (j *Judge) vanish(p pair, at time.Duration) {
 		return
 	}
 	if !j.lists(p) {
-		j.dropped[p.observer].add(p.entity)
+		j.dropped[p.observer].Add(p.entity)
 	}
 	if j.span.Contains(at) {
 		j.flickers++
@@ -23,4 +27,4 @@ func (j *Judge) vanish(p pair, at time.Duration) {
 }
 
 // watches holds through a flicker, or a node could escape its events by dropping the replica.
-func (j *Judge) watches(p pair) bool { return j.lists(p) || j.dropped[p.observer].has(p.entity) }
+func (j *Judge) watches(p pair) bool { return j.lists(p) || j.dropped[p.observer].Has(p.entity) }

@@ -3,6 +3,7 @@ package measure
 import (
 	"time"
 
+	"github.com/throng/throng/internal/bitset"
 	"github.com/throng/throng/sim/internal/promised"
 )
 
@@ -16,6 +17,9 @@ const (
 
 // A Judge compares what nodes list with the truth. Times given to it never run backwards.
 type Judge struct {
+	// NoReadiness is for a method that does not say when a view is whole.
+	NoReadiness bool
+
 	span       Span
 	truth      truth
 	afterCrash *Span
@@ -34,7 +38,7 @@ type Judge struct {
 func NewJudge(peers int, span Span) *Judge {
 	return &Judge{
 		span: span, truth: newTruth(peers), recovery: newRecovery(), sampling: newSampling(peers), waiting: newWaiting(peers),
-		flickering: flickering{dropped: make([]bitset, peers)},
+		flickering: flickering{dropped: make([]bitset.Set, peers)},
 		delivering: delivering{inFlight: make([][]delivery, peers), lastEvent: map[pair]uint64{}, skipped: map[eventTo]bool{}},
 		readiness:  readiness{unready: map[int]openView{}},
 	}

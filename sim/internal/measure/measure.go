@@ -75,6 +75,7 @@ func Report(j *Judge, m *Meter) []Measure {
 	}
 	measures = append(measures, []Measure{
 		{"awareness_delay_p99_s", j.delays.quantile(0.99), seconds},
+		{"awareness_delay_mean_s", j.meanDelay.value(), seconds},
 		{"error_mean", j.meanError.value(), distance},
 		{"error_p99", j.errors.quantile(0.99), distance},
 		{"near_error_mean", j.nearError.value(), distance},
@@ -82,9 +83,12 @@ func Report(j *Judge, m *Meter) []Measure {
 		{"up_mean", m.whole.perPeer(m.whole.sent), rate},
 		{"up_mean_last_60s", m.tail.perPeer(m.tail.sent), rate},
 		{"up_mean_last_30s", m.shortTail.perPeer(m.shortTail.sent), rate},
-		{"up_mean_busiest", m.busiestPlayer(), rate},
+		{"up_mean_busiest", m.busiest(true), rate},
 		{"seed_up_mean", m.seed.perPeer(m.seed.sent), rate},
 		{"down_mean", m.whole.perPeer(m.whole.received), rate},
+		{"player_up_mean", m.players.perPeer(m.players.sent), rate},
+		{"player_down_mean", m.players.perPeer(m.players.received), rate},
+		{"machine_up_busiest", m.busiest(false), rate},
 		{"up_peak", m.upPeak, rate},
 		{"budget_peak", m.budgetPeak, ""},
 		{"budget_peak_5s", m.longBudgetPeak, ""},

@@ -36,7 +36,7 @@ type Reading struct {
 type Meter struct {
 	accounts                   []account
 	whole, tail, shortTail     totals
-	seed                       totals
+	seed, players              totals
 	seconds                    []sentSecond
 	response                   mean
 	upPeak                     float64
@@ -103,13 +103,18 @@ func (m *Meter) Read(peer int, next Reading) {
 			m.seed.count(a, &next)
 			second.seed.count(a, &next)
 		}
+		if a.Player {
+			m.players.count(a, &next)
+			second.players.count(a, &next)
+		}
 		second.interest[a.tier] += next.Traffic.SentByClass[seam.Interest] - a.last.Traffic.SentByClass[seam.Interest]
 		if !a.left {
 			second.links.add(float64(next.Links))
 			a.sent, a.stayed = a.sent+next.Traffic.Sent-a.last.Traffic.Sent, a.stayed+next.At-a.last.At
 		}
-		m.response.sum += (next.Counters.ResponseTime - a.last.Counters.ResponseTime).Seconds()
-		m.response.count += float64(next.Counters.Responses - a.last.Counters.Responses)
+		response := mean{(next.Counters.ResponseTime - a.last.Counters.ResponseTime).Seconds(), float64(next.Counters.Responses - a.last.Counters.Responses)}
+		m.response.merge(response)
+		second.response.merge(response)
 		m.rejected += next.Counters.Rejected - a.last.Counters.Rejected
 		m.notePeaks(a, &next)
 		m.merges += next.Counters.Merges - a.last.Counters.Merges
@@ -135,11 +140,11 @@ func (m *Meter) notePeaks(a *account, next *Reading) {
 	m.answersPeak = max(m.answersPeak, next.Counters.CrowdAnswersPeak)
 }
 
-// busiestPlayer leaves out those who were there too briefly for a mean, since joining is a burst.
-func (m *Meter) busiestPlayer() float64 {
+// busiest leaves out those who were there too briefly for a mean, since joining is a burst.
+func (m *Meter) busiest(onlyPlayers bool) float64 {
 	most := math.NaN()
 	for i := range m.accounts {
-		if a := &m.accounts[i]; a.Player && a.stayed >= longWindow && !(float64(a.sent)/a.stayed.Seconds() <= most) {
+		if a := &m.accounts[i]; (a.Player || !onlyPlayers) && a.stayed >= longWindow && !(float64(a.sent)/a.stayed.Seconds() <= most) {
 			most = float64(a.sent) / a.stayed.Seconds()
 		}
 	}

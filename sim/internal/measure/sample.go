@@ -3,7 +3,6 @@ package measure
 import (
 	"cmp"
 	"iter"
-	"math/bits"
 	"slices"
 	"time"
 
@@ -92,10 +91,8 @@ func (j *Judge) Sample(at time.Duration, views iter.Seq[View]) {
 
 func (j *Judge) listingOf(peer int) []Replica {
 	j.undrawn = j.undrawn[:0]
-	for i, word := range j.listed[peer] {
-		for ; word != 0; word &= word - 1 {
-			j.undrawn = append(j.undrawn, Replica{Entity: i*wordBits + bits.TrailingZeros64(word)})
-		}
+	for entity := range j.listed[peer].Without(nil) {
+		j.undrawn = append(j.undrawn, Replica{Entity: entity})
 	}
 	return j.undrawn
 }

@@ -17,9 +17,9 @@ type Column struct {
 // seenSecond is what the nodes have shown in one second.
 type seenSecond struct {
 	sight
-	entities, visible       mean
-	missing                 int
-	flickers, eventsSkipped int
+	entities, visible, delay mean
+	missing                  int
+	flickers, eventsSkipped  int
 	// By the second of the Emit, the Set or the spawn.
 	eventAges, valueAges, viewsAtReady tally
 }
@@ -28,9 +28,9 @@ type seenSecond struct {
 type sentSecond struct {
 	totals
 	// The interest traffic by the tier that its sender's entity was in. Auto stands for peers with no entity.
-	interest [inspect.Tiers]uint64
-	links    mean
-	seed     totals
+	interest        [inspect.Tiers]uint64
+	links, response mean
+	seed, players   totals
 }
 
 // secondOf returns the element for a time in a span, and adds any that are missing up to it.
@@ -85,5 +85,8 @@ func Series(j *Judge, m *Meter) []Column {
 	seen("value_age_p99_s", "s", func(s *seenSecond) float64 { return s.valueAges.quantile(0.99) })
 	seen("view_at_ready_p05", "", func(s *seenSecond) float64 { return s.viewsAtReady.quantile(0.05) })
 	sent("seed_up_mean", "B/s", func(s *sentSecond) float64 { return s.seed.perPeer(s.seed.sent) })
+	seen("awareness_delay_mean_s", "s", func(s *seenSecond) float64 { return s.delay.value() })
+	sent("response_mean_s", "s", func(s *sentSecond) float64 { return s.response.value() })
+	sent("player_up_mean", "B/s", func(s *sentSecond) float64 { return s.players.perPeer(s.players.sent) })
 	return columns
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/throng/throng/internal/bitset"
 )
 
 // firstViewPercent of a view must be listed for it to be full.
@@ -16,7 +18,9 @@ const mostTimed = 256
 type waiting struct {
 	firstViews, slowFirstViews, firstViewsAfterCrash, delays histogram
 
-	listed     []bitset // By peer, as the nodes' events tell.
+	meanDelay mean
+
+	listed     []bitset.Set // By peer, as the nodes' events tell.
 	openViews  []openView
 	openDelays []openDelay
 
@@ -40,21 +44,21 @@ type openDelay struct {
 }
 
 func newWaiting(peers int) waiting {
-	return waiting{listed: make([]bitset, peers), wasVisible: make([][]int32, peers), marked: make([]bool, peers)}
+	return waiting{listed: make([]bitset.Set, peers), wasVisible: make([][]int32, peers), marked: make([]bool, peers)}
 }
 
 // Appeared notes that a peer's node lists an entity.
 func (j *Judge) Appeared(peer, entity int) {
 	if entity != Unknown {
-		j.listed[peer].add(entity)
-		j.dropped[peer].remove(entity)
+		j.listed[peer].Add(entity)
+		j.dropped[peer].Remove(entity)
 	}
 }
 
 // Vanished notes that it no longer does.
-func (j *Judge) Vanished(peer, entity int) { j.listed[peer].remove(entity) }
+func (j *Judge) Vanished(peer, entity int) { j.listed[peer].Remove(entity) }
 
-func (w *waiting) lists(p pair) bool { return w.listed[p.observer].has(p.entity) }
+func (w *waiting) lists(p pair) bool { return w.listed[p.observer].Has(p.entity) }
 
 // Waiting reports whether checks after the span could still end a wait that began within it.
 func (j *Judge) Waiting() bool {
@@ -90,7 +94,9 @@ func (j *Judge) awaitFirstView(peer int, now time.Duration) {
 		}
 	}
 	if len(view.visible) > 0 {
-		j.openViews, j.unready[peer] = append(j.openViews, view), view
+		if j.openViews = append(j.openViews, view); !j.NoReadiness {
+			j.unready[peer] = view
+		}
 	}
 }
 
@@ -152,7 +158,7 @@ func (j *Judge) beginDelays(peer int) {
 		switch p := (pair{peer, int(entity)}); {
 		case j.marked[entity] || j.checks == 0:
 		case j.lists(p):
-			j.delays.add(0)
+			j.recordDelay(openDelay{p, j.truth.now}, true)
 		default:
 			j.openDelays = append(j.openDelays, openDelay{p, j.truth.now})
 		}
@@ -167,21 +173,31 @@ func (j *Judge) endDelay(delay openDelay) bool {
 	switch {
 	case j.truth.acrossCut(delay.observer, delay.entity):
 	case j.lists(delay.pair):
-		j.delays.add((j.truth.now - delay.since).Seconds())
+		j.recordDelay(delay, true)
 	case !j.truth.sees(delay.observer, delay.entity):
-		j.delays.add(math.Inf(1))
+		j.recordDelay(delay, false)
 	default:
 		return false
 	}
 	return true
 }
 
+// recordDelay takes a wait that has ended. One that was in vain is endless to the quantiles, and lasts until now to the mean.
+func (j *Judge) recordDelay(delay openDelay, listed bool) {
+	seconds := (j.truth.now - delay.since).Seconds()
+	j.meanDelay.add(seconds)
+	if secondOf(&j.seconds, j.span, delay.since).delay.add(seconds); !listed {
+		seconds = math.Inf(1)
+	}
+	j.delays.add(seconds)
+}
+
 func (j *Judge) abandonWaits() {
 	for _, view := range j.openViews {
 		j.recordView(view, math.Inf(1))
 	}
-	for range j.openDelays {
-		j.delays.add(math.Inf(1))
+	for _, delay := range j.openDelays {
+		j.recordDelay(delay, false)
 	}
 	j.openViews, j.openDelays = nil, nil
 	j.abandonUnready()

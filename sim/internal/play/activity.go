@@ -51,7 +51,7 @@ func (r *run) act(p *peer, at time.Duration) error {
 	for ; p.accepted < p.events; p.accepted++ {
 		data := r.freshProperty(r.Script.Events.Bytes)
 		binary.BigEndian.PutUint64(data, p.accepted+1)
-		if err := p.entity.Emit(eventName, data, facade.Reliable); errors.Is(err, facade.ErrBusy) {
+		if err := p.node.Emit(data); errors.Is(err, facade.ErrBusy) {
 			break
 		} else if err != nil {
 			return err
@@ -62,14 +62,8 @@ func (r *run) act(p *peer, at time.Duration) error {
 
 func (r *run) set(p *peer, name string, size int) error {
 	value := r.freshProperty(size)
-	r.notePayload(measure.Note{Kind: measure.ValueSet, Peer: p.number, Name: name}, value)
-	return p.entity.Set(name, value)
-}
-
-// notePayload leaves out one that is too short to be told from others.
-func (r *run) notePayload(note measure.Note, payload []byte) {
-	if len(payload) >= scenario.TagBytes {
-		note.At, note.Tag = r.now(), binary.BigEndian.Uint64(payload)
+	for _, note := range AppendPayload(nil, measure.Note{Kind: measure.ValueSet, At: r.now(), Peer: p.number, Name: name}, value) {
 		r.Recorder.Note(note)
 	}
+	return p.node.Set(name, value)
 }

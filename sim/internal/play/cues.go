@@ -62,7 +62,7 @@ func (r *run) present() []*peer {
 
 func (r *run) markInserts() {
 	for _, p := range r.present() {
-		p.insertsAtMark = r.readingOf(p.node, r.now()).Counters.CellInserts
+		p.insertsAtMark = r.readingOf(p).Counters.CellInserts
 	}
 }
 
@@ -101,7 +101,7 @@ func (r *run) strike(fault scenario.Fault, victims []*peer) {
 		}
 	case scenario.Cut:
 		r.Recorder.Cut(numbersOf(victims))
-		side := make([]*facade.Node, len(victims))
+		side := make([]Node, len(victims))
 		for i := range side {
 			side[i] = victims[i].node
 		}
@@ -119,7 +119,7 @@ func (r *run) strike(fault scenario.Fault, victims []*peer) {
 func (r *run) retire(p *peer, sendsFor time.Duration) {
 	r.read(p)
 	r.Recorder.Leave(p.number)
-	p.entity, p.gone, p.silentAt = nil, true, r.now()+sendsFor
+	p.spawned, p.gone, p.silentAt = false, true, r.now()+sendsFor
 }
 
 // putBusiestFirst takes for the server of the busiest cell the peer that stored the most
@@ -127,7 +127,7 @@ func (r *run) retire(p *peer, sendsFor time.Duration) {
 func (r *run) putBusiestFirst(peers []*peer) {
 	var most uint64
 	for i, p := range peers {
-		if inserts := r.readingOf(p.node, r.now()).Counters.CellInserts - p.insertsAtMark; inserts > most {
+		if inserts := r.readingOf(p).Counters.CellInserts - p.insertsAtMark; inserts > most {
 			most, peers[0], peers[i] = inserts, p, peers[0]
 		}
 	}

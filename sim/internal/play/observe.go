@@ -3,9 +3,6 @@ package play
 import (
 	"time"
 
-	"github.com/throng/throng/facade"
-	"github.com/throng/throng/internal/harness"
-	"github.com/throng/throng/sim/internal/course"
 	"github.com/throng/throng/sim/internal/measure"
 )
 
@@ -19,38 +16,32 @@ const (
 )
 
 // tell gives the recorder what a node has told its game.
-func (r *run) tell(p *peer, events []facade.Event) {
-	for _, event := range events {
-		switch event := event.(type) {
-		case facade.Appeared:
-			owner := r.ownerOf(&event.Replica)
-			r.Recorder.Appeared(p.number, owner)
+func (r *run) tell(p *peer, notices []measure.Note) {
+	for _, note := range notices {
+		switch note.At, note.Peer = r.now(), p.number; note.Kind {
+		case Appeared:
+			r.Recorder.Appeared(p.number, note.Entity)
 			r.listed++
-			for name, value := range event.Replica.Properties() {
-				r.notePayload(measure.Note{Kind: measure.ValueShown, Peer: p.number, Entity: owner, Name: name}, value)
-			}
-		case facade.Vanished:
-			owner := r.ownerOf(&event.Replica)
-			r.Recorder.Vanished(p.number, owner)
+			continue
+		case measure.ReplicaVanished:
+			r.Recorder.Vanished(p.number, note.Entity)
 			r.listed--
-			r.Recorder.Note(measure.Note{Kind: measure.ReplicaVanished, At: r.now(), Peer: p.number, Entity: owner})
-		case facade.Changed:
-			r.notePayload(measure.Note{Kind: measure.ValueShown, Peer: p.number, Entity: r.ownerOf(&event.Replica), Name: event.Name}, event.Value)
-		case facade.Emitted:
-			r.notePayload(measure.Note{Kind: measure.EventShown, Peer: p.number, Entity: r.ownerOf(&event.Replica)}, event.Data)
+		default:
 		}
+		r.Recorder.Note(note)
 	}
-	if p.entity != nil && !p.ready && p.entity.Ready() {
+	if p.spawned && !p.ready && p.node.Ready() {
 		p.ready = true
 		r.Recorder.Note(measure.Note{Kind: measure.BecameReady, At: r.now(), Peer: p.number})
 	}
 }
 
-func (r *run) read(p *peer) { r.Recorder.Read(p.number, r.readingOf(p.node, r.now())) }
+func (r *run) read(p *peer) { r.Recorder.Read(p.number, r.readingOf(p)) }
 
-// ReadingOf reads a node's counts.
-func ReadingOf(node *facade.Node, now time.Duration) measure.Reading {
-	return measure.Reading{At: now, Traffic: harness.Of(node).Traffic(), Counters: harness.Of(node).Counters(), Links: harness.Of(node).OpenLinks()}
+func (r *run) readingOf(p *peer) measure.Reading {
+	at, reading := r.now(), p.node.Read()
+	reading.At = at
+	return reading
 }
 
 // views asks each node in turn what a game would draw.
@@ -63,7 +54,7 @@ func (r *run) views(yield func(measure.View) bool) {
 		if p.gone {
 			continue
 		}
-		r.tell(p, p.node.Poll())
+		r.tell(p, p.node.Poll(nil))
 		view := measure.View{Peer: p.number, At: r.now(), Undrawn: true}
 		if (i+r.samples)%turns == 0 {
 			view = r.look(p)
@@ -82,11 +73,8 @@ func (r *run) views(yield func(measure.View) bool) {
 
 func (r *run) look(p *peer) measure.View {
 	for try := 1; ; try++ {
-		r.replicas = r.replicas[:0]
 		before := r.now()
-		for replica := range p.node.Replicas() {
-			r.replicas = append(r.replicas, measure.Replica{Entity: r.ownerOf(&replica), Position: course.Vec(replica.Pose.Position)})
-		}
+		r.replicas = p.node.Look(r.replicas[:0])
 		if took := r.now() - before; took <= sharpWithin || try == lookTries {
 			if took > 0 {
 				// The judge places the whole world anew for each instant, so views that are close share one.

@@ -2,6 +2,7 @@ package play
 
 import (
 	"encoding/binary"
+	"sync/atomic"
 
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/sim/internal/measure"
@@ -12,7 +13,7 @@ import (
 type owners struct {
 	numbers  map[facade.EntityID]int
 	entities []facade.EntityID // By peer.
-	guesses  [1 << 16]int32
+	guesses  [1 << 16]atomic.Int32
 }
 
 func newOwners(peers int) *owners {
@@ -24,13 +25,13 @@ func (o *owners) add(id facade.EntityID, number int) { o.numbers[id], o.entities
 func (o *owners) of(replica *facade.Replica) int {
 	// The seed, which is the first guess, has no entity.
 	guess := &o.guesses[binary.LittleEndian.Uint16(replica.Owner[:])]
-	if *guess != 0 && o.entities[*guess] == replica.ID {
-		return int(*guess)
+	if number := guess.Load(); number != 0 && o.entities[number] == replica.ID {
+		return int(number)
 	}
 	number, known := o.numbers[replica.ID]
 	if !known {
 		return measure.Unknown
 	}
-	*guess = int32(number)
+	guess.Store(int32(number))
 	return number
 }

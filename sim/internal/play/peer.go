@@ -26,8 +26,8 @@ type peer struct {
 	number int
 	// headless is set for the seed and the volunteers.
 	headless bool
-	node     *facade.Node   // Nil until it has joined.
-	entity   *facade.Entity // Nil unless it is in the world.
+	node     Node // Nil until it has joined.
+	spawned  bool
 	// wanted says that the script has its entity in the world. It is judged as being there, whether or not it has joined.
 	wanted bool
 	ready  bool
@@ -46,7 +46,7 @@ type peer struct {
 // An arrival is the outcome of a join.
 type arrival struct {
 	peer *peer
-	node *facade.Node
+	node Node
 	err  error
 }
 
@@ -71,7 +71,7 @@ func (r *run) join(ctx context.Context, p *peer, config facade.Config) {
 	}
 	link := Link{Upstream: p.Upstream, Downstream: p.Downstream, NAT: p.NAT, WebPort: p.headless}
 	r.Recorder.Join(p.number, r.now())
-	r.stage.Join(ctx, config, link, func(node *facade.Node, err error) { r.joined <- arrival{p, node, err} })
+	r.stage.Join(ctx, p.number, config, link, func(node Node, err error) { r.joined <- arrival{p, node, err} })
 }
 
 func (r *run) welcomeArrivals() error {
@@ -90,6 +90,9 @@ func (r *run) welcome(a arrival) error {
 	if a.err != nil {
 		return fmt.Errorf("peer %d cannot join: %w", a.peer.number, a.err)
 	}
+	if n, ok := a.node.(*ThrongNode); ok {
+		n.run, n.number = r, a.peer.number
+	}
 	a.peer.node = a.node
 	r.running = append(r.running, a.peer)
 	return r.want(a.peer, a.peer.wanted)
@@ -107,20 +110,20 @@ func (r *run) want(p *peer, wanted bool) error {
 	p.wanted = wanted
 	switch {
 	case p.node == nil || p.gone:
-	case wanted && p.entity == nil:
+	case wanted && !p.spawned:
 		if err := r.spawn(p); err != nil {
 			return fmt.Errorf("peer %d cannot spawn its entity: %w", p.number, err)
 		}
-	case !wanted && p.entity != nil:
-		if err := p.entity.Despawn(); err != nil {
+	case !wanted && p.spawned:
+		if err := p.node.Despawn(); err != nil {
 			return fmt.Errorf("peer %d cannot despawn its entity: %w", p.number, err)
 		}
-		p.entity = nil
+		p.spawned = false
 	}
 	return nil
 }
 
-func (r *run) spawn(p *peer) (err error) {
+func (r *run) spawn(p *peer) error {
 	now, kind := r.now(), r.Script.Entity
 	state := p.Path.At(now)
 	config := facade.EntityConfig{
@@ -133,22 +136,22 @@ func (r *run) spawn(p *peer) (err error) {
 	if kind.NameBytes > 0 {
 		config.Properties[nameProperty] = r.freshProperty(kind.NameBytes)
 	}
-	if p.entity, err = p.node.Spawn(config); err != nil {
+	if err := p.node.Spawn(config); err != nil {
 		return err
 	}
-	r.owners.add(p.entity.ID(), p.number)
+	p.spawned = true
 	p.turns, p.posedAt, p.activity = state.Turns, now, r.newActivity(p, now)
 	return nil
 }
 
 // move reports whether the entity has turned.
 func (r *run) move(p *peer, at time.Duration) (turned bool, err error) {
-	if at <= p.posedAt {
-		return false, nil
+	if at <= p.posedAt || !p.spawned {
+		return false, p.node.Step(nil, at-r.start)
 	}
 	state := p.Path.At(at)
 	p.posedAt, p.turns, turned = at, state.Turns, state.Turns != p.turns
-	return turned, p.entity.MoveAt(poseOf(state), r.stage.TimeAt(p.node, at-r.start))
+	return turned, p.node.Step(new(poseOf(state)), at-r.start)
 }
 
 // freshProperty is random throughout, so that neither a difference nor compression makes it smaller.

@@ -42,13 +42,11 @@ type Stage interface {
 	Wait(ctx context.Context, until time.Duration)
 	// Join returns at once. It calls done from any goroutine, perhaps before it returns. The first
 	// node founds the world.
-	Join(ctx context.Context, config facade.Config, link Link, done func(*facade.Node, error))
-	// TimeAt returns what the node's clock read when the stage's read t, a moment ago at most.
-	TimeAt(node *facade.Node, t time.Duration) time.Time
+	Join(ctx context.Context, number int, config facade.Config, link Link, done func(Node, error))
 	// Leave closes a node and does not wait for that.
-	Leave(node *facade.Node)
-	Crash(node *facade.Node)
-	Cut(side []*facade.Node)
+	Leave(node Node)
+	Crash(node Node)
+	Cut(side []Node)
 	Heal()
 	// SetLoss replaces the share of packets that are lost.
 	SetLoss(loss float64)
@@ -77,15 +75,14 @@ type Config struct {
 // A run keeps the script's time throughout, which is the stage's shifted by the lead-in.
 type run struct {
 	Config
-	stage     Stage
-	readingOf func(*facade.Node, time.Duration) measure.Reading
-	start     time.Duration
-	span      measure.Span
-	peers     []*peer // The seed, then the script's actors, then its volunteers.
-	running   []*peer // Those whose nodes are read, in the order they came.
-	owners    *owners
-	joined    chan arrival
-	cues      []cue
+	stage   Stage
+	start   time.Duration
+	span    measure.Span
+	peers   []*peer // The seed, then the script's actors, then its volunteers.
+	running []*peer // Those whose nodes are read, in the order they came.
+	owners  *owners
+	joined  chan arrival
+	cues    []cue
 
 	instants, victims, contents *rand.Rand
 	replicas                    []measure.Replica
@@ -117,7 +114,7 @@ func newRun(stage Stage, config Config) *run {
 	}
 	span := measure.Span{From: config.MeasureFrom, Until: config.Script.Duration}
 	r := &run{
-		Config: config, stage: stage, readingOf: ReadingOf, start: config.Script.Start(), span: span, peers: peers,
+		Config: config, stage: stage, start: config.Script.Start(), span: span, peers: peers,
 		owners:   newOwners(len(peers)),
 		joined:   make(chan arrival, len(peers)),
 		instants: scenario.Random(config.Seed, "samples", 0),
@@ -189,7 +186,7 @@ func (r *run) sampleAfter(t time.Duration) time.Duration {
 // step is one frame of every peer's game.
 func (r *run) step(at time.Duration) error {
 	// The lead-in of a large world is long, and a game that waits in it has nothing to do.
-	waits := func(p *peer) bool { return p.entity == nil && at < -scenario.LeadInRest }
+	waits := func(p *peer) bool { return !p.spawned && at < -scenario.LeadInRest }
 	r.stage.Each(len(r.running), func(i int) {
 		if p := r.running[i]; !waits(p) {
 			p.frame = r.playFrame(p, at)
@@ -202,9 +199,9 @@ func (r *run) step(at time.Duration) error {
 		if p.frame.err != nil {
 			return fmt.Errorf("peer %d cannot move its entity: %w", p.number, p.frame.err)
 		}
-		r.tell(p, p.frame.events)
+		r.tell(p, p.frame.notices)
 		r.Recorder.Read(p.number, p.frame.reading)
-		if p.entity != nil {
+		if p.spawned {
 			if err := r.act(p, at); err != nil {
 				return fmt.Errorf("peer %d cannot set a value or emit an event: %w", p.number, err)
 			}
@@ -220,18 +217,16 @@ func (r *run) step(at time.Duration) error {
 type frame struct {
 	err     error
 	turned  bool
-	events  []facade.Event
+	notices []measure.Note
 	reading measure.Reading
 }
 
 func (r *run) playFrame(p *peer, at time.Duration) (f frame) {
-	if p.entity != nil {
-		f.turned, f.err = r.move(p, at)
-	}
 	if !p.gone {
-		f.events = p.node.Poll()
+		f.turned, f.err = r.move(p, at)
+		f.notices = p.node.Poll(nil)
 	}
-	f.reading = r.readingOf(p.node, r.now())
+	f.reading = r.readingOf(p)
 	return f
 }
 

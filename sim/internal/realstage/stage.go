@@ -75,8 +75,12 @@ func (s *Stage) Wait(ctx context.Context, until time.Duration) {
 }
 
 // Join founds the world, or joins through its founder if that has been reported done.
-func (s *Stage) Join(ctx context.Context, config facade.Config, _ play.Link, done func(*facade.Node, error)) {
-	s.tasks.Go(func() { done(s.join(ctx, config)) })
+func (s *Stage) Join(ctx context.Context, _ int, config facade.Config, _ play.Link, done func(play.Node, error)) {
+	s.tasks.Go(func() {
+		node, err := s.join(ctx, config)
+		// Its clock is tied to the stage's once, so that reading it adds no jitter.
+		done(&play.ThrongNode{Node: node, TimeAt: s.member(node).epoch.Add}, err)
+	})
 }
 
 func (s *Stage) join(ctx context.Context, config facade.Config) (*facade.Node, error) {
@@ -133,27 +137,24 @@ func (s *Stage) member(node *facade.Node) member {
 	return s.members[node]
 }
 
-// TimeAt adds no jitter of its own: each node's clock is tied to the stage's once.
-func (s *Stage) TimeAt(node *facade.Node, t time.Duration) time.Time {
-	return s.member(node).epoch.Add(t)
-}
-
 // Leave closes a node in the background.
-func (s *Stage) Leave(node *facade.Node) {
+func (s *Stage) Leave(node play.Node) { s.close(node.(*play.ThrongNode).Node) }
+
+func (s *Stage) close(node *facade.Node) {
 	// A node that closes badly shows in the measures of those it leaves behind.
 	s.tasks.Go(func() { _ = node.Close() })
 }
 
 // Crash silences a node's sockets before it closes, so that its goodbye reaches nobody.
-func (s *Stage) Crash(node *facade.Node) {
-	s.member(node).line.dead.Store(true)
+func (s *Stage) Crash(node play.Node) {
+	s.member(node.(*play.ThrongNode).Node).line.dead.Store(true)
 	s.Leave(node)
 }
 
 // Cut drops all packets between these nodes and the rest.
-func (s *Stage) Cut(side []*facade.Node) {
+func (s *Stage) Cut(side []play.Node) {
 	lines := make([]*line, len(side))
-	for i, node := range side {
+	for i, node := range play.NodesOf(side) {
 		lines[i] = s.member(node).line
 	}
 	s.board.cut(lines)
@@ -173,7 +174,7 @@ func (s *Stage) SetLoss(loss float64) {
 func (s *Stage) Close() {
 	s.tasks.Wait()
 	for node := range s.members {
-		s.Leave(node)
+		s.close(node)
 	}
 	s.tasks.Wait()
 }

@@ -37,7 +37,7 @@ func TestNodesJoinThroughTheFounderOnSocketsThatCanBeCut(t *testing.T) {
 	}
 
 	before := nodes[1].Now()
-	at := stage.TimeAt(nodes[1], stage.Now())
+	at := stage.member(nodes[1]).epoch.Add(stage.Now())
 	if after := nodes[1].Now(); at.After(after) || at.Before(before.Add(-time.Millisecond)) {
 		t.Errorf("the stage puts the node's clock at %v, between readings of %v and %v", at, before, after)
 	}

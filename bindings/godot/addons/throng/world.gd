@@ -83,6 +83,8 @@ const _SPAWN_OPTIONS := {
 @export var lan := false
 ## Such as "user://peers". It remembers peers, so that the game gets in next time even if every seed is down.
 @export var peer_file := ""
+## Such as "user://cache". It keeps operators' static entities, so that the next run fetches only what has changed.
+@export var cache_file := ""
 
 @export_group("Identity")
 ## Such as "user://player.key". It keeps this peer's id from run to run. Two running games must not share one.
@@ -353,7 +355,7 @@ func _config(listen: String, seeds: PackedStringArray) -> Dictionary:
 	config.world = world_name if world_name else ProjectSettings.get_setting("application/config/name")
 	for setting in _SETTINGS:
 		config[setting] = get(setting)
-	for file: StringName in [&"key_file", &"peer_file", &"ban_file"]:
+	for file: StringName in [&"key_file", &"peer_file", &"cache_file", &"ban_file"]:
 		config[file] = ProjectSettings.globalize_path(get(file))
 	return config
 

@@ -17,7 +17,7 @@ func CSV(to io.Writer, results []sim.Result) error {
 	for _, series := range results[0].Series {
 		header = append(header, series.Key)
 	}
-	_ = out.Write(header) // Error reports it.
+	_ = out.Write(append(header, "method")) // Error reports it.
 	for _, r := range results {
 		for second := range r.Series[0].Values {
 			row := []string{
@@ -28,7 +28,7 @@ func CSV(to io.Writer, results []sim.Result) error {
 			for _, series := range r.Series {
 				row = append(row, cellOf(series.Values[second]))
 			}
-			_ = out.Write(row)
+			_ = out.Write(append(row, inert(r.Method)))
 		}
 	}
 	out.Flush()

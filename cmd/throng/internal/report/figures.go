@@ -24,6 +24,13 @@ var paperFigures = []figure{
 	{"error_mean", plot{title: "Distance error", note: "From where a replica is drawn to where its entity truly is.", unit: "units", factor: 1}},
 }
 
+// Figures 6 and 7 of Rueda et al., and what each method costs.
+var methodFigures = []figure{
+	{"response_mean_s", plot{title: "Response time", note: "From sending an update until its acknowledgement.", unit: "ms", factor: 1000}},
+	{"awareness_delay_mean_s", plot{title: "Awareness delay", note: "From coming into range until being listed, or parting unlisted.", unit: "ms", factor: 1000}},
+	{"player_up_mean", plot{title: "Upstream of each player", note: "Without the seed's, which a server is.", unit: "kB/s", factor: kilo}},
+}
+
 var otherFigures = []figure{
 	{"up_by_class.", plot{title: "Upstream of each peer", note: "At the IP level, with handshakes and acknowledgements.", unit: "kB/s", factor: kilo}},
 	{"awareness", plot{title: "Awareness", note: "The share of those in range that are listed.", unit: "%", factor: percent, top: percent}},

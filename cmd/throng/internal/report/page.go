@@ -35,14 +35,20 @@ type page struct {
 	Warnings               []string
 	Standard               string
 	Summaries              []summary
-	Paper, Others          []chart
+	Paper, Methods, Others []chart
 	Film                   *film
 	FilmOf                 string
 	Workers                []sim.WorkerResult
 	Columns                []string
-	Rows                   []row
+	Rows, Headlines        []row
 	Style                  template.CSS
 	Script                 template.JS
+}
+
+// headlines are the measures by which several variants are set side by side.
+var headlines = []string{
+	"awareness", "full_awareness", "surplus", "first_view_p50_s", "awareness_delay_mean_s", "error_mean", "response_mean_s",
+	"player_up_mean", "player_down_mean", "machine_up_busiest",
 }
 
 // A summary answers, for one variant, whether the game works and what it costs.
@@ -70,7 +76,7 @@ func Page(to io.Writer, results []sim.Result) error {
 	}
 	p := page{
 		Title: cmp.Or(first.Title, first.Scenario), Settings: fmt.Sprintf("%s, %s: %s. %s.", first.Scenario, variants[0].seeds(), settingsOf(first), network),
-		Setup: first.Setup, Standard: standard(), Warnings: warningsOf(results), Paper: drawFigures(paperFigures, variants), Others: drawFigures(otherFigures, variants),
+		Setup: first.Setup, Standard: standard(), Warnings: warningsOf(results), Paper: drawFigures(paperFigures, variants), Methods: drawFigures(methodFigures, variants), Others: drawFigures(otherFigures, variants),
 		Film: filmOf(first.Replay), Workers: first.Workers, Style: template.CSS(style), Script: template.JS(script),
 	}
 	if len(results) > 1 {
@@ -95,7 +101,9 @@ func Page(to io.Writer, results []sim.Result) error {
 			}
 			r.Cells = append(r.Cells, c)
 		}
-		p.Rows = append(p.Rows, r)
+		if p.Rows = append(p.Rows, r); len(variants) > 1 && slices.Contains(headlines, m.Key) {
+			p.Headlines = append(p.Headlines, r)
+		}
 	}
 	return pageTemplate.Execute(to, p)
 }
@@ -141,6 +149,6 @@ func (v variant) cards() []card {
 		{"Players see", words("awareness", "%g%%", percent), "of the " + words("visible_mean", "%.1f", 1) + " in range; " + words("surplus", "%g%%", percent) + " of what they list is stale"},
 		{"Replicas are off by", words("error_mean", "%.2f units", 1), "on average, and the nearest by " + words("near_error_mean", "%.2f", 1)},
 		firstView,
-		{"Each peer sends", words("up_mean", "%.1f kB/s", kilo), "and gets " + words("down_mean", "%.1f", kilo) + "; the busiest player sends " + words("up_mean_busiest", "%.1f", kilo)},
+		{"Each player sends", words("player_up_mean", "%.1f kB/s", kilo), "and gets " + words("player_down_mean", "%.1f", kilo) + "; the busiest machine sends " + words("machine_up_busiest", "%.1f", kilo)},
 	}
 }

@@ -112,8 +112,8 @@ func TestASweepGivesTheSpreadOfEachSize(t *testing.T) {
 }
 
 func TestANearMissIsNotRoundedTo100(t *testing.T) {
-	got := strings.Join(strings.Fields(Rueda([]int{500}, func(c RuedaCase, _ int) []float64 { return map[string][]float64{"UNF-HPA": {1, 0.99998}}[c.Name] })), " ")
-	if !strings.Contains(got, "UNF-CCP 500 - 95.9 94.1 100 UNF-HPA 500 99.99 85.9 63.8 100") || strings.Contains(got, "1000") {
+	got := strings.Join(strings.Fields(Rueda([]int{500}, []string{"von"}, map[RuedaCell][]float64{{"uniform", "hpa", "von", 500}: {1, 0.99998}})), " ")
+	if !strings.Contains(got, "UNF-CCP 500 - | 95.9 94.1 100 UNF-HPA 500 99.99 | 85.9 63.8 100") || strings.Contains(got, "1000") {
 		t.Error(got)
 	}
 }

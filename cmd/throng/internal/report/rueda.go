@@ -30,26 +30,42 @@ var RuedaCases = []RuedaCase{
 	{"CLS-HPN", "clustered", "hpn", [3]float64{90.9, 96.4, 98.7}, [3]float64{92.4, 84.8, 94.7}},
 }
 
-// Rueda puts Throng's full_awareness beside the paper's figures, for some of RuedaSizes. It is given as the values of each
+// A RuedaCell names one figure of that table.
+type RuedaCell struct {
+	Start, Move, Method string
+	Size                int
+}
+
+// Rueda puts each method's full_awareness beside the paper's figures, for some of RuedaSizes. It is given as the values of each
 // seed that has been run.
-func Rueda(sizes []int, ours func(c RuedaCase, size int) []float64) string {
-	lines := []string{"Awareness rate in percent", fmt.Sprintf("%-8s %6s %7s %6s %6s %6s", "", "Peers", "Throng", "KW10", "VON", "COVER")}
+func Rueda(sizes []int, methods []string, measured map[RuedaCell][]float64) string {
+	row := func(name, size string, cells []string, paper ...any) string {
+		line := fmt.Sprintf("%-8s %5s", name, size)
+		for i, cell := range cells {
+			line += fmt.Sprintf(" %*s", max(len(methods[i]), 7), cell)
+		}
+		return line + fmt.Sprintf("  | %5v %5v %5v", paper...)
+	}
+	lines := []string{"Awareness rate in percent", row("", "Peers", methods, "KW10", "VON", "COVER")}
 	for i, size := range RuedaSizes {
 		for _, c := range RuedaCases {
-			if !slices.Contains(sizes, size) {
-				continue
+			var cells []string
+			for _, method := range methods {
+				cell := "-"
+				// Rounding must not turn a near miss into 100.
+				if mean := spreadOf(measured[RuedaCell{c.Start, c.Move, method, size}]).mean; !math.IsNaN(mean) {
+					cell = fmt.Sprintf("%.2f", math.Floor(mean*1e4+1e-9)/100)
+				}
+				cells = append(cells, cell)
 			}
-			cell := "-"
-			// Rounding must not turn a near miss into 100.
-			if mean := spreadOf(ours(c, size)).mean; !math.IsNaN(mean) {
-				cell = fmt.Sprintf("%.2f", math.Floor(mean*1e4+1e-9)/100)
+			if slices.Contains(sizes, size) {
+				lines = append(lines, row(c.Name, fmt.Sprint(size), cells, fmt.Sprintf("%.1f", c.kw10[i]), fmt.Sprintf("%.1f", c.von[i]), 100))
 			}
-			lines = append(lines, fmt.Sprintf("%-8s %6d %7s %6.1f %6.1f %6d", c.Name, size, cell, c.kw10[i], c.von[i], 100))
 		}
 	}
 	return strings.Join(lines, "\n") + `
 
-KW10, VON and COVER are from Table 1 of Rueda et al., each the mean of 10 runs on real machines. Throng's
-are from the virtual network, in a scenario that fills in what the paper leaves open.
+Left of the bar: measured on the virtual network, in a scenario that fills in what the paper leaves open. The rivals are
+reconstructed; see docs/rivals.md. Right of it: Table 1 of Rueda et al., each the mean of 10 runs on real machines.
 `
 }

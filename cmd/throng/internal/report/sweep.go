@@ -2,6 +2,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -16,18 +17,24 @@ type variant struct {
 	runs  []sim.Result
 }
 
+func isRival(r sim.Result) bool { return cmp.Or(r.Method, sim.Throng.Name) != sim.Throng.Name }
+
 // variantsOf labels each by what sets it apart. A run that was cut short stands alone, so that it spoils no mean.
 func variantsOf(results []sim.Result) (variants []variant) {
 	differ := func(setting func(sim.Result) any) bool {
 		return slices.ContainsFunc(results, func(r sim.Result) bool { return setting(r) != setting(results[0]) })
 	}
 	bySize, byTier := differ(func(r sim.Result) any { return r.Peers }), differ(func(r sim.Result) any { return r.IM })
+	byMethod := slices.ContainsFunc(results, isRival)
 	for _, r := range results {
 		var parts []string
-		if bySize || !byTier {
+		if byMethod {
+			parts = append(parts, r.Method)
+		}
+		if bySize || !byTier && !byMethod {
 			parts = append(parts, fmt.Sprint(r.Peers, " peers"))
 		}
-		if byTier {
+		if byTier && !isRival(r) {
 			parts = append(parts, r.IM)
 		}
 		if r.Partial {

@@ -36,7 +36,7 @@ func Table(results ...sim.Result) string {
 	}) + workerTable(first.Workers) + lateness(results[len(results)-1])
 }
 
-// Sweep has a column for each size and tier. With several seeds, each has a table of its own instead, with the spread.
+// Sweep has a column for each size, method and tier. With several seeds, each has a table of its own instead, with the spread.
 func Sweep(results []sim.Result) string {
 	variants := variantsOf(results)
 	if len(variants) == len(results) {
@@ -117,6 +117,9 @@ func settingsOf(r sim.Result) string {
 	text := fmt.Sprintf("%d peers for %.6g s", r.Peers, r.Duration.Seconds())
 	if r.Partial {
 		text += " (cut short)"
+	}
+	if isRival(r) {
+		text += ", by " + r.Method
 	}
 	if r.IM != "" && r.IM != "auto" {
 		text += ", all in " + r.IM

@@ -89,7 +89,9 @@ func (s *Store) Backup(to io.Writer) error {
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
 	path := filepath.Join(folder, "store")
-	if err := s.database.Read(ctx, func(from store.Reader) error { return store.Build(path, from, nil) }); err != nil {
+	s.backingUp.Lock()
+	err = s.database.Read(ctx, func(from store.Reader) error { return store.Build(path, from, nil) })
+	if s.backingUp.Unlock(); err != nil {
 		return err
 	}
 	file, err := os.Open(path)

@@ -50,7 +50,7 @@ func Named(location string) bool {
 	return strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://")
 }
 
-var anyURL = regexp.MustCompile(`^[[:alpha:]][[:alnum:]+.:-]+://|^\s*(host|dbname|user|password)\s*=`)
+var anyURL = regexp.MustCompile(`(?i)^[[:alpha:]][[:alnum:]+.:-]+:/|^postgres(ql)?:|^(host|dbname|user|password)\s*=`)
 
 // CheckLocation refuses one that is meant as a database, and would be taken for a file.
 func CheckLocation(location string) error {

@@ -20,6 +20,8 @@ type Store struct {
 	lease lease
 	size  atomic.Int64
 
+	// Each backup holds a connection, and the lease must always find one.
+	backingUp  sync.Mutex
 	committing sync.Mutex
 	// The number of the last commit that is known to be there, and of the last that was tried.
 	committed, attempts int64

@@ -1,0 +1,150 @@
+package sim
+
+import (
+	"bytes"
+	"fmt"
+	"net/netip"
+	"time"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/bitset"
+	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/sim/internal/course"
+	"github.com/throng/throng/sim/internal/measure"
+	"github.com/throng/throng/sim/internal/play"
+	"github.com/throng/throng/sim/internal/stream"
+	"github.com/throng/throng/sim/internal/virtual"
+)
+
+// A Machine is a [Peer]'s clock and connection, on the virtual network. Only its own peer may call it.
+type Machine struct {
+	stage *methodStage
+	host  *virtual.Host
+	peer  Peer
+	ends  stream.Endpoint
+	// The packets that wait for the host, and where those from behind a NAT have come from.
+	out      []seam.Send
+	sent     int
+	observed map[int]netip.AddrPort
+
+	pose *facade.Pose
+	// What the peer saw at the last Poll, and what the judge has yet to hear.
+	seen, spare bitset.Set
+	notices     []measure.Note
+	links       int
+	countedAt   time.Duration
+}
+
+// Show gives the game what another entity's peer has been told to publish.
+func (m *Machine) Show(from Addr, data []byte) {
+	if name, value, ok := bytes.Cut(data, []byte{0}); ok && len(name) > 0 {
+		m.notices = play.AppendPayload(m.notices, measure.Note{Kind: measure.ValueShown, Entity: m.stage.entityOf(from), Name: string(name)}, value)
+	} else {
+		m.notices = play.AppendPayload(m.notices, measure.Note{Kind: measure.EventShown, Entity: m.stage.entityOf(from)}, value)
+	}
+}
+
+func (m *Machine) write(to int, packet []byte) {
+	addr, ok := m.observed[to]
+	if !ok && m.stage.entityOf(Addr(to)) == measure.Unknown && Addr(to) != SeedAddr {
+		panic(fmt.Sprintf("sim: machine %d sends to %d, and the run has no such machine", m.ends.Own, to))
+	} else if !ok {
+		addr = m.stage.addrs[to]
+	}
+	m.out = append(m.out, seam.Send{To: addr, Data: packet, Class: seam.Updates})
+}
+
+// machineCore is a Machine as the virtual network runs it.
+type machineCore struct{ *Machine }
+
+func (m machineCore) Handle(_ seam.Time, in seam.Input) {
+	if in, ok := in.(seam.Received); ok {
+		if from := stream.SenderOf(in.Data); in.From != m.stage.addrs[from] {
+			m.observed[from] = in.From
+		}
+		m.ends.Receive(m.Now(), in.Data)
+	}
+}
+
+func (m machineCore) Poll(seam.Time) (seam.Output, bool) {
+	if m.sent == len(m.out) && m.host != nil {
+		m.out, m.sent = m.out[:0], 0
+		m.ends.Flush(m.Now())
+	}
+	if m.sent == len(m.out) {
+		return nil, false
+	}
+	m.sent++
+	return m.out[m.sent-1], true
+}
+
+// Deadline leaves the timers to each step.
+func (machineCore) Deadline() seam.Time { return seam.Never }
+func (machineCore) Lingers() bool       { return false }
+
+// machineNode is a Machine as the game plays on it.
+type machineNode struct{ *Machine }
+
+func (m machineNode) Spawn(config facade.EntityConfig) error {
+	m.pose = &config.Pose
+	return nil
+}
+
+func (m machineNode) Despawn() error {
+	m.pose = nil
+	return nil
+}
+
+func (m machineNode) Step(pose *facade.Pose, _ time.Duration) error {
+	if pose != nil {
+		m.pose = pose
+	}
+	m.peer.Step(m.pose)
+	m.ends.Tick(m.Now())
+	m.host.Wake()
+	return nil
+}
+
+func (m machineNode) Set(name string, value []byte) error {
+	m.peer.Publish(append(append([]byte(name), 0), value...))
+	return nil
+}
+
+func (m machineNode) Emit(data []byte) error { return m.Set("", data) }
+
+func (m machineNode) Poll(notices []measure.Note) []measure.Note {
+	now := m.spare
+	clear(now)
+	for addr := range m.peer.Sees() {
+		if entity := m.stage.entityOf(addr); entity != measure.Unknown {
+			now.Add(entity)
+		}
+	}
+	for entity := range now.Without(m.seen) {
+		notices = append(notices, measure.Note{Kind: play.Appeared, Entity: entity})
+	}
+	notices, m.notices = append(notices, m.notices...), m.notices[:0]
+	for entity := range m.seen.Without(now) {
+		notices = append(notices, measure.Note{Kind: measure.ReplicaVanished, Entity: entity})
+	}
+	m.seen, m.spare = now, m.seen
+	return notices
+}
+
+func (machineNode) Ready() bool { return false }
+
+func (m machineNode) Look(replicas []measure.Replica) []measure.Replica {
+	for addr, position := range m.peer.Sees() {
+		replicas = append(replicas, measure.Replica{Entity: m.stage.entityOf(addr), Position: course.Vec(position)})
+	}
+	return replicas
+}
+
+func (m machineNode) Read() measure.Reading {
+	if now := m.Now(); now-m.countedAt >= time.Second {
+		m.links, m.countedAt = m.ends.Links(now), now
+	}
+	reading := measure.Reading{Traffic: m.host.Traffic(), Links: m.links}
+	reading.Counters.Responses, reading.Counters.ResponseTime = m.ends.Responses, m.ends.ResponseTime
+	return reading
+}

@@ -1,0 +1,95 @@
+package rivals
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/sim"
+)
+
+// Kawahara is the overlay of Kawahara, Aoyama and Morikawa (2004). A peer links to so many of the nearest that it knows, its active
+// entities, and tells them who those are. It shows the latent ones too, which it knows only from such lists.
+func Kawahara(active int) sim.Method {
+	return sim.Method{Name: fmt.Sprint("kw", active), Start: withSeed(gatewayOf(active), func(m *sim.Machine) sim.Peer {
+		return &kawahara{mesh: mesh{player: player{host: hostOn(m)}}, most: active}
+	})}
+}
+
+type kawahara struct {
+	mesh
+	most   int
+	active []*contact
+}
+
+func (k *kawahara) Step(pose *facade.Pose) {
+	switch moved, round := k.step(pose); {
+	case round:
+		k.exchange()
+	case moved:
+		k.sendMove()
+	}
+}
+
+// exchange picks the active entities anew. Links are mutual, so its list also goes to those who have picked it.
+func (k *kawahara) exchange() {
+	now := k.Now()
+	k.active, k.told = k.active[:0], k.own
+	for _, c := range k.known.All() {
+		c.linked, k.active = c.flagged && now-c.heardAt < linkGrace, append(k.active, c)
+	}
+	slices.SortStableFunc(k.active, func(a, b *contact) int {
+		return cmp.Compare(a.predict(now).Distance(k.own.position), b.predict(now).Distance(k.own.position))
+	})
+	k.active = k.active[:min(len(k.active), k.most)]
+	list := k.list(msgList)
+	for addr, c := range k.known.All() {
+		if c.linked && !slices.Contains(k.active, c) {
+			k.Send(addr, list)
+		}
+	}
+	list[0] = msgHello
+	for _, c := range k.active {
+		c.linked = true
+		k.Send(c.addr, list)
+	}
+}
+
+func (k *kawahara) list(kind byte) []byte {
+	list := k.message(kind, &k.told)
+	for _, c := range k.active {
+		list = k.append(list, &c.sighting)
+	}
+	return list
+}
+
+// Receive keeps in a contact's flag whether that has picked this peer.
+func (k *kawahara) Receive(from sim.Addr, message []byte) {
+	if !k.receive(from, message) {
+		return
+	}
+	kind, body := message[0], message[1:]
+	if kind == msgJoin {
+		for s := range k.all(body) {
+			k.Send(s.addr, k.list(msgHello))
+		}
+		return
+	}
+	c := k.hear(k.read(body))
+	if kind == msgHello && !c.linked {
+		c.linked = true
+		k.Send(from, k.list(msgList))
+	}
+	if kind == msgHello || kind == msgList {
+		c.flagged = kind == msgHello
+	}
+	if c.linked = c.linked || len(k.active) == 0; len(k.active) == 0 {
+		k.roundAt = 0 // A newcomer need not wait for its round.
+	}
+	for s := range k.all(body[sightingSize:]) {
+		if s.addr != k.Addr() && k.Now()-s.at < silence {
+			k.note(s)
+		}
+	}
+}

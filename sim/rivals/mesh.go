@@ -1,0 +1,234 @@
+package rivals
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/ordered"
+	"github.com/throng/throng/sim"
+)
+
+const (
+	// A link ends once it has not been needed for this long, and a peer with none asks the seed again this often.
+	linkGrace, askEvery = 2 * time.Second, 2 * time.Second
+	// A peer is told of another again only after it has had no reason to be for this long.
+	introductionTime = 3 * time.Second
+)
+
+// A mesh is a player with direct links to others.
+type mesh struct {
+	player
+	askAt, roundAt time.Duration
+}
+
+// step reports whether to send a move, and whether a round has come. Those are a heartbeat apart.
+func (m *mesh) step(pose *facade.Pose) (moved, round bool) {
+	if pose == nil {
+		if m.present {
+			m.toLinks([]byte{msgGoodbye})
+			m.Send(sim.SeedAddr, []byte{msgGoodbye})
+			m.vanish()
+		}
+		return false, false
+	}
+	now := m.Now()
+	if moved, round = m.take(pose, heartbeat), now >= m.roundAt; round {
+		m.roundAt = now + heartbeat
+		m.forget(silence)
+	}
+	if now >= m.askAt && round && !m.hasLink() {
+		m.askAt = now + askEvery
+		m.Send(sim.SeedAddr, m.message(msgJoin, &m.own))
+	}
+	return moved, round
+}
+
+func (m *mesh) hasLink() bool {
+	for _, c := range m.known.All() {
+		if c.linked && c.heardAt != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *mesh) toLinks(message []byte) {
+	for addr, c := range m.known.All() {
+		if c.linked {
+			m.Send(addr, message)
+		}
+	}
+}
+
+func (m *mesh) Publish(data []byte) { m.toLinks(append([]byte{msgData}, data...)) }
+
+func (m *mesh) sendMove() {
+	plain, flagged := m.message(msgMove, &m.told), m.message(msgFlaggedMove, &m.told)
+	for addr, c := range m.known.All() {
+		if c.linked && c.flagged {
+			m.Send(addr, flagged)
+		} else if c.linked {
+			m.Send(addr, plain)
+		}
+	}
+}
+
+// receive takes the messages that mean the same in every mesh, and reports whether one is left for the method.
+func (m *mesh) receive(from sim.Addr, message []byte) bool {
+	switch kind := message[0]; {
+	case !m.present:
+	case kind == msgData:
+		m.Show(from, message[1:])
+	case kind == msgGoodbye || kind == msgUnlink:
+		m.known.Delete(from)
+	default:
+		return true
+	}
+	return false
+}
+
+// link takes the pose that a message of a linked peer starts with.
+func (m *mesh) link(body []byte) *contact {
+	c := m.hear(m.read(body))
+	c.linked = true
+	return c
+}
+
+// meet links to those of some others that are new, and returns them.
+func (m *mesh) meet(body []byte) (met []*contact) {
+	for s := range m.all(body) {
+		if s.addr != m.Addr() && !m.known.Has(s.addr) {
+			c := m.note(s)
+			c.linked, met = true, append(met, c)
+		}
+	}
+	return met
+}
+
+func (m *mesh) near(a, b facade.Vec) bool { return within(a, b, soughtWithin*m.world.Range) }
+
+// dropUnneeded keeps the links to those who are near, and to any others that are wanted.
+func (m *mesh) dropUnneeded(wanted func(*contact) bool) {
+	now := m.Now()
+	for addr, c := range m.known.All() {
+		if m.near(c.predict(now), m.own.position) || wanted(c) {
+			c.neededAt = now
+		} else if now-c.neededAt >= linkGrace {
+			m.Send(addr, []byte{msgUnlink})
+			m.known.Delete(addr)
+		}
+	}
+}
+
+// introduce adds another to a message for a contact, once for as long as there keeps being a reason to.
+func (h *host) introduce(message []byte, to *contact, other *sighting) []byte {
+	now := h.Now()
+	last, before := to.introduced[other.addr]
+	if to.introduced == nil {
+		to.introduced = map[sim.Addr]time.Duration{}
+	}
+	if to.introduced[other.addr] = now; other.addr == to.addr || before && now-last < introductionTime {
+		return message
+	}
+	return h.append(message, other)
+}
+
+func (h *host) sendAny(to sim.Addr, message []byte) {
+	if len(message) > 1 {
+		h.Send(to, message)
+	}
+}
+
+// passOn takes a newcomer's request to the known peer nearest its place, and reports false if that is this one.
+func (m *mesh) passOn(newcomer *sighting) bool {
+	now, next := m.Now(), m.Addr()
+	least := m.own.position.Distance(newcomer.position)
+	for addr, c := range m.known.All() {
+		if d := c.predict(now).Distance(newcomer.position); d < least && addr != newcomer.addr && now-c.heardAt < 2*heartbeat {
+			next, least = addr, d
+		}
+	}
+	// Two peers may each take the other for the nearer.
+	if next == m.Addr() || now-newcomer.at > askEvery {
+		return false
+	}
+	m.Send(next, m.message(msgJoin, newcomer))
+	return true
+}
+
+// A gateway is the seed of a mesh. The papers' peers start with their true neighbours, so it names those who have joined
+// nearest to a newcomer's place. It names the latest too, since they are the likeliest to be there still.
+type gateway struct {
+	host
+	bodiless
+	count  int
+	joined ordered.Map[sim.Addr, *sighting]
+}
+
+func gatewayOf(count int) func(*sim.Machine) sim.Peer {
+	return func(m *sim.Machine) sim.Peer { return &gateway{host: hostOn(m), count: count} }
+}
+
+func (*gateway) Step(*facade.Pose) {}
+
+func (g *gateway) Receive(from sim.Addr, message []byte) {
+	if g.joined.Delete(from); message[0] != msgJoin {
+		return
+	}
+	newcomer := g.read(message[1:])
+	var all []*sighting
+	for _, s := range g.joined.All() {
+		all = append(all, s)
+	}
+	const latest = 2
+	rest := all[:max(len(all)-latest, 0)]
+	slices.SortStableFunc(rest, func(a, b *sighting) int {
+		return cmp.Compare(a.position.Distance(newcomer.position), b.position.Distance(newcomer.position))
+	})
+	g.sendAny(from, g.message(msgJoin, slices.Concat(rest[:min(len(rest), g.count)], all[len(rest):])...))
+	newcomer.velocity = facade.Vec{} // It has turned long before anyone asks.
+	g.joined.Set(from, &newcomer)
+}
+
+// Hybrid is AgentNE's design: the seed lets players in, and each then sends its moves to all the others.
+func Hybrid(reckons bool) sim.Method {
+	return sim.Method{Name: withReckoning("hybrid", reckons), Start: withSeed(gatewayOf(math.MaxInt), func(m *sim.Machine) sim.Peer {
+		return &hybrid{mesh{player: player{host: hostOn(m)}}, reckons}
+	})}
+}
+
+type hybrid struct {
+	mesh
+	reckons bool
+}
+
+func (h *hybrid) Step(pose *facade.Pose) {
+	if moved, _ := h.step(stilled(pose, h.reckons)); moved {
+		h.sendMove()
+	}
+}
+
+// stilled leaves a receiver nothing to predict from, so that every step is sent.
+func stilled(pose *facade.Pose, reckons bool) *facade.Pose {
+	if pose == nil || reckons {
+		return pose
+	}
+	return &facade.Pose{Position: pose.Position}
+}
+
+func (h *hybrid) Receive(from sim.Addr, message []byte) {
+	switch {
+	case !h.receive(from, message):
+	case message[0] == msgJoin:
+		for s := range h.all(message[1:]) {
+			h.Send(s.addr, h.message(msgHello, &h.told))
+		}
+	default:
+		if h.link(message[1:]); message[0] == msgHello {
+			h.Send(from, h.message(msgMove, &h.told))
+		}
+	}
+}

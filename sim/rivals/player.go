@@ -1,0 +1,84 @@
+package rivals
+
+import (
+	"iter"
+	"time"
+
+	"github.com/throng/throng/facade"
+	"github.com/throng/throng/internal/ordered"
+	"github.com/throng/throng/sim"
+)
+
+// A player is what the peers of all methods share: an entity, and the others that they know of.
+type player struct {
+	host
+	// Its entity as it is, and as the others were last told.
+	present   bool
+	own, told sighting
+	known     ordered.Map[sim.Addr, *contact]
+}
+
+type contact struct {
+	sighting
+	heardAt time.Duration
+	// Whether each sends the other its moves, and when that was last needed.
+	linked   bool
+	neededAt time.Duration
+	// Whether it is asked to look out for newcomers, and when it was last told of each.
+	flagged    bool
+	introduced map[sim.Addr]time.Duration
+}
+
+// take reports whether the others' prediction has to be put right.
+func (p *player) take(pose *facade.Pose, beat time.Duration) bool {
+	now, first := p.Now(), !p.present
+	p.present, p.own = true, sighting{p.Addr(), now, pose.Position, pose.Velocity}
+	since := now - p.told.at
+	due := first || since >= beat || since >= p.world.Interval && !within(p.told.predict(now), pose.Position, p.world.Tolerance)
+	if due {
+		p.told = p.own
+	}
+	return due
+}
+
+// note keeps the later of two poses.
+func (p *player) note(s sighting) *contact {
+	c := p.known.Get(s.addr)
+	if c == nil {
+		c = &contact{sighting: s, neededAt: p.Now()}
+		p.known.Set(s.addr, c)
+	}
+	if s.at >= c.at {
+		c.sighting = s
+	}
+	return c
+}
+
+// hear is note for what the entity's own peer, or a server, has said.
+func (p *player) hear(s sighting) *contact {
+	c := p.note(s)
+	c.heardAt = p.Now()
+	return c
+}
+
+func (p *player) forget(after time.Duration) {
+	now := p.Now()
+	for addr, c := range p.known.All() {
+		if now-max(c.heardAt, c.at) >= after {
+			p.known.Delete(addr)
+		}
+	}
+}
+
+func (p *player) Sees() iter.Seq2[sim.Addr, facade.Vec] {
+	return func(yield func(sim.Addr, facade.Vec) bool) {
+		now, reach := p.Now(), shownWithin*p.world.Range
+		for addr, c := range p.known.All() {
+			if at := c.predict(now); within(at, p.own.position, reach) && !yield(addr, at) {
+				return
+			}
+		}
+	}
+}
+
+func (p *player) vanish() { p.present, p.known = false, ordered.Map[sim.Addr, *contact]{} }
