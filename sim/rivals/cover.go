@@ -15,7 +15,7 @@ import (
 // reports to the supernodes of a quad-tree, which are players too. It is flat.
 func COVER() sim.Method {
 	return sim.Method{Name: "cover", Start: withSeed(newQuadTree, func(m *sim.Machine) sim.Peer {
-		return &cover{mesh: mesh{player: player{host: hostOn(m)}}, supernode: supernode{reporters: player{host: hostOn(m)}}}
+		return &cover{mesh: mesh{player: playerOn(m)}, supernode: supernode{reporters: playerOn(m)}}
 	})}
 }
 

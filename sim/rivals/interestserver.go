@@ -19,7 +19,7 @@ func InterestServer() sim.Method {
 	return sim.Method{Name: "server-im", Server: true, Start: withSeed(
 		func(m *sim.Machine) sim.Peer { return &interestServer{host: hostOn(m)} },
 		func(m *sim.Machine) sim.Peer {
-			return &client{player: player{host: hostOn(m)}, reckons: true, beat: heartbeat, patience: silence}
+			return &client{player: playerOn(m), reckons: true, beat: heartbeat, patience: silence}
 		})}
 }
 

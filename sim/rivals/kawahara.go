@@ -4,16 +4,23 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/sim"
 )
 
+// A latent entity is heard of seldom, and is nearer to where it stood than to where a long prediction would take it. It is
+// remembered for as long as the judge lets a crashed one be shown.
+const latentHorizon, latentTime = 2 * time.Second, 7 * time.Second
+
 // Kawahara is the overlay of Kawahara, Aoyama and Morikawa (2004). A peer links to so many of the nearest that it knows, its active
 // entities, and tells them who those are. It shows the latent ones too, which it knows only from such lists.
 func Kawahara(active int) sim.Method {
 	return sim.Method{Name: fmt.Sprint("kw", active), Start: withSeed(gatewayOf(active), func(m *sim.Machine) sim.Peer {
-		return &kawahara{mesh: mesh{player: player{host: hostOn(m)}}, most: active}
+		p := playerOn(m)
+		p.horizon, p.memory, p.hearsay = latentHorizon, latentTime, true
+		return &kawahara{mesh: mesh{player: p}, most: active}
 	})}
 }
 
@@ -39,6 +46,7 @@ func (k *kawahara) exchange() {
 	for _, c := range k.known.All() {
 		c.linked, k.active = c.flagged && now-c.heardAt < linkGrace, append(k.active, c)
 	}
+	k.active = slices.DeleteFunc(k.active, func(c *contact) bool { return now-c.at >= silence })
 	slices.SortStableFunc(k.active, func(a, b *contact) int {
 		return cmp.Compare(a.predict(now).Distance(k.own.position), b.predict(now).Distance(k.own.position))
 	})

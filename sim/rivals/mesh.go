@@ -37,7 +37,7 @@ func (m *mesh) step(pose *facade.Pose) (moved, round bool) {
 	now := m.Now()
 	if moved, round = m.take(pose, heartbeat), now >= m.roundAt; round {
 		m.roundAt = now + heartbeat
-		m.forget(silence)
+		m.forget(m.memory)
 	}
 	if now >= m.askAt && round && !m.hasLink() {
 		m.askAt = now + askEvery
@@ -196,7 +196,7 @@ func (g *gateway) Receive(from sim.Addr, message []byte) {
 // Hybrid is AgentNE's design: the seed lets players in, and each then sends its moves to all the others.
 func Hybrid(reckons bool) sim.Method {
 	return sim.Method{Name: withReckoning("hybrid", reckons), Start: withSeed(gatewayOf(math.MaxInt), func(m *sim.Machine) sim.Peer {
-		return &hybrid{mesh{player: player{host: hostOn(m)}}, reckons}
+		return &hybrid{mesh{player: playerOn(m)}, reckons}
 	})}
 }
 

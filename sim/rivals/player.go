@@ -2,6 +2,7 @@ package rivals
 
 import (
 	"iter"
+	"math"
 	"time"
 
 	"github.com/throng/throng/facade"
@@ -15,7 +16,11 @@ type player struct {
 	// Its entity as it is, and as the others were last told.
 	present   bool
 	own, told sighting
-	known     ordered.Map[sim.Addr, *contact]
+	// How long it predicts from a pose, and remembers one.
+	horizon, memory time.Duration
+	// Whether it shows those that only others have told it of.
+	hearsay bool
+	known   ordered.Map[sim.Addr, *contact]
 }
 
 type contact struct {
@@ -27,6 +32,10 @@ type contact struct {
 	// Whether it is asked to look out for newcomers, and when it was last told of each.
 	flagged    bool
 	introduced map[sim.Addr]time.Duration
+}
+
+func playerOn(m *sim.Machine) player {
+	return player{host: hostOn(m), horizon: math.MaxInt64 / 2, memory: silence}
 }
 
 // take reports whether the others' prediction has to be put right.
@@ -74,7 +83,7 @@ func (p *player) Sees() iter.Seq2[sim.Addr, facade.Vec] {
 	return func(yield func(sim.Addr, facade.Vec) bool) {
 		now, reach := p.Now(), shownWithin*p.world.Range
 		for addr, c := range p.known.All() {
-			if at := c.predict(now); within(at, p.own.position, reach) && !yield(addr, at) {
+			if at := c.predict(min(now, c.at+p.horizon)); (c.heardAt != 0 || p.hearsay) && within(at, p.own.position, reach) && !yield(addr, at) {
 				return
 			}
 		}

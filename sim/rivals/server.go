@@ -20,7 +20,7 @@ func Server(reckons bool) sim.Method {
 	return sim.Method{Name: withReckoning("server", reckons), Server: true, Start: withSeed(
 		func(m *sim.Machine) sim.Peer { return &broadcaster{host: hostOn(m)} },
 		func(m *sim.Machine) sim.Peer {
-			return &client{player: player{host: hostOn(m)}, reckons: reckons, size: pduSize, beat: pduBeat, patience: pduPatience}
+			return &client{player: playerOn(m), reckons: reckons, size: pduSize, beat: pduBeat, patience: pduPatience}
 		})}
 }
 

@@ -17,7 +17,7 @@ const entries = 2
 // regions touch its own. Its boundary neighbours, whose regions reach beyond its range, tell it of those who come near. It is flat.
 func VON() sim.Method {
 	return sim.Method{Name: "von", Start: withSeed(gatewayOf(entries), func(m *sim.Machine) sim.Peer {
-		return &von{mesh: mesh{player: player{host: hostOn(m)}}}
+		return &von{mesh: mesh{player: playerOn(m)}}
 	})}
 }
 
@@ -46,15 +46,23 @@ func (v *von) Step(pose *facade.Pose) {
 	}
 }
 
-// redraw compares notes with each new enclosing neighbour, which fills the gap that a join or a leave has left.
+// redraw compares notes with each new enclosing neighbour, and with all if one has gone, which fills the gap that a join or a leave has left.
 func (v *von) redraw() {
 	before := v.enclosing[v.Addr()]
+	if slices.ContainsFunc(before, func(addr sim.Addr) bool { return !v.known.Has(addr) }) {
+		before = nil
+	}
 	var boundary map[sim.Addr]bool
 	v.enclosing, boundary = v.diagram(nil)
 	v.stale = false
 	for addr, c := range v.known.All() {
-		if c.flagged = boundary[addr] || slices.Contains(v.enclosing[v.Addr()], addr); slices.Contains(v.enclosing[v.Addr()], addr) && !slices.Contains(before, addr) {
+		encloses := slices.Contains(v.enclosing[v.Addr()], addr)
+		switch c.flagged = boundary[addr] || encloses; {
+		case encloses && (!c.linked || !slices.Contains(before, addr)):
+			c.linked = true
 			v.greet(c, msgHello)
+		case !c.linked:
+			v.known.Delete(addr)
 		}
 	}
 }
@@ -94,8 +102,8 @@ func (v *von) diagram(newcomer *sighting) (enclosing map[sim.Addr][]sim.Addr, bo
 func (v *von) greet(c *contact, kind byte) {
 	message := v.message(kind, &v.told)
 	for _, addr := range v.enclosing[c.addr] {
-		if other := v.known.Get(addr); other != nil {
-			message = v.introduce(message, c, &other.sighting)
+		if other := v.known.Get(addr); other != nil && other.heardAt != 0 {
+			message = v.append(message, &other.sighting)
 		}
 	}
 	v.Send(c.addr, message)
@@ -124,9 +132,12 @@ func (v *von) Receive(from sim.Addr, message []byte) {
 	}
 }
 
+// greetAll leaves those who are not near to the next diagram, which shows whether they enclose the peer.
 func (v *von) greetAll(body []byte) {
 	for _, c := range v.meet(body) {
-		v.greet(c, msgHello)
+		if c.linked = v.near(c.predict(v.Now()), v.own.position); c.linked {
+			v.greet(c, msgHello)
+		}
 	}
 }
 
@@ -134,8 +145,12 @@ func (v *von) greetAll(body []byte) {
 func (v *von) lookOut(mover *contact) {
 	now, message := v.Now(), []byte{msgMeet}
 	for _, addr := range v.enclosing[v.Addr()] {
-		if c := v.known.Get(addr); c != nil && (v.near(c.predict(now), mover.position) || slices.Contains(v.enclosing[mover.addr], addr)) {
+		switch c := v.known.Get(addr); {
+		case c == nil || c.heardAt == 0:
+		case v.near(c.predict(now), mover.position):
 			message = v.introduce(message, mover, &c.sighting)
+		case slices.Contains(v.enclosing[mover.addr], addr):
+			message = v.append(message, &c.sighting) // The mover may not have needed it when it was last told.
 		}
 	}
 	v.sendAny(mover.addr, message)
