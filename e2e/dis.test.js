@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { setImmediate } from "node:timers/promises";
 import dis from "open-dis";
-import { patience, start, throng } from "./stage.js";
+import { openBrowser, patience, start, throng } from "./stage.js";
 
 const home = { x: -2813188.5, y: -4332018.5, z: 3729255.5 };
 
@@ -89,4 +89,28 @@ test("what one gateway has sent is recorded, and replayed into another", async (
   const watcher = await openSite(t, "--join", again.gateway.printed, "--watch", "36,-123");
   start(t, "gateway", "dis", "replay", file, "--dis-send", `127.0.0.1:${again.port}`);
   await expectTank(watcher.socket, tank(1, "North"));
+});
+
+test("the X3D view moves in a browser", async (t) => {
+  const { gateway, socket, port } = await openSite(t, "--views", "127.0.0.1:0");
+  const [, views] = await gateway.logged(/views="?(http:\S+\/)world.kml/);
+  const page = await (await openBrowser(t))("about:blank");
+  // The viewer comes from its npm package here, and the page checks its hash.
+  await page.route(/^https:/, (route) => {
+    const path = new URL(route.request().url()).pathname.replace(/^\/npm\/x_ite@[^/]+/, "node_modules/x_ite");
+    return route.fulfill({ path, headers: { "Access-Control-Allow-Origin": "*" } });
+  });
+  await page.goto(`${views}live.html`);
+  const eastOfTank = () => {
+    const inline = document.querySelector("x3d-canvas").browser?.currentScene?.rootNodes.at(-1);
+    return inline?.getValue().getInternalScene?.()?.rootNodes[0]?.children[0]?.translation.x;
+  };
+  const pdu = tank(1, "Tiger");
+  const beating = beat(t, socket, port, pdu);
+  for (const east of [0, 40, 80]) {
+    Object.assign(pdu.entityLocation, { x: home.x + 0.839 * east, y: home.y - 0.545 * east });
+    await page.waitForFunction(`Math.abs((${eastOfTank})() - ${east}) < 10`);
+  }
+  clearInterval(beating);
+  if (process.env.THRONG_SCREENSHOT) await page.screenshot({ path: process.env.THRONG_SCREENSHOT });
 });

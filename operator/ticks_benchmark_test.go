@@ -3,7 +3,9 @@
 package operator_test
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"path/filepath"
 	"runtime"
@@ -36,8 +38,23 @@ func BenchmarkTicks(b *testing.B) {
 	b.Run("task-each-with-requests", func(b *testing.B) { (&herd{taskEach: true, asked: true}).measure(b) })
 }
 
+// BenchmarkTickSweep is the experiment of the thesis on Darkstar, with a task for each entity:
+//
+//	go test ./operator -run '^$' -bench TickSweep -benchtime 1x
+func BenchmarkTickSweep(b *testing.B) {
+	for _, size := range []int{100, 250, 500, 1000, 1500, 2000} {
+		for _, ms := range []time.Duration{100, 250, 500, 750} {
+			h := &herd{taskEach: true, size: size, tick: ms * time.Millisecond}
+			b.Run(fmt.Sprintf("%d-every-%v", size, h.tick), h.measure)
+		}
+	}
+}
+
 type herd struct {
 	taskEach, asked bool
+	// Zero: herdSize and herdTick.
+	size int
+	tick time.Duration
 
 	moves, answers atomic.Int64
 	// The longest time between two moves of the animal that moves last, and its latest.
@@ -68,7 +85,7 @@ func (h *herd) config(store string) operator.Config {
 }
 
 func (h *herd) spawn(tx *operator.Tx) error {
-	for i := range herdSize {
+	for i := range h.size {
 		sin, cos := math.Sincos(float64(i))
 		animal, err := tx.Spawn(facade.EntityConfig{
 			Kind: "sheep", Radius: 1, Properties: map[string][]byte{"health": {100}},
@@ -78,7 +95,7 @@ func (h *herd) spawn(tx *operator.Tx) error {
 			},
 		})
 		if err == nil && h.taskEach {
-			err = tx.Schedule(operator.Task{Handler: "graze", Entity: animal.ID(), After: time.Second, Every: herdTick})
+			err = tx.Schedule(operator.Task{Handler: "graze", Entity: animal.ID(), After: time.Second, Every: h.tick})
 		}
 		if err != nil {
 			return err
@@ -88,7 +105,7 @@ func (h *herd) spawn(tx *operator.Tx) error {
 	if h.taskEach {
 		return nil
 	}
-	return tx.Schedule(operator.Task{Handler: "graze all", After: time.Second, Every: herdTick})
+	return tx.Schedule(operator.Task{Handler: "graze all", After: time.Second, Every: h.tick})
 }
 
 // graze turns by enough that no watcher could have predicted the step.
@@ -102,7 +119,7 @@ func (h *herd) graze(animal *operator.Entity) error {
 	pose := animal.Replica().Pose
 	p, v := pose.Position, pose.Velocity
 	sin, cos := math.Sincos(0.3)
-	pose.Position = facade.Vec{X: p.X + v.X*herdTick.Seconds(), Y: p.Y + v.Y*herdTick.Seconds()}
+	pose.Position = facade.Vec{X: p.X + v.X*h.tick.Seconds(), Y: p.Y + v.Y*h.tick.Seconds()}
 	pose.Velocity = facade.Vec{X: v.X*cos - v.Y*sin, Y: v.X*sin + v.Y*cos}
 	return animal.Move(pose)
 }
@@ -130,13 +147,14 @@ func (h *herd) watch(b *testing.B, player *facade.Node, d time.Duration) (seen i
 }
 
 func (h *herd) measure(b *testing.B) {
+	h.size, h.tick = cmp.Or(h.size, herdSize), cmp.Or(h.tick, herdTick)
 	node := joinOnLoopback(b, facade.Config{})
 	op, err := operator.Attach(node, h.config(filepath.Join(b.TempDir(), "herd.db")))
 	storeMust(b, err)
 	defer func() { storeMust(b, op.Close()) }()
 	player := joinOnLoopback(b, facade.Config{Seeds: []string{node.Addr()}})
-	const middle = herdSide * herdSpacing / 2
-	_, err = player.Spawn(facade.EntityConfig{Kind: "avatar", Interest: 200, Pose: facade.Pose{Position: facade.Vec{X: middle, Y: middle}}})
+	middle := facade.Vec{X: herdSide * herdSpacing / 2, Y: float64(h.size / herdSide * herdSpacing / 2)}
+	_, err = player.Spawn(facade.EntityConfig{Kind: "avatar", Interest: 200, Pose: facade.Pose{Position: middle}})
 	storeMust(b, err)
 
 	// Nothing is left out as a warm-up: the ticks count from the first.
@@ -150,7 +168,7 @@ func (h *herd) measure(b *testing.B) {
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(stats.TicksMissed), "ticks-missed")
-	b.ReportMetric(float64(h.moves.Load())/herdSize, "moves/entity")
+	b.ReportMetric(float64(h.moves.Load())/float64(h.size), "moves/entity")
 	b.ReportMetric(time.Duration(h.longestGap.Load()).Seconds()*1000, "ms-longest-gap")
 	b.ReportMetric(usage.peakBytes/1e6, "MB-peak-RSS")
 	b.ReportMetric(100*(usage.cpu-cpuBefore).Seconds()/elapsed.Seconds(), "%-of-a-core")

@@ -52,7 +52,8 @@ func placed(all []Sighting) []Sighting {
 	return slices.DeleteFunc(slices.Clone(all), func(s Sighting) bool { return r3.Norm(s.Position) < deepInside })
 }
 
-// Handler serves /world.kml, which links to /entities.kml and has that read every second, and /scene.x3d.
+// Handler serves /world.kml, which links to /entities.kml and has that read every second; /live.x3d, which does the
+// same with /figures.x3d, and /live.html, which shows that; and /scene.x3d.
 func Handler(world string, look func() []Sighting) http.Handler {
 	routes := http.NewServeMux()
 	serve := func(route, mediaType string, page *template.Template, data func(*http.Request) any) {
@@ -67,7 +68,12 @@ func Handler(world string, look func() []Sighting) http.Handler {
 	// The link is absolute, since a browser saves the file and hands it to the viewer.
 	serve("/world.kml", kml, linkPage, func(r *http.Request) any { return link{world, "http://" + r.Host + "/entities.kml"} })
 	serve("/entities.kml", kml, placemarksPage, func(*http.Request) any { return placemarksOf(placed(look())) })
-	serve("/scene.x3d", "model/x3d+xml", scenePage, func(*http.Request) any { return sceneOf(world, placed(look())) })
-	serve("/{$}", "text/plain; charset=utf-8", parse("Open /world.kml in an earth browser, or /scene.x3d in a 3D viewer.\n"), func(*http.Request) any { return nil })
+	const x3d = "model/x3d+xml"
+	var live stage
+	serve("/live.html", "text/html; charset=utf-8", viewerPage, func(*http.Request) any { return world })
+	serve("/live.x3d", x3d, livePage, func(*http.Request) any { return world })
+	serve("/figures.x3d", x3d, figuresPage, func(*http.Request) any { return live.sceneOf(placed(look())) })
+	serve("/scene.x3d", x3d, scenePage, func(*http.Request) any { return sceneOf(world, placed(look())) })
+	serve("/{$}", "text/plain; charset=utf-8", parse("Open /live.html here, /world.kml in an earth browser, or /live.x3d in a 3D viewer.\n"), func(*http.Request) any { return nil })
 	return routes
 }

@@ -11,13 +11,7 @@ import (
 )
 
 // A cone points up, and is turned to point along an entity's nose.
-var scenePage = parse(`<?xml version="1.0" encoding="UTF-8"?>
-<X3D profile="Immersive" version="3.3">
-  <Scene>
-    <WorldInfo title="{{xml .World}}" info='"Metres east, up and south of {{printf "%.6f, %.6f" .Origin.Latitude .Origin.Longitude}}"'/>
-    <Background skyColor="0.05 0.07 0.12"/>
-    <NavigationInfo speed="{{printf "%.0f" .Reach}}" avatarSize="{{printf "%.2f" .Size}} 1.6 0.75"/>
-    <Viewpoint description="All" position="0 {{printf "%.0f %.0f" .Distance .Distance}}" orientation="1 0 0 -0.785"/>
+const figuresText = `
 {{- range .Figures}}
     <Transform translation="{{.Translation}}" scale="{{printf "%.2f %.2f %.2f" $.Size $.Size $.Size}}">
       <Transform rotation="{{.Rotation}}"><Transform rotation="0 0 1 -1.5708">
@@ -27,7 +21,15 @@ var scenePage = parse(`<?xml version="1.0" encoding="UTF-8"?>
         <Shape><Text string="{{xml .Label}}"><FontStyle justify='"MIDDLE"'/></Text></Shape>
       </Billboard></Transform>
     </Transform>
-{{- end}}
+{{- end}}`
+
+var scenePage = parse(`<?xml version="1.0" encoding="UTF-8"?>
+<X3D profile="Immersive" version="3.3">
+  <Scene>
+    <WorldInfo title="{{xml .World}}" info='"Metres east, up and south of {{printf "%.6f, %.6f" .Origin.Latitude .Origin.Longitude}}"'/>
+    <Background skyColor="0.05 0.07 0.12"/>
+    <NavigationInfo speed="{{printf "%.0f" .Reach}}" avatarSize="{{printf "%.2f" .Size}} 1.6 0.75"/>
+    <Viewpoint description="All" position="0 {{printf "%.0f %.0f" .Distance .Distance}}" orientation="1 0 0 -0.785"/>` + figuresText + `
   </Scene>
 </X3D>
 `)
@@ -36,8 +38,8 @@ type scene struct {
 	World  string
 	Origin globe.Place
 	// Reach is how far the farthest figure is from the origin. Figures are drawn larger than life, so that all show at once.
-	Reach, Distance, Size float64
-	Figures               []figure
+	Reach, Distance, Size, Scale float64
+	Figures                      []figure
 }
 
 type figure struct{ Translation, Rotation, Colour, Label string }
@@ -45,15 +47,22 @@ type figure struct{ Translation, Rotation, Colour, Label string }
 // quoted writes one string of a list of them, where a bare quote would start another.
 var quoted = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
+const leastReach, figuresAcross = 100, 30
+
 func sceneOf(world string, sightings []Sighting) scene {
-	const leastReach, figuresAcross = 100, 30
 	var sum r3.Vec
 	for _, s := range sightings {
 		sum = r3.Add(sum, r3.Scale(1/float64(len(sightings)), s.Position))
 	}
-	sc := scene{World: world, Origin: globe.PlaceOf(sum), Reach: leastReach}
-	sc.Origin.Height = 0
-	frame := globe.At(sc.Origin, true)
+	origin := globe.PlaceOf(sum)
+	origin.Height = 0
+	sc := sceneAround(origin, sightings)
+	sc.World = world
+	return sc
+}
+
+func sceneAround(origin globe.Place, sightings []Sighting) scene {
+	sc, frame := scene{Origin: origin, Reach: leastReach}, globe.At(origin, true)
 	for _, s := range sightings {
 		pose, c := frame.Pose(s.Motion), forces[s.force()]
 		at, q := pose.Position, pose.Rotation

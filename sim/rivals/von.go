@@ -3,6 +3,7 @@ package rivals
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/pzsz/voronoi"
 
@@ -27,6 +28,8 @@ type von struct {
 	enclosing map[sim.Addr][]sim.Addr
 	// Whom it knows has changed since.
 	stale bool
+	// Until when its diagram may have gaps, after its join or a neighbour's going.
+	mendsUntil time.Duration
 }
 
 // With no more neighbours than this, a change has the diagram drawn at the next step. With more, it waits for the round: a
@@ -51,6 +54,9 @@ func (v *von) redraw() {
 	before := v.enclosing[v.Addr()]
 	if slices.ContainsFunc(before, func(addr sim.Addr) bool { return !v.known.Has(addr) }) {
 		before = nil
+	}
+	if len(before) == 0 {
+		v.mendsUntil = v.Now() + silence
 	}
 	var boundary map[sim.Addr]bool
 	v.enclosing, boundary = v.diagram(nil)
@@ -132,10 +138,10 @@ func (v *von) Receive(from sim.Addr, message []byte) {
 	}
 }
 
-// greetAll leaves those who are not near to the next diagram, which shows whether they enclose the peer.
+// greetAll leaves those who are not near to the next diagram, which shows whether they enclose the peer, unless that may have gaps.
 func (v *von) greetAll(body []byte) {
 	for _, c := range v.meet(body) {
-		if c.linked = v.near(c.predict(v.Now()), v.own.position); c.linked {
+		if c.linked = v.Now() < v.mendsUntil || v.near(c.predict(v.Now()), v.own.position); c.linked {
 			v.greet(c, msgHello)
 		}
 	}
