@@ -141,6 +141,24 @@ func TestABorrowerCannotOutrunTheGuardThroughAnotherScene(t *testing.T) {
 	}
 }
 
+func TestAnOperatorsGuardIsToldOfABorrowersTeleport(t *testing.T) {
+	l := newLibrary(newStage(t), facade.Guard{Move: func(m facade.Movement) error {
+		if m.Teleport {
+			return nil
+		}
+		return facade.SpeedLimit(2)(m)
+	}})
+	cart := l.lendTo(l.players[0])
+	l.must(cart.Teleport("", at(90, 0)))
+	l.run(time.Second)
+	l.must(cart.Move(at(0, 0)))
+	l.run(time.Second)
+	l.must(cart.Despawn())
+	if l.run(2 * time.Second); distance(l.stored().Pose.Position, at(90, 0).Position) > 0.1 {
+		t.Fatalf("the cart is at %v", l.stored().Pose.Position)
+	}
+}
+
 func TestOperatorDespawnsAnEntityThatIsBorrowed(t *testing.T) {
 	l := newLibrary(newStage(t), facade.Guard{})
 	cart := l.lendTo(l.players[0])

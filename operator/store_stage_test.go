@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/ed25519"
 	"errors"
+	"flag"
 	"os"
 	"os/exec"
 	"strconv"
@@ -280,7 +281,7 @@ const storeChildVariable = "THRONG_TEST_STORE_CHILD"
 func storeChild(t *testing.T, order string) *exec.Cmd {
 	binary, err := os.Executable()
 	storeMust(t, err)
-	child := exec.CommandContext(t.Context(), binary, "-test.run=^"+t.Name()+"$", "-test.timeout=5m")
+	child := exec.CommandContext(t.Context(), binary, "-test.run=^"+t.Name()+"$", "-test.timeout="+flag.Lookup("test.timeout").Value.String())
 	child.Env = append(os.Environ(), storeChildVariable+"="+order)
 	return child
 }

@@ -707,7 +707,9 @@ type Renewal struct {
 	State *EntityState `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
 	Chain *Chain       `protobuf:"bytes,3,opt,name=chain,proto3" json:"chain,omitempty"`
 	// The sender has let the entity go.
-	Last          bool `protobuf:"varint,4,opt,name=last,proto3" json:"last,omitempty"`
+	Last bool `protobuf:"varint,4,opt,name=last,proto3" json:"last,omitempty"`
+	// The entity has been teleported since the last.
+	Teleported    bool `protobuf:"varint,5,opt,name=teleported,proto3" json:"teleported,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -766,6 +768,13 @@ func (x *Renewal) GetChain() *Chain {
 func (x *Renewal) GetLast() bool {
 	if x != nil {
 		return x.Last
+	}
+	return false
+}
+
+func (x *Renewal) GetTeleported() bool {
+	if x != nil {
+		return x.Teleported
 	}
 	return false
 }
@@ -1123,12 +1132,15 @@ const file_throng_ownership_proto_rawDesc = "" +
 	"\x05chain\x18\x01 \x01(\v2\r.throng.ChainR\x05chain\x12)\n" +
 	"\x05state\x18\x02 \x01(\v2\x13.throng.EntityStateR\x05state\x12\x16\n" +
 	"\x06lender\x18\x03 \x01(\fR\x06lender\x12\x1b\n" +
-	"\tleased_ms\x18\x04 \x01(\aR\bleasedMs\"\x88\x01\n" +
+	"\tleased_ms\x18\x04 \x01(\aR\bleasedMs\"\xa8\x01\n" +
 	"\aRenewal\x12\x19\n" +
 	"\bclock_ms\x18\x01 \x01(\aR\aclockMs\x12)\n" +
 	"\x05state\x18\x02 \x01(\v2\x13.throng.EntityStateR\x05state\x12#\n" +
 	"\x05chain\x18\x03 \x01(\v2\r.throng.ChainR\x05chain\x12\x12\n" +
-	"\x04last\x18\x04 \x01(\bR\x04last\"&\n" +
+	"\x04last\x18\x04 \x01(\bR\x04last\x12\x1e\n" +
+	"\n" +
+	"teleported\x18\x05 \x01(\bR\n" +
+	"teleported\"&\n" +
 	"\x06Recall\x12\x1c\n" +
 	"\tdestroyed\x18\x01 \x01(\bR\tdestroyed\"\x95\x05\n" +
 	"\vEntityState\x12\x14\n" +

@@ -192,6 +192,9 @@ func (o *Original) Move(now seam.Time, pose motion.Pose, at seam.Time) {
 	o.reckon(now)
 }
 
+// Teleports counts those since this node got the entity.
+func (o *Original) Teleports() uint32 { return o.reckoning.teleports }
+
 // Teleport moves the entity with no path between. It loses its subscription.
 func (o *Original) Teleport(now seam.Time, scene string, pose motion.Pose) {
 	if !o.presence.Crowded || scene != o.presence.Scene || !pose.Position.Near(o.presence.Position, o.spread()) {

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"iter"
 	"time"
 
@@ -26,7 +27,8 @@ var Throng = Method{Name: "throng"}
 // so peers must share nothing but messages. For a run to repeat, a peer must not range over a map or read the real clock.
 type Peer interface {
 	// Step is called every 50 ms with the pose of the machine's entity. That is nil while it has none, as the seed never
-	// has, and once more when the player leaves. A machine that crashes is not told.
+	// has, and once more when the player leaves. A machine that crashes is not told. Where the players join beforehand,
+	// steps begin with the spawn, or shortly before the run does.
 	Step(pose *facade.Pose)
 	// Publish takes one of the entity's values or events. The peers that see the entity are to pass it to Machine.Show.
 	Publish(data []byte)
@@ -53,6 +55,9 @@ type World struct {
 	Min, Max facade.Vec
 }
 
+// Seed is the run's, from which a peer can seed its own random numbers together with Addr.
+func (m *Machine) Seed() uint64 { return m.stage.seed }
+
 // Addr is the machine's own.
 func (m *Machine) Addr() Addr { return Addr(m.ends.Own) }
 
@@ -63,5 +68,11 @@ func (m *Machine) World() World { return m.stage.world }
 func (m *Machine) Now() time.Duration { return m.host.TrueDate().Sub(m.stage.began) }
 
 // Send copies a message of up to 1 MiB, which arrives once and in order, as over TCP. It is dropped with all that waits behind
-// it if the other machine does not answer for 10 s. The messages of one call of the peer share packets.
-func (m *Machine) Send(to Addr, message []byte) { m.ends.Send(int(to), message) }
+// it if the other machine does not answer for 10 s, or is 2 MiB behind. The messages of one call of the peer share packets.
+// It panics if the run has no such machine.
+func (m *Machine) Send(to Addr, message []byte) {
+	if to < SeedAddr || int(to) >= len(m.stage.addrs) {
+		panic(fmt.Sprintf("sim: machine %d sends to %d, and the run has no such machine", m.Addr(), to))
+	}
+	m.ends.Send(int(to), message)
+}

@@ -2,7 +2,6 @@ package sim
 
 import (
 	"bytes"
-	"fmt"
 	"net/netip"
 	"time"
 
@@ -27,6 +26,10 @@ type Machine struct {
 	sent     int
 	observed map[int]netip.AddrPort
 
+	// Once its player has left, it has no steps, and repeats its last messages by a timer of its own.
+	left   bool
+	tickAt seam.Time
+
 	pose *facade.Pose
 	// What the peer saw at the last Poll, and what the judge has yet to hear.
 	seen, spare bitset.Set
@@ -46,9 +49,7 @@ func (m *Machine) Show(from Addr, data []byte) {
 
 func (m *Machine) write(to int, packet []byte) {
 	addr, ok := m.observed[to]
-	if !ok && m.stage.entityOf(Addr(to)) == measure.Unknown && Addr(to) != SeedAddr {
-		panic(fmt.Sprintf("sim: machine %d sends to %d, and the run has no such machine", m.ends.Own, to))
-	} else if !ok {
+	if !ok {
 		addr = m.stage.addrs[to]
 	}
 	m.out = append(m.out, seam.Send{To: addr, Data: packet, Class: seam.Updates})
@@ -66,7 +67,11 @@ func (m machineCore) Handle(_ seam.Time, in seam.Input) {
 	}
 }
 
-func (m machineCore) Poll(seam.Time) (seam.Output, bool) {
+func (m machineCore) Poll(now seam.Time) (seam.Output, bool) {
+	if m.left && now >= m.tickAt {
+		m.tickAt = now.Add(tickEvery)
+		m.ends.Tick(m.Now())
+	}
 	if m.sent == len(m.out) && m.host != nil {
 		m.out, m.sent = m.out[:0], 0
 		m.ends.Flush(m.Now())
@@ -78,9 +83,17 @@ func (m machineCore) Poll(seam.Time) (seam.Output, bool) {
 	return m.out[m.sent-1], true
 }
 
-// Deadline leaves the timers to each step.
-func (machineCore) Deadline() seam.Time { return seam.Never }
-func (machineCore) Lingers() bool       { return false }
+const tickEvery = 50 * time.Millisecond
+
+func (m machineCore) Deadline() seam.Time {
+	if m.left && m.ends.Busy() {
+		return m.tickAt
+	}
+	return seam.Never
+}
+
+// Lingers is bounded by the streams' patience.
+func (m machineCore) Lingers() bool { return m.ends.Busy() }
 
 // machineNode is a Machine as the game plays on it.
 type machineNode struct{ *Machine }

@@ -27,12 +27,13 @@ type methodStage struct {
 	method Method
 	world  World
 	began  time.Time
+	seed   uint64
 	// By Addr. That of a machine that has yet to join is zero.
 	addrs []netip.AddrPort
 }
 
 func newMethodStage(p *prepared) *methodStage {
-	s := &methodStage{virtualStage: newVirtualStage(p), method: p.Method, world: worldOf(p.script)}
+	s := &methodStage{virtualStage: newVirtualStage(p), method: p.Method, world: worldOf(p.script), seed: p.Seed}
 	s.began, s.addrs = s.network.Now(), make([]netip.AddrPort, 1+len(p.script.Actors))
 	return s
 }
@@ -74,7 +75,11 @@ func (s *methodStage) Join(_ context.Context, number int, _ facade.Config, given
 	}
 	s.addrs[number], _ = host.Outside()
 	m.ends.Own, m.ends.Write, m.host = number, m.write, host
-	m.ends.Deliver = func(from int, message []byte) { m.peer.Receive(Addr(from), message) }
+	m.ends.Deliver = func(from int, message []byte) {
+		if !m.left {
+			m.peer.Receive(Addr(from), message)
+		}
+	}
 	m.peer = s.method.Start(m)
 	done(machineNode{m}, nil)
 }
@@ -82,6 +87,7 @@ func (s *methodStage) Join(_ context.Context, number int, _ facade.Config, given
 func (s *methodStage) Leave(node play.Node) {
 	m := node.(machineNode)
 	m.peer.Step(nil)
+	m.left = true
 	_ = m.host.Close() // It never fails.
 }
 

@@ -44,8 +44,7 @@ func (f *runFlags) addCommon(command *cobra.Command) {
 }
 
 func (f *runFlags) addMethods(command *cobra.Command, usual ...string) {
-	command.Flags().StringSliceVar(&f.methods, "method", usual, "what keeps the players in step; a `list` is played side by side: "+
-		"throng, von, kw10, kw20, cover, server, server-im, hybrid, server-no-reckoning, hybrid-no-reckoning")
+	command.Flags().StringSliceVar(&f.methods, "method", usual, "what keeps the players in step; a `list` is played side by side: "+rivals.Names())
 }
 
 // chosenMethods is Throng alone for a command that has no such flag.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"log"
+	"maps"
 	"slices"
 
 	"github.com/throng/throng/facade"
@@ -64,8 +65,8 @@ func (p *peer) Receive(from sim.Addr, message []byte) {
 
 func (p *peer) Sees() iter.Seq2[sim.Addr, facade.Vec] {
 	return func(yield func(sim.Addr, facade.Vec) bool) {
-		for addr, at := range p.others {
-			if at.Distance(p.here) <= 1.2*p.machine.World().Range && !yield(addr, at) {
+		for _, addr := range slices.Sorted(maps.Keys(p.others)) {
+			if at := p.others[addr]; at.Distance(p.here) <= 1.2*p.machine.World().Range && !yield(addr, at) {
 				return
 			}
 		}

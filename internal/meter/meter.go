@@ -17,13 +17,3 @@ func (m *Meter) Debt(now seam.Time) time.Duration { return m.PaidAt.Sub(now) }
 func (m *Meter) Spend(now seam.Time, amount int, rate float64, saving time.Duration) {
 	m.PaidAt = max(m.PaidAt, now.Add(-saving)).Add(time.Duration(float64(amount) / rate * float64(time.Second)))
 }
-
-// Take counts a cost, unless that would leave more debt than a burst allows.
-func (m *Meter) Take(now seam.Time, cost, burst time.Duration) bool {
-	paidAt := max(m.PaidAt, now).Add(cost)
-	if paidAt.Sub(now) > burst {
-		return false
-	}
-	m.PaidAt = paidAt
-	return true
-}

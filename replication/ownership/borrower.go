@@ -24,6 +24,7 @@ type borrowing struct {
 	// When the lease was last renewed, and when the node last asked for that, with which properties.
 	leasedAt, askedAt seam.Time
 	reported          *property.Set
+	teleports         uint32
 }
 
 // borrowedFrom returns nil unless a message is from the lender of the chain that it names.
@@ -38,7 +39,8 @@ func (f *Manager) tendBorrowing(now seam.Time, b *borrowing) {
 	switch open, _ := f.reach(now, &b.lender); {
 	case now.Sub(b.leasedAt) >= leaseTime:
 		f.giveBack(now, b)
-	case open && !b.lender.link.Congested() && (!b.lender.told || now.Sub(b.askedAt) >= renewEvery):
+	// A teleport is told at once, since the next borrower would not know of it.
+	case open && !b.lender.link.Congested() && (!b.lender.told || b.teleports != b.original.Teleports() || now.Sub(b.askedAt) >= renewEvery):
 		f.sendRenewal(now, b, false)
 	}
 }
@@ -48,12 +50,12 @@ func (f *Manager) sendRenewal(now seam.Time, b *borrowing, last bool) {
 		return
 	}
 	chain, present := b.original.Chain(), b.original.Blueprint(now)
-	m := &proto.Renewal{ClockMs: transport.Clock(now), Last: last}
+	m := &proto.Renewal{ClockMs: transport.Clock(now), Last: last, Teleported: b.teleports != b.original.Teleports()}
 	if !b.lender.told {
 		m.Chain, b.reported = chain.Proto(), nil
 	}
 	m.State = changedState(now, &present, b.reported)
-	b.lender.told, b.askedAt, b.reported = true, now, present.Properties
+	b.lender.told, b.askedAt, b.reported, b.teleports = true, now, present.Properties, b.original.Teleports()
 	send(b.lender.link, chain.Entity, about(chain, &proto.HandOver{Body: &proto.HandOver_Renewal{Renewal: m}}))
 }
 

@@ -39,6 +39,8 @@ type loan struct {
 	claimed   *property.Set
 	trail     view.Trail
 	claimable bool
+	// The guard has yet to accept a teleport.
+	jumped bool
 	// It is no longer renewed.
 	recalled bool
 }
@@ -197,8 +199,8 @@ func (f *Manager) readReport(now seam.Time, link *transport.Link, l *loan, m *pr
 	}
 	b, guard := &l.blueprint, f.replicator.View().Guard()
 	of := view.Snapshot{ID: l.chain.Entity, Owner: link.Peer(), Scene: b.Scene, Kind: b.Kind, Pose: b.Pose, Radius: b.Radius, Properties: b.Properties}
-	if l.trail.ExtendInto(said.Scene, guard, &of, said.Pose, now, false) == nil {
-		b.Scene, b.Pose = said.Scene, said.Pose
+	if l.jumped = l.jumped || m.GetTeleported(); l.trail.ExtendInto(said.Scene, guard, &of, said.Pose, now, l.jumped) == nil {
+		b.Scene, b.Pose, l.jumped = said.Scene, said.Pose, false
 	}
 	b.Properties, l.claimed = guard.Filter(&of, said.Properties.Since(l.claimed), func(string, error) {}), said.Properties
 	return true

@@ -14,6 +14,8 @@ import (
 const (
 	// A link ends once it has not been needed for this long, and a peer with none asks the seed again this often.
 	linkGrace, askEvery = 2 * time.Second, 2 * time.Second
+	// One that has lost a link without a word asks too, this often and for this long, so that a partition heals.
+	mendEvery, mendFor = 5 * time.Second, 5 * time.Minute
 	// A peer is told of another again only after it has had no reason to be for this long.
 	introductionTime = 3 * time.Second
 )
@@ -21,7 +23,7 @@ const (
 // A mesh is a player with direct links to others.
 type mesh struct {
 	player
-	askAt, roundAt time.Duration
+	askedAt, roundAt, mendUntil time.Duration
 }
 
 // step reports whether to send a move, and whether a round has come. Those are a heartbeat apart.
@@ -37,10 +39,12 @@ func (m *mesh) step(pose *facade.Pose) (moved, round bool) {
 	now := m.Now()
 	if moved, round = m.take(pose, heartbeat), now >= m.roundAt; round {
 		m.roundAt = now + heartbeat
-		m.forget(m.memory)
+		if m.forget(m.memory) {
+			m.mendUntil = now + mendFor
+		}
 	}
-	if now >= m.askAt && round && !m.hasLink() {
-		m.askAt = now + askEvery
+	if since := now - m.askedAt; round && ((m.askedAt == 0 || since >= askEvery) && !m.hasLink() || since >= mendEvery && now < m.mendUntil) {
+		m.askedAt = now
 		m.Send(sim.SeedAddr, m.message(msgJoin, &m.own))
 	}
 	return moved, round
@@ -224,7 +228,9 @@ func (h *hybrid) Receive(from sim.Addr, message []byte) {
 	case !h.receive(from, message):
 	case message[0] == msgJoin:
 		for s := range h.all(message[1:]) {
-			h.Send(s.addr, h.message(msgHello, &h.told))
+			if !h.known.Has(s.addr) {
+				h.Send(s.addr, h.message(msgHello, &h.told))
+			}
 		}
 	default:
 		if h.link(message[1:]); message[0] == msgHello {

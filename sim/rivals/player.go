@@ -70,13 +70,16 @@ func (p *player) hear(s sighting) *contact {
 	return c
 }
 
-func (p *player) forget(after time.Duration) {
+// forget reports whether it has lost a link.
+func (p *player) forget(after time.Duration) (lost bool) {
 	now := p.Now()
 	for addr, c := range p.known.All() {
 		if now-max(c.heardAt, c.at) >= after {
 			p.known.Delete(addr)
+			lost = lost || c.linked && c.heardAt != 0
 		}
 	}
+	return lost
 }
 
 func (p *player) Sees() iter.Seq2[sim.Addr, facade.Vec] {

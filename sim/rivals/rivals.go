@@ -1,4 +1,4 @@
-// Package rivals has the methods that the papers compare with, for package sim, which is all that it builds on.
+// Package rivals has the methods that the papers compare with. They know the simulator only by [sim.Method].
 //
 // None is its authors' code, and docs/rivals.md says what is reconstructed. Where a description leaves a choice, the method gets
 // what serves it best: all have dead reckoning with the scenario's tolerance, and clocks that agree.
@@ -24,11 +24,16 @@ func Named(name string) (sim.Method, error) {
 	if i := slices.IndexFunc(all, func(m sim.Method) bool { return m.Name == name }); i >= 0 {
 		return all[i], nil
 	}
+	return sim.Method{}, fmt.Errorf("%w method %.40q: choose from %s", facade.ErrInvalid, name, Names())
+}
+
+// Names lists those of All, for a person to read.
+func Names() string {
 	var names []string
-	for _, m := range all {
+	for _, m := range All() {
 		names = append(names, m.Name)
 	}
-	return sim.Method{}, fmt.Errorf("%w method %.40q: choose from %s", facade.ErrInvalid, name, strings.Join(names, ", "))
+	return strings.Join(names, ", ")
 }
 
 // withSeed starts one kind of peer on the seed, and another on the players' machines.

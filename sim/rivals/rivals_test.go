@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/sim"
@@ -164,5 +165,23 @@ func TestEveryRivalPlaysThroughFaultsAndRepeatsExactly(t *testing.T) {
 		if fmt.Sprint(first) != fmt.Sprint(again) {
 			t.Errorf("%s gives two results for one seed", method.Name)
 		}
+	}
+}
+
+func TestEveryRivalMendsAPartition(t *testing.T) {
+	path := scenarioOf(t, 10, 300, 2, "[[fault]]\nat = \"2s\"\nkind = \"partition\"\nshare = 0.5\nfor = \"10s\"\n")
+	for _, method := range All()[1:] {
+		result := run(t, sim.RunConfig{Scenario: path, Method: method, Duration: 45 * time.Second, MeasureFrom: 35 * time.Second})
+		if !(result.Value("awareness") >= 0.99) {
+			t.Errorf("%s has an awareness of %v", method.Name, result.Value("awareness"))
+		}
+	}
+}
+
+func TestALostGoodbyeIsRepeated(t *testing.T) {
+	path := scenarioOf(t, 20, 300, 2, "[[fault]]\nat = \"2s\"\nkind = \"leave\"\nshare = 0.5\n")
+	result := run(t, sim.RunConfig{Scenario: path, Method: Server(true), Loss: new(0.2), MeasureFrom: 10 * time.Second})
+	if result.Value("surplus") != 0 {
+		t.Errorf("the surplus is %v", result.Value("surplus"))
 	}
 }

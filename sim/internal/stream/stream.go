@@ -15,10 +15,12 @@ const (
 	// A packet has its kind, its sender, the stream's epoch and its number.
 	headerSize = 1 + 2 + 1 + 4
 
-	firstWindow, leastWindow, largestWindow = 10, 2, 64
+	firstWindow, leastWindow, largestWindow = 10, 2, 1024
 	firstRoundTrip, leastTimeout            = 250 * time.Millisecond, 100 * time.Millisecond
+	// A timeout doubles at most so often.
+	mostDoublings = 3
 	// A stream starts afresh, without what it holds, once it has had no answer for this long or is this far behind.
-	patience, mostQueued = 10 * time.Second, 1 << 20
+	patience, mostQueued = 10 * time.Second, 2 << 20
 	// One that has carried nothing for this long is not counted as a link.
 	idleAfter = 5 * time.Second
 )
@@ -49,6 +51,10 @@ type stream struct {
 	flight             []segment
 	window             float64
 	roundTrip, cutback time.Duration
+	// Until its first loss, the window doubles with each round trip.
+	hasLost bool
+	// A packet that was repeated gives no round trip, so its timeout holds for the next ones until one does.
+	doublings int
 
 	theirEpoch uint8
 	expected   uint32
@@ -57,10 +63,10 @@ type stream struct {
 }
 
 type segment struct {
-	packet          []byte
-	number          uint32
-	firstAt, sentAt time.Duration
-	repeats         int
+	packet             []byte
+	number             uint32
+	firstAt, sentAt    time.Duration
+	repeats, doublings int
 }
 
 func (e *Endpoint) stream(peer int) *stream {
@@ -91,7 +97,7 @@ func (e *Endpoint) markDue(s *stream) {
 }
 
 func (s *stream) reset() {
-	s.epoch, s.next, s.queue, s.flight, s.window = s.epoch+1, 0, nil, nil, firstWindow
+	s.epoch, s.next, s.queue, s.flight, s.window, s.hasLost, s.doublings = s.epoch+1, 0, nil, nil, firstWindow, false, 0
 }
 
 func (e *Endpoint) header(kind, epoch uint8, number uint32, room int) []byte {
@@ -106,10 +112,13 @@ func (e *Endpoint) Flush(now time.Duration) {
 		for len(rest) > 0 && len(s.flight) < int(s.window) {
 			size := min(len(rest), seam.MaxPacket-headerSize)
 			packet := append(e.header(kindData, s.epoch, s.next, size), rest[:size]...)
-			s.flight, s.next, rest = append(s.flight, segment{packet, s.next, now, now, 0}), s.next+1, rest[size:]
+			s.flight, s.next, rest = append(s.flight, segment{packet, s.next, now, now, 0, s.doublings}), s.next+1, rest[size:]
 			e.Write(s.peer, packet)
 		}
-		if s.queue, s.due = append(s.queue[:0], rest...), false; !s.waiting {
+		if len(rest) == 0 {
+			rest = s.queue[:0]
+		}
+		if s.queue, s.due = rest, false; !s.waiting {
 			s.waiting, e.waiting = true, append(e.waiting, s)
 		}
 	}
@@ -123,7 +132,9 @@ func (e *Endpoint) Tick(now time.Duration) {
 			s.reset()
 		}
 		for i := range s.flight {
-			if g := &s.flight[i]; now-g.sentAt >= (3*s.roundTrip/2+leastTimeout)<<min(g.repeats, 3) {
+			if g := &s.flight[i]; now-g.sentAt >= (3*s.roundTrip/2+leastTimeout)<<g.doublings {
+				g.doublings = min(g.doublings+1, mostDoublings)
+				s.doublings = max(s.doublings, g.doublings)
 				e.repeat(now, s, g)
 			}
 		}
@@ -134,10 +145,13 @@ func (e *Endpoint) Tick(now time.Duration) {
 
 func (e *Endpoint) repeat(now time.Duration, s *stream, g *segment) {
 	if g.sentAt, g.repeats = now, g.repeats+1; now-s.cutback >= s.roundTrip {
-		s.window, s.cutback = max(0.7*s.window, leastWindow), now
+		s.window, s.cutback, s.hasLost = max(0.7*s.window, leastWindow), now, true
 	}
 	e.Write(s.peer, g.packet)
 }
+
+// Busy reports whether anything has yet to be acknowledged.
+func (e *Endpoint) Busy() bool { return len(e.due)+len(e.waiting) > 0 }
 
 // SenderOf returns the machine that a packet is from.
 func SenderOf(packet []byte) int { return int(binary.BigEndian.Uint16(packet[1:])) }
@@ -192,11 +206,16 @@ func (e *Endpoint) acknowledged(now time.Duration, s *stream, number uint32) {
 		return
 	}
 	done := s.flight[i]
-	s.flight, s.window = slices.Delete(s.flight, i, i+1), min(s.window+1/s.window, largestWindow)
+	growth := 1.0
+	if s.hasLost {
+		growth /= s.window
+	}
+	s.flight, s.window = slices.Delete(s.flight, i, i+1), min(s.window+growth, largestWindow)
 	if e.markDue(s); done.repeats > 0 {
 		return
 	}
 	took := now - done.sentAt
+	s.doublings = 0
 	s.roundTrip, e.Responses, e.ResponseTime = (3*s.roundTrip+took)/4, e.Responses+1, e.ResponseTime+took
 	for j := range i {
 		if g := &s.flight[j]; done.sentAt-g.sentAt > s.roundTrip/4 {

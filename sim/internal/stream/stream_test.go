@@ -42,3 +42,30 @@ func TestMessagesArriveOnceAndInOrderThroughLossAndAfterACut(t *testing.T) {
 		t.Errorf("of %d messages %d have come, or they differ", len(sent), len(got))
 	}
 }
+
+func TestALongRoundTripIsLearnt(t *testing.T) {
+	const delay, step = 400 * time.Millisecond, 50 * time.Millisecond
+	var now time.Duration
+	var ends [2]Endpoint
+	arrivals, packets := map[time.Duration][]func(){}, 0
+	for i := range ends {
+		ends[i] = Endpoint{Own: i, Deliver: func(int, []byte) {}, Write: func(to int, packet []byte) {
+			packets += to
+			arrivals[now+delay] = append(arrivals[now+delay], func() { ends[to].Receive(now, packet) })
+		}}
+	}
+	const messages = 100
+	for ; now < messages*time.Second; now += step {
+		for _, arrive := range arrivals[now] {
+			arrive()
+		}
+		if now%time.Second == 0 {
+			ends[0].Send(1, []byte("move"))
+		}
+		ends[0].Tick(now)
+		ends[0].Flush(now)
+	}
+	if packets > messages+5 {
+		t.Errorf("%d messages took %d packets", messages, packets)
+	}
+}
