@@ -206,7 +206,11 @@ func (f *Manager) readReport(now seam.Time, link *transport.Link, l *loan, m *pr
 	return true
 }
 
+// tendLoans counts a lease afresh after a sleep: the clock may only have leapt, while the borrower's has not.
 func (f *Manager) tendLoans(now seam.Time) {
+	if woke := f.links.WokeAt(); woke != 0 && now.Sub(woke) < LoanTime {
+		return
+	}
 	for _, l := range f.lender.loans.All() {
 		if now >= l.until {
 			f.takeBack(now, l)

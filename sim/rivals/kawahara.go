@@ -44,6 +44,9 @@ func (k *kawahara) exchange() {
 	now := k.Now()
 	k.active, k.told = k.active[:0], k.own
 	for _, c := range k.known.All() {
+		if c.linked && c.heardAt != 0 && now-c.heardAt >= linkGrace && now-c.at >= silence-heartbeat {
+			k.mendUntil = now + mendFor
+		}
 		c.linked, k.active = c.flagged && now-c.heardAt < linkGrace, append(k.active, c)
 	}
 	k.active = slices.DeleteFunc(k.active, func(c *contact) bool { return now-c.at >= silence })
