@@ -28,6 +28,7 @@ require (
 	github.com/pion/stun/v3 v3.1.5
 	github.com/pion/transport/v4 v4.0.2
 	github.com/prometheus/client_golang v1.25.0
+	github.com/pzsz/voronoi v0.0.0-20130609164533-4314be88c79f
 	github.com/quic-go/quic-go v0.64.1
 	github.com/realclientip/realclientip-go v1.0.0
 	github.com/spf13/cobra v1.10.2
@@ -95,7 +96,6 @@ require (
 	github.com/prometheus/client_model v0.6.3 // indirect
 	github.com/prometheus/common v0.74.0 // indirect
 	github.com/prometheus/procfs v0.23.0 // indirect
-	github.com/pzsz/voronoi v0.0.0-20130609164533-4314be88c79f // indirect
 	github.com/spaolacci/murmur3 v1.1.0 // indirect
 	github.com/whyrusleeping/go-keyspace v0.0.0-20160322163242-5b898ac5add1 // indirect
 	github.com/wlynxg/anet v0.0.5 // indirect
