@@ -22,10 +22,11 @@ func (n *Node) readCache(path string, log *slog.Logger) error {
 	if err == nil && !bytes.HasPrefix(body, []byte(cacheHead)[:min(len(body), len(cacheHead))]) {
 		err = errors.New("it is not a cache; name another file")
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	missing := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !missing {
 		return fmt.Errorf("%w: Config.CacheFile %q: %w", ErrInvalid, path, err)
 	}
-	if n.cacheFile = path; err != nil {
+	if n.cacheFile = path; missing {
 		return nil
 	}
 	if cached := body[min(len(body), len(cacheHead+cacheFormat)+sha256.Size):]; bytes.Equal(body, sealCache(cached)) {

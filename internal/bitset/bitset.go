@@ -6,7 +6,7 @@ import (
 	"math/bits"
 )
 
-// A Set's zero value is empty.
+// A Set is empty at first.
 type Set []uint64
 
 const wordBits = 64
