@@ -149,11 +149,11 @@ func TestRunEndsWithItsContext(t *testing.T) {
 }
 
 func TestResultKeepsInfinityAndGroupsInJSON(t *testing.T) {
-	got := jsonOf(t, Result{Scenario: "walk", IM: "auto", NAT: "home", Real: true, Duration: time.Second, Measures: []Measure{
+	got := jsonOf(t, Result{Scenario: "walk", Method: "throng", IM: "auto", NAT: "home", Real: true, Duration: time.Second, Measures: []Measure{
 		{Key: "a", Value: math.Inf(1)}, {Key: "b", Value: math.NaN()}, {Key: "c.x", Value: 1}, {Key: "c.y", Value: 2.5},
 	}})
 	const want = `{"a":"Infinity","b":null,"c":{"x":1,"y":2.5},"delay_s":0,"duration_s":1,"im":"auto","interest":0,"jitter_s":0,"loss":0,` +
-		`"measure_from_s":0,"nat":"home","network":"real","peers":0,"scenario":"walk","seed":0,"setup":""}`
+		`"measure_from_s":0,"method":"throng","nat":"home","network":"real","peers":0,"scenario":"walk","seed":0,"setup":""}`
 	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

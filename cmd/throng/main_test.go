@@ -57,7 +57,7 @@ func TestWrongCallsExitWithTwo(t *testing.T) {
 		"seed --world w --ticket t":             "--authority",
 		"seed --world w --log-format xml":       "text or json",
 		"sim":                                   "give one scenario",
-		"sim stroll":                            "choose from badumna",
+		"sim stroll":                            "choose from agentne, badumna",
 		"sim walk --fast":                       "unknown flag",
 		"sim walk --net lan":                    "choose virtual or real",
 		"sim walk --duration 10":                "missing unit",

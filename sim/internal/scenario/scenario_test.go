@@ -161,7 +161,7 @@ func TestWrongOptionsAreNamed(t *testing.T) {
 		options Options
 		want    string
 	}{
-		{"stroll", Options{}, "choose from badumna, "},
+		{"stroll", Options{}, "choose from agentne, badumna, "},
 		{"walk", Options{Move: "ccp"}, "move does not apply"},
 		{"rueda", Options{Start: "even"}, "choose from clustered, skewed, uniform"},
 		{"churn", Options{Peers: -1}, "number of peers"},
