@@ -21,8 +21,8 @@ func ruedaTableCommand() *cobra.Command {
 		Short: "Measure Table 1 of Rueda et al. for each method, with the paper's figures beside",
 		Long: `Measure Table 1 of Rueda et al. for each method, with the paper's figures beside.
 
-It plays the scenario rueda with nine starts and movements at each size. Those of 100 peers take a minute, and all
-three sizes about an hour. Ctrl-C prints the figures that there are.`,
+It plays the scenario rueda with nine starts and movements at each size. Those of 100 peers take a few minutes, and all
+three sizes several hours. Ctrl-C prints the figures that there are.`,
 		Example: "  throng sim rueda-table --peers 100",
 		Args:    cobra.NoArgs,
 		RunE: work(func(command *cobra.Command, _ []string) error {
