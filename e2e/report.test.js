@@ -15,7 +15,7 @@ test("a report opens from its one file, plays its replay, and shows an id as typ
   await throng(t, "sim", "trace", trace, "--interest", "20", "--report", report);
 
   const page = await (await openBrowser(t))(pathToFileURL(report).href);
-  assert.equal(await page.locator("svg").count(), 11);
+  assert.equal(await page.locator("svg").count(), 14);
   await page.hover("#map");
   await page.locator("#pointed", { hasText: `Player ${id} misses nobody` }).waitFor();
   assert.equal(await page.locator("img").count(), 0);
