@@ -50,13 +50,14 @@ class Channel {
     return true;
   }
 
-  /** Resolves once it knows its outside address, or will not soon. @returns {Promise<Description>} */
+  /** Resolves once it knows its outside and inside addresses, or will not soon. @returns {Promise<Description>} */
   async gather() {
     const done = new Promise((resolve) => {
       setTimeout(resolve, gathering);
       this.connection.onicecandidate = ({ candidate }) => {
         if (candidate && / udp /i.test(candidate.candidate)) this.gathered[isOutside(candidate) ? "unshift" : "push"](candidate);
-        if (!candidate || isOutside(candidate)) resolve(undefined);
+        // Its inside address may come second, and is all that a page behind the same router can use.
+        if (!candidate || (this.gathered.some(isOutside) && !this.gathered.every(isOutside))) resolve(undefined);
       };
     });
     await this.connection.setLocalDescription();
