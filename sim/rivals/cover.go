@@ -115,9 +115,7 @@ func (c *cover) Receive(from sim.Addr, message []byte) {
 	case msgJoin:
 		c.join(from, body)
 	case msgMeet:
-		for _, n := range c.meet(body) {
-			c.Send(n.addr, c.message(msgHello, &c.told))
-		}
+		c.meet(body, func(*contact) bool { return true }, func(addr sim.Addr) { c.Send(addr, c.message(msgHello, &c.told)) })
 	case msgHello:
 		c.link(body)
 		c.Send(from, c.message(msgMove, &c.told))

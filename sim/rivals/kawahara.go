@@ -27,7 +27,7 @@ func Kawahara(active int) sim.Method {
 type kawahara struct {
 	mesh
 	most   int
-	active []*contact
+	active []sim.Addr
 }
 
 func (k *kawahara) Step(pose *facade.Pose) {
@@ -42,35 +42,43 @@ func (k *kawahara) Step(pose *facade.Pose) {
 // exchange picks the active entities anew. Links are mutual, so its list also goes to those who have picked it.
 func (k *kawahara) exchange() {
 	now := k.Now()
-	k.active, k.told = k.active[:0], k.own
-	for _, c := range k.known.All() {
+	type candidate struct {
+		addr     sim.Addr
+		distance float64
+	}
+	nearest := make([]candidate, 0, k.known.Len())
+	for addr, c := range k.known.All() {
 		if c.linked && c.heardAt != 0 && now-c.heardAt >= linkGrace && now-c.at >= silence-heartbeat {
 			k.mendUntil = now + mendFor
 		}
-		c.linked, k.active = c.flagged && now-c.heardAt < linkGrace, append(k.active, c)
+		if c.linked = c.flagged && now-c.heardAt < linkGrace; now-c.at < silence {
+			nearest = append(nearest, candidate{addr, c.predict(now).Distance(k.own.position)})
+		}
 	}
-	k.active = slices.DeleteFunc(k.active, func(c *contact) bool { return now-c.at >= silence })
-	slices.SortStableFunc(k.active, func(a, b *contact) int {
-		return cmp.Compare(a.predict(now).Distance(k.own.position), b.predict(now).Distance(k.own.position))
-	})
-	k.active = k.active[:min(len(k.active), k.most)]
+	slices.SortStableFunc(nearest, func(a, b candidate) int { return cmp.Compare(a.distance, b.distance) })
+	k.active, k.told = k.active[:0], k.own
+	for _, c := range nearest[:min(len(nearest), k.most)] {
+		k.active = append(k.active, c.addr)
+	}
 	list := k.list(msgList)
 	for addr, c := range k.known.All() {
-		if c.linked && !slices.Contains(k.active, c) {
+		if c.linked && !slices.Contains(k.active, addr) {
 			k.Send(addr, list)
 		}
 	}
 	list[0] = msgHello
-	for _, c := range k.active {
-		c.linked = true
-		k.Send(c.addr, list)
+	for _, addr := range k.active {
+		k.known.Get(addr).linked = true
+		k.Send(addr, list)
 	}
 }
 
 func (k *kawahara) list(kind byte) []byte {
 	list := k.message(kind, &k.told)
-	for _, c := range k.active {
-		list = k.append(list, &c.sighting)
+	for _, addr := range k.active {
+		if c := k.known.Get(addr); c != nil {
+			list = k.append(list, &c.sighting)
+		}
 	}
 	return list
 }

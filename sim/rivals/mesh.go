@@ -101,15 +101,16 @@ func (m *mesh) link(body []byte) *contact {
 	return c
 }
 
-// meet links to those of some others that are new, and returns them.
-func (m *mesh) meet(body []byte) (met []*contact) {
+// meet takes note of some others, and greets those that are new and that the method wants a link to.
+func (m *mesh) meet(body []byte, wanted func(*contact) bool, greet func(sim.Addr)) {
 	for s := range m.all(body) {
 		if s.addr != m.Addr() && !m.known.Has(s.addr) {
 			c := m.note(s)
-			c.linked, met = true, append(met, c)
+			if c.linked = wanted(c); c.linked {
+				greet(s.addr)
+			}
 		}
 	}
-	return met
 }
 
 func (m *mesh) near(a, b facade.Vec) bool { return within(a, b, soughtWithin*m.world.Range) }

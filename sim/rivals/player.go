@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/throng/throng/facade"
-	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/sim"
 )
 
@@ -20,18 +19,7 @@ type player struct {
 	horizon, memory time.Duration
 	// Whether it shows those that only others have told it of.
 	hearsay bool
-	known   ordered.Map[sim.Addr, *contact]
-}
-
-type contact struct {
-	sighting
-	heardAt time.Duration
-	// Whether each sends the other its moves, and when that was last needed.
-	linked   bool
-	neededAt time.Duration
-	// Whether it is asked to look out for newcomers, and when it was last told of each.
-	flagged    bool
-	introduced map[sim.Addr]time.Duration
+	known   contacts
 }
 
 func playerOn(m *sim.Machine) player {
@@ -54,8 +42,7 @@ func (p *player) take(pose *facade.Pose, beat time.Duration) bool {
 func (p *player) note(s sighting) *contact {
 	c := p.known.Get(s.addr)
 	if c == nil {
-		c = &contact{sighting: s, neededAt: p.Now()}
-		p.known.Set(s.addr, c)
+		return p.known.Add(contact{sighting: s, neededAt: p.Now()})
 	}
 	if s.at >= c.at {
 		c.sighting = s
@@ -75,8 +62,8 @@ func (p *player) forget(after time.Duration) (lost bool) {
 	now := p.Now()
 	for addr, c := range p.known.All() {
 		if now-max(c.heardAt, c.at) >= after {
-			p.known.Delete(addr)
 			lost = lost || c.linked && c.heardAt != 0
+			p.known.Delete(addr)
 		}
 	}
 	return lost
@@ -93,4 +80,4 @@ func (p *player) Sees() iter.Seq2[sim.Addr, facade.Vec] {
 	}
 }
 
-func (p *player) vanish() { p.present, p.known = false, ordered.Map[sim.Addr, *contact]{} }
+func (p *player) vanish() { p.present, p.known = false, contacts{} }

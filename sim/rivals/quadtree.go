@@ -109,9 +109,13 @@ type quadTree struct {
 	leaves []*leaf
 }
 
+// A new region's peers go on reporting to the old one for a while. Its loads are too low until then, and would have it merged again.
+const settlingTime = 8 * heartbeat
+
 type leaf struct {
 	posting
-	count int
+	count  int
+	madeAt time.Duration
 }
 
 func newQuadTree(m *sim.Machine) sim.Peer {
@@ -134,7 +138,10 @@ func (q *quadTree) Receive(from sim.Addr, message []byte) {
 	case msgLoad:
 		path := readRegions(body, q.world)[0].path
 		if i := slices.IndexFunc(q.leaves, func(l *leaf) bool { return l.path == path && l.supernode == from }); i >= 0 {
-			q.leaves[i].count = int(binary.BigEndian.Uint16(body[regionSize:]))
+			l, count := q.leaves[i], int(binary.BigEndian.Uint16(body[regionSize:]))
+			if count > l.count || q.Now()-l.madeAt >= settlingTime {
+				l.count = count
+			}
 			q.reshape(i, readRegions(body[regionSize+2:], q.world))
 		}
 	default:
@@ -171,12 +178,12 @@ func (q *quadTree) reshape(i int, quarters []region) {
 	case l.count > mostUncovered && l.side/2 >= leastSide*q.world.Range && l.path < 1<<28:
 		q.leaves = slices.Delete(q.leaves, i, i+1)
 		for _, r := range quarters {
-			quarter := &leaf{posting{region: r}, mostUncovered}
+			quarter := &leaf{posting{region: r}, mostUncovered, q.Now()}
 			q.leaves = append(q.leaves, quarter)
 			q.appoint(quarter, r.supernode)
 		}
 	case siblings == 4 && together < mostUncovered/2:
-		parent := &leaf{posting{region: regionAt(l.path>>2, q.world)}, together}
+		parent := &leaf{posting{region: regionAt(l.path>>2, q.world)}, together, q.Now()}
 		q.leaves = append(slices.DeleteFunc(q.leaves, family), parent)
 		q.appoint(parent, l.supernode)
 	default:

@@ -94,7 +94,7 @@ func TestKawaharasActiveEntitiesAreTheNearest(t *testing.T) {
 			nearest := slices.SortedFunc(slices.Values(peers), func(a, b *kawahara) int {
 				return cmp.Compare(a.own.position.Distance(k.own.position), b.own.position.Distance(k.own.position))
 			})[1 : 1+count]
-			if !slices.EqualFunc(k.active, nearest, func(c *contact, want *kawahara) bool { return c.addr == want.Addr() }) {
+			if !slices.EqualFunc(k.active, nearest, func(addr sim.Addr, want *kawahara) bool { return addr == want.Addr() }) {
 				t.Errorf("peer %d does not have its %d nearest", k.Addr(), count)
 			}
 		}
@@ -130,6 +130,25 @@ func TestCOVERsSupernodesHearOnlyTheUncoveredInRegionsOfFew(t *testing.T) {
 	leaves := seed.(*quadTree).leaves
 	if covered == 0 || covered == len(peers) || len(leaves) < 4 || slices.ContainsFunc(leaves, func(l *leaf) bool { return l.count > mostUncovered }) {
 		t.Errorf("%d are covered, and the tree has %d leaves, or one with too many", covered, len(leaves))
+	}
+}
+
+func TestCOVERsTreeDoesNotUndoItsOwnSplits(t *testing.T) {
+	var tree *quadTree
+	method := COVER()
+	start := method.Start
+	method.Start = func(m *sim.Machine) sim.Peer {
+		peer := start(m)
+		if m.Addr() == sim.SeedAddr {
+			tree = peer.(*quadTree)
+		}
+		return peer
+	}
+	run(t, sim.RunConfig{Scenario: "rueda", Start: "skewed", Move: "ccp", Method: method, Duration: 40 * time.Second})
+	for _, l := range tree.leaves {
+		if age := tree.Now() - l.madeAt; age < 2*settlingTime {
+			t.Errorf("region %b is only %v old", l.path, age)
+		}
 	}
 }
 

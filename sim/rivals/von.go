@@ -66,7 +66,7 @@ func (v *von) redraw() {
 		switch c.flagged = boundary[addr] || encloses; {
 		case encloses && (!c.linked || !slices.Contains(before, addr)):
 			c.linked = true
-			v.greet(c, msgHello)
+			v.greet(addr, msgHello)
 		case !c.linked:
 			v.known.Delete(addr)
 		}
@@ -105,14 +105,14 @@ func (v *von) diagram(newcomer *sighting) (enclosing map[sim.Addr][]sim.Addr, bo
 }
 
 // greet sends its own pose, and whom it takes for the other's enclosing neighbours.
-func (v *von) greet(c *contact, kind byte) {
+func (v *von) greet(to sim.Addr, kind byte) {
 	message := v.message(kind, &v.told)
-	for _, addr := range v.enclosing[c.addr] {
+	for _, addr := range v.enclosing[to] {
 		if other := v.known.Get(addr); other != nil && other.heardAt != 0 {
 			message = v.append(message, &other.sighting)
 		}
 	}
-	v.Send(c.addr, message)
+	v.Send(to, message)
 }
 
 func (v *von) Receive(from sim.Addr, message []byte) {
@@ -127,9 +127,9 @@ func (v *von) Receive(from sim.Addr, message []byte) {
 	case msgMeet:
 		v.greetAll(body)
 	case msgHello, msgList:
-		c := v.link(body)
+		v.link(body)
 		if v.greetAll(body[sightingSize:]); message[0] == msgHello {
-			v.greet(c, msgList)
+			v.greet(from, msgList)
 		}
 	case msgFlaggedMove:
 		v.lookOut(v.link(body))
@@ -140,11 +140,8 @@ func (v *von) Receive(from sim.Addr, message []byte) {
 
 // greetAll leaves those who are not near to the next diagram, which shows whether they enclose the peer, unless that may have gaps.
 func (v *von) greetAll(body []byte) {
-	for _, c := range v.meet(body) {
-		if c.linked = v.Now() < v.mendsUntil || v.near(c.predict(v.Now()), v.own.position); c.linked {
-			v.greet(c, msgHello)
-		}
-	}
+	wanted := func(c *contact) bool { return v.Now() < v.mendsUntil || v.near(c.predict(v.Now()), v.own.position) }
+	v.meet(body, wanted, func(addr sim.Addr) { v.greet(addr, msgHello) })
 }
 
 // lookOut tells a mover of those of its own enclosing neighbours that come into the mover's range, or enclose it.

@@ -35,7 +35,8 @@ type Endpoint struct {
 	Responses    uint64
 	ResponseTime time.Duration
 
-	byPeer map[int]*stream
+	// Nil for a machine that it has had nothing to do with.
+	byPeer []*stream
 	// Those with something to send, and with something under way.
 	due, waiting []*stream
 }
@@ -70,14 +71,13 @@ type segment struct {
 }
 
 func (e *Endpoint) stream(peer int) *stream {
-	s := e.byPeer[peer]
-	if s == nil {
-		if s = (&stream{peer: peer, window: firstWindow, roundTrip: firstRoundTrip}); e.byPeer == nil {
-			e.byPeer = map[int]*stream{}
-		}
-		e.byPeer[peer] = s
+	if peer >= len(e.byPeer) {
+		e.byPeer = append(e.byPeer, make([]*stream, peer+1-len(e.byPeer))...)
 	}
-	return s
+	if e.byPeer[peer] == nil {
+		e.byPeer[peer] = &stream{peer: peer, window: firstWindow, roundTrip: firstRoundTrip}
+	}
+	return e.byPeer[peer]
 }
 
 // Send copies a message, which leaves with the next Flush.
@@ -227,7 +227,7 @@ func (e *Endpoint) acknowledged(now time.Duration, s *stream, number uint32) {
 // Links counts the machines that it has lately heard.
 func (e *Endpoint) Links(now time.Duration) (count int) {
 	for _, s := range e.byPeer {
-		if s.heardAt != 0 && now-s.heardAt < idleAfter {
+		if s != nil && s.heardAt != 0 && now-s.heardAt < idleAfter {
 			count++
 		}
 	}
