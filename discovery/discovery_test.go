@@ -166,18 +166,15 @@ func TestStaticListWorksPastDeadAndOutdatedPeers(t *testing.T) {
 	p.wantStatuses(t, true)
 }
 
-func TestListOfFormatOneIsRefusedOnlyFromARunningNode(t *testing.T) {
+func TestListOfFormatOneServesAsACopyAndAsAPeerFile(t *testing.T) {
 	w := newWorld()
 	seed := w.join("seed")
 	w.Advance(time.Second)
-	seed.OnOutput, seed.published, w.static["copy"] = nil, listOf(seed), listOf(seed)
-	direct, byCopy, returning := w.join("", "seed"), w.join("", "copy"), w.joinAs("", Config{Seeds: []string{"dead"}, Remembered: listOf(seed)})
+	w.static["copy"] = listOf(seed)
+	byCopy, returning := w.join("", "copy"), w.joinAs("", Config{Seeds: []string{"dead"}, Remembered: listOf(seed)})
 	w.Advance(2 * time.Second)
 	byCopy.wantStatuses(t, true)
 	returning.wantStatuses(t, true)
-	if direct.wantStatuses(t, false); !errors.Is(direct.cause, failure.ErrVersion) {
-		t.Errorf("the cause is %v", direct.cause)
-	}
 }
 
 func TestRefusalIsReportedAtOnceAndNotHiddenBySilence(t *testing.T) {

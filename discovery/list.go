@@ -18,12 +18,11 @@ import (
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/peer/self"
-	"github.com/throng/throng/proto"
 	"github.com/throng/throng/transport"
 )
 
-// The two formats have the same fields. A running node publishes the second, by which nodes of the first protocol and of this
-// one know that they cannot play together. Files keep the first, since the peers in them may have been upgraded.
+// The two formats have the same fields. A peer file has the first, and a running node publishes the second. Both are read
+// anywhere, since users keep copies of each.
 const fileFormat, liveFormat = 1, 2
 
 const publishEvery = time.Second
@@ -31,7 +30,6 @@ const publishEvery = time.Second
 var (
 	errNoList   = fmt.Errorf("%w: its answer is not a Throng peer list", failure.ErrUnreachable)
 	errCutShort = fmt.Errorf("%w: its peer list is damaged or cut short", failure.ErrUnreachable)
-	errOldSeed  = fmt.Errorf("%w: it speaks Throng protocol 1, and this node %d", failure.ErrVersion, proto.Version)
 )
 
 // opening is how every open world's list of a format starts.

@@ -123,9 +123,6 @@ func (d *Discovery) follow(now seam.Time, s *seed, in seam.Fetched) error {
 	if !d.joined && d.PublishedByDuplicate(in) { // The list proves nothing, so only this seed fails for it.
 		return fmt.Errorf("%w: it has the same key as this node; stop it, or use another key", failure.ErrKeyInUse)
 	}
-	if list, _ := parseList("", in.Body); in.Fresh && list.Format == fileFormat {
-		return errOldSeed
-	}
 	in, err := d.readDescriptor(in)
 	switch {
 	case err != nil:

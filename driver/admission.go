@@ -3,7 +3,6 @@ package driver
 import (
 	"context"
 	"errors"
-	"io"
 	"net/netip"
 	"slices"
 	"sync"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
-	"github.com/multiformats/go-multistream"
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
@@ -99,23 +97,4 @@ func (v *verdicts) give(verdict seam.Verdict) {
 		waiter <- verdict.Admitted
 	}
 	delete(v.waiting, verdict.Peer)
-}
-
-// A peer of protocol 1 opens a stream of firstLinkProtocol on each connection, and expects a hello on one of ours.
-const (
-	firstLinkProtocol = "/throng/link"
-	// otherVersionHello is a frame of five bytes: the kind of a hello, then protocol = 2 and refused = true.
-	otherVersionHello = "\x05\x01\x08\x02\x30\x01"
-)
-
-// refuseFirstProtocol lets such a peer tell its user why it cannot join. It hangs up, or else its lease ends.
-func refuseFirstProtocol(theirs network.Stream) {
-	ours, err := theirs.Conn().NewStream(context.Background())
-	if err != nil {
-		_ = theirs.Reset()
-		return
-	}
-	lazy := multistream.NewMSSelect(ours, firstLinkProtocol)
-	_, _ = io.WriteString(lazy, otherVersionHello)
-	_ = ours.CloseWrite()
 }

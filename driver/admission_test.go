@@ -1,8 +1,6 @@
 package driver
 
 import (
-	"bytes"
-	"io"
 	"net"
 	"net/netip"
 	"slices"
@@ -10,8 +8,6 @@ import (
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
-	"github.com/multiformats/go-multistream"
-	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
@@ -159,33 +155,6 @@ func TestQUICTakesOnlyItsShareOfTheGate(t *testing.T) {
 		}
 		if sent, share := server.driver.Traffic().Sent, uint64(seconds*rate*quicShare); sent < share || sent > share+quicBurst {
 			t.Errorf("it has sent %d bytes", sent)
-		}
-	})
-}
-
-func TestPeerOfTheFirstProtocolIsToldOfThisOne(t *testing.T) {
-	inLab(t, func(t *testing.T, lab lab) {
-		old, server := lab.pair()
-		heard := make(chan []byte)
-		old.driver.dht.Load().kademlia.dht.Host().(kademliaHost).Host.SetStreamHandler(firstLinkProtocol, func(stream network.Stream) {
-			frames, _ := io.ReadAll(stream)
-			heard <- frames
-		})
-		conn, err := old.dial(server)
-		if err != nil {
-			t.Fatal(err)
-		}
-		stream, err := conn.NewStream(t.Context())
-		if err != nil {
-			t.Fatal(err)
-		}
-		if _, err := multistream.NewMSSelect(stream, firstLinkProtocol).Write([]byte{3, 1, 8, 1}); err != nil {
-			t.Fatal(err)
-		}
-		want := protowire.AppendVarint(protowire.AppendTag([]byte{1}, 1, protowire.VarintType), 2)
-		want = protowire.AppendVarint(protowire.AppendTag(want, 6, protowire.VarintType), 1)
-		if got := <-heard; !bytes.Equal(got, protowire.AppendBytes(nil, want)) {
-			t.Errorf("got %x", got)
 		}
 	})
 }

@@ -115,7 +115,6 @@ func (d *Driver) startDHT() (*dhtHost, error) {
 	h.swarm.Notify(&network.NotifyBundle{ConnectedF: h.connected, DisconnectedF: h.disconnected})
 
 	blank := blankhost.NewBlankHost(h.swarm, blankhost.WithEventBus(bus))
-	blank.SetStreamHandler(firstLinkProtocol, refuseFirstProtocol)
 	h.swarm.SetStreamHandler(func(stream network.Stream) { negotiate(blank, stream) })
 	if h.kademlia, err = newKademlia(h, blank); err != nil {
 		return nil, fmt.Errorf("start Kademlia: %w", err)

@@ -40,7 +40,7 @@ const (
 	maxNearby = 16
 )
 
-// lanProtocol is in each announcement. Those of protocol 1 name none.
+// lanProtocol is in each announcement.
 var lanProtocol = strconv.Itoa(proto.Version)
 
 // A lan is the node's presence on the networks that it is attached to, by mDNS.
