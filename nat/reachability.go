@@ -108,13 +108,11 @@ func (r *Reachability) Probed(now seam.Time, in seam.Received) (answer inspect.S
 func (r *Reachability) Reachable() bool { return !r.node.Tunnelled && (r.founder || r.proof.reachable) }
 
 // NeedsRelay reports whether some peers may be unable to dial the node. A dial-back comes from an address
-// that the node has written to, and some routers let in just those, so one behind a router always does.
+// that the node has written to, and some routers let in just those, so one behind a router always does. So does one that has
+// been seen only by IPv6.
 func (r *Reachability) NeedsRelay() bool {
-	return r.node.Tunnelled || r.translated() || r.reach() != contact.Open || r.LacksIPv4()
+	return r.node.Tunnelled || r.translated() || r.reach() != contact.Open || r.mapping.outside.Addr().Is6()
 }
-
-// LacksIPv4 reports whether the node has been seen, but only by IPv6.
-func (r *Reachability) LacksIPv4() bool { return r.mapping.outside.Addr().Is6() }
 
 // Addressing is what the node should advertise, but for its relays.
 func (r *Reachability) Addressing() contact.Addressing {

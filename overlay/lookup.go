@@ -90,15 +90,8 @@ func (o *Overlay) askAround(now seam.Time, key ident.Key) {
 	}
 }
 
-// LookUp looks a key up in the DHT, unless that was done within the given time. A node that does not serve asks one that does.
-func (o *Overlay) LookUp(now seam.Time, key ident.Key, within time.Duration) {
-	o.lookUpIfStale(now, key, o.answer(now, key), within)
-}
-
 // Found takes the end of a lookup.
 func (o *Overlay) Found(now seam.Time, found seam.Found) {
-	o.node.Counters.Lookups++
-	o.node.Counters.LookupBytes += uint64(found.Bytes)
 	o.lookups.running = slices.DeleteFunc(o.lookups.running, func(l seam.Lookup) bool { return l.Key == found.Key })
 	for _, closest := range found.Peers[:min(len(found.Peers), Holders)] {
 		if link := o.links.Find(closest.Peer); link != nil && link.Open() && o.Suspected(closest.Peer) {
@@ -126,6 +119,7 @@ func (o *Overlay) lookUpForOthers(now seam.Time, key ident.Key) {
 	}
 }
 
+// lookUpIfStale looks a key up in the DHT, unless that was done within the given time. A node outside the DHT asks a server.
 func (o *Overlay) lookUpIfStale(now seam.Time, key ident.Key, a *answer, within time.Duration) {
 	switch {
 	case a.lookedUpAt != 0 && now.Sub(a.lookedUpAt) < within:

@@ -57,7 +57,7 @@ func (d *Directory) pursue(now seam.Time, s *search) {
 	}
 	if now.Sub(s.roundAt) >= searchRound {
 		s.roundAt, s.asked = now, nil
-		o.LookUp(now, s.key, searchTimeout)
+		o.lookUpIfStale(now, s.key, o.answer(now, s.key), searchTimeout)
 	}
 	if !o.Prefetch(now, s.key, ident.PeerID{}) {
 		return

@@ -7,7 +7,6 @@ package memnet
 
 import (
 	"errors"
-	"math/rand/v2"
 	"net"
 	"net/netip"
 	"slices"
@@ -26,8 +25,6 @@ const (
 // Config describes every path of a Network.
 type Config struct {
 	Delay time.Duration // One way.
-	Loss  float64       // From 0 to 1.
-	Seed  uint64        // Of the losses.
 }
 
 // A Network carries packets between its sockets, in order.
@@ -35,8 +32,6 @@ type Network struct {
 	delay time.Duration
 
 	mu      sync.Mutex
-	loss    float64
-	random  *rand.Rand
 	sockets map[netip.AddrPort]*socket
 	cut     map[netip.AddrPort]bool
 }
@@ -45,8 +40,6 @@ type Network struct {
 func New(config Config) *Network {
 	return &Network{
 		delay:   config.Delay,
-		loss:    config.Loss,
-		random:  rand.New(rand.NewPCG(config.Seed, 0)),
 		sockets: map[netip.AddrPort]*socket{},
 		cut:     map[netip.AddrPort]bool{},
 	}
@@ -74,13 +67,6 @@ func (n *Network) ListenPacket(addr netip.AddrPort) (net.PacketConn, error) {
 	return s, nil
 }
 
-// SetLoss changes the share of packets that are lost from now on.
-func (n *Network) SetLoss(loss float64) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.loss = loss
-}
-
 // Cut loses all that is sent to or from addr until Mend, as if its machine had died.
 func (n *Network) Cut(addr netip.AddrPort) {
 	n.mu.Lock()
@@ -98,7 +84,7 @@ func (n *Network) Mend(addr netip.AddrPort) {
 // carry is called with mu held.
 func (n *Network) carry(data []byte, from, to netip.AddrPort) {
 	receiver := n.sockets[to]
-	if receiver == nil || n.cut[from] || n.cut[to] || n.random.Float64() < n.loss || len(receiver.inFlight) == maxInFlight {
+	if receiver == nil || n.cut[from] || n.cut[to] || len(receiver.inFlight) == maxInFlight {
 		return
 	}
 	receiver.inFlight = append(receiver.inFlight, packet{slices.Clone(data), from, time.Now().Add(n.delay)})

@@ -48,22 +48,18 @@ func carried(t *testing.T, from, to net.PacketConn, packets byte) (count int) {
 	}
 }
 
-func TestDelayLossAndCuts(t *testing.T) {
+func TestDelayAndCuts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		network := memnet.New(memnet.Config{Delay: delay, Loss: 0.5})
+		network := memnet.New(memnet.Config{Delay: delay})
 		a, addr := open(t, network)
 		b, _ := open(t, network)
-		if count := carried(t, a, b, 200); count < 80 || count > 120 {
-			t.Errorf("%d of 200 arrived at half loss", count)
-		}
-		network.SetLoss(0)
 		network.Cut(addr)
 		if count := carried(t, a, b, 5) + carried(t, b, a, 5); count != 0 {
 			t.Errorf("%d crossed a cut", count)
 		}
 		network.Mend(addr)
 		if count := carried(t, a, b, 200); count != 200 {
-			t.Errorf("%d of 200 arrived at no loss", count)
+			t.Errorf("%d of 200 arrived after the mending", count)
 		}
 	})
 }

@@ -15,12 +15,9 @@ type Counters struct {
 	Merges, Splits, HandOvers uint64
 	// TierTicks counts the ticks that the node's entities have spent in each tier.
 	TierTicks [Tiers]uint64
-	// Responses counts the updates that asked for an acknowledgement at once and got it, and
-	// ResponseTime adds up how long they waited.
+	// Responses counts the acknowledgements that have timed a round trip, and ResponseTime adds those up.
 	Responses    uint64
 	ResponseTime time.Duration
-	Lookups      uint64
-	LookupBytes  uint64
 	// Poses counts those that have come from their owners in datagrams, and were news.
 	Poses uint64
 	// GroupCopiesPeak is the most members of a group that the node has passed one broadcast on to.

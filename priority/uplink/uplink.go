@@ -63,10 +63,6 @@ const (
 	Pausing
 )
 
-func (s State) String() string {
-	return [...]string{"searching", "draining", "following", "competing", "pausing"}[s]
-}
-
 // A Controller holds the rate of one node, in wire bytes a second.
 type Controller[Link comparable] struct {
 	state     State
@@ -106,9 +102,6 @@ func New[Link comparable](first, ceiling float64) *Controller[Link] {
 
 // Rate is what the node may send at present.
 func (c *Controller[Link]) Rate() float64 { return c.rate }
-
-// State is what the controller is doing.
-func (c *Controller[Link]) State() State { return c.state }
 
 // Capacity is the figure to plan with: what the line has proved to carry, or else what it is presumed to.
 func (c *Controller[Link]) Capacity() float64 {

@@ -131,7 +131,7 @@ func TestFindsALineAndKeepsItsQueueShort(t *testing.T) {
 					b.line, b.depth = line, depth
 					b.run(20 * time.Second)
 					if s := b.run(40 * time.Second); s.carried < 0.8*line || s.meanQueue > 100*ms || s.loss > 0.1 || math.Abs(b.Capacity()/line-1) > 0.25 {
-						t.Errorf("%d links, %.0f B/s, %v: %+v, %v with a capacity of %.0f", links, line, depth, s, b.State(), b.Capacity())
+						t.Errorf("%d links, %.0f B/s, %v: %+v, %v with a capacity of %.0f", links, line, depth, s, b.state, b.Capacity())
 					}
 				})
 			}
@@ -201,7 +201,7 @@ func TestIsNotFooled(t *testing.T) {
 			change(b.peers)
 			b.run(6 * time.Second)
 			if s := b.run(30 * time.Second); s.carried < 0.9*home || b.Capacity() < 0.75*home {
-				t.Errorf("%s: %+v, %v", name, s, b.State())
+				t.Errorf("%s: %+v, %v", name, s, b.state)
 			}
 		})
 	}
@@ -246,12 +246,12 @@ func TestDoesNotStarveBesideAQueueThatItCannotDrain(t *testing.T) {
 		b.run(5 * time.Second)
 		b.foreign = 400 * ms
 		b.run(8 * time.Second)
-		if s := b.run(15 * time.Second); s.carried < 0.85*b.demand || b.State() < Competing || b.Capacity() < 2*b.demand {
-			t.Errorf("%+v, %v with a capacity of %.0f", s, b.State(), b.Capacity())
+		if s := b.run(15 * time.Second); s.carried < 0.85*b.demand || b.state < Competing || b.Capacity() < 2*b.demand {
+			t.Errorf("%+v, %v with a capacity of %.0f", s, b.state, b.Capacity())
 		}
 		b.foreign = 0
-		if b.run(10 * time.Second); b.State() >= Competing {
-			t.Errorf("it is still %v", b.State())
+		if b.run(10 * time.Second); b.state >= Competing {
+			t.Errorf("it is still %v", b.state)
 		}
 	})
 }

@@ -227,7 +227,7 @@ func (c *Conn) Next(now seam.Time, buffer []byte) (Packet, bool) {
 		state.insured = nil
 		c.fill(&packet, &sent)
 		sent.wants = c.requestFor(&sent)
-		packet.Data = state.repeat(packet.Data, State, insured, &sent)
+		packet.Data = state.repeat(packet.Data, insured, &sent)
 	}
 	c.pingDue = false
 	packet.Data[0] |= byte(sent.wants)

@@ -130,10 +130,10 @@ func (s *laneSender) take(lane Lane, room int) *chunk {
 }
 
 // repeat adds insured chunks to a packet, as far as they are still unacknowledged and fit. Each has only this one chance.
-func (s *laneSender) repeat(packet []byte, lane Lane, insured []*chunk, sent *sentPacket) []byte {
+func (s *laneSender) repeat(packet []byte, insured []*chunk, sent *sentPacket) []byte {
 	for _, c := range insured {
 		if !c.acknowledged && len(c.data) <= roomIn(packet) && !slices.Contains(sent.chunks, c) {
-			packet = frame{source: int(lane), number: uint16(c.number), data: c.data}.append(packet)
+			packet = frame{source: int(c.lane), number: uint16(c.number), data: c.data}.append(packet)
 			sent.chunks = append(sent.chunks, c)
 		}
 	}
