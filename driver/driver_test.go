@@ -16,6 +16,7 @@ import (
 
 	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
 )
 
@@ -199,7 +200,7 @@ func TestListeningFollowsTheInterfaces(t *testing.T) {
 
 		many := []string{"10.0.0.1", "10.0.0.2", "10.0.0.3", "10.0.0.4", "10.0.0.5", "10.0.0.6", "10.0.0.7", "10.0.0.8", "10.0.0.9"}
 		interfaces.Store(&many)
-		if got := listed(); !slices.Equal(got, many[:maxAddrs]) {
+		if got := listed(); !slices.Equal(got, many[:limits.Addrs]) {
 			t.Errorf("got %v", got)
 		}
 

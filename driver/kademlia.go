@@ -26,7 +26,7 @@ const (
 	worldPrefixSize = 8
 	// maxRequest is twice a FIND_NODE for a peer's id, the longest key.
 	maxRequest = 96
-	// maxAnswer is twice a bucket and the peer sought, each with maxAddrs IPv6 addresses.
+	// maxAnswer is twice a bucket and the peer sought, each with limits.Addrs IPv6 addresses.
 	maxAnswer = 4 << 10
 )
 

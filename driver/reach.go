@@ -7,11 +7,9 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-)
 
-// maxAddrs bounds the addresses that are advertised for this node, or kept or tried for a peer.
-// It has room for Wi-Fi, a cable and a VPN in both families.
-const maxAddrs = 8
+	"github.com/throng/throng/internal/limits"
+)
 
 // A refusal says why the node sends nothing to an address.
 type refusal struct {
@@ -70,10 +68,10 @@ func (d *Driver) reachable(addrs []netip.AddrPort) ([]netip.AddrPort, error) {
 	return mergeAddrs(nil, permitted), nil
 }
 
-// mergeAddrs appends the valid addresses of more that addrs lacks, up to maxAddrs in all.
+// mergeAddrs appends the valid addresses of more that addrs lacks, up to limits.Addrs in all.
 func mergeAddrs(addrs, more []netip.AddrPort) []netip.AddrPort {
 	for _, addr := range more {
-		if addr = unmap(addr); addr.IsValid() && len(addrs) < maxAddrs && !slices.Contains(addrs, addr) {
+		if addr = unmap(addr); addr.IsValid() && len(addrs) < limits.Addrs && !slices.Contains(addrs, addr) {
 			addrs = append(addrs, addr)
 		}
 	}

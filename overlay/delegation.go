@@ -27,15 +27,9 @@ func (o *Overlay) Delegate(now seam.Time) {
 		return
 	}
 	d.delegatedAt, d.delegator = now, true
-	var chosen *transport.Link
-	count := 0
-	for _, link := range o.links.All() {
-		if link.Open() && !link.Relayed() && !link.Serving() && link.Contact().Reach == contact.Filtered && now.Sub(link.OpenedAt()) >= delegateAge {
-			if count++; o.node.Random.IntN(count) == 0 {
-				chosen = link
-			}
-		}
-	}
+	chosen := o.links.Pick(func(link *transport.Link) bool {
+		return !link.Relayed() && !link.Serving() && link.Contact().Reach == contact.Filtered && now.Sub(link.OpenedAt()) >= delegateAge
+	})
 	if chosen != nil {
 		chosen.Send(seam.DHT, &proto.Message{Body: &proto.Message_Delegate{Delegate: &proto.Delegate{}}})
 	}

@@ -172,8 +172,7 @@ func (d *Directory) readRegister(now seam.Time, link *transport.Link, register *
 	d.overlay.lookUpForOthers(now, key)
 	switch {
 	case firstHand && len(held.holders) > 0 && held.holders[0].Peer != node.Peer:
-		located := &proto.Located{Key: key[:], Servers: d.overlay.Hints(now, held.holders)}
-		link.Send(seam.DHT, &proto.Message{Body: &proto.Message_Located{Located: located}})
+		d.overlay.Tell(now, link, key)
 	case !firstHand && node.Serving && !contact.Among(held.holders, node.Peer):
 		// The sender knows too few servers. These are all closer than this node, so the passing on ends.
 		d.share(now, held, nil)

@@ -76,16 +76,7 @@ func (o *Overlay) askAround(now seam.Time, key ident.Key) {
 		return
 	}
 	o.lookups.askedAroundAt = now
-	var chosen *transport.Link
-	open := 0
-	for _, link := range o.links.All() {
-		if link.Open() {
-			if open++; o.node.Random.IntN(open) == 0 {
-				chosen = link
-			}
-		}
-	}
-	if chosen != nil {
+	if chosen := o.links.Pick(func(*transport.Link) bool { return true }); chosen != nil {
 		chosen.Send(seam.DHT, locate(key))
 	}
 }

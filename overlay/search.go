@@ -51,7 +51,7 @@ func (d *Directory) Reaching(peer ident.PeerID) bool { return d.searches.Has(pee
 
 func (d *Directory) pursue(now seam.Time, s *search) {
 	o := d.overlay
-	if link := o.links.Find(s.peer); link != nil && link.Open() || now.Sub(s.startedAt) >= searchTimeout {
+	if o.links.Opened(s.peer) || now.Sub(s.startedAt) >= searchTimeout {
 		d.searches.Delete(s.peer)
 		return
 	}

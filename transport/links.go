@@ -103,6 +103,19 @@ func (ls *Links) Find(peer ident.PeerID) *Link { return ls.links.Get(peer) }
 // All yields the links, open or not.
 func (ls *Links) All() iter.Seq2[ident.PeerID, *Link] { return ls.links.All() }
 
+// Pick draws one of the open links that suit, or returns nil if none does.
+func (ls *Links) Pick(suits func(*Link) bool) (chosen *Link) {
+	count := 0
+	for _, link := range ls.links.All() {
+		if link.Open() && suits(link) {
+			if count++; ls.node.Random.IntN(count) == 0 {
+				chosen = link
+			}
+		}
+	}
+	return chosen
+}
+
 // Opened reports whether there is an open link to a peer.
 func (ls *Links) Opened(peer ident.PeerID) bool {
 	link := ls.Find(peer)

@@ -120,15 +120,9 @@ func (c *Clock) Tick(now seam.Time) {
 		return
 	}
 	// A link that is out of use is left to close.
-	var chosen *transport.Link
-	count := 0
-	for _, link := range c.links.All() {
-		if link.Open() && link.Timed() && link.HeardAt() >= c.wokeAt && (link.Kept() || link.Serving() && now.Sub(link.HeardAt()) < askEvery*2/3) {
-			if count++; c.node.Random.IntN(count) == 0 {
-				chosen = link
-			}
-		}
-	}
+	chosen := c.links.Pick(func(link *transport.Link) bool {
+		return link.Timed() && link.HeardAt() >= c.wokeAt && (link.Kept() || link.Serving() && now.Sub(link.HeardAt()) < askEvery*2/3)
+	})
 	if c.askedAt = now; chosen != nil {
 		c.hurried = max(c.hurried-1, 0)
 		c.ask(now, chosen)

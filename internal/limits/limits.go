@@ -58,7 +58,8 @@ const (
 	Shunned    = 256
 	// WaitingDatagrams bounds the unreliable messages that wait for a link to open, or for its turn.
 	WaitingDatagrams = 256
-	// Addrs, Relays and RelayAddrs bound a contact's lists, and Contact its signed size.
+	// Addrs, Relays and RelayAddrs bound a contact's lists, and Contact its signed size. Addrs has room for Wi-Fi, a cable and a
+	// VPN in both families.
 	Addrs      = 8
 	Relays     = 4
 	RelayAddrs = 3
