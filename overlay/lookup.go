@@ -7,6 +7,7 @@ import (
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/meter"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/transport"
@@ -32,8 +33,7 @@ const (
 type lookups struct {
 	running, waiting []seam.Lookup
 	askedAroundAt    seam.Time
-	// When the lookups made for others will have been paid off, at one in favourEvery.
-	favoursUntil seam.Time
+	forOthers        meter.Meter
 }
 
 // Confirm is called, again and again, by the node that acts as a key's server. It looks for a closer
@@ -102,11 +102,11 @@ func (o *Overlay) lookUpForOthers(now seam.Time, key ident.Key) {
 	if len(a.servers) == 0 || a.servers[0].Peer != o.node.Peer || o.surveyed(a.position) {
 		return
 	}
-	if l.favoursUntil.Sub(now) > (favourBurst-1)*favourEvery || len(l.waiting) >= favourBurst {
+	if l.forOthers.Debt(now) > (favourBurst-1)*favourEvery || len(l.waiting) >= favourBurst {
 		return
 	}
 	if o.lookUpIfStale(now, key, a, answerLife); a.lookedUpAt != last {
-		l.favoursUntil = max(l.favoursUntil, now).Add(favourEvery)
+		l.forOthers.Spend(now, 1, 1/favourEvery.Seconds(), 0)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/throng/throng/internal/meter"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
 )
@@ -22,30 +23,30 @@ const (
 // An allowance is the token bucket that a peer has asked this node to keep to.
 type allowance struct {
 	// Zero: there is none.
-	rate, balance float64
-	at, until     seam.Time
+	rate    float64
+	balance meter.Bucket
+	until   seam.Time
 	// How many more bytes poses have lately had than messages.
 	posesAhead int
 }
 
 func (a *allowance) set(now seam.Time, told *proto.Allowance) {
 	a.fill(now)
-	a.rate, a.at, a.until = float64(max(told.GetBytesPerSecond(), LeastAllowance)), now, now.Add(AllowanceTime)
+	a.rate, a.until = float64(max(told.GetBytesPerSecond(), LeastAllowance)), now.Add(AllowanceTime)
 }
 
 func (a *allowance) fill(now seam.Time) {
 	if now >= a.until {
 		*a = allowance{}
-		return
 	}
-	a.balance, a.at = min(a.balance+a.rate*now.Sub(a.at).Seconds(), a.rate*allowanceSaving.Seconds()), now
+	a.balance.Fill(now, a.rate, a.rate*allowanceSaving.Seconds())
 }
 
 func (a *allowance) spend(kind Kind, bytes int) {
 	if a.rate == 0 || kind == Upkeep {
 		return
 	}
-	if a.balance -= float64(bytes); kind == Poses {
+	if a.balance.Tokens -= float64(bytes); kind == Poses {
 		a.posesAhead = min(a.posesAhead+bytes, allowanceOverdraft)
 	} else {
 		a.posesAhead = max(a.posesAhead-bytes, -allowanceOverdraft)
@@ -62,9 +63,9 @@ func (l *Link) Allowed(now seam.Time, kind Kind) int {
 	case a.rate == 0:
 		return math.MaxInt
 	case kind == Poses && a.posesAhead < 0, kind != Poses && a.posesAhead > 0:
-		return int(a.balance) + allowanceOverdraft
+		return int(a.balance.Tokens) + allowanceOverdraft
 	}
-	return int(a.balance)
+	return int(a.balance.Tokens)
 }
 
 // Allow asks the peer to send no more than so many wire bytes a second, for AllowanceTime.

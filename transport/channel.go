@@ -64,7 +64,7 @@ func (ls *Links) Connected(now seam.Time, in seam.Connected) {
 // wantsChannel is false for a node that hides its address, which an answer would give away.
 func (ls *Links) wantsChannel(now seam.Time, link *Link) bool {
 	return link.Relayed() && link.contact.Web == contact.Page && !ls.node.Tunnelled &&
-		link.client.signals.take(now, limits.UnansweredPerSecond, limits.UnansweredPerSecond)
+		link.client.signals.Take(now, limits.UnansweredPerSecond, limits.UnansweredPerSecond)
 }
 
 func (ls *Links) readChannelOffer(now seam.Time, link *Link, offer []byte) {

@@ -7,6 +7,7 @@ import (
 	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/meter"
 	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
 )
@@ -32,8 +33,8 @@ type floodgate struct {
 
 // An intake is a leaky bucket of what has come on one link.
 type intake struct {
-	level      float64
-	at, warnAt seam.Time
+	meter.Bucket
+	warnAt seam.Time
 }
 
 // Expect sets the wire bytes a second that the node can receive from all its peers.
@@ -42,11 +43,11 @@ func (ls *Links) Expect(downstream int) { ls.floodgate.rate = floodDownstreams *
 // weigh follows each packet of a link.
 func (ls *Links) weigh(now seam.Time, link *Link, bytes int) {
 	in, gate := &link.intake, &ls.floodgate
-	drained := max(gate.rate, limits.FloodRate) * now.Sub(in.at).Seconds()
-	in.level, in.at = max(in.level-drained, 0)+float64(bytes), now
-	switch {
-	case link.ended || in.level <= warningLevel:
-	case in.level > limits.FloodBurst:
+	in.Fill(now, max(gate.rate, limits.FloodRate), 0)
+	in.Tokens -= float64(bytes)
+	switch level := -in.Tokens; {
+	case link.ended || level <= warningLevel:
+	case level > limits.FloodBurst:
 		ls.cutOff(now, link)
 	case now >= in.warnAt:
 		in.warnAt = now.Add(AllowanceTime / 2)

@@ -19,7 +19,7 @@ func (ls *Links) readSignal(now seam.Time, from *Link, signal *proto.Signal) {
 		ls.node.Reject(from.peer, "signal out of range")
 		return
 	}
-	if to := ls.Find(peer); to != nil && to != from && to.Open() && from.client.signals.take(now, limits.SignalsPerSecond, limits.SignalsPerSecond) {
+	if to := ls.Find(peer); to != nil && to != from && to.Open() && from.client.signals.Take(now, limits.SignalsPerSecond, limits.SignalsPerSecond) {
 		invitation := &proto.Signal{Peer: from.peer[:], Addrs: signal.GetAddrs(), Known: signal.GetKnown()}
 		if from.Remote().IsValid() {
 			invitation.Addrs = slices.Insert(invitation.Addrs, 0, contact.EncodeAddr(from.Remote()))
@@ -56,7 +56,7 @@ type invitation struct {
 func (i *invitation) repay() {
 	if !i.repaid {
 		i.repaid = true
-		i.introducer.client.invitations.giveBack()
+		i.introducer.client.invitations.Refund()
 	}
 }
 
@@ -74,7 +74,7 @@ func (ls *Links) readInvitation(now seam.Time, introducer *Link, signal *proto.S
 	switch {
 	case repeated || len(addrs) == 0 || ls.node.Tunnelled || ls.leftAt != 0 || ls.node.Access.Bars(now, peer):
 	case link == nil && ls.Calling() >= limits.CallsForOthers:
-	case introducer.client.invitations.take(now, limits.UnansweredPerSecond, limits.Unanswered):
+	case introducer.client.invitations.Take(now, limits.UnansweredPerSecond, limits.Unanswered):
 		ls.accept(now, ls.obtain(peer), &invitation{introducer: introducer, addrs: addrs, known: signal.GetKnown()})
 	}
 }
@@ -98,19 +98,3 @@ func (ls *Links) accept(now seam.Time, link *Link, i *invitation) {
 		ls.setCall(link, call{invitation: i, nextAt: now.Add(2*link.wire.RoundTrip() + 2*roundMargin)})
 	}
 }
-
-// An allotment is a token bucket for what the node does for one peer. It starts full.
-type allotment struct {
-	taken float64
-	at    seam.Time
-}
-
-func (a *allotment) take(now seam.Time, perSecond, burst float64) bool {
-	if a.taken, a.at = max(a.taken-perSecond*now.Sub(a.at).Seconds(), 0), now; a.taken+1 > burst {
-		return false
-	}
-	a.taken++
-	return true
-}
-
-func (a *allotment) giveBack() { a.taken = max(a.taken-1, 0) }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/meter"
 	"github.com/throng/throng/internal/scope"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/peer/contact"
@@ -32,9 +33,10 @@ type relay struct {
 	rate   float64
 	spare  int
 	toldAt seam.Time
-	// A token bucket, and the bytes that have lately been passed, dropped and promised.
-	tokens, passed, dropped, promised float64
-	at                                seam.Time
+	bucket meter.Bucket
+	// The bytes that have lately been passed, dropped and promised.
+	passed, dropped, promised float64
+	at                        seam.Time
 }
 
 // A relayClient is a peer as the node's relay knows it.
@@ -44,7 +46,7 @@ type relayClient struct {
 	passed   float64
 	passedAt seam.Time
 	// The signals and the routes that it has asked for, the calls that it has had the node make, and its invitations that have gone unanswered.
-	signals, routes, calls, invitations allotment
+	signals, routes, calls, invitations meter.Bucket
 	// While the node calls it for others: who waits, and how widely known an address must be to be dialled.
 	askers     []*Link
 	leastScope scope.Scope
@@ -58,7 +60,7 @@ func faded(bytes float64, elapsed time.Duration) float64 {
 
 func (r *relay) advance(now seam.Time) {
 	elapsed := now.Sub(r.at)
-	r.tokens = min(r.tokens+r.rate*elapsed.Seconds(), r.burst())
+	r.bucket.Fill(now, r.rate, r.burst())
 	r.passed, r.dropped, r.promised, r.at = faded(r.passed, elapsed), faded(r.dropped, elapsed), faded(r.promised, elapsed), now
 }
 
@@ -96,15 +98,15 @@ func (ls *Links) pass(now seam.Time, from path.Path, hop path.Hop, packet []byte
 	c.passed, c.passedAt = faded(c.passed, now.Sub(c.passedAt)), now
 	r.advance(now)
 	// The last half of the bucket is for those who use no more than twice their share.
-	greedy := r.tokens < r.burst()/2 && c.passed > 2*r.passed/float64(len(r.clients))
+	greedy := r.bucket.Tokens < r.burst()/2 && c.passed > 2*r.passed/float64(len(r.clients))
 	if len(packet) > seam.MaxPacket || greedy {
 		return
 	}
-	if r.tokens < size || !ls.free(now, Relaying) {
+	if r.bucket.Tokens < size || !ls.free(now, Relaying) {
 		r.dropped += size
 		return
 	}
-	r.tokens, r.passed, c.passed = r.tokens-size, r.passed+size, c.passed+size
+	r.bucket.Tokens, r.passed, c.passed = r.bucket.Tokens-size, r.passed+size, c.passed+size
 	ls.transmit(now, Relaying, seam.Forwarding, to, packet)
 }
 
@@ -125,7 +127,7 @@ func (ls *Links) readRouteRequest(now seam.Time, asker *Link, request *proto.Rou
 		if !known && len(request.GetAddrs()) == 0 || target == nil && ls.Calling() >= limits.CallsForOthers {
 			return
 		}
-		if waits := target != nil && slices.Contains(target.client.askers, asker); !waits && !asker.client.calls.take(now, limits.UnansweredPerSecond, limits.Unanswered) {
+		if waits := target != nil && slices.Contains(target.client.askers, asker); !waits && !asker.client.calls.Take(now, limits.UnansweredPerSecond, limits.Unanswered) {
 			return
 		}
 		fresh := target == nil
@@ -165,9 +167,9 @@ func (ls *Links) answerAskers(now seam.Time, target *Link) {
 	for _, asker := range target.client.askers {
 		if asker.Open() {
 			if target.openedAt == now {
-				asker.client.calls.giveBack()
+				asker.client.calls.Refund()
 			}
-			if asker.client.routes.take(now, countedRoutes, countedRoutes) {
+			if asker.client.routes.Take(now, countedRoutes, countedRoutes) {
 				ls.relay.promised += routeCost
 			}
 			route := &proto.Route{Peer: target.peer[:], Own: ls.handleOf(asker), Theirs: ls.handleOf(target)}

@@ -1,4 +1,7 @@
-// Package meter holds something to a rate. It imports only the seam.
+// Package meter holds something to a rate, on the core's clock. It imports only the seam.
+//
+// A Meter counts in time, and a Bucket in tokens. They differ when the rate changes: what a Meter owes then takes as long as
+// before to pay, and what a Bucket owes is paid at the new rate. Package gate adds a queue.
 package meter
 
 import (
