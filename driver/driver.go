@@ -76,7 +76,7 @@ type Driver struct {
 	proxies    proxies
 	roots      *x509.CertPool // Nil, which means the system's, but for tests.
 
-	meter        meter
+	counter      trafficCounter
 	gate         *socketGate
 	lag          *lagLine // Nil unless the node lags.
 	socket       *socket
@@ -130,7 +130,7 @@ func Listen(config Config) (*Driver, error) {
 		stopped:    make(chan struct{}),
 	}
 	d.ctx, d.cancel = context.WithCancel(context.Background())
-	d.gate = newSocketGate(&d.meter, d.Now)
+	d.gate = newSocketGate(&d.counter, d.Now)
 	d.tunnelServer = newTunnelServer(d)
 	d.close = sync.OnceValue(d.shutDown)
 	if err := d.assemble(); err != nil {
@@ -197,7 +197,7 @@ func (d *Driver) Wake() {
 }
 
 // Traffic returns what has passed through the node's sockets.
-func (d *Driver) Traffic() seam.Traffic { return d.meter.read() }
+func (d *Driver) Traffic() seam.Traffic { return d.counter.read() }
 
 // Close implements seam.Driver. It may be called again, but not by the core.
 func (d *Driver) Close() error { return d.close() }

@@ -53,7 +53,7 @@ func (d *Driver) readSeed(text string) (seam.Fetched, error) {
 	case d.config.ListenPacket != nil:
 		return seam.Fetched{}, errors.New("this node has no TCP to fetch a peer list with, so its seeds must be multiaddrs")
 	}
-	return viaProxyOrDirectly(ctx, d.proxies.choose(s.list), errand[seam.Fetched]{
+	return viaProxyOrDirectly(ctx, d.proxies.choose(s.list), tcpTask[seam.Fetched]{
 		try:     func(ctx context.Context, proxy *url.URL) (seam.Fetched, error) { return d.download(ctx, s, proxy) },
 		discard: func(seam.Fetched) {},
 		explain: d.explainFetch,

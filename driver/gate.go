@@ -13,8 +13,8 @@ const longestDrain = 500 * time.Millisecond
 
 // A socketGate stands before all of a node's sockets, and counts bytes as they pass.
 type socketGate struct {
-	meter *meter
-	now   func() seam.Time
+	counter *trafficCounter
+	now     func() seam.Time
 	// TCP cannot drop what it is given, so its writers queue one at a time, and leave the rest of the room to UDP.
 	tcpTurn chan struct{}
 	closed  chan struct{}
@@ -31,8 +31,8 @@ type gatedPacket struct {
 	write func()
 }
 
-func newSocketGate(meter *meter, now func() seam.Time) *socketGate {
-	return &socketGate{meter: meter, now: now, tcpTurn: make(chan struct{}, 1), closed: make(chan struct{})}
+func newSocketGate(counter *trafficCounter, now func() seam.Time) *socketGate {
+	return &socketGate{counter: counter, now: now, tcpTurn: make(chan struct{}, 1), closed: make(chan struct{})}
 }
 
 func (g *socketGate) set(limits seam.Gate) {
@@ -56,7 +56,7 @@ func (g *socketGate) pass(cost int, class seam.Class) bool {
 	if !g.gate.Pass(g.now(), cost) {
 		return false
 	}
-	g.meter.count(class, cost)
+	g.counter.count(class, cost)
 	return true
 }
 
@@ -67,7 +67,7 @@ func (g *socketGate) hold(cost int, class seam.Class, write func()) {
 	if g.gate.HasRoom(cost) {
 		g.enqueue(gatedPacket{cost, class, write})
 	} else {
-		g.meter.dropped.Add(uint64(cost))
+		g.counter.dropped.Add(uint64(cost))
 	}
 }
 
@@ -115,8 +115,8 @@ func (g *socketGate) release() {
 		return
 	}
 	for p, late, ok := g.gate.Release(g.now()); ok; p, late, ok = g.gate.Release(g.now()) {
-		if g.meter.count(p.class, p.cost); late {
-			g.meter.delayed.Add(uint64(p.cost))
+		if g.counter.count(p.class, p.cost); late {
+			g.counter.delayed.Add(uint64(p.cost))
 		}
 		p.write()
 	}
@@ -131,8 +131,8 @@ func (g *socketGate) spent() seam.Spent {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return seam.Spent{
-		Total: g.meter.sent.Load(), Lent: g.meter.charged[seam.Forwarding].Load(), Dropped: g.meter.dropped.Load(),
-		Received: g.meter.received.Load(), Waiting: g.gate.Waiting(), LongestWait: g.gate.TakeLongestWait(),
+		Total: g.counter.sent.Load(), Lent: g.counter.charged[seam.Forwarding].Load(), Dropped: g.counter.dropped.Load(),
+		Received: g.counter.received.Load(), Waiting: g.gate.Waiting(), LongestWait: g.gate.TakeLongestWait(),
 	}
 }
 

@@ -30,21 +30,21 @@ type gatedConn struct {
 
 func (g *socketGate) guard(conn net.Conn) net.Conn {
 	headers := ipHeader(addrPortOf(conn.RemoteAddr())) + tcpHeader
-	g.meter.received.Add(uint64(tcpBarePackets * headers))
+	g.counter.received.Add(uint64(tcpBarePackets * headers))
 	return &gatedConn{Conn: conn, gate: g, headers: headers, closed: make(chan struct{})}
 }
 
 func (c *gatedConn) Read(b []byte) (int, error) {
 	n, err := c.Conn.Read(b)
 	forth, back := c.costOf(n)
-	c.gate.meter.received.Add(uint64(forth))
+	c.gate.counter.received.Add(uint64(forth))
 	c.pay(back)
 	return n, err
 }
 
 func (c *gatedConn) Write(b []byte) (int, error) {
 	forth, back := c.costOf(len(b))
-	c.gate.meter.received.Add(uint64(back))
+	c.gate.counter.received.Add(uint64(back))
 	if c.pay(0) && c.gate.pass(forth, seam.Links) {
 		return c.Conn.Write(b)
 	}

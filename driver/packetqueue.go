@@ -55,7 +55,7 @@ func (q *packetQueue) empty() bool {
 }
 
 // take makes a message of the first packets, and charges each to its class. It is empty if none waits.
-func (q *packetQueue) take(meter *meter) (message []byte) {
+func (q *packetQueue) take(counter *trafficCounter) (message []byte) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for now := time.Now(); len(q.waiting) > 0; q.dropFirst() {
@@ -68,7 +68,7 @@ func (q *packetQueue) take(meter *meter) (message []byte) {
 			break
 		}
 		message = appendRecord(message, next.data)
-		meter.charge(next.class, size)
+		counter.charge(next.class, size)
 	}
 	return message
 }

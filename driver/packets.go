@@ -13,7 +13,7 @@ import (
 
 // sortPacket gives a packet from the socket to the core or to QUIC. It may not keep data.
 func (d *Driver) sortPacket(data []byte, from netip.AddrPort) {
-	d.meter.received.Add(uint64(udpCost(len(data), from)))
+	d.counter.received.Add(uint64(udpCost(len(data), from)))
 	switch {
 	case len(data) == 0, d.channels != nil && d.channels.Take(data, from):
 	case data[0] >= seam.FirstQUICByte:
@@ -32,7 +32,7 @@ func (p *loop) send(out seam.Send) {
 	switch out.Carrier {
 	case seam.Socket:
 		if p.channels != nil && p.channels.Send(out.Data, out.To) {
-			p.meter.charge(out.Class, len(out.Data))
+			p.counter.charge(out.Class, len(out.Data))
 		} else {
 			p.sendUDP(out)
 		}

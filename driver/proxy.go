@@ -47,8 +47,8 @@ func (p proxies) choose(target *url.URL) *url.URL {
 	return proxy
 }
 
-// An errand is something to get over TCP. try is given a nil proxy for the direct way.
-type errand[T any] struct {
+// A tcpTask is something to get over TCP. try is given a nil proxy for the direct way.
+type tcpTask[T any] struct {
 	try     func(ctx context.Context, proxy *url.URL) (T, error)
 	discard func(T) // Releases a success that came second.
 	explain func(error) error
@@ -56,7 +56,7 @@ type errand[T any] struct {
 
 // viaProxyOrDirectly takes the direct way as well if the proxy fails, refuses or is slow. Its errors
 // never name the proxy, whose URL may hold a password.
-func viaProxyOrDirectly[T any](ctx context.Context, proxy *url.URL, e errand[T]) (got T, err error) {
+func viaProxyOrDirectly[T any](ctx context.Context, proxy *url.URL, e tcpTask[T]) (got T, err error) {
 	if proxy == nil {
 		if got, err = e.try(ctx, nil); err != nil {
 			err = e.explain(err)

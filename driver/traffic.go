@@ -16,9 +16,9 @@ const (
 	tcpHeader  = 32 // With the timestamp option.
 )
 
-// A meter counts a node's bytes at its sockets. A packet in a tunnel is charged to its class before TCP sends it. What
+// A trafficCounter counts a node's bytes at its sockets. A packet in a tunnel is charged to its class before TCP sends it. What
 // no class is charged for is seam.Links: peer lists, and the headers of tunnels.
-type meter struct {
+type trafficCounter struct {
 	sent, received   atomic.Uint64
 	delayed, dropped atomic.Uint64
 	charged          [seam.Classes]atomic.Uint64
@@ -27,30 +27,30 @@ type meter struct {
 	reported seam.Traffic
 }
 
-func (m *meter) charge(class seam.Class, bytes int) { m.charged[class].Add(uint64(bytes)) }
+func (c *trafficCounter) charge(class seam.Class, bytes int) { c.charged[class].Add(uint64(bytes)) }
 
-func (m *meter) count(class seam.Class, bytes int) {
-	m.charge(class, bytes)
-	m.sent.Add(uint64(bytes))
+func (c *trafficCounter) count(class seam.Class, bytes int) {
+	c.charge(class, bytes)
+	c.sent.Add(uint64(bytes))
 }
 
 // read shares out the bytes sent since the last reading, so that no class ever shrinks. A charge
 // that has run ahead of the socket waits for a later reading.
-func (m *meter) read() seam.Traffic {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	t := &m.reported
-	fresh := m.sent.Load() - t.Sent
+func (c *trafficCounter) read() seam.Traffic {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	t := &c.reported
+	fresh := c.sent.Load() - t.Sent
 	t.Sent += fresh
 	for class := range seam.Classes {
 		if class != seam.Links {
-			share := min(fresh, m.charged[class].Load()-t.SentByClass[class])
+			share := min(fresh, c.charged[class].Load()-t.SentByClass[class])
 			t.SentByClass[class] += share
 			fresh -= share
 		}
 	}
 	t.SentByClass[seam.Links] += fresh
-	t.Received, t.Delayed, t.Dropped = m.received.Load(), m.delayed.Load(), m.dropped.Load()
+	t.Received, t.Delayed, t.Dropped = c.received.Load(), c.delayed.Load(), c.dropped.Load()
 	return *t
 }
 

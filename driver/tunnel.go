@@ -76,7 +76,7 @@ func (d *Driver) runTunnel(ctx context.Context, t *ownTunnel, seed string) error
 		return err
 	}
 	d.post(event{tunnel: t, input: seam.Tunnelled{Seed: seed}})
-	wire := tunnelWire{socket: socket, queue: t.queue, meter: &d.meter, heartbeat: clientHeartbeat, silence: seam.TunnelSilence}
+	wire := tunnelWire{socket: socket, queue: t.queue, counter: &d.counter, heartbeat: clientHeartbeat, silence: seam.TunnelSilence}
 	return explainTunnelEnd(wire.run(ctx, func(packet []byte) {
 		d.offer(event{tunnel: t, input: seam.Received{Carrier: seam.OwnTunnel, Data: packet}})
 	}))

@@ -33,7 +33,7 @@ func (d *Driver) dialTunnel(ctx context.Context, text string) (*websocket.Conn, 
 	ctx, cancel := context.WithTimeout(ctx, seam.TunnelTimeout)
 	defer cancel()
 	target := s.tunnelURL()
-	return viaProxyOrDirectly(ctx, d.proxies.choose(target), errand[*websocket.Conn]{
+	return viaProxyOrDirectly(ctx, d.proxies.choose(target), tcpTask[*websocket.Conn]{
 		try: func(ctx context.Context, proxy *url.URL) (*websocket.Conn, error) {
 			return d.openWebSocket(ctx, target, proxy)
 		},

@@ -72,7 +72,7 @@ func (s *tunnelServer) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		return // Upgrade has answered.
 	}
 	from := addrPortOf(socket.RemoteAddr())
-	wire := tunnelWire{socket: socket, queue: t.queue, meter: &d.meter, heartbeat: serverHeartbeat, silence: clientSilence}
+	wire := tunnelWire{socket: socket, queue: t.queue, counter: &d.counter, heartbeat: serverHeartbeat, silence: clientSilence}
 	_ = wire.run(ctx, func(packet []byte) {
 		d.config.showCarried(packet)
 		d.offer(event{input: seam.Received{Carrier: t.carrier, From: from, Data: packet}})

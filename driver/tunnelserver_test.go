@@ -97,11 +97,11 @@ func TestPacketQueueBatchesAndDropsTheOldest(t *testing.T) {
 		for i := range maxQueuedPackets + 2 {
 			q.push(bytes.Repeat([]byte{byte(i)}, size), seam.Chat)
 		}
-		if got := q.take(new(meter)); len(got) != maxTunnelMessage/(recordHeader+size)*(recordHeader+size) || got[recordHeader] != 2 {
+		if got := q.take(new(trafficCounter)); len(got) != maxTunnelMessage/(recordHeader+size)*(recordHeader+size) || got[recordHeader] != 2 {
 			t.Errorf("got %d bytes, from packet %d on", len(got), got[recordHeader])
 		}
 		advance(maxPacketAge + time.Millisecond)
-		if got := q.take(new(meter)); got != nil {
+		if got := q.take(new(trafficCounter)); got != nil {
 			t.Errorf("%d stale bytes were kept", len(got))
 		}
 	})

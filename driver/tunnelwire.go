@@ -52,7 +52,7 @@ func cutRecord(message []byte) (packet, rest []byte, err error) {
 type tunnelWire struct {
 	socket             *websocket.Conn
 	queue              *packetQueue
-	meter              *meter
+	counter            *trafficCounter
 	heartbeat, silence time.Duration
 }
 
@@ -109,7 +109,7 @@ func (w tunnelWire) transmit(ctx context.Context) error {
 	heartbeat := time.NewTimer(w.heartbeat)
 	defer heartbeat.Stop()
 	for {
-		message := w.queue.take(w.meter)
+		message := w.queue.take(w.counter)
 		if message == nil {
 			if ctx.Err() != nil && w.queue.empty() {
 				return w.write(websocket.CloseMessage, nil)

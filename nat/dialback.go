@@ -142,13 +142,13 @@ func probe(nonce uint64) []byte {
 	return binary.BigEndian.AppendUint64(slices.Clone(probePrefix), nonce)
 }
 
-// An allowance counts the packets that the node has sent for others in the present second.
-type allowance struct {
+// A rateWindow counts the packets that the node has sent for others in the present second.
+type rateWindow struct {
 	taken int
 	since seam.Time
 }
 
-func (a *allowance) take(now seam.Time, perSecond int) bool {
+func (a *rateWindow) take(now seam.Time, perSecond int) bool {
 	if now.Sub(a.since) >= time.Second {
 		a.taken, a.since = 0, now
 	}

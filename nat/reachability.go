@@ -29,7 +29,7 @@ type Reachability struct {
 	forwarded netip.AddrPort
 	questions []question
 
-	dialBacks, stunAnswers allowance
+	dialBacks, stunAnswers rateWindow
 }
 
 // New returns a node's reachability, which is unproven.

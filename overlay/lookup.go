@@ -24,8 +24,8 @@ const (
 	standInTime         = 30 * time.Second
 	// A question of 40 bytes can start a lookup of 100 kB, so those made for other peers come in a
 	// burst of this many at most, and then at this pace. The burst leaves room for the node's own.
-	favourBurst = limits.WaitingLookups / 2
-	favourEvery = 5 * time.Second
+	othersBurst = limits.WaitingLookups / 2
+	othersEvery = 5 * time.Second
 )
 
 // lookups are the DHT lookups under way, and those that wait their turn. A lookup's fruit is the
@@ -102,11 +102,11 @@ func (o *Overlay) lookUpForOthers(now seam.Time, key ident.Key) {
 	if len(a.servers) == 0 || a.servers[0].Peer != o.node.Peer || o.surveyed(a.position) {
 		return
 	}
-	if l.forOthers.Debt(now) > (favourBurst-1)*favourEvery || len(l.waiting) >= favourBurst {
+	if l.forOthers.Debt(now) > (othersBurst-1)*othersEvery || len(l.waiting) >= othersBurst {
 		return
 	}
 	if o.lookUpIfStale(now, key, a, answerLife); a.lookedUpAt != last {
-		l.forOthers.Spend(now, 1, 1/favourEvery.Seconds(), 0)
+		l.forOthers.Spend(now, 1, 1/othersEvery.Seconds(), 0)
 	}
 }
 

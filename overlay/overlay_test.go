@@ -143,7 +143,7 @@ func TestFloodOfQuestionsNeitherBlocksNorCostsMuch(t *testing.T) {
 			w.Advance(100 * time.Millisecond)
 		}
 	}
-	if made := p.lookups - before; p.answers.Len() > limits.CachedKeys || made == 0 || made > favourBurst+4 {
+	if made := p.lookups - before; p.answers.Len() > limits.CachedKeys || made == 0 || made > othersBurst+4 {
 		t.Errorf("%d keys are cached, and %d lookups were made", p.answers.Len(), made)
 	}
 	own := keyNumbered(-1)

@@ -91,8 +91,8 @@ func routeOf(link *transport.Link) uplink.Route {
 // Review brings the rate in line with what the links have shown, and reports whether the Gate has moved.
 func (b *Budget) Review(now seam.Time, links *transport.Links) (moved bool) {
 	c := &b.connection
-	_, witnesses := links.Count()
-	if pings := c.Review(now, witnesses); pings > 0 {
+	_, plain := links.Count()
+	if pings := c.Review(now, plain); pings > 0 {
 		c.ping(links, pings)
 	}
 	b.advance(now)
@@ -111,7 +111,7 @@ func (b *Budget) Review(now seam.Time, links *transport.Links) (moved bool) {
 func (c *connection) ping(links *transport.Links, count int) {
 	var silent []*transport.Link
 	for _, link := range links.All() {
-		if link.Open() && routeOf(link) != uplink.Detour && !c.Testified(link) {
+		if link.Open() && routeOf(link) != uplink.Detour && !c.Sampled(link) {
 			silent = append(silent, link)
 		}
 	}

@@ -39,8 +39,8 @@ func (p *peer) Ended(_ seam.Time, _ *transport.Link, why transport.Ending) {
 }
 
 func (p *peer) send(to *peer, class seam.Class, size int) {
-	letter := &proto.Direct{Data: make([]byte, size)}
-	p.links.To(to.Node.Contact).Send(class, &proto.Message{Body: &proto.Message_Direct{Direct: letter}})
+	direct := &proto.Direct{Data: make([]byte, size)}
+	p.links.To(to.Node.Contact).Send(class, &proto.Message{Body: &proto.Message_Direct{Direct: direct}})
 }
 
 // The burst takes longer than a link may go unacknowledged.

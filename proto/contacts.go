@@ -2,9 +2,9 @@ package proto
 
 import "iter"
 
-// Hearsay yields the fields of a message that hold third peers' contacts. The same few are sent again and
+// ThirdPartyContacts yields the fields of a message that hold third peers' contacts. The same few are sent again and
 // again, so a link abridges them.
-func (x *Message) Hearsay() iter.Seq[*[]byte] {
+func (x *Message) ThirdPartyContacts() iter.Seq[*[]byte] {
 	return func(yield func(*[]byte) bool) {
 		var introductions []*Introduction
 		var servers []*Server

@@ -24,7 +24,7 @@ func abridgeable(signed []byte) bool {
 
 // abridge rewrites a message that is about to be queued.
 func (a *abridger) abridge(message *proto.Message) {
-	for signed := range message.Hearsay() {
+	for signed := range message.ThirdPartyContacts() {
 		if !abridgeable(*signed) {
 			continue
 		}
@@ -41,7 +41,7 @@ func (a *abridger) abridge(message *proto.Message) {
 
 // expand undoes abridge. A fingerprint that it does not know stays, and is refused as a contact.
 func (a *abridger) expand(message *proto.Message) {
-	for signed := range message.Hearsay() {
+	for signed := range message.ThirdPartyContacts() {
 		switch {
 		case abridgeable(*signed):
 			if a.recent == nil || len(a.recent) == limits.Abridged {

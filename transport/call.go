@@ -52,9 +52,9 @@ type call struct {
 	// It punches although the node takes its router for symmetric.
 	trial bool
 	// The link's path is known to be gone.
-	stranded bool
+	pathLost bool
 	// The link works through a relay, so only a direct path is of use, and there is no hurry.
-	leisurely bool
+	background bool
 }
 
 // calls are all those under way.
@@ -62,8 +62,8 @@ type calls struct {
 	links []*Link
 	dueAt seam.Time
 	// What is known of the way to peers beside their contacts.
-	hearsay hearsay
-	record  punchRecord
+	introductions introductions
+	record        punchRecord
 	// The last thing that the system has refused to send.
 	unsent   seam.Unsent
 	unsentAt seam.Time
@@ -89,7 +89,7 @@ func (ls *Links) Unsent(now seam.Time, in seam.Unsent) { ls.calls.unsent, ls.cal
 
 // call starts one, unless one is being pressed already.
 func (ls *Links) call(link *Link) *call {
-	if link.call == nil || link.call.leisurely {
+	if link.call == nil || link.call.background {
 		ls.setCall(link, call{})
 	}
 	return link.call
@@ -105,7 +105,7 @@ func (ls *Links) setCall(link *Link, c call) {
 
 // hurry follows news of where a peer is.
 func (ls *Links) hurry(link *Link) {
-	if c := link.call; c != nil && !c.leisurely {
+	if c := link.call; c != nil && !c.background {
 		c.nextAt, ls.calls.dueAt = 0, 0
 		link.markBusy()
 	}
@@ -133,9 +133,9 @@ func (ls *Links) runCalls(now seam.Time) {
 
 func (ls *Links) pursue(now seam.Time, link *Link, c *call) {
 	switch {
-	case c.leisurely:
-		ls.searchAtLeisure(now, link, c)
-	case link.greeted && !c.stranded && link.wire.AwaitingSince() == 0:
+	case c.background:
+		ls.searchInBackground(now, link, c)
+	case link.greeted && !c.pathLost && link.wire.AwaitingSince() == 0:
 		ls.reached(now, link)
 	case c.startedAt == 0 && !ls.free(now, Service):
 		// Whoever has asked the node to make it has given up by then.
@@ -145,7 +145,7 @@ func (ls *Links) pursue(now seam.Time, link *Link, c *call) {
 	case c.round >= invitedRounds && !link.greeted && !link.needed():
 		ls.giveUp(now, link)
 	case c.startedAt != 0 && now >= c.endsAt() && link.greeted:
-		*c = call{nextAt: now.Add(longestRound), stranded: c.stranded} // Its silence will end the link.
+		*c = call{nextAt: now.Add(longestRound), pathLost: c.pathLost} // Its silence will end the link.
 	case c.startedAt != 0 && now >= c.endsAt():
 		ls.giveUp(now, link)
 	default:
@@ -189,7 +189,7 @@ func (ls *Links) runRound(now seam.Time, link *Link, c *call) {
 func (ls *Links) seekHelp(now seam.Time, link, introducer *Link, undialable bool) bool {
 	c := link.call
 	spent := c.turnedAway && c.punches > punchRounds
-	punchable := introducer != nil && !spent && !ls.calls.hearsay.rests(now, link) && ls.punchable(now, link)
+	punchable := introducer != nil && !spent && !ls.calls.introductions.backsOff(now, link) && ls.punchable(now, link)
 	if punchable && ls.punch(now, link, introducer) {
 		if c.punches, c.helped = c.punches+1, c.helped || ls.behindRouter(link); c.punches == punchRounds+1 && introducer.Open() {
 			ls.calls.record.failed(link)
@@ -222,8 +222,8 @@ func (ls *Links) directPaths(link *Link) (paths []path.Path) {
 		return paths
 	}
 	var addrs []netip.AddrPort
-	for lead := range link.leads {
-		addrs = append(addrs, ls.pairWith(lead).Unasked()...)
+	for theirs := range link.contacts {
+		addrs = append(addrs, ls.pairWith(theirs).Unasked()...)
 	}
 	if c := link.call; c != nil && c.invitation != nil {
 		addrs = append(addrs, c.invitation.addrs...)
@@ -257,7 +257,7 @@ func (ls *Links) giveUp(now seam.Time, link *Link) {
 		cause = errors.New("a peer with another key answers at its address")
 	case c.turnedAway:
 		cause = errors.New("it cannot be reached directly, and its relays are full")
-		cs.hearsay.rest(now, link)
+		cs.introductions.backOff(now, link)
 	case c.dialled && cs.unsentAt > c.startedAt && now.Sub(cs.unsentAt) <= longestRound && slices.Contains(ls.directPaths(link), path.To(cs.unsent.To)):
 		cause = fmt.Errorf("this machine does not send to it: %w", cs.unsent.Err)
 	case c.helped || ls.node.Tunnelled:
@@ -282,7 +282,7 @@ func (ls *Links) reached(now seam.Time, link *Link) {
 	if to := link.wire.Path(); to.Hops() > 0 {
 		via = ls.linkAlong(to.Relay())
 	}
-	link.ride(via)
+	link.setVia(via)
 	link.tally()
 	link.client.leastScope = scope.Machine
 	if ls.node.Public.Of(link.Remote()) == scope.Public && link.contact.Reach == contact.Filtered {
@@ -295,7 +295,7 @@ func (ls *Links) reached(now seam.Time, link *Link) {
 	switch c := link.call; {
 	case !link.Relayed():
 		link.call = nil
-	case c == nil || !c.leisurely:
+	case c == nil || !c.background:
 		ls.seekDirect(now, link)
 	}
 }
@@ -308,20 +308,20 @@ func (ls *Links) Readdress(now seam.Time, lost func(netip.AddrPort) bool) {
 	}
 	for _, link := range ls.links.All() {
 		if link.greeted && lost(cmp.Or(link.observed, link.wire.Path().Addr)) {
-			ls.strand(now, link)
+			ls.losePath(now, link)
 		} else if !link.greeted && link.call != nil {
 			ls.setCall(link, call{invitation: link.call.invitation})
 		}
 	}
 }
 
-func (ls *Links) strand(now seam.Time, link *Link) {
+func (ls *Links) losePath(now seam.Time, link *Link) {
 	link.observe(now, nil)
 	if !link.needed() {
 		ls.end(now, link, Idle)
 		return
 	}
-	ls.setCall(link, call{stranded: true})
+	ls.setCall(link, call{pathLost: true})
 	link.Check()
 	// A peer that can be dialled is still where it was.
 	if to := link.wire.Path(); to.Direct() && !ls.node.Tunnelled {

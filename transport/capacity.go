@@ -131,9 +131,9 @@ func (l *Link) stuck(now seam.Time) (stuck bool) {
 	return stuck
 }
 
-// swamped reports whether the link is to be cut for what it holds. A peer that allows too little for the node's own
+// overloaded reports whether the link is to be cut for what it holds. A peer that allows too little for the node's own
 // messages would otherwise hold up those to everyone.
-func (l *Link) swamped() bool {
+func (l *Link) overloaded() bool {
 	backlog, allowed := l.backlog(), l.allowance.rate*stuckAfter.Seconds()
 	return l.messages.refused || backlog > limits.HardBacklog || allowed > 0 && backlog >= limits.Backlog && l.HoldsUpdate() && float64(l.Waiting()) > allowed
 }

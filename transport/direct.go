@@ -11,10 +11,10 @@ var searchPauses = [...]time.Duration{100 * time.Millisecond, 1500 * time.Millis
 
 // seekDirect starts the searches of a relayed link anew. The peer's start a step later, so that one end's usually do.
 func (ls *Links) seekDirect(now seam.Time, link *Link) {
-	c := call{leisurely: true}
-	if old := link.call; old != nil && !old.leisurely && (old.stranded || link.wire.AwaitingSince() != 0) {
+	c := call{background: true}
+	if old := link.call; old != nil && !old.background && (old.pathLost || link.wire.AwaitingSince() != 0) {
 		return
-	} else if old != nil && old.leisurely {
+	} else if old != nil && old.background {
 		c.punches = old.punches + 1 // A peer that keeps changing its contact cannot keep this node punching.
 	} else if old != nil && old.punches > 0 {
 		c.round++
@@ -26,7 +26,7 @@ func (ls *Links) seekDirect(now seam.Time, link *Link) {
 	ls.setCall(link, c)
 }
 
-func (ls *Links) searchAtLeisure(now seam.Time, link *Link, c *call) {
+func (ls *Links) searchInBackground(now seam.Time, link *Link, c *call) {
 	c.round++
 	if c.nextAt = now.Add(searchPauses[min(c.round, len(searchPauses)-1)]); !link.needed() && now.Sub(link.HeardAt()) > usedWithin {
 		return

@@ -17,18 +17,18 @@ const (
 	floodDownstreams = 2
 	// A rejected message counts as this many bytes, since it may have cost the check of a signature.
 	rejectedWeight = 4 << 10
-	shunFor        = time.Minute
+	blockFor       = time.Minute
 	// On a fast line an honest peer could fill the bucket before flow control next looks, so it gets an allowance here.
 	warningLevel = limits.FloodBurst / 8
 )
 
 var errFlooded = fmt.Errorf("%w: it has sent too much", failure.ErrBusy)
 
-// floodgate cuts off the peers that send far more than the node can take.
-type floodgate struct {
+// floodGuard cuts off the peers that send far more than the node can take.
+type floodGuard struct {
 	rate float64
 	// Until when each is refused, oldest first.
-	shunned ordered.Map[ident.PeerID, seam.Time]
+	blocked ordered.Map[ident.PeerID, seam.Time]
 }
 
 // An intake is a leaky bucket of what has come on one link.
@@ -38,12 +38,12 @@ type intake struct {
 }
 
 // Expect sets the wire bytes a second that the node can receive from all its peers.
-func (ls *Links) Expect(downstream int) { ls.floodgate.rate = floodDownstreams * float64(downstream) }
+func (ls *Links) Expect(downstream int) { ls.floodGuard.rate = floodDownstreams * float64(downstream) }
 
 // weigh follows each packet of a link.
 func (ls *Links) weigh(now seam.Time, link *Link, bytes int) {
-	in, gate := &link.intake, &ls.floodgate
-	in.Fill(now, max(gate.rate, limits.FloodRate), 0)
+	in, guard := &link.intake, &ls.floodGuard
+	in.Fill(now, max(guard.rate, limits.FloodRate), 0)
 	in.Tokens -= float64(bytes)
 	switch level := -in.Tokens; {
 	case link.ended || level <= warningLevel:
@@ -51,23 +51,23 @@ func (ls *Links) weigh(now seam.Time, link *Link, bytes int) {
 		ls.cutOff(now, link)
 	case now >= in.warnAt:
 		in.warnAt = now.Add(AllowanceTime / 2)
-		link.Allow(int(gate.rate / floodDownstreams))
+		link.Allow(int(guard.rate / floodDownstreams))
 	}
 }
 
 func (ls *Links) cutOff(now seam.Time, link *Link) {
-	gate := &ls.floodgate
+	guard := &ls.floodGuard
 	ls.node.Log.Warn("peer cut off for flooding", "peer", link.peer)
-	gate.shunned.Delete(link.peer)
-	for oldest := range gate.shunned.All() {
-		if gate.shunned.Len() < limits.Shunned {
+	guard.blocked.Delete(link.peer)
+	for oldest := range guard.blocked.All() {
+		if guard.blocked.Len() < limits.BlockedFlooders {
 			break
 		}
-		gate.shunned.Delete(oldest)
+		guard.blocked.Delete(oldest)
 	}
-	gate.shunned.Set(link.peer, now.Add(shunFor))
+	guard.blocked.Set(link.peer, now.Add(blockFor))
 	link.refusal = errFlooded
 	ls.end(now, link, Failed)
 }
 
-func (g *floodgate) shuns(now seam.Time, peer ident.PeerID) bool { return now < g.shunned.Get(peer) }
+func (g *floodGuard) blocks(now seam.Time, peer ident.PeerID) bool { return now < g.blocked.Get(peer) }

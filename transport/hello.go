@@ -39,8 +39,8 @@ type greeting struct {
 	ticket  *ticket.Ticket
 }
 
-// A rebuff is one that has not: why, and what its sender may be told.
-type rebuff struct {
+// A rejection is one that has not: why, and what its sender may be told.
+type rejection struct {
 	why    error
 	answer *proto.Hello
 }
@@ -163,34 +163,34 @@ func (ls wireListener) Answer(now seam.Time, key session.PublicKey, from path.Pa
 }
 
 // judge changes nothing but the counts of what has been refused, since a hello may be a replay.
-func (ls *Links) judge(now seam.Time, key session.PublicKey, encoded []byte) (greeting, *rebuff) {
+func (ls *Links) judge(now seam.Time, key session.PublicKey, encoded []byte) (greeting, *rejection) {
 	g := greeting{Hello: &proto.Hello{}, contact: ls.namedTo(key)}
 	ok := proto.Decode(encoded, g.Hello)
 	if signed := g.GetStatus().GetContact(); ok && len(signed) > 0 {
 		g.contact, ok = ls.node.Contacts.Open(signed)
 	}
 	if ok && g.contact == nil {
-		return g, &rebuff{errStaleInvitation, &proto.Hello{}}
+		return g, &rejection{errStaleInvitation, &proto.Hello{}}
 	}
 	if !ok || ls.keyOf(g.contact.Peer) != key {
 		ls.node.Decline(ident.PeerID{}, "hello without a good contact")
-		return g, &rebuff{fmt.Errorf("%w: its hello has no good contact", failure.ErrInvalid), &proto.Hello{}}
+		return g, &rejection{fmt.Errorf("%w: its hello has no good contact", failure.ErrInvalid), &proto.Hello{}}
 	}
-	var no *rebuff
+	var no *rejection
 	if g.ticket, no = ls.checkTicket(now, g.contact.Peer, g.Hello); no != nil {
 		return g, no
 	}
 	why := ls.compareTerms(g.Hello)
 	switch {
 	case why != nil:
-	case ls.floodgate.shuns(now, g.contact.Peer):
+	case ls.floodGuard.blocks(now, g.contact.Peer):
 		why = errFlooded
 	case ls.leftAt != 0:
 		why = failure.ErrClosed
 	default:
 		return g, nil
 	}
-	return g, &rebuff{why, ls.terms()}
+	return g, &rejection{why, ls.terms()}
 }
 
 // compareTerms says why this node cannot play with the sender of a hello.

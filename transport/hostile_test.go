@@ -72,14 +72,14 @@ func TestAThirdPeerCannotMoveALinkThatWorks(t *testing.T) {
 	}
 }
 
-func TestAThirdPeerCannotDisownAnothersDial(t *testing.T) {
+func TestAThirdPeerCannotEndAnothersDialWithAMismatch(t *testing.T) {
 	w, a, b := pair(1)
 	third, other := w.join(testwire.Node(7, 0)), identityOf(2, proto.Version+1)
 	a.to(third).Tend(true)
 	w.Advance(time.Second)
 	third.Links = tap{third.Links, func(in *seam.Received) {
 		if in.Data[0] == byte(session.Initiation) {
-			third.Node.Out.Push(seam.Send{To: in.From, Data: other.Disown(in.Data, session.Note{99, 0})})
+			third.Node.Out.Push(seam.Send{To: in.From, Data: other.AnswerMismatch(in.Data, session.Note{99, 0})})
 			in.Data = nil
 		}
 	}}
@@ -178,15 +178,15 @@ func TestLinksOutlastAnyOrderOfEvents(t *testing.T) {
 			w.Advance(time.Duration(r.IntN(20)) * testwire.Step)
 		}
 		for _, p := range peers {
-			kept, riders := 0, map[*Link]int{}
+			kept, relayedLinks := 0, map[*Link]int{}
 			for _, link := range p.links.All() {
-				if riders[link.via]++; link.Kept() {
+				if relayedLinks[link.via]++; link.Kept() {
 					kept++
 				}
 			}
 			for _, link := range p.links.All() {
-				if link.riders != riders[link] || kept != p.links.capacity.own {
-					t.Fatalf("seed %d: %d riders are counted as %d, and %d kept links as %d", seed, riders[link], link.riders, kept, p.links.capacity.own)
+				if link.relayedLinks != relayedLinks[link] || kept != p.links.capacity.own {
+					t.Fatalf("seed %d: %d relayedLinks are counted as %d, and %d kept links as %d", seed, relayedLinks[link], link.relayedLinks, kept, p.links.capacity.own)
 				}
 			}
 		}

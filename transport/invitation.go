@@ -70,7 +70,7 @@ func (ls *Links) readInvitation(now seam.Time, introducer *Link, signal *proto.S
 	least := ls.node.Public.Of(introducer.wire.Path().Addr)
 	addrs := slices.DeleteFunc(contact.DecodeAddrs(signal.GetAddrs()), func(addr netip.AddrPort) bool { return ls.node.Public.Of(addr) < least })
 	link := ls.Find(peer)
-	repeated := link != nil && link.call != nil && link.call.invitation != nil && slices.Equal(link.call.invitation.addrs, addrs) && !link.call.leisurely
+	repeated := link != nil && link.call != nil && link.call.invitation != nil && slices.Equal(link.call.invitation.addrs, addrs) && !link.call.background
 	switch {
 	case repeated || len(addrs) == 0 || ls.node.Tunnelled || ls.leftAt != 0 || ls.node.Access.Bars(now, peer):
 	case link == nil && ls.Calling() >= limits.CallsForOthers:
@@ -83,8 +83,8 @@ func (ls *Links) readInvitation(now seam.Time, introducer *Link, signal *proto.S
 // on it already.
 func (ls *Links) accept(now seam.Time, link *Link, i *invitation) {
 	switch c := link.call; {
-	case !link.greeted || c != nil && !c.leisurely:
-		ls.calls.hearsay.introduce(link.peer, i.introducer.peer)
+	case !link.greeted || c != nil && !c.background:
+		ls.calls.introductions.introduce(link.peer, i.introducer.peer)
 		ls.call(link).invitation = i
 		ls.hurry(link)
 	case c != nil && i.introducer == link.via:

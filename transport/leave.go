@@ -17,7 +17,7 @@ var goodbye = proto.Encode(&proto.Message{Body: &proto.Message_Goodbye{Goodbye: 
 
 // Leave says goodbye on every link. The Listener hears no more, and Deadline is Never once all have ended.
 func (ls *Links) Leave(now seam.Time) {
-	ls.leftAt, ls.listener, ls.pacer = now, deaf{}, nil
+	ls.leftAt, ls.listener, ls.pacer = now, nopListener{}, nil
 	for _, link := range ls.links.All() {
 		if link.markBusy(); !link.greeted {
 			ls.end(now, link, Idle)
@@ -48,7 +48,7 @@ func (ls *Links) part(now seam.Time) seam.Time {
 			link.wire.Close(now, goodbye)
 			ls.end(now, link, Idle)
 		case link.parted:
-		case now >= lastAt || link.riders == 0 && len(link.messages.held) == 0 && settled(reliable.Control) && settled(reliable.Messages) && settled(reliable.Bulk):
+		case now >= lastAt || link.relayedLinks == 0 && len(link.messages.held) == 0 && settled(reliable.Control) && settled(reliable.Messages) && settled(reliable.Bulk):
 			link.parted = true
 			link.queue(reliable.State, seam.Links, goodbye)
 		}
@@ -62,13 +62,13 @@ func (ls *Links) part(now seam.Time) seam.Time {
 	return min(ls.endpoint.Deadline(), ls.leftAt.Add(closingTime))
 }
 
-// deaf is the Listener of a node that has left.
-type deaf struct{}
+// nopListener is the Listener of a node that has left.
+type nopListener struct{}
 
-func (deaf) Described(seam.Time, *Link)                {}
-func (deaf) Observed(seam.Time, *Link)                 {}
-func (deaf) Ended(seam.Time, *Link, Ending)            {}
-func (deaf) Message(seam.Time, *Link, *proto.Message)  {}
-func (deaf) Posted(seam.Time, *Link, *proto.Message)   {}
-func (deaf) Poses(seam.Time, *Link, seam.Time, []byte) {}
-func (deaf) Receipt(seam.Time, *Link, uint64, bool)    {}
+func (nopListener) Described(seam.Time, *Link)                {}
+func (nopListener) Observed(seam.Time, *Link)                 {}
+func (nopListener) Ended(seam.Time, *Link, Ending)            {}
+func (nopListener) Message(seam.Time, *Link, *proto.Message)  {}
+func (nopListener) Posted(seam.Time, *Link, *proto.Message)   {}
+func (nopListener) Poses(seam.Time, *Link, seam.Time, []byte) {}
+func (nopListener) Receipt(seam.Time, *Link, uint64, bool)    {}

@@ -24,8 +24,8 @@ type Link struct {
 	// The contact from the peer's hello, or before that the one that the link was asked for with.
 	contact *contact.Contact
 	// Where else the peer has been said to be, latest first: in contacts of other incarnations, and bare.
-	rumours []*contact.Contact
-	hinted  []netip.AddrPort
+	otherContacts []*contact.Contact
+	hinted        []netip.AddrPort
 	// The contact that the node has said it knows, which the peer's hello need not repeat.
 	named *contact.Contact
 
@@ -40,8 +40,8 @@ type Link struct {
 	// Nil unless a path, or a better one, is being looked for.
 	call *call
 	// The link to the relay that the path leads through, and how many links' paths lead through this one.
-	via    *Link
-	riders int
+	via          *Link
+	relayedLinks int
 	// That relay, even once its link has ended.
 	relay ident.PeerID
 	// The peer as a relay: the bytes a second that it can spare, and until when it takes no more.
@@ -56,7 +56,7 @@ type Link struct {
 	allowance  allowance
 	bytesHeard uint64
 	intake     intake
-	// A bit for each kind in whose line the pacer has the link, and the class that each cargo last had.
+	// A bit for each kind in whose line the pacer has the link, and the class that each kind of content last had.
 	inLine  uint8
 	classes [reliable.Nothing]seam.Class
 
@@ -162,7 +162,7 @@ func (l *Link) Release() {
 }
 
 // Kept reports whether the link is tended or kept, so that one more use of it takes no room.
-func (l *Link) Kept() bool { return l.tended || l.keepers > 0 || l.riders > 0 }
+func (l *Link) Kept() bool { return l.tended || l.keepers > 0 || l.relayedLinks > 0 }
 
 // Insist has even a relay that is full give the link a route, since it spares the node many others.
 func (l *Link) Insist() { l.vital = true }
@@ -187,23 +187,23 @@ func (l *Link) needed() bool {
 	return l.Kept() || l.wire.Checking() || l.backlog() > 0 || len(l.datagrams.posted) > 0
 }
 
-// rumour keeps the latest contacts of a few incarnations, since the last to be heard of may be the stalest.
-func (l *Link) rumour(c *contact.Contact) {
-	i := slices.IndexFunc(l.rumours, func(other *contact.Contact) bool { return other.Incarnation == c.Incarnation })
+// noteOtherContact keeps the latest contacts of a few incarnations, since the last to be heard of may be the stalest.
+func (l *Link) noteOtherContact(c *contact.Contact) {
+	i := slices.IndexFunc(l.otherContacts, func(other *contact.Contact) bool { return other.Incarnation == c.Incarnation })
 	if i < 0 {
-		l.rumours = slices.Insert(l.rumours[:min(len(l.rumours), limits.OtherIncarnations-1)], 0, c)
-	} else if c.Supersedes(l.rumours[i]) {
-		l.rumours[i] = c
+		l.otherContacts = slices.Insert(l.otherContacts[:min(len(l.otherContacts), limits.OtherIncarnations-1)], 0, c)
+	} else if c.Supersedes(l.otherContacts[i]) {
+		l.otherContacts[i] = c
 	}
 }
 
-// leads yields all that is known of where a link's peer is.
-func (l *Link) leads(yield func(*contact.Contact) bool) {
+// contacts yields all that is known of where a link's peer is.
+func (l *Link) contacts(yield func(*contact.Contact) bool) {
 	if l.contact != nil && !yield(l.contact) {
 		return
 	}
-	for _, rumour := range l.rumours {
-		if !yield(rumour) {
+	for _, other := range l.otherContacts {
+		if !yield(other) {
 			return
 		}
 	}

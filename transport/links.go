@@ -80,7 +80,7 @@ type Links struct {
 	calls        calls
 	observations []observation
 	capacity     capacity
-	floodgate    floodgate
+	floodGuard   floodGuard
 	relay        relay
 	ownRelays    ownRelays
 }
@@ -139,11 +139,11 @@ func (ls *Links) To(to *contact.Contact) *Link {
 	case to.Incarnation == known.Incarnation:
 		return link
 	case link.greeted:
-		link.rumour(to)
+		link.noteOtherContact(to)
 		return link
 	default:
 		link.contact = to
-		link.rumour(known)
+		link.noteOtherContact(known)
 	}
 	ls.hurry(link)
 	return link
@@ -241,7 +241,7 @@ func (ls *Links) drain(now seam.Time) {
 func (ls *Links) flush(now seam.Time, link *Link) {
 	switch {
 	case link.ended:
-	case link.swamped(), !link.greeted && (ls.links.Len() > limits.Links || ls.node.Access.Bars(now, link.peer)):
+	case link.overloaded(), !link.greeted && (ls.links.Len() > limits.Links || ls.node.Access.Bars(now, link.peer)):
 		ls.end(now, link, Failed)
 	case link.greeted:
 		link.catchUp(now)
@@ -261,8 +261,8 @@ func (ls *Links) end(now seam.Time, link *Link, why Ending) {
 	link.tally()
 	ls.links.Delete(link.peer)
 	ls.tallyObserved(link.observed, -1)
-	link.ride(nil)
-	ls.strandRiders(now, link)
+	link.setVia(nil)
+	ls.loseRelayedPaths(now, link)
 	ls.relay.forget(link)
 	ls.listener.Ended(now, link, why)
 }

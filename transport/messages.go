@@ -143,7 +143,7 @@ func (l *Link) release(update heldUpdate) {
 	if update.rank == large {
 		m.large = number
 	} else if update.rank == event && !l.owner.Clean() && !l.Relayed() {
-		l.wire.Insure() // A relay's upstream is too scarce for that.
+		l.wire.SendTwice() // A relay's upstream is too scarce for that.
 	}
 	if update.mark != nil {
 		*update.mark = Mark{lane, number}

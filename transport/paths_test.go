@@ -85,7 +85,7 @@ func TestARelayedLinkMovesToADirectPathOnceThereIsOne(t *testing.T) {
 		w.Advance(2 * time.Second)
 		wantReceived(t, a, 200)
 		wantReceived(t, b, 201)
-		if a.to(b).Remote() != b.addr() || b.to(a).Remote() != a.addr() || a.to(via).riders+b.to(via).riders != 0 {
+		if a.to(b).Remote() != b.addr() || b.to(a).Remote() != a.addr() || a.to(via).relayedLinks+b.to(via).relayedLinks != 0 {
 			t.Errorf("seed %d: the links are %+v and %+v", seed, a.to(b).Describe(), b.to(a).Describe())
 		}
 	}

@@ -50,7 +50,7 @@ func (w *network) cost(matches func(packet) bool) (size int) {
 // A peer sends numbered messages, and records what its links tell it.
 type peer struct {
 	*testwire.Host
-	deaf
+	nopListener
 	links *Links
 
 	sent     uint64

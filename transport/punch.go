@@ -58,7 +58,7 @@ func (ls *Links) introducerOf(now seam.Time, link *Link, attempt int) *Link {
 	}
 	first := link.via
 	if first == nil {
-		first = ls.Find(ls.calls.hearsay.introducerOf(link.peer))
+		first = ls.Find(ls.calls.introductions.introducerOf(link.peer))
 	}
 	if first != nil && first != link && first.Open() && (len(relays) == 0 || first.wire.Silence(now) < longestRound) {
 		if relays = slices.DeleteFunc(relays, func(r contact.Relay) bool { return r.Peer == first.peer }); attempt%(len(relays)+1) == 0 {

@@ -142,7 +142,7 @@ func (ls *Links) readRouteRequest(now seam.Time, asker *Link, request *proto.Rou
 		}
 		target.Check()
 	} else if known && theirs.Incarnation != target.contact.Incarnation {
-		target.rumour(theirs)
+		target.noteOtherContact(theirs)
 		target.Check() // It has probably restarted.
 	}
 	if c := &target.client; !slices.Contains(c.askers, asker) && len(c.askers) < limits.Askers {

@@ -23,8 +23,8 @@ const (
 
 // relaysOf returns those that a peer names, the cheapest first.
 func (ls *Links) relaysOf(now seam.Time, link *Link) (relays []contact.Relay) {
-	for lead := range link.leads {
-		for _, relay := range lead.Relays {
+	for theirs := range link.contacts {
+		for _, relay := range theirs.Relays {
 			relay.Addrs = ls.inScope(link, slices.Clone(relay.Addrs))
 			known := slices.ContainsFunc(relays, func(r contact.Relay) bool { return r.Peer == relay.Peer })
 			if !known && relay.Peer != ls.node.Peer && relay.Peer != link.peer {
@@ -68,8 +68,8 @@ func (ls *Links) requestRoute(now seam.Time, link *Link, c *call, undialable boo
 	}
 	relay, request := relays[c.requests%len(relays)], &proto.RouteRequest{Peer: link.peer[:], Vital: link.vital}
 	if theirs == 0 {
-		for lead := range link.leads {
-			request.Contact = lead.Signed
+		for known := range link.contacts {
+			request.Contact = known.Signed
 			if c.requests%2 == 0 {
 				break
 			}
@@ -132,28 +132,28 @@ func (ls *Links) linkAlong(to path.Path) *Link {
 	return nil
 }
 
-// ride keeps the link to a relay for as long as another's path leads through it.
-func (l *Link) ride(via *Link) {
+// setVia keeps the link to a relay for as long as another's path leads through it.
+func (l *Link) setVia(via *Link) {
 	if old := l.via; old != nil {
-		old.riders--
+		old.relayedLinks--
 		old.recount()
 	}
 	if l.via = via; via != nil {
 		l.relay = via.peer
-		via.riders++
+		via.relayedLinks++
 		via.recount()
 	}
 }
 
-// strandRiders follows the end of a link, or a change of its path.
-func (ls *Links) strandRiders(now seam.Time, via *Link) {
-	if via.riders == 0 {
+// loseRelayedPaths follows the end of a link, or a change of its path.
+func (ls *Links) loseRelayedPaths(now seam.Time, via *Link) {
+	if via.relayedLinks == 0 {
 		return
 	}
 	for _, link := range ls.links.All() {
 		if link.via == via {
-			link.ride(nil)
-			ls.strand(now, link)
+			link.setVia(nil)
+			ls.losePath(now, link)
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 func (l *Link) Ticket() *ticket.Ticket { return l.ticket }
 
 // checkTicket tells a peer why it is refused, and nothing else. The ticket is nil in an open world.
-func (ls *Links) checkTicket(now seam.Time, peer ident.PeerID, hello *proto.Hello) (*ticket.Ticket, *rebuff) {
+func (ls *Links) checkTicket(now seam.Time, peer ident.PeerID, hello *proto.Hello) (*ticket.Ticket, *rejection) {
 	access := ls.node.Access
 	if access == nil {
 		return nil, nil
@@ -24,7 +24,7 @@ func (ls *Links) checkTicket(now seam.Time, peer ident.PeerID, hello *proto.Hell
 		return theirs, nil
 	}
 	ls.node.Counters.TurnedAway++
-	return nil, &rebuff{access.Blame(why), &proto.Hello{Refusal: why}}
+	return nil, &rejection{access.Blame(why), &proto.Hello{Refusal: why}}
 }
 
 func (ls *Links) meet(now seam.Time, theirs *ticket.Ticket, status *proto.Status) {

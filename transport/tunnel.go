@@ -76,7 +76,7 @@ type Tunnel struct {
 	// The seeds that have been asked since a tunnel last worked or was not wanted.
 	askedSeeds []TunnelServer
 	// Where to test UDP. The first is asked next.
-	witnesses []netip.AddrPort
+	stunServers []netip.AddrPort
 
 	// Since when UDP has been in doubt, and when it is next tested. Zero: it works, as far as is known.
 	doubtedSince, testAt seam.Time
@@ -126,7 +126,7 @@ func (t *Tunnel) Offer(now seam.Time, servers []TunnelServer, peers []contact.Re
 	}
 	for _, peer := range slices.Backward(peers) {
 		for _, addr := range slices.Backward(Dialable(t.links.node.Local, peer.Addrs)) {
-			t.noteWitness(peer.Peer, addr)
+			t.noteServer(peer.Peer, addr)
 		}
 	}
 	switch {
@@ -156,18 +156,18 @@ func (t *Tunnel) doubt(now seam.Time, extra time.Duration) {
 }
 
 // Met takes a link to a peer that relays, and so answers STUN and serves tunnels.
-func (t *Tunnel) Met(link *Link) { t.noteWitness(link.peer, link.Remote()) }
+func (t *Tunnel) Met(link *Link) { t.noteServer(link.peer, link.Remote()) }
 
-func (t *Tunnel) noteWitness(peer ident.PeerID, addr netip.AddrPort) {
+func (t *Tunnel) noteServer(peer ident.PeerID, addr netip.AddrPort) {
 	if !t.forced {
-		t.witnesses, t.peers = promote(t.witnesses, addr), promote(t.peers, TunnelServer{addr.String(), peer})
+		t.stunServers, t.peers = promote(t.stunServers, addr), promote(t.peers, TunnelServer{addr.String(), peer})
 	}
 }
 
 // leadsOut is false for a peer on the LAN, which shows nothing of the way to the rest of the world.
 func (t *Tunnel) leadsOut(remote netip.AddrPort) bool {
 	scopeOf := t.links.node.Public.Of
-	return len(t.witnesses) == 0 || slices.ContainsFunc(t.witnesses, func(w netip.AddrPort) bool { return scopeOf(w) <= scopeOf(remote) })
+	return len(t.stunServers) == 0 || slices.ContainsFunc(t.stunServers, func(w netip.AddrPort) bool { return scopeOf(w) <= scopeOf(remote) })
 }
 
 // listen starts a doubt when all the node's links have fallen silent, and ends it when one is heard again.
@@ -195,7 +195,7 @@ func (t *Tunnel) listen(now seam.Time) {
 // HeardSTUN says that a server's answer has come to the node's own socket. A link then gets a whole dial's time.
 func (t *Tunnel) HeardSTUN(now seam.Time, server netip.AddrPort) {
 	node := t.links.node
-	if t.doubtedSince == 0 || t.stunPasses && !node.Tunnelled || !slices.Contains(t.witnesses, server) {
+	if t.doubtedSince == 0 || t.stunPasses && !node.Tunnelled || !slices.Contains(t.stunServers, server) {
 		return
 	}
 	t.leave(now)
@@ -207,7 +207,7 @@ func (t *Tunnel) HeardSTUN(now seam.Time, server netip.AddrPort) {
 // Abandon is for a node that has founded its world, and so has nobody to tunnel to.
 func (t *Tunnel) Abandon(now seam.Time) {
 	t.leave(now)
-	t.seeds, t.peers, t.witnesses = nil, nil, nil
+	t.seeds, t.peers, t.stunServers = nil, nil, nil
 }
 
 func (t *Tunnel) leave(now seam.Time) {
@@ -230,7 +230,7 @@ func (t *Tunnel) Tick(now seam.Time) {
 	for _, relay := range t.links.ownRelays.standbys {
 		// One that is known keeps its place, or a dead one that is heard of again and again would get every turn.
 		if addrs := Dialable(t.links.node.Local, relay.Addrs); len(addrs) > 0 && !slices.Contains(t.peers, TunnelServer{addrs[0].String(), relay.Peer}) {
-			t.noteWitness(relay.Peer, addrs[0])
+			t.noteServer(relay.Peer, addrs[0])
 		}
 	}
 	t.links.ownRelays.standbys = nil
@@ -241,8 +241,8 @@ func (t *Tunnel) Tick(now seam.Time) {
 			t.testAt = now.Add(min(now.Sub(t.doubtedSince)/testPauseShare, longestTestPause))
 		}
 		// Any one of them may be dead.
-		for range min(len(t.witnesses), limits.ObserversAtOnce) {
-			t.listener.TestSTUN(now, rotate(t.witnesses))
+		for range min(len(t.stunServers), limits.ObserversAtOnce) {
+			t.listener.TestSTUN(now, rotate(t.stunServers))
 		}
 	}
 	if heardAt, _ := t.links.Heard(t.links.gateway); t.openedAt != 0 && max(heardAt, t.links.refusedAt) > t.openedAt {

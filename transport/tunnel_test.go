@@ -28,7 +28,7 @@ type burrower struct {
 
 func newBurrower(forced bool, servers map[string]bool) *burrower {
 	b := &burrower{now: seam.Time(time.Hour), servers: servers, other: newNetwork(0).join(testwire.Node(2, 0))}
-	b.Tunnel = NewTunnel(New(testwire.Node(1, 0), deaf{}), b, forced)
+	b.Tunnel = NewTunnel(New(testwire.Node(1, 0), nopListener{}), b, forced)
 	b.Offer(b.now, []TunnelServer{{"seed", b.other.Node.Peer}}, []contact.Relay{{Peer: b.other.Node.Peer, Addrs: b.other.Node.Local}}, 0)
 	return b
 }

@@ -162,10 +162,10 @@ func (ls *Links) emit(now seam.Time, packet endpoint.Packet) int {
 	}
 	switch {
 	case link == nil:
-	case packet.Cargo == reliable.Datagrams:
-		kind, class = link.datagrams.kind, link.classes[packet.Cargo]
-	case packet.Cargo != reliable.Nothing:
-		kind, class = kindOf(link.classes[packet.Cargo]), link.classes[packet.Cargo]
+	case packet.Content == reliable.Datagrams:
+		kind, class = link.datagrams.kind, link.classes[packet.Content]
+	case packet.Content != reliable.Nothing:
+		kind, class = kindOf(link.classes[packet.Content]), link.classes[packet.Content]
 	case !link.greeted:
 		kind = Service
 	}

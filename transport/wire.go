@@ -86,7 +86,7 @@ func (ls wireListener) Stalled(_ seam.Time, wire *endpoint.Link) {
 func (ls wireListener) Rekeyed(now seam.Time, wire *endpoint.Link, before path.Path, byPeer bool) {
 	link := linkOf(wire)
 	if wire.Path() != before {
-		ls.strandRiders(now, link)
+		ls.loseRelayedPaths(now, link)
 		if link.observe(now, nil); byPeer && wire.Path().Direct() {
 			link.Send(seam.Links, &proto.Message{Body: &proto.Message_Observed{Observed: contact.EncodeAddr(link.Remote())}})
 		}

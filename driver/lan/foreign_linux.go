@@ -6,8 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// shunOtherGroups undoes Linux's habit of giving a socket every group that any program has joined on its port.
-func shunOtherGroups(network string, socket syscall.RawConn) error {
+// ignoreOtherGroups undoes Linux's habit of giving a socket every group that any program has joined on its port.
+func ignoreOtherGroups(network string, socket syscall.RawConn) error {
 	level, option := unix.IPPROTO_IP, unix.IP_MULTICAST_ALL
 	if network == "udp6" {
 		level, option = unix.IPPROTO_IPV6, unix.IPV6_MULTICAST_ALL

@@ -4,5 +4,5 @@ package lan
 
 import "syscall"
 
-// shunOtherGroups has nothing to do where a socket gets only the groups that it has joined.
-func shunOtherGroups(string, syscall.RawConn) error { return nil }
+// ignoreOtherGroups has nothing to do where a socket gets only the groups that it has joined.
+func ignoreOtherGroups(string, syscall.RawConn) error { return nil }

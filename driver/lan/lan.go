@@ -66,7 +66,7 @@ func Listen(addr netip.AddrPort, card *net.Interface, shared bool) (conn *net.UD
 // bind takes the port on every address if it is given a group.
 func bind(addr netip.AddrPort, shared bool) (*net.UDPConn, error) {
 	config := net.ListenConfig{Control: func(network, address string, socket syscall.RawConn) error {
-		if err := shunOtherGroups(network, socket); err != nil || !shared {
+		if err := ignoreOtherGroups(network, socket); err != nil || !shared {
 			return err
 		}
 		return reuseport.Control(network, address, socket)

@@ -44,18 +44,18 @@ const (
 const (
 	// Links bounds the peers that a node keeps state for.
 	Links = 2048
-	// Hearsay bounds each of the two generations of peers whose introducers it remembers.
-	Hearsay = 1024
+	// Introducers bounds each of the two generations of peers whose introducers it remembers.
+	Introducers = 1024
 	// Backlog is the unacknowledged bytes on a link at which a game gets ErrBusy: two seconds of
 	// a home connection.
 	Backlog = 256 << 10
 	// HardBacklog is where a link is cut, since the engine's own messages cannot wait.
 	HardBacklog = 4 << 20
 	// A link is cut once it has brought FloodBurst bytes beyond twice the node's downstream, or beyond FloodRate bytes
-	// a second if that is more. Shunned bounds the peers that are then refused for a while.
-	FloodBurst = 2 * HardBacklog
-	FloodRate  = 1 << 20
-	Shunned    = 256
+	// a second if that is more. BlockedFlooders bounds the peers that are then refused for a while.
+	FloodBurst      = 2 * HardBacklog
+	FloodRate       = 1 << 20
+	BlockedFlooders = 256
 	// WaitingDatagrams bounds the unreliable messages that wait for a link to open, or for its turn.
 	WaitingDatagrams = 256
 	// Addrs, Relays and RelayAddrs bound a contact's lists, and Contact its signed size. Addrs has room for Wi-Fi, a cable and a

@@ -78,21 +78,21 @@ func DecodeAddr(b []byte) (netip.AddrPort, bool) {
 	return addr, addr.Port() != 0 && !ip.Is4In6() && (ip.IsGlobalUnicast() || ip.IsLoopback() || ip.IsLinkLocalUnicast())
 }
 
-// A Glimpse is what a signed contact says, unchecked.
-type Glimpse struct {
+// Unverified is what a signed contact says, if its signature is good.
+type Unverified struct {
 	Peer        ident.PeerID
 	Incarnation ident.Incarnation
 	Reach       Reach
 }
 
 // Peek reads a signed contact without checking it or keeping anything.
-func Peek(signed []byte) (Glimpse, bool) {
+func Peek(signed []byte) (Unverified, bool) {
 	var message proto.Contact
 	if len(signed) <= ed25519.SignatureSize || len(signed) > limits.Contact || !proto.Decode(signed[ed25519.SignatureSize:], &message) {
-		return Glimpse{}, false
+		return Unverified{}, false
 	}
 	peer, ok := ident.PeerFromBytes(message.GetKey())
-	return Glimpse{peer, ident.Incarnation(message.GetIncarnation()), reachOf(&message)}, ok && peer != ident.PeerID{}
+	return Unverified{peer, ident.Incarnation(message.GetIncarnation()), reachOf(&message)}, ok && peer != ident.PeerID{}
 }
 
 // Claimed is a quicker Peek, for a contact that has its key first, as all that Sign makes do.

@@ -30,13 +30,13 @@ type contest struct {
 	lostBytes int
 	lastAt    seam.Time
 	// The first packet of the pause. Zero: it has yet to be heard of.
-	paused testimony
+	paused measurement
 }
 
 func (t *contest) rate() float64 { return t.window.Window() / t.roundTrip.Seconds() }
 
 // challenge takes up half of what the node had before it gave way, or the window that it has lately left.
-func (c *Controller[Link]) challenge(now seam.Time, f finding) {
+func (c *Controller[Link]) challenge(now seam.Time, f summary) {
 	t := &c.contest
 	window := max(c.rate, min(c.wholeRate/2, 2*c.wholeLine)) * f.roundTrip.Seconds()
 	if now.Sub(t.lastAt) < 2*pauseEvery {
@@ -44,11 +44,11 @@ func (c *Controller[Link]) challenge(now seam.Time, f finding) {
 	}
 	*t = contest{window: reliable.NewCubic(window), roundTrip: f.roundTrip, lastAt: now}
 	c.rate, c.yielded = t.rate(), 0
-	c.evidence.restart(now)
+	c.sampler.restart(now)
 	c.enter(now, Competing)
 }
 
-func (c *Controller[Link]) compete(now seam.Time, f finding, elapsed time.Duration) {
+func (c *Controller[Link]) compete(now seam.Time, f summary, elapsed time.Duration) {
 	t, used := &c.contest, c.used(now, usedShare)
 	sending := c.history.rate(now, longestSpan) * (1 - f.recent.share())
 	t.roundTrip += time.Duration(float64(f.roundTrip-t.roundTrip) * min(elapsed.Seconds()/(tripMemory*t.roundTrip).Seconds(), 1))
@@ -61,7 +61,7 @@ func (c *Controller[Link]) compete(now seam.Time, f finding, elapsed time.Durati
 			t.window = reliable.NewCubic(min(t.window.Window(), sending*t.roundTrip.Seconds()))
 		}
 		t.window.Cut(LeastRate * t.roundTrip.Seconds())
-		t.lostBytes, c.evidence.cutAt = 0, now
+		t.lostBytes, c.sampler.cutAt = 0, now
 	case used || c.rate < c.Capacity()/2 && !c.used(now, searchedShare):
 		t.window.Grow(elapsed, t.roundTrip)
 	}
@@ -72,15 +72,15 @@ func (c *Controller[Link]) compete(now seam.Time, f finding, elapsed time.Durati
 	case c.emptyFor(now) >= 2*max(aloneAfter, aloneTrips*f.roundTrip):
 		c.rejoin(now)
 	case age >= pauseEvery && c.used(now, pauseShare), age >= quietPauseEvery && pauseShare*sending > LeastRate:
-		c.rate, t.paused, c.emptySince, c.evidence.horizon = pauseShare*sending, testimony{}, 0, now
+		c.rate, t.paused, c.emptySince, c.sampler.horizon = pauseShare*sending, measurement{}, 0, now
 		c.enter(now, Pausing)
 	}
 }
 
-func (c *Controller[Link]) pause(now seam.Time, f finding) {
+func (c *Controller[Link]) pause(now seam.Time, f summary) {
 	first := &c.contest.paused
 	if first.sentAt == 0 {
-		*first = f.testimony
+		*first = f.measurement
 	}
 	switch drained := time.Duration(pauseDrain * float64(f.sentAt.Sub(first.sentAt))); {
 	case c.emptyFor(now) >= max(aloneAfter, aloneTrips*f.roundTrip):

@@ -28,19 +28,19 @@ type cut struct {
 	// The first estimate may have been too high, so the rate has been cut again.
 	repeated bool
 	// The first packet since. Zero: it has yet to be heard of.
-	first testimony
+	first measurement
 	// The range of the delays since.
 	least, most time.Duration
 }
 
-func (c *Controller[Link]) beginDraining(now seam.Time, f finding, carried float64) {
-	c.cut = cut{rate: c.rate, forLoss: f.queue <= longQueue && f.swell < someQueue, least: f.delay, most: f.delay}
+func (c *Controller[Link]) beginDraining(now seam.Time, f summary, carried float64) {
+	c.cut = cut{rate: c.rate, forLoss: f.queue <= longQueue && f.meanQueue < someQueue, least: f.delay, most: f.delay}
 	c.enter(now, Draining)
 	c.lower(now, f, carried)
 }
 
 // lower cuts the rate to less than the line has carried.
-func (c *Controller[Link]) lower(now seam.Time, f finding, carried float64) {
+func (c *Controller[Link]) lower(now seam.Time, f summary, carried float64) {
 	// Heavy loss hides how much got through, so an estimate that falls then is only getting better.
 	if c.heavy(f) || carried > yieldedShare*c.wholeLine || now.Sub(c.yieldedAt) > pauseEvery {
 		c.wholeLine, c.wholeRate, c.yielded, c.yieldedAt = carried, c.cut.rate, 0, now
@@ -52,19 +52,19 @@ func (c *Controller[Link]) lower(now seam.Time, f finding, carried float64) {
 		share = deepestCut // Only a loss that outlasts so deep a cut is surely not the node's doing.
 	}
 	c.line, c.rate, c.reached = carried, min(c.rate, share*carried), 0
-	c.cut.loss, c.cut.first = f.recent.share(), testimony{}
-	c.evidence.restart(now)
-	if c.evidence.horizon = now; c.yielded >= yieldedCuts {
+	c.cut.loss, c.cut.first = f.recent.share(), measurement{}
+	c.sampler.restart(now)
+	if c.sampler.horizon = now; c.yielded >= yieldedCuts {
 		c.challenge(now, f)
 	}
 }
 
-func (c *Controller[Link]) drain(now seam.Time, f finding) {
+func (c *Controller[Link]) drain(now seam.Time, f summary) {
 	k := &c.cut
 	if k.first.sentAt == 0 {
-		k.first = f.testimony
+		k.first = f.measurement
 	}
-	k.least, k.most, k.forLoss = min(k.least, f.delay), max(k.most, f.delay), k.forLoss && f.swell < someQueue
+	k.least, k.most, k.forLoss = min(k.least, f.delay), max(k.most, f.delay), k.forLoss && f.meanQueue < someQueue
 	elapsed, rise, loss := f.sentAt.Sub(k.first.sentAt), f.delay-k.first.delay, f.recent.share()
 	overdue := elapsed > drainTime+time.Duration(float64(k.first.delay)/(1-min(c.rate/c.line, mildestCut))) && f.queue > c.lastQueue-emptyQueue
 	switch {
@@ -81,7 +81,7 @@ func (c *Controller[Link]) drain(now seam.Time, f finding) {
 		c.enter(now, Following)
 	case overdue && k.most-k.least < longQueue && !c.losing(f):
 		// A delay that no cut moves is a longer route.
-		c.evidence.excuse(k.most)
+		c.sampler.excuse(k.most)
 		c.retract(now)
 	case overdue || elapsed >= shortestRound && (rise > longQueue || rise > -longQueue && c.losing(f)):
 		c.cutAgain(now, f, elapsed, max(rise, 0))
@@ -90,7 +90,7 @@ func (c *Controller[Link]) drain(now seam.Time, f finding) {
 
 // cutAgain goes by what has been sent since the cut, since what went before may have been lost. That would cure a queue of the
 // node's own, so one that outlasts it is a rival's.
-func (c *Controller[Link]) cutAgain(now seam.Time, f finding, elapsed, rise time.Duration) {
+func (c *Controller[Link]) cutAgain(now seam.Time, f summary, elapsed, rise time.Duration) {
 	carried := c.history.rate(f.sentAt, min(elapsed, longestSpan)) * (1 - f.recent.share()) * elapsed.Seconds() / (elapsed + rise).Seconds()
 	if !c.heavy(f) && (c.cut.repeated || carried < crowdedOut) {
 		c.challenge(now, f)
@@ -103,6 +103,6 @@ func (c *Controller[Link]) cutAgain(now seam.Time, f finding, elapsed, rise time
 // retract takes back a cut that has cured nothing.
 func (c *Controller[Link]) retract(now seam.Time) {
 	c.rate, c.line, c.yielded = c.cut.rate, 0, 0
-	c.evidence.restart(now)
+	c.sampler.restart(now)
 	c.enter(now, Searching)
 }

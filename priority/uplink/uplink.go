@@ -42,7 +42,7 @@ const (
 	usedShare, searchedShare = 0.75, 0.4
 	useSpan                  = 500 * time.Millisecond
 
-	// Pings for evidence take at most this share of the rate, at about so many bytes each.
+	// Pings for samples take at most this share of the rate, at about so many bytes each.
 	pingShare, pingSize = 0.03, 60
 )
 
@@ -73,7 +73,7 @@ type Controller[Link comparable] struct {
 	reached float64
 
 	history  history
-	evidence evidence[Link]
+	sampler  sampler[Link]
 	capacity capacity
 	judgedAt seam.Time
 	// Since when the queue has been empty, and the rate beyond the line's last. Zero: it is not.
@@ -125,27 +125,27 @@ func (c *Controller[Link]) Measured(now seam.Time, link Link, route Route, sampl
 	if sample.Queueing > emptyQueue {
 		known += c.history.gateWait(sample.SentAt)
 	}
-	if c.evidence.note(now, link, route, sample, known) > longQueue && !c.suspicious {
+	if c.sampler.note(now, link, route, sample, known) > longQueue && !c.suspicious {
 		c.suspicious = c.history.carried(sample.SentAt, sample.Queueing) > leastLine
 	}
 }
 
-// Testified reports whether a link has been heard in this round.
-func (c *Controller[Link]) Testified(link Link) bool {
-	w := c.evidence.byLink[link]
-	return w != nil && w.testified
+// Sampled reports whether a link has been heard in this round.
+func (c *Controller[Link]) Sampled(link Link) bool {
+	w := c.sampler.byLink[link]
+	return w != nil && w.sampled
 }
 
 // Review is called several times a second, with the number of links that make no Detour. It returns how many of those that
-// have not Testified should be pinged, since acknowledgements may be late, and what is relayed has none.
+// have not been Sampled should be pinged, since acknowledgements may be late, and what is relayed has none.
 func (c *Controller[Link]) Review(now seam.Time, links int) (pings int) {
-	if f, ok := c.evidence.conclude(now, links); ok {
+	if f, ok := c.sampler.conclude(now, links); ok {
 		c.judge(now, f)
 		c.judgedAt, c.lastQueue, c.suspicious = now, f.queue, false
 		c.rate = min(max(c.rate, LeastRate), c.ceiling)
 	}
 	wanted := c.suspicious && c.state < Competing || c.state == Draining || c.rate < c.ceiling && c.used(now, searchedShare)
-	if pings = c.evidence.missing(links); !wanted || pings <= 0 || now < c.pingAt || now == c.evidence.since && c.state != Draining {
+	if pings = c.sampler.missing(links); !wanted || pings <= 0 || now < c.pingAt || now == c.sampler.since && c.state != Draining {
 		return 0
 	}
 	c.pingAt = now.Add(max(time.Duration(float64(pings)*pingSize/(pingShare*c.rate)*float64(time.Second)), shortestRound))
@@ -160,7 +160,7 @@ func (c *Controller[Link]) enter(now seam.Time, state State) {
 	c.state, c.enteredAt, c.beyondSince = state, now, 0
 }
 
-func (c *Controller[Link]) judge(now seam.Time, f finding) {
+func (c *Controller[Link]) judge(now seam.Time, f summary) {
 	elapsed := min(now.Sub(c.judgedAt), longestRound)
 	if f.queue >= emptyQueue || c.overflows(f) {
 		c.emptySince = 0
@@ -188,7 +188,7 @@ func (c *Controller[Link]) judge(now seam.Time, f finding) {
 }
 
 // carried is what has got through the line, which is its rate if the trouble is the node's own doing.
-func (c *Controller[Link]) carried(now seam.Time, f finding) float64 {
+func (c *Controller[Link]) carried(now seam.Time, f summary) float64 {
 	if f.queue <= longQueue {
 		// Loss is then all that tells of the line, and it is of the latest packets.
 		until := now.Add(-f.roundTrip)
@@ -197,29 +197,29 @@ func (c *Controller[Link]) carried(now seam.Time, f finding) float64 {
 	return c.history.carried(f.sentAt, f.delay) * (1 - f.recent.share())
 }
 
-func (c *Controller[Link]) congested(f finding) bool { return f.queue > longQueue || c.losing(f) }
+func (c *Controller[Link]) congested(f summary) bool { return f.queue > longQueue || c.losing(f) }
 
 // losing reports whether more is lost than the paths explain.
-func (c *Controller[Link]) losing(f finding) bool {
+func (c *Controller[Link]) losing(f summary) bool {
 	// Neither loss is known exactly, and the paths' own not at all before some packets have gone.
 	plain := c.plain.share()
 	chance := 3*math.Sqrt(plain/max(f.recent.settled, 1)) + 3/max(c.plain.settled, curePackets)
 	return c.heavy(f) || c.overflows(f) && f.recent.lost >= fewestLost && f.commonLoss > plain+overflowLoss+chance
 }
 
-func (c *Controller[Link]) overflows(f finding) bool {
-	return f.round.lostBytes > 0 && f.swell >= someQueue
+func (c *Controller[Link]) overflows(f summary) bool {
+	return f.round.lostBytes > 0 && f.meanQueue >= someQueue
 }
 
 // heavy needs fewer packets to be sure if there is a queue too.
-func (c *Controller[Link]) heavy(f finding) bool {
+func (c *Controller[Link]) heavy(f summary) bool {
 	plain := c.plain.share() + 2*math.Sqrt(c.plain.lost)/max(c.plain.settled, curePackets)
-	return f.sureLoss > plain+policedLoss || f.swell > longQueue && f.recent.share() > plain+2*policedLoss
+	return f.sureLoss > plain+policedLoss || f.meanQueue > longQueue && f.recent.share() > plain+2*policedLoss
 }
 
 // notePlainLoss leaves out what is lost near the line's rate, which may be the node's own doing.
-func (c *Controller[Link]) notePlainLoss(f finding) {
-	below := c.line == 0 || f.swell < someQueue && c.history.rate(f.sentAt, useSpan) < c.line
+func (c *Controller[Link]) notePlainLoss(f summary) {
+	below := c.line == 0 || f.meanQueue < someQueue && c.history.rate(f.sentAt, useSpan) < c.line
 	if below && f.recent.share() < c.plain.share()+policedLoss {
 		most := max(c.plain.share(), likelyLoss)
 		c.plain = c.plain.plus(f.round)
@@ -230,7 +230,7 @@ func (c *Controller[Link]) notePlainLoss(f finding) {
 
 func (c *Controller[Link]) raise(now seam.Time, elapsed time.Duration) {
 	if c.state == Searching && c.used(now, searchedShare) {
-		c.rate, c.reached, c.evidence.horizon = 2*c.rate, 2*c.rate, now
+		c.rate, c.reached, c.sampler.horizon = 2*c.rate, 2*c.rate, now
 		return
 	}
 	gain := growth

@@ -72,8 +72,8 @@ func (e *Endpoint) dropPendingOf(peer session.PublicKey, theirs attempt) {
 
 func (e *Endpoint) readInitiation(now seam.Time, from path.Path, packet []byte) {
 	if !e.id.Addressed(packet) {
-		if e.load.disowns(now) {
-			e.queue(from, nil, e.id.Disown(packet, e.note))
+		if e.load.admitsMismatch(now) {
+			e.queue(from, nil, e.id.AnswerMismatch(packet, e.note))
 		}
 		return
 	}

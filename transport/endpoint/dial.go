@@ -60,7 +60,7 @@ type leg struct {
 	path       path.Path
 	startedAt  seam.Time
 	challenged bool
-	// Set once the peer there has disowned it.
+	// Set once the peer there has answered with one.
 	mismatch *Mismatch
 }
 
@@ -149,7 +149,7 @@ func (l *Link) repeatDial(now seam.Time) {
 func (l *Link) readReply(now seam.Time, s *slot, packet []byte) {
 	d := l.dial
 	g := d.legs[slices.IndexFunc(d.legs, func(g *leg) bool { return g.slot == s })]
-	if note, ok := g.Disowned(packet); ok && l.state == dialling && g.path.Hops() == 0 {
+	if note, ok := g.ReadMismatch(packet); ok && l.state == dialling && g.path.Hops() == 0 {
 		if g.mismatch = (&Mismatch{Note: note}); !slices.ContainsFunc(d.legs, func(g *leg) bool { return g.mismatch == nil }) {
 			l.fail(now, g.mismatch)
 		}

@@ -44,9 +44,9 @@ type Listener interface {
 type Packet struct {
 	To   path.Path
 	Data []byte
-	// Link is nil in an answer to a handshake. Cargo is as in reliable.Packet.
-	Link  *Link
-	Cargo int
+	// Link is nil in an answer to a handshake. Content is as in reliable.Packet.
+	Link    *Link
+	Content int
 }
 
 // An Endpoint is not safe for concurrent use.

@@ -238,7 +238,7 @@ func (l *Link) next(now seam.Time) (Packet, bool) {
 	if l.sentAt = now; packet.Asks && l.askedAt == 0 {
 		l.askedAt = now
 	}
-	return Packet{l.path, l.sending.Seal(e.sealed[:], packet.Number, packet.Data), l, packet.Cargo}, true
+	return Packet{l.path, l.sending.Seal(e.sealed[:], packet.Number, packet.Data), l, packet.Content}, true
 }
 
 // connListener passes on what a link receives, until that is closed.

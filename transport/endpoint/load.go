@@ -9,9 +9,9 @@ import (
 
 // load counts the initiations that have been read in the present second.
 type load struct {
-	until                      seam.Time
-	unproven, proven, disowned int
-	byAddress                  map[netip.Addr]int
+	until                        seam.Time
+	unproven, proven, mismatched int
+	byAddress                    map[netip.Addr]int
 }
 
 func (l *load) advance(now seam.Time) {
@@ -20,10 +20,10 @@ func (l *load) advance(now seam.Time) {
 	}
 }
 
-func (l *load) disowns(now seam.Time) bool {
+func (l *load) admitsMismatch(now seam.Time) bool {
 	l.advance(now)
-	l.disowned++
-	return l.disowned <= unprovenPerSecond
+	l.mismatched++
+	return l.mismatched <= unprovenPerSecond
 }
 
 func (l *load) admitsUnproven(now seam.Time) bool {

@@ -47,8 +47,8 @@ type Packet struct {
 	Data   []byte
 	// Asks says that the peer is to acknowledge it.
 	Asks bool
-	// Cargo is what most of it is: a Lane, Datagrams or Nothing.
-	Cargo int
+	// Content is what most of it is: a Lane, Datagrams or Nothing.
+	Content int
 }
 
 // What a packet may carry beside lanes.
@@ -105,9 +105,9 @@ func (c *Conn) Send(lane Lane, message []byte) (uint64, error) {
 	}
 }
 
-// Insure has what was last queued in the State lane go a second time, with the next packet that goes anyway, if it is small. Its
+// SendTwice has what was last queued in the State lane go a second time, with the next packet that goes anyway, if it is small. Its
 // loss then costs the time until that packet, and not a round trip and a half.
-func (c *Conn) Insure() { c.senders[State].insuring = true }
+func (c *Conn) SendTwice() { c.senders[State].nextTwice = true }
 
 // Progress describes a lane.
 func (c *Conn) Progress(lane Lane) Progress {
@@ -162,7 +162,7 @@ func (c *Conn) Ping() { c.pingDue = true }
 func (c *Conn) End(now seam.Time, buffer, farewell []byte) Packet {
 	h := c.header(now)
 	h.end = true
-	return Packet{Number: c.recovery.send(sentPacket{}), Data: append(h.append(buffer[:0]), farewell...), Cargo: Nothing}
+	return Packet{Number: c.recovery.send(sentPacket{}), Data: append(h.append(buffer[:0]), farewell...), Content: Nothing}
 }
 
 // Ends reports whether a packet is the peer's last.
@@ -220,14 +220,14 @@ func (c *Conn) Next(now seam.Time, buffer []byte) (Packet, bool) {
 	if !sending && now < c.acks.deadline() {
 		return Packet{}, false
 	}
-	sent, packet := sentPacket{at: now}, Packet{Data: c.header(now).append(buffer[:0]), Cargo: Nothing}
+	sent, packet := sentPacket{at: now}, Packet{Data: c.header(now).append(buffer[:0]), Content: Nothing}
 	if sending {
 		state := &c.senders[State]
-		insured := state.insured
-		state.insured = nil
+		redundant := state.redundant
+		state.redundant = nil
 		c.fill(&packet, &sent)
 		sent.wants = c.requestFor(&sent)
-		packet.Data = state.repeat(packet.Data, insured, &sent)
+		packet.Data = state.repeat(packet.Data, redundant, &sent)
 	}
 	c.pingDue = false
 	packet.Data[0] |= byte(sent.wants)
@@ -277,8 +277,8 @@ func (c *Conn) fill(packet *Packet, sent *sentPacket) {
 			} else {
 				packet.Data = c.senders[source].write(packet.Data, Lane(source), c.holds(source), sent)
 			}
-			if served[source] += len(packet.Data) - before; served[source] > served[packet.Cargo] {
-				packet.Cargo = source
+			if served[source] += len(packet.Data) - before; served[source] > served[packet.Content] {
+				packet.Content = source
 			}
 		}
 	}

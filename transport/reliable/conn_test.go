@@ -367,15 +367,15 @@ func FuzzReceive(f *testing.F) {
 	})
 }
 
-func TestAnInsuredMessageRidesTheNextPacketToo(t *testing.T) {
-	for size, insured := range map[int]bool{20: true, 2 * mostInsured: false} {
+func TestAMessageThatIsSentTwiceRidesTheNextPacketToo(t *testing.T) {
+	for size, redundant := range map[int]bool{20: true, 2 * largestRedundant: false} {
 		p := cleanPair(t)
 		p.a.dropNext = 1
 		p.send(State, make([]byte, size))
-		p.a.Insure()
+		p.a.SendTwice()
 		p.run(20 * time.Millisecond)
 		p.must(p.a.Post(p.now, nil, 0, false))
-		if p.run(delay + 5*time.Millisecond); len(p.b.messages[State]) > 0 != insured {
+		if p.run(delay + 5*time.Millisecond); len(p.b.messages[State]) > 0 != redundant {
 			t.Errorf("a lost message of %d bytes has come %d times with the next packet", size, len(p.b.messages[State]))
 		}
 		if p.run(time.Second); len(p.b.messages[State]) != 1 {

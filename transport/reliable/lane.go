@@ -41,8 +41,8 @@ const (
 	chunkWindow = 256
 	// A lane waits for the next packet rather than cut off less than this.
 	leastChunk = 64
-	// A larger chunk than this is not worth insuring.
-	mostInsured = 200
+	// A larger chunk than this is not worth sending twice.
+	largestRedundant = 200
 )
 
 // A chunk is a piece of a lane's bytes, in which each message follows its length. It goes again as it first went.
@@ -68,9 +68,9 @@ type laneSender struct {
 	backlog        int
 	delivered      uint64
 
-	// Whether the next chunk is insured, and those that are and have gone once.
-	insuring bool
-	insured  []*chunk
+	// Whether the next chunk is to go twice, and those that are to and have gone once.
+	nextTwice bool
+	redundant []*chunk
 }
 
 func (s *laneSender) queue(message []byte) (number uint64) {
@@ -122,16 +122,16 @@ func (s *laneSender) take(lane Lane, room int) *chunk {
 		s.ends, s.completed = s.ends[1:], s.completed+1
 	}
 	c.completes, s.unacknowledged = s.completed, append(s.unacknowledged, c)
-	if s.insuring && size <= mostInsured {
-		s.insured = append(s.insured, c)
+	if s.nextTwice && size <= largestRedundant {
+		s.redundant = append(s.redundant, c)
 	}
-	s.insuring = false
+	s.nextTwice = false
 	return c
 }
 
-// repeat adds insured chunks to a packet, as far as they are still unacknowledged and fit. Each has only this one chance.
-func (s *laneSender) repeat(packet []byte, insured []*chunk, sent *sentPacket) []byte {
-	for _, c := range insured {
+// repeat adds the chunks that go twice to a packet, as far as they are still unacknowledged and fit. Each has only this one chance.
+func (s *laneSender) repeat(packet []byte, redundant []*chunk, sent *sentPacket) []byte {
+	for _, c := range redundant {
 		if !c.acknowledged && len(c.data) <= roomIn(packet) && !slices.Contains(sent.chunks, c) {
 			packet = frame{source: int(c.lane), number: uint16(c.number), data: c.data}.append(packet)
 			sent.chunks = append(sent.chunks, c)

@@ -12,23 +12,23 @@ type Note [2]byte
 
 const mismatchSize = prefixSize + len(Note{}) + macSize
 
-// Disown answers an initiation that is not Addressed. The answer keeps no state, and is far smaller.
-func (id *Identity) Disown(packet []byte, note Note) []byte {
-	return disowning(id.public, packet[:len(packet)-macSize], note)
+// AnswerMismatch answers an initiation that is not Addressed. The answer keeps no state, and is far smaller.
+func (id *Identity) AnswerMismatch(packet []byte, note Note) []byte {
+	return mismatchPacket(id.public, packet[:len(packet)-macSize], note)
 }
 
-// Disowned reports whether the peer that was meant says that it has another prologue. Anyone who has seen the initiation
+// ReadMismatch reports whether the peer that was meant says that it has another prologue. Anyone who has seen the initiation
 // and knows that peer's key could have said so.
-func (h *Outgoing) Disowned(packet []byte) (Note, bool) {
+func (h *Outgoing) ReadMismatch(packet []byte) (Note, bool) {
 	if !is(Mismatch, packet) {
 		return Note{}, false
 	}
 	note := Note(packet[prefixSize:])
-	return note, hmac.Equal(packet, disowning(h.peer, h.packet, note))
+	return note, hmac.Equal(packet, mismatchPacket(h.peer, h.packet, note))
 }
 
-// disowning covers the whole initiation, so that the answer to one that was damaged on its way ends no dial.
-func disowning(by PublicKey, initiation []byte, note Note) []byte {
+// mismatchPacket covers the whole initiation, so that the answer to one that was damaged on its way ends no dial.
+func mismatchPacket(by PublicKey, initiation []byte, note Note) []byte {
 	key, packet := ident.Hash("session mismatch", by[:]), append(appendPrefix(nil, Mismatch, Index(initiation[1:])), note[:]...)
 	return append(packet, mac(key[:], slices.Concat(packet, initiation))...)
 }

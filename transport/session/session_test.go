@@ -224,12 +224,12 @@ func TestACookieProvesOneAddressForAWhile(t *testing.T) {
 func TestAMismatchIsBelievedOnlyWholeAndOfItsOwnInitiation(t *testing.T) {
 	a, b := identity(1), NewIdentity(keyNumbered(2), []byte("other"), [32]byte{})
 	outgoing, later := must(a.Initiate(b.Public(), Index{1}, nil)), must(a.Initiate(b.Public(), Index{1}, nil))
-	packet := b.Disown(outgoing.Packet(), Note{7, 1})
-	if note, ok := outgoing.Disowned(packet); !ok || note != (Note{7, 1}) || len(packet) >= len(outgoing.Packet()) {
+	packet := b.AnswerMismatch(outgoing.Packet(), Note{7, 1})
+	if note, ok := outgoing.ReadMismatch(packet); !ok || note != (Note{7, 1}) || len(packet) >= len(outgoing.Packet()) {
 		t.Errorf("it is believed: %v, with the note %v, in %d bytes", ok, note, len(packet))
 	}
-	for _, bad := range append(damaged(packet), identity(3).Disown(outgoing.Packet(), Note{}), b.Disown(later.Packet(), Note{})) {
-		if _, ok := outgoing.Disowned(bad); ok {
+	for _, bad := range append(damaged(packet), identity(3).AnswerMismatch(outgoing.Packet(), Note{}), b.AnswerMismatch(later.Packet(), Note{})) {
+		if _, ok := outgoing.ReadMismatch(bad); ok {
 			t.Errorf("%x is believed", bad)
 		}
 	}
@@ -249,8 +249,8 @@ func FuzzPackets(f *testing.F) {
 		_, _, opened := ofB.Open(nil, body, new(Window))
 		_, _, finishErr := outgoing.Finish(slices.Concat(body, mac(a.macKey[:], body)))
 		incoming, _ := b.Accept(slices.Concat(body, mac(b.macKey[:], body), make([]byte, macSize)))
-		_, disowned := outgoing.Disowned(body)
-		if opened || disowned || finishErr == nil || outgoing.TakeCookie(body) || incoming != nil && incoming.Peer != a.Public() {
+		_, mismatched := outgoing.ReadMismatch(body)
+		if opened || mismatched || finishErr == nil || outgoing.TakeCookie(body) || incoming != nil && incoming.Peer != a.Public() {
 			t.Error("a packet is taken that no peer has made")
 		}
 	})

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// With so many witnesses one cannot hide a queue, and two cannot make one up.
+	// With so many links one cannot hide a queue, and two cannot make one up.
 	quorum = 4
 	// A round waits this long for its quorum, and then makes do with two.
 	shortestRound, longestRound = 150 * time.Millisecond, 2500 * time.Millisecond
@@ -42,8 +42,8 @@ const (
 	Detour
 )
 
-// A witness is what one link has shown.
-type witness[Link comparable] struct {
+// A linkState holds what one link has shown.
+type linkState[Link comparable] struct {
 	link    Link
 	heardAt seam.Time
 	// The last delay, the step that led to it, and the mean size of the zigzags. A queue grows and drains, and jitter zigzags.
@@ -52,9 +52,9 @@ type witness[Link comparable] struct {
 	samples            int
 	// So much of the delay has proved to be the path's.
 	path time.Duration
-	// The quickest packet of this round, if it has testified.
-	best      testimony
-	testified bool
+	// The quickest packet of this round, if it has been sampled.
+	best    measurement
+	sampled bool
 	// Its packets of late, and of this round.
 	recent, round tally
 }
@@ -79,55 +79,55 @@ func (t tally) share() float64 { return t.lost / max(t.settled, 1) }
 // sure is the share that is lost beyond two standard deviations.
 func (t tally) sure() float64 { return max(t.lost-2*math.Sqrt(t.lost), 0) / max(t.settled, 1) }
 
-type testimony struct {
+type measurement struct {
 	sentAt seam.Time
 	// The queue is the delay less all that has another cause.
 	queue, delay, roundTrip time.Duration
 }
 
-// A finding is what most links have shown in one round.
-type finding struct {
-	testimony
+// A summary is what most links have shown in one round.
+type summary struct {
+	measurement
 	// The mean queue. It shows one that is shallow and restless, in which the quickest packets find a gap.
-	swell time.Duration
+	meanQueue time.Duration
 	// The packets of late and of this round, but for those of a link that loses far more than the rest.
 	recent, round tally
 	// The share of packets that all but the worst link lose, and surely lose.
 	commonLoss, sureLoss float64
 }
 
-// evidence gathers samples into rounds.
-type evidence[Link comparable] struct {
-	byLink    map[Link]*witness[Link]
-	witnesses []*witness[Link]
-	heard     []*witness[Link]
+// A sampler gathers samples into rounds.
+type sampler[Link comparable] struct {
+	byLink map[Link]*linkState[Link]
+	links  []*linkState[Link]
+	heard  []*linkState[Link]
 	// When the round began, and the rate was last cut. Packets from before the horizon tell nothing new of the queue, and those
 	// from before countFrom nothing of loss.
 	since, cutAt, horizon, countFrom seam.Time
 	tunnelled                        bool
 }
 
-func (e *evidence[Link]) witness(now seam.Time, link Link) *witness[Link] {
+func (e *sampler[Link]) stateOf(now seam.Time, link Link) *linkState[Link] {
 	w := e.byLink[link]
 	if w == nil {
 		if e.byLink == nil {
-			e.byLink = map[Link]*witness[Link]{}
+			e.byLink = map[Link]*linkState[Link]{}
 		}
-		w = &witness[Link]{link: link}
-		e.byLink[link], e.witnesses = w, append(e.witnesses, w)
+		w = &linkState[Link]{link: link}
+		e.byLink[link], e.links = w, append(e.links, w)
 	}
 	w.heardAt = now
 	return w
 }
 
 // note takes a sample, with the part of its delay that is known to be no queue, and returns the queue that it shows.
-func (e *evidence[Link]) note(now seam.Time, link Link, route Route, s reliable.Sample, known time.Duration) time.Duration {
-	w := e.witness(now, link)
+func (e *sampler[Link]) note(now seam.Time, link Link, route Route, s reliable.Sample, known time.Duration) time.Duration {
+	w := e.stateOf(now, link)
 	w.noteJitter(s.Queueing - known)
 	w.path = min(w.path, s.Queueing)
 	delay := s.Queueing - w.path
 	w.mean += (delay - known - w.mean) / time.Duration(min(w.samples, meanMemory))
-	t := testimony{s.SentAt, max(delay-known-min(jitterRange*w.jitter, mostJitter), 0), delay, s.RoundTrip}
+	t := measurement{s.SentAt, max(delay-known-min(jitterRange*w.jitter, mostJitter), 0), delay, s.RoundTrip}
 	if route == Detour {
 		return t.queue
 	}
@@ -144,15 +144,15 @@ func (e *evidence[Link]) note(now seam.Time, link Link, route Route, s reliable.
 	w.recent, w.round = w.recent.plus(packets), w.round.plus(packets)
 	switch {
 	case s.SentAt < e.horizon:
-	case !w.testified:
-		w.best, w.testified, e.heard = t, true, append(e.heard, w)
+	case !w.sampled:
+		w.best, w.sampled, e.heard = t, true, append(e.heard, w)
 	case t.queue <= w.best.queue:
 		w.best = t
 	}
 	return t.queue
 }
 
-func (w *witness[Link]) noteJitter(delay time.Duration) {
+func (w *linkState[Link]) noteJitter(delay time.Duration) {
 	step, zigzag := delay-w.last, time.Duration(0)
 	if (step < 0) != (w.step < 0) {
 		zigzag = min(step.Abs(), w.step.Abs(), mostJitter)
@@ -163,60 +163,60 @@ func (w *witness[Link]) noteJitter(delay time.Duration) {
 	w.last, w.step = delay, step
 }
 
-func (w *witness[Link]) swell() time.Duration { return w.mean - jitterMean*w.jitter }
+func (w *linkState[Link]) meanQueue() time.Duration { return w.mean - jitterMean*w.jitter }
 
-// missing is how many more of so many links must testify before the round can end.
-func (e *evidence[Link]) missing(links int) int { return max(min(quorum, links), 1) - len(e.heard) }
+// missing is how many more of so many links must be sampled before the round can end.
+func (e *sampler[Link]) missing(links int) int { return max(min(quorum, links), 1) - len(e.heard) }
 
-func (e *evidence[Link]) due(now seam.Time) bool {
+func (e *sampler[Link]) due(now seam.Time) bool {
 	return now.Sub(e.since) >= shortestRound && (!e.tunnelled || now.Sub(e.since) >= tunnelRound)
 }
 
-// conclude ends the round if it is time, and reports whether that has a finding.
-func (e *evidence[Link]) conclude(now seam.Time, links int) (f finding, ok bool) {
+// conclude ends the round if it is time, and reports whether that has a summary.
+func (e *sampler[Link]) conclude(now seam.Time, links int) (f summary, ok bool) {
 	missing := e.missing(links)
 	if !e.due(now) || missing > 0 && now.Sub(e.since) < longestRound {
 		return f, false
 	}
 	if ok = missing <= 0 || len(e.heard) >= 2; ok {
 		// Two links in three show at least this one's queue.
-		slices.SortStableFunc(e.heard, func(a, b *witness[Link]) int { return cmp.Compare(a.best.queue, b.best.queue) })
+		slices.SortStableFunc(e.heard, func(a, b *linkState[Link]) int { return cmp.Compare(a.best.queue, b.best.queue) })
 		f = e.losses()
-		f.testimony = e.heard[len(e.heard)/3].best
-		slices.SortStableFunc(e.heard, func(a, b *witness[Link]) int { return cmp.Compare(a.swell(), b.swell()) })
-		f.swell = e.heard[len(e.heard)/3].swell()
+		f.measurement = e.heard[len(e.heard)/3].best
+		slices.SortStableFunc(e.heard, func(a, b *linkState[Link]) int { return cmp.Compare(a.meanQueue(), b.meanQueue()) })
+		f.meanQueue = e.heard[len(e.heard)/3].meanQueue()
 		e.horizon = max(e.horizon, f.sentAt)
 	}
 	e.begin(now)
 	return f, ok
 }
 
-func (e *evidence[Link]) losses() (f finding) {
+func (e *sampler[Link]) losses() (f summary) {
 	var all tally
-	for _, w := range e.witnesses {
+	for _, w := range e.links {
 		all = all.plus(w.recent)
 	}
-	excess := func(w *witness[Link]) float64 { return w.recent.lost - all.share()*w.recent.settled }
-	worst := slices.MaxFunc(e.witnesses, func(a, b *witness[Link]) int { return cmp.Compare(excess(a), excess(b)) })
-	for _, w := range e.witnesses {
-		if w != worst || len(e.witnesses) == 1 {
+	excess := func(w *linkState[Link]) float64 { return w.recent.lost - all.share()*w.recent.settled }
+	worst := slices.MaxFunc(e.links, func(a, b *linkState[Link]) int { return cmp.Compare(excess(a), excess(b)) })
+	for _, w := range e.links {
+		if w != worst || len(e.links) == 1 {
 			f.recent, f.round = f.recent.plus(w.recent), f.round.plus(w.round)
 		}
 	}
-	if f.commonLoss, f.sureLoss = f.recent.share(), f.recent.sure(); len(e.witnesses) > 1 && worst.recent.sure() <= 2*f.recent.share() {
+	if f.commonLoss, f.sureLoss = f.recent.share(), f.recent.sure(); len(e.links) > 1 && worst.recent.sure() <= 2*f.recent.share() {
 		f.recent, f.round = f.recent.plus(worst.recent), f.round.plus(worst.round)
 	}
 	return f
 }
 
-func (e *evidence[Link]) begin(now seam.Time) {
+func (e *sampler[Link]) begin(now seam.Time) {
 	packets := 0.0
-	for _, w := range e.witnesses {
+	for _, w := range e.links {
 		packets += w.recent.settled
 	}
 	kept := max(math.Exp(-now.Sub(e.since).Seconds()/lossTime.Seconds()), lossPackets/max(packets, lossPackets))
-	e.witnesses = slices.DeleteFunc(e.witnesses, func(w *witness[Link]) bool {
-		w.recent, w.round, w.testified = w.recent.times(kept), tally{}, false
+	e.links = slices.DeleteFunc(e.links, func(w *linkState[Link]) bool {
+		w.recent, w.round, w.sampled = w.recent.times(kept), tally{}, false
 		gone := now.Sub(w.heardAt) > forgetAfter
 		if gone {
 			delete(e.byLink, w.link)
@@ -228,16 +228,16 @@ func (e *evidence[Link]) begin(now seam.Time) {
 }
 
 // restart sets aside the losses of all that was sent before a cut.
-func (e *evidence[Link]) restart(now seam.Time) {
+func (e *sampler[Link]) restart(now seam.Time) {
 	e.cutAt, e.countFrom = now, now
-	for _, w := range e.witnesses {
+	for _, w := range e.links {
 		w.recent = tally{}
 	}
 }
 
 // excuse takes so much of each link's delay for its path's, until the link shows less.
-func (e *evidence[Link]) excuse(delay time.Duration) {
-	for _, w := range e.witnesses {
+func (e *sampler[Link]) excuse(delay time.Duration) {
+	for _, w := range e.links {
 		w.path += delay
 	}
 }
