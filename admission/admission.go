@@ -1,4 +1,5 @@
-// Package admission spreads a closed world's bans, and has them enforced. It is an engine part, not public API.
+// Package admission spreads a closed world's bans and has them enforced, and settles which of two nodes with one key stays. It
+// is an engine part, not public API. It may import overlay, transport and the layers below those.
 //
 // A new ban floods over the links that are open. Two peers that meet compare digests, and fetch what they lack.
 package admission

@@ -1,5 +1,5 @@
-// Package discovery finds a node's first peers, and finds them again when it has lost them all. It is
-// an engine part, not public API.
+// Package discovery finds a node's first peers, and finds them again when it has lost them all. It also writes the node's own
+// peer list. It is an engine part, not public API. It may import transport and the layers below that.
 package discovery
 
 import (

@@ -3,7 +3,7 @@
 // It reads the node's UDP socket, and gives each packet to the core or to QUIC, on which libp2p runs the DHT. One goroutine,
 // the loop, calls the core. Whatever may block runs on another goroutine and posts its outcome to the loop.
 //
-// It is an engine part, not public API.
+// It is an engine part, not public API. It knows a core only through the seam, and imports only keep, proto and internal.
 package driver
 
 import (

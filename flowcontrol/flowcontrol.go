@@ -1,4 +1,5 @@
-// Package flowcontrol shares a node's downstream out among those who send to it. It is an engine part, not public API.
+// Package flowcontrol shares a node's downstream out among those who send to it. It is an engine part, not public API. It may
+// import transport and the layers below that.
 //
 // Every sender may have what it wants, up to one level, which is set so that the downstream is nearly full. Only
 // those who come near that level are told of it, and while the downstream has room nobody is.

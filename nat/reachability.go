@@ -1,5 +1,5 @@
-// Package nat finds out what stands between a node and its world, and how two peers get through it. It is
-// an engine part, not public API.
+// Package nat finds out what stands between a node and its world, and how two peers get through it. It is an engine part, not
+// public API. It may import peer, proto and internal.
 //
 // A router's mapping and its filtering are found apart. Observers say where they see the node, in their
 // hellos and by STUN, which shows the mapping. A dial-back shows the filtering.

@@ -1,5 +1,5 @@
-// Package overlay knows who serves a key, and keeps the directory of peers. It is an engine part,
-// not public API.
+// Package overlay knows who serves a key, and keeps the directory of peers and the boards. It is an engine part, not public
+// API. It may import transport and the layers below that.
 //
 // A DHT lookup takes as long as a dozen round trips and costs as much as hundreds of updates, so no
 // player waits for one. Answers come from a roster of the serving peers that this node has heard

@@ -1,4 +1,5 @@
-// Package priority decides what a node sends next, within its upstream. It is an engine part, not public API.
+// Package priority decides what a node sends next, within its upstream. It is an engine part, not public API. It may import
+// transport and the layers below that.
 //
 // A Budget counts wire bytes, and says how many of each kind may go now. A Scheduler gives the links their turns.
 // Poses are never queued: they wait with their owner, where later ones replace them.

@@ -1,4 +1,4 @@
-// Package proto holds the messages that peers exchange. It is an engine part, not public API.
+// Package proto holds the messages that peers exchange. It is an engine part, not public API. It imports only from internal.
 //
 // The messages are generated from the .proto files beside them by `go generate ./proto`.
 package proto

@@ -1,4 +1,5 @@
-// Package transport opens, keeps and closes a node's links. It is an engine part, not public API.
+// Package transport opens, keeps and closes a node's links. It is an engine part, not public API. It may import nat and the
+// layers below that.
 //
 // Package endpoint runs the handshakes, keys and acknowledgements. This one says who may have a link, finds a path to each
 // peer, and gives the links their turns. The parts above may send as soon as they have asked for a link, and learn through a

@@ -1,4 +1,5 @@
-// Package worldtime is the clock that a world's peers share. It is an engine part, not public API.
+// Package worldtime is the clock that a world's peers share. It is an engine part, not public API. It may import transport and
+// the layers below that.
 //
 // The founder starts it, and a newcomer takes it from the peer that lets it in. From then on each node compares it with one of its
 // peers now and then, and follows their mean, so no peer is the master and no wall clock counts. It never goes back: a node that

@@ -1,4 +1,5 @@
-// Package channel takes WebRTC data channels on a node's own UDP socket, with no signalling. It is an engine part, not public API.
+// Package channel takes WebRTC data channels on a node's own UDP socket, with no signalling. It is an engine part, not public
+// API. It imports only from internal.
 //
 // A page makes up the node's answer by itself, as in version 2 of libp2p's webrtc-direct. The node is the lite end of ICE and the
 // server of DTLS and SCTP, and reads one unordered stream that is never repeated.

@@ -1,4 +1,5 @@
-// Package keep reads and writes the files that a node keeps for its next start. It is an engine part, not public API.
+// Package keep reads and writes the files that a node keeps for its next start. It is an engine part, not public API. It
+// imports only ticket and internal.
 package keep
 
 import (

@@ -1,6 +1,6 @@
 // Package lan opens the UDP sockets by which gateways talk to simulators: unicast, broadcast or multicast.
 //
-// It is an engine part, not public API.
+// It is an engine part, not public API. It imports only from internal.
 package lan
 
 import (

@@ -2,7 +2,7 @@
 //
 // It waits only on channels and timers, so under testing/synctest it runs in virtual time.
 //
-// It is an engine part, not public API.
+// It is an engine part, not public API. It imports nothing of Throng's.
 package memnet
 
 import (

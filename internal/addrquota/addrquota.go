@@ -1,4 +1,5 @@
-// Package addrquota shares a server's places among network addresses, so that no one address can take them all.
+// Package addrquota shares a server's places among network addresses, so that no one address can take them all. It imports
+// nothing of Throng's.
 package addrquota
 
 import "net/netip"

@@ -1,4 +1,4 @@
-// Package baseline holds what has been released to a recorded list. It is for tests.
+// Package baseline holds what has been released to a recorded list. It is for tests. It imports nothing of Throng's.
 package baseline
 
 import (

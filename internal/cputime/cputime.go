@@ -1,4 +1,4 @@
-// Package cputime reads how much processor time the process has used.
+// Package cputime reads how much processor time the process has used. It imports nothing of Throng's.
 package cputime
 
 import "time"

@@ -1,4 +1,4 @@
-// Package failure holds the errors that the engine wraps and package facade documents.
+// Package failure holds the errors that the engine wraps and package facade documents. It imports nothing of Throng's.
 package failure
 
 import "errors"

@@ -1,5 +1,5 @@
-// Package gate is the token bucket and the queue that stand before a node's sockets. Both drivers use it, so that
-// they hold back and drop the same packets.
+// Package gate is the token bucket and the queue that stand before a node's sockets. All drivers use it, so that they hold back
+// and drop the same packets. It imports only from internal.
 package gate
 
 import (

@@ -1,4 +1,4 @@
-// Package geom is the arithmetic of positions and rotations.
+// Package geom is the arithmetic of positions and rotations. It imports nothing of Throng's.
 package geom
 
 import "math"

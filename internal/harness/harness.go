@@ -1,5 +1,5 @@
-// Package harness lets the simulator, the operator and tests make and examine nodes in ways that games cannot. Games
-// cannot import it, so it adds nothing to the API of package facade.
+// Package harness lets the simulator, the operator and tests make and examine nodes in ways that games cannot. Games cannot
+// import it, so it adds nothing to the API of package facade. It imports only from internal.
 package harness
 
 import (

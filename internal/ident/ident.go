@@ -1,4 +1,4 @@
-// Package ident names peers, worlds, entities and places in the DHT.
+// Package ident names peers, worlds, entities and places in the DHT. It imports nothing of Throng's.
 package ident
 
 import (

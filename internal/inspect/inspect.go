@@ -1,4 +1,4 @@
-// Package inspect holds what a core tells the simulator and other tools about its workings.
+// Package inspect holds what a core tells the simulator and other tools about its workings. It imports only from internal.
 package inspect
 
 import "time"

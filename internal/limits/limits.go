@@ -1,4 +1,4 @@
-// Package limits names every bound on what a game or a remote peer can make a node hold.
+// Package limits names every bound on what a game or a remote peer can make a node hold. It imports nothing of Throng's.
 package limits
 
 // What a game may give. A receiver drops whatever goes beyond these.

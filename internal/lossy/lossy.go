@@ -1,4 +1,5 @@
-// Package lossy is a wire in virtual time that delays, drops, repeats and reorders. It is for tests.
+// Package lossy is a wire in virtual time that delays, drops, repeats and reorders. It is for tests. It imports only from
+// internal.
 package lossy
 
 import (

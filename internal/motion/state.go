@@ -1,5 +1,5 @@
-// Package motion is dead reckoning: estimating how an entity moves, predicting it, packing the
-// prediction for the wire, and blending one prediction into the next.
+// Package motion is dead reckoning: estimating how an entity moves, predicting it, packing the prediction for the wire, and
+// blending one prediction into the next. It imports only from internal.
 package motion
 
 import (

@@ -1,4 +1,5 @@
-// Package newfile makes files that are whole or absent, private to their owner, and never take another's place.
+// Package newfile makes files that are whole or absent, private to their owner, and never take another's place. It imports
+// nothing of Throng's.
 package newfile
 
 import (

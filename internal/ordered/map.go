@@ -1,4 +1,4 @@
-// Package ordered provides a map that iterates the same way in every run, as the core must.
+// Package ordered provides a map that iterates the same way in every run, as the core must. It imports nothing of Throng's.
 package ordered
 
 import "iter"

@@ -1,4 +1,4 @@
-// Package origin reads lists of the web sites whose pages may connect.
+// Package origin reads lists of the web sites whose pages may connect. It imports only from internal.
 package origin
 
 import (

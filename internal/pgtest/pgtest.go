@@ -1,4 +1,4 @@
-// Package pgtest gives tests a place in the PostgreSQL server that .ci/postgres starts.
+// Package pgtest gives tests a place in the PostgreSQL server that .ci/postgres starts. It imports nothing of Throng's.
 package pgtest
 
 import (

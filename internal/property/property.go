@@ -1,5 +1,5 @@
-// Package property holds an entity's properties as sets that never change, so that a replica can
-// be kept, and two sets can be compared to find what to send or report.
+// Package property holds an entity's properties as sets that never change, so that a replica can be kept, and two sets can be
+// compared to find what to send or report. It imports only from internal.
 package property
 
 import (

@@ -1,4 +1,5 @@
-// Protogen turns the .proto files of the current folder into Go, with no tool but those in go.mod.
+// Protogen turns the .proto files of the current folder into Go, with no tool but those in go.mod. It imports nothing of
+// Throng's.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// Package scope tells how far an address is known.
+// Package scope tells how far an address is known. It imports nothing of Throng's.
 package scope
 
 import (

@@ -9,7 +9,7 @@ const (
 	SpentEvery = 80 * time.Millisecond
 	// LongWait is what a packet must have waited at the gate to count in Traffic.Delayed.
 	LongWait = 100 * time.Millisecond
-	// LargestPacket bounds what either driver brings to the gate at once, in wire bytes.
+	// LargestPacket bounds what any driver brings to the gate at once, in wire bytes.
 	LargestPacket = 1600
 )
 

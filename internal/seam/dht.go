@@ -7,7 +7,7 @@ import (
 	"github.com/throng/throng/internal/ident"
 )
 
-// What both drivers keep to in the DHT, which runs on QUIC connections of the driver's own among the peers that serve.
+// What all drivers keep to in the DHT, which runs on QUIC connections of the driver's own among the peers that serve.
 const (
 	// BucketSize and LookupConcurrency are Kademlia's k and α, small because every peer that a
 	// lookup asks may cost a QUIC handshake.

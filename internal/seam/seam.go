@@ -1,4 +1,4 @@
-// Package seam is the boundary between a peer's core, which decides, and a driver, which acts.
+// Package seam is the boundary between a peer's core, which decides, and a driver, which acts. It imports only from internal.
 //
 // A core has no goroutine, socket, lock or clock. It is given packets, and gives back packets and its next deadline. A driver
 // holds no policy: it moves those packets, fetches peer lists and walks the DHT.
@@ -48,7 +48,7 @@ func (t Time) Add(d time.Duration) Time { return t + Time(d) }
 // Sub returns the time since earlier.
 func (t Time) Sub(earlier Time) time.Duration { return time.Duration(t - earlier) }
 
-// What both drivers keep to, so that a core behaves alike on either.
+// What all drivers keep to, so that a core behaves alike on each.
 const (
 	// FlushTimeout bounds the time for which Close runs a core that does not linger.
 	FlushTimeout = time.Second

@@ -2,7 +2,7 @@ package seam
 
 import "time"
 
-// What both drivers keep to in tunnels.
+// What all drivers keep to in tunnels.
 const (
 	// TunnelTimeout bounds the opening of a tunnel.
 	TunnelTimeout = 4 * time.Second

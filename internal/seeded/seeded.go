@@ -1,5 +1,5 @@
-// Package seeded makes the property tests of whichever package imports it repeat from run to run. To try
-// other inputs, give `go test` the flag -rapid.seed=N, or 0 for a random seed.
+// Package seeded makes the property tests of whichever package imports it repeat from run to run. To try other inputs, give `go
+// test` the flag -rapid.seed=N, or 0 for a random seed. It imports nothing of Throng's.
 package seeded
 
 import (

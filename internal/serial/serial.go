@@ -1,4 +1,4 @@
-// Package serial restores counters that travel as their last 16 bits.
+// Package serial restores counters that travel as their last 16 bits. It imports nothing of Throng's.
 package serial
 
 // Expand returns the number with these last bits that is nearest to the one expected, as in RFC 9000, A.3.

@@ -1,5 +1,5 @@
-// Package story runs the tests that play on a virtual network on several seeds, and holds them to the list of known
-// failures. It is for tests.
+// Package story runs the tests that play on a virtual network on several seeds, and holds them to the list of known failures.
+// It is for tests. It imports nothing of Throng's.
 package story
 
 import (

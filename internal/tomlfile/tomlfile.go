@@ -1,4 +1,4 @@
-// Package tomlfile reads TOML that people write, and gives each error the line that it is about.
+// Package tomlfile reads TOML that people write, and gives each error the line that it is about. It imports only from internal.
 package tomlfile
 
 import (

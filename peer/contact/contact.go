@@ -1,6 +1,6 @@
 // Package contact signs and checks the records that say where a peer can be dialled.
 //
-// It is an engine part, not public API.
+// It is an engine part, not public API. It imports only proto and internal.
 package contact
 
 import (

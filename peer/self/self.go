@@ -1,6 +1,6 @@
 // Package self holds what all the parts of one node's core share.
 //
-// It is an engine part, not public API.
+// It is an engine part, not public API. It imports only contact, ticket and internal.
 package self
 
 import (

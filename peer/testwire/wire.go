@@ -1,7 +1,7 @@
 // Package testwire joins nodes' links in virtual time, for the tests of the parts below the engine.
 // Unlike the simulator it models no costs, and lets a test lose any packet.
 //
-// It is an engine part, not public API.
+// It is an engine part, not public API. It imports only contact, self and internal, so that the tests of transport can use it.
 package testwire
 
 import (

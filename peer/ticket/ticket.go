@@ -1,6 +1,6 @@
 // Package ticket reads and writes what a closed world's authority signs, and judges who may enter.
 //
-// It is an engine part, not public API.
+// It is an engine part, not public API. It imports only contact, proto and internal.
 package ticket
 
 import (

@@ -1,5 +1,5 @@
 // Package uplink finds how fast a node may send, from the queueing delay and the loss that its links measure. It is an engine
-// part, not public API.
+// part, not public API. It imports only reliable and the seam.
 //
 // Alone on its line, the node keeps the queue short, as LEDBAT and GCC do. Beside a program that fills the queue whatever the node
 // does, it takes the share of one TCP connection, as Copa does, and pauses now and then to see whether that is over.

@@ -1,5 +1,5 @@
-// Package endpoint runs all of a node's links on bare packets. It is given (time, source, bytes), and gives back
-// (destination, bytes) and its next deadline. It is an engine part, not public API.
+// Package endpoint runs all of a node's links on bare packets. It is given (time, source, bytes), and gives back (destination,
+// bytes) and its next deadline. It is an engine part, not public API. It imports only session, reliable, path and internal.
 //
 // It knows peers only by their session keys. Who may enter, where a peer is and what the messages mean are its Listener's.
 package endpoint

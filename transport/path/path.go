@@ -1,5 +1,5 @@
-// Package path says which way a link's packets go, and wraps those that pass through relays. It is an engine part, not
-// public API.
+// Package path says which way a link's packets go, and wraps those that pass through relays. It is an engine part, not public
+// API. It imports only from internal.
 //
 // A relay knows each of its peers by a random handle, and nothing of who talks to whom. A packet names the handles of its sender
 // and its receiver, so the way back follows from the packet alone.

@@ -1,5 +1,6 @@
 // Package reliable turns numbered packets into ordered messages and unreliable datagrams. One acknowledgement serves loss
-// recovery, receipts, the round trip, the peer's clock and keep-alive. It is an engine part, not public API.
+// recovery, receipts, the round trip, the peer's clock and keep-alive. It is an engine part, not public API. It imports only
+// from internal.
 //
 // It knows nothing of keys or addresses. Its caller gives it each of the peer's packets at most once.
 package reliable

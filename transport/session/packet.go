@@ -1,5 +1,5 @@
-// Package session makes and uses the keys of a link: a Noise IK handshake, and around it what WireGuard's paper adds. It is
-// an engine part, not public API.
+// Package session makes and uses the keys of a link: a Noise IK handshake, and around it what WireGuard's paper adds. It is an
+// engine part, not public API. It imports only from internal.
 //
 // It keeps no table of peers and no timer, reads no clock, and is handed its randomness. docs/links.md has the formats and
 // the threat model.
