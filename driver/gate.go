@@ -11,7 +11,8 @@ import (
 // longestDrain is how long the last packets may take to pass the gate, or a tunnel.
 const longestDrain = 500 * time.Millisecond
 
-// A socketGate stands before all of a node's sockets, and counts bytes as they pass.
+// A socketGate stands before all of a node's sockets, and counts bytes as they pass. It does not see TCP's repeats, DNS,
+// announcements on the LAN or requests to the router.
 type socketGate struct {
 	counter *trafficCounter
 	now     func() seam.Time

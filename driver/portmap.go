@@ -41,7 +41,7 @@ type router interface {
 	release(ctx context.Context) error
 }
 
-// A portMapper keeps a mapping at whichever router it finds.
+// A portMapper keeps a mapping of the UDP port at whichever router it finds. It speaks NAT-PMP and UPnP, and not PCP.
 type portMapper struct {
 	// finders are tried in order.
 	finders []func(context.Context) (router, error)

@@ -29,7 +29,7 @@ type upnpRouter struct {
 	service string
 	inside  netip.AddrPort
 	outside uint16
-	lease   time.Duration // Zero asks for a permanent mapping.
+	lease   time.Duration // Zero asks for a permanent mapping, which outlasts a crash.
 }
 
 func (r *upnpRouter) call(ctx context.Context, action string, arguments, results any) error {

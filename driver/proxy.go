@@ -30,7 +30,7 @@ var quotedString = regexp.MustCompile(`"(\\.|[^"\\])*"`)
 type proxies func(*url.URL) (*url.URL, error)
 
 // proxiesFromEnvironment lets either variable stand for both, since a player who has set one has
-// no other way out.
+// no other way out. Neither the system's settings nor a PAC script is read.
 func proxiesFromEnvironment() proxies {
 	config := httpproxy.FromEnvironment()
 	config.HTTPProxy, config.HTTPSProxy = cmp.Or(config.HTTPProxy, config.HTTPSProxy), cmp.Or(config.HTTPSProxy, config.HTTPProxy)

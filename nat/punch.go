@@ -50,7 +50,7 @@ func (p Pair) Punchable() []netip.AddrPort {
 	}
 	addrs := p.private()
 	ownIPv6 := slices.ContainsFunc(p.Own.Addrs, func(a netip.AddrPort) bool { return p.isPublic(a) && a.Addr().Is6() })
-	// A symmetric router sends from a port that no filter has been told to expect.
+	// A symmetric router sends from a port that no filter has been told to expect. Ports are not predicted.
 	ipv4 := p.Theirs.Reach == contact.Open || p.Theirs.Reach == contact.Filtered && p.Own.Reach != contact.Symmetric
 	for _, addr := range p.Theirs.Addrs {
 		if p.isPublic(addr) && (addr.Addr().Is4() && ipv4 || addr.Addr().Is6() && (ownIPv6 || p.Theirs.Reach == contact.Open)) {

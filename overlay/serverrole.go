@@ -54,7 +54,7 @@ func (o *Overlay) Founded(now seam.Time) {
 // Volunteer makes a node willing that was not.
 func (o *Overlay) Volunteer() { o.serverRole.willing = true }
 
-// Shed has a slow node serve only if it is the founder or the last resort.
+// Shed has a slow node serve only if it is the founder or the last resort, whose world may have nobody else.
 func (o *Overlay) Shed(on bool) { o.serverRole.shedding = on }
 
 // Entered tells the overlay which peer let the node in, at first or after it was cut off.

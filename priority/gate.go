@@ -14,6 +14,7 @@ const (
 	leastGateQueue = 2 * seam.LargestPacket
 )
 
+// gateFor has a burst of less than a packet below twice seam.LargestPacket, so one large packet may then exceed the ceiling.
 func gateFor(upstream int) seam.Gate {
 	burst := max(int(burstShare*float64(upstream)), min(seam.LargestPacket, upstream/2))
 	rate := upstream - burst

@@ -31,6 +31,7 @@ func (ls *Links) Limit(upstream int) {
 func (ls *Links) Room() int { return max(0, ls.capacity.kept-ls.capacity.own-ls.capacity.others) }
 
 // crowds reports whether a caller's address has its share of a table that is filling up. Keys are free, and addresses are not.
+// Once half of the table is taken, an address gets an eighth.
 func (ls *Links) crowds(from path.Path) bool {
 	if ls.links.Len() < limits.Links/2 || from.Addr.Addr().IsLoopback() {
 		return false

@@ -85,7 +85,8 @@ func (ls *Links) handleOf(link *Link) uint32 {
 	return uint32(c.handle)
 }
 
-// pass takes a packet for another peer. It must come along its sender's own path, and goes along its receiver's.
+// pass takes a packet for another peer. It must come along its sender's own path, and goes along its receiver's. The header is
+// not authenticated, so whoever knows a peer's handle and can forge its address can use up its share.
 func (ls *Links) pass(now seam.Time, from path.Path, hop path.Hop, packet []byte) {
 	r := &ls.relay
 	sender, receiver := r.clients[hop.Own], r.clients[hop.Peer]

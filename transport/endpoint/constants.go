@@ -22,6 +22,7 @@ const (
 	idleTimeout = 27 * time.Second
 
 	// Keys are replaced at this age, which bounds what stolen ones can read. Older ones open nothing, and a link with no others ends.
+	// WireGuard takes two minutes, but a node has hundreds of links.
 	rekeyAfter  = 10 * time.Minute
 	rejectAfter = rekeyAfter + 2*time.Minute
 )
@@ -39,9 +40,11 @@ const (
 	maxPending = 1024
 	// One is repeated no more often than an honest dial is.
 	maxRepeats = 16
-	// Beyond so many initiations in a second, their senders must prove their addresses. Each costs under a millisecond.
+	// Beyond so many initiations in a second, their senders must prove their addresses. Each costs under a millisecond. As many
+	// again are answered with a mismatch.
 	unprovenPerSecond = 100
-	// Of those that have, so many are read in a second: from one address, and from all.
+	// Of those that have, so many are read in a second: from one address, and from all. So it takes eight addresses
+	// to shut the others out.
 	provenPerAddress = 50
 	provenPerSecond  = 400
 )

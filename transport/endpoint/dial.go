@@ -201,7 +201,8 @@ func (l *Link) finishDial(now seam.Time, g *leg, theirs attempt, answer []byte) 
 	l.endpoint.listener.Opened(now, l, answer)
 }
 
-// move takes the path that a later handshake has proved.
+// move takes the path that a later handshake has proved. Nothing else moves a link, so a data packet with a forged source
+// redirects nothing.
 func (l *Link) move(now seam.Time, to path.Path, roundTrip time.Duration, byPeer bool) {
 	before := l.path
 	if l.path = to; to != before {

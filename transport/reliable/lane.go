@@ -37,7 +37,8 @@ type Progress struct {
 }
 
 const (
-	// A sender is at most this many chunks ahead of the first that is unacknowledged, which bounds what a receiver holds.
+	// A sender is at most this many chunks ahead of the first that is unacknowledged, which bounds what a receiver holds:
+	// with an unfinished message in each lane, 1.7 MB for a link.
 	chunkWindow = 256
 	// A lane waits for the next packet rather than cut off less than this.
 	leastChunk = 64

@@ -67,6 +67,7 @@ func (h *Outgoing) Finish(packet []byte) (keys *Keys, payload []byte, err error)
 }
 
 // An Incoming handshake has been read, and may be a replay. Only a packet that opens under its keys shows that it is not.
+// WireGuard adds a timestamp for that, but players' clocks are often wrong.
 type Incoming struct {
 	Peer    PublicKey
 	Payload []byte

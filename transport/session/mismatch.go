@@ -12,7 +12,8 @@ type Note [2]byte
 
 const mismatchSize = prefixSize + len(Note{}) + macSize
 
-// AnswerMismatch answers an initiation that is not Addressed. The answer keeps no state, and is far smaller.
+// AnswerMismatch answers an initiation that is not Addressed. WireGuard stays silent, but a player must be told that the world or
+// the version differs. The answer keeps no state, and is at most a sixth of the size.
 func (id *Identity) AnswerMismatch(packet []byte, note Note) []byte {
 	return mismatchPacket(id.public, packet[:len(packet)-macSize], note)
 }

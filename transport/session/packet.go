@@ -31,7 +31,7 @@ const (
 	dataHeader = prefixSize + 2
 )
 
-// The sizes of packets with no payload.
+// The sizes of packets with no payload. None is padded, since bytes are what a player is short of.
 const (
 	InitiationOverhead = prefixSize + keySize + keySize + tagSize + tagSize + 2*macSize
 	ResponseOverhead   = prefixSize + keySize + len(Index{}) + tagSize + macSize

@@ -13,6 +13,8 @@ import (
 // A PublicKey is a peer's lasting X25519 key. That is its Ed25519 key on the Montgomery curve (RFC 7748, 4.1), as in libsodium
 // and age, so whoever knows a peer's id can dial it. Two ids share each such point. The highest bit, which X25519 ignores and
 // the handshake's hash covers, is the id's own and tells them apart.
+//
+// Noise advises a key of its own. This assumes that using one secret for both curves weakens neither.
 type PublicKey [keySize]byte
 
 const signBit = 0x80
