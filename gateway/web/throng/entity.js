@@ -1,10 +1,11 @@
-/** @import {Peer} from "./peer.js" */
-/** @import {Data, Delivery, EntityConfig, Notice, PoseInit} from "./types.js" */
+/** @import {Data, Delivery, EntityConfig, Notice, PoseInit, Session} from "./types.js" */
 
-import { $adopt, $call, $closed, $enter, $forget, $halt, $named, $passesOn, $queueMove, $unseat } from "./keys.js";
 import { Replica } from "./replica.js";
-import { ThrongError, checked, encode, numbersOf, payloadOf, poseOf, unlessOffline } from "./values.js";
+import { ThrongError, checked, encode, messageOf, numbersOf, payloadOf, poseOf, unlessOffline } from "./values.js";
 
+// The keys of methods that are not for games.
+export const $adopt = Symbol(), $detach = Symbol(), $enter = Symbol(), $forget = Symbol(), $halt = Symbol(), $passesOn = Symbol();
+const $named = Symbol();
 // An entity that was moved within so many milliseconds is taken to be moved by the page's frames.
 const slowestFrame = 1000;
 
@@ -14,28 +15,28 @@ const slowestFrame = 1000;
  */
 export class Entity {
   #id = "";
-  #peer;
+  #session;
   #number;
   // These three hold only what a node has accepted, so that a refused change cannot spoil the next spawn.
   #config;
   #properties;
-  /** The calls that set its private properties and blobs. @type {Map<string, Record<string, unknown>>} */
+  /** The calls that set its private properties and blobs. @type {Map<string, object>} */
   #extras = new Map();
   #pose;
   #scene;
   #movedAt = -Infinity;
   #attached = false;
   // Counts attach and detach, of which the last holds.
-  #seatings = 0;
+  #attachments = 0;
   /** @type {Promise<unknown> | undefined} */
   #spawned;
   #announce = () => {};
   /** What it was like when it came from another peer. @type {Replica | undefined} */
   inherited;
 
-  /** Use Peer.spawn. @param {Peer} peer @param {number} number @param {EntityConfig} config */
-  constructor(peer, number, { pose = { position: {} }, properties = {}, ...config }) {
-    this.#peer = peer;
+  /** Use Peer.spawn. @param {Session} session @param {number} number @param {EntityConfig} config */
+  constructor(session, number, { pose = { position: {} }, properties = {}, ...config }) {
+    this.#session = session;
     this.#number = number;
     this.#config = config;
     this.#scene = config.scene ?? "";
@@ -53,7 +54,7 @@ export class Entity {
     return poseOf(this.#pose.length === 7 ? [...this.#pose.slice(0, 3), 0, 0, 0, ...this.#pose.slice(3)] : this.#pose);
   }
 
-  /** While it is, it stays on its seat, and move does nothing. */
+  /** While it is, it rides its parent, and move does nothing. */
   get attached() {
     return this.#attached;
   }
@@ -63,16 +64,16 @@ export class Entity {
     if (this.#attached) return;
     this.#pose = numbersOf(pose);
     this.#movedAt = performance.now();
-    this.#peer[$queueMove](this.#number, this.#pose);
+    this.#session.move(this.#number, this.#pose);
   }
 
   /** @param {PoseInit} pose @param {string} [scene] */
   async teleport(pose, scene = this.#scene) {
     this.#pose = numbersOf(pose);
     this.#scene = scene;
-    this.#peer[$queueMove](this.#number, undefined);
+    this.#session.move(this.#number);
     try {
-      await this.#peer[$call]({ op: "teleport", entity: this.#number, scene, pose: this.#pose }, { lasting: true });
+      await this.#session.call({ op: "teleport", entity: this.#number, scene, pose: this.#pose }, { lasting: true });
       this.#config.scene = scene;
     } catch (error) {
       if (this.#scene === scene) this.#scene = this.#config.scene ?? "";
@@ -82,7 +83,7 @@ export class Entity {
 
   /** @param {number} interest */
   async setInterest(interest) {
-    await this.#peer[$call]({ op: "interest", entity: this.#number, interest }, { lasting: true, key: `interest ${this.#number}` });
+    await this.#session.call({ op: "interest", entity: this.#number, interest }, { lasting: true, key: `interest ${this.#number}` });
     this.#config.interest = interest;
   }
 
@@ -102,50 +103,49 @@ export class Entity {
 
   /** Sends an event to the peers that see it, or to those within a distance. @param {string} name @param {Data} [data] @param {Delivery & {within?: number}} [delivery] */
   async emit(name, data = "", delivery = {}) {
-    const { unreliable, within } = checked("a delivery", delivery, ["unreliable", "within"]);
-    await this.#peer[$call]({ op: "emit", entity: this.#number, name, ...payloadOf(data), unreliable, within });
+    await this.#session.call({ op: "emit", entity: this.#number, ...messageOf(name, data, delivery, "within") });
   }
 
-  /** Seats it on another entity, at a pose in that one's own axes. @param {Replica | Entity} parent @param {PoseInit} [pose] */
+  /** Attaches it to another entity, at a pose in that one's own axes. @param {Replica | Entity} parent @param {PoseInit} [pose] */
   async attach(parent, pose = { position: {} }) {
-    const turn = ++this.#seatings, target = parent.id || (await idOf(parent));
-    if (turn !== this.#seatings) return;
-    await this.#peer[$call]({ op: "attach", entity: this.#number, pose: numbersOf(pose), target });
-    if (turn === this.#seatings) this.#attached = true;
+    const turn = ++this.#attachments, target = parent.id || (await idOf(parent));
+    if (turn !== this.#attachments) return;
+    await this.#session.call({ op: "attach", entity: this.#number, pose: numbersOf(pose), target });
+    if (turn === this.#attachments) this.#attached = true;
   }
 
   async detach() {
-    this.#seatings++;
+    this.#attachments++;
     this.#attached = false;
-    await this.#peer[$call]({ op: "detach", entity: this.#number });
+    await this.#session.call({ op: "detach", entity: this.#number });
   }
 
   /** @param {boolean} claimable */
   async setClaimable(claimable) {
-    await this.#peer[$call]({ op: "claimable", entity: this.#number, claimable }, { lasting: true });
+    await this.#session.call({ op: "claimable", entity: this.#number, claimable }, { lasting: true });
     this.#config.claimable = claimable;
   }
 
   /** Hands it to a peer that accepts gifts, and resolves once that has it. @param {string} peer */
   async give(peer) {
-    await this.#peer[$call]({ op: "give", entity: this.#number, peer });
+    await this.#session.call({ op: "give", entity: this.#number, peer });
   }
 
   /** Chats to the peers that see the entity. @param {string} text */
   async say(text) {
-    await this.#peer[$call]({ op: "say", entity: this.#number, text });
+    await this.#session.call({ op: "say", entity: this.#number, text });
   }
 
   async despawn() {
-    const done = this.#peer.id && this.#peer[$call]({ op: "despawn", entity: this.#number }).catch(unlessOffline);
-    this.#peer[$forget](this.#number);
+    const done = this.#session.id && this.#session.call({ op: "despawn", entity: this.#number }).catch(unlessOffline);
+    this.#session.mirror.forget(this.#number);
     await done;
     this[$forget]();
   }
 
   /** @param {{name: string, op: string, peers?: string[]} & Record<string, unknown>} call */
   async #store(call) {
-    await this.#peer[$call](call, { lasting: true, key: `set ${this.#number} ${call.name}` });
+    await this.#session.call(call, { lasting: true, key: `set ${this.#number} ${call.name}` });
     this.#properties.delete(call.name);
     if (call.peers || call.op === "blob") this.#extras.set(call.name, call);
     else this.#extras.delete(call.name);
@@ -155,8 +155,8 @@ export class Entity {
     const fields = (/** @type {"data" | "value"} */ field) =>
       Object.fromEntries([...this.#properties].filter(([, payload]) => field in payload).map(([name, payload]) => [name, payload[field]]));
     const spawn = { op: "spawn", entity: this.#number, ...this.#config, pose: this.#pose, properties: fields("data"), values: fields("value") };
-    const spawned = this.#peer[$call](spawn).then(({ id = "" }) => (this.#id = id)).finally(() => this.#announce());
-    await Promise.all([spawned, ...[...this.#extras.values()].map((call) => this.#peer[$call](call))]);
+    const spawned = this.#session.call(spawn).then(({ id = "" }) => (this.#id = id)).finally(() => this.#announce());
+    await Promise.all([spawned, ...[...this.#extras.values()].map((call) => this.#session.call(call))]);
   }
 
   /** @param {Notice} notice */
@@ -171,7 +171,7 @@ export class Entity {
     if (performance.now() - this.#movedAt > slowestFrame) return;
     const hasRotation = this.#pose.length > 6;
     this.#pose = [...this.#pose.slice(0, 3), 0, 0, 0, ...(hasRotation ? this.#pose.slice(-4) : [])];
-    this.#peer[$queueMove](this.#number, this.#pose);
+    this.#session.move(this.#number, this.#pose);
   }
 
   [$forget]() {
@@ -180,13 +180,13 @@ export class Entity {
     this.#announce();
   }
 
-  [$unseat]() {
+  [$detach]() {
     this.#attached = false;
   }
 
   /** Resolves once its spawn has been answered, or cut off. */
   [$named]() {
-    if (this.#peer[$closed] || !this.#peer.entities.includes(this)) return undefined;
+    if (this.#session.closed || !this.#session.mirror.entities.has(this.#number)) return undefined;
     return (this.#spawned ??= new Promise((resolve) => (this.#announce = () => resolve((this.#spawned = undefined)))));
   }
 

@@ -1,8 +1,8 @@
 /** @import {Bytes, Notice, Pose, Value} from "./types.js" */
 
-import { $change, $update } from "./keys.js";
 import { decode, poseOf, textOf, valueOf } from "./values.js";
 
+export const $change = Symbol(), $update = Symbol();
 // A replica glides to a new pose, unless that is further off than it could travel in jumpAfter.
 const glide = 100, jumpAfter = 500;
 

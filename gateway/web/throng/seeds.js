@@ -3,7 +3,7 @@
 const peersPath = "/throng/peers", tunnelProtocol = "throng.2";
 const maxPeerList = 64 << 10, maxWaiting = 256 << 10, recordHeader = 2;
 // In milliseconds.
-const patience = 4_000, heartbeat = 5_000;
+const timeout = 4_000, heartbeat = 5_000;
 const base58 = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz";
 const multiaddr = /^\/ip([46])\/([\da-f.:]+)\/udp\/(\d+)\/quic-v1\/p2p\/(12D3KooW[1-9A-HJ-NP-Za-km-z]{44})$/i;
 
@@ -37,7 +37,7 @@ export async function fetchSeed(seed) {
   if (key) return { key, addresses: at(url.hostname) };
   if (isBarred(url)) throw new Error("a page from HTTPS needs a seed's https:// URL, or its multiaddr");
 
-  const response = await fetch(url, { signal: AbortSignal.timeout(patience), credentials: "omit", cache: "no-store" }).catch(() => {
+  const response = await fetch(url, { signal: AbortSignal.timeout(timeout), credentials: "omit", cache: "no-store" }).catch(() => {
     throw new Error(`it does not answer, or does not take pages from ${location.origin}`);
   });
   if (!response.ok || !response.body) throw new Error(`the server answered HTTP ${response.status} instead of a peer list`);
@@ -66,7 +66,7 @@ export function openTunnel(seed, tell, deliver) {
   const socket = list && socketTo(list);
   const write = (/** @type {Uint8Array} */ message) => socket?.readyState === WebSocket.OPEN && socket.bufferedAmount < maxWaiting && socket.send(message);
   const beating = setInterval(() => write(new Uint8Array()), heartbeat);
-  let silence = setTimeout(() => fail(socket ? "the tunnel does not open" : "a page from HTTPS needs a tunnel with TLS"), socket ? patience : 0);
+  let silence = setTimeout(() => fail(socket ? "the tunnel does not open" : "a page from HTTPS needs a tunnel with TLS"), socket ? timeout : 0);
 
   function close() {
     clearTimeout(silence);
@@ -80,7 +80,7 @@ export function openTunnel(seed, tell, deliver) {
   }
   function heard() {
     clearTimeout(silence);
-    silence = setTimeout(() => fail("the tunnel's server has fallen silent"), patience);
+    silence = setTimeout(() => fail("the tunnel's server has fallen silent"), timeout);
   }
 
   if (socket) {

@@ -81,7 +81,7 @@
 
 /**
  * @typedef {object} Outgoing A call that waits for its turn or its answer.
- * @property {Record<string, unknown>} call
+ * @property {object} call
  * @property {string} [key] A later call with the same key replaces it.
  * @property {boolean} [lasting] It waits for the next connection if this one is lost.
  * @property {{resolve: (notice: Notice) => void, reject: (error: Error) => void}[]} callers
@@ -133,6 +133,7 @@
  * @property {() => void} close Its listener hears no more.
  */
 
+/** @typedef {import("./session.js").Session} Session */
 /** @typedef {{frame: (frame: Frame) => void, lost: (reason: string, final: boolean) => void}} ConnectionListener */
 
 export {};

@@ -76,6 +76,11 @@ export function payloadOf(data) {
   return { value: toJSON(data instanceof Typed ? data.value : (data ?? undefined), 0) };
 }
 
+/** @param {string} name @param {Data} data @param {object} delivery @param {string[]} more */
+export function messageOf(name, data, delivery, ...more) {
+  return { name, ...checked("a delivery", delivery, ["unreliable", ...more]), ...payloadOf(data) };
+}
+
 /** @param {unknown} value @param {number} depth @returns {unknown} */
 function toJSON(value, depth) {
   if (value === null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value)) return value;
