@@ -141,6 +141,8 @@ func (s *File) scan(table Table, cursor *bbolt.Cursor, prefix, from []byte, visi
 // Gather implements Reader.
 func (s *File) Gather(table Table, prefixes [][]byte, most int, visit func(prefix int, key, value []byte)) error {
 	return s.read(table, func(cursor *bbolt.Cursor) error {
+		s.prefetch(cursor.Bucket(), prefixes)
+		defer s.unmap(cursor.Bucket().Tx())
 		for i, prefix := range prefixes {
 			left := most
 			err := s.scan(table, cursor, prefix, prefix, func(key, value []byte) bool {

@@ -20,12 +20,10 @@ func (s *File) Health() error {
 	if err := s.checkFile(); err != nil {
 		return err
 	}
-	if s.Size() > largeSize {
-		_ = s.view(func(tx *bbolt.Tx) error { // The mapping stays meanwhile.
-			unmapPages(s.db.Info().Data, tx.Size())
-			return nil
-		})
-	}
+	_ = s.view(func(tx *bbolt.Tx) error { // The mapping stays meanwhile.
+		s.unmap(tx)
+		return nil
+	})
 	refused := s.refused.Load()
 	if free, known := freeBytes(s.file); known && free < uint64(max(refused, leastRoom)) {
 		return fmt.Errorf("its disk is full, with %d bytes free", free)

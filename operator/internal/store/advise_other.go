@@ -3,3 +3,5 @@
 package store
 
 func unmapPages(uintptr, int64) {}
+
+func readAhead(uintptr, uint64) {}
