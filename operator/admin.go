@@ -19,6 +19,7 @@ import (
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/internal/harness"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/operator/daemon"
 	"github.com/throng/throng/operator/worldfile"
 	"github.com/throng/throng/peer/ticket"
 )
@@ -152,29 +153,16 @@ func (a *Admin) backup(w http.ResponseWriter, _ *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
-	out := &patientWriter{to: w}
+	out := &daemon.SteadyWriter{ResponseWriter: w, Timeout: adminPatience}
 	err := a.operator.Backup(out)
 	if err == nil {
-		a.config.Logger.Info("backup taken", "bytes", out.written)
+		a.config.Logger.Info("backup taken", "bytes", out.Written)
 		return
 	}
-	if a.config.Logger.Warn("backup failed", "error", err); out.written > 0 {
+	if a.config.Logger.Warn("backup failed", "error", err); out.Written > 0 {
 		panic(http.ErrAbortHandler) // Half a backup must not end like a whole one.
 	}
 	http.Error(w, err.Error(), http.StatusServiceUnavailable)
-}
-
-// A patientWriter lets a long answer take its time, for as long as the client keeps reading.
-type patientWriter struct {
-	to      http.ResponseWriter
-	written int
-}
-
-func (p *patientWriter) Write(b []byte) (int, error) {
-	_ = http.NewResponseController(p.to).SetWriteDeadline(time.Now().Add(adminPatience)) // Write says the same.
-	n, err := p.to.Write(b)
-	p.written += n
-	return n, err
 }
 
 func (a *Admin) listBans(w http.ResponseWriter, _ *http.Request) {

@@ -1,10 +1,14 @@
 package main
 
 import (
+	"io"
+	"log/slog"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestAWebPortInUseIsAClearError(t *testing.T) {
@@ -53,4 +57,26 @@ func TestOneAddressCannotHoldAllConnections(t *testing.T) {
 	connect(2, true)
 	hook(first, http.StateClosed)
 	connect(1, true)
+}
+
+func TestALongDownloadIsNotCutOff(t *testing.T) {
+	const part, parts = 32 << 10, 3
+	server := httptest.NewUnstartedServer(nil)
+	server.Config = webServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		for range parts {
+			_, _ = w.Write(make([]byte, part))
+			time.Sleep(2 * server.Config.WriteTimeout)
+		}
+	}), slog.New(slog.DiscardHandler))
+	server.Config.WriteTimeout = 20 * time.Millisecond
+	server.Start()
+	defer server.Close()
+	answer, err := server.Client().Get(server.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = answer.Body.Close() }()
+	if size, err := io.Copy(io.Discard, answer.Body); size != part*parts || err != nil {
+		t.Errorf("%d bytes came: %v", size, err)
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/throng/throng/internal/addrquota"
+	"github.com/throng/throng/operator/daemon"
 	"github.com/throng/throng/operator/worldfile"
 )
 
@@ -36,12 +37,19 @@ func listenWeb(flag, addr string) (net.Listener, error) {
 
 // serveWeb serves until the function that it returns is called.
 func serveWeb(listener net.Listener, handler http.Handler, log *slog.Logger) (stop func()) {
-	server := &http.Server{
-		Handler: handler, ReadTimeout: webPatience, WriteTimeout: webPatience, MaxHeaderBytes: webHeaderSize,
-		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug), ConnState: shareConnections(webConnections),
-	}
+	server := webServer(handler, log)
 	go func() { _ = server.Serve(netutil.LimitListener(listener, webConnections)) }() // It ends with Close.
 	return func() { _ = server.Close() }
+}
+
+func webServer(handler http.Handler, log *slog.Logger) *http.Server {
+	return &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			handler.ServeHTTP(&daemon.SteadyWriter{ResponseWriter: w, Timeout: webPatience}, r)
+		}),
+		ReadTimeout: webPatience, WriteTimeout: webPatience, MaxHeaderBytes: webHeaderSize,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug), ConnState: shareConnections(webConnections),
+	}
 }
 
 // shareConnections returns a hook that hangs up on an address which has its share of the connections already. One that
