@@ -115,16 +115,21 @@ func (f *globeFlags) run(command *cobra.Command, log *slog.Logger, start func(*f
 	}
 	log.Info("bridging", append([]any{"world", config.World, "addr", node.Addr()}, b.details...)...)
 	if _, err = fmt.Fprintln(command.OutOrStdout(), node.Addr()); err == nil {
-		b.attend(command.Context(), &daemon.Monitor{Node: node, Log: log, TicketFile: f.ticketFile})
+		err = b.attend(command.Context(), &daemon.Monitor{Node: node, Log: log, TicketFile: f.ticketFile})
 	}
 	return err
 }
 
-func (b *bridge) attend(ctx context.Context, monitor *daemon.Monitor) {
+// attend returns an error if another peer has the key.
+func (b *bridge) attend(ctx context.Context, monitor *daemon.Monitor) error {
+	defer b.close()
 	warned := false
 	for steps, counts := time.Tick(b.stepEvery), time.Tick(countsEvery); ; {
 		select {
 		case <-steps:
+			if monitor.Ousted() {
+				return facade.ErrKeyInUse
+			}
 			if b.step(); !warned && b.otherFrame() {
 				warned = true
 				monitor.Log.Warn("another gateway has another --origin or --up, so its entities are left out; give all gateways of a world the same")
@@ -134,8 +139,7 @@ func (b *bridge) attend(ctx context.Context, monitor *daemon.Monitor) {
 			monitor.Log.Info("status", b.counts()...)
 		case <-ctx.Done():
 			monitor.Log.Info("leaving", b.counts()...)
-			b.close()
-			return
+			return nil
 		}
 	}
 }

@@ -97,6 +97,14 @@ func (m *Monitor) Run(ctx context.Context) error {
 	}
 }
 
+// Ousted reports whether the node has left its world for another with its key. It is for a program that polls the node itself,
+// and has not closed it.
+func (m *Monitor) Ousted() bool {
+	left := true
+	harness.Of(m.Node).Do(func(seam.Time, *engine.Engine) { left = false })
+	return left
+}
+
 func (m *Monitor) logNetwork() {
 	c := m.Node.Connectivity()
 	if c.NAT == facade.NATUnknown || c.NAT == m.logged.NAT && c.Addr.Addr() == m.logged.Addr.Addr() {
