@@ -185,3 +185,26 @@ func TestOnlyARefusalIsShownToThePage(t *testing.T) {
 	p = s.dial(http.Header{"Cookie": {"a=b"}})
 	p.expectClose(websocket.CloseTryAgainLater, "could not join")
 }
+
+func TestClaimsThatAreUnderWayCountTowardsTheLimit(t *testing.T) {
+	s := newStage(t, Config{MaxEntities: 2})
+	p := s.open()
+	p.call(spawnOne)
+	var claims []string
+	for range 3 {
+		ball, err := s.native.Spawn(facade.EntityConfig{Claimable: true})
+		must(t, err)
+		p.await("appeared")
+		claims = append(claims, fmt.Sprintf(`{"call":1,"op":"claim","target":"%s"}`, ball.ID()))
+	}
+	for _, claim := range claims {
+		must(t, p.conn.WriteMessage(websocket.TextMessage, []byte(claim)))
+	}
+	codes := map[string]int{}
+	for range claims {
+		codes[p.await("done failed").Code]++
+	}
+	if codes[""] != 1 || codes["too-large"] != 2 {
+		t.Errorf("the claims have ended in %v", codes)
+	}
+}

@@ -24,8 +24,15 @@ func (s *Session) remove(id facade.EntityID) uint32 {
 	return s.numbers[id]
 }
 
-func (s *Session) checkRoom() error {
-	if len(s.entities) >= s.config.MaxEntities {
+// checkRoom counts the claims that are under way too, but for one of the entity that is claimed again.
+func (s *Session) checkRoom(claimed facade.EntityID) error {
+	count := len(s.entities)
+	for what := range s.waiting {
+		if id, ok := what.(handOver); ok && facade.EntityID(id) != claimed && s.numbers[facade.EntityID(id)] == 0 {
+			count++
+		}
+	}
+	if count >= s.config.MaxEntities {
 		return fmt.Errorf("%w: this page may have at most %d entities", facade.ErrTooLarge, s.config.MaxEntities)
 	}
 	return nil
@@ -35,7 +42,7 @@ func (s *Session) spawn(m *call, answer *Notice) error {
 	if m.Entity == 0 || s.entities[m.Entity] != nil {
 		return fmt.Errorf("%w: give the entity a number above 0 that is not in use", facade.ErrInvalid)
 	}
-	if err := s.checkRoom(); err != nil {
+	if err := s.checkRoom(facade.EntityID{}); err != nil {
 		return err
 	}
 	entity, err := s.node.Spawn(facade.EntityConfig{
@@ -50,7 +57,7 @@ func (s *Session) spawn(m *call, answer *Notice) error {
 }
 
 func (s *Session) claim(m *call) error {
-	err := s.checkRoom()
+	err := s.checkRoom(m.Target)
 	if err == nil && m.Pose != nil {
 		err = s.node.ClaimWith(m.Target, m.pose())
 	} else if err == nil {
