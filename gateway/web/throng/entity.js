@@ -147,7 +147,7 @@ export class Entity {
   async #store(call) {
     await this.#session.call(call, { lasting: true, key: `set ${this.#number} ${call.name}` });
     this.#properties.delete(call.name);
-    if (call.peers || call.op === "blob") this.#extras.set(call.name, call);
+    if (call.data !== null && (call.peers || call.op === "blob")) this.#extras.set(call.name, call);
     else this.#extras.delete(call.name);
   }
 
