@@ -1,8 +1,6 @@
 package operator
 
 import (
-	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/throng/throng/internal/seam"
@@ -53,14 +51,8 @@ func (o *Operator) nextJob() seam.Time {
 
 // loadClockSteps never lets the steady clock start before a receipt, as it would on a machine that boots with a wrong date.
 func (o *Operator) loadClockSteps(s store.Reader, now seam.Time) error {
-	stored, err := s.Get(store.Facts, stepsKey)
-	if err != nil {
+	if err := readFact(s, stepsKey, &o.steps.stored); err != nil {
 		return err
-	}
-	if stored != nil {
-		if err := json.Unmarshal(stored, &o.steps.stored); err != nil {
-			return fmt.Errorf("%w: %w", ErrDamaged, err)
-		}
 	}
 	o.steps.atStart = o.steps.stored
 	_, logged, err := s.Last(store.ReceiptLog)

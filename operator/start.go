@@ -47,7 +47,7 @@ func (o *Operator) start() error {
 	own.Start = o.wall(now).Unix()
 
 	opened, err := own.openStore(&o.config, func(s store.Reader) error {
-		return errors.Join(own.follow(s), o.loadCensus(s), o.receipts.load(s), o.loadEntities(s, now), o.loadClockSteps(s, now), o.loadTasks(s, now), o.loadBans(s))
+		return errors.Join(own.follow(s), readFact(s, censusKey, &o.census), o.receipts.load(s), o.loadEntities(s, now), o.loadClockSteps(s, now), o.loadTasks(s, now), o.loadBans(s))
 	})
 	if err != nil {
 		return err
@@ -114,15 +114,23 @@ func (o *Operator) startServing() {
 
 // readFacts returns nil for a store that no operator has opened.
 func readFacts(s store.Reader) (*facts, error) {
-	stored, err := s.Get(store.Facts, factsKey)
-	if stored == nil {
+	var f *facts
+	if err := readFact(s, factsKey, &f); err != nil {
 		return nil, err
 	}
-	var f facts
-	if err := json.Unmarshal(stored, &f); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+	return f, nil
+}
+
+// readFact leaves the value as it is if the store has none.
+func readFact(s store.Reader, key []byte, value any) error {
+	stored, err := s.Get(store.Facts, key)
+	if stored == nil {
+		return err
 	}
-	return &f, nil
+	if err := json.Unmarshal(stored, value); err != nil {
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return nil
 }
 
 func (f *facts) save(s store.Store, location string) error {

@@ -2,7 +2,6 @@ package operator
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -148,17 +147,6 @@ func (b *batch) file(change staticChange, kind string) {
 func kindPrefix(kind string) []byte { return append([]byte{byte(len(kind))}, kind...) }
 
 func idAtEnd(key []byte) static.ID { return static.ID(key[len(key)-len(static.ID{}):]) }
-
-func (o *Operator) loadCensus(s store.Reader) error {
-	stored, err := s.Get(store.Facts, censusKey)
-	if stored == nil {
-		return err
-	}
-	if err := json.Unmarshal(stored, &o.census); err != nil {
-		return fmt.Errorf("%w: %w", ErrDamaged, err)
-	}
-	return nil
-}
 
 // recut moves the static entities to their tiles if the world's cell size has changed. It can be cut off, and done again.
 func (o *Operator) recut(s store.Store) error {

@@ -47,7 +47,6 @@ namespace Throng
         [DllImport(Library)] internal static extern Status throng_parse_entity(byte* text, EntityId* id);
         [DllImport(Library)] internal static extern Status throng_encode(NativeValue value, NativeValue* raw);
         [DllImport(Library)] internal static extern Status throng_decode(NativeValue raw, ValueKind type, NativeValue* value);
-        [DllImport(Library)] internal static extern Status throng_join(NativeConfig* config, ulong* node);
         [DllImport(Library)] internal static extern Status throng_join_start(NativeConfig* config, ulong* joining);
         [DllImport(Library)] internal static extern Status throng_join_finish(ulong joining, double timeout, ulong* node);
         [DllImport(Library)] internal static extern Status throng_join_cancel(ulong joining);
@@ -70,8 +69,6 @@ namespace Throng
         [DllImport(Library)] internal static extern Status throng_explain(ulong node, EntityId* id);
         [DllImport(Library)] internal static extern Status throng_spawn(ulong node, NativeEntityConfig* config, ulong* entity);
         [DllImport(Library)] internal static extern Status throng_despawn(ulong entity);
-        [DllImport(Library)] internal static extern Status throng_entities(ulong node, ulong* entities, UIntPtr capacity, UIntPtr* count);
-        [DllImport(Library)] internal static extern Status throng_find_entity(ulong node, EntityId* id, ulong* entity);
         [DllImport(Library)] internal static extern Status throng_describe_entity(ulong entity, NativeReplica* state);
         [DllImport(Library)] internal static extern Status throng_ready(ulong entity, byte* ready);
         [DllImport(Library)] internal static extern Status throng_sees(ulong entity, NativeReplica* replicas, UIntPtr capacity, UIntPtr* count);

@@ -123,7 +123,6 @@ throng_value event_value(call *c, const throng_event *e) {
         {"replica", describes ? replica_value(c, &e->replica) : throng_none()},
         {"pose", places ? throng_bytes(&e->replica.pose, sizeof e->replica.pose) : throng_none()},
         {"id", entity_id_value(c, &e->id)},
-        {"other", entity_id_value(c, &e->other)},
         {"peer", peer_value(c, &e->peer)},
         {"entity", throng_int((int64_t)e->entity.handle)},
         {"name", throng_text(e->name)},

@@ -30,8 +30,8 @@ const (
 const (
 	// DefaultWalkers are just enough for a crowd to gossip, even after a crash.
 	DefaultWalkers = 36
-	// MaxWalkers is about what two cores can run.
-	MaxWalkers  = 100
+	// maxWalkers is about what two cores can run.
+	maxWalkers  = 100
 	maxVisitors = 16
 	stepEvery   = 100 * time.Millisecond
 	// The seed tunnels for some walkers, and lets all in at once.
@@ -84,8 +84,8 @@ type member struct {
 
 // Start returns once the seed is up. The walkers then join.
 func Start(ctx context.Context, config Config) (*Demo, error) {
-	if config.Walkers < 1 || config.Walkers > MaxWalkers {
-		return nil, fmt.Errorf("%w number of peers %d: give from 1 to %d", facade.ErrInvalid, config.Walkers, MaxWalkers)
+	if config.Walkers < 1 || config.Walkers > maxWalkers {
+		return nil, fmt.Errorf("%w number of peers %d: give from 1 to %d", facade.ErrInvalid, config.Walkers, maxWalkers)
 	}
 	d := &Demo{log: config.Logger, started: time.Now(), plan: newPlan(rand.New(rand.NewPCG(config.Seed, 0))), judge: newJudge(), stale: true}
 	d.diary.orphans = map[string]bool{}

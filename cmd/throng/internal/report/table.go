@@ -28,12 +28,7 @@ func Table(results ...sim.Result) string {
 		}
 	}
 	heading := fmt.Sprintf("%s, seed %d: %s", first.Scenario, first.Network.Seed, settingsOf(first))
-	return grid(heading, "network", networks, measuresOf(results), func(m sim.Measure) (cells []string) {
-		for _, r := range results {
-			cells = append(cells, formatValue(r.Value(m.Key), m.Unit))
-		}
-		return cells
-	}) + workerTable(first.Workers) + lateness(results[len(results)-1])
+	return grid(heading, "network", networks, measuresOf(results), valuesOf(results)) + workerTable(first.Workers) + lateness(results[len(results)-1])
 }
 
 // Sweep has a column for each size, method and tier. With several seeds, each has a table of its own instead, with the spread.
@@ -45,12 +40,7 @@ func Sweep(results []sim.Result) string {
 			labels = append(labels, v.label)
 		}
 		heading := fmt.Sprintf("%s, seed %d: %s", results[0].Scenario, results[0].Network.Seed, conditionsOf(results[0]))
-		return grid(heading, networkOf(results[0]), labels, measuresOf(results), func(m sim.Measure) (cells []string) {
-			for _, r := range results {
-				cells = append(cells, formatValue(r.Value(m.Key), m.Unit))
-			}
-			return cells
-		})
+		return grid(heading, networkOf(results[0]), labels, measuresOf(results), valuesOf(results))
 	}
 	var tables []string
 	for _, v := range variants {
@@ -61,6 +51,15 @@ func Sweep(results []sim.Result) string {
 		}))
 	}
 	return strings.Join(tables, "\n")
+}
+
+func valuesOf(results []sim.Result) func(sim.Measure) []string {
+	return func(m sim.Measure) (cells []string) {
+		for _, r := range results {
+			cells = append(cells, formatValue(r.Value(m.Key), m.Unit))
+		}
+		return cells
+	}
 }
 
 func (v variant) seeds() string {

@@ -14,10 +14,10 @@ import (
 	"github.com/throng/throng/operator/internal/store"
 )
 
-// A holder counts up its lease's beats. A standby takes over once it has seen them stand still for LeaseTime by its own clock,
+// A holder counts up its lease's beats. A standby takes over once it has seen them stand still for leaseTime by its own clock,
 // so no two clocks have to agree. Safety rests on neither: see Store.Commit.
 const (
-	LeaseTime = 3 * time.Second
+	leaseTime = 3 * time.Second
 	beatEvery = 500 * time.Millisecond
 	lookEvery = 200 * time.Millisecond
 )
@@ -25,7 +25,7 @@ const (
 // ErrFenced is why a store is lost to its holder.
 var ErrFenced = fmt.Errorf("%w: another process has taken the store over, or the database has been set back", failure.ErrKeyInUse)
 
-var errLapsed = fmt.Errorf("%w (it has not answered for %v)", store.ErrUnavailable, LeaseTime)
+var errLapsed = fmt.Errorf("%w (it has not answered for %v)", store.ErrUnavailable, leaseTime)
 
 func newHolder() string { return "throng-" + rand.Text() }
 
@@ -36,11 +36,11 @@ func (d *Database) Take(ctx context.Context, busy func(error) error) (*Store, er
 	var since time.Time
 	witnessed := false
 	for look := time.Tick(lookEvery); ; {
-		step, cancel := context.WithTimeout(ctx, LeaseTime)
+		step, cancel := context.WithTimeout(ctx, leaseTime)
 		found, err := d.find(step, d.pool)
 		switch {
 		case err != nil:
-		case found.holder == "" || found == last && time.Since(since) >= LeaseTime:
+		case found.holder == "" || found == last && time.Since(since) >= leaseTime:
 			var s *Store
 			if s, err = d.seize(step, found); s != nil {
 				cancel()
@@ -115,7 +115,7 @@ type lease struct {
 func (l *lease) renew(sentAt time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.until, l.err = sentAt.Add(LeaseTime), nil; l.lapse != nil && l.lapse.Stop() {
+	if l.until, l.err = sentAt.Add(leaseTime), nil; l.lapse != nil && l.lapse.Stop() {
 		l.lapse.Reset(time.Until(l.until))
 		return
 	}
@@ -139,7 +139,7 @@ func (l *lease) current() (context.Context, error) {
 }
 
 func (s *Store) beat(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, LeaseTime)
+	ctx, cancel := context.WithTimeout(ctx, leaseTime)
 	defer cancel()
 	var size int64
 	sentAt := time.Now()

@@ -61,14 +61,7 @@ func New(network *virtual.Network, seed uint64, tuning harness.Tuning) *Fleet {
 // Join starts a node with a public address. Unless config has seeds, it joins through the running
 // nodes of its world that play with its version, or founds a world if there are none.
 func (f *Fleet) Join(config facade.Config) (Member, error) {
-	return f.JoinBehind(virtual.Public, config)
-}
-
-// JoinBehind is Join for a node behind a router.
-func (f *Fleet) JoinBehind(nat virtual.NAT, config facade.Config) (Member, error) {
-	link := virtual.HomeLink(config.Upstream, config.Downstream)
-	link.NAT = nat
-	return f.JoinOn(link, config)
+	return f.JoinOn(virtual.HomeLink(config.Upstream, config.Downstream), config)
 }
 
 // JoinOn is Join for a node on any link.

@@ -17,7 +17,7 @@ func TestSeedsAreHostsThatCanBeCalled(t *testing.T) {
 	f := New(network, 1, harness.Tuning{})
 	var hosts []*virtual.Host
 	for _, kind := range []virtual.NAT{virtual.Public, virtual.Symmetric, virtual.ProxyOnly, virtual.FullCone, virtual.PortRestricted} {
-		member, err := f.JoinBehind(kind, facade.Config{World: "w"})
+		member, err := joinBehind(f, kind, facade.Config{World: "w"})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -39,4 +39,10 @@ func TestSeedsAreHostsThatCanBeCalled(t *testing.T) {
 	expect(3)
 	network.Crash(hosts[3])
 	expect(1)
+}
+
+func joinBehind(f *Fleet, nat virtual.NAT, config facade.Config) (Member, error) {
+	link := virtual.HomeLink(config.Upstream, config.Downstream)
+	link.NAT = nat
+	return f.JoinOn(link, config)
 }

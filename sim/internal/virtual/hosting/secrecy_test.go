@@ -66,7 +66,7 @@ func TestWhatIsForTwoPeersIsInNoPacketThatAThirdCanOpen(t *testing.T) {
 	var avatars []*facade.Entity
 	for i := range 12 {
 		// The owner and one of its audience need a relay.
-		member, err := fleet.JoinBehind(map[int]virtual.NAT{1: virtual.Symmetric, 11: virtual.Symmetric}[i], facade.Config{World: "test"})
+		member, err := joinBehind(fleet, map[int]virtual.NAT{1: virtual.Symmetric, 11: virtual.Symmetric}[i], facade.Config{World: "test"})
 		must(t, err)
 		avatar, err := member.Node.Spawn(facade.EntityConfig{Pose: facade.Pose{Position: facade.Vec{X: 5 * float64(i)}}, Interest: 100, Lasting: i == 1})
 		must(t, err)
