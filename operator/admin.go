@@ -28,7 +28,7 @@ const (
 	adminConnections = 64
 	adminRequestSize = 16 << 10
 	// A client that takes longer to send its request, or to take a part of an answer, is dropped.
-	adminPatience = 10 * time.Second
+	adminTimeout = 10 * time.Second
 )
 
 // AdminConfig says where the admin routes listen, and who may use them.
@@ -93,7 +93,7 @@ func serveAdmin(a *Admin) (*Admin, error) {
 	routes.Handle("POST /bans", a.access.shared(a.active(a.ban)))
 	a.server = &http.Server{
 		Handler: http.MaxBytesHandler(routes, adminRequestSize), MaxHeaderBytes: adminRequestSize,
-		ReadTimeout: adminPatience, WriteTimeout: adminPatience, ErrorLog: slog.NewLogLogger(config.Logger.Handler(), slog.LevelDebug),
+		ReadTimeout: adminTimeout, WriteTimeout: adminTimeout, ErrorLog: slog.NewLogLogger(config.Logger.Handler(), slog.LevelDebug),
 	}
 	go func() { _ = a.server.Serve(netutil.LimitListener(listener, adminConnections)) }() // It ends with Close.
 	return a, nil
@@ -153,7 +153,7 @@ func (a *Admin) backup(w http.ResponseWriter, _ *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
-	out := &daemon.SteadyWriter{ResponseWriter: w, Timeout: adminPatience}
+	out := &daemon.SteadyWriter{ResponseWriter: w, Timeout: adminTimeout}
 	err := a.operator.Backup(out)
 	if err == nil {
 		a.config.Logger.Info("backup taken", "bytes", out.Written)

@@ -37,15 +37,15 @@ func Restore(backup, location string) error {
 	if err := checkLocation(location); err != nil {
 		return err
 	}
-	vet := func(store.Reader) error { return nil }
+	validate := func(store.Reader) error { return nil }
 	if !postgres.Named(location) {
 		if marked, err := readMarker(location + markerSuffix); err != nil {
 			return err
 		} else if marked != nil {
-			vet = marked.mayRestore
+			validate = marked.mayRestore
 		}
 	}
-	return restore(backup, location, vet)
+	return restore(backup, location, validate)
 }
 
 // RestoreFor is Restore for the operator of a throng.toml, and returns the [StoreName]. It refuses a backup of another
@@ -58,14 +58,14 @@ func RestoreFor(backup, settings string) (name string, err error) {
 	return StoreName(location), restore(backup, location, own.mayRestore)
 }
 
-func restore(backup, location string, vet func(store.Reader) error) error {
+func restore(backup, location string, validate func(store.Reader) error) error {
 	if postgres.Named(backup) {
 		return fmt.Errorf("%w: a backup is a file; to take a store out of a database, move it", facade.ErrInvalid)
 	}
 	if postgres.Named(location) {
-		return restoreToDatabase(backup, location, vet)
+		return restoreToDatabase(backup, location, validate)
 	}
-	if err := store.Check(backup, vet); err != nil {
+	if err := store.Check(backup, validate); err != nil {
 		return err
 	}
 	file, err := os.Open(backup)
@@ -76,10 +76,10 @@ func restore(backup, location string, vet func(store.Reader) error) error {
 	return notOverwritten(location, store.Copy(location, file))
 }
 
-func restoreToDatabase(backup, location string, vet func(store.Reader) error) (copyErr error) {
+func restoreToDatabase(backup, location string, validate func(store.Reader) error) (copyErr error) {
 	err := store.Check(backup, func(from store.Reader) error {
 		stored, err := readFacts(from)
-		if err = errors.Join(err, vet(from)); err != nil {
+		if err = errors.Join(err, validate(from)); err != nil {
 			return err
 		} else if stored == nil {
 			return fmt.Errorf("%w: no operator has used it", facade.ErrInvalid)

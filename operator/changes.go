@@ -25,9 +25,9 @@ type changes struct {
 	callbacks []func()
 
 	// What Operator.settle has made of a whole batch.
-	settled bool
-	statics []staticChange
-	census  census
+	settled      bool
+	statics      []staticChange
+	staticTotals staticTotals
 }
 
 type event struct {

@@ -52,7 +52,7 @@ func (o *Operator) newID() (id ident.EntityID) {
 
 // keep takes the transaction's own copy of a record.
 func (tx *Tx) keep(id ident.EntityID, r *record) (err error) {
-	if !r.busy && r.restless() {
+	if !r.busy && r.mustStayAwake() {
 		err = tx.wake(r)
 	}
 	if err == nil {

@@ -19,7 +19,7 @@ const tilesAtOnce, searchesAtOnce = 512, 64
 
 // openKeeper has players follow the operator, once it has an entity that is static or may be soon.
 func (o *Operator) openKeeper(now seam.Time, e *engine.Engine) {
-	if o.keeper == nil && o.serving && (o.census.Count > 0 || o.entities.Len() > o.busy) {
+	if o.keeper == nil && o.serving && (o.staticTotals.Count > 0 || o.entities.Len() > o.busy) {
 		o.keeper = static.Keep(now, e.Statics(), uint64(o.facts.Start)<<generationBits)
 	}
 }
@@ -58,10 +58,10 @@ func (b *batch) shownLast(id ident.EntityID) *record {
 	return b.entities.Get(id)
 }
 
-// usher sends an entity that has just been placed to the players nearby.
-func (o *Operator) usher(now seam.Time, e *engine.Engine, id ident.EntityID, r *record, woken map[ident.EntityID]static.Key) {
+// pushToFollowers sends an entity that has just been placed to the players nearby.
+func (o *Operator) pushToFollowers(now seam.Time, e *engine.Engine, id ident.EntityID, r *record, woken map[ident.EntityID]static.Key) {
 	if live := e.Replicator().Original(id); live != nil && o.keeper != nil {
-		here := static.KeyOf(&r.blueprint, o.census.CellSize)
+		here := static.KeyOf(&r.blueprint, o.staticTotals.CellSize)
 		links := o.keeper.Followers(here)
 		if before, ok := woken[id]; ok && before != here {
 			links = append(links, o.keeper.Followers(before)...)

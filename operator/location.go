@@ -30,17 +30,17 @@ func inStore(location string, err error) error {
 	return fmt.Errorf("store %s: %w", StoreName(location), err)
 }
 
-// openStore lets vet see the store before anything is written, and perhaps refuse it.
-func (o owner) openStore(c *Config, vet func(store.Reader) error) (store.Store, error) {
+// openStore lets validate see the store before anything is written, and perhaps refuse it.
+func (o owner) openStore(c *Config, validate func(store.Reader) error) (store.Store, error) {
 	if c.database != nil {
-		return c.database, inStore(c.Store, vet(c.database))
+		return c.database, inStore(c.Store, validate(c.database))
 	}
 	if _, err := os.Lstat(c.Store); errors.Is(err, fs.ErrNotExist) {
 		if err := o.startEmpty(c, func() error { return store.Create(c.Store) }); err != nil {
 			return nil, err
 		}
 	}
-	return store.Open(c.Store, vet)
+	return store.Open(c.Store, validate)
 }
 
 func (o owner) startEmpty(c *Config, create func() error) error {
@@ -91,8 +91,8 @@ func giveUp(why error) error {
 	return fmt.Errorf("%w: %w", facade.ErrUnreachable, why)
 }
 
-// create makes a store of another's records, or with nil an empty one. Vet reads them back first, unless it is nil.
-func create(location string, operator facade.PeerID, from store.Reader, vet func(store.Reader) error) error {
+// create makes a store of another's records, or with nil an empty one. Validate reads them back first, unless it is nil.
+func create(location string, operator facade.PeerID, from store.Reader, validate func(store.Reader) error) error {
 	switch {
 	case postgres.Named(location):
 		database, err := postgres.Dial(location, operator.String())
@@ -100,11 +100,11 @@ func create(location string, operator facade.PeerID, from store.Reader, vet func
 			return err
 		}
 		defer database.Close()
-		return notOverwritten(location, inStore(location, database.Create(context.Background(), from, vet)))
+		return notOverwritten(location, inStore(location, database.Create(context.Background(), from, validate)))
 	case from == nil:
 		return notOverwritten(location, store.Create(location))
 	}
-	return notOverwritten(location, store.Build(location, from, vet))
+	return notOverwritten(location, store.Build(location, from, validate))
 }
 
 func notOverwritten(location string, err error) error {

@@ -25,7 +25,7 @@ func (tx *Tx) record(id ident.EntityID) *record {
 		return tx.changes.entities.Get(id)
 	case tx.earlier.entities.Has(id):
 		return tx.earlier.entities.Get(id)
-	case o.entities.Has(id) || o.census.Count == 0 || id.Creator != ident.PeerID(o.facts.Peer):
+	case o.entities.Has(id) || o.staticTotals.Count == 0 || id.Creator != ident.PeerID(o.facts.Peer):
 		return o.entities.Get(id)
 	case tx.found[id] != nil:
 		return tx.found[id]
@@ -47,7 +47,7 @@ func (tx *Tx) find(id ident.EntityID, stored []byte) {
 	if len(tx.found) >= mostFound {
 		clear(tx.found)
 	}
-	r.home = new(static.KeyOf(&r.blueprint, tx.operator.census.CellSize))
+	r.home = new(static.KeyOf(&r.blueprint, tx.operator.staticTotals.CellSize))
 	put(&tx.found, id, r)
 }
 
@@ -113,7 +113,7 @@ func (tx *Tx) inMemory(kind string) (found []Entity, changed map[ident.EntityID]
 // staticPage reads its entities in one round trip.
 func (tx *Tx) staticPage(prefix, from string, skip map[ident.EntityID]bool) (found []Entity, next string) {
 	o := tx.operator
-	if o.census.Count == 0 {
+	if o.staticTotals.Count == 0 {
 		return nil, ""
 	}
 	page, next := tx.page(store.StaticKinds, prefix, from)

@@ -98,9 +98,9 @@ type Operator struct {
 	unplaced []ident.EntityID
 	placeAt  seam.Time
 	// How many of them count towards MaxEntities, and when to look for those that can rest.
-	busy   int
-	lullAt seam.Time
-	census census
+	busy         int
+	restCheckAt  seam.Time
+	staticTotals staticTotals
 	// Nil until players need it.
 	keeper *static.Keeper
 	// The last that has been given out. Each start's begin higher than all of the last.

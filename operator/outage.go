@@ -14,7 +14,7 @@ import (
 const (
 	outageLookEvery = 100 * time.Millisecond
 	// Update waits this long to learn what has become of its commit.
-	doubtPatience = 30 * time.Second
+	inDoubtTimeout = 30 * time.Second
 )
 
 func inDoubt(err error) bool {
@@ -64,7 +64,7 @@ func (o *Operator) outcomeInOutage(key receiptKey) proto.Response_Outcome {
 
 // awaitDoubted is called with no lock held, and returns nil once the batch has taken effect.
 func (o *Operator) awaitDoubted(b *batch, err error) error {
-	for look, until := time.Tick(outageLookEvery), time.Now().Add(doubtPatience); time.Now().Before(until); <-look {
+	for look, until := time.Tick(outageLookEvery), time.Now().Add(inDoubtTimeout); time.Now().Before(until); <-look {
 		o.mu.Lock()
 		if o.halted == nil {
 			_ = o.outage() // The first error says more.

@@ -15,7 +15,7 @@ func (o *Operator) apply(b *batch) {
 	for key, j := range b.tasks.All() {
 		o.jobQueue.set(key, j)
 	}
-	if o.census, o.busy = b.census, o.busy+b.moreBusy; b.entities.Len()+len(b.statics)+len(b.recalls) == 0 {
+	if o.staticTotals, o.busy = b.staticTotals, o.busy+b.moreBusy; b.entities.Len()+len(b.statics)+len(b.recalls) == 0 {
 		return
 	}
 	old := make([]*record, 0, b.entities.Len())
@@ -42,7 +42,7 @@ func (o *Operator) show(now seam.Time, e *engine.Engine, b *batch, old []*record
 			update(now, e.Replicator().Original(id), was, cmp.Or(r, b.despawned[id]))
 		case b.shownLast(id) != nil:
 			o.place(now, e, id, b.shownLast(id))
-			o.usher(now, e, id, b.shownLast(id), woken)
+			o.pushToFollowers(now, e, id, b.shownLast(id), woken)
 		}
 		if r == nil || r.borrower != (ident.PeerID{}) {
 			leaving = append(leaving, id)

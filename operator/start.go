@@ -47,21 +47,21 @@ func (o *Operator) start() error {
 	own.Start = o.wall(now).Unix()
 
 	opened, err := own.openStore(&o.config, func(s store.Reader) error {
-		return errors.Join(own.follow(s), readFact(s, censusKey, &o.census), o.receipts.load(s), o.loadEntities(s, now), o.loadClockSteps(s, now), o.loadTasks(s, now), o.loadBans(s))
+		return errors.Join(own.follow(s), readFact(s, staticTotalsKey, &o.staticTotals), o.receipts.load(s), o.loadEntities(s, now), o.loadClockSteps(s, now), o.loadTasks(s, now), o.loadBans(s))
 	})
 	if err != nil {
 		return err
 	}
-	own.Start = max(own.Start, int64(o.census.Version>>generationBits)+1)
-	if err := cmp.Or(inStore(o.config.Store, o.recut(opened)), own.save(opened, o.config.Store)); err != nil {
+	own.Start = max(own.Start, int64(o.staticTotals.Version>>generationBits)+1)
+	if err := cmp.Or(inStore(o.config.Store, o.retile(opened)), own.save(opened, o.config.Store)); err != nil {
 		return errors.Join(err, opened.Close())
 	}
 	own.mark(&o.config)
 	o.store, o.facts, o.version = opened, own, uint64(own.Start)<<generationBits
-	// A store of format 1 has all its entities awake, and any store those that were stirred.
+	// A store of format 1 has all its entities awake, and any store those that were recently active.
 	var resting batch
 	o.busy = o.entities.Len()
-	o.lull(&resting)
+	o.restIdle(&resting)
 	o.postpone(&resting)
 	o.publish()
 	return nil

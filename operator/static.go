@@ -19,14 +19,14 @@ import (
 // event, if there is room, since that is probably not the last time.
 
 const (
-	restAfter = 10 * time.Second
-	lullEvery = time.Second
+	restAfter      = 10 * time.Second
+	restCheckEvery = time.Second
 )
 
-var censusKey = []byte("statics")
+var staticTotalsKey = []byte("statics")
 
-// A census is what the store says of its static entities as a whole.
-type census struct {
+// staticTotals are what the store says of its static entities as a whole.
+type staticTotals struct {
 	Count int `json:"count"`
 	// The one that their tiles were cut by. Zero: they are being cut anew.
 	CellSize float64 `json:"cell_size"`
@@ -49,10 +49,10 @@ func (o *Operator) nextVersion() uint64 {
 	return o.version
 }
 
-func (r *record) restless() bool { return r.lent || r.Interest > 0 || r.Pose != r.Pose.Halted() }
+func (r *record) mustStayAwake() bool { return r.lent || r.Interest > 0 || r.Pose != r.Pose.Halted() }
 
 func (o *Operator) needsWaking(id ident.EntityID, r *record) bool {
-	return r.restless() || len(o.jobQueue.tied[publicID(id)]) > 0
+	return r.mustStayAwake() || len(o.jobQueue.tied[publicID(id)]) > 0
 }
 
 // wake makes room for an entity that must be awake. The record is the transaction's own.
@@ -67,14 +67,14 @@ func (tx *Tx) wake(r *record) error {
 	return nil
 }
 
-func (r *record) stirred(now seam.Time) bool { return now < r.restAt }
+func (r *record) recentlyActive(now seam.Time) bool { return now < r.restAt }
 
-// lull adds to an empty batch the entities that need no longer be awake. Those that are only stirred give way to the busy.
-func (o *Operator) lull(b *batch) {
+// restIdle adds to an empty batch the entities that need no longer be awake. Those that are only recently active give way to the busy.
+func (o *Operator) restIdle(b *batch) {
 	now, excess := o.engine.Now(), o.entities.Len()-MaxEntities
-	o.lullAt = now.Add(lullEvery)
+	o.restCheckAt = now.Add(restCheckEvery)
 	for id, r := range o.entities.All() {
-		if r.busy && o.needsWaking(id, r) || !r.busy && r.stirred(now) && excess <= 0 {
+		if r.busy && o.needsWaking(id, r) || !r.busy && r.recentlyActive(now) && excess <= 0 {
 			continue
 		}
 		calm := *r
@@ -93,7 +93,7 @@ func (o *Operator) settle(b *batch) {
 		return
 	}
 	o.endTasksOfDespawned(b)
-	b.settled, b.census = true, o.census
+	b.settled, b.staticTotals = true, o.staticTotals
 	now, room := o.engine.Now(), MaxEntities-o.entities.Len()
 	for id, r := range b.entities.All() {
 		last, awake := r, o.entities.Has(id)
@@ -103,7 +103,7 @@ func (o *Operator) settle(b *batch) {
 		change := staticChange{id: id, from: last.home}
 		switch {
 		case r == nil:
-		case r.busy || r.stirred(now) && (awake || room > 0):
+		case r.busy || r.recentlyActive(now) && (awake || room > 0):
 			if r.home = nil; !awake {
 				room--
 			}
@@ -115,26 +115,26 @@ func (o *Operator) settle(b *batch) {
 			b.entities.Delete(id)
 		}
 		if change.from != nil || change.record != nil {
-			b.file(change, last.Kind)
+			b.addRows(change, last.Kind)
 		}
 	}
-	if len(b.statics) > 0 || o.version>>generationBits != b.census.Version>>generationBits {
-		b.census.Version = o.version
-		b.put(store.Facts, censusKey, encode(b.census))
+	if len(b.statics) > 0 || o.version>>generationBits != b.staticTotals.Version>>generationBits {
+		b.staticTotals.Version = o.version
+		b.put(store.Facts, staticTotalsKey, encode(b.staticTotals))
 	}
 }
 
-// file adds the rows of a change.
-func (b *batch) file(change staticChange, kind string) {
+// addRows adds those of a change.
+func (b *batch) addRows(change staticChange, kind string) {
 	id := static.IDOf(change.id)
 	var before, after []byte
 	if change.from != nil {
-		before, b.census.Count = change.from.Bytes(), b.census.Count-1
+		before, b.staticTotals.Count = change.from.Bytes(), b.staticTotals.Count-1
 		b.put(store.Statics, slices.Concat(before, id[:]), nil)
 	}
 	if r := change.record; r != nil {
-		r.home = new(static.KeyOf(&r.blueprint, b.census.CellSize))
-		after, b.census.Count = r.home.Bytes(), b.census.Count+1
+		r.home = new(static.KeyOf(&r.blueprint, b.staticTotals.CellSize))
+		after, b.staticTotals.Count = r.home.Bytes(), b.staticTotals.Count+1
 		b.put(store.Statics, slices.Concat(after, id[:]), r.encode(change.version))
 	}
 	if !slices.Equal(before, after) {
@@ -148,24 +148,24 @@ func kindPrefix(kind string) []byte { return append([]byte{byte(len(kind))}, kin
 
 func idAtEnd(key []byte) static.ID { return static.ID(key[len(key)-len(static.ID{}):]) }
 
-// recut moves the static entities to their tiles if the world's cell size has changed. It can be cut off, and done again.
-func (o *Operator) recut(s store.Store) error {
+// retile moves the static entities to their tiles if the world's cell size has changed. It can be cut off, and done again.
+func (o *Operator) retile(s store.Store) error {
 	cellSize := o.node.CellSize()
-	if o.census.Count == 0 || o.census.CellSize == cellSize {
-		o.census.CellSize = cellSize
+	if o.staticTotals.Count == 0 || o.staticTotals.CellSize == cellSize {
+		o.staticTotals.CellSize = cellSize
 		return nil
 	}
-	o.config.Logger.Warn("the cell size has changed, so the static entities are filed anew", "count", o.census.Count)
-	o.census.CellSize = 0
+	o.config.Logger.Warn("the cell size has changed, so the static entities are filed anew", "count", o.staticTotals.Count)
+	o.staticTotals.CellSize = 0
 	for from := []byte{}; from != nil; {
-		rows, next, err := o.recutPage(s, from, cellSize)
+		rows, next, err := o.retilePage(s, from, cellSize)
 		if err != nil {
 			return err
 		}
 		if from = next; next == nil {
-			o.census.CellSize = cellSize
+			o.staticTotals.CellSize = cellSize
 		}
-		rows.put(store.Facts, censusKey, encode(o.census))
+		rows.put(store.Facts, staticTotalsKey, encode(o.staticTotals))
 		if err := s.Commit(func(w *store.Writer) { o.write(w, rows) }); err != nil {
 			return err
 		}
@@ -173,7 +173,7 @@ func (o *Operator) recut(s store.Store) error {
 	return nil
 }
 
-func (o *Operator) recutPage(s store.Reader, from []byte, cellSize float64) (rows *changes, next []byte, err error) {
+func (o *Operator) retilePage(s store.Reader, from []byte, cellSize float64) (rows *changes, next []byte, err error) {
 	const pageSize = 16_384
 	var keys [][]byte
 	err = s.Scan(store.StaticIDs, nil, from, func(id, tile []byte) bool {

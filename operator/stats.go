@@ -60,7 +60,7 @@ type published struct {
 func (o *Operator) publish() {
 	stats := o.counts
 	stats.ReceiptBytes = o.receipts.total
-	stats.Entities, stats.Static, stats.Tasks, stats.StoreBytes = o.entities.Len()+o.census.Count, o.census.Count, len(o.jobQueue.jobs), o.store.Size()
+	stats.Entities, stats.Static, stats.Tasks, stats.StoreBytes = o.entities.Len()+o.staticTotals.Count, o.staticTotals.Count, len(o.jobQueue.jobs), o.store.Size()
 	o.engine.Do(func(_ seam.Time, e *engine.Engine) {
 		if stats.Lent = e.Ownership().Loans(); o.keeper != nil {
 			stats.Loaded = o.keeper.Held()

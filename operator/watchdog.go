@@ -60,9 +60,9 @@ type step struct {
 	ended func(error)
 }
 
-// A shift is a goroutine that takes steps until they run out or it is lost in one. Many share it, since starting one costs
+// A runner is a goroutine that takes steps until they run out or it is lost in one. Many share it, since starting one costs
 // more than most ticks do.
-type shift struct {
+type runner struct {
 	stopped chan struct{}
 
 	mu sync.Mutex
@@ -88,7 +88,7 @@ func (o *Operator) run(b *batch, service string, call func(*Tx) error) (result e
 // runSteps takes each step that next gives, one at a time.
 func (o *Operator) runSteps(b *batch, next func() (step, bool)) {
 	for {
-		s := &shift{stopped: make(chan struct{})}
+		s := &runner{stopped: make(chan struct{})}
 		go o.takeSteps(s, b, next)
 		err := o.watch(s)
 		if err == nil {
@@ -98,7 +98,7 @@ func (o *Operator) runSteps(b *batch, next func() (step, bool)) {
 	}
 }
 
-func (o *Operator) takeSteps(s *shift, b *batch, next func() (step, bool)) {
+func (o *Operator) takeSteps(s *runner, b *batch, next func() (step, bool)) {
 	defer func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -128,14 +128,14 @@ func (o *Operator) takeSteps(s *shift, b *batch, next func() (step, bool)) {
 	}
 }
 
-func (s *shift) enter(step step, tx *Tx) {
+func (s *runner) enter(step step, tx *Tx) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.step, s.tx, s.began = step, tx, time.Now()
 }
 
 // leave reports whether the step has ended in time.
-func (s *shift) leave() bool {
+func (s *runner) leave() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.abandoned {
@@ -144,8 +144,8 @@ func (s *shift) leave() bool {
 	return !s.abandoned
 }
 
-// watch waits for a shift to run out of steps, or else says how it was lost in one.
-func (o *Operator) watch(s *shift) error {
+// watch waits for a runner to run out of steps, or else says how it was lost in one.
+func (o *Operator) watch(s *runner) error {
 	timer := time.NewTimer(o.config.Timeout)
 	defer timer.Stop()
 	for {
@@ -153,16 +153,16 @@ func (o *Operator) watch(s *shift) error {
 		case <-s.stopped:
 		case <-timer.C:
 		}
-		patience, err := o.judge(s)
-		if patience <= 0 {
+		wait, err := o.checkRunner(s)
+		if wait <= 0 {
 			return err
 		}
-		timer.Reset(patience)
+		timer.Reset(wait)
 	}
 }
 
-// judge returns how much longer to wait for a shift, or else how it has ended. It abandons one that has overrun.
-func (o *Operator) judge(s *shift) (patience time.Duration, err error) {
+// checkRunner returns how much longer to wait for a runner, or else how it has ended. It abandons one that has overrun.
+func (o *Operator) checkRunner(s *runner) (wait time.Duration, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	select {

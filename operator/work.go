@@ -69,8 +69,8 @@ func (o *Operator) tendStore() {
 }
 
 func (o *Operator) runTicks(b *batch) {
-	if o.engine.Now() >= o.lullAt && o.saveErr == nil {
-		o.lull(b)
+	if o.engine.Now() >= o.restCheckAt && o.saveErr == nil {
+		o.restIdle(b)
 	}
 	o.runJobs(b, o.jobQueue.ticks.takeDue(o.engine.Now()), o.takeTurn)
 	if !b.lends {

@@ -44,7 +44,7 @@ func throng_poll(handle C.throng_node, first **C.const_event, count *C.size_t) C
 func throng_wait(handle C.throng_node, timeout C.double) C.throng_status {
 	return call(func() error {
 		n := nodeOf(handle)
-		if patience := lengthOf(timeout, "the timeout"); !n.pending.Load() && !within(patience, n.Pending()) {
+		if longest := lengthOf(timeout, "the timeout"); !n.pending.Load() && !within(longest, n.Pending()) {
 			return fmt.Errorf("%w: nothing has happened", errIncomplete)
 		}
 		n.pending.Store(true)

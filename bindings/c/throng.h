@@ -389,7 +389,7 @@ throng_status throng_move_at(throng_entity entity, const throng_pose *pose, doub
 /* Puts the entity elsewhere, in the same scene or another. Its replicas show no path between. */
 throng_status throng_teleport(throng_entity entity, const char *scene, const throng_pose *pose);
 
-/* Seats the entity on a parent that the node owns or lists, at a pose in the parent's own axes. It cannot be moved or
+/* Attaches the entity to a parent that the node owns or lists, at a pose in the parent's own axes. It cannot be moved or
  * teleported until throng_detach or THRONG_DETACHED. */
 throng_status throng_attach(throng_entity entity, const throng_entity_id *parent, const throng_pose *local);
 throng_status throng_detach(throng_entity entity);

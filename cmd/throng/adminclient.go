@@ -23,7 +23,7 @@ import (
 const (
 	// A token in a flag would show in the list of processes.
 	tokenVariable  = "THRONG_ADMIN_TOKEN"
-	adminPatience  = 10 * time.Second
+	adminTimeout   = 10 * time.Second
 	longestExplain = 1 << 10
 	longestStatus  = 1 << 20
 )
@@ -31,9 +31,9 @@ const (
 // adminFlags say where the admin routes of a seed or an operator are.
 type adminFlags struct {
 	addr, tokenFile string
-	// How long an answer may take to begin. 0: adminPatience.
-	patience time.Duration
-	filled   bool
+	// How long an answer may take to begin. 0: adminTimeout.
+	timeout time.Duration
+	filled  bool
 }
 
 func (f *adminFlags) add(command *cobra.Command) {
@@ -116,7 +116,7 @@ func (f *adminFlags) status(command *cobra.Command) (status operator.Status, err
 // send takes no proxy and follows no redirect, so the token goes where it was meant to.
 func (f *adminFlags) send(request *http.Request) (*http.Response, error) {
 	transport := &http.Transport{
-		DialContext: (&net.Dialer{Timeout: adminPatience}).DialContext, ResponseHeaderTimeout: cmp.Or(f.patience, adminPatience), DisableKeepAlives: true,
+		DialContext: (&net.Dialer{Timeout: adminTimeout}).DialContext, ResponseHeaderTimeout: cmp.Or(f.timeout, adminTimeout), DisableKeepAlives: true,
 	}
 	return transport.RoundTrip(request)
 }

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// settingsPatience is how long the system has to show its settings.
-const settingsPatience = 2 * time.Second
+// settingsTimeout is how long the system has to show its settings.
+const settingsTimeout = 2 * time.Second
 
 // A proxySetting is a command that shows a system's settings, and what it prints if they name a proxy or a script
 // that picks one.
@@ -32,7 +32,7 @@ var proxySettings = map[string][]proxySetting{
 }
 
 func systemHasProxy(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, settingsPatience)
+	ctx, cancel := context.WithTimeout(ctx, settingsTimeout)
 	defer cancel()
 	for _, setting := range proxySettings[runtime.GOOS] {
 		// A command that is missing or fails prints nothing that matches.

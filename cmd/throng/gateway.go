@@ -115,13 +115,13 @@ func (f *globeFlags) run(command *cobra.Command, log *slog.Logger, start func(*f
 	}
 	log.Info("bridging", append([]any{"world", config.World, "addr", node.Addr()}, b.details...)...)
 	if _, err = fmt.Fprintln(command.OutOrStdout(), node.Addr()); err == nil {
-		err = b.attend(command.Context(), &daemon.Monitor{Node: node, Log: log, TicketFile: f.ticketFile})
+		err = b.loop(command.Context(), &daemon.Monitor{Node: node, Log: log, TicketFile: f.ticketFile})
 	}
 	return err
 }
 
-// attend returns an error if another peer has the key.
-func (b *bridge) attend(ctx context.Context, monitor *daemon.Monitor) error {
+// loop returns an error if another peer has the key.
+func (b *bridge) loop(ctx context.Context, monitor *daemon.Monitor) error {
 	defer b.close()
 	warned := false
 	for steps, counts := time.Tick(b.stepEvery), time.Tick(countsEvery); ; {

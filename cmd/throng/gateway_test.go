@@ -31,7 +31,7 @@ func TestAGatewayEndsWhenAnotherPeerHasItsKey(t *testing.T) {
 			}
 		},
 	}
-	if err := b.attend(ctx, &daemon.Monitor{Node: node, Log: slog.New(slog.DiscardHandler)}); !errors.Is(err, facade.ErrKeyInUse) || steps != 3 || !closed {
+	if err := b.loop(ctx, &daemon.Monitor{Node: node, Log: slog.New(slog.DiscardHandler)}); !errors.Is(err, facade.ErrKeyInUse) || steps != 3 || !closed {
 		t.Errorf("after %d steps: %v, and closed is %v", steps, err, closed)
 	}
 }

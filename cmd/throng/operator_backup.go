@@ -15,10 +15,10 @@ import (
 )
 
 // An operator copies all of its store before it answers.
-const backupPatience = 30 * time.Minute
+const backupTimeout = 30 * time.Minute
 
 func backupCommand() *cobra.Command {
-	admin := adminFlags{patience: backupPatience}
+	admin := adminFlags{timeout: backupTimeout}
 	command := &cobra.Command{
 		Use:   "backup FILE",
 		Short: "Copy a running operator's store to a new file",

@@ -19,7 +19,7 @@ import (
 
 const (
 	webConnections = 4096
-	webPatience    = 30 * time.Second
+	webTimeout     = 30 * time.Second
 	webHeaderSize  = 16 << 10
 )
 
@@ -45,9 +45,9 @@ func serveWeb(listener net.Listener, handler http.Handler, log *slog.Logger) (st
 func webServer(handler http.Handler, log *slog.Logger) *http.Server {
 	return &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			handler.ServeHTTP(&daemon.SteadyWriter{ResponseWriter: w, Timeout: webPatience}, r)
+			handler.ServeHTTP(&daemon.SteadyWriter{ResponseWriter: w, Timeout: webTimeout}, r)
 		}),
-		ReadTimeout: webPatience, WriteTimeout: webPatience, MaxHeaderBytes: webHeaderSize,
+		ReadTimeout: webTimeout, WriteTimeout: webTimeout, MaxHeaderBytes: webHeaderSize,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug), ConnState: shareConnections(webConnections),
 	}
 }

@@ -22,7 +22,7 @@ type carrier struct {
 func (g *Gateway) carrierOf(now time.Time, p pdu.PDU) *carrier {
 	issuer, _, _ := p.Names()
 	k := named(p, issuer)
-	c := g.post.carriers[k]
+	c := g.events.carriers[k]
 	at, located := p.IssuerLocation()
 	switch {
 	case !located || k.nobody:
@@ -33,7 +33,7 @@ func (g *Gateway) carrierOf(now time.Time, p pdu.PDU) *carrier {
 			c.at, c.arrivedAt = at, now
 			g.count(c.Teleport(g.config.Scene, g.poseAt(at)))
 		}
-	case len(g.post.carriers) >= maxMarkers:
+	case len(g.events.carriers) >= maxMarkers:
 		g.stats.OverLimit++
 		return nil
 	default:
@@ -42,7 +42,7 @@ func (g *Gateway) carrierOf(now time.Time, p pdu.PDU) *carrier {
 			return nil
 		}
 		c = &carrier{Entity: entity, at: at, arrivedAt: now}
-		g.post.carriers[k] = c
+		g.events.carriers[k] = c
 	}
 	c.heardAt = now
 	return c
@@ -53,10 +53,10 @@ func (g *Gateway) poseAt(at r3.Vec) facade.Pose {
 }
 
 func (g *Gateway) tendCarriers(now time.Time) {
-	for k, c := range g.post.carriers {
+	for k, c := range g.events.carriers {
 		if now.Sub(c.heardAt) > longTimeOut {
-			g.post.waiting = append(g.post.waiting, c.Despawn) // Its events go first.
-			delete(g.post.carriers, k)
+			g.events.waiting = append(g.events.waiting, c.Despawn) // Its events go first.
+			delete(g.events.carriers, k)
 		}
 	}
 }

@@ -79,12 +79,12 @@ type Gateway struct {
 	config Config
 	node   *facade.Node
 
-	mu    sync.Mutex
-	stats Stats
-	site  site
-	far   far
-	post  post
-	loops loops
+	mu     sync.Mutex
+	stats  Stats
+	site   site
+	remote remote
+	events eventQueue
+	loops  loops
 	// What peers may still put on the LAN.
 	stateQuota, eventQuota quota
 	// The bundle that is being filled.
@@ -113,7 +113,7 @@ func New(node *facade.Node, config Config) (*Gateway, error) {
 	}
 	half := float64(cmp.Or(config.Quota, DefaultQuota)) / 2
 	return &Gateway{
-		config: config, node: node, site: newSite(), far: newFar(), post: post{carriers: map[key]*carrier{}}, loops: newLoops(config.World, node.ID()),
+		config: config, node: node, site: newSite(), remote: newRemote(), events: eventQueue{carriers: map[key]*carrier{}}, loops: newLoops(config.World, node.ID()),
 		stateQuota: newQuota(half), eventQuota: newQuota(half),
 	}, nil
 }
@@ -150,7 +150,7 @@ func (g *Gateway) Step() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	now := g.node.Now()
-	g.deliverPost(now)
+	g.sendWaiting(now)
 	g.tendSite(now)
 	g.tendCarriers(now)
 	for _, event := range g.node.Poll() {
@@ -180,9 +180,9 @@ func (g *Gateway) Step() {
 	}
 	g.releaseHeld(now)
 	g.refresh(now)
-	g.loops.tidy(now)
-	g.stateQuota.tidy(now)
-	g.eventQuota.tidy(now)
+	g.loops.expire(now)
+	g.stateQuota.expire(now)
+	g.eventQuota.expire(now)
 	g.flush()
 }
 
@@ -231,7 +231,7 @@ func (g *Gateway) Stats() Stats {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	stats := g.stats
-	stats.Own, stats.Shown = len(g.site.entities), len(g.far.shown)
+	stats.Own, stats.Shown = len(g.site.entities), len(g.remote.shown)
 	return stats
 }
 
@@ -245,7 +245,7 @@ func (g *Gateway) Sightings() (all []view.Sighting) {
 			Name: nameOf(e.state), Force: e.state.Force, Own: true, Grounded: e.state.Type.IsGrounded(), Motion: e.state.Reckon(now.Sub(e.heardAt)),
 		})
 	}
-	for _, f := range g.far.shown {
+	for _, f := range g.remote.shown {
 		if replica, listed := g.node.Replica(f.id); listed {
 			all = append(all, SightingOf(replica, f.state, g.config.Frame))
 		}

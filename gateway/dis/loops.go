@@ -13,12 +13,12 @@ import (
 
 const (
 	// A gateway that has been silent for more than a heartbeat has gone.
-	peerPatience = heartbeat + 2*time.Second
+	gatewayTimeOut = heartbeat + 2*time.Second
 	// The copies of an event all come within this long.
 	memory = 30 * time.Second
 	// Each of the maps holds at most this many. Beyond it, a copy may pass.
-	remembered = 100_000
-	tidyEvery  = time.Second
+	remembered  = 100_000
+	expireEvery = time.Second
 
 	// An Entity State has 15 bytes of other dead-reckoning parameters from here on. With a first byte of zero, DIS reads none.
 	// A gateway fills the rest with its signature, then four bytes for its world, then eight for itself.
@@ -54,8 +54,8 @@ type loops struct {
 	events  map[[sha256.Size]byte]origin
 	serials map[serial]time.Time
 	// When a gateway last put each event on the LAN.
-	told     map[[sha256.Size]byte]time.Time
-	tidiedAt time.Time
+	told      map[[sha256.Size]byte]time.Time
+	expiredAt time.Time
 }
 
 // An origin is the peer that an event came from, or zero for the LAN.
@@ -129,22 +129,22 @@ func (l *loops) isNews(now time.Time, p pdu.PDU, from facade.PeerID, number uint
 }
 
 // yields reports whether another gateway is telling the LAN of an entity.
-func (l *loops) yields(now time.Time, k key) bool { return now.Sub(l.spokenFor[k]) < peerPatience }
+func (l *loops) yields(now time.Time, k key) bool { return now.Sub(l.spokenFor[k]) < gatewayTimeOut }
 
 // standsBy reports whether another gateway is telling the LAN of events.
-func (l *loops) standsBy(now time.Time) bool { return now.Sub(l.outranked) < peerPatience }
+func (l *loops) standsBy(now time.Time) bool { return now.Sub(l.outranked) < gatewayTimeOut }
 
 func (l *loops) wasTold(p pdu.PDU) bool { return !l.told[sha256.Sum256(p)].IsZero() }
 
-func (l *loops) tidy(now time.Time) {
-	if now.Sub(l.tidiedAt) < tidyEvery {
+func (l *loops) expire(now time.Time) {
+	if now.Sub(l.expiredAt) < expireEvery {
 		return
 	}
-	l.tidiedAt = now
+	l.expiredAt = now
 	maps.DeleteFunc(l.gateways, func(_ netip.AddrPort, at time.Time) bool { return now.Sub(at) > memory })
 	maps.DeleteFunc(l.simulators, func(_ netip.AddrPort, at time.Time) bool { return now.Sub(at) > longTimeOut })
 	maps.DeleteFunc(l.told, func(_ [sha256.Size]byte, at time.Time) bool { return now.Sub(at) > memory })
-	maps.DeleteFunc(l.spokenFor, func(_ key, at time.Time) bool { return now.Sub(at) > peerPatience })
+	maps.DeleteFunc(l.spokenFor, func(_ key, at time.Time) bool { return now.Sub(at) > gatewayTimeOut })
 	maps.DeleteFunc(l.events, func(_ [sha256.Size]byte, o origin) bool { return now.Sub(o.at) > memory })
 	maps.DeleteFunc(l.serials, func(_ serial, at time.Time) bool { return now.Sub(at) > memory })
 }

@@ -55,7 +55,7 @@ func (q quota) spend(now time.Time, peer facade.PeerID, size int) {
 	q.all.ReserveN(now, size+framing)
 }
 
-func (q quota) tidy(now time.Time) {
+func (q quota) expire(now time.Time) {
 	maps.DeleteFunc(q.peers, func(_ facade.PeerID, bucket *rate.Limiter) bool {
 		return bucket.TokensAt(now) >= float64(bucket.Burst())
 	})

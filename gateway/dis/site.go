@@ -82,7 +82,7 @@ func (g *Gateway) takeState(now time.Time, p pdu.PDU) {
 		g.stats.Bad++
 	case e != nil:
 		g.update(now, e, state)
-	case g.far.shown[k] != nil && isSigned(p): // A gateway of another world repeats it.
+	case g.remote.shown[k] != nil && isSigned(p): // A gateway of another world repeats it.
 		g.stats.Conflicts++
 	case state.Appearance&pdu.Deactivated != 0:
 		g.stats.StatesIn++
@@ -112,8 +112,8 @@ func (g *Gateway) spawn(now time.Time, state *pdu.EntityState) {
 		g.site.entities[keyOf(state)] = &own{Entity: entity, state: state, spawnedAt: now, heardAt: now, movedAt: now, sameSince: now}
 		g.stats.StatesIn++
 		// The LAN's word goes first, even if another peer has spoken of the id before.
-		if g.far.shown[keyOf(state)] != nil {
-			delete(g.far.shown, keyOf(state))
+		if g.remote.shown[keyOf(state)] != nil {
+			delete(g.remote.shown, keyOf(state))
 			g.stats.Conflicts++
 		}
 	}
@@ -152,16 +152,16 @@ func saysTheSame(a, b pdu.EntityState) bool {
 }
 
 func (g *Gateway) end(now time.Time, e *own) {
-	g.post.waiting = append(g.post.waiting, e.Despawn) // Its events go first.
-	g.deliverPost(now)
+	g.events.waiting = append(g.events.waiting, e.Despawn) // Its events go first.
+	g.sendWaiting(now)
 	if delete(g.site.entities, keyOf(e.state)); len(g.site.ended) < MaxEntities {
 		g.site.ended[keyOf(e.state)] = ending{now, slices.MaxFunc([]time.Time{e.heardAt, e.spawnedAt.Add(foundWithin)}, time.Time.Compare)}
 	}
 }
 
-// patience follows the slowest heartbeats in use: a minute at rest in version 7, and 55 s for vessels and land vehicles, as in KDIS.
+// silenceLimit follows the slowest heartbeats in use: a minute at rest in version 7, and 55 s for vessels and land vehicles, as in KDIS.
 // Most simulators beat every 5 s, and the fast entities of those that are seen to should not run on for minutes after a crash.
-func (e *own) patience() time.Duration {
+func (e *own) silenceLimit() time.Duration {
 	s, beatsOften := e.state, e.heardAt.Sub(e.sameSince) >= copiesWithin
 	if s.Type.IsVessel() || s.Version >= 7 && (s.Rests() || s.Type.IsLandVehicle()) && !beatsOften {
 		return longTimeOut
@@ -172,7 +172,7 @@ func (e *own) patience() time.Duration {
 func (g *Gateway) tendSite(now time.Time) {
 	for _, e := range g.site.entities {
 		switch silent := now.Sub(e.heardAt); {
-		case silent > cmp.Or(g.config.TimeOut, e.patience()):
+		case silent > cmp.Or(g.config.TimeOut, e.silenceLimit()):
 			g.end(now, e)
 		case now.Sub(e.movedAt) >= moveEvery && e.state.Curves():
 			e.movedAt = now

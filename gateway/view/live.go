@@ -38,15 +38,15 @@ var figuresPage = parse(`<?xml version="1.0" encoding="UTF-8"?>
 </X3D>
 `)
 
-// A stage is the part of the earth that the live scene shows. It stays where it is for as long as the figures fit it, or they
+// A viewport is the part of the earth that the live scene shows. It stays where it is for as long as the figures fit it, or they
 // would never seem to move.
-type stage struct {
+type viewport struct {
 	mu     sync.Mutex
 	origin globe.Place
 	reach  float64
 }
 
-func (s *stage) sceneOf(sightings []Sighting) scene {
+func (s *viewport) sceneOf(sightings []Sighting) scene {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	const gridReach, slack = 100, 1.5

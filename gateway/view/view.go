@@ -69,7 +69,7 @@ func Handler(world string, look func() []Sighting) http.Handler {
 	serve("/world.kml", kml, linkPage, func(r *http.Request) any { return link{world, "http://" + r.Host + "/entities.kml"} })
 	serve("/entities.kml", kml, placemarksPage, func(*http.Request) any { return placemarksOf(placed(look())) })
 	const x3d = "model/x3d+xml"
-	var live stage
+	var live viewport
 	serve("/live.html", "text/html; charset=utf-8", viewerPage, func(*http.Request) any { return world })
 	serve("/live.x3d", x3d, livePage, func(*http.Request) any { return world })
 	serve("/figures.x3d", x3d, figuresPage, func(*http.Request) any { return live.sceneOf(placed(look())) })

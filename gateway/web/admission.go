@@ -15,8 +15,8 @@ import (
 const joinRate = 10
 
 var (
-	full        = &ending{websocket.CloseTryAgainLater, "the bridge is full"}
-	addressFull = &ending{websocket.CloseTryAgainLater, "the bridge has too many pages from this address"}
+	full        = &closeReason{websocket.CloseTryAgainLater, "the bridge is full"}
+	addressFull = &closeReason{websocket.CloseTryAgainLater, "the bridge has too many pages from this address"}
 )
 
 // admission decides which clients get a place.
@@ -36,7 +36,7 @@ func newAdmission(config *Config) admission {
 }
 
 // admit returns nil if the client has been given a place.
-func (a *admission) admit(source addrquota.Source, now time.Time) *ending {
+func (a *admission) admit(source addrquota.Source, now time.Time) *closeReason {
 	own := a.joinsOf[source]
 	if own == nil {
 		own = rate.NewLimiter(joinRate/2, a.places.Most())

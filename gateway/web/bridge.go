@@ -69,7 +69,7 @@ type Bridge struct {
 	origins  origin.List
 	routes   *http.ServeMux
 	proxies  proxies
-	patience patience
+	timeouts timeouts
 	// Anyone can cause a refusal, so not all are logged.
 	refusals rate.Sometimes
 
@@ -102,7 +102,7 @@ func New(config Config) (*Bridge, error) {
 	config.MaxClients, config.MaxEntities = cmp.Or(config.MaxClients, DefaultMaxClients), cmp.Or(config.MaxEntities, DefaultMaxEntities)
 	config.Tolerance, config.Logger = cmp.Or(config.Tolerance, DefaultTolerance), cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	b := &Bridge{
-		config: config, origins: allowed, proxies: trusted, routes: http.NewServeMux(), patience: usualPatience,
+		config: config, origins: allowed, proxies: trusted, routes: http.NewServeMux(), timeouts: defaultTimeouts,
 		refusals: rate.Sometimes{First: 10, Interval: 10 * time.Second}, admission: newAdmission(&config),
 	}
 	b.ctx, b.stop = context.WithCancel(context.Background())
@@ -143,7 +143,7 @@ func (b *Bridge) connect(w http.ResponseWriter, r *http.Request) {
 	ctx, gone := context.WithCancel(r.Context())
 	defer gone()
 	defer context.AfterFunc(b.ctx, gone)()
-	s, err := upgrade(w, r, b.patience, gone)
+	s, err := upgrade(w, r, b.timeouts, gone)
 	if err != nil {
 		return
 	}
@@ -158,7 +158,7 @@ func (b *Bridge) connect(w http.ResponseWriter, r *http.Request) {
 	s.close(b.serve(s, r.WithContext(ctx), gone))
 }
 
-func (b *Bridge) admit(r *http.Request, source addrquota.Source) *ending {
+func (b *Bridge) admit(r *http.Request, source addrquota.Source) *closeReason {
 	if !allows(b.origins, r) {
 		return wrongOrigin
 	}
@@ -181,7 +181,7 @@ func (b *Bridge) release(source addrquota.Source) {
 	b.serving.Done()
 }
 
-func (b *Bridge) logRefusal(r *http.Request, refusal *ending) {
+func (b *Bridge) logRefusal(r *http.Request, refusal *closeReason) {
 	log := b.config.Logger.With("client", b.proxies.clientOf(r))
 	switch refusal {
 	case wrongOrigin:
@@ -193,21 +193,21 @@ func (b *Bridge) logRefusal(r *http.Request, refusal *ending) {
 	}
 }
 
-func (b *Bridge) serve(s *socket, r *http.Request, gone func()) (end *ending) {
+func (b *Bridge) serve(s *socket, r *http.Request, gone func()) (end *closeReason) {
 	log := b.config.Logger.With("client", b.proxies.clientOf(r))
 	// Package http would recover too, but leave the socket open.
 	defer func() {
 		if fault := recover(); fault != nil {
 			log.Error("serving a client has panicked", "panic", fault, "stack", string(debug.Stack()))
-			end = &ending{websocket.CloseInternalServerErr, "the bridge has failed"}
+			end = &closeReason{websocket.CloseInternalServerErr, "the bridge has failed"}
 		}
 	}()
 	node, err := b.config.Join(r)
 	if err != nil {
 		if log.Warn("a client could not join", "error", err); errors.Is(err, facade.ErrRefused) {
-			return &ending{closeRefused, err.Error()}
+			return &closeReason{closeRefused, err.Error()}
 		}
-		return &ending{websocket.CloseTryAgainLater, "the bridge could not join the world"}
+		return &closeReason{websocket.CloseTryAgainLater, "the bridge could not join the world"}
 	}
 	defer func() { _ = node.Close() }() // Its peers get over a goodbye that fails.
 	defer gone()

@@ -114,7 +114,7 @@ func TestEmptyFramesCountTowardsAClientsRate(t *testing.T) {
 func TestAClientThatDoesNotReadIsDroppedAndHoldsUpNobody(t *testing.T) {
 	for _, size := range []int{0, facade.MaxReliableSize} {
 		t.Run(fmt.Sprint(size, " bytes an event"), func(t *testing.T) {
-			s := newStage(t, Config{}, func(p *patience) {
+			s := newStage(t, Config{}, func(p *timeouts) {
 				// A flood must end it through a blocked write, and silence through the pings.
 				if p.heartbeat, p.write, p.pong = 100*time.Millisecond, 3*time.Second, longest; size == 0 {
 					p.pong = 3 * time.Second

@@ -11,7 +11,7 @@ import (
 const frameEvery = time.Second / 30
 
 // run joins a page's socket to its node, until either ends.
-func (b *Bridge) run(socket *socket, node *facade.Node) *ending {
+func (b *Bridge) run(socket *socket, node *facade.Node) *closeReason {
 	defer context.AfterFunc(b.ctx, socket.abort)()
 	// The node's own error would name the bridge's seeds.
 	s := session.New(node, session.Config{MaxEntities: b.config.MaxEntities, Tolerance: b.config.Tolerance, CutOff: "the bridge is cut off from the world"})
@@ -33,7 +33,7 @@ func (b *Bridge) run(socket *socket, node *facade.Node) *ending {
 		case <-frames.C:
 			end = socket.checkReading(time.Now())
 			for frame := range s.Poll {
-				if end == nil && (!frame.Empty() || time.Since(sentAt) >= socket.patience.heartbeat) {
+				if end == nil && (!frame.Empty() || time.Since(sentAt) >= socket.timeouts.heartbeat) {
 					end, sentAt = socket.send(frame), time.Now()
 				}
 			}

@@ -11,7 +11,7 @@ import (
 	"github.com/throng/throng/internal/origin"
 )
 
-var wrongOrigin = &ending{websocket.ClosePolicyViolation, "the bridge does not allow this page's origin"}
+var wrongOrigin = &closeReason{websocket.ClosePolicyViolation, "the bridge does not allow this page's origin"}
 
 // allows lets in what is no browser, since that could claim any origin.
 func allows(listed origin.List, r *http.Request) bool {

@@ -33,37 +33,37 @@ const (
 	maxReasonSize = 123
 )
 
-// patience is a field so that tests need not wait for it.
-type patience struct {
+// timeouts are a field so that tests need not wait for them.
+type timeouts struct {
 	// A client is dropped when one write takes that long, or a ping has had no answer for that long.
 	write, pong time.Duration
 	// heartbeat is the time between pings, and the longest between frames.
 	heartbeat time.Duration
-	// farewell is how long a client has to answer a close.
-	farewell time.Duration
+	// closing is how long a client has to answer a close.
+	closing time.Duration
 }
 
-var usualPatience = patience{write: 10 * time.Second, pong: 15 * time.Second, heartbeat: 2 * time.Second, farewell: time.Second}
+var defaultTimeouts = timeouts{write: 10 * time.Second, pong: 15 * time.Second, heartbeat: 2 * time.Second, closing: time.Second}
 
-// An ending is a WebSocket's close code, and why.
-type ending struct {
+// A closeReason is a WebSocket's close code, and why.
+type closeReason struct {
 	code   int
 	reason string
 }
 
 var (
-	goingAway = &ending{websocket.CloseGoingAway, "the bridge has stopped"}
-	deaf      = &ending{websocket.ClosePolicyViolation, "the client does not read"}
-	hungUp    = &ending{websocket.CloseNormalClosure, "the client has gone"}
+	goingAway  = &closeReason{websocket.CloseGoingAway, "the bridge has stopped"}
+	notReading = &closeReason{websocket.ClosePolicyViolation, "the client does not read"}
+	clientGone = &closeReason{websocket.CloseNormalClosure, "the client has gone"}
 )
 
 // A socket holds a client to its limits.
 type socket struct {
 	conn     *websocket.Conn
-	patience patience
+	timeouts timeouts
 	// calls is closed after the last message, and end then says why.
 	calls   chan []byte
-	end     *ending
+	end     *closeReason
 	reading sync.WaitGroup
 
 	messages *rate.Limiter
@@ -76,7 +76,7 @@ type socket struct {
 }
 
 // upgrade answers the request even if it fails. The socket calls gone once its client has stopped sending.
-func upgrade(w http.ResponseWriter, r *http.Request, p patience, gone func()) (*socket, error) {
+func upgrade(w http.ResponseWriter, r *http.Request, p timeouts, gone func()) (*socket, error) {
 	// The bridge checks the origin, before it takes any call.
 	upgrader := websocket.Upgrader{HandshakeTimeout: p.write, Subprotocols: []string{Protocol}, CheckOrigin: func(*http.Request) bool { return true }}
 	metered := &meteredWriter{ResponseWriter: w}
@@ -84,7 +84,7 @@ func upgrade(w http.ResponseWriter, r *http.Request, p patience, gone func()) (*
 	if err != nil {
 		return nil, err
 	}
-	s := &socket{conn: conn, patience: p, calls: make(chan []byte), messages: rate.NewLimiter(messageRate, burstSeconds*messageRate)}
+	s := &socket{conn: conn, timeouts: p, calls: make(chan []byte), messages: rate.NewLimiter(messageRate, burstSeconds*messageRate)}
 	answerPing := conn.PingHandler()
 	conn.SetPingHandler(func(data string) error { return s.control(func() error { return answerPing(data) }) })
 	conn.SetPongHandler(func(data string) error { return s.control(func() error { s.ponged(data); return nil }) })
@@ -107,7 +107,7 @@ func (s *socket) control(handle func() error) error {
 	return handle()
 }
 
-func (s *socket) read() *ending {
+func (s *socket) read() *closeReason {
 	for {
 		kind, reader, err := s.conn.NextReader()
 		var message []byte
@@ -116,14 +116,14 @@ func (s *socket) read() *ending {
 		}
 		switch {
 		case len(message) > maxMessageSize:
-			return &ending{websocket.CloseMessageTooBig, "a message is over 128 KiB"}
+			return &closeReason{websocket.CloseMessageTooBig, "a message is over 128 KiB"}
 		case errors.Is(err, errTooFast) || err == nil && !s.messages.Allow():
-			return &ending{websocket.ClosePolicyViolation, errTooFast.Error()}
+			return &closeReason{websocket.ClosePolicyViolation, errTooFast.Error()}
 		case err != nil:
 			_ = s.conn.NetConn().SetReadDeadline(time.Now())
-			return hungUp
+			return clientGone
 		case kind != websocket.TextMessage:
-			return &ending{websocket.CloseUnsupportedData, "messages are JSON text"}
+			return &closeReason{websocket.CloseUnsupportedData, "messages are JSON text"}
 		}
 		s.calls <- message
 	}
@@ -138,10 +138,10 @@ func (s *socket) ponged(data string) {
 }
 
 // checkReading pings when that is due. It returns nil while the client answers.
-func (s *socket) checkReading(now time.Time) *ending {
+func (s *socket) checkReading(now time.Time) *closeReason {
 	s.mu.Lock()
 	waited, awaits := now.Sub(s.pingedAt), s.ping != ""
-	due := !awaits && waited >= s.patience.heartbeat
+	due := !awaits && waited >= s.timeouts.heartbeat
 	if due {
 		s.ping, s.pingedAt = now.Format(time.RFC3339Nano), now
 	}
@@ -149,27 +149,27 @@ func (s *socket) checkReading(now time.Time) *ending {
 	s.mu.Unlock()
 	switch {
 	case due:
-		return s.endingOf(s.conn.WriteControl(websocket.PingMessage, []byte(ping), now.Add(s.patience.write)))
-	case awaits && waited >= s.patience.pong:
-		return deaf
+		return s.closeReasonOf(s.conn.WriteControl(websocket.PingMessage, []byte(ping), now.Add(s.timeouts.write)))
+	case awaits && waited >= s.timeouts.pong:
+		return notReading
 	}
 	return nil
 }
 
 // send blocks only its own client, whose node meanwhile holds a bounded backlog. It returns nil if the client plays on.
-func (s *socket) send(f session.Frame) *ending {
+func (s *socket) send(f session.Frame) *closeReason {
 	text, err := json.Marshal(f)
 	switch {
 	case err != nil:
-		return &ending{websocket.CloseInternalServerErr, err.Error()}
+		return &closeReason{websocket.CloseInternalServerErr, err.Error()}
 	case s.aborted.Load():
 		return goingAway
 	}
-	_ = s.conn.SetWriteDeadline(time.Now().Add(s.patience.write)) // It only notes the time.
-	return s.endingOf(s.conn.WriteMessage(websocket.TextMessage, text))
+	_ = s.conn.SetWriteDeadline(time.Now().Add(s.timeouts.write)) // It only notes the time.
+	return s.closeReasonOf(s.conn.WriteMessage(websocket.TextMessage, text))
 }
 
-func (s *socket) endingOf(writeErr error) *ending {
+func (s *socket) closeReasonOf(writeErr error) *closeReason {
 	cause, _ := errors.AsType[net.Error](writeErr)
 	switch {
 	case writeErr == nil:
@@ -177,19 +177,19 @@ func (s *socket) endingOf(writeErr error) *ending {
 	case s.aborted.Load():
 		return goingAway
 	case cause != nil && cause.Timeout():
-		return deaf
+		return notReading
 	}
-	return hungUp
+	return clientGone
 }
 
 // abort ends a write that is under way.
 func (s *socket) abort() {
 	s.aborted.Store(true)
-	_ = s.conn.NetConn().SetWriteDeadline(time.Now().Add(s.patience.farewell))
+	_ = s.conn.NetConn().SetWriteDeadline(time.Now().Add(s.timeouts.closing))
 }
 
-func (s *socket) close(end *ending) {
-	by := time.Now().Add(s.patience.farewell)
+func (s *socket) close(end *closeReason) {
+	by := time.Now().Add(s.timeouts.closing)
 	reason := strings.ToValidUTF8(end.reason[:min(len(end.reason), maxReasonSize)], "")
 	_ = s.conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(end.code, reason), by) // It may have gone.
 	defer time.AfterFunc(time.Until(by), func() { _ = s.conn.Close() }).Stop()

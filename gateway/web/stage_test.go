@@ -25,7 +25,7 @@ type stage struct {
 	url    string
 }
 
-func newStage(t *testing.T, config Config, adjust ...func(*patience)) *stage {
+func newStage(t *testing.T, config Config, adjust ...func(*timeouts)) *stage {
 	t.Helper()
 	t.Parallel()
 	world := facade.Config{World: "meadow", Listen: "127.0.0.1:0", Upstream: 10e6, Downstream: 10e6}
@@ -37,7 +37,7 @@ func newStage(t *testing.T, config Config, adjust ...func(*patience)) *stage {
 	bridge, err := New(config)
 	must(t, err)
 	for _, change := range adjust {
-		change(&bridge.patience)
+		change(&bridge.timeouts)
 	}
 	server := httptest.NewServer(bridge)
 	t.Cleanup(func() {

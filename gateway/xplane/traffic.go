@@ -13,7 +13,7 @@ import (
 )
 
 // An aircraft that is showing counts as this much nearer, so that two at the edge do not swap back and forth.
-const loyalty = 0.9
+const hysteresis = 0.9
 
 // VEHX cannot remove an aircraft, so one that is free is parked where nobody flies.
 var hangar = globe.Place{Latitude: -89}
@@ -93,7 +93,7 @@ func (t *traffic) nearest(node *facade.Node, here r3.Vec) (ids []facade.EntityID
 		if _, flies := t.aircraft[r.ID]; flies {
 			c := candidate{r.ID, r3.Norm(r3.Sub(r3.Vec(r.Pose.Position), here))}
 			if t.slotOf(r.ID) >= 0 {
-				c.distance *= loyalty
+				c.distance *= hysteresis
 			}
 			candidates = append(candidates, c)
 		}

@@ -53,7 +53,7 @@ type Monitor struct {
 	// The rest may be left out.
 	TicketFile string
 	OnEvent    func(facade.Event)
-	// Fatal ends the attendance by returning an error.
+	// Fatal ends Run by returning an error.
 	Fatal func() error
 
 	logged  facade.Connectivity

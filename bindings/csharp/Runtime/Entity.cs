@@ -71,7 +71,7 @@ namespace Throng
         /// <summary>Puts it elsewhere, in the same scene or another. Its replicas show no path between.</summary>
         public bool Teleport(string scene, EntityPose pose) => Native.Done(Native.throng_teleport(Handle, Scratch.Begin().Text(scene), &pose));
 
-        /// <summary>Seats it on another entity, at a pose in that one's own axes. It cannot be moved until it is detached.</summary>
+        /// <summary>Attaches it to another entity, at a pose in that one's own axes. It cannot be moved until it is detached.</summary>
         public bool Attach(EntityId parent, EntityPose local) => Native.Done(Native.throng_attach(Handle, &parent, &local));
 
         public bool Detach() => Native.Done(Native.throng_detach(Handle));

@@ -13,7 +13,7 @@ namespace Throng
     public sealed partial class Node : IDisposable
     {
         /// <summary>How often a join looks whether it has been cancelled.</summary>
-        const double Patience = 0.05;
+        const double CancelCheck = 0.05;
 
         /// <summary>Unity's editor unloads a game and keeps its native libraries, where a forgotten node would play on.</summary>
         static readonly HashSet<Node> Open = new HashSet<Node>();
@@ -87,7 +87,7 @@ namespace Throng
             while (!cancellation.IsCancellationRequested)
             {
                 ulong node;
-                var status = Native.throng_join_finish(joining, Patience, &node);
+                var status = Native.throng_join_finish(joining, CancelCheck, &node);
                 if (status == Status.Incomplete) continue;
                 lock (Open) Joining.Remove(joining);
                 Native.Check(status);

@@ -120,7 +120,7 @@ static void entities_change_hands(void) {
     CHECK(SAME(AWAIT(cat, THRONG_OWNER_CHANGED)->replica.owner, ann.id));
 }
 
-static void seats_and_blobs(void) {
+static void attachments_and_blobs(void) {
     static char picture[50000] = "a picture";
     OK(throng_set_blob(ann.avatar, "face", picture, sizeof picture));
     size_t size;
@@ -225,7 +225,7 @@ int main(void) {
     play(properties_change_and_outlast_their_replica);
     play(events_and_messages_arrive);
     play(entities_change_hands);
-    play(seats_and_blobs);
+    play(attachments_and_blobs);
     play(players_chat);
     play(rooms_have_hosts);
     play(networks_fail);

@@ -20,24 +20,24 @@ type scope func(Table) bool
 
 func (only scope) has(table Table) bool { return only == nil || only(table) }
 
-// Check reads all of a store, and writes nothing. Vet may be nil.
-func Check(path string, vet func(Reader) error) error { return check(path, nil, vet) }
+// Check reads all of a store, and writes nothing. Validate may be nil.
+func Check(path string, validate func(Reader) error) error { return check(path, nil, validate) }
 
 // Peek checks one table and lets read see it, in a time that does not grow with the others.
 func Peek(path string, table Table, read func(Reader) error) error {
 	return check(path, func(t Table) bool { return t == table }, read)
 }
 
-func check(path string, only scope, vet func(Reader) error) error {
+func check(path string, only scope, validate func(Reader) error) error {
 	return inspect(path, only, func(s *File, torn bool) error {
 		// bbolt would make do with the other page, and perhaps lose a commit in silence.
 		if torn {
 			return needsRepair(path)
 		}
-		if vet == nil {
+		if validate == nil {
 			return nil
 		}
-		if err := vet(s); err != nil {
+		if err := validate(s); err != nil {
 			return fmt.Errorf("store %s: %w", path, err)
 		}
 		return nil

@@ -53,8 +53,8 @@ func Copy(path string, backup io.Reader) error {
 	})
 }
 
-// Build makes a new file of another store's records. Vet reads them back before the file takes its place, unless it is nil.
-func Build(path string, from Reader, vet func(Reader) error) error {
+// Build makes a new file of another store's records. Validate reads them back before the file takes its place, unless it is nil.
+func Build(path string, from Reader, validate func(Reader) error) error {
 	return newfile.Create(path, func(draft *os.File) error {
 		if err := initialise(draft); err != nil {
 			return err
@@ -63,10 +63,10 @@ func Build(path string, from Reader, vet func(Reader) error) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(fill(db, from), db.Close()); err != nil || vet == nil {
+		if err := errors.Join(fill(db, from), db.Close()); err != nil || validate == nil {
 			return err
 		}
-		return Check(draft.Name(), vet)
+		return Check(draft.Name(), validate)
 	})
 }
 

@@ -19,7 +19,7 @@ import (
 
 const (
 	// A process that has just been killed needs a moment to let go of its lock.
-	lockPatience = 500 * time.Millisecond
+	lockTimeout = 500 * time.Millisecond
 	// A commit that outgrows the mapping waits for every backup, so there is this much room from the start. On Windows the
 	// file would be made as large.
 	mappedSize = 1 << 30
@@ -35,13 +35,13 @@ func Create(path string) error {
 	return nil
 }
 
-// Open has vet see the store before anything is written, and perhaps refuse it.
-func Open(path string, vet func(Reader) error) (*File, error) {
+// Open has validate see the store before anything is written, and perhaps refuse it.
+func Open(path string, validate func(Reader) error) (*File, error) {
 	var first scope
 	if info, err := os.Stat(path); err == nil && info.Size() > largeSize {
 		first = func(t Table) bool { return !t.static() }
 	}
-	if err := check(path, first, vet); err != nil {
+	if err := check(path, first, validate); err != nil {
 		return nil, err
 	}
 	options := bbolt.Options{FreelistType: bbolt.FreelistMapType}
@@ -88,7 +88,7 @@ func open(path string, options bbolt.Options) (s *File, torn bool, err error) {
 	if s.path, err = filepath.Abs(path); err != nil {
 		return nil, false, err
 	}
-	options.Timeout = lockPatience
+	options.Timeout = lockTimeout
 	options.OpenFile = func(name string, flag int, mode fs.FileMode) (_ *os.File, err error) {
 		s.file, err = os.OpenFile(name, flag&^os.O_CREATE, mode)
 		return s.file, err
@@ -123,7 +123,7 @@ func initialise(draft *os.File) error {
 
 // Idle says why a store cannot be opened for now. It reads none of it.
 func Idle(path string) error {
-	db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, Timeout: lockPatience})
+	db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, Timeout: lockTimeout})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return explain(path, err)
 	} else if err == nil {

@@ -113,13 +113,13 @@ func Report(j *Judge, m *Meter) []Measure {
 	}...)
 }
 
-// StopAt ends a run early. An open wait counts as endless once it is older than patience, and until then says nothing.
+// StopAt ends a run early. An open wait counts as endless once it is older than limit, and until then says nothing.
 // The run's last minute has not been, unless the run would have been no longer.
-func StopAt(j *Judge, m *Meter, now, patience time.Duration) {
-	j.openViews = slices.DeleteFunc(j.openViews, func(v openView) bool { return now-v.since < patience })
-	j.openDelays = slices.DeleteFunc(j.openDelays, func(d openDelay) bool { return now-d.since < patience })
-	maps.DeleteFunc(j.unready, func(_ int, v openView) bool { return now-v.since < patience })
-	j.giveUp(func(d *delivery, _ int) (over, lost bool) { return true, now-d.At >= patience })
+func StopAt(j *Judge, m *Meter, now, limit time.Duration) {
+	j.openViews = slices.DeleteFunc(j.openViews, func(v openView) bool { return now-v.since < limit })
+	j.openDelays = slices.DeleteFunc(j.openDelays, func(d openDelay) bool { return now-d.since < limit })
+	maps.DeleteFunc(j.unready, func(_ int, v openView) bool { return now-v.since < limit })
+	j.giveUp(func(d *delivery, _ int) (over, lost bool) { return true, now-d.At >= limit })
 	j.span.Until = max(j.span.From, min(j.span.Until, now))
 	for _, t := range []*totals{&m.tail, &m.shortTail, &m.whole} {
 		if t.span.From == j.span.From {

@@ -109,9 +109,9 @@ func (r *run) strike(fault scenario.Fault, victims []*peer) {
 	case scenario.Heal:
 		r.Recorder.Heal(r.now())
 		r.stage.Heal()
-	case scenario.Storm:
+	case scenario.LossBegins:
 		r.stage.SetLoss(fault.Share)
-	case scenario.Calm:
+	case scenario.LossEnds:
 		r.stage.SetLoss(r.Loss)
 	}
 }

@@ -61,7 +61,7 @@ type Config struct {
 	Script      *scenario.Script
 	Seed        uint64
 	MeasureFrom time.Duration
-	// Loss is the stage's own, to which a storm returns.
+	// Loss is the stage's own, to which it returns after a spell of loss.
 	Loss float64
 	// Nil: the whole run.
 	Part     *Part
@@ -129,7 +129,7 @@ func (r *run) now() time.Duration { return r.start + r.stage.Now() }
 
 func (r *run) play(ctx context.Context) error {
 	nextStep, nextSample := r.start, r.sampleAfter(r.span.From)
-	progress := NewProgressor(r.Script, r.OnProgress)
+	progress := NewProgressReporter(r.Script, r.OnProgress)
 	for {
 		next := min(nextStep, nextSample)
 		if len(r.cues) > 0 {

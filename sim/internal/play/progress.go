@@ -34,20 +34,20 @@ func progressAt(script *scenario.Script, now time.Duration) Progress {
 // progressEvery is in wall time.
 const progressEvery = 200 * time.Millisecond
 
-// A Progressor tells of a run's progress a few times a second.
-type Progressor struct {
+// A ProgressReporter tells of a run's progress a few times a second.
+type ProgressReporter struct {
 	script *scenario.Script
 	tell   func(Progress)
 	toldAt time.Time
 }
 
-// NewProgressor takes a function that may be nil.
-func NewProgressor(script *scenario.Script, tell func(Progress)) *Progressor {
-	return &Progressor{script, tell, time.Now()}
+// NewProgressReporter takes a function that may be nil.
+func NewProgressReporter(script *scenario.Script, tell func(Progress)) *ProgressReporter {
+	return &ProgressReporter{script, tell, time.Now()}
 }
 
 // Tell may be called as often as the run likes.
-func (p *Progressor) Tell(now time.Duration) {
+func (p *ProgressReporter) Tell(now time.Duration) {
 	if p.tell != nil && time.Since(p.toldAt) >= progressEvery {
 		p.toldAt = time.Now()
 		p.tell(progressAt(p.script, now))

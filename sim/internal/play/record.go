@@ -38,7 +38,7 @@ type Record struct {
 	*measure.Meter
 	script *scenario.Script
 	span   measure.Span
-	film   *measure.Film
+	replay *measure.Replay
 	// The time of the last Check.
 	now time.Duration
 }
@@ -52,12 +52,12 @@ type Outcome struct {
 	Frames   []measure.Frame
 }
 
-// NewRecord measures a script from a time on. With film, it keeps frames too.
-func NewRecord(script *scenario.Script, from time.Duration, film bool) *Record {
+// NewRecord measures a script from a time on. With replay, it keeps frames too.
+func NewRecord(script *scenario.Script, from time.Duration, replay bool) *Record {
 	peers, span := 1+len(script.Actors)+len(script.Volunteers), measure.Span{From: from, Until: script.Duration}
 	r := &Record{Judge: measure.NewJudge(peers, span), Meter: measure.NewMeter(peers, span), script: script, span: span, now: script.Start()}
-	if film {
-		r.film = measure.NewFilm(peers, span)
+	if replay {
+		r.replay = measure.NewReplay(peers, span)
 	}
 	return r
 }
@@ -87,7 +87,7 @@ var routers = [virtual.NATs]measure.Router{
 // Sample implements Recorder.
 func (r *Record) Sample(at time.Duration, views iter.Seq[measure.View]) {
 	r.Judge.Sample(at, views)
-	r.film.Shoot(at, r.Judge, r.Meter)
+	r.replay.Capture(at, r.Judge, r.Meter)
 }
 
 // Check implements Recorder.
@@ -103,8 +103,8 @@ func (r *Record) Outcome(finished bool) Outcome {
 		o.Reached = min(max(r.now, 0), r.span.Until)
 		measure.StopAt(r.Judge, r.Meter, r.now, scenario.Overtime)
 	}
-	if o.Measures, o.Series = measure.Report(r.Judge, r.Meter), measure.Series(r.Judge, r.Meter); r.film != nil {
-		o.Frames = r.film.Frames
+	if o.Measures, o.Series = measure.Report(r.Judge, r.Meter), measure.Series(r.Judge, r.Meter); r.replay != nil {
+		o.Frames = r.replay.Frames
 	}
 	return o
 }

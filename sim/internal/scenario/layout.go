@@ -105,11 +105,11 @@ func (f *file) checkWhole(s *Script) error {
 // addFaults puts the ends first, so that a fault may begin at the instant when another ends.
 func (s *Script) addFaults(faults []fault) {
 	for _, f := range faults {
-		if end, lasts := map[string]FaultKind{"partition": Heal, "loss": Calm}[f.Kind]; lasts {
+		if end, lasts := map[string]FaultKind{"partition": Heal, "loss": LossEnds}[f.Kind]; lasts {
 			s.Faults = append(s.Faults, Fault{At: f.At.length() + f.For.length(), Kind: end})
 		}
 	}
-	kinds := map[string]FaultKind{"leave": Leave, "crash": Crash, "partition": Cut, "loss": Storm, "kill_seed": KillSeed}
+	kinds := map[string]FaultKind{"leave": Leave, "crash": Crash, "partition": Cut, "loss": LossBegins, "kill_seed": KillSeed}
 	for _, f := range faults {
 		s.Faults = append(s.Faults, Fault{At: f.At.length(), Kind: kinds[f.Kind], Share: f.Share})
 	}

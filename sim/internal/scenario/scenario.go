@@ -105,7 +105,7 @@ type Actor struct {
 type Fault struct {
 	At   time.Duration
 	Kind FaultKind
-	// Share is of the peers present, and at least one is struck. For a Storm it is of the packets.
+	// Share is of the peers present, and at least one is struck. For LossBegins it is of the packets.
 	Share float64
 }
 
@@ -114,13 +114,13 @@ type FaultKind int
 
 // The kinds of fault.
 const (
-	Leave    FaultKind = iota // Peers close their nodes.
-	Crash                     // Peers stop with no goodbye, the server of the busiest cell among them.
-	Cut                       // Peers are cut off from the rest.
-	Heal                      // The cut ends.
-	Storm                     // Packets are lost.
-	Calm                      // The storm ends.
-	KillSeed                  // The seed stops with no goodbye.
+	Leave      FaultKind = iota // Peers close their nodes.
+	Crash                       // Peers stop with no goodbye, the server of the busiest cell among them.
+	Cut                         // Peers are cut off from the rest.
+	Heal                        // The cut ends.
+	LossBegins                  // Packets are lost.
+	LossEnds                    // They no longer are.
+	KillSeed                    // The seed stops with no goodbye.
 )
 
 func (k FaultKind) String() string {

@@ -50,7 +50,7 @@ func (l *Loader) Run(ctx context.Context) ([]Worker, error) {
 	defer hangUp()
 	early := context.AfterFunc(ctx, hangUp)
 
-	members, err := l.muster(lines, &tasks)
+	members, err := l.awaitWorkers(lines, &tasks)
 	if err != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -59,7 +59,7 @@ func (l *Loader) Run(ctx context.Context) ([]Worker, error) {
 		return nil, err
 	}
 	defer func() { _ = seed.Close() }() // The run is over.
-	if err := l.brief(members, netip.MustParseAddrPort(seed.Addr()).Port()); err != nil {
+	if err := l.sendPlan(members, netip.MustParseAddrPort(seed.Addr()).Port()); err != nil {
 		return nil, errors.Join(context.Cause(ctx), err)
 	}
 	early()
@@ -95,10 +95,10 @@ func (l *Loader) found(ctx context.Context) (*facade.Node, error) {
 	return node, nil
 }
 
-// brief sends each worker only its own actors' paths.
-func (l *Loader) brief(members []*member, seedPort uint16) error {
+// sendPlan sends each worker only its own actors' paths.
+func (l *Loader) sendPlan(members []*member, seedPort uint16) error {
 	victims, errs := play.DrawVictims(l.Script, l.Seed), make([]error, len(members))
-	var briefings sync.WaitGroup
+	var sends sync.WaitGroup
 	for i, m := range members {
 		script, part := *l.Script, play.Part{Index: i, Of: len(members), Victims: victims}
 		script.Actors = slices.Clone(script.Actors)
@@ -109,13 +109,13 @@ func (l *Loader) brief(members []*member, seedPort uint16) error {
 				script.Actors[peer-1].Path = nil
 			}
 		}
-		briefings.Go(func() {
-			errs[i] = m.brief(&plan{
+		sends.Go(func() {
+			errs[i] = m.sendPlan(&plan{
 				Script: &script, Part: part, Seed: l.Seed, MeasureFrom: l.MeasureFrom, Lag: l.Lag, Tier: l.Tier, Neighbours: l.Neighbours,
 				SeedPort: seedPort, PublicRanges: l.PublicRanges,
 			})
 		})
 	}
-	briefings.Wait()
+	sends.Wait()
 	return errors.Join(errs...)
 }

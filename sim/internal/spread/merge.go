@@ -35,7 +35,7 @@ func (m *merge) run(ctx context.Context) error {
 	m.samples, m.joined = map[time.Duration][]measure.View{}, map[int]bool{}
 	first, end := m.Script.Start(), m.Script.Duration
 	m.Record.Join(0, first)
-	progress := play.NewProgressor(m.Script, m.OnProgress)
+	progress := play.NewProgressReporter(m.Script, m.OnProgress)
 	// Each step is judged just before the next, by when a worker that keeps up has reported it.
 	for now := first + play.StepEvery - 1; ; now += play.StepEvery {
 		for _, s := range m.streams {

@@ -61,12 +61,12 @@ func TestAWorkersClocksMayReadAnything(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _ = listener.Close() }()
-	born := time.Now().Add(-100 * time.Hour)
+	epoch := time.Now().Add(-100 * time.Hour)
 	go func() {
 		conn, _ := net.Dial("tcp", listener.Addr().String())
 		defer func() { _ = conn.Close() }()
 		for l := openLine[order, report](conn, longestOrder); ; {
-			if _, err := l.receive(silence); err != nil || l.send(&report{Clock: time.Since(born), Wall: time.Now().Add(-time.Hour)}, silence) != nil {
+			if _, err := l.receive(silence); err != nil || l.send(&report{Clock: time.Since(epoch), Wall: time.Now().Add(-time.Hour)}, silence) != nil {
 				return
 			}
 		}
@@ -77,10 +77,10 @@ func TestAWorkersClocksMayReadAnything(t *testing.T) {
 	}
 	defer func() { _ = conn.Close() }()
 	m := &member{line: openLine[report, order](conn, math.MaxInt32)}
-	if err := m.brief(&plan{}); err != nil {
+	if err := m.sendPlan(&plan{}); err != nil {
 		t.Fatal(err)
 	}
-	if slack := m.ClockError + time.Millisecond; m.born.Sub(born).Abs() > slack || (m.ClockOffset+time.Hour).Abs() > slack {
-		t.Errorf("its zero is off by %v, and %+v", m.born.Sub(born), m.Worker)
+	if slack := m.ClockError + time.Millisecond; m.epoch.Sub(epoch).Abs() > slack || (m.ClockOffset+time.Hour).Abs() > slack {
+		t.Errorf("its zero is off by %v, and %+v", m.epoch.Sub(epoch), m.Worker)
 	}
 }

@@ -28,8 +28,8 @@ func newRelay(l *line[order, report], fail func(error)) *relay {
 			if err != nil {
 				continue
 			}
-			if err = l.send(&next, loaderPatience); err != nil {
-				fail(fmt.Errorf("the loader has gone: %s", plainly(err)))
+			if err = l.send(&next, loaderTimeout); err != nil {
+				fail(fmt.Errorf("the loader has gone: %s", describeError(err)))
 			}
 		}
 	}()

@@ -32,7 +32,7 @@ func (s *stream) listen(ctx context.Context) {
 	for failed := false; !failed; {
 		next, err := s.line.receive(silence)
 		if err != nil {
-			next = &report{Failure: plainly(err)}
+			next = &report{Failure: describeError(err)}
 		}
 		select {
 		case s.reports <- next:
@@ -45,7 +45,7 @@ func (s *stream) listen(ctx context.Context) {
 
 // speak starts the worker, shows it that the loader lives, and stops it. Its errors come to light in listen.
 func (s *stream) speak(start time.Time) {
-	err := s.line.send(&order{StartAt: new(start.Sub(s.born))}, silence)
+	err := s.line.send(&order{StartAt: new(start.Sub(s.epoch))}, silence)
 	for ticks := time.Tick(heartbeat); err == nil; {
 		select {
 		case <-ticks:
@@ -59,10 +59,10 @@ func (s *stream) speak(start time.Time) {
 
 // awaitHangUp keeps the line and the seed until the worker has heard of the end, so that it does not take that for a failure.
 func (s *stream) awaitHangUp() {
-	for patience, open := time.After(silence), true; open; {
+	for timeout, open := time.After(silence), true; open; {
 		select {
 		case _, open = <-s.reports:
-		case <-patience:
+		case <-timeout:
 			return
 		}
 	}

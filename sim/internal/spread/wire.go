@@ -120,13 +120,13 @@ func openLine[In, Out any](conn net.Conn, longest int64) *line[In, Out] {
 	return l
 }
 
-func (l *line[In, Out]) send(message *Out, patience time.Duration) error {
-	_ = l.conn.SetWriteDeadline(time.Now().Add(patience))
+func (l *line[In, Out]) send(message *Out, timeout time.Duration) error {
+	_ = l.conn.SetWriteDeadline(time.Now().Add(timeout))
 	return l.out.Encode(message)
 }
 
-func (l *line[In, Out]) receive(patience time.Duration) (*In, error) {
-	_ = l.conn.SetReadDeadline(time.Now().Add(patience))
+func (l *line[In, Out]) receive(timeout time.Duration) (*In, error) {
+	_ = l.conn.SetReadDeadline(time.Now().Add(timeout))
 	l.limited.N = l.longest
 	message := new(In)
 	err := l.in.Decode(message)
@@ -136,8 +136,8 @@ func (l *line[In, Out]) receive(patience time.Duration) (*In, error) {
 	return message, err
 }
 
-// plainly words the end of a line.
-func plainly(err error) string {
+// describeError explains the end of a line.
+func describeError(err error) string {
 	if cause, ok := errors.AsType[net.Error](err); ok && cause.Timeout() {
 		return "it has fallen silent"
 	}

@@ -19,7 +19,7 @@ import (
 const (
 	redialEvery = 500 * time.Millisecond
 	// A worker waits this long for its loader to come up, and for other workers to be sent their plans.
-	loaderPatience = 5 * time.Minute
+	loaderTimeout = 5 * time.Minute
 )
 
 var errStopped = errors.New("the loader has ended the run")
@@ -41,7 +41,7 @@ func Work(ctx context.Context, config WorkerConfig) error {
 	}
 	defer func() { _ = conn.Close() }() // The loader needs no more.
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	w := &worker{WorkerConfig: config, born: time.Now(), line: openLine[order, report](conn, longestOrder)}
+	w := &worker{WorkerConfig: config, epoch: time.Now(), line: openLine[order, report](conn, longestOrder)}
 	if w.line == nil {
 		return cmp.Or(ctx.Err(), fmt.Errorf("%s is no loader, or is of another version of Throng", config.Loader))
 	}
@@ -59,7 +59,7 @@ func Work(ctx context.Context, config WorkerConfig) error {
 func dial(ctx context.Context, config WorkerConfig) (net.Conn, error) {
 	for began, told := time.Now(), false; ; told = true {
 		conn, err := (&net.Dialer{Timeout: silence}).DialContext(ctx, "tcp", config.Loader)
-		if err == nil || time.Since(began) > loaderPatience || errors.As(err, new(*net.DNSError)) {
+		if err == nil || time.Since(began) > loaderTimeout || errors.As(err, new(*net.DNSError)) {
 			return conn, err
 		}
 		if !told {
@@ -75,24 +75,24 @@ func dial(ctx context.Context, config WorkerConfig) (net.Conn, error) {
 
 type worker struct {
 	WorkerConfig
-	born time.Time
-	line *line[order, report]
+	epoch time.Time
+	line  *line[order, report]
 }
 
 func (w *worker) awaitStart() (p *plan, startAt time.Time, err error) {
 	for {
-		o, err := w.line.receive(loaderPatience)
+		o, err := w.line.receive(loaderTimeout)
 		switch {
 		case err != nil:
-			return nil, startAt, fmt.Errorf("the loader has gone before the start: %s", plainly(err))
+			return nil, startAt, fmt.Errorf("the loader has gone before the start: %s", describeError(err))
 		case o.Refusal != "":
 			return nil, startAt, fmt.Errorf("the loader says: %.200s", o.Refusal)
 		case o.Plan != nil:
 			p = o.Plan
 		case o.StartAt != nil && p != nil:
-			return p, w.born.Add(*o.StartAt), p.check()
+			return p, w.epoch.Add(*o.StartAt), p.check()
 		}
-		answer := &report{Name: w.Name, Cores: runtime.GOMAXPROCS(0), Clock: time.Since(w.born), Wall: time.Now()}
+		answer := &report{Name: w.Name, Cores: runtime.GOMAXPROCS(0), Clock: time.Since(w.epoch), Wall: time.Now()}
 		if err := w.line.send(answer, silence); err != nil {
 			return nil, startAt, err
 		}
@@ -117,7 +117,7 @@ func (w *worker) play(ctx context.Context, p *plan, startAt time.Time) error {
 	go func() {
 		for {
 			if o, err := w.line.receive(silence); err != nil {
-				stop(fmt.Errorf("the loader has gone, or has given this worker up: %s", plainly(err)))
+				stop(fmt.Errorf("the loader has gone, or has given this worker up: %s", describeError(err)))
 				return
 			} else if o.Stop {
 				stop(errStopped)

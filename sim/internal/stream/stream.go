@@ -20,7 +20,7 @@ const (
 	// A timeout doubles at most so often.
 	mostDoublings = 3
 	// A stream starts afresh, without what it holds, once it has had no answer for this long or is this far behind.
-	patience, mostQueued = 10 * time.Second, 2 << 20
+	resetAfter, mostQueued = 10 * time.Second, 2 << 20
 	// One that has carried nothing for this long is not counted as a link.
 	idleAfter = 5 * time.Second
 )
@@ -128,7 +128,7 @@ func (e *Endpoint) Flush(now time.Duration) {
 // Tick repeats what has had no answer in time.
 func (e *Endpoint) Tick(now time.Duration) {
 	e.waiting = slices.DeleteFunc(e.waiting, func(s *stream) bool {
-		if len(s.flight) > 0 && now-s.flight[0].firstAt >= patience {
+		if len(s.flight) > 0 && now-s.flight[0].firstAt >= resetAfter {
 			s.reset()
 		}
 		for i := range s.flight {

@@ -2,8 +2,8 @@ package virtual
 
 import "time"
 
-// maxPatience holds the wait for a late ACK to one round trip.
-const maxPatience = 3
+// maxReorderWindow holds the wait for a late ACK to one round trip.
+const maxReorderWindow = 3
 
 // recovery is what the sender of a TCP stream keeps to find its losses, as RACK does (RFC 8985): a segment is lost once a
 // later one has been acknowledged and its own ACK is overdue.
@@ -18,9 +18,9 @@ type recovery struct {
 	timer                        timer
 	suspicious                   bool // The timer waits for an overdue ACK, and is no time-out.
 	timeouts                     int
-	// patience is the quarters of a round trip, beyond the first, by which an ACK may be late. It grows with each loss that
+	// reorderWindow is the quarters of a round trip, beyond the first, by which an ACK may be late. It grows with each loss that
 	// turns out to be reordering.
-	patience int
+	reorderWindow int
 }
 
 func (c *tcpConn) sent(s *segment) {
@@ -71,7 +71,7 @@ func (c *tcpConn) acknowledge(seen uint64) {
 		}
 		// An ACK that comes too soon after a repeat is for the first sending.
 		if s.state != inFlight || s.repeated && now.sub(s.sentAt) < c.roundTrip/2 {
-			c.patience = min(c.patience+1, maxPatience)
+			c.reorderWindow = min(c.reorderWindow+1, maxReorderWindow)
 		} else if s.order > c.newestAcked {
 			newest, c.newestAcked = s, s.order
 		}
@@ -97,7 +97,7 @@ func (c *tcpConn) findLosses() {
 		if s.state != inFlight || s.order > c.newestAcked {
 			continue
 		}
-		if left := s.sentAt.add(c.latest + time.Duration(1+c.patience)*c.roundTrip/4).sub(now); left > 0 {
+		if left := s.sentAt.add(c.latest + time.Duration(1+c.reorderWindow)*c.roundTrip/4).sub(now); left > 0 {
 			c.suspicious, wait = true, min(wait, left)
 		} else {
 			c.lose(s)

@@ -37,9 +37,9 @@ type tunnelEnd struct {
 	from    netip.AddrPort
 	waiting []queuedPacket
 	gather  timer
-	// An end writes at least once in beatEvery, and gives up after hearing nothing for patience.
-	beatEvery, patience time.Duration
-	heartbeat, silence  timer
+	// An end writes at least once in beatEvery, and gives up after hearing nothing for silenceLimit.
+	beatEvery, silenceLimit time.Duration
+	heartbeat, silence      timer
 	// At a server.
 	lease timer
 	kept  bool
@@ -52,9 +52,9 @@ type queuedPacket struct {
 }
 
 func newTunnelEnd(conn *tcpConn, carrier seam.Carrier) *tunnelEnd {
-	t := &tunnelEnd{conn: conn, carrier: carrier, beatEvery: serverHeartbeat, patience: clientSilence}
+	t := &tunnelEnd{conn: conn, carrier: carrier, beatEvery: serverHeartbeat, silenceLimit: clientSilence}
 	if carrier == seam.OwnTunnel {
-		t.beatEvery, t.patience = clientHeartbeat, seam.TunnelSilence
+		t.beatEvery, t.silenceLimit = clientHeartbeat, seam.TunnelSilence
 	}
 	return t
 }
@@ -65,7 +65,7 @@ func (t *tunnelEnd) open(silent func()) {
 	h.tunnels[t.carrier], t.conn.drained = t, t.resume
 	t.gather, t.heartbeat, t.silence = h.newTimer(t.resume), h.newTimer(t.beat), h.newTimer(silent)
 	t.heartbeat.setAfter(t.beatEvery)
-	t.silence.setAfter(t.patience)
+	t.silence.setAfter(t.silenceLimit)
 }
 
 // push drops the oldest packet from a full queue.
@@ -125,7 +125,7 @@ func (t *tunnelEnd) write() {
 }
 
 func (t *tunnelEnd) receive(message []queuedPacket) {
-	t.silence.setAfter(t.patience)
+	t.silence.setAfter(t.silenceLimit)
 	for _, p := range message {
 		t.conn.host.tell(seam.Received{Carrier: t.carrier, From: t.from, Data: p.data})
 	}

@@ -58,7 +58,7 @@ func teleport(scene: String, pose: ThrongPose) -> Throng.Status:
 	return Throng._outcome(ThrongNative.teleport(_handle, scene, ThrongPose._native(pose)))
 
 
-## Seats it on another entity, at a pose in that one's own axes. It cannot be moved until [method detach].
+## Attaches it to another entity, at a pose in that one's own axes. It cannot be moved until [method detach].
 func attach(parent_id: String, local: ThrongPose) -> Throng.Status:
 	return Throng._outcome(ThrongNative.attach(_handle, parent_id, ThrongPose._native(local)))
 

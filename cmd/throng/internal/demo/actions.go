@@ -29,10 +29,10 @@ func (d *Demo) setCrowd(on bool, at point) {
 	const reach = halfWidth - crowdSpread
 	if p := &d.plan; on {
 		p.crowdAt, p.crowdUntil = point{min(max(at.x, -reach), reach), min(max(at.y, -reach), reach)}, p.now+crowdLength
-		d.diary.write(p.now, "action", "A flash crowd is called")
+		d.events.write(p.now, "action", "A flash crowd is called")
 	} else if p.now < p.crowdUntil {
 		p.crowdUntil = 0
-		d.diary.write(p.now, "action", "The crowd is sent home")
+		d.events.write(p.now, "action", "The crowd is sent home")
 	}
 }
 
@@ -41,9 +41,9 @@ func (d *Demo) setLag(on bool) {
 	defer d.mu.Unlock()
 	switch was := d.lagged.Swap(on); {
 	case on && !was:
-		d.diary.write(d.now(), "action", "Packets now take %v, and %g%% are lost", addedLag.Delay, 100*addedLag.Loss)
+		d.events.write(d.now(), "action", "Packets now take %v, and %g%% are lost", addedLag.Delay, 100*addedLag.Loss)
 	case was && !on:
-		d.diary.write(d.now(), "action", "The lag is gone")
+		d.events.write(d.now(), "action", "The lag is gone")
 	}
 }
 
@@ -67,8 +67,8 @@ func (d *Demo) crash() error {
 	}
 	victim.crashed.Store(true)
 	d.remove(victim.member)
-	d.diary.write(d.now(), "action", "%s, which served cell %s, has crashed", victim.name, busiest)
-	d.diary.orphans[busiest] = true
+	d.events.write(d.now(), "action", "%s, which served cell %s, has crashed", victim.name, busiest)
+	d.events.orphans[busiest] = true
 	d.tasks.Go(func() { _ = victim.node.Close() }) // Its packets go nowhere.
 	d.addWalker(victim.walker.role, returnAfter)
 	return nil

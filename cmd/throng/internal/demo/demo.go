@@ -65,7 +65,7 @@ type Demo struct {
 	numbers int
 	plan    plan
 	judge   judge
-	diary   diary
+	events  eventLog
 	// The last picture, and whether a step has outdated it.
 	picture []byte
 	stale   bool
@@ -88,7 +88,7 @@ func Start(ctx context.Context, config Config) (*Demo, error) {
 		return nil, fmt.Errorf("%w number of peers %d: give from 1 to %d", facade.ErrInvalid, config.Walkers, maxWalkers)
 	}
 	d := &Demo{log: config.Logger, started: time.Now(), plan: newPlan(rand.New(rand.NewPCG(config.Seed, 0))), judge: newJudge(), stale: true}
-	d.diary.orphans = map[string]bool{}
+	d.events.orphans = map[string]bool{}
 	var err error
 	if d.bridge, err = web.New(web.Config{Join: d.joinVisitor, MaxClients: maxVisitors, Logger: config.Logger}); err != nil {
 		return nil, err
@@ -98,7 +98,7 @@ func Start(ctx context.Context, config Config) (*Demo, error) {
 		return nil, err
 	}
 	d.seed = seed
-	d.diary.write(0, inspect.InCell.String(), "The seed has founded the world")
+	d.events.write(0, inspect.InCell.String(), "The seed has founded the world")
 	d.ctx, d.stop = context.WithCancel(context.Background())
 	for i := range config.Walkers {
 		d.addWalker(i, time.Duration(i)*joinEvery)
@@ -217,5 +217,5 @@ func (d *Demo) sample() {
 	defer d.mu.Unlock()
 	now, states := d.now(), d.survey()
 	d.judge.sample(now, states)
-	d.diary.follow(now, states)
+	d.events.follow(now, states)
 }

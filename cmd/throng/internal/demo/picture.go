@@ -22,8 +22,8 @@ type picture struct {
 	Cells   []cellPicture   `json:"cells"`
 	Regions []regionPicture `json:"regions"`
 	// Links are pairs of peers' numbers, by the name of their path.
-	Links map[string][][2]int `json:"links"`
-	Diary []entry             `json:"diary"`
+	Links  map[string][][2]int `json:"links"`
+	Events []entry             `json:"events"`
 
 	// One value a second, of which the last ends at ChartsEnd. Null: there was nothing to measure.
 	Awareness []*float64 `json:"awareness"`
@@ -66,7 +66,7 @@ func (d *Demo) pictureJSON() ([]byte, error) {
 	}
 	p := picture{
 		Seconds: d.now().Seconds(), HalfWidth: halfWidth, CellSize: cellSize, Interest: interest, Crowded: d.plan.crowded(), Lagged: d.lagged.Load(),
-		Cells: []cellPicture{}, Regions: []regionPicture{}, Links: d.links(), Diary: append([]entry{}, d.diary.entries...), ChartsEnd: d.judge.count,
+		Cells: []cellPicture{}, Regions: []regionPicture{}, Links: d.links(), Events: append([]entry{}, d.events.entries...), ChartsEnd: d.judge.count,
 		Awareness: d.chart(tally.awareness), Surplus: d.chart(tally.surplusShare), Error: d.chart(tally.meanError), Upstream: d.chart(tally.upstream),
 	}
 	for _, s := range d.survey() {

@@ -36,8 +36,8 @@ type page struct {
 	Standard               string
 	Summaries              []summary
 	Paper, Methods, Others []chart
-	Film                   *film
-	FilmOf                 string
+	Replay                 *packedReplay
+	ReplayOf               string
 	Workers                []sim.WorkerResult
 	Columns                []string
 	Rows, Headlines        []row
@@ -77,10 +77,10 @@ func Page(to io.Writer, results []sim.Result) error {
 	p := page{
 		Title: cmp.Or(first.Title, first.Scenario), Settings: fmt.Sprintf("%s, %s: %s. %s.", first.Scenario, variants[0].seeds(), settingsOf(first), network),
 		Setup: first.Setup, Standard: standard(), Warnings: warningsOf(results), Paper: drawFigures(paperFigures, variants), Methods: drawFigures(methodFigures, variants), Others: drawFigures(otherFigures, variants),
-		Film: filmOf(first.Replay), Workers: first.Workers, Style: template.CSS(style), Script: template.JS(script),
+		Replay: packReplay(first.Replay), Workers: first.Workers, Style: template.CSS(style), Script: template.JS(script),
 	}
 	if len(results) > 1 {
-		p.FilmOf = fmt.Sprintf("%s, seed %d", variants[0].label, first.Network.Seed)
+		p.ReplayOf = fmt.Sprintf("%s, seed %d", variants[0].label, first.Network.Seed)
 	}
 	if len(variants) > 1 {
 		p.Settings = fmt.Sprintf("%s, %s: %s. %s.", first.Scenario, variants[0].seeds(), conditionsOf(first), network)

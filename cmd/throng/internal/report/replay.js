@@ -1,7 +1,7 @@
-// Plays the film that a report holds. film.go has its format.
+// Plays the replay that a report holds. replay.go has its format.
 
 /**
- * @typedef {object} Film
+ * @typedef {object} Replay
  * @property {number} left
  * @property {number} bottom
  * @property {number} width
@@ -20,14 +20,14 @@ const margin = 12;
 /** @param {string} id */
 const find = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-/** @type {Film} */
-const film = JSON.parse(find("film").textContent ?? "");
+/** @type {Replay} */
+const replay = JSON.parse(find("frames").textContent ?? "");
 const canvas = /** @type {HTMLCanvasElement} */ (find("map"));
 const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
 const slider = /** @type {HTMLInputElement} */ (find("time"));
 const shades = [...document.querySelectorAll(".replay .legend i")].map((swatch) => getComputedStyle(swatch).color);
 const hint = find("pointed").textContent;
-const [first, last] = [film.frames[0]?.at ?? 0, film.frames.at(-1)?.at ?? 0];
+const [first, last] = [replay.frames[0]?.at ?? 0, replay.frames.at(-1)?.at ?? 0];
 
 /** By player. @param {string} packed */
 function unpack(packed) {
@@ -36,12 +36,12 @@ function unpack(packed) {
   const figures = new Map();
   for (let at = 0; at < numbers.byteLength; at += 8) {
     const read = (/** @type {number} */ field) => numbers.getUint16(at + 2 * field, true);
-    figures.set(read(0), { x: (read(1) / 0xffff) * film.width, y: (read(2) / 0xffff) * film.height, tier: read(3) % 4, missing: read(3) >> 2 });
+    figures.set(read(0), { x: (read(1) / 0xffff) * replay.width, y: (read(2) / 0xffff) * replay.height, tier: read(3) % 4, missing: read(3) >> 2 });
   }
   return figures;
 }
 
-const frames = film.frames.map(({ at, figures }) => ({ at, figures: unpack(figures) }));
+const frames = replay.frames.map(({ at, figures }) => ({ at, figures: unpack(figures) }));
 /** @type {{x: number, y: number} | undefined} */
 let pointer;
 let playing = false;
@@ -69,14 +69,14 @@ function draw() {
   const { clientWidth: width, clientHeight: height } = canvas;
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   pen.scale(devicePixelRatio, devicePixelRatio);
-  const scale = Math.min((width - 2 * margin) / film.width, (height - 2 * margin) / film.height);
-  const [left, bottom] = [(width - scale * film.width) / 2, (height + scale * film.height) / 2];
+  const scale = Math.min((width - 2 * margin) / replay.width, (height - 2 * margin) / replay.height);
+  const [left, bottom] = [(width - scale * replay.width) / 2, (height + scale * replay.height) / 2];
   pen.fillStyle = "#f6f7fa";
-  pen.fillRect(left, bottom, scale * film.width, -scale * film.height);
+  pen.fillRect(left, bottom, scale * replay.width, -scale * replay.height);
   drawCells(left, bottom, scale);
 
   const figures = figuresAt(slider.valueAsNumber).map((figure) => ({ ...figure, x: left + scale * figure.x, y: bottom - scale * figure.y }));
-  const size = Math.max(1.2, Math.min(4.5, 90 / Math.sqrt(film.names.length)));
+  const size = Math.max(1.2, Math.min(4.5, 90 / Math.sqrt(replay.names.length)));
   for (const { x, y, tier } of figures) {
     pen.fillStyle = shades[tier] ?? "";
     circle(x, y, size);
@@ -91,20 +91,20 @@ function draw() {
 
   const distance = (/** @type {{x: number, y: number}} */ { x, y }) => (pointer ? Math.hypot(x - pointer.x, y - pointer.y) : Infinity);
   const [pointed] = figures.filter((figure) => distance(figure) < 20).sort((a, b) => distance(a) - distance(b));
-  find("pointed").textContent = pointed ? `Player ${film.names[pointed.player]} misses ${pointed.missing || "nobody"}.` : hint;
+  find("pointed").textContent = pointed ? `Player ${replay.names[pointed.player]} misses ${pointed.missing || "nobody"}.` : hint;
   if (!pointed) return;
   pen.strokeStyle = "#1a2130";
-  circle(pointed.x, pointed.y, scale * film.interest);
+  circle(pointed.x, pointed.y, scale * replay.interest);
   pen.stroke();
 }
 
 /** Cells are centred on the multiples of their size. @param {number} left @param {number} bottom @param {number} scale */
 function drawCells(left, bottom, scale) {
-  if (scale * film.cellSize < 6) return;
-  const firstBorder = (/** @type {number} */ origin) => (Math.floor(origin / film.cellSize + 0.5) + 0.5) * film.cellSize - origin;
+  if (scale * replay.cellSize < 6) return;
+  const firstBorder = (/** @type {number} */ origin) => (Math.floor(origin / replay.cellSize + 0.5) + 0.5) * replay.cellSize - origin;
   pen.fillStyle = "#d5dae4";
-  for (let x = firstBorder(film.left); x < film.width; x += film.cellSize) pen.fillRect(left + scale * x, bottom, 1, -scale * film.height);
-  for (let y = firstBorder(film.bottom); y < film.height; y += film.cellSize) pen.fillRect(left, bottom - scale * y, scale * film.width, 1);
+  for (let x = firstBorder(replay.left); x < replay.width; x += replay.cellSize) pen.fillRect(left + scale * x, bottom, 1, -scale * replay.height);
+  for (let y = firstBorder(replay.bottom); y < replay.height; y += replay.cellSize) pen.fillRect(left, bottom - scale * y, scale * replay.width, 1);
 }
 
 /** @param {boolean} on */

@@ -14,9 +14,9 @@ import (
 	"github.com/throng/throng/operator/internal/store"
 )
 
-// Create makes the store, with another's records unless from is nil. Vet reads them back before they are committed, unless it is
+// Create makes the store, with another's records unless from is nil. Validate reads them back before they are committed, unless it is
 // nil. The error is fs.ErrExist if the operator has a store.
-func (d *Database) Create(ctx context.Context, from store.Reader, vet func(store.Reader) error) error {
+func (d *Database) Create(ctx context.Context, from store.Reader, validate func(store.Reader) error) error {
 	var ready bool
 	err := d.pool.QueryRow(ctx, `SELECT to_regclass('throng_records') IS NOT NULL`).Scan(&ready)
 	if err == nil && !ready { // Only the first operator's role needs the right to make tables.
@@ -39,8 +39,8 @@ func (d *Database) Create(ctx context.Context, from store.Reader, vet func(store
 	if err = d.explain(err); err == nil && from != nil {
 		err = d.fill(ctx, tx, id, from)
 	}
-	if err == nil && vet != nil {
-		err = vet(d.recordsIn(ctx, tx, id))
+	if err == nil && validate != nil {
+		err = validate(d.recordsIn(ctx, tx, id))
 	}
 	if err != nil {
 		return err

@@ -23,8 +23,8 @@ import (
 
 const (
 	// For the lease, a commit, a read and backups.
-	connections     = 6
-	connectPatience = 3 * time.Second
+	connections    = 6
+	connectTimeout = 3 * time.Second
 )
 
 // The lease has a table of its own, since a long commit holds the store's row.
@@ -87,7 +87,7 @@ func Dial(location, operator string) (*Database, error) {
 	d := &Database{operator: operator, holder: newHolder()}
 	config.MaxConns, config.ConnConfig.RuntimeParams["application_name"] = connections, d.holder
 	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = connectPatience
+		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		_, err := conn.Exec(ctx, session)

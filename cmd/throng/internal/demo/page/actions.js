@@ -14,10 +14,10 @@ export function bindActions(avatar) {
 }
 
 /** @param {import("./truth.js").Picture} picture */
-export function showActions({ crowded, lagged, diary, seconds }) {
+export function showActions({ crowded, lagged, events, seconds }) {
   showToggle("crowd", crowded, crowded ? "End the crowd" : "Flash crowd");
   showToggle("lag", lagged, lagged ? "Remove the lag" : "Add lag");
-  const recent = diary.filter((entry) => entry.kind === "action" && seconds - entry.seconds < outcomeLife);
+  const recent = events.filter((entry) => entry.kind === "action" && seconds - entry.seconds < outcomeLife);
   show("outcome", recent.at(-1)?.text ?? "");
 }
 

@@ -40,7 +40,7 @@ export function drawCharts(picture) {
       sheet.lines([[{ x: inset.left, y: up(level) }, { x: right, y: up(level) }]], colour("edge"));
       sheet.label(words(level), { x: right + 6, y: up(level) }, colour("dim"), "left");
     }
-    const marks = picture.diary.filter(({ kind, seconds: at }) => kind === "action" && picture.chartsEnd - at < seconds - 1);
+    const marks = picture.events.filter(({ kind, seconds: at }) => kind === "action" && picture.chartsEnd - at < seconds - 1);
     const xs = marks.map(({ seconds: at }) => across(Math.max(0, picture.chartsEnd - at)));
     sheet.lines(xs.map((x) => [{ x, y: inset.top }, { x, y: bottom }]), colour("alarm", 0.6), 1, [2, 3]);
 

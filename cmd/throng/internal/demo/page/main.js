@@ -4,7 +4,7 @@ import { guardButtons } from "./buttons.js";
 import { drawCharts } from "./charts.js";
 import { Chat } from "./chat.js";
 import { showCounts } from "./counts.js";
-import { showDiary } from "./diary.js";
+import { showEvents } from "./events.js";
 import { bindHow } from "./how.js";
 import { drawMap } from "./map.js";
 import { bindName, ownName } from "./name.js";
@@ -34,7 +34,7 @@ function take(next) {
   picture = next;
   showCounts(picture);
   showActions(picture);
-  showDiary(picture);
+  showEvents(picture);
   drawCharts(picture);
 }
 

@@ -14,7 +14,7 @@
  * @property {{name: string, centre: [number, number], server: number, subscriptions: number}[]} cells
  * @property {{centre: [number, number], radius: number, manager: number, members: number}[]} regions
  * @property {Record<string, [number, number][]>} links
- * @property {Entry[]} diary
+ * @property {Entry[]} events
  * @property {(number | null)[]} awareness
  * @property {(number | null)[]} surplus
  * @property {(number | null)[]} error
@@ -23,7 +23,7 @@
  */
 
 // In milliseconds.
-const askEvery = 100, askHiddenEvery = 1000, patience = 3000, longestGuess = 500;
+const askEvery = 100, askHiddenEvery = 1000, timeout = 3000, longestGuess = 500;
 
 // The page's clock at the demo's zero. A picture is never newer than its arrival, so the earliest estimate is the best.
 let epoch = Infinity;
@@ -36,11 +36,11 @@ const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, mil
 export async function ask() {
   for (; ; await pause(askHiddenEvery)) {
     /** @type {Picture | undefined} */
-    const picture = await fetch("truth", { signal: AbortSignal.timeout(patience) }).then((answer) => answer.json()).catch(() => undefined);
+    const picture = await fetch("truth", { signal: AbortSignal.timeout(timeout) }).then((answer) => answer.json()).catch(() => undefined);
     if (!picture) continue;
     const estimate = performance.now() - 1000 * picture.seconds;
     // A restarted demo has a new zero, and so has one whose machine has slept.
-    epoch = picture.seconds < lastSeconds || estimate > epoch + patience ? estimate : Math.min(epoch, estimate);
+    epoch = picture.seconds < lastSeconds || estimate > epoch + timeout ? estimate : Math.min(epoch, estimate);
     lastSeconds = picture.seconds;
     return picture;
   }

@@ -8,8 +8,8 @@ import { find, make } from "./page.js";
 const lines = new Map();
 
 /** Old lines are left in place, so that the browser keeps the one that is being read in sight. @param {import("./truth.js").Picture} picture */
-export function showDiary({ diary }) {
-  const entries = new Map(diary.map((entry) => [`${entry.seconds} ${entry.number}`, entry]));
+export function showEvents({ events }) {
+  const entries = new Map(events.map((entry) => [`${entry.seconds} ${entry.number}`, entry]));
   for (const [key, line] of lines) {
     if (entries.has(key)) continue;
     line.remove();
@@ -19,7 +19,7 @@ export function showDiary({ diary }) {
     if (lines.has(key)) continue;
     const line = lineOf(entry);
     lines.set(key, line);
-    find("diary", HTMLOListElement).prepend(line);
+    find("events", HTMLOListElement).prepend(line);
   }
 }
 

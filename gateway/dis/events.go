@@ -25,8 +25,8 @@ const (
 	maxMarkers, maxWaiting, maxTargetGateways = 1000, 4096, 4
 )
 
-// post carries the PDUs that are not states from the LAN into the world.
-type post struct {
+// An eventQueue carries the PDUs that are not states from the LAN into the world.
+type eventQueue struct {
 	serial  uint64
 	waiting []func() error
 	// The oldest first.
@@ -53,9 +53,9 @@ func named(p pdu.PDU, id pdu.EntityID) key {
 
 // takeEvent sends a PDU by every way that may reach a site that it concerns. Receivers drop the copies.
 func (g *Gateway) takeEvent(now time.Time, p pdu.PDU) {
-	g.post.serial++
-	data := append(binary.BigEndian.AppendUint64(nil, g.post.serial), p...)
-	if slices.ContainsFunc(p.Issuers(), func(id pdu.EntityID) bool { return g.far.shown[named(p, id)] != nil }) {
+	g.events.serial++
+	data := append(binary.BigEndian.AppendUint64(nil, g.events.serial), p...)
+	if slices.ContainsFunc(p.Issuers(), func(id pdu.EntityID) bool { return g.remote.shown[named(p, id)] != nil }) {
 		g.stats.Conflicts++
 		return
 	}
@@ -83,12 +83,12 @@ func (g *Gateway) takeEvent(now time.Time, p pdu.PDU) {
 	switch {
 	case len(ways) == 0:
 		g.stats.Unrouted++
-	case len(g.post.waiting)+len(ways) > maxWaiting:
+	case len(g.events.waiting)+len(ways) > maxWaiting:
 		g.stats.OverLimit++
 	default:
 		g.stats.EventsIn++
-		g.post.waiting = append(g.post.waiting, ways...)
-		g.deliverPost(now)
+		g.events.waiting = append(g.events.waiting, ways...)
+		g.sendWaiting(now)
 	}
 }
 
@@ -119,8 +119,8 @@ func (g *Gateway) addressees(p pdu.PDU) (ids []facade.EntityID) {
 		}
 	}
 	for _, target := range p.Targets() {
-		if k := named(p, target); g.far.shown[k] != nil {
-			for _, f := range g.far.standIns[k][:min(len(g.far.standIns[k]), maxTargetGateways)] {
+		if k := named(p, target); g.remote.shown[k] != nil {
+			for _, f := range g.remote.replicasOf[k][:min(len(g.remote.replicasOf[k]), maxTargetGateways)] {
 				if r, listed := g.node.Replica(f.id); listed && r.Kind == Kind {
 					add(r)
 				} else if listed { // A game is told for each of its entities.
@@ -129,7 +129,7 @@ func (g *Gateway) addressees(p pdu.PDU) (ids []facade.EntityID) {
 			}
 		} else if p.Controls() {
 			for r := range g.node.Replicas() {
-				if f := g.far.followed[r.ID]; f != nil && r.Kind == Kind && f.state.Exercise == p.Exercise() && target.Addresses(f.state.ID) {
+				if f := g.remote.followed[r.ID]; f != nil && r.Kind == Kind && f.state.Exercise == p.Exercise() && target.Addresses(f.state.ID) {
 					add(r)
 				}
 			}
@@ -140,19 +140,19 @@ func (g *Gateway) addressees(p pdu.PDU) (ids []facade.EntityID) {
 
 // mark is for a Fire or a Detonation that is far from its issuer, as that of artillery, or whose issuer nobody sees yet.
 func (g *Gateway) mark(at r3.Vec, data []byte) error {
-	if len(g.post.markers) >= maxMarkers {
+	if len(g.events.markers) >= maxMarkers {
 		return facade.ErrTooLarge
 	}
 	entity, err := g.node.Spawn(facade.EntityConfig{Scene: g.config.Scene, Kind: markerKind, Pose: g.poseAt(at), Properties: map[string][]byte{eventProperty: data}})
 	if err == nil {
-		g.post.markers = append(g.post.markers, marker{entity, g.node.Now().Add(markerLife)})
+		g.events.markers = append(g.events.markers, marker{entity, g.node.Now().Add(markerLife)})
 	}
 	return err
 }
 
-// deliverPost keeps the order, and so stops at the first that has to wait.
-func (g *Gateway) deliverPost(now time.Time) {
-	p, sent := &g.post, 0
+// sendWaiting keeps the order, and so stops at the first that has to wait.
+func (g *Gateway) sendWaiting(now time.Time) {
+	p, sent := &g.events, 0
 	for ; sent < len(p.waiting); sent++ {
 		if err := p.waiting[sent](); errors.Is(err, facade.ErrBusy) {
 			break
@@ -174,7 +174,7 @@ func (g *Gateway) relayEvent(now time.Time, from facade.PeerID, data []byte) {
 		return
 	}
 	ours := func(id pdu.EntityID) bool {
-		return g.site.claims(named(p, id), time.Time{}) && g.far.shown[named(p, id)] == nil
+		return g.site.claims(named(p, id), time.Time{}) && g.remote.shown[named(p, id)] == nil
 	}
 	switch issuer, target, _ := p.Names(); {
 	case !g.admits(p.Exercise()):
@@ -184,11 +184,11 @@ func (g *Gateway) relayEvent(now time.Time, from facade.PeerID, data []byte) {
 	case !g.loops.isNews(now, p, from, binary.BigEndian.Uint64(data)):
 	case slices.ContainsFunc(p.Issuers(), ours):
 		g.stats.Conflicts++
-	case !g.eventQuota.allows(now, from, len(p)) || len(g.post.held) >= maxWaiting:
+	case !g.eventQuota.allows(now, from, len(p)) || len(g.events.held) >= maxWaiting:
 		g.stats.OverLimit++
 	case g.loops.standsBy(now):
 		g.eventQuota.spend(now, from, len(p))
-		g.post.held = append(g.post.held, held{p, now})
+		g.events.held = append(g.events.held, held{p, now})
 	default:
 		g.eventQuota.spend(now, from, len(p))
 		g.stats.EventsOut++
@@ -198,7 +198,7 @@ func (g *Gateway) relayEvent(now time.Time, from facade.PeerID, data []byte) {
 
 // releaseHeld sends what the gateway that speaks has not: it may see other places, or have died.
 func (g *Gateway) releaseHeld(now time.Time) {
-	for p := &g.post; len(p.held) > 0 && now.Sub(p.held[0].since) >= holdFor; p.held = p.held[1:] {
+	for p := &g.events; len(p.held) > 0 && now.Sub(p.held[0].since) >= holdFor; p.held = p.held[1:] {
 		if !g.loops.wasTold(p.held[0].PDU) {
 			g.stats.EventsOut++
 			g.send(p.held[0].PDU)

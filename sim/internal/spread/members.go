@@ -40,11 +40,11 @@ type member struct {
 	Worker
 	line *line[report, order]
 	// The loader's clock at the zero of the worker's.
-	born time.Time
+	epoch time.Time
 }
 
-// muster returns once so many workers are there. One that goes meanwhile frees its place, and later ones are refused.
-func (l *Loader) muster(ctx context.Context, tasks *sync.WaitGroup) ([]*member, error) {
+// awaitWorkers returns once so many workers are there. One that goes meanwhile frees its place, and later ones are refused.
+func (l *Loader) awaitWorkers(ctx context.Context, tasks *sync.WaitGroup) ([]*member, error) {
 	arrivals, full := make(chan *member), make(chan struct{})
 	defer close(full)
 	tasks.Go(func() {
@@ -73,7 +73,7 @@ func (l *Loader) muster(ctx context.Context, tasks *sync.WaitGroup) ([]*member, 
 		members = slices.DeleteFunc(members, func(m *member) bool {
 			_, err := m.ask(&order{}, silence)
 			if err != nil {
-				l.Log.Warn("a worker has gone before the start", "name", m.Name, "why", plainly(err))
+				l.Log.Warn("a worker has gone before the start", "name", m.Name, "why", describeError(err))
 				_ = m.line.conn.Close()
 			}
 			return err != nil
@@ -90,7 +90,7 @@ func (l *Loader) greet(conn net.Conn, arrivals chan<- *member, full <-chan struc
 		hello, err = m.ask(&order{}, silence)
 	}
 	if err != nil {
-		l.Log.Warn("refused a caller", "addr", conn.RemoteAddr().String(), "why", plainly(err))
+		l.Log.Warn("refused a caller", "addr", conn.RemoteAddr().String(), "why", describeError(err))
 		_ = conn.Close()
 		return
 	}
@@ -104,26 +104,26 @@ func (l *Loader) greet(conn net.Conn, arrivals chan<- *member, full <-chan struc
 	}
 }
 
-func (m *member) ask(o *order, patience time.Duration) (*report, error) {
-	if err := m.line.send(o, patience); err != nil {
+func (m *member) ask(o *order, timeout time.Duration) (*report, error) {
+	if err := m.line.send(o, timeout); err != nil {
 		return nil, err
 	}
-	return m.line.receive(patience)
+	return m.line.receive(timeout)
 }
 
-// brief sends a worker its plan, and then reads its clock.
-func (m *member) brief(p *plan) error {
-	if _, err := m.ask(&order{Plan: p}, loaderPatience); err != nil {
-		return fmt.Errorf("worker %q has gone before the start: %s", m.Name, plainly(err))
+// sendPlan sends a worker its plan, and then reads its clock.
+func (m *member) sendPlan(p *plan) error {
+	if _, err := m.ask(&order{Plan: p}, loaderTimeout); err != nil {
+		return fmt.Errorf("worker %q has gone before the start: %s", m.Name, describeError(err))
 	}
 	for i := range clockReadings {
 		asked := time.Now()
 		answer, err := m.ask(&order{}, silence)
 		if err != nil {
-			return fmt.Errorf("worker %q has gone before the start: %s", m.Name, plainly(err))
+			return fmt.Errorf("worker %q has gone before the start: %s", m.Name, describeError(err))
 		}
 		if half := time.Since(asked) / 2; i == 0 || half < m.ClockError {
-			m.ClockError, m.born, m.ClockOffset = half, asked.Add(half-answer.Clock), answer.Wall.Sub(asked.Add(half).Round(0))
+			m.ClockError, m.epoch, m.ClockOffset = half, asked.Add(half-answer.Clock), answer.Wall.Sub(asked.Add(half).Round(0))
 		}
 	}
 	return nil

@@ -6,7 +6,7 @@ import (
 	"github.com/throng/throng/internal/inspect"
 )
 
-// A film has at most this many frames, and about this many figures in all of them.
+// A replay has at most this many frames, and about this many figures in all of them.
 const mostFrames, mostFigures = 600, 400_000
 
 // A Frame is the world at one sample.
@@ -24,21 +24,21 @@ type Figure struct {
 	Missing int
 }
 
-// A Film keeps some samples, to be watched afterwards.
-type Film struct {
+// A Replay keeps some samples, to be watched afterwards.
+type Replay struct {
 	Frames []Frame
 	every  time.Duration
 	next   time.Duration
 }
 
-// NewFilm spreads its frames evenly over a span.
-func NewFilm(peers int, span Span) *Film {
+// NewReplay spreads its frames evenly over a span.
+func NewReplay(peers int, span Span) *Replay {
 	frames := min(mostFrames, max(2, mostFigures/peers))
-	return &Film{every: (span.Until - span.From) / time.Duration(frames), next: span.From}
+	return &Replay{every: (span.Until - span.From) / time.Duration(frames), next: span.From}
 }
 
-// Shoot follows Judge.Sample, and may be called on nil.
-func (f *Film) Shoot(at time.Duration, j *Judge, m *Meter) {
+// Capture follows Judge.Sample, and may be called on nil.
+func (f *Replay) Capture(at time.Duration, j *Judge, m *Meter) {
 	if f == nil || at < f.next || !j.span.Contains(at) {
 		return
 	}

@@ -22,15 +22,15 @@ const (
 // A simulator's socket holds a few hundred datagrams, so a step sends no more than this many that can wait.
 const refreshesPerStep = 100
 
-// far is the entities of other sites and of games.
-type far struct {
-	followed map[facade.EntityID]*foreign
+// remote is the entities of other sites and of games.
+type remote struct {
+	followed map[facade.EntityID]*remoteEntity
 	// Several replicas stand for one entity if its site has several gateways. The LAN is sent one of them.
-	standIns map[key][]*foreign
-	shown    map[key]*foreign
+	replicasOf map[key][]*remoteEntity
+	shown      map[key]*remoteEntity
 }
 
-type foreign struct {
+type remoteEntity struct {
 	id    facade.EntityID
 	since time.Time
 	// state has the pose that the LAN was last sent.
@@ -42,10 +42,12 @@ type foreign struct {
 }
 
 // ended reports whether the LAN has been told that the entity is deactivated.
-func (f *foreign) ended() bool { return f.state.Appearance&pdu.Deactivated != 0 && !f.sentAt.IsZero() }
+func (f *remoteEntity) ended() bool {
+	return f.state.Appearance&pdu.Deactivated != 0 && !f.sentAt.IsZero()
+}
 
-func newFar() far {
-	return far{map[facade.EntityID]*foreign{}, map[key][]*foreign{}, map[key]*foreign{}}
+func newRemote() remote {
+	return remote{map[facade.EntityID]*remoteEntity{}, map[key][]*remoteEntity{}, map[key]*remoteEntity{}}
 }
 
 // follow takes a replica that has appeared or changed.
@@ -59,7 +61,7 @@ func (g *Gateway) follow(now time.Time, r facade.Replica) {
 	if good && r.Kind != Kind {
 		state.Exercise, state.Type = cmp.Or(g.config.Exercise, state.Exercise), cmp.Or(state.Type, g.config.NativeType)
 	}
-	f := g.far.followed[r.ID]
+	f := g.remote.followed[r.ID]
 	if f != nil && (!good || keyOf(f.state) != keyOf(state)) {
 		g.drop(now, r)
 		f = nil
@@ -70,12 +72,12 @@ func (g *Gateway) follow(now time.Time, r facade.Replica) {
 		return
 	case !good || !g.admits(state.Exercise):
 		return
-	case f == nil && len(g.far.followed) >= MaxEntities:
+	case f == nil && len(g.remote.followed) >= MaxEntities:
 		g.stats.OverLimit++
 		return
 	case f == nil:
-		f = &foreign{id: r.ID, since: now}
-		g.far.followed[r.ID], g.far.standIns[keyOf(state)] = f, append(g.far.standIns[keyOf(state)], f)
+		f = &remoteEntity{id: r.ID, since: now}
+		g.remote.followed[r.ID], g.remote.replicasOf[keyOf(state)] = f, append(g.remote.replicasOf[keyOf(state)], f)
 	case r.Kind != Kind && state.Marking == f.state.Marking && state.Type == f.state.Type && state.Force == f.state.Force:
 		return // A game has changed a property of its own.
 	}
@@ -91,15 +93,15 @@ func (g *Gateway) follow(now time.Time, r facade.Replica) {
 }
 
 // show reports whether the LAN is to be sent a replica. The site's own word on an entity goes first.
-func (g *Gateway) show(f *foreign) bool {
+func (g *Gateway) show(f *remoteEntity) bool {
 	k := keyOf(f.state)
-	if g.far.shown[k] == nil && !g.site.claims(k, f.since) {
-		g.far.shown[k] = f
+	if g.remote.shown[k] == nil && !g.site.claims(k, f.since) {
+		g.remote.shown[k] = f
 	}
-	return g.far.shown[k] == f
+	return g.remote.shown[k] == f
 }
 
-func (g *Gateway) tell(now time.Time, f *foreign, owner facade.PeerID, m globe.Motion) {
+func (g *Gateway) tell(now time.Time, f *remoteEntity, owner facade.PeerID, m globe.Motion) {
 	f.state.Place(m)
 	f.state.Timestamp, f.state.OtherParameters, f.sentAt, f.known = pdu.TimestampAt(now), g.loops.mark, now, true
 	if !g.loops.yields(now, keyOf(f.state)) {
@@ -111,20 +113,20 @@ func (g *Gateway) tell(now time.Time, f *foreign, owner facade.PeerID, m globe.M
 
 // drop deactivates an entity at once, which spares the LAN its time-out, unless another replica stands for it.
 func (g *Gateway) drop(now time.Time, r facade.Replica) {
-	f := g.far.followed[r.ID]
+	f := g.remote.followed[r.ID]
 	if f == nil {
 		return
 	}
 	k := keyOf(f.state)
-	delete(g.far.followed, r.ID)
-	others := slices.DeleteFunc(g.far.standIns[k], func(other *foreign) bool { return other == f })
-	if g.far.standIns[k] = others; len(others) == 0 {
-		delete(g.far.standIns, k)
+	delete(g.remote.followed, r.ID)
+	others := slices.DeleteFunc(g.remote.replicasOf[k], func(other *remoteEntity) bool { return other == f })
+	if g.remote.replicasOf[k] = others; len(others) == 0 {
+		delete(g.remote.replicasOf, k)
 	}
-	if g.far.shown[k] != f {
+	if g.remote.shown[k] != f {
 		return
 	}
-	if delete(g.far.shown, k); len(others) > 0 && g.show(others[0]) {
+	if delete(g.remote.shown, k); len(others) > 0 && g.show(others[0]) {
 		others[0].known = f.known
 		return
 	}
@@ -138,13 +140,13 @@ func (g *Gateway) drop(now time.Time, r facade.Replica) {
 // refresh sends the entities whose heartbeat is due, or that have strayed from the LAN's dead reckoning.
 func (g *Gateway) refresh(now time.Time) {
 	type update struct {
-		*foreign
+		*remoteEntity
 		globe.Motion
 		owner facade.PeerID
 	}
 	var due []update
 	for r := range g.node.Replicas() {
-		f := g.far.followed[r.ID]
+		f := g.remote.followed[r.ID]
 		if f == nil || f.ended() || !g.show(f) {
 			continue
 		}
@@ -163,7 +165,7 @@ func (g *Gateway) refresh(now time.Time) {
 			break
 		}
 		if spent[u.owner] = spent[u.owner] || !g.stateQuota.allows(now, u.owner, u.state.Size()); !spent[u.owner] {
-			g.tell(now, u.foreign, u.owner, u.Motion)
+			g.tell(now, u.remoteEntity, u.owner, u.Motion)
 			room--
 		}
 	}

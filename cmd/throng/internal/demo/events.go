@@ -10,13 +10,13 @@ import (
 )
 
 const (
-	diaryLength = 40
+	keptEvents = 40
 	// Smaller regions come and go too often to be news.
 	leastRegion = 4
 )
 
-// A diary tells in words what the world has done lately.
-type diary struct {
+// An eventLog tells in words what the world has done lately.
+type eventLog struct {
 	entries []entry
 	count   int
 
@@ -39,9 +39,9 @@ type entry struct {
 	Text string `json:"text"`
 }
 
-func (d *diary) write(now time.Duration, kind, format string, args ...any) {
+func (d *eventLog) write(now time.Duration, kind, format string, args ...any) {
 	d.count++
-	if len(d.entries) == diaryLength {
+	if len(d.entries) == keptEvents {
 		// The charts mark the actions, so other news must not push out one that they still cover.
 		oldest := max(0, slices.IndexFunc(d.entries, func(e entry) bool { return e.Kind != "action" || now.Seconds()-e.Seconds > chartSeconds }))
 		d.entries = slices.Concat(d.entries[:oldest], d.entries[oldest+1:])
@@ -49,7 +49,7 @@ func (d *diary) write(now time.Duration, kind, format string, args ...any) {
 	d.entries = append(d.entries, entry{d.count, now.Seconds(), kind, fmt.Sprintf(format, args...)})
 }
 
-func (d *diary) follow(now time.Duration, states []state) {
+func (d *eventLog) follow(now time.Duration, states []state) {
 	regions, gossipers := make(map[*member]regionCounts, len(states)), 0
 	for _, s := range states {
 		counters := harness.Of(s.node).Counters()
