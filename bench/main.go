@@ -1,8 +1,10 @@
-// Bench runs Throng, gossipsub and bare QUIC datagrams side by side on loopback sockets, and prints the ratios.
+// Command bench runs Throng, gossipsub and bare QUIC datagrams side by side on loopback sockets, and prints the ratios.
 //
 //	go run -C bench . -trace /path/to/fortnite-100.csv
 //
 // It takes about fifteen minutes, and needs the machine to itself. docs/figures.md says how the rivals are set up.
+//
+// It is a module of its own, so that Throng does not depend on the rivals. It plays and judges by sim's internal packages.
 package main
 
 import (

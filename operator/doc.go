@@ -10,4 +10,6 @@
 //
 // [ServeAdmin] gives a seed or an operator its metrics, health check, status and backups. [LoadSettings] and
 // [Settings.Run] put all of this together from a throng.toml, as "throng operator run" does.
+//
+// It may import gateway, facade and the engine parts, and reaches into its node through internal/harness.
 package operator

@@ -1,7 +1,9 @@
-// Throng shows a live world in the browser, runs seeds, operators and gateways, examines a network, and simulates worlds.
+// Command throng shows a live world in the browser, runs seeds, operators and gateways, examines a network, and simulates worlds.
 //
 // Results go to standard output, and progress and logs to standard error. The exit status is 0,
 // 1 for a failure, 2 for a wrong call, or 3 if another running peer has the same key.
+//
+// It may import any package but those of examples and bindings.
 package main
 
 import (

@@ -1,4 +1,6 @@
 // Package globe converts between latitude and longitude, earth-centred coordinates and a world's own. The earth is WGS 84.
+//
+// Of Throng it imports only facade, for its poses and errors.
 package globe
 
 import (

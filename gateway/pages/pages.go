@@ -2,7 +2,7 @@
 //
 //	import _ "github.com/throng/throng/gateway/pages"
 //
-// It is a package of its own so that a game which wants no pages links no WebRTC.
+// It is a package of its own so that a game which wants no pages links no WebRTC. It imports only driver and driver/channel.
 package pages
 
 import (

@@ -1,4 +1,6 @@
 // Package view shows what a gateway sees to earth browsers, as KML, and to 3D viewers, as X3D.
+//
+// Of Throng it imports only package globe.
 package view
 
 import (

@@ -1,4 +1,6 @@
 // Package xplane flies an X-Plane user's aircraft in a world, and puts the nearest other aircraft into X-Plane.
+//
+// It imports only facade and other packages of gateway, and opens no socket.
 package xplane
 
 import (

@@ -1,6 +1,6 @@
-// Package daemon holds what seeds and operators have in common as programs that run for months.
+// Package daemon holds what seeds, operators and gateways have in common as programs that run for months.
 //
-// It is an engine part, not public API.
+// It is an engine part, not public API. It may import facade and what lies below, and not package operator.
 package daemon
 
 import (

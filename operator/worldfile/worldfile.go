@@ -1,6 +1,6 @@
 // Package worldfile reads and writes throng.toml. It opens none of the files that this names.
 //
-// It is an engine part, not public API.
+// It is an engine part, not public API. It may import the store and what lies below facade, and not package operator.
 package worldfile
 
 import (

@@ -1,4 +1,6 @@
 // Package pdu reads and writes the messages of IEEE 1278.1 DIS, versions 5 to 7, as far as a gateway needs to.
+//
+// Of Throng it imports only package globe.
 package pdu
 
 import (

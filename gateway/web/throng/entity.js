@@ -26,7 +26,7 @@ export class Entity {
   #scene;
   #movedAt = -Infinity;
   #attached = false;
-  // Counts attach and detach, of which the last holds.
+  // Of attach and detach, the last holds.
   #attachments = 0;
   /** @type {Promise<unknown> | undefined} */
   #spawned;

@@ -5,7 +5,7 @@ import { $change, Replica } from "./replica.js";
 import { Room } from "./room.js";
 import { ThrongError, decode, unlessOffline, valueOf } from "./values.js";
 
-/** Holds what a node has, and turns its notices into events. */
+/** Turns a node's notices into state and events. */
 export class Mirror extends EventTarget {
   /** @type {Map<string, Room>} */
   rooms = new Map();

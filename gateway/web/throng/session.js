@@ -13,7 +13,7 @@ const moveEvery = 33, firstRetry = 500, lastRetry = 5_000;
 // The world's time comes late by a little, and the least late counts. It is forgotten by so many seconds at each frame, as clocks drift.
 const clockDrift = 1e-4;
 
-/** Keeps a peer connected to a node, and carries its calls. */
+/** Keeps a peer connected, and carries its calls. */
 export class Session {
   id = "";
   online = false;
@@ -115,7 +115,7 @@ export class Session {
   #takeFrame({ events = [], poses = [], time }) {
     if (time) this.#clockOffset = Math.max(this.#clockOffset - clockDrift, time - performance.now() / 1000);
     for (const notice of events) {
-      if (!this.#connection) return; // A listener has closed the peer.
+      if (!this.#connection) return; // A listener has closed it.
       if (notice.type === "welcome") this.#welcome(notice, this.#connection);
       else if (notice.type === "status") this.#setStatus(notice.online, notice.reason);
       else this.mirror.take(notice, this.#outbox.answered(notice.call ?? 0));

@@ -1,4 +1,6 @@
 // Package cores shares independent jobs among the processor's cores.
+//
+// It imports nothing of Throng.
 package cores
 
 import (

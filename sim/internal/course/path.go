@@ -1,4 +1,6 @@
 // Package course says where a simulated entity truly is, at any instant.
+//
+// It imports nothing of Throng.
 package course
 
 import (

@@ -2,6 +2,8 @@
 // what each node lists and sends. docs/simulator.md defines the measures.
 //
 // Peers are numbered from zero, and each has at most one entity, which goes by its peer's number.
+//
+// It imports packages course and promised and the top folder internal, and neither facade nor the engine.
 package measure
 
 import (

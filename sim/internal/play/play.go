@@ -1,4 +1,6 @@
 // Package play acts out a script on either network, as a game would, and has it judged.
+//
+// It imports facade and packages scenario, measure, course and virtual. The networks implement its Stage.
 package play
 
 import (

@@ -1,4 +1,6 @@
 // Package promised holds the figures that package facade promises a game, for the measures and the fault run.
+//
+// It imports nothing of Throng, so that a change in the engine cannot move what it is held to.
 package promised
 
 import "time"

@@ -1,4 +1,6 @@
 // Package realstage is a stage of real nodes, with real sockets and the wall clock.
+//
+// It imports facade, driver and package play.
 package realstage
 
 import (

@@ -1,5 +1,7 @@
 // Package scenario turns a scenario's file and options into a script: who joins when, where each
 // entity goes, and what breaks. A script is data, and the same on either network.
+//
+// It imports packages course and trace, virtual for the kinds of NAT, and the top folder internal.
 package scenario
 
 import (

@@ -10,7 +10,7 @@ import (
 	"github.com/throng/throng/sim/internal/course"
 )
 
-// The movements of Rueda et al. docs/scenarios.md says which values are the paper's.
+// The movements of Rueda et al. The paper leaves these values open, so they are ours.
 const (
 	stepTime   = time.Second
 	millRadius = 15.0

@@ -8,7 +8,7 @@ import (
 	"github.com/throng/throng/sim/internal/course"
 )
 
-// A wanderer keeps a heading for between these many seconds.
+// A wanderer keeps a heading for between these many seconds. The paper on Badumna leaves that open.
 const shortestLeg, longestLeg = 1.0, 5.0
 
 // A wander is a random walk at one speed, in a square with a corner at the origin. It bounces off

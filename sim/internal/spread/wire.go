@@ -1,5 +1,8 @@
 // Package spread plays one script on real sockets in several processes. A loader deals the peers out to workers, starts
 // them together, and judges what they report, as in the simulator of Rueda et al.
+//
+// Clocks are tied once, so their drift during a run counts as error. It imports facade and packages play, realstage,
+// scenario and measure.
 package spread
 
 import (

@@ -2,6 +2,8 @@
 //
 // It takes a file as spreadsheets and people write it, as long as only one reading is possible.
 // Anything else is refused with its line and the cause.
+//
+// Of Throng it imports only package course and internal/failure.
 package trace
 
 import (

@@ -4,6 +4,9 @@
 // go-libp2p-kad-dht. The same seed and calls give the same run.
 //
 // A host's seam.Driver methods are safe from any goroutine. So are a Network's.
+//
+// It leaves out processor time, IPv6, TLS, port mapping, double NAT and neighbours behind one router. It imports only
+// package cores and the top folder internal, and knows a core by the seam.
 package virtual
 
 import (

@@ -1,4 +1,6 @@
 // Package demo runs a small world of real peers on loopback, and serves a page on which to walk in it and watch it work.
+//
+// It imports facade and gateway/web, and looks into its nodes through internal/harness.
 package demo
 
 import (
@@ -28,7 +30,7 @@ const (
 )
 
 const (
-	// DefaultWalkers are just enough for a crowd to gossip, even after a crash.
+	// DefaultWalkers are just enough for a crowd to gossip, which takes about 28, even after a crash.
 	DefaultWalkers = 36
 	// maxWalkers is about what two cores can run.
 	maxWalkers  = 100

@@ -1,4 +1,6 @@
 // Package report presents the simulator's results: as tables for a terminal, as CSV, and as a page with pictures.
+//
+// Of Throng it imports only package sim.
 package report
 
 import (

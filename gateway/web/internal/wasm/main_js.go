@@ -1,4 +1,6 @@
 // Command wasm is the node that runs in a page's worker. throng/worker.js starts it, and is all that it talks to.
+//
+// Of Throng it imports only facade and package session, since all that it links is a page's download.
 package main
 
 import (

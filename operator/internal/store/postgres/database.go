@@ -2,6 +2,10 @@
 //
 // One process at a time holds a store's lease, and every commit names the holder. So the database
 // itself refuses a process that has been replaced, however long that has slept.
+//
+// A server that fails over must replicate synchronously, or it loses commits that were acknowledged. Each connection has
+// settings of its own, so a pool that shares connections between transactions will not do. Of Throng it imports only package
+// store and internal/failure.
 package postgres
 
 import (

@@ -1,4 +1,6 @@
 // Package hosting runs facade nodes on a virtual network, and finds them their seeds.
+//
+// It imports facade, so that package virtual need not.
 package hosting
 
 import (
