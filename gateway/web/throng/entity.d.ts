@@ -1,19 +1,25 @@
 /** Waits for the id of an entity that has only just been spawned. @param {Replica | Entity} of */
 export function idOf(of: Replica | Entity): Promise<string>;
+export const $adopt: unique symbol;
+export const $detach: unique symbol;
+export const $enter: unique symbol;
+export const $forget: unique symbol;
+export const $halt: unique symbol;
+export const $passesOn: unique symbol;
 /**
  * One of the page's own entities. After a lost connection it is spawned again as it last was, under a new id. One that is lasting or
  * has been another peer's is released instead, since the world may still have it.
  */
 export class Entity {
-    /** Use Peer.spawn. @param {Peer} peer @param {number} number @param {EntityConfig} config */
-    constructor(peer: Peer, number: number, { pose, properties, ...config }: EntityConfig);
+    /** Use Peer.spawn. @param {Session} session @param {number} number @param {EntityConfig} config */
+    constructor(session: Session, number: number, { pose, properties, ...config }: EntityConfig);
     /** What it was like when it came from another peer. @type {Replica | undefined} */
     inherited: Replica | undefined;
     /** Empty while it is not in the world. */
     get id(): string;
     /** The last that it was given. */
     get pose(): import("./types.js").Pose;
-    /** While it is, it stays on its seat, and move does nothing. */
+    /** While it is, it rides its parent, and move does nothing. */
     get attached(): boolean;
     /** Call it every frame. A velocity holds until the next call, or until the tab is hidden and its frames stop. @param {PoseInit} pose */
     move(pose: PoseInit): void;
@@ -31,7 +37,7 @@ export class Entity {
     emit(name: string, data?: Data, delivery?: Delivery & {
         within?: number;
     }): Promise<void>;
-    /** Seats it on another entity, at a pose in that one's own axes. @param {Replica | Entity} parent @param {PoseInit} [pose] */
+    /** Attaches it to another entity, at a pose in that one's own axes. @param {Replica | Entity} parent @param {PoseInit} [pose] */
     attach(parent: Replica | Entity, pose?: PoseInit): Promise<void>;
     detach(): Promise<void>;
     /** @param {boolean} claimable */
@@ -46,7 +52,7 @@ export class Entity {
     [$adopt](notice: Notice): void;
     [$halt](): void;
     [$forget](): void;
-    [$unseat](): void;
+    [$detach](): void;
     /** Resolves once its spawn has been answered, or cut off. */
     [$named](): Promise<unknown> | undefined;
     get [$passesOn](): boolean;
@@ -56,13 +62,8 @@ import { Replica } from "./replica.js";
 import type { PoseInit } from "./types.js";
 import type { Data } from "./types.js";
 import type { Delivery } from "./types.js";
-import { $enter } from "./keys.js";
-import { $adopt } from "./keys.js";
 import type { Notice } from "./types.js";
-import { $halt } from "./keys.js";
-import { $forget } from "./keys.js";
-import { $unseat } from "./keys.js";
-import { $named } from "./keys.js";
-import { $passesOn } from "./keys.js";
-import type { Peer } from "./peer.js";
+declare const $named: unique symbol;
+import type { Session } from "./types.js";
 import type { EntityConfig } from "./types.js";
+export {};

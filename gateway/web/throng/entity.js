@@ -3,7 +3,7 @@
 import { Replica } from "./replica.js";
 import { ThrongError, checked, encode, messageOf, numbersOf, payloadOf, poseOf, unlessOffline } from "./values.js";
 
-// The keys of methods that are not for games.
+// Keys of methods that are not for games.
 export const $adopt = Symbol(), $detach = Symbol(), $enter = Symbol(), $forget = Symbol(), $halt = Symbol(), $passesOn = Symbol();
 const $named = Symbol();
 // An entity that was moved within so many milliseconds is taken to be moved by the page's frames.

@@ -53,9 +53,9 @@ export class Peer {
         name?: string;
         capacity?: number;
         unlisted?: boolean;
-    }): Promise<Room>;
+    }): Promise<import("./room.js").Room>;
     /** Resolves once the page is in it. @param {string} id */
-    joinRoom(id: string): Promise<Room>;
+    joinRoom(id: string): Promise<import("./room.js").Room>;
     listRooms(): Promise<import("./types.js").RoomInfo[]>;
     /** Starts presence events for a peer. @param {string} peer */
     watch(peer: string): Promise<void>;
@@ -77,16 +77,6 @@ export class Peer {
     unblock(peer: string): Promise<void>;
     /** Leaves the world for good. */
     close(): void;
-    /** @param {Record<string, unknown>} call @param {{key?: string, lasting?: boolean}} [options] @returns {Promise<Notice>} */
-    [$call](call: Record<string, unknown>, options?: {
-        key?: string;
-        lasting?: boolean;
-    }): Promise<Notice>;
-    /** Without a pose, it takes an unsent move back. @param {number} number @param {number[] | undefined} pose */
-    [$queueMove](number: number, pose: number[] | undefined): undefined;
-    /** @param {number | Room} what An entity's number, or a room. */
-    [$forget](what: number | Room): undefined;
-    get [$closed](): boolean;
     #private;
 }
 import { Entity } from "./entity.js";
@@ -98,10 +88,4 @@ import type { Delivery } from "./types.js";
 import type { Bytes } from "./types.js";
 import type { PoseInit } from "./types.js";
 import type { Pose } from "./types.js";
-import { Room } from "./room.js";
-import { $call } from "./keys.js";
-import type { Notice } from "./types.js";
-import { $queueMove } from "./keys.js";
-import { $forget } from "./keys.js";
-import { $closed } from "./keys.js";
 import type { PeerOptions } from "./types.js";

@@ -1,3 +1,5 @@
+export const $change: unique symbol;
+export const $update: unique symbol;
 /** Another peer's entity. Whatever it holds is that peer's word: put it in a page as text, never as HTML. */
 export class Replica {
     /** @param {Notice} notice */
@@ -24,6 +26,4 @@ export class Replica {
 import type { Bytes } from "./types.js";
 import type { Pose } from "./types.js";
 import type { Value } from "./types.js";
-import { $change } from "./keys.js";
 import type { Notice } from "./types.js";
-import { $update } from "./keys.js";

@@ -1,7 +1,7 @@
 /** The page's place in a match or a party. One member is the host, and puts all reliable messages into one order. */
 export class Room {
-    /** Use Peer.createRoom or Peer.joinRoom. @param {Peer} peer @param {Notice} notice */
-    constructor(peer: Peer, { room, name, scene, peer: host, members }: Notice);
+    /** Use Peer.createRoom or Peer.joinRoom. @param {Session} session @param {Notice} notice */
+    constructor(session: Session, { room, name, scene, peer: host, members }: Notice);
     /** Whoever knows it can join. */
     id: string;
     name: string;
@@ -15,12 +15,9 @@ export class Room {
     /** @param {string} to @param {string} name @param {Data} [data] @param {Delivery} [delivery] */
     send(to: string, name: string, data?: Data, delivery?: Delivery): Promise<void>;
     leave(): Promise<void>;
-    /** @param {Notice} notice */
-    [$take]({ type, peer }: Notice): void;
     #private;
 }
 import type { Data } from "./types.js";
 import type { Delivery } from "./types.js";
-import { $take } from "./keys.js";
+import type { Session } from "./types.js";
 import type { Notice } from "./types.js";
-import type { Peer } from "./peer.js";

@@ -10,7 +10,7 @@ import { ThrongError, unlessOffline } from "./values.js";
 
 // In milliseconds.
 const moveEvery = 33, firstRetry = 500, lastRetry = 5_000;
-// The world's time comes late by a little, and the least late counts. It is forgotten by so many seconds at each frame, as clocks drift.
+// The least late of the world's times counts. It is forgotten by so many seconds at each frame, as clocks drift.
 const clockDrift = 1e-4;
 
 /** Keeps a peer connected, and carries its calls. */
@@ -81,7 +81,8 @@ export class Session {
   move(number, pose) {
     if (!pose) return void this.#moves.delete(number);
     if (!this.mirror.entities.has(number)) return;
-    if (!this.#moved) (this.#where instanceof URL ? setTimeout : queueMicrotask)(() => this.#flushMoves(), moveEvery);
+    const flush = () => this.#flushMoves();
+    if (!this.#moved) this.#where instanceof URL ? setTimeout(flush, moveEvery) : queueMicrotask(flush);
     this.#moved = true;
     this.#moves.set(number, pose);
   }

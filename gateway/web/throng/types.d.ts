@@ -318,7 +318,7 @@ export type Events = {
  * A call that waits for its turn or its answer.
  */
 export type Outgoing = {
-    call: Record<string, unknown>;
+    call: object;
     /**
      * A later call with the same key replaces it.
      */
@@ -381,6 +381,7 @@ export type Connection = {
      */
     close: () => void;
 };
+export type Session = import("./session.js").Session;
 export type ConnectionListener = {
     frame: (frame: Frame) => void;
     lost: (reason: string, final: boolean) => void;

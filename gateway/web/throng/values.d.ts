@@ -17,6 +17,12 @@ export function payloadOf(data: Data): {
     data?: string | null;
     value?: unknown;
 };
+/** @param {string} name @param {Data} data @param {object} delivery @param {string[]} more */
+export function messageOf(name: string, data: Data, delivery: object, ...more: string[]): {
+    data?: string | null;
+    value?: unknown;
+    name: string;
+};
 /** Undoes the payloadOf a typed value. @param {unknown} json @returns {Value | undefined} */
 export function valueOf(json: unknown): Value | undefined;
 /** @param {string | Uint8Array} data */
