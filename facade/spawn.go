@@ -11,14 +11,13 @@ import (
 
 	"github.com/throng/throng/internal/geom"
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/internal/property"
 	"github.com/throng/throng/replication"
 )
 
 const (
-	defaultTolerance      = 0.1
 	defaultAngleTolerance = 0.05
-	defaultMaxRate        = 20
 	// A packed rotation is off by up to this many radians.
 	leastAngleTolerance = 0.002
 	// Keeps the time between two poses within a time.Duration.
@@ -91,9 +90,9 @@ func (c *EntityConfig) blueprint(cellSize float64) (replication.Blueprint, error
 	pose, poseErr := c.Pose.checked()
 	return replication.Blueprint{
 			Scene: c.Scene, Kind: c.Kind, Pose: pose, Radius: c.Radius, Interest: c.Interest, Hidden: c.Hidden,
-			Tolerance:      max(cmp.Or(c.Tolerance, defaultTolerance), limits.MinTolerance),
+			Tolerance:      max(cmp.Or(c.Tolerance, motion.DefaultTolerance), limits.MinTolerance),
 			AngleTolerance: max(cmp.Or(c.AngleTolerance, defaultAngleTolerance), leastAngleTolerance),
-			Interval:       time.Duration(float64(time.Second) / max(cmp.Or(c.MaxRate, defaultMaxRate), leastMaxRate)),
+			Interval:       time.Duration(float64(time.Second) / max(cmp.Or(c.MaxRate, motion.DefaultMaxRate), leastMaxRate)),
 			Properties:     properties,
 			Weight:         cmp.Or(c.Weight, 1),
 			Lasting:        c.Lasting, StaysClaimable: c.StaysClaimable,

@@ -34,7 +34,7 @@ type Peer interface {
 	Publish(data []byte)
 	// Receive takes what another machine has sent.
 	Receive(from Addr, message []byte)
-	// Sees yields the entities that a game would draw now, and where, each once.
+	// Sees yields the entities that a game would draw now, and where, each once. Nil stands for none.
 	Sees() iter.Seq2[Addr, facade.Vec]
 }
 
@@ -67,12 +67,17 @@ func (m *Machine) World() World { return m.stage.world }
 // Now is the time since the seed started. All machines agree on it.
 func (m *Machine) Now() time.Duration { return m.host.TrueDate().Sub(m.stage.began) }
 
+const largestMessage = 1 << 20
+
 // Send copies a message of up to 1 MiB, which arrives once and in order, as over TCP. It is dropped with all that waits behind
 // it if the other machine does not answer for 10 s, or is 2 MiB behind. The messages of one call of the peer share packets.
-// It panics if the run has no such machine.
+// It panics if the run has no such machine, or the message is larger.
 func (m *Machine) Send(to Addr, message []byte) {
 	if to < SeedAddr || int(to) >= len(m.stage.addrs) {
 		panic(fmt.Sprintf("sim: machine %d sends to %d, and the run has no such machine", m.Addr(), to))
+	}
+	if len(message) > largestMessage {
+		panic(fmt.Sprintf("sim: machine %d sends a message of %d bytes, and at most %d fit", m.Addr(), len(message), largestMessage))
 	}
 	m.ends.Send(int(to), message)
 }

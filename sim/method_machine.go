@@ -2,6 +2,9 @@ package sim
 
 import (
 	"bytes"
+	"fmt"
+	"iter"
+	"math"
 	"net/netip"
 	"time"
 
@@ -125,10 +128,17 @@ func (m machineNode) Set(name string, value []byte) error {
 
 func (m machineNode) Emit(data []byte) error { return m.Set("", data) }
 
+func (m machineNode) sees() iter.Seq2[Addr, facade.Vec] {
+	if seen := m.peer.Sees(); seen != nil {
+		return seen
+	}
+	return func(func(Addr, facade.Vec) bool) {}
+}
+
 func (m machineNode) Poll(notices []measure.Note) []measure.Note {
 	now := m.spare
 	clear(now)
-	for addr := range m.peer.Sees() {
+	for addr := range m.sees() {
 		if entity := m.stage.entityOf(addr); entity != measure.Unknown {
 			now.Add(entity)
 		}
@@ -147,7 +157,10 @@ func (m machineNode) Poll(notices []measure.Note) []measure.Note {
 func (machineNode) Ready() bool { return false }
 
 func (m machineNode) Look(replicas []measure.Replica) []measure.Replica {
-	for addr, position := range m.peer.Sees() {
+	for addr, position := range m.sees() {
+		if math.IsNaN(position.X + position.Y + position.Z) {
+			panic(fmt.Sprintf("sim: machine %d sees entity %d at %v, which is no place", m.Addr(), addr, position))
+		}
 		replicas = append(replicas, measure.Replica{Entity: m.stage.entityOf(addr), Position: course.Vec(position)})
 	}
 	return replicas

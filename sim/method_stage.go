@@ -3,23 +3,21 @@ package sim
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"net/netip"
 	"time"
 
 	"github.com/throng/throng/facade"
 	"github.com/throng/throng/internal/harness"
+	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/sim/internal/measure"
 	"github.com/throng/throng/sim/internal/play"
 	"github.com/throng/throng/sim/internal/scenario"
 	"github.com/throng/throng/sim/internal/virtual"
 )
 
-const (
-	serverRate = 125_000_000
-	// As in facade.EntityConfig.
-	defaultTolerance, defaultMaxRate = 0.1, 20
-)
+const serverRate = 125_000_000
 
 // A methodStage is the virtual network with the peers of another method than Throng.
 type methodStage struct {
@@ -41,8 +39,8 @@ func newMethodStage(p *prepared) *methodStage {
 func worldOf(script *scenario.Script) World {
 	kind, far := script.Entity, math.Inf(1)
 	w := World{
-		Range: kind.Interest + kind.Radius, Tolerance: cmp.Or(kind.Tolerance, defaultTolerance),
-		Interval: time.Duration(float64(time.Second) / cmp.Or(kind.MaxRate, defaultMaxRate)),
+		Range: kind.Interest + kind.Radius, Tolerance: cmp.Or(kind.Tolerance, motion.DefaultTolerance),
+		Interval: time.Duration(float64(time.Second) / cmp.Or(kind.MaxRate, motion.DefaultMaxRate)),
 		Min:      facade.Vec{X: far, Y: far, Z: far}, Max: facade.Vec{X: -far, Y: -far, Z: -far},
 	}
 	for _, actor := range script.Actors {
@@ -80,7 +78,10 @@ func (s *methodStage) Join(_ context.Context, number int, _ facade.Config, given
 			m.peer.Receive(Addr(from), message)
 		}
 	}
-	m.peer = s.method.Start(m)
+	if m.peer = s.method.Start(m); m.peer == nil {
+		done(nil, fmt.Errorf("%w method %.40q: its Start returns no Peer for machine %d", facade.ErrInvalid, s.method.Name, number))
+		return
+	}
 	done(machineNode{m}, nil)
 }
 

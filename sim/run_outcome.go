@@ -2,7 +2,10 @@ package sim
 
 import (
 	"cmp"
+	"math"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/throng/throng/internal/inspect"
@@ -26,6 +29,9 @@ func (p *prepared) result(finished bool, effort play.Effort) Result {
 		return r
 	}
 	for _, m := range outcome.Measures {
+		if p.Method.Start != nil && ofThrongAlone(m.Key) {
+			m.Value = math.NaN()
+		}
 		r.Measures = append(r.Measures, Measure(m))
 	}
 	if r.Measures = append(r.Measures, Measure{"steps_skipped", float64(effort.StepsSkipped), "steps"}); p.Real {
@@ -44,6 +50,12 @@ func (p *prepared) result(finished bool, effort play.Effort) Result {
 		r.Replay = replayOf(p.script, outcome.Frames)
 	}
 	return r
+}
+
+// ofThrongAlone reports whether a measure is of parts that only Throng has or tells apart. Zero would flatter another method.
+func ofThrongAlone(key string) bool {
+	prefixes := []string{"up_by_class.", "tier_share.", "interest_", "cell_", "crowd_", "region_", "rejected"}
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 
 func replayOf(script *scenario.Script, frames []measure.Frame) *Replay {
