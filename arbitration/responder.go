@@ -5,6 +5,7 @@ import (
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/meter"
 	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/overlay"
@@ -51,8 +52,8 @@ type Responder struct {
 	queue      []Call
 	queueBytes int
 	queued     ordered.Map[ident.PeerID, int]
-	// Until when each peer has used up its pace, the longest silent first.
-	paidUntil ordered.Map[ident.PeerID, seam.Time]
+	// The longest silent first.
+	rates ordered.Map[ident.PeerID, meter.Bucket]
 }
 
 // Open has players find the node.
@@ -149,17 +150,17 @@ func (r *Responder) take(now seam.Time, link *transport.Link, request *proto.Req
 
 // paces reports whether a peer may make one more request, and counts it if so.
 func (r *Responder) paces(now seam.Time, peer ident.PeerID) bool {
-	until := max(r.paidUntil.Get(peer), now).Add(time.Second / limits.RequestsPerSecond)
-	if until.Sub(now) > burstTime {
+	requests := r.rates.Get(peer)
+	if !requests.Take(now, limits.RequestsPerSecond, limits.RequestsPerSecond*burstTime.Seconds()) {
 		return false
 	}
-	r.paidUntil.Delete(peer)
-	for other, paid := range r.paidUntil.All() {
-		if paid > now && r.paidUntil.Len() < limits.Requesters {
+	r.rates.Delete(peer)
+	for other, earlier := range r.rates.All() {
+		if earlier.Fill(now, limits.RequestsPerSecond, 0) < 0 && r.rates.Len() < limits.Requesters {
 			break
 		}
-		r.paidUntil.Delete(other)
+		r.rates.Delete(other)
 	}
-	r.paidUntil.Set(peer, until)
+	r.rates.Set(peer, requests)
 	return true
 }

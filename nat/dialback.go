@@ -129,7 +129,7 @@ func (r *Reachability) Ask(now seam.Time, observer Observer) {
 // give its own address away.
 func (r *Reachability) Answer(now seam.Time, remote netip.AddrPort, request *proto.DialBack) {
 	port := request.GetPort()
-	if !remote.IsValid() || r.node.Tunnelled || port > math.MaxUint16 || !r.dialBacks.take(now, limits.DialBacksPerSecond) {
+	if !remote.IsValid() || r.node.Tunnelled || port > math.MaxUint16 || !r.dialBacks.Take(now, limits.DialBacksPerSecond, limits.DialBacksPerSecond) {
 		return
 	}
 	if port != 0 {
@@ -140,18 +140,4 @@ func (r *Reachability) Answer(now seam.Time, remote netip.AddrPort, request *pro
 
 func probe(nonce uint64) []byte {
 	return binary.BigEndian.AppendUint64(slices.Clone(probePrefix), nonce)
-}
-
-// A rateWindow counts the packets that the node has sent for others in the present second.
-type rateWindow struct {
-	taken int
-	since seam.Time
-}
-
-func (a *rateWindow) take(now seam.Time, perSecond int) bool {
-	if now.Sub(a.since) >= time.Second {
-		a.taken, a.since = 0, now
-	}
-	a.taken++
-	return a.taken <= perSecond
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/throng/throng/internal/inspect"
+	"github.com/throng/throng/internal/meter"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/peer/self"
@@ -29,7 +30,7 @@ type Reachability struct {
 	forwarded netip.AddrPort
 	questions []question
 
-	dialBacks, stunAnswers rateWindow
+	dialBacks, stunAnswers meter.Bucket
 }
 
 // New returns a node's reachability, which is unproven.

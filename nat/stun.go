@@ -22,7 +22,7 @@ func (r *Reachability) readSTUN(now seam.Time, in seam.Received) (answer inspect
 	}
 	switch message.Type {
 	case stun.BindingRequest:
-		if r.Reachable() && r.stunAnswers.take(now, limits.STUNAnswersPerSecond) {
+		if r.Reachable() && r.stunAnswers.Take(now, limits.STUNAnswersPerSecond, limits.STUNAnswersPerSecond) {
 			r.node.Out.Push(seam.Send{To: in.From, Data: reply(&message, in.From), Class: seam.Links})
 		}
 	case stun.BindingSuccess:

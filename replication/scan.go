@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/throng/throng/internal/meter"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/peer/contact"
 )
@@ -41,7 +42,7 @@ type scan struct {
 	// The replicas that are wanted directly, and the neighbours that have been sought, now and at the last scan.
 	near           []*replica
 	sought, before []*neighbour
-	dials          float64
+	dials          meter.Bucket
 	// The forwarded set's size at one time, and whether that was well above the one before.
 	size    int
 	sizedAt seam.Time
@@ -89,7 +90,7 @@ func (r *Replicator) scanNeighbours(now seam.Time) {
 	}) {
 		r.bundles.BrowseRichest(now)
 	}
-	c.dials = min(c.dials+float64(r.budget.Rate())/nearDialBytes*now.Sub(c.at).Seconds(), float64(r.nearCount()))
+	c.dials.Fill(now, float64(r.budget.Rate())/nearDialBytes, float64(r.nearCount()))
 	c.at, c.nearest = now, c.nearest[:0]
 	c.before, c.sought = c.sought, empty(c.before)
 	for _, n := range c.before {
@@ -205,10 +206,10 @@ func (r *Replicator) chooseNear(now seam.Time, mayDial bool) {
 		}
 		if !t.near && t.neighbour == nil {
 			if link := r.links.Find(t.Owner()); link == nil || !link.Open() {
-				if min(c.dials, dials) < 1 {
+				if min(c.dials.Tokens, dials) < 1 {
 					continue
 				}
-				c.dials, dials = c.dials-1, dials-1
+				c.dials.Tokens, dials = c.dials.Tokens-1, dials-1
 			}
 		}
 		if n := r.seek(now, t, t.watcher); n != nil {
@@ -249,10 +250,10 @@ func (r *Replicator) idle(now seam.Time) bool {
 }
 
 func (r *Replicator) affordDial(now seam.Time) bool {
-	if r.scan.dials < 1 || !r.idle(now) {
+	if r.scan.dials.Tokens < 1 || !r.idle(now) {
 		return false
 	}
-	r.scan.dials--
+	r.scan.dials.Tokens--
 	return true
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/throng/throng/internal/failure"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/meter"
 	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
 )
@@ -32,25 +33,23 @@ var (
 var ErrTooFast = fmt.Errorf("%w: chat is limited to 20 messages a second, and one counts again for each %d bytes", failure.ErrBusy, unitBytes)
 
 // A Meter holds one sender to a pace.
-type Meter struct{ paidAt seam.Time }
+type Meter struct{ units meter.Bucket }
 
 // Allows reports whether a message of some size is within the pace.
 func (m *Meter) Allows(now seam.Time, pace Pace, size int) bool {
-	return m.after(now, pace, size).Sub(now) <= time.Duration(pace.Burst)*pace.Interval
+	return unitsOf(size)-m.units.Fill(now, 1/pace.Interval.Seconds(), 0) <= float64(pace.Burst)
 }
 
 // Take is Allows, and counts the message if so.
 func (m *Meter) Take(now seam.Time, pace Pace, size int) bool {
 	allowed := m.Allows(now, pace, size)
 	if allowed {
-		m.paidAt = m.after(now, pace, size)
+		m.units.Tokens -= unitsOf(size)
 	}
 	return allowed
 }
 
-func (m *Meter) after(now seam.Time, pace Pace, size int) seam.Time {
-	return max(m.paidAt, now).Add(time.Duration(1+size/unitBytes) * pace.Interval)
-}
+func unitsOf(size int) float64 { return float64(1 + size/unitBytes) }
 
 // Speakers remembers something of each peer that has spoken lately.
 type Speakers[T any] struct{ byPeer ordered.Map[ident.PeerID, *T] }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/throng/throng/im/interest"
 	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/meter"
 	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/overlay"
@@ -38,8 +39,8 @@ type Tier struct {
 
 	gossipers ordered.Map[uint64, *gossiper]
 	// The queries that await an answer, by their salt.
-	asked     ordered.Map[uint64, *question]
-	allowance allowance
+	asked         ordered.Map[uint64, *question]
+	introductions meter.Bucket
 }
 
 // New returns a tier in which nothing gossips yet.

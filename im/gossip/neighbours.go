@@ -92,12 +92,6 @@ func (t *Tier) partner(now seam.Time, g *gossiper) *contact.Contact {
 // Neighbours further than this many times the bounds belong to some other entity of the node's.
 const crowdSpan = 2
 
-// allowance is a token bucket of introductions.
-type allowance struct {
-	spent float64
-	at    seam.Time
-}
-
 // answer tells a neighbour which of the entities that this node follows are near it.
 func (t *Tier) answer(now seam.Time, from *contact.Contact, message *proto.Query) {
 	query := interest.ReadQuery(t.node, message)
@@ -105,9 +99,7 @@ func (t *Tier) answer(now seam.Time, from *contact.Contact, message *proto.Query
 		t.node.Reject(from.Peer, "query out of range")
 		return
 	}
-	a := &t.allowance
-	a.spent, a.at = max(a.spent-introductionsPerSecond*now.Sub(a.at).Seconds(), 0), now
-	answer := query.NewAnswer(min(int(savedIntroductions-a.spent), introductionsPerAnswer))
+	answer := query.NewAnswer(min(int(savedIntroductions+t.introductions.Fill(now, introductionsPerSecond, 0)), introductionsPerAnswer))
 	// The crowded are found in bundles. Of the rest, those in sight come first, in case there is no room for all.
 	for _, inSight := range []bool{true, false} {
 		for _, n := range t.surroundings(now) {
@@ -116,6 +108,6 @@ func (t *Tier) answer(now seam.Time, from *contact.Contact, message *proto.Query
 			}
 		}
 	}
-	a.spent += float64(len(answer.Sample.GetAdded()))
+	t.introductions.Tokens -= float64(len(answer.Sample.GetAdded()))
 	t.post(from, interest.SampleMessage(answer.Sample))
 }

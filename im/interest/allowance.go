@@ -7,6 +7,7 @@ import (
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/meter"
 	"github.com/throng/throng/internal/seam"
 )
 
@@ -30,8 +31,8 @@ const (
 // together at once is owed as many as the square of its size, which its members can share out by gossip. A nil
 // Allowance has no bound.
 type Allowance struct {
-	perSecond, spent float64
-	at               seam.Time
+	perSecond float64
+	bytes     meter.Bucket
 	// The node's, if this is one place's part of it.
 	whole *Allowance
 }
@@ -54,7 +55,7 @@ func (a *Allowance) Part() *Allowance {
 // SetUpstream replaces the upstream.
 func (a *Allowance) SetUpstream(upstream int) {
 	a.perSecond = introducingShare * float64(upstream)
-	a.spent = min(a.spent, a.most())
+	a.bytes.Tokens = max(a.bytes.Tokens, -a.most())
 }
 
 // covers reports whether a report can be given in full. It takes half of what is left at most, so that a flash crowd finds
@@ -71,14 +72,12 @@ func (a *Allowance) ample(now seam.Time) bool {
 func (a *Allowance) most() float64 { return a.perSecond * introducingMemory.Seconds() }
 
 func (a *Allowance) saved(now seam.Time) float64 {
-	a.spent, a.at = max(a.spent-a.perSecond*now.Sub(a.at).Seconds(), 0), now
-	return a.most() - a.spent
+	return a.most() + a.bytes.Fill(now, a.perSecond, 0)
 }
 
 func (a *Allowance) spend(now seam.Time, bytes int) {
 	if a != nil {
-		a.saved(now)
-		a.spent = min(a.spent+float64(bytes), a.most())
+		a.bytes.Tokens = max(a.bytes.Fill(now, a.perSecond, 0)-float64(bytes), -a.most())
 		a.whole.spend(now, bytes)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/throng/throng/im/interest"
 	"github.com/throng/throng/internal/geom"
 	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/meter"
 	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/peer/self"
@@ -86,9 +87,8 @@ type Exchange struct {
 	fullUntil seam.Time
 	// The browses in a row that have been hurried.
 	hurries int
-	// The requests for bundles that have been made lately, as of a time.
-	asked   float64
-	askedAt seam.Time
+	// The requests for bundles that have been made lately.
+	requests meter.Bucket
 }
 
 // kin is a link that carries batches, in either direction.

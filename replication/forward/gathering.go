@@ -9,6 +9,7 @@ import (
 	"github.com/throng/throng/im/interest"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/meter"
 	"github.com/throng/throng/internal/motion"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/peer/contact"
@@ -53,8 +54,8 @@ type gathering struct {
 	serial       uint64
 	// A pose has changed since the last version, and a member has despawned.
 	posed, pressing bool
-	// When the snapshots of those who have joined will have been paid for.
-	paidAt seam.Time
+	// What the snapshots of those who have joined have cost.
+	joining meter.Meter
 }
 
 type pendingEntry struct {
@@ -223,9 +224,9 @@ func (x *Exchange) gatherEntry(now seam.Time, b *Bundle, link *transport.Link, e
 		return err
 	}
 	if entering {
-		cost := float64((entrySize(entry) + len(x.contactOf(c).Signed)) * max(len(b.children), leastChildren))
+		cost := (entrySize(entry) + len(x.contactOf(c).Signed)) * max(len(b.children), leastChildren)
 		g.clients = append(g.clients, c)
-		g.paidAt = max(g.paidAt, now).Add(time.Duration(cost / (joiningShare * float64(x.budget.Rate())) * float64(time.Second)))
+		g.joining.Spend(now, cost, joiningShare*float64(x.budget.Rate()), 0)
 		x.introduce(g, c)
 	}
 	if g.add(c, &proto.Entry{Batch: entry.GetBatch(), Signature: entry.GetSignature()}, batch, at); batch.GetEnd() != nil {
@@ -261,7 +262,7 @@ func (x *Exchange) introduce(g *gathering, c *client) {
 func (x *Exchange) admits(now seam.Time, b *Bundle, link *transport.Link) bool {
 	g := b.gathering
 	linked := link == nil || link.Kept() || x.links.Room() > reservedLinks/4 || g.carriesFor(link)
-	return len(g.clients) == 0 || linked && len(g.clients) < limits.BundleMembers && g.paidAt.Sub(now) < joiningBurst && x.carries(b, fairChildren)
+	return len(g.clients) == 0 || linked && len(g.clients) < limits.BundleMembers && g.joining.Debt(now) < joiningBurst && x.carries(b, fairChildren)
 }
 
 // carries reports whether the node could send its bundle to so many.

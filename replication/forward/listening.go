@@ -162,7 +162,7 @@ func (x *Exchange) seek(now seam.Time, b *Bundle) {
 	if stalled && b.parent != nil {
 		x.node.Log.Debug("bundle stalled", "bundle", b.ID, "source", b.parent.Peer())
 	}
-	best.restsUntil, x.asked = now.Add(refusalPause), x.asked+1
+	best.restsUntil, x.requests.Tokens = now.Add(refusalPause), x.requests.Tokens-1
 	listen := &proto.Listen{Bundle: uint64(b.ID), Since: b.version, Depth: uint32(b.depth), Improving: !stalled, Far: b.far, Dependent: dependent, Patient: b.attempts >= freeAttempts}
 	if dependent {
 		listen.Scene = b.Scene
@@ -217,9 +217,7 @@ func (b *Bundle) tooDeep() bool { return b.depth > fairDepth || b.depth == fairD
 
 // mayAsk holds all requests to a pace. Where nobody has room, they would otherwise use up what little there is.
 func (x *Exchange) mayAsk(now seam.Time) bool {
-	x.asked = max(x.asked-now.Sub(x.askedAt).Seconds()*float64(x.budget.Rate())/requestBytes, 0)
-	x.askedAt = now
-	return x.asked < savedRequests
+	return x.requests.Fill(now, float64(x.budget.Rate())/requestBytes, 0) > -savedRequests
 }
 
 // movedAt is when the last version came, or a part of the next.

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/throng/throng/internal/addrquota"
 	"github.com/throng/throng/internal/seam"
 )
 
@@ -11,7 +12,7 @@ import (
 type load struct {
 	until                        seam.Time
 	unproven, proven, mismatched int
-	byAddress                    map[netip.Addr]int
+	byAddress                    map[addrquota.Source]int
 }
 
 func (l *load) advance(now seam.Time) {
@@ -32,16 +33,13 @@ func (l *load) admitsUnproven(now seam.Time) bool {
 	return l.unproven <= unprovenPerSecond
 }
 
-// admitsProven counts an IPv6 site as one address, since one home may have all of it.
-func (l *load) admitsProven(from netip.Addr) bool {
-	if from = from.Unmap(); from.Is6() {
-		from = netip.PrefixFrom(from, 48).Masked().Addr()
-	}
+func (l *load) admitsProven(addr netip.Addr) bool {
+	from := addrquota.SourceOf(addr)
 	if l.proven >= provenPerSecond || l.byAddress[from] >= provenPerAddress {
 		return false
 	}
 	if l.byAddress == nil {
-		l.byAddress = map[netip.Addr]int{}
+		l.byAddress = map[addrquota.Source]int{}
 	}
 	l.proven++
 	l.byAddress[from]++
