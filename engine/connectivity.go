@@ -81,7 +81,6 @@ func (e *Engine) advertise(now seam.Time) {
 // sight takes a peer's word on the node's own address. Only that of a relay counts.
 func (e *Engine) sight(now seam.Time, link *transport.Link) {
 	if e.reviewDue = true; link.Relays() {
-		e.tunnel.Met(link)
 		e.reachability.Seen(now, link.Remote(), link.Observed())
 	}
 }

@@ -274,7 +274,7 @@ func (e *Engine) tick(now seam.Time) {
 	e.discovery.Tick(now, e.interest.ServesCell(now) || e.links.Ample() || e.stranded())
 	e.tendConnectivity(now)
 	e.overlay.Tick(now, e.reachability.Reachable())
-	if e.links.Strained() && (e.interest.ServesCell(now) || e.overlay.Relieved()) {
+	if e.links.Strained() && (e.interest.ServesCell(now) || e.overlay.Delegated()) {
 		e.overlay.Delegate(now)
 	}
 	e.directory.Tick(now)

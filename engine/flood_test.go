@@ -24,12 +24,12 @@ func keepUp(p *scripted, perSecond int, length time.Duration, do func()) (cutOff
 }
 
 func TestAFlooderIsCutOffAndShunned(t *testing.T) {
-	letter := &proto.Message{Body: &proto.Message_Direct{Direct: &proto.Direct{Name: "noise", Data: make([]byte, 50_000)}}}
+	message := &proto.Message{Body: &proto.Message_Direct{Direct: &proto.Direct{Name: "noise", Data: make([]byte, 50_000)}}}
 	for name, c := range map[string]struct {
 		tolerated, flood int // Times a second.
 		do               func(*scripted)
 	}{
-		"letters":   {40, 200, func(p *scripted) { p.send(letter) }},
+		"messages":  {40, 200, func(p *scripted) { p.send(message) }},
 		"datagrams": {2000, 100_000, func(p *scripted) { p.datagram(transport.NoHandle) }},
 		"nonsense":  {100, 2000, func(p *scripted) { p.write([]byte{0x08}) }},
 	} {

@@ -22,6 +22,7 @@ func (r linkRouter) Described(now seam.Time, link *transport.Link) {
 	if link.Called(now) && r.likelySeed() {
 		r.discovery.Called(now)
 	}
+	r.tunnel.Met(link)
 	r.banGossip.Described(link)
 	r.reviewDue = true
 	r.overlay.Described(now, link)

@@ -229,3 +229,37 @@ func TestRelayKeepsToItsBudgetAndIsLeftForABetterOne(t *testing.T) {
 		t.Errorf("the mean error is %.3f, after %d vanishings", mean, len(eventsOf[facade.Vanished](a)))
 	}
 }
+
+func TestFounderTunnelsThroughAPeerThatHasDialledIt(t *testing.T) {
+	s := newStage(t)
+	founder := s.seed
+	alice := founder.spawn(facade.EntityConfig{Interest: 100})
+	b, bob := s.player(10, 0)
+	s.run(10 * time.Second)
+	s.network.SetLink(founder.Node, sim.LinkConfig{NAT: sim.NoUDP})
+	s.run(15 * time.Second)
+	if !founder.lists(bob) || !b.lists(alice) || !founder.takes(facade.Tunnelled, b) {
+		t.Errorf("the founder has the links %v", founder.Links())
+	}
+}
+
+func TestWhatIsDespawnedDuringACallNeverAppears(t *testing.T) {
+	s := newStage(t)
+	a, _ := s.behind(sim.PortRestricted, 0)
+	spark := a.spawn(facade.EntityConfig{Kind: "spark"})
+	s.run(3 * time.Second)
+	// The first punches are in vain, as the newcomer has yet to learn that its router is symmetric.
+	b, bob := s.behind(sim.Symmetric, 10)
+	s.within(5*time.Second, "the newcomer is in", func() bool { return len(b.Links()) > 0 })
+	s.run(350 * time.Millisecond)
+	if a.linkTo(b.ID()).Peer == b.ID() {
+		t.Fatal("the call is over too soon to show anything")
+	}
+	s.must(spark.Set("trail", make([]byte, 15_000)))
+	s.must(spark.Despawn())
+	s.within(5*time.Second, "the two meet", func() bool { return a.lists(bob) })
+	s.run(time.Second)
+	if slices.ContainsFunc(eventsOf[facade.Appeared](b), func(e facade.Appeared) bool { return e.Replica.ID == spark.ID() }) {
+		t.Error("it has appeared")
+	}
+}

@@ -313,3 +313,15 @@ func TestMessagesKeepTheirOrderWhileAnEntityGoesBackAndForth(t *testing.T) {
 		t.Errorf("%d have arrived", total)
 	}
 }
+
+func TestWatcherLosesAnEntityThatItsHeirTakesOutOfSight(t *testing.T) {
+	s := newStage(t)
+	a, b, c := s.trio()
+	far := s.heir(5000, 0)
+	ball := a.ball(facade.EntityConfig{}, b, c)
+	s.must(ball.Give(far.ID()))
+	s.within(5*time.Second, "it arrives", func() bool { return far.owns(ball.ID()) })
+	got, _ := far.Entity(ball.ID())
+	s.must(got.Teleport("", at(5000, 0)))
+	s.within(3*time.Second, "it vanishes", func() bool { return !a.lists(ball) && !c.lists(ball) })
+}

@@ -82,7 +82,7 @@ func (b *Board) readRequest(now seam.Time, link *transport.Link, request *proto.
 	if link.Congested() {
 		return
 	}
-	answer := &proto.BoardResponse{Key: key[:], Slot: request.GetSlot()}
+	answer := &proto.BoardResponse{Slot: request.GetSlot()}
 	for _, p := range postings {
 		answer.Postings = append(answer.Postings, &proto.BoardResponse_Posting{Contact: p.Contact.Signed, Note: p.Note})
 	}

@@ -42,8 +42,8 @@ func (o *Overlay) readDelegate(link *transport.Link) {
 	}
 }
 
-// Relieved reports whether the node has left its keys to delegates.
-func (o *Overlay) Relieved() bool {
+// Delegated reports whether the node has left its keys to delegates.
+func (o *Overlay) Delegated() bool {
 	return o.serverRole.delegator && o.liveOthers() > enoughServers/2 && o.publicOthers() < Holders
 }
 

@@ -90,7 +90,7 @@ func (o *Overlay) reviewRole(now seam.Time, reachable bool) {
 		d.inDHT, d.refreshedAt = inDHT, 0
 		o.node.Out.Push(seam.Serve{On: inDHT})
 	}
-	serving := inDHT && !o.Relieved() || d.delegate
+	serving := inDHT && !o.Delegated() || d.delegate
 	if serving != o.node.Serving {
 		o.node.Serving = serving
 		o.version++

@@ -462,7 +462,6 @@ func (x *BoardRequest) GetWanted() uint32 {
 // BoardResponse answers BoardRequest with a random sample of the others' postings, and with any servers that are closer.
 type BoardResponse struct {
 	state         protoimpl.MessageState   `protogen:"open.v1"`
-	Key           []byte                   `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
 	Slot          uint64                   `protobuf:"fixed64,2,opt,name=slot,proto3" json:"slot,omitempty"`
 	Postings      []*BoardResponse_Posting `protobuf:"bytes,3,rep,name=postings,proto3" json:"postings,omitempty"`
 	Servers       []*Server                `protobuf:"bytes,4,rep,name=servers,proto3" json:"servers,omitempty"`
@@ -498,13 +497,6 @@ func (x *BoardResponse) ProtoReflect() protoreflect.Message {
 // Deprecated: Use BoardResponse.ProtoReflect.Descriptor instead.
 func (*BoardResponse) Descriptor() ([]byte, []int) {
 	return file_throng_overlay_proto_rawDescGZIP(), []int{8}
-}
-
-func (x *BoardResponse) GetKey() []byte {
-	if x != nil {
-		return x.Key
-	}
-	return nil
 }
 
 func (x *BoardResponse) GetSlot() uint64 {
@@ -646,9 +638,8 @@ const file_throng_overlay_proto_rawDesc = "" +
 	"\x04slot\x18\x02 \x01(\x06R\x04slot\x12\x19\n" +
 	"\blease_ms\x18\x03 \x01(\rR\aleaseMs\x12\x12\n" +
 	"\x04note\x18\x04 \x01(\fR\x04note\x12\x16\n" +
-	"\x06wanted\x18\x05 \x01(\rR\x06wanted\"\xd3\x01\n" +
-	"\rBoardResponse\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\fR\x03key\x12\x12\n" +
+	"\x06wanted\x18\x05 \x01(\rR\x06wanted\"\xc1\x01\n" +
+	"\rBoardResponse\x12\x12\n" +
 	"\x04slot\x18\x02 \x01(\x06R\x04slot\x129\n" +
 	"\bpostings\x18\x03 \x03(\v2\x1d.throng.BoardResponse.PostingR\bpostings\x12(\n" +
 	"\aservers\x18\x04 \x03(\v2\x0e.throng.ServerR\aservers\x1a7\n" +

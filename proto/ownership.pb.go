@@ -129,7 +129,7 @@ func (Decline_Reason) EnumDescriptor() ([]byte, []int) {
 type HandOver struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Entity []byte                 `protobuf:"bytes,1,opt,name=entity,proto3" json:"entity,omitempty"`
-	// Those of the chain that a step after the commit is about.
+	// Those of the giver's chain in an offer, and of the chain that a step after the commit is about.
 	Generation uint64 `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
 	Epoch      uint64 `protobuf:"varint,3,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	// Types that are valid to be assigned to Body:

@@ -82,7 +82,9 @@ type Update struct {
 	Handle uint32 `protobuf:"varint,1,opt,name=handle,proto3" json:"handle,omitempty"`
 	Batch  *Batch `protobuf:"bytes,2,opt,name=batch,proto3" json:"batch,omitempty"`
 	// In an answer to a Resume: the stream that it is of.
-	Stream        uint64 `protobuf:"varint,3,opt,name=stream,proto3" json:"stream,omitempty"`
+	Stream uint64 `protobuf:"varint,3,opt,name=stream,proto3" json:"stream,omitempty"`
+	// In one that finds the entity out of the asker's sight: its id, since the asker may not know a new owner's stream.
+	Entity        []byte `protobuf:"bytes,4,opt,name=entity,proto3" json:"entity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -136,6 +138,13 @@ func (x *Update) GetStream() uint64 {
 		return x.Stream
 	}
 	return 0
+}
+
+func (x *Update) GetEntity() []byte {
+	if x != nil {
+		return x.Entity
+	}
+	return nil
 }
 
 // Batch is a stretch of one stream: the records of one entity in its owner's log.
@@ -1169,7 +1178,9 @@ type End struct {
 	Heir  []byte        `protobuf:"bytes,4,opt,name=heir,proto3" json:"heir,omitempty"`
 	After *Dependencies `protobuf:"bytes,5,opt,name=after,proto3" json:"after,omitempty"`
 	// It is despawned only because its owner leaves the world.
-	Quit          bool `protobuf:"varint,6,opt,name=quit,proto3" json:"quit,omitempty"`
+	Quit bool `protobuf:"varint,6,opt,name=quit,proto3" json:"quit,omitempty"`
+	// In an answer to a Resume: how long before the batch it was.
+	AgeMs         uint32 `protobuf:"varint,7,opt,name=age_ms,json=ageMs,proto3" json:"age_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1244,6 +1255,13 @@ func (x *End) GetQuit() bool {
 		return x.Quit
 	}
 	return false
+}
+
+func (x *End) GetAgeMs() uint32 {
+	if x != nil {
+		return x.AgeMs
+	}
+	return 0
 }
 
 // Resume asks an owner for what the sender lacks of an entity. The sender's stubs must show that it is in range.
@@ -1541,11 +1559,12 @@ var File_throng_replication_proto protoreflect.FileDescriptor
 
 const file_throng_replication_proto_rawDesc = "" +
 	"\n" +
-	"\x18throng/replication.proto\x12\x06throng\x1a\x15throng/geometry.proto\"]\n" +
+	"\x18throng/replication.proto\x12\x06throng\x1a\x15throng/geometry.proto\"u\n" +
 	"\x06Update\x12\x16\n" +
 	"\x06handle\x18\x01 \x01(\rR\x06handle\x12#\n" +
 	"\x05batch\x18\x02 \x01(\v2\r.throng.BatchR\x05batch\x12\x16\n" +
-	"\x06stream\x18\x03 \x01(\x04R\x06stream\"\xc8\x03\n" +
+	"\x06stream\x18\x03 \x01(\x04R\x06stream\x12\x16\n" +
+	"\x06entity\x18\x04 \x01(\fR\x06entity\"\xc8\x03\n" +
 	"\x05Batch\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x04R\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\x04R\x02to\x12,\n" +
@@ -1633,14 +1652,15 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\fDependencies\x12\x18\n" +
 	"\astreams\x18\x01 \x03(\x04R\astreams\x12\x1a\n" +
 	"\bmessages\x18\x02 \x03(\x04R\bmessages\x12\x12\n" +
-	"\x04tags\x18\x03 \x03(\aR\x04tags\"\x9c\x02\n" +
+	"\x04tags\x18\x03 \x03(\aR\x04tags\"\xb3\x02\n" +
 	"\x03End\x12*\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x12.throng.End.ReasonR\x06reason\x12\x1a\n" +
 	"\bposition\x18\x02 \x01(\x04R\bposition\x12!\n" +
 	"\x05place\x18\x03 \x01(\v2\v.throng.VecR\x05place\x12\x12\n" +
 	"\x04heir\x18\x04 \x01(\fR\x04heir\x12*\n" +
 	"\x05after\x18\x05 \x01(\v2\x14.throng.DependenciesR\x05after\x12\x12\n" +
-	"\x04quit\x18\x06 \x01(\bR\x04quit\"V\n" +
+	"\x04quit\x18\x06 \x01(\bR\x04quit\x12\x15\n" +
+	"\x06age_ms\x18\a \x01(\rR\x05ageMs\"V\n" +
 	"\x06Reason\x12\x13\n" +
 	"\x0fREASON_UNNEEDED\x10\x00\x12\x0f\n" +
 	"\vREASON_LEFT\x10\x01\x12\x14\n" +

@@ -200,7 +200,7 @@ type TileList struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Scene     uint64                 `protobuf:"fixed64,1,opt,name=scene,proto3" json:"scene,omitempty"`
 	SizeClass uint32                 `protobuf:"varint,2,opt,name=size_class,json=sizeClass,proto3" json:"size_class,omitempty"`
-	// Three for each tile: its coordinates less those of the one before.
+	// Four for each column of tiles along Z: the coordinates of its first, less those of the tile before, and how many more it has.
 	Steps         []int64 `protobuf:"zigzag64,3,rep,packed,name=steps,proto3" json:"steps,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

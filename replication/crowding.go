@@ -40,13 +40,13 @@ const (
 
 	// A node that is short of upstream forwards an entity that has this many receivers, and leaves room for few near
 	// ones. It tries without after this long, which doubles each time.
-	leastRelieving  = 10
+	leastReceivers  = 10
 	overloadedRoom  = 2
 	overloadTime    = 30 * time.Second
 	longestOverload = 10 * time.Minute
 	// The entity must be at least one part in this many of the load. A lesser one's poses share their packets with
 	// others', and its bundle would cost more than they do.
-	mostRelieving = 32
+	mostShares = 32
 
 	// An entity that no forwarder has carried for this long relies on links again, and waits before it tries anew.
 	strandedTime  = 7 * time.Second
@@ -171,11 +171,11 @@ func (r *Replicator) shedLoad(now seam.Time) {
 		c := &o.crowding
 		load += c.receivers
 		settled := now.Sub(max(c.changedAt, o.presence.ArrivedAt)) >= leavingTime && now >= max(c.overloadedUntil, c.strandedUntil)
-		if settled && c.receivers >= leastRelieving && (chosen == nil || c.receivers > chosen.crowding.receivers) {
+		if settled && c.receivers >= leastReceivers && (chosen == nil || c.receivers > chosen.crowding.receivers) {
 			chosen = o
 		}
 	}
-	if chosen != nil && chosen.crowding.receivers*mostRelieving >= load {
+	if chosen != nil && chosen.crowding.receivers*mostShares >= load {
 		r.node.Log.Debug("short of upstream", "entity", chosen.id)
 		c := &chosen.crowding
 		c.overloadFor = min(max(2*c.overloadFor, overloadTime), longestOverload)

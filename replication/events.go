@@ -109,7 +109,7 @@ func (r *Replicator) dependencies(now seam.Time, of *Original) *proto.Dependenci
 	if of == nil {
 		return r.log.Dependencies(now, nil)
 	}
-	after := r.log.Dependencies(now, of.stream)
+	after := of.stream.Follows(now, r.log.Dependencies(now, of.stream))
 	for peer, box := range r.mailboxes.All() {
 		if position := box.lastPosition(); position != 0 && (len(box.waiting) > 0 || of.stream.Shared(now)) && len(after.GetTags()) < limits.Dependencies {
 			after = cmp.Or(after, &proto.Dependencies{})

@@ -67,6 +67,8 @@ type neighbour struct {
 	valued *transport.Mark
 	// What it is to be asked for once it has the node's stubs.
 	resumes []*proto.Resume
+	// The answers to its own that may still be on their way.
+	answers map[*Original]*transport.Mark
 	// The send states with a pose to send, when they are due, and when poses last went.
 	queued         []*sendState
 	dueAt, posedAt seam.Time
@@ -233,6 +235,8 @@ func (r *Replicator) lose(now seam.Time, n *neighbour, why transport.Ending) {
 			}
 		case t.chain.Lent:
 			t.orphan(now, heardAt, heardAt.Add(deadAfter+lenderTime))
+		case n.link.Dropped() && !t.chain.Lasting:
+			t.orphan(now, now.Add(relinkTime-longestReprieve), now.Add(relinkTime))
 		default:
 			t.orphan(now, heardAt, heardAt.Add(deadAfter))
 			t.bequest().open()
@@ -242,10 +246,10 @@ func (r *Replicator) lose(now seam.Time, n *neighbour, why transport.Ending) {
 	}
 	for _, o := range r.originals {
 		if f := n.sends[o]; f != nil {
-			f.detach()
+			f.detach(now)
 		}
 	}
 	n.link, n.unconfirmed, n.valued, n.resumes, n.syncAsked, n.syncOwed = nil, nil, nil, nil, n.syncAnswered, 0
-	n.prune, n.told, n.offered, n.tended = prune{}, prune{}, false, false
+	n.prune, n.told, n.answers, n.offered, n.tended = prune{}, prune{}, nil, false, false
 	r.schedule.wake(n)
 }

@@ -243,7 +243,7 @@ func (o *Original) despawn(now seam.Time, quit bool) {
 func (o *Original) retire(now seam.Time, end *proto.End) {
 	r := o.owner
 	r.sendChanges(now)
-	end.After, end.Position = o.stream.Last(now, r.dependencies(now, o)), r.log.Append()
+	end.After, end.Position = r.dependencies(now, o), r.log.Append()
 	for len(o.sends) > 0 {
 		o.sends[len(o.sends)-1].close(now, end)
 	}

@@ -245,6 +245,11 @@ func (p *publication) close(now seam.Time, end *proto.End) {
 	}
 	is := func(other *publication) bool { return other == p }
 	p.dismissed, o.publications, l.publications = true, slices.DeleteFunc(o.publications, is), slices.DeleteFunc(l.publications, is)
+	o.share(now)
+}
+
+// share says that the entity's records may come by more than one route for a while, and so must name what they follow.
+func (o *Original) share(now seam.Time) {
 	if len(o.publications) == 0 {
 		o.stream.Share(now.Add(holdTime))
 	}

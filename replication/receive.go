@@ -56,6 +56,7 @@ func (r *Replicator) applyUpdate(now seam.Time, link *transport.Link, update *pr
 	id := ident.EntityID{Creator: link.Peer(), Incarnation: link.Contact().Incarnation, Counter: cmp.Or(batch.GetSnapshot().GetStream(), update.GetStream())}
 	from := origin{at: link.LocalTime(now, batch.GetClockMs())}
 	if handle == transport.NoHandle {
+		r.readAbsence(now, link.Peer(), update.GetEntity())
 		return r.readAnswer(now, link, id, batch, from)
 	}
 	var t *replica
@@ -230,6 +231,7 @@ func (r *Replicator) ended(now seam.Time, t *replica, batch *proto.Batch, at, vo
 	switch end := batch.GetEnd(); end.GetReason() {
 	case proto.End_REASON_DESPAWNED:
 		if t.state < ending && (!end.GetQuit() || !t.abandon(now)) {
+			at = log.Before(at, end.GetAgeMs())
 			t.StopAt(now, at, end.GetPlace().Geom())
 			r.despawn(now, t, end, at)
 		}

@@ -2,6 +2,7 @@ package replication
 
 import (
 	"bytes"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/replication/forward"
+	"github.com/throng/throng/replication/log"
 	"github.com/throng/throng/replication/view"
 	"github.com/throng/throng/transport"
 )
@@ -24,6 +26,8 @@ const (
 	// watchers of what a dead borrower had.
 	deadAfter  = 6800 * time.Millisecond
 	lenderTime = 2200 * time.Millisecond
+	// An owner that drops a link may have despawned an entity nearly that long ago. A new link has the rest of the promised 8 s.
+	relinkTime = 1100 * time.Millisecond
 	// What a bundle should bring is awaited this long before its owner is asked, and a bundle that has stalled the second time.
 	bundlePatience = 1500 * time.Millisecond
 	stallPatience  = 3500 * time.Millisecond
@@ -256,13 +260,19 @@ func (r *Replicator) readResume(now seam.Time, link *transport.Link, m *proto.Re
 	if o == nil || n == nil || n.link != link || o.presence.Hidden || link.Congested() {
 		return
 	}
-	send := func(batch *proto.Batch) {
-		batch.ClockMs = transport.Clock(now)
-		link.Send(seam.Updates, &proto.Message{Body: &proto.Message_Update{Update: &proto.Update{Stream: o.id.Counter, Batch: batch}}})
+	// A second answer would only wait behind the first, on a link that is slow already.
+	if maps.DeleteFunc(n.answers, func(_ *Original, m *transport.Mark) bool { return link.Delivered(m) }); n.answers[o] != nil {
+		return
+	}
+	send := func(answer *proto.Update) {
+		if answer.Stream, answer.Batch.ClockMs = o.id.Counter, transport.Clock(now); n.answers == nil {
+			n.answers = map[*Original]*transport.Mark{}
+		}
+		n.answers[o] = link.SendUpdate(&proto.Message{Body: &proto.Message_Update{Update: answer}})
 	}
 	if o.locate(now); !n.sees(now, o) {
 		if len(n.replicas) > 0 {
-			send(&proto.Batch{End: o.leaving(true)})
+			send(&proto.Update{Entity: m.GetEntity(), Batch: &proto.Batch{End: o.leaving(true)}})
 		}
 		return
 	}
@@ -271,9 +281,7 @@ func (r *Replicator) readResume(now seam.Time, link *transport.Link, m *proto.Re
 		return
 	}
 	// The answer is a route of its own, which what follows could overtake. The usual one takes over from it.
-	if len(o.publications) == 0 {
-		o.stream.Share(now.Add(holdTime))
-	}
+	o.share(now)
 	if f := n.sends[o]; f != nil && f.wanted == stub {
 		f.wanted = full
 		defer n.reviewSend(now, o)
@@ -285,8 +293,20 @@ func (r *Replicator) readResume(now seam.Time, link *transport.Link, m *proto.Re
 	if batch.Emitted = o.stream.Emitted(); now.Sub(o.presence.ArrivedAt) >= stallPatience {
 		batch.Forgotten = forgotten
 	}
+	if o.end != nil {
+		o.end.AgeMs = log.Millis(now.Sub(o.retiredAt))
+	}
 	for _, each := range o.cut(now, batch, events, o.end) {
-		send(each)
+		send(&proto.Update{Batch: each})
+	}
+}
+
+// readAbsence takes a new owner's word that an entity is out of sight, which ends the wait for its stream.
+func (r *Replicator) readAbsence(now seam.Time, from ident.PeerID, named []byte) {
+	entity, _ := ident.EntityFromBytes(named)
+	if t := r.presentReplica(entity); t != nil && t.heir != nil && t.heir.Peer == from && !t.awaitsEvents() {
+		t.expiresAt = 0
+		r.settle(now, t, view.OutOfRange)
 	}
 }
 

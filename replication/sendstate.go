@@ -136,6 +136,8 @@ func (f *sendState) catchUp(now seam.Time) {
 		if f.stale, n.stale = true, append(n.stale, f); !n.inTurn {
 			n.inTurn, o.owner.stale = true, append(o.owner.stale, n)
 		}
+	case !n.link.Open():
+		// A call may take seconds, and what waited in the link would be out of date. The hello brings a review.
 	case n.link.Congested():
 		n.behind = true
 		o.owner.schedule.wake(n)
@@ -148,6 +150,7 @@ func (f *sendState) catchUp(now seam.Time) {
 func (f *sendState) sendAnchored(now seam.Time) {
 	o := f.original
 	if f.sent != f.wanted {
+		f.interrupt(now)
 		f.sent, f.position = f.wanted, 0
 	}
 	batch := f.nextBatch(now)
@@ -242,11 +245,19 @@ func (f *sendState) close(now seam.Time, end *proto.End) {
 	case f.sent != nothing:
 		n.link.Send(seam.Updates, f.update(o.cut(now, batch, nil, end)[0]))
 	}
-	f.detach()
+	f.detach(now)
 }
 
-func (f *sendState) detach() {
+// interrupt precedes the end of a whole route. The neighbour may go on listing the entity, and ask for what it has missed.
+func (f *sendState) interrupt(now seam.Time) {
+	if f.sent == full {
+		f.original.share(now)
+	}
+}
+
+func (f *sendState) detach(now seam.Time) {
 	o, n := f.original, f.neighbour
+	f.interrupt(now)
 	o.sends = slices.DeleteFunc(o.sends, func(other *sendState) bool { return other == f })
 	delete(n.sends, o)
 	delete(n.handles, f.handle)

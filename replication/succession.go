@@ -58,6 +58,13 @@ func (r *Replicator) Outdated(chain *certificate.Chain, traced bool) bool {
 	return r.Original(chain.Entity) != nil || !displaces(chain.After(known), old, chain.Giver())
 }
 
+// Disputes reports whether the node would take the chain of an entity that is offered at some epoch for made up. It must not
+// agree to that gift, whose giver could not take it back.
+func (r *Replicator) Disputes(entity ident.EntityID, giver ident.PeerID, epoch uint64) bool {
+	old := r.presentReplica(entity)
+	return !displaces(certificate.Unlinked, old, giver) && old.chain != nil && !old.chain.Lasting && !old.chain.LeadsTo(epoch+1)
+}
+
 // displaces reports whether a chain from some giver wins against a replica, which may be nil. One that could be made up
 // does not displace an owner who is still heard.
 func displaces(verdict certificate.Verdict, old *replica, giver ident.PeerID) bool {

@@ -71,6 +71,7 @@ type Link struct {
 	unwanted bool
 	// It is to be dialled anew when it ends, and the node has said goodbye on it.
 	redial, parted bool
+	dropped        bool
 }
 
 func linkOf(wire *endpoint.Link) *Link {
@@ -89,6 +90,10 @@ func (l *Link) Serving() bool { return l.serving }
 
 // Open reports whether hellos have been exchanged, and the link has not ended.
 func (l *Link) Open() bool { return l.greeted && !l.ended }
+
+// Dropped reports whether the peer has closed the link without a word while it was in use. It does so after some seconds
+// without an answer, in which what it had to say may have been held up.
+func (l *Link) Dropped() bool { return l.dropped }
 
 // Refusal says why the dial or the hello failed, if one did.
 func (l *Link) Refusal() error { return l.refusal }

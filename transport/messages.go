@@ -94,6 +94,13 @@ func (l *Link) SendDirect(message *proto.Message) *Mark {
 	return update.mark
 }
 
+// SendUpdate is Send for an update whose arrival is followed.
+func (l *Link) SendUpdate(message *proto.Message) *Mark {
+	update := heldUpdate{data: proto.Encode(message), mark: &Mark{}}
+	l.sendUpdate(update)
+	return update.mark
+}
+
 // SendEvent is Send for an update that later properties may pass.
 func (l *Link) SendEvent(message *proto.Message) {
 	l.sendUpdate(heldUpdate{data: proto.Encode(message), rank: event})

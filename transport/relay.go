@@ -115,7 +115,7 @@ func (ls *Links) pass(now seam.Time, from path.Path, hop path.Hop, packet []byte
 func (ls *Links) readRouteRequest(now seam.Time, asker *Link, request *proto.RouteRequest) {
 	peer, ok := ident.PeerFromBytes(request.GetPeer())
 	theirs, known := ls.node.Contacts.Open(request.GetContact())
-	if !ok || peer == asker.peer || peer == ls.node.Peer || known && theirs.Peer != peer || len(request.GetAddrs()) > limits.SignalAddrs {
+	if !ok || peer == asker.peer || peer == ls.node.Peer || len(request.GetContact()) > 0 && (!known || theirs.Peer != peer) || len(request.GetAddrs()) > limits.SignalAddrs {
 		ls.node.Reject(asker.peer, "route request out of range")
 		return
 	}

@@ -155,8 +155,12 @@ func (t *Tunnel) doubt(now seam.Time, extra time.Duration) {
 	t.wantedSince, t.askAt, t.peersTurn = now, now.Add(extra+udpPatience), false
 }
 
-// Met takes a link to a peer that relays, and so answers STUN and serves tunnels.
-func (t *Tunnel) Met(link *Link) { t.noteServer(link.peer, link.Remote()) }
+// Met takes a link, whoever has dialled it. A peer that relays also answers STUN and serves tunnels.
+func (t *Tunnel) Met(link *Link) {
+	if link.Relays() && link.Remote().IsValid() {
+		t.noteServer(link.peer, link.Remote())
+	}
+}
 
 func (t *Tunnel) noteServer(peer ident.PeerID, addr netip.AddrPort) {
 	if !t.forced {

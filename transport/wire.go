@@ -35,7 +35,7 @@ func (ls wireListener) Closed(now seam.Time, wire *endpoint.Link, why error) {
 		ls.readMessage(now, link, ended.Farewell)
 		ending = Renewed
 	case link.needed() || errors.Is(why, endpoint.ErrReplaced):
-		ending = Renewed
+		ending, link.dropped = Renewed, ended != nil
 	default:
 		ending = Idle
 	}

@@ -117,16 +117,21 @@ func (c *Chain) After(known *Chain) Verdict {
 	case c.Generation != known.Generation || c.Epoch <= known.Epoch:
 		return Refuted
 	}
-	// The first certificate leads to the others only if none between them has been dropped.
 	switch steps, kept := c.Epoch-known.Epoch, uint64(len(c.certificates)); {
 	case steps == 0:
 		return Proven
-	case steps > kept || steps == kept && known.Epoch != 0:
+	case !known.LeadsTo(c.Epoch):
 		return Unlinked
 	case ident.PeerID(c.certificates[kept-steps].GetGiver()) != known.Owner():
 		return Refuted
 	}
 	return Proven
+}
+
+// LeadsTo reports whether the chain of a later epoch still has all the certificates since this one. The first, which it always
+// keeps, leads to the others only if none between them has been dropped.
+func (c *Chain) LeadsTo(epoch uint64) bool {
+	return epoch <= limits.Certificates || epoch < c.Epoch+limits.Certificates
 }
 
 // outranks orders all the chains of a lasting entity, which may have forked: by epoch, and then a gift before a will, a later

@@ -131,8 +131,9 @@ func (s *Stream) Emit(e *Event) {
 	l.Expire(e.At)
 }
 
-// Last adds the stream itself to the dependencies of its end, which may come by a faster route than the rest of it.
-func (s *Stream) Last(now seam.Time, after *proto.Dependencies) *proto.Dependencies {
+// Follows adds the stream itself to the dependencies of its next event or its end. That may come by a faster route than the
+// rest, or in a bundle ahead of the batch that has replaced an earlier one.
+func (s *Stream) Follows(now seam.Time, after *proto.Dependencies) *proto.Dependencies {
 	if s.Shared(now) {
 		after = cmp.Or(after, &proto.Dependencies{})
 		after.Streams = append(after.Streams, s.number, s.setAt, s.emitted)

@@ -175,7 +175,11 @@ func (f *Manager) refusal(link *transport.Link, entity ident.EntityID) *proto.De
 	return nil
 }
 
-func (f *Manager) readOffer(now seam.Time, link *transport.Link, entity ident.EntityID) {
+func (f *Manager) readOffer(now seam.Time, link *transport.Link, entity ident.EntityID, epoch uint64) {
+	if f.replicator.Disputes(entity, link.Peer(), epoch) {
+		answer(link, entity, decline(&proto.Decline{Reason: proto.Decline_REASON_BUSY, OfOffer: true}))
+		return
+	}
 	if m := f.refusal(link, entity); m != nil {
 		answer(link, entity, decline(m))
 		return

@@ -147,7 +147,7 @@ func (f *Manager) Message(now seam.Time, link *transport.Link, message *proto.Me
 	case *proto.HandOver_Claim:
 		f.readClaim(now, link, entity)
 	case *proto.HandOver_Offer:
-		f.readOffer(now, link, entity)
+		f.readOffer(now, link, entity, m.GetEpoch())
 	case *proto.HandOver_Accept:
 		if t := f.offerOn(link, entity); t != nil {
 			f.commit(now, t)

@@ -79,7 +79,7 @@ func (f *Manager) pursueOffer(now seam.Time, t *offer) {
 		f.failOffer(now, t, errUnreachable)
 	case open && !t.heir.told:
 		t.heir.told = true
-		send(t.heir.link, t.original.ID(), &proto.HandOver{Body: &proto.HandOver_Offer{Offer: true}})
+		send(t.heir.link, t.original.ID(), about(t.original.Chain(), &proto.HandOver{Body: &proto.HandOver_Offer{Offer: true}}))
 	}
 }
 

@@ -109,7 +109,12 @@ func listsOf(keys []Key) (lists []*proto.TileList) {
 			lists, last = append(lists, &proto.TileList{Scene: k.scene, SizeClass: uint32(k.class)}), Key{}
 		}
 		list := lists[len(lists)-1]
-		list.Steps, last = append(list.Steps, k.at[0]-last.at[0], k.at[1]-last.at[1], k.at[2]-last.at[2]), k
+		if step := [3]int64{k.at[0] - last.at[0], k.at[1] - last.at[1], k.at[2] - last.at[2]}; step == [3]int64{2: 1} && len(list.GetSteps()) > 0 {
+			list.Steps[len(list.GetSteps())-1]++
+		} else {
+			list.Steps = append(list.Steps, step[0], step[1], step[2], 0)
+		}
+		last = k
 	}
 	return lists
 }
@@ -117,12 +122,18 @@ func listsOf(keys []Key) (lists []*proto.TileList) {
 func keysOf(lists []*proto.TileList) (keys []Key, ok bool) {
 	for _, list := range lists {
 		steps, k := list.GetSteps(), Key{scene: list.GetScene(), class: uint8(list.GetSizeClass())}
-		if len(steps)%3 != 0 || list.GetSizeClass() >= uint32(hiddenClass) {
+		if len(steps)%4 != 0 || list.GetSizeClass() >= uint32(hiddenClass) {
 			return nil, false
 		}
-		for ; len(steps) > 0; steps = steps[3:] {
-			k.at = [3]int64{k.at[0] + steps[0], k.at[1] + steps[1], k.at[2] + steps[2]}
-			keys = append(keys, k)
+		for ; len(steps) > 0; steps = steps[4:] {
+			if steps[3] < 0 || steps[3] >= int64(followSize-len(keys)) {
+				return nil, false
+			}
+			k.at = [3]int64{k.at[0] + steps[0], k.at[1] + steps[1], k.at[2] + steps[2] - 1}
+			for range steps[3] + 1 {
+				k.at[2]++
+				keys = append(keys, k)
+			}
 		}
 	}
 	return keys, true

@@ -208,6 +208,9 @@ func (l *Link) move(now seam.Time, to path.Path, roundTrip time.Duration, byPeer
 	if l.path = to; to != before {
 		l.Reroute(min(roundTrip, longestGuess))
 	}
+	if l.AwaitingSince() != 0 {
+		l.Ping() // The path works again, so what was lost need not wait for the next probe.
+	}
 	l.endpoint.listener.Rekeyed(now, l, before, byPeer)
 }
 

@@ -18,8 +18,9 @@ const (
 	leastWindow     = 2 * MaxPacket
 	// After this many probes in a row, the window starts again from its least.
 	persistentProbes = 3
-	// The pause between probes stops doubling after this many.
-	longestBackoff = 4
+	// The pause between probes stops doubling after this many, or at this. A link that is silent for some seconds fails, and
+	// must have had enough tries by then.
+	longestBackoff, longestProbePause = 4, time.Second
 	// A packet's numbers must stay within half of what their 16 bits can tell.
 	maxInFlight = 4096
 	// What a packet costs beside its bytes here: IP, UDP and the session.
@@ -191,7 +192,8 @@ func (r *recovery) overdueAt(p *sentPacket) seam.Time {
 	if p.overdue {
 		return seam.Never
 	}
-	return max(p.at, r.probedAt).Add(p.wants.delay() + (r.rtt.smoothed+max(4*r.rtt.variation, granularity))<<min(r.probes, longestBackoff))
+	timeout := r.rtt.smoothed + max(4*r.rtt.variation, granularity)
+	return max(p.at, r.probedAt).Add(p.wants.delay() + min(timeout<<min(r.probes, longestBackoff), max(timeout, longestProbePause)))
 }
 
 func (r *recovery) deadline() seam.Time {
