@@ -28,7 +28,7 @@ type Result struct {
 	// These are as in the RunConfig, and so zero unless they were given.
 	Upstream, SeedUpstream, Volunteers, Neighbours int
 	Slow, Crash                                    float64
-	// Measures are in the order of docs/simulator.md. More may be added.
+	// Measures come in a fixed order, and [Measure] defines each. More may be added.
 	Measures []Measure
 	// Series has some of them for each second from MeasureFrom on.
 	Series []Series
@@ -76,16 +76,6 @@ type ReplayFigure struct {
 	Tier string
 	// Missing counts the visible entities that its node does not list.
 	Missing int
-}
-
-// A Measure is one figure of a run.
-type Measure struct {
-	// Key has a dot if the measure is part of a group, as up_by_class.dht is.
-	Key string
-	// Value is +Inf for a wait that never ended, and NaN if there was nothing to measure.
-	Value float64
-	// Unit is empty for a share from 0 to 1.
-	Unit string
 }
 
 // Value returns the measure with that key, or NaN if there is none.
