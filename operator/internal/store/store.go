@@ -1,7 +1,3 @@
-// Package store is what an operator keeps: tables of records, each in the order of its keys. A [File] holds them in a bbolt
-// database, and package postgres in PostgreSQL.
-//
-// Of Throng it imports only the top folder internal, and knows nothing of what a record means.
 package store
 
 import (
