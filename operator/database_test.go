@@ -3,6 +3,7 @@ package operator_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net"
@@ -268,8 +269,25 @@ func TestAReleasedStoreSurvivesAMoveToTheDatabaseAndBack(t *testing.T) {
 		t.Errorf("%d records went there, and %d came back", there.Records, home.Records)
 	}
 	storeMust(t, operator.Restore(there.Old, database))
+
+	free, err := os.ReadFile("../deploy/free-moved-stores.sql")
+	storeMust(t, err)
+	expectStores(t, database, 2)
+	pgtest.Exec(t, database, string(free))
+	expectStores(t, database, 1)
 	expectFixtureWhole(t, back)
 	expectFixtureWhole(t, database)
+}
+
+// expectStores counts them in each of a database's three tables.
+func expectStores(t *testing.T, database string, want int) {
+	t.Helper()
+	pgtest.Exec(t, database, fmt.Sprintf(`DO $$
+		DECLARE counts bigint[] := ARRAY[
+			(SELECT count(*) FROM throng_stores), (SELECT count(*) FROM throng_leases), (SELECT count(DISTINCT store) FROM throng_records)];
+		BEGIN
+			IF %d <> ANY (counts) THEN RAISE 'the tables have %% stores, and should have %[1]d each', counts; END IF;
+		END $$`, want))
 }
 
 func TestAStoresLocationIsCheckedAndItsSecretsAreNotShown(t *testing.T) {
