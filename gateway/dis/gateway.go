@@ -1,6 +1,3 @@
-// Package dis joins a LAN of IEEE 1278.1 DIS simulators to a world. docs/gateways.md says what crosses, and how.
-//
-// It imports only facade and other packages of gateway, and opens no socket.
 package dis
 
 import (

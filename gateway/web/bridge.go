@@ -1,7 +1,3 @@
-// Package web lets browsers play in a world. Each WebSocket gets a node of its own, which throng.js drives from the page.
-// docs/web-protocol.md has the protocol.
-//
-// It imports facade and the top folder internal, and no engine part.
 package web
 
 import (

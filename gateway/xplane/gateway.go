@@ -1,6 +1,3 @@
-// Package xplane flies an X-Plane user's aircraft in a world, and puts the nearest other aircraft into X-Plane.
-//
-// It imports only facade and other packages of gateway, and opens no socket.
 package xplane
 
 import (

@@ -1,10 +1,3 @@
-// Package recording writes a DIS stream to a file, and reads those of Open-DIS and of KDIS.
-//
-// A text file of Open-DIS has a line for each datagram: its time in nanoseconds as a big-endian int64, and then its bytes. They are
-// in base 64, with or without a comma between the two, or are decimals with commas. A binary one has only PDUs. A file of KDIS has two
-// lines for each datagram: the whole seconds, and then the bytes in hexadecimal. Lines that start with # are skipped.
-//
-// Of Throng it imports only package pdu.
 package recording
 
 import (
