@@ -26,7 +26,11 @@ func CSV(to io.Writer, results []sim.Result) error {
 				strconv.FormatFloat(r.MeasureFrom.Seconds()+float64(second), 'f', -1, 64),
 			}
 			for _, series := range r.Series {
-				row = append(row, cellOf(series.Values[second]))
+				cell := ""
+				if hasSeries(r, series.Key) {
+					cell = cellOf(series.Values[second])
+				}
+				row = append(row, cell)
 			}
 			_ = out.Write(append(row, inert(r.Method)))
 		}

@@ -10,8 +10,8 @@ import (
 
 const percent, kilo = 100, 0.001
 
-// A figure is a plot of the series with a key. If the key ends in a dot, that is a group: one variant shows its parts, and
-// several show their sums.
+// A figure is a plot of the series with a key. If the key ends in a dot, that is a group, which only Throng has: one variant
+// shows its parts, and several show their sums.
 type figure struct {
 	key string
 	plot
@@ -45,18 +45,27 @@ var otherFigures = []figure{
 // The tiers keep their colours, which the replay uses too.
 var partColours = map[string]int{"cell": 0, "bounded": 1, "gossip": 2, "headless": 6, "updates": 0, "forwarding": 3, "interest": 1, "dht": 4, "links": 6, "chat": 5}
 
+// hasSeries is false for a group and its parts in another method's result, where they are zeros that would flatter it.
+func hasSeries(r sim.Result, key string) bool { return !isRival(r) || !strings.Contains(key, ".") }
+
 func drawFigures(figures []figure, variants []variant) (charts []chart) {
 	first := variants[0].runs[0]
 	for _, f := range figures {
 		var curves []curve
-		if f.stacked = strings.HasSuffix(f.key, ".") && len(variants) == 1; f.stacked {
-			curves = partsOf(variants[0], f.key)
-		} else if strings.HasSuffix(f.key, ".") && f.top != 0 {
-			continue // Shares add up to the same for all.
-		} else {
-			for i, v := range variants {
-				curves = append(curves, curve{Label: v.label, Colour: i % colours, values: v.series(f.key)})
+		var shown variant
+		for i, v := range variants {
+			if hasSeries(v.runs[0], f.key) {
+				shown, curves = v, append(curves, curve{Label: v.label, Colour: i % colours, values: v.series(f.key)})
 			}
+		}
+		if len(curves) < len(variants) {
+			f.note = "Throng alone. " + f.note
+		}
+		group := strings.HasSuffix(f.key, ".")
+		if f.stacked = group && len(curves) == 1; f.stacked {
+			curves = partsOf(shown, f.key)
+		} else if len(curves) == 0 || group && f.top != 0 {
+			continue // There is nothing to show, or only shares that add up to the same for all.
 		}
 		charts = append(charts, f.draw(first.MeasureFrom.Seconds(), curves, first.Incidents))
 	}

@@ -34,10 +34,12 @@ type page struct {
 	Title, Settings, Setup string
 	Warnings               []string
 	Standard               string
+	HasRivals              bool
 	Summaries              []summary
 	Paper, Methods, Others []chart
 	Replay                 *packedReplay
 	ReplayOf               string
+	ReplayHasTiers         bool
 	Workers                []sim.WorkerResult
 	Columns                []string
 	Rows, Headlines        []row
@@ -78,6 +80,10 @@ func Page(to io.Writer, results []sim.Result) error {
 		Title: cmp.Or(first.Title, first.Scenario), Settings: fmt.Sprintf("%s, %s: %s. %s.", first.Scenario, variants[0].seeds(), settingsOf(first), network),
 		Setup: first.Setup, Standard: standard(), Warnings: warningsOf(results), Paper: drawFigures(paperFigures, variants), Methods: drawFigures(methodFigures, variants), Others: drawFigures(otherFigures, variants),
 		Replay: packReplay(first.Replay), Workers: first.Workers, Style: template.CSS(style), Script: template.JS(script),
+		HasRivals: slices.ContainsFunc(results, isRival), ReplayHasTiers: !isRival(first),
+	}
+	if p.Replay != nil && isRival(first) {
+		p.Replay.CellSize = 0
 	}
 	if len(results) > 1 {
 		p.ReplayOf = fmt.Sprintf("%s, seed %d", variants[0].label, first.Network.Seed)

@@ -82,7 +82,7 @@ function draw() {
     circle(x, y, size);
     pen.fill();
   }
-  pen.strokeStyle = shades[3] ?? "";
+  pen.strokeStyle = shades.at(-1) ?? "";
   for (const { x, y } of figures.filter(({ missing }) => missing > 0)) {
     circle(x, y, size + 2.5);
     pen.stroke();

@@ -4,11 +4,13 @@ import (
 	"encoding/csv"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/throng/throng/sim"
+	"github.com/throng/throng/sim/rivals"
 )
 
 const hostile = `=1+1;@x</script><img src=x onerror="alert(1)">`
@@ -81,6 +83,52 @@ func TestAPageOpensWithAVerdict(t *testing.T) {
 				t.Errorf("%s: no %q at the top: %v", name, want, err)
 			}
 		}
+	}
+}
+
+func TestOtherMethodsComeWithCaveatsAndWithoutThrongsParts(t *testing.T) {
+	method, err := rivals.Named("von")
+	if err != nil {
+		t.Fatal(err)
+	}
+	throng, von := played(t, sim.RunConfig{Peers: 3}), played(t, sim.RunConfig{Peers: 3, Method: method})
+	caveats := []string{"our own implementations", "partly reconstructed", "Only Throng pays for handshakes and encryption", "NATs", "docs/rivals.md"}
+	throngs := []string{"Interest traffic by tier", "<b>Tiers", "with handshakes", "</i>gossip", "borders of cells"}
+	for name, c := range map[string]struct {
+		results    []sim.Result
+		has, lacks []string
+	}{
+		"throng": {[]sim.Result{throng}, throngs, append(caveats, "Throng alone")},
+		"von":    {[]sim.Result{von}, append(caveats, `"cellSize":0`), throngs},
+		"both":   {[]sim.Result{throng, von}, slices.Concat(caveats, throngs, []string{"Throng alone. At the IP level, with handshakes"}), nil},
+	} {
+		var page strings.Builder
+		if err := Page(&page, c.results); err != nil {
+			t.Fatal(err)
+		}
+		for _, text := range slices.Concat(c.has, c.lacks) {
+			if has := strings.Contains(page.String(), text); has != slices.Contains(c.has, text) {
+				t.Errorf("%s: that the page has %q is %v", name, text, has)
+			}
+		}
+	}
+
+	bigger := throng
+	bigger.Peers++
+	for _, c := range drawFigures(slices.Concat(paperFigures, otherFigures), variantsOf([]sim.Result{von, throng, bigger})) {
+		alone := c.Title == "Interest traffic by tier" || c.Title == "Upstream of each peer"
+		if last := c.Curves[len(c.Curves)-1]; strings.HasPrefix(c.Curves[0].Label, "von") == alone || last.Colour != 2 {
+			t.Errorf("%s goes from %s to %s, in colour %d", c.Title, c.Curves[0].Label, last.Label, last.Colour)
+		}
+	}
+
+	var table strings.Builder
+	if err := CSV(&table, []sim.Result{throng, von}); err != nil {
+		t.Fatal(err)
+	}
+	rows, _ := csv.NewReader(strings.NewReader(table.String())).ReadAll() // TestNamesStayText has that it can be read.
+	if column := slices.Index(rows[0], "up_by_class.interest"); rows[2][column] == "" || rows[len(rows)-2][column] != "" {
+		t.Errorf("%q", rows)
 	}
 }
 
