@@ -24,7 +24,7 @@ func TestAPrintedScenarioIsSwept(t *testing.T) {
 	mine, table := writeFile(t, text), filepath.Join(t.TempDir(), "series.csv")
 	for range 2 {
 		status, stdout, stderr := call(t, "sim", mine, "--peers", "2,3", "--seeds", "2", "--duration", "5s", "--csv", table)
-		if status != exitOK || strings.Count(stdout, "seeds 1 to 2") != 2 || strings.Count(contentsOf(t, table), "\n") != 1+2*2*5 {
+		if status != exitOK || strings.Count(stdout, "seeds 1 to 2") != 1+2 || strings.Count(contentsOf(t, table), "\n") != 1+2*2*5 {
 			t.Fatalf("status %d: %s%s", status, stdout, stderr)
 		}
 	}

@@ -144,7 +144,7 @@ func TestAnyOneMeasureCanSpoilAVerdict(t *testing.T) {
 	}
 }
 
-func TestASweepGivesTheSpreadOfEachSize(t *testing.T) {
+func TestASweepGivesTheMeansSideBySideAndThenEachSpread(t *testing.T) {
 	var results []sim.Result
 	for i, value := range []float64{1, 2, 6, math.NaN(), 10, 10} {
 		results = append(results, sim.Result{
@@ -152,10 +152,18 @@ func TestASweepGivesTheSpreadOfEachSize(t *testing.T) {
 		})
 	}
 	got := strings.Join(strings.Fields(Sweep(results)), " ")
-	for _, want := range []string{"seeds 0 to 3: 10 peers", "error 3 2.646 1 6 3 units", "seeds 0 to 1: 20 peers", "error 10 0 10 10 2 units"} {
-		if !strings.Contains(got, want) {
-			t.Errorf("%q lacks %q", got, want)
+	for _, want := range []string{
+		"means of seeds 0 to 3", "10 peers 20 peers error 3 10 units",
+		"seeds 0 to 3: 10 peers", "error 3 2.646 1 6 3 units", "seeds 0 to 1: 20 peers", "error 10 0 10 10 2 units",
+	} {
+		_, rest, found := strings.Cut(got, want)
+		if !found {
+			t.Fatalf("%q lacks %q", got, want)
 		}
+		got = rest
+	}
+	if alone := Sweep(results[:4]); strings.Contains(alone, "means of") {
+		t.Error("one size has nothing to stand beside:", alone)
 	}
 }
 

@@ -31,18 +31,16 @@ func Table(results ...sim.Result) string {
 	return grid(heading, "network", networks, measuresOf(results), valuesOf(results)) + workerTable(first.Workers) + lateness(results[len(results)-1])
 }
 
-// Sweep has a column for each size, method and tier. With several seeds, each has a table of its own instead, with the spread.
+// Sweep has a column for each size, method and tier. With several seeds those are means, and a table of each one's spread follows.
 func Sweep(results []sim.Result) string {
 	variants := variantsOf(results)
 	if len(variants) == len(results) {
-		var labels []string
-		for _, v := range variants {
-			labels = append(labels, v.label)
-		}
-		heading := fmt.Sprintf("%s, seed %d: %s", results[0].Scenario, results[0].Network.Seed, conditionsOf(results[0]))
-		return grid(heading, networkOf(results[0]), labels, measuresOf(results), valuesOf(results))
+		return sideBySide(variants[0].seeds(), variants, results)
 	}
 	var tables []string
+	if len(variants) > 1 {
+		tables = append(tables, sideBySide("means of "+variants[0].seeds(), variants, results))
+	}
 	for _, v := range variants {
 		heading := fmt.Sprintf("%s, %s: %s", v.runs[0].Scenario, v.seeds(), settingsOf(v.runs[0]))
 		tables = append(tables, grid(heading, networkOf(v.runs[0]), []string{"mean", "deviation", "least", "most", "seeds"}, measuresOf(v.runs), func(m sim.Measure) []string {
@@ -51,6 +49,20 @@ func Sweep(results []sim.Result) string {
 		}))
 	}
 	return strings.Join(tables, "\n")
+}
+
+func sideBySide(seeds string, variants []variant, results []sim.Result) string {
+	var labels []string
+	for _, v := range variants {
+		labels = append(labels, v.label)
+	}
+	heading := fmt.Sprintf("%s, %s: %s", results[0].Scenario, seeds, conditionsOf(results[0]))
+	return grid(heading, networkOf(results[0]), labels, measuresOf(results), func(m sim.Measure) (cells []string) {
+		for _, v := range variants {
+			cells = append(cells, formatValue(v.spread(m.Key).mean, m.Unit))
+		}
+		return cells
+	})
 }
 
 func valuesOf(results []sim.Result) func(sim.Measure) []string {
