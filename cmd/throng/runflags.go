@@ -28,8 +28,8 @@ type runFlags struct {
 
 func (f *runFlags) addCommon(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringSliceVar(&f.tiers, "im", []string{"auto"}, "interest management: auto, or one `tier` for all (cell, bounded or gossip); a list is swept")
-	flags.IntVar(&f.config.Neighbours, "neighbours", 0, "forward an entity that has more than so `many` neighbours (default: what the upstream allows, 104 at 1 Mbit/s)")
+	flags.StringSliceVar(&f.tiers, "im", []string{"auto"}, "for Throng alone, its interest management: auto, or one `tier` for all (cell, bounded or gossip); a list is swept")
+	flags.IntVar(&f.config.Neighbours, "neighbours", 0, "for Throng alone, forward an entity that has more than so `many` neighbours (default: what the upstream allows, 104 at 1 Mbit/s)")
 	flags.Uint64Var(&f.config.Seed, "seed", 1, "`number` that decides all that is random")
 	flags.DurationVar(&f.config.Duration, "duration", 0, "length of the run, such as 120s (default: the scenario's own)")
 	flags.DurationVar(&f.config.MeasureFrom, "measure-from", 0, "measure only what comes after this time (default: the scenario's own)")
@@ -39,7 +39,7 @@ func (f *runFlags) addCommon(command *cobra.Command) {
 	flags.IntVar(&f.config.Upstream, "upstream", 0, "`bytes` a second that each player may send (default 125000, which is 1 Mbit/s)")
 	flags.IntVar(&f.config.SeedUpstream, "seed-upstream", 0, "`bytes` a second that the world's seed may send; 12500000 is 100 Mbit/s (default: the scenario's, or 125000)")
 	flags.Float64Var(&f.config.Slow, "slow", 0, "`share` of the players that have only 128 kbit/s up, 0 to 1")
-	flags.IntVar(&f.config.Volunteers, "volunteers", 0, "how `many` public peers with no entity and 100 Mbit/s join first")
+	flags.IntVar(&f.config.Volunteers, "volunteers", 0, "for Throng alone, how `many` public peers with no entity and 100 Mbit/s join first")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object a line for each run, not a table")
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -102,6 +103,12 @@ func (f *runFlags) sweep(command *cobra.Command) (configs []sim.RunConfig, err e
 	methods, err := f.chosenMethods()
 	if err != nil {
 		return nil, err
+	}
+	hasThrong := slices.ContainsFunc(methods, func(m sim.Method) bool { return m.Name == sim.Throng.Name })
+	for _, name := range []string{"im", "neighbours", "volunteers"} {
+		if !hasThrong && command.Flags().Changed(name) {
+			return nil, invalid("--%s applies to Throng alone: leave it out, or add throng to --method", name)
+		}
 	}
 	var variants []sim.RunConfig
 	for _, base.Peers = range sizes {

@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -26,6 +27,22 @@ func TestAPrintedScenarioIsSwept(t *testing.T) {
 		status, stdout, stderr := call(t, "sim", mine, "--peers", "2,3", "--seeds", "2", "--duration", "5s", "--csv", table)
 		if status != exitOK || strings.Count(stdout, "seeds 1 to 2") != 1+2 || strings.Count(contentsOf(t, table), "\n") != 1+2*2*5 {
 			t.Fatalf("status %d: %s%s", status, stdout, stderr)
+		}
+	}
+}
+
+func TestThrongsOwnFlagsNeedThrongAmongTheMethods(t *testing.T) {
+	_, help, _ := call(t, "sim", "--help")
+	for flag, value := range map[string]string{"--im": "cell", "--neighbours": "8", "--volunteers": "1"} {
+		run := []string{"sim", "walk", "--peers", "2", "--duration", "1s", flag, value, "--method"}
+		if status, _, stderr := call(t, append(run, "von,server")...); status != exitWrongCall || !strings.Contains(stderr, flag+" applies to Throng alone") {
+			t.Errorf("%s without Throng: status %d, %s", flag, status, stderr)
+		}
+		if status, _, stderr := call(t, append(run, "von,throng")...); status != exitOK {
+			t.Errorf("%s with Throng: status %d, %s", flag, status, stderr)
+		}
+		if !regexp.MustCompile(flag + ` .*for Throng alone`).MatchString(help) {
+			t.Errorf("the help does not say that %s is for Throng alone", flag)
 		}
 	}
 }
