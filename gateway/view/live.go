@@ -2,6 +2,7 @@ package view
 
 import (
 	_ "embed"
+	"fmt"
 	"sync"
 
 	"github.com/throng/throng/gateway/globe"
@@ -31,10 +32,20 @@ var livePage = parse(`<?xml version="1.0" encoding="UTF-8"?>
 </X3D>
 `)
 
+// Each figure has a line down to the grid, and the caption stands over the grid's northern edge.
 var figuresPage = parse(`<?xml version="1.0" encoding="UTF-8"?>
 <X3D profile="Immersive" version="4.0">
   <Scene><Transform scale="{{printf "%.6g %.6g %.6g" .Scale .Scale .Scale}}">` + figuresText + `
-  </Transform></Scene>
+{{- range .Figures}}
+    <Shape>
+      <Appearance><Material emissiveColor="{{.Colour}}"/></Appearance>
+      <LineSet vertexCount="2"><Coordinate point="{{.Translation}} {{.Foot}}"/></LineSet>
+    </Shape>
+{{- end}}
+  </Transform>
+  <Transform translation="0 25 -100"><Billboard axisOfRotation="0 0 0">
+    <Shape><Text string='"{{.Caption}}"'><FontStyle size="9" justify='"MIDDLE"'/></Text></Shape>
+  </Billboard></Transform></Scene>
 </X3D>
 `)
 
@@ -46,7 +57,13 @@ type viewport struct {
 	reach  float64
 }
 
-func (s *viewport) sceneOf(sightings []Sighting) scene {
+type liveScene struct {
+	scene
+	Scale   float64
+	Caption string
+}
+
+func (s *viewport) sceneOf(sightings []Sighting) liveScene {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	const gridReach, slack = 100, 1.5
@@ -55,6 +72,10 @@ func (s *viewport) sceneOf(sightings []Sighting) scene {
 		sc, s.origin, s.reach = snug, snug.Origin, slack*snug.Reach
 	}
 	reach := max(s.reach, leastReach)
-	sc.Scale, sc.Size = gridReach/reach, reach/figuresAcross
-	return sc
+	sc.Size = reach / figuresAcross
+	caption := "Nothing is in sight yet"
+	if s.reach > 0 {
+		caption = fmt.Sprintf("Grid lines %.0f m apart, centred on latitude %.5f, longitude %.5f", reach, s.origin.Latitude, s.origin.Longitude)
+	}
+	return liveScene{sc, gridReach / reach, caption}
 }

@@ -54,6 +54,38 @@ func TestViewsPlaceEntitiesAndKeepNamesAsText(t *testing.T) {
 	get(t, "/scene.x3d", nil, &x3d)
 }
 
+func TestTheLiveSceneSaysWhereItIsAndTiesFiguresToTheGrid(t *testing.T) {
+	var sightings []Sighting
+	views := Handler(name, func() []Sighting { return sightings })
+	for _, c := range []struct {
+		at            *globe.Place
+		caption, line string
+	}{
+		{nil, "Nothing is in sight yet", ""},
+		{&globe.Place{Latitude: 36, Longitude: -123, Height: 400}, "600 m apart, centred on latitude 36.00000, longitude -123.00000", "0.00 400.00 0.00 0.00 0 0.00"},
+		{&globe.Place{Latitude: 36.001, Longitude: -123, Height: 400}, "latitude 36.00000", "0.00 400.00 110.97 0.00 0 110.97"},
+		{&globe.Place{Latitude: 37, Longitude: -123, Height: 200}, "300 m apart, centred on latitude 37.00000", "0.00 200.00 0.00 0.00 0 0.00"},
+	} {
+		if c.at != nil {
+			sightings = []Sighting{{Motion: globe.Motion{Position: c.at.Geocentric(), Attitude: c.at.Level()}}}
+		}
+		var x3d struct {
+			Caption struct {
+				String string `xml:"string,attr"`
+			} `xml:"Scene>Transform>Billboard>Shape>Text"`
+			Line struct {
+				Ends string `xml:"point,attr"`
+			} `xml:"Scene>Transform>Shape>LineSet>Coordinate"`
+		}
+		answer := httptest.NewRecorder()
+		views.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/figures.x3d", nil))
+		err := xml.Unmarshal(answer.Body.Bytes(), &x3d)
+		if err != nil || !strings.Contains(x3d.Caption.String, c.caption) || strings.ReplaceAll(x3d.Line.Ends, "-", "") != c.line {
+			t.Errorf("at %+v: %+v, %v", c.at, x3d, err)
+		}
+	}
+}
+
 func TestKMLCountsFromSeaLevelAndKeepsGroundUnitsOnTheGround(t *testing.T) {
 	// By EGM96, the sea is 37.9 m below the ellipsoid there.
 	place := globe.Place{Latitude: 36, Longitude: -123, Height: 100}

@@ -38,11 +38,11 @@ type scene struct {
 	World  string
 	Origin globe.Place
 	// Reach is how far the farthest figure is from the origin. Figures are drawn larger than life, so that all show at once.
-	Reach, Distance, Size, Scale float64
-	Figures                      []figure
+	Reach, Distance, Size float64
+	Figures               []figure
 }
 
-type figure struct{ Translation, Rotation, Colour, Label string }
+type figure struct{ Translation, Foot, Rotation, Colour, Label string }
 
 // quoted writes one string of a list of them, where a bare quote would start another.
 var quoted = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
@@ -71,7 +71,7 @@ func sceneAround(origin globe.Place, sightings []Sighting) scene {
 			rotation = fmt.Sprintf("%.5f %.5f %.5f %.5f", axis.X/sin, axis.Y/sin, axis.Z/sin, 2*math.Atan2(sin, q.W))
 		}
 		sc.Reach, sc.Figures = max(sc.Reach, r3.Norm(r3.Vec(at))), append(sc.Figures, figure{
-			fmt.Sprintf("%.2f %.2f %.2f", at.X, at.Y, at.Z), rotation,
+			fmt.Sprintf("%.2f %.2f %.2f", at.X, at.Y, at.Z), fmt.Sprintf("%.2f 0 %.2f", at.X, at.Z), rotation,
 			fmt.Sprintf("%.2f %.2f %.2f", float64(c[0])/255, float64(c[1])/255, float64(c[2])/255), `"` + quoted.Replace(s.Name) + `"`,
 		})
 	}
