@@ -2,9 +2,12 @@ package natlab
 
 import (
 	"errors"
+	"fmt"
+	"io"
 	"net"
 	"os"
 	"runtime"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -48,4 +51,17 @@ func (l *lab) dial(host, address string) (conn *net.TCPConn) {
 	})
 	l.t.Cleanup(func() { _ = conn.Close() })
 	return conn
+}
+
+// get returns a web server's whole answer, with its headers.
+func (l *lab) get(host, address, path string) string {
+	l.t.Helper()
+	conn := l.dial(host, address)
+	deadlineErr := conn.SetDeadline(time.Now().Add(patience))
+	_, writeErr := fmt.Fprintf(conn, "GET %s HTTP/1.0\r\nHost: %s\r\n\r\n", path, address)
+	answer, readErr := io.ReadAll(conn)
+	if err := errors.Join(deadlineErr, writeErr, readErr, conn.Close()); err != nil {
+		l.t.Fatal(err)
+	}
+	return string(answer)
 }

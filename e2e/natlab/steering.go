@@ -28,6 +28,8 @@ type Setup struct {
 	Circles bool
 	// Frame replaces the constant, so that many players fit on few processors.
 	Frame time.Duration
+	// Forgets keeps nothing in its State of those who have gone, so that all that grows is the node's.
+	Forgets bool
 
 	Seeds                       []string
 	RelayOnly, PortMapping, LAN bool
@@ -46,6 +48,8 @@ type Order struct {
 	To       facade.PeerID `json:",omitzero"` // Of the message.
 	// BeatSize starts a stream of numbered reliable events of so many bytes, one every Frame.
 	BeatSize int
+	// Weigh asks for new Holdings.
+	Weigh bool
 }
 
 // A State is a line of a player's output. The first comes once it has joined.
@@ -66,7 +70,12 @@ type State struct {
 	Others      map[string]Other         // By name: all that it has ever seen.
 	Messages    map[facade.PeerID]string // The last from each.
 	Undelivered []string
+
+	Holdings Holdings `json:",omitzero"`
 }
+
+// Holdings are what a process keeps. The heap is in bytes, without garbage.
+type Holdings struct{ Heap, Goroutines, Descriptors int }
 
 // A Link is facade's, without what changes all the time.
 type Link struct {

@@ -98,7 +98,9 @@ func run(setup natlab.Setup) (err error) {
 				p.pose.Position.Y, p.pose.Position.Z = circleRadius*sin, circleRadius*cos
 				p.pose.Velocity = facade.Vec{Y: circleRadius * cos, Z: -circleRadius * sin}
 			}
-			p.view.update(node, p.me)
+			if p.view.update(node, p.me); setup.Forgets {
+				p.view.forget()
+			}
 			err = errors.Join(p.me.Move(p.pose), p.sendEvent(), p.sendBeat(), p.view.print(os.Stdout))
 		}
 	}
@@ -133,6 +135,9 @@ func (p *player) obey(order natlab.Order) error {
 	}
 	if order.Message != "" {
 		errs = append(errs, p.node.Send(order.To, noteName, []byte(order.Message), facade.Reliable))
+	}
+	if order.Weigh {
+		errs = append(errs, p.view.weigh())
 	}
 	if order.BeatSize > 0 {
 		p.beat = make([]byte, max(order.BeatSize, binary.Size(p.beatsSent)))

@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
+	"os"
+	"runtime"
 	"time"
 
 	"github.com/throng/throng/e2e/natlab"
@@ -52,6 +55,20 @@ func (v *view) update(node *facade.Node, me *facade.Entity) {
 			s.EverRelayed[link.Peer] = true
 		}
 	}
+}
+
+func (v *view) forget() {
+	maps.DeleteFunc(v.state.Others, func(_ string, other natlab.Other) bool { return !other.Visible })
+	clear(v.state.EverRelayed)
+}
+
+func (v *view) weigh() error {
+	var memory runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&memory)
+	open, err := os.ReadDir("/proc/self/fd")
+	v.state.Holdings = natlab.Holdings{Heap: int(memory.HeapAlloc), Goroutines: runtime.NumGoroutine(), Descriptors: len(open)}
+	return err
 }
 
 func (v *view) handle(event facade.Event) {
