@@ -2,6 +2,7 @@ package bindings
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -62,4 +63,7 @@ func TestGodotFirstSteps(t *testing.T) {
 	for _, window := range windows {
 		window.await("in step")
 	}
+	script, err := os.ReadFile(testdata(t, "first/main.gd")[0])
+	must(t, err)
+	fmt.Printf(`{"gdscript_lines": %d}`+"\n", strings.Count(string(script), "\n"))
 }

@@ -173,5 +173,6 @@ func TestAStandbyTakesOverAndNoPaymentIsLostOrRepeated(t *testing.T) {
 	for fault, took := range waits {
 		slices.Sort(took)
 		t.Logf("%d %s: served after %.2f median-s-%[2]s %.2[4]f worst-s-%[2]s", len(took), fault, took[len(took)/2].Seconds(), took[len(took)-1].Seconds())
+		fmt.Printf(`{"served_after_%s_max_s": %.3f}`+"\n", fault, took[len(took)-1].Seconds())
 	}
 }

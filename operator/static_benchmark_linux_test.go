@@ -58,7 +58,7 @@ func TestMeasureALargeWorld(t *testing.T) {
 	storeMust(t, errors.Join(inErr, outErr, child.Start()))
 	addr, err := bufio.NewReader(output).ReadString('\n')
 	storeMust(t, err)
-	t.Logf("%.2f start-s", time.Since(began).Seconds())
+	fmt.Printf(`{"start_s": %.3f}`+"\n", time.Since(began).Seconds())
 
 	var players []*facade.Node
 	for range 100 {
@@ -72,7 +72,7 @@ func TestMeasureALargeWorld(t *testing.T) {
 	}
 	status := storeBytes(t, fmt.Sprintf("/proc/%d/status", child.Process.Pid))
 	peak, _ := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))
-	t.Logf("%d peak-mb", peak*1024/1e6)
+	fmt.Printf(`{"peak_mb": %d}`+"\n", peak*1024/1e6)
 }
 
 // walkInTowns takes 10 s, and returns how long it was until all players saw their whole towns.

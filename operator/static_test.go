@@ -135,6 +135,7 @@ func TestASecondVisitFetchesOnlyWhatHasChanged(t *testing.T) {
 	third := arrive().visit()
 	percent := func(bytes uint64) float64 { return 100 * float64(bytes) / float64(first) }
 	t.Logf("%d first-bytes %.1f unchanged-percent %.1f second-percent %.1f restarted-percent", first, percent(unchanged), percent(second), percent(third))
+	fmt.Printf(`{"second_visit_percent": %.3f, "restarted_visit_percent": %.3f}`+"\n", percent(second), percent(third))
 	if max(second, third) > first/10 {
 		t.Errorf("the first visit took %d bytes, the second %d, and one after both have restarted %d", first, second, third)
 	}

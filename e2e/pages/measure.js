@@ -1,9 +1,10 @@
-// Prints the figures of pages that are peers. It needs an idle machine.
+// Prints the figures of pages that are peers, in words and as JSON for e2e/targets. It needs an idle machine.
 
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { loadavg } from "node:os";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
+import { gzipSync } from "node:zlib";
 import { Lab, work } from "./lab.js";
 
 const tabs = Number(process.argv[2] ?? 20), natives = 30, warmUp = 20, window = 30;
@@ -11,7 +12,14 @@ const tabs = Number(process.argv[2] ?? 20), natives = 30, warmUp = 20, window = 
 function download() {
   const folder = join(work, "site/node_modules/throng");
   const files = readdirSync(folder, { recursive: true }).filter((file) => /^throng.*\.(js|bin)$/.test(file));
-  console.log(`download: ${files.reduce((sum, file) => sum + statSync(join(folder, file)).size, 0)} bytes, with the scripts not compressed`);
+  let plain = 0, compressed = 0;
+  for (const file of files) {
+    const bytes = readFileSync(join(folder, file));
+    plain += bytes.length;
+    compressed += (file.endsWith(".js") ? gzipSync(bytes) : bytes).length;
+  }
+  console.log(`download: ${plain} bytes, or ${compressed} with the scripts compressed too`);
+  console.log(JSON.stringify({ download_bytes: compressed }));
 }
 
 // The browsers run already, and have not seen the site.
@@ -30,6 +38,7 @@ async function firstSight(browser) {
   const loaded = Math.max(lab.reports.ann.loaded, lab.reports.bob.loaded);
   const seen = Math.max(...Lab.pairs(names).map(([name, other]) => lab.reports[name].firstSeen[other]));
   console.log(`${browser}: all three see each other ${Math.round(seen - loaded)} ms after two pages began to load, ${Math.round(Math.abs(lab.reports.ann.loaded - lab.reports.bob.loaded))} ms apart`);
+  console.log(JSON.stringify({ [`${browser.toLowerCase()}_first_sight_s`]: (seen - loaded) / 1000 }));
   await lab.close();
 }
 
@@ -55,9 +64,11 @@ async function crowd() {
     if (name.startsWith("tab")) for (const { path } of Object.values(others)) paths[path || "none"] = (paths[path || "none"] ?? 0) + 1;
   });
   await pause(1000 * window);
-  console.log(`${tabs} tabs among ${natives} native peers, for ${window} s: awareness ${(seen / due).toFixed(5)}, with ${fromTabs} of ${tabs * window} reports from tabs`);
-  console.log(`  ${vanishings() - before.vanishings} replicas vanished, the seed passed on ${forwarded() - before.forwarded} bytes, and the tabs' paths were ${JSON.stringify(paths)}`);
+  const figures = { awareness: seen / due, flicker: vanishings() - before.vanishings, seed_forwarded_bytes: forwarded() - before.forwarded };
+  console.log(`${tabs} tabs among ${natives} native peers, for ${window} s: awareness ${figures.awareness.toFixed(5)}, with ${fromTabs} of ${tabs * window} reports from tabs`);
+  console.log(`  ${figures.flicker} replicas vanished, the seed passed on ${figures.seed_forwarded_bytes} bytes, and the tabs' paths were ${JSON.stringify(paths)}`);
   console.log(`  ${Object.values(lab.reports).filter((report) => report.hidden).length} tabs were hidden, and the load was ${loadavg()[0].toFixed(1)}`);
+  console.log(JSON.stringify(figures));
   await lab.close();
 }
 
