@@ -2,7 +2,8 @@
 //
 //	THRONG_DATA=/path/to/data go run ./e2e/targets [-run PATTERN] [-list] [-keep FOLDER]
 //
-// All of it takes about four hours on two cores, and the trials on real sockets need the machine to themselves.
+// All of it takes days on two cores, most of that in rivals-table and the trials whose names begin with long- or reseeded-.
+// The trials on real sockets need the machine to themselves.
 package main
 
 import (
@@ -21,6 +22,9 @@ import (
 	"strings"
 	"time"
 )
+
+// The script that runs go in a copy of the last release, and the name that trials have for that release's throng.
+const released, releasedThrong = "e2e/targets/released", "throng-released"
 
 func main() {
 	pattern := flag.String("run", "", "run only the trials whose names match this regular expression")
@@ -45,11 +49,11 @@ func run(ctx context.Context, pattern string, list bool, keep string) error {
 	}
 	if list {
 		for _, t := range chosen {
-			fmt.Printf("%-26s %s\n", t.name, t.command)
+			fmt.Printf("%-34s %s\n", t.name, t.command)
 		}
 		return nil
 	}
-	if os.Getenv("THRONG_DATA") == "" && slices.ContainsFunc(chosen, func(t trial) bool { return strings.Contains(t.command, "THRONG_DATA") }) {
+	if os.Getenv("THRONG_DATA") == "" && uses(chosen, "THRONG_DATA") {
 		return errors.New("set THRONG_DATA to the folder of the public traces, which docs/scenarios.md names")
 	}
 	programs, err := os.MkdirTemp("", "targets")
@@ -60,6 +64,12 @@ func run(ctx context.Context, pattern string, list bool, keep string) error {
 	if out, err := exec.CommandContext(ctx, "go", "build", "-o", programs, "./cmd/throng").CombinedOutput(); err != nil {
 		return fmt.Errorf("build throng, from the root of a clone: %w\n%s", err, out)
 	}
+	if uses(chosen, releasedThrong) {
+		build := exec.CommandContext(ctx, released, "go", "build", "-o", filepath.Join(programs, releasedThrong), "./cmd/throng")
+		if out, err := build.CombinedOutput(); err != nil {
+			return fmt.Errorf("build the last release, from a clone with its history: %w\n%s", err, out)
+		}
+	}
 	if keep != "" {
 		if err := os.MkdirAll(keep, 0o750); err != nil {
 			return err
@@ -67,6 +77,10 @@ func run(ctx context.Context, pattern string, list bool, keep string) error {
 	}
 	s := session{out: os.Stdout, programs: programs, keep: keep, found: map[string]figures{}}
 	return s.runAll(ctx, chosen)
+}
+
+func uses(trials []trial, word string) bool {
+	return slices.ContainsFunc(trials, func(t trial) bool { return strings.Contains(t.command, word) })
 }
 
 // choose adds the trials that the matching ones are compared with.

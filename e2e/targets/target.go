@@ -12,9 +12,13 @@ import (
 // figures has a value under each key for every run of a trial.
 type figures map[string][]float64
 
+// The keys of what is counted in the output of go test -v: the tests that have passed, each once, and the plays of stories
+// that were skipped as known failures.
+const testsPassed, storiesExcused = "tests_passed", "stories_excused"
+
 // readFigures takes lines of JSON, and the lines of Go's benchmarks, whose units are their keys.
 func readFigures(output string) figures {
-	found := figures{}
+	found, passed := figures{}, map[string]bool{}
 	for line := range strings.Lines(output) {
 		var object map[string]any
 		if json.Unmarshal([]byte(line), &object) == nil {
@@ -33,8 +37,12 @@ func readFigures(output string) figures {
 					found[fields[i+1]] = append(found[fields[i+1]], number)
 				}
 			}
+		} else if strings.HasPrefix(line, "--- PASS: ") {
+			passed[fields[2]] = true
 		}
 	}
+	found[testsPassed] = []float64{float64(len(passed))}
+	found[storiesExcused] = []float64{float64(strings.Count(output, "known to fail on seed"))}
 	return found
 }
 
@@ -51,6 +59,8 @@ type target struct {
 
 func atLeast(key string, bound float64) target { return target{key: key, bound: bound} }
 func atMost(key string, bound float64) target  { return target{key: key, bound: bound, upper: true} }
+
+func under(key string, bound float64) target { return atMost(key, math.Nextafter(bound, 0)) }
 
 func (g target) timesThatIn(trial string) target { return g.times(trial, g.key) }
 
