@@ -132,8 +132,8 @@ func (g *socketGate) spent() seam.Spent {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return seam.Spent{
-		Total: g.counter.sent.Load(), Lent: g.counter.charged[seam.Forwarding].Load(), Dropped: g.counter.dropped.Load(),
-		Received: g.counter.received.Load(), Waiting: g.gate.Waiting(), LongestWait: g.gate.TakeLongestWait(),
+		Total: g.counter.sent.Load(), Lent: g.counter.charged[seam.Forwarding].Load(), Received: g.counter.received.Load(),
+		Waiting: g.gate.Waiting(), LongestWait: g.gate.TakeLongestWait(),
 	}
 }
 

@@ -35,7 +35,6 @@ type walk struct {
 	heard    map[peer.ID][]netip.AddrPort
 	steps    map[peer.ID]*step
 	answered []seam.Route
-	bytes    int
 }
 
 // A step is the verdict, handshake and answer of one peer.
@@ -71,7 +70,7 @@ func (k *kademlia) lookUp(order seam.Lookup) seam.Found {
 	slices.SortFunc(w.answered, func(a, b seam.Route) int {
 		return cmp.Compare(a.Peer.Position().Distance(target), b.Peer.Position().Distance(target))
 	})
-	return seam.Found{Key: order.Key, Peers: w.answered[:min(len(w.answered), seam.BucketSize)], Bytes: w.bytes}
+	return seam.Found{Key: order.Key, Peers: w.answered[:min(len(w.answered), seam.BucketSize)]}
 }
 
 var errOnlyLookups = errors.New("the DHT sends only for the core's lookups")
@@ -166,28 +165,20 @@ func (w *walk) exchange(ctx context.Context, conn network.Conn) (*dhtpb.Message,
 	reset := func() { _ = stream.Reset() }
 	defer context.AfterFunc(ctx, reset)()
 
-	w.spend(len(w.request))
 	lazy := multistream.NewMSSelect(stream, w.kademlia.protocol)
 	_, err = lazy.Write(w.request)
 	if err = errors.Join(err, stream.CloseWrite()); err != nil {
 		reset()
 		return nil, err
 	}
-	framed, message, err := readMessage(lazy, maxAnswer)
+	_, message, err := readMessage(lazy, maxAnswer)
 	if err != nil {
 		reset()
 		return nil, err
 	}
 	_ = stream.Close() // Both directions have ended, so this only frees it.
-	w.spend(len(framed))
 	answer := &dhtpb.Message{}
 	return answer, dhtpb.Unmarshal(message, answer)
-}
-
-func (w *walk) spend(bytes int) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.bytes += bytes
 }
 
 // note records an answer, and cuts from it what the library should not follow.

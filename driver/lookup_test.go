@@ -105,12 +105,12 @@ func TestCostOfAStep(t *testing.T) {
 			trips       time.Duration
 		}{{"cold", 2717, 1879, 2}, {"warm", 262, 503, 1}} {
 			began := time.Now()
-			found := asker.lookUp(ident.Key{})
+			asker.lookUp(ident.Key{})
 			took := time.Since(began)
 			advance(seam.DHTIdleTimeout / 2)
 			after := asker.driver.Traffic()
 			forth, back := after.Sent-before.Sent, after.Received-before.Received
-			t.Logf("%s: %d bytes forth, %d back, %d of them messages, in %v", step.name, forth, back, found.Bytes, took)
+			t.Logf("%s: %d bytes forth, %d back, in %v", step.name, forth, back, took)
 			if near := func(a, b uint64) bool { return max(a, b)-min(a, b) <= 120 }; !near(forth, step.forth) || !near(back, step.back) || took.Round(roundTrip) != step.trips*roundTrip {
 				t.Errorf("want %+v", step)
 			}

@@ -193,7 +193,7 @@ func (p *scripted) post(message *proto.Message) { p.datagram(posted(message)...)
 
 func (p *scripted) Closed(_ seam.Time, _ *endpoint.Link, why error) { p.closed = why }
 
-func (p *scripted) Message(_ seam.Time, _ *endpoint.Link, _ reliable.Lane, message []byte) {
+func (p *scripted) Message(_ seam.Time, _ *endpoint.Link, message []byte) {
 	p.heard = append(p.heard, message...)
 	m := new(proto.Message)
 	if proto.Decode(message, m) {

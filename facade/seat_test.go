@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/throng/throng/facade"
-	"github.com/throng/throng/internal/harness"
 )
 
 var backSeat = facade.Pose{Position: facade.Vec{X: -1.5, Y: 0.5, Z: 1}, Rotation: yaw(1)}
@@ -128,7 +127,7 @@ func TestAWatcherThatDoesNotSeeTheParentGetsPoses(t *testing.T) {
 	a.drive(crane, func(seconds float64) facade.Pose { return facade.Pose{Rotation: yaw(0.1 * math.Sin(seconds/2))} })
 	s.must(alice.Attach(crane.ID(), at(200, 0)))
 	s.run(4 * time.Second)
-	if mean := watcher.meanError(alice, 10*time.Second); mean > 1 || watcher.lists(crane) || harness.Of(watcher.Node).Counters().Poses == 0 {
+	if mean := watcher.meanError(alice, 10*time.Second); mean > 1 || watcher.lists(crane) {
 		t.Errorf("the load is %g off", mean)
 	}
 }

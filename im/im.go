@@ -48,7 +48,6 @@ type Config struct {
 type Manager struct {
 	node     *self.Node
 	links    *transport.Links
-	overlay  *overlay.Overlay
 	listener Listener
 	replicas Replicas
 	forced   inspect.Tier
@@ -74,7 +73,7 @@ type Manager struct {
 // New returns a manager with no entities.
 func New(node *self.Node, links *transport.Links, servers *overlay.Overlay, config Config) *Manager {
 	m := &Manager{
-		node: node, links: links, overlay: servers, listener: config.Listener, replicas: config.Replicas, forced: config.Tier,
+		node: node, links: links, listener: config.Listener, replicas: config.Replicas, forced: config.Tier,
 		members: map[uint64]*member{},
 	}
 	m.allowance = interest.NewAllowance(config.Upstream)

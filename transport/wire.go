@@ -54,7 +54,7 @@ func (ls *Links) redial(now seam.Time, ended *Link, forgotten bool) {
 	}
 }
 
-func (ls wireListener) Message(now seam.Time, wire *endpoint.Link, _ reliable.Lane, message []byte) {
+func (ls wireListener) Message(now seam.Time, wire *endpoint.Link, message []byte) {
 	ls.readMessage(now, linkOf(wire), message)
 }
 

@@ -85,7 +85,7 @@ func (d *Driver) handle(in seam.Input) {
 	if now >= d.deadline && now.Sub(d.spentAt) >= seam.SpentEvery {
 		d.spentAt = now
 		t := d.Traffic()
-		d.core.Handle(now, seam.Spent{Total: t.Sent, Dropped: t.Dropped, Received: t.Received, Waiting: d.gate.Waiting(), LongestWait: d.gate.TakeLongestWait()})
+		d.core.Handle(now, seam.Spent{Total: t.Sent, Received: t.Received, Waiting: d.gate.Waiting(), LongestWait: d.gate.TakeLongestWait()})
 	}
 	for packet, _, ok := d.gate.Release(now); ok; packet, _, ok = d.gate.Release(now) {
 		d.write(packet)

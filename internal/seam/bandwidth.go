@@ -21,8 +21,8 @@ type Gate struct{ Rate, Burst, Queue int }
 // Spent includes what the core cannot count: the DHT, peer lists and the headers of tunnels. It comes
 // before Poll when the core's Deadline has come, at most every SpentEvery, from the first Gate on.
 type Spent struct {
-	// Total is Traffic.Sent, Lent its class Forwarding, and the others are as in Traffic.
-	Total, Lent, Dropped, Received uint64
+	// Total is Traffic.Sent, Lent its class Forwarding, and Received is as in Traffic.
+	Total, Lent, Received uint64
 	// Waiting is the bytes at the gate, and LongestWait that of any which passed since the last Spent.
 	Waiting     int
 	LongestWait time.Duration

@@ -42,7 +42,6 @@ type Lookup struct {
 type Found struct {
 	Key   ident.Key
 	Peers []Route
-	Bytes int // Of the requests and answers, without the handshakes.
 }
 
 // Vet asks whether a peer may take part in the DHT. It comes before each request that the node would send or answer, and

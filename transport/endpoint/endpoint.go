@@ -31,7 +31,7 @@ type Listener interface {
 	Rekeyed(now seam.Time, link *Link, before path.Path, byPeer bool)
 	// Closed is the last word on a link that the node has not closed itself.
 	Closed(now seam.Time, link *Link, why error)
-	Message(now seam.Time, link *Link, lane reliable.Lane, message []byte)
+	Message(now seam.Time, link *Link, message []byte)
 	Datagram(now seam.Time, link *Link, sentAt seam.Time, datagram []byte)
 	// Receipt comes once for each datagram that has a tag, unless the link closes first.
 	Receipt(now seam.Time, link *Link, tag uint64, arrived bool)

@@ -244,9 +244,9 @@ func (l *Link) next(now seam.Time) (Packet, bool) {
 // connListener passes on what a link receives, until that is closed.
 type connListener struct{ *Link }
 
-func (l connListener) Message(now seam.Time, lane reliable.Lane, message []byte) {
+func (l connListener) Message(now seam.Time, _ reliable.Lane, message []byte) {
 	if l.state != closed {
-		l.endpoint.listener.Message(now, l.Link, lane, message)
+		l.endpoint.listener.Message(now, l.Link, message)
 	}
 }
 

@@ -168,7 +168,7 @@ func (n *node) Opened(_ seam.Time, _ *Link, greeting []byte) {
 
 func (n *node) Closed(_ seam.Time, _ *Link, why error) { n.closed = append(n.closed, why) }
 
-func (n *node) Message(_ seam.Time, link *Link, _ reliable.Lane, message []byte) {
+func (n *node) Message(_ seam.Time, link *Link, message []byte) {
 	if n.messages = append(n.messages, string(message)); n.onMessage != nil {
 		n.onMessage(link)
 	}

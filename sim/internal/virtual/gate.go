@@ -67,7 +67,7 @@ func (h *Host) leave(p *packet) {
 func (h *Host) tellSpent() {
 	traffic := h.Traffic()
 	h.tell(seam.Spent{
-		Total: traffic.Sent, Lent: traffic.SentByClass[seam.Forwarding], Dropped: traffic.Dropped, Received: traffic.Received,
+		Total: traffic.Sent, Lent: traffic.SentByClass[seam.Forwarding], Received: traffic.Received,
 		Waiting: h.gate.Waiting(), LongestWait: h.gate.TakeLongestWait(),
 	})
 }

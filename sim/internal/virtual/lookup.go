@@ -19,7 +19,6 @@ type lookup struct {
 	queries     []*query // Nearest first.
 	followingUp bool
 	over        bool
-	bytes       int
 	timeout     timer
 }
 
@@ -108,7 +107,7 @@ func abandon(queries []*query) {
 }
 
 func (l *lookup) finish() {
-	found := seam.Found{Key: l.key, Bytes: l.bytes}
+	found := seam.Found{Key: l.key}
 	for _, q := range l.queries {
 		if q.state == answered && len(found.Peers) < seam.BucketSize {
 			found.Peers = append(found.Peers, seam.Route{Peer: q.peer, Addrs: q.addrs})

@@ -70,8 +70,8 @@ func TestLookupFindsTheClosest(t *testing.T) {
 		t.Errorf("found %v, want %v", found.input.Peers, want)
 	}
 	asked := len(heardOf[seam.Vet](asker))
-	if asked > 20 || found.at > 1500*time.Millisecond || found.input.Bytes < 300*seam.BucketSize || asker.Traffic().SentByClass[seam.DHT] == 0 {
-		t.Errorf("asked %d peers in %v, for %d bytes", asked, found.at, found.input.Bytes)
+	if asked > 20 || found.at > 1500*time.Millisecond || asker.Traffic().Received < 300*seam.BucketSize || asker.Traffic().SentByClass[seam.DHT] == 0 {
+		t.Errorf("asked %d peers in %v, for %d bytes", asked, found.at, asker.Traffic().Received)
 	}
 	only[seam.Vet](t, all[0])
 }
@@ -229,13 +229,14 @@ func TestStepCostsWhatTheRealDriversDoes(t *testing.T) {
 		b.do(seam.Route{Peer: ident.PeerID{i}, Addrs: make([]netip.AddrPort, 1)})
 	}
 	a.wary = true
-	for _, want := range [][3]int{{2717, 1879, 375}, {262, 503, 375}} {
+	for _, want := range [][2]int{{2717, 1879}, {262, 503}} {
 		byA, byB := spending(a), spending(b)
 		forget(a)
 		a.do(seam.Lookup{Self: true}, seam.Verdict{Peer: b.peer, Admitted: true})
 		n.Advance(seam.LookupTimeout)
-		if got := [3]int{byA(seam.DHT), byB(seam.DHT), only[seam.Found](t, a).input.Bytes}; got != want {
-			t.Errorf("the asker, the other and the messages took %v bytes, want %v", got, want)
+		only[seam.Found](t, a)
+		if got := [2]int{byA(seam.DHT), byB(seam.DHT)}; got != want {
+			t.Errorf("the asker and the other took %v bytes, want %v", got, want)
 		}
 	}
 }

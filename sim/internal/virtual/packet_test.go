@@ -79,8 +79,8 @@ func TestGateDelaysDropsAndReports(t *testing.T) {
 	}
 	about(t, "the last packet", got[3].at, oneWay+240*time.Millisecond)
 	spent := only[seam.Spent](t, a).input
-	if about(t, "the longest wait", spent.LongestWait, 240*time.Millisecond); spent.Total != 4000 || spent.Dropped != 2000 {
-		t.Errorf("spent %+v", spent)
+	if about(t, "the longest wait", spent.LongestWait, 240*time.Millisecond); spent.Total != 4000 || a.Traffic().Dropped != 2000 {
+		t.Errorf("spent %+v, of %+v", spent, a.Traffic())
 	}
 }
 

@@ -78,7 +78,6 @@ func (q *query) askOn(c *dhtConn) {
 	r := &request{query: q, conn: c, backoff: 3*c.roundTrip + maxAckDelay}
 	r.retry = c.host.newTimer(r.send)
 	q.request = r
-	q.lookup.bytes += requestSize
 	r.send()
 }
 
@@ -125,11 +124,11 @@ func (r *request) answerOf(h *Host, to *socket, admitted bool) func() {
 		size += routeSize + addressSize*len(route.addrs)
 	}
 	return func() {
-		h.replyDHT(asker, to, answerOverhead+size, func(from *socket) { r.answered(from, closer, size) })
+		h.replyDHT(asker, to, answerOverhead+size, func(from *socket) { r.answered(from, closer) })
 	}
 }
 
-func (r *request) answered(from *socket, closer []route, size int) {
+func (r *request) answered(from *socket, closer []route) {
 	q, h := r.query, r.conn.host
 	h.sendDHT(from, answerAckSize, nil)
 	if r.conn.usedAt = h.now(); !r.current() {
@@ -137,7 +136,6 @@ func (r *request) answered(from *socket, closer []route, size int) {
 	}
 	q.state, q.addrs = answered, []netip.AddrPort{from.addr}
 	q.timeout.stop()
-	q.lookup.bytes += size
 	h.table.add(q.route)
 	q.lookup.hear(closer)
 	q.lookup.step()
