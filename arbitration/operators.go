@@ -47,7 +47,7 @@ func (o *operators) complete() bool { return o.boardTask != nil && o.boardTask.A
 func (o *operators) hear(now seam.Time, postings []overlay.Posting) {
 	for _, p := range postings {
 		if i := o.find(p.Contact.Peer); i >= 0 {
-			if known := o.known[i]; p.Contact.Incarnation != known.contact.Incarnation || p.Contact.Supersedes(known.contact) {
+			if known := o.known[i]; p.Contact.Replaces(known.contact) {
 				known.contact = p.Contact
 			}
 			continue

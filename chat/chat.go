@@ -100,11 +100,6 @@ func (c *Chat) Overheard(now seam.Time, owner ident.PeerID, entity ident.EntityI
 	}
 }
 
-// Datagram takes a room's message from a datagram.
-func (c *Chat) Datagram(now seam.Time, link *transport.Link, message *proto.RoomMessage) {
-	c.Rooms.Datagram(now, link, message)
-}
-
 // Tick runs the timers.
 func (c *Chat) Tick(now seam.Time) {
 	c.tendWhispers(now)

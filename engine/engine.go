@@ -142,7 +142,7 @@ func New(config Config) *Engine {
 	e.board = overlay.NewBoard(e.overlay)
 	e.chat = chat.New(e.node, e.links, e.directory, e.board, e.budget.Slow(), chatRouter{e})
 	e.replicator = replication.New(e.node, e.links, e.directory, e.budget, replication.Config{
-		Willing: e.mayForward, Neighbours: config.Neighbours, Chat: e.chat, Guard: config.Guard, Placed: e.placed, Named: e.prefetchBlobs,
+		Willing: e.mayForward, Neighbours: config.Neighbours, Overheard: e.chat.Overheard, Guard: config.Guard, Placed: e.placed, Named: e.prefetchBlobs,
 	})
 	e.ownership = ownership.New(e.node, e.links, e.directory, e.replicator, config.AcceptGifts)
 	e.statics = static.New(e.node, e.links, e.replicator, config.Operators)

@@ -128,7 +128,10 @@ func (e *Engine) VersionOf(peer ident.PeerID) (string, bool) {
 	if link := e.links.Find(peer); link != nil && link.Open() {
 		return link.GameVersion(), true
 	}
-	return e.node.GameVersion, peer == e.node.Peer
+	if peer == e.node.Peer {
+		return e.node.GameVersion, true
+	}
+	return "", false
 }
 
 // WorldName is as the game gave it.

@@ -78,7 +78,9 @@ func (r linkRouter) Message(now seam.Time, link *transport.Link, message *proto.
 func (r linkRouter) Observed(now seam.Time, link *transport.Link) { r.sight(now, link) }
 
 func (r linkRouter) Posted(now seam.Time, link *transport.Link, message *proto.Message) {
-	if !r.worldTime.Posted(now, link, message) {
+	if room := message.GetRoom(); room != nil {
+		r.chat.Rooms.Datagram(now, link, room)
+	} else if !r.worldTime.Posted(now, link, message) {
 		r.replicator.Posted(now, link, message)
 	}
 }

@@ -91,11 +91,7 @@ func (n *Node) WatchPresence(peers ...PeerID) error {
 	if err := n.checkPeers(peers...); err != nil {
 		return err
 	}
-	ids := make([]ident.PeerID, len(peers))
-	for i, peer := range peers {
-		ids[i] = ident.PeerID(peer)
-	}
-	return n.engine.Chat().Watch(now, ids)
+	return n.engine.Chat().Watch(now, identsOf(peers))
 }
 
 // UnwatchPresence undoes WatchPresence.

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/throng/throng/chat/talk"
-	"github.com/throng/throng/internal/ident"
 )
 
 func chatEventOf(n *talk.Notice) Event {
@@ -63,11 +62,4 @@ func roomEventOf(n *talk.Notice) Event {
 
 func roomInfoOf(info talk.RoomInfo) RoomInfo {
 	return RoomInfo{ID: RoomID(info.ID), Name: info.Name, Host: PeerID(info.Host), Members: info.Members, Capacity: info.Capacity}
-}
-
-func peersOf(ids []ident.PeerID) (peers []PeerID) {
-	for _, id := range ids {
-		peers = append(peers, PeerID(id))
-	}
-	return peers
 }

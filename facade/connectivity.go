@@ -46,11 +46,9 @@ type Connectivity struct {
 // Connectivity returns what the node has found out about its network.
 func (n *Node) Connectivity() Connectivity {
 	found := n.connectivity()
-	c := Connectivity{NAT: NAT(found.NAT), Addr: found.Outside, PortMapped: found.PortMapped, Tunnel: found.Tunnel, Relaying: found.Relaying}
-	for _, relay := range found.Relays {
-		c.Relays = append(c.Relays, PeerID(relay))
+	return Connectivity{
+		NAT: NAT(found.NAT), Addr: found.Outside, PortMapped: found.PortMapped, Relays: peersOf(found.Relays), Tunnel: found.Tunnel, Relaying: found.Relaying,
 	}
-	return c
 }
 
 func (n *Node) connectivity() inspect.Connectivity {

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/property"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/replication"
@@ -122,13 +122,10 @@ func (e *Entity) SetFor(peers []PeerID, name string, value []byte) error {
 	if err := cmp.Or(e.usable(), property.CheckName("a property's name", name)); err != nil {
 		return err
 	}
-	audience := make([]ident.PeerID, len(peers))
-	for i, peer := range peers {
-		if audience[i] = ident.PeerID(peer); peer == (PeerID{}) {
-			return fmt.Errorf("%w: property %.40q is for the zero id", ErrInvalid, name)
-		}
+	if slices.Contains(peers, PeerID{}) {
+		return fmt.Errorf("%w: property %.40q is for the zero id", ErrInvalid, name)
 	}
-	return e.original.SetFor(now, audience, name, value)
+	return e.original.SetFor(now, identsOf(peers), name, value)
 }
 
 // Emit sends an event to all the peers that list the entity, as Emitted, with the pose that it has now. If

@@ -160,11 +160,7 @@ func (n *Node) eventOf(now seam.Time, notice *view.Notice, about Replica) Event 
 	case view.Rejected:
 		return GuardRefused{Entity: EntityID{notice.Entity}, Owner: PeerID(notice.Peer), Property: notice.Name, Err: notice.Err}
 	case view.Incomplete:
-		event := ViewIncomplete{ID: EntityID{notice.Entity}}
-		for _, peer := range notice.Peers {
-			event.Unreachable = append(event.Unreachable, PeerID(peer))
-		}
-		return event
+		return ViewIncomplete{ID: EntityID{notice.Entity}, Unreachable: peersOf(notice.Peers)}
 	case view.Foreign:
 		return n.foreignEventOf(notice.Content)
 	default:

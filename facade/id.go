@@ -45,6 +45,21 @@ func (p *PeerID) UnmarshalBinary(data []byte) error {
 	return nil
 }
 
+func peersOf(ids []ident.PeerID) (peers []PeerID) {
+	for _, id := range ids {
+		peers = append(peers, PeerID(id))
+	}
+	return peers
+}
+
+func identsOf(peers []PeerID) []ident.PeerID {
+	ids := make([]ident.PeerID, len(peers))
+	for i, peer := range peers {
+		ids[i] = ident.PeerID(peer)
+	}
+	return ids
+}
+
 // An EntityID names an entity on every peer, and is never used for another. It is comparable, and its
 // zero value names none.
 type EntityID struct{ id ident.EntityID }

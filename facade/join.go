@@ -101,7 +101,7 @@ func newNode(config Config, host harness.Host, options harness.Options, remember
 		return nil, err
 	}
 	n.engine = engine.New(engine.Config{
-		Guard: config.Guard.forEngine(), AcceptGifts: config.AcceptGifts, Operators: config.operators(),
+		Guard: config.Guard.forEngine(), AcceptGifts: config.AcceptGifts, Operators: identsOf(config.Operators),
 		Settings: settings, Upstream: cmp.Or(config.Upstream, defaultUpstream), Downstream: cmp.Or(config.Downstream, defaultDownstream),
 		Symmetric: config.Upstream >= Unlimited && config.Downstream == 0,
 		Willing:   !config.DeclineServing && !config.RelayOnly, RelayOnly: config.RelayOnly,

@@ -23,14 +23,6 @@ type Request struct {
 	Operator PeerID
 }
 
-func (c *Config) operators() []ident.PeerID {
-	named := make([]ident.PeerID, len(c.Operators))
-	for i, peer := range c.Operators {
-		named[i] = ident.PeerID(peer)
-	}
-	return named
-}
-
 // A RequestID tells a node's requests apart.
 type RequestID uint64
 

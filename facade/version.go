@@ -24,8 +24,5 @@ func Versions(accepted ...string) func(version string) bool {
 func (n *Node) VersionOf(peer PeerID) (string, bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if version, ok := n.engine.VersionOf(ident.PeerID(peer)); ok {
-		return version, true
-	}
-	return "", false
+	return n.engine.VersionOf(ident.PeerID(peer))
 }

@@ -136,8 +136,6 @@ func (r *Replicator) Posted(now seam.Time, link *transport.Link, message *proto.
 		r.readUpdate(now, link, body.Update, false)
 	case *proto.Message_Direct:
 		r.readDirect(now, link, body.Direct, false)
-	case *proto.Message_Room:
-		r.chat.Datagram(now, link, body.Room)
 	case nil: // Of a later version.
 	default:
 		r.node.Reject(link.Peer(), "message that must be reliable")

@@ -176,7 +176,7 @@ func (r *Replicator) showEvent(now seam.Time, t *replica, event *proto.Event, at
 	switch shown := t.shownAs(); {
 	case shown == nil:
 	case event.GetSpeech():
-		r.chat.Overheard(now, t.Owner(), t.Entity(), event.GetData())
+		r.overheard(now, t.Owner(), t.Entity(), event.GetData())
 	default:
 		r.view.Emit(&shown.Replica, view.Notice{Name: event.GetName(), Data: event.GetData(), At: at, Unreliable: event.GetPosition() == 0}, pose)
 	}

@@ -89,7 +89,7 @@ func (r *Replicator) Met(now seam.Time, subscription uint64, met *interest.Intro
 	n := r.neighbour(now, with)
 	n.introduced[subscription]++
 	n.distance, n.bounds, n.newcomer, n.shown = distance, met.Bounds, met.Arriving, false
-	if n.link == nil && (with.Incarnation != n.contact.Incarnation || with.Supersedes(n.contact)) {
+	if n.link == nil && with.Replaces(n.contact) {
 		n.contact, n.redialAt, n.left = with, 0, false
 	} else if n.link != nil && !n.link.Open() {
 		r.links.To(with) // The call under way tries the new whereabouts too.
@@ -180,7 +180,7 @@ func (r *Replicator) reviewLink(now seam.Time, n *neighbour) {
 		if silence >= haltAfter && !t.stub {
 			r.trouble(t)
 		}
-		t.pace = paceFactor * (t.TopSpeed())
+		t.pace = paceFactor * t.TopSpeed()
 		r.relist(now, t)
 		if n.calm = r.listingCalm(t, r.pace+t.pace, n.calm); t.routes != nil {
 			n.calm = min(n.calm, watchfulCalm)

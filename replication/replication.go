@@ -47,7 +47,7 @@ type Replicator struct {
 	links     *transport.Links
 	directory *overlay.Directory
 	budget    *priority.Budget
-	chat      Chat
+	overheard Overheard
 	placed    func(*Original)
 	named     func(*property.Set, *contact.Contact)
 
@@ -144,13 +144,8 @@ type mail struct {
 	secrets map[ident.PeerID][]byte
 }
 
-// Chat takes what reaches it by replication's ways.
-type Chat interface {
-	// Overheard takes what a listed entity has said, unchecked.
-	Overheard(now seam.Time, owner ident.PeerID, entity ident.EntityID, text []byte)
-	// Datagram takes a room's message from a datagram.
-	Datagram(now seam.Time, link *transport.Link, message *proto.RoomMessage)
-}
+// Overheard takes what a listed entity has said, unchecked.
+type Overheard func(now seam.Time, owner ident.PeerID, entity ident.EntityID, text []byte)
 
 // Config is what a replicator is told.
 type Config struct {
@@ -158,7 +153,7 @@ type Config struct {
 	Willing bool
 	// Neighbours is the most that an entity has before it is crowded. Zero: what the upstream allows.
 	Neighbours int
-	Chat       Chat
+	Overheard  Overheard
 	Guard      view.Guard
 	// Placed hears of each original that comes, jumps or goes.
 	Placed func(*Original)
@@ -169,7 +164,7 @@ type Config struct {
 // New returns a replicator with no entities.
 func New(node *self.Node, links *transport.Links, directory *overlay.Directory, budget *priority.Budget, config Config) *Replicator {
 	r := &Replicator{
-		node: node, links: links, directory: directory, budget: budget, chat: config.Chat, placed: config.Placed, named: config.Named,
+		node: node, links: links, directory: directory, budget: budget, overheard: config.Overheard, placed: config.Placed, named: config.Named,
 		owned:         owned{byCounter: map[uint64]*Original{}, adopted: map[ident.EntityID]*Original{}, retiredBy: map[ident.EntityID]*Original{}},
 		neighbourhood: neighbourhood{lastHandles: map[*transport.Link]uint32{}},
 		followed:      followed{view: view.New(config.Guard), replicas: map[unique.Handle[ident.EntityID]]*replica{}, holdings: map[unique.Handle[ident.PeerID]]holdings{}},

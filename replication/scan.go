@@ -111,8 +111,6 @@ func (r *Replicator) scanNeighbours(now seam.Time) {
 	r.tendTroubled(now) // It seeks too.
 	if now.Sub(c.sizedAt) >= steadyTime {
 		c.growing, c.size, c.sizedAt = float64(len(r.forwarded.marks)) > steadyGrowth*float64(c.size), len(r.forwarded.marks), now
-	}
-	if now.Sub(c.sizedAt) == 0 {
 		r.reviewThrottle(now)
 	}
 	r.chooseNear(now, !partial && !c.growing && float64(len(r.forwarded.marks)) <= steadyGrowth*float64(c.size))
@@ -274,7 +272,7 @@ func (r *Replicator) seekPeer(now seam.Time, theirs *contact.Contact, by *Origin
 	}
 	n := r.neighbour(now, theirs)
 	if n.link == nil {
-		if theirs.Incarnation != n.contact.Incarnation || theirs.Supersedes(n.contact) {
+		if theirs.Replaces(n.contact) {
 			n.contact, n.redialAt, n.left = theirs, 0, false
 		}
 		if n.failures == 0 {

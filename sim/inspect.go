@@ -58,9 +58,7 @@ func Inspect(node *facade.Node) Inspection {
 		inspection.Regions = append(inspection.Regions, Region{r.Scene, facade.Vec(r.Centre), r.Radius, r.Members, r.Guests})
 	}
 	for _, b := range state.Bundles {
-		bundle := Bundle{Members: b.Members, Own: b.Own, Depth: b.Depth, Listeners: b.Listeners}
-		_ = bundle.Forwarder.UnmarshalBinary(b.Forwarder[:]) // It has the right size.
-		inspection.Bundles = append(inspection.Bundles, bundle)
+		inspection.Bundles = append(inspection.Bundles, Bundle{facade.PeerID(b.Forwarder), b.Members, b.Own, b.Depth, b.Listeners})
 	}
 	return inspection
 }

@@ -54,6 +54,11 @@ func (c *Contact) Supersedes(old *Contact) bool {
 	return c.Incarnation == old.Incarnation && c.Sequence > old.Sequence
 }
 
+// Replaces reports whether c is the better one to call: a later contact, or that of another incarnation, which may be a restart.
+func (c *Contact) Replaces(old *Contact) bool {
+	return c.Incarnation != old.Incarnation || c.Supersedes(old)
+}
+
 // Among reports whether a peer is one of some contacts.
 func Among(contacts []*Contact, peer ident.PeerID) bool {
 	return slices.ContainsFunc(contacts, func(c *Contact) bool { return c.Peer == peer })

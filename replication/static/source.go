@@ -75,7 +75,7 @@ func (f *Follower) hear(now seam.Time, theirs *contact.Contact) {
 		}
 		f.tend(now, s, f.eyes.Len() > 0)
 	case s == nil:
-	case theirs.Incarnation != s.contact.Incarnation || theirs.Supersedes(s.contact):
+	case theirs.Replaces(s.contact):
 		if s.contact, s.callAt = theirs, 0; s.link != nil {
 			f.links.To(theirs) // The link tries the new whereabouts too.
 		}

@@ -121,6 +121,4 @@ type bodiless struct{}
 
 func (bodiless) Publish([]byte) {}
 
-func (bodiless) Sees() iter.Seq2[sim.Addr, facade.Vec] {
-	return func(func(sim.Addr, facade.Vec) bool) {}
-}
+func (bodiless) Sees() iter.Seq2[sim.Addr, facade.Vec] { return nil }

@@ -37,7 +37,7 @@ type fighter struct {
 }
 
 func (a *arena) position(place int) facade.Vec {
-	return moved(a.world.corner, facade.Vec{X: float64(place)}, arenaSpacing*a.world.cellSize)
+	return a.world.corner.Add(facade.Vec{X: float64(place)}.Scale(arenaSpacing * a.world.cellSize))
 }
 
 func (a *arena) spawnIn(f *fighter, config facade.EntityConfig) *facade.Entity {
@@ -76,10 +76,11 @@ func (a *arena) withAvatar(id facade.EntityID) *fighter {
 
 func (f *fighter) Poll() []facade.Event {
 	return slices.DeleteFunc(f.Node.Poll(), func(event facade.Event) bool {
-		if f.arena.ids[subjectOf(event)] {
+		ofArena := f.arena.ids[subjectOf(event)]
+		if ofArena {
 			f.events = append(f.events, event)
 		}
-		return f.arena.ids[subjectOf(event)]
+		return ofArena
 	})
 }
 

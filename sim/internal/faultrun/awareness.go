@@ -102,7 +102,7 @@ func rangeOf(watcher, seen *entity) float64 { return watcher.interest + seen.rad
 // within reports whether an entity is surely inside a share of a watcher's range.
 func (r *run) within(share float64, watcher, seen *entity) bool {
 	return watcher.interest > 0 && !seen.hidden && watcher.scene == seen.scene &&
-		distance(watcher.pose.Position, seen.pose.Position)+r.drift(seen) <= share*rangeOf(watcher, seen)
+		watcher.pose.Position.Distance(seen.pose.Position)+r.drift(seen) <= share*rangeOf(watcher, seen)
 }
 
 // fast reports whether two entities can have closed or parted quickly in the last moments.
@@ -138,7 +138,7 @@ func (c *awarenessCheck) checkSight(watcher, seen *entity) {
 	if due && !listed {
 		c.fail(atStake, "%v does not list %v, which was placed %v ago and has been in range of %v, which began to look %v ago, for %v (%.4g away, of %.4g)",
 			p, seen, c.now-seen.placedAt, watcher, c.now-watcher.lookedAt, inRangeFor,
-			distance(watcher.pose.Position, seen.pose.Position), rangeOf(watcher, seen))
+			watcher.pose.Position.Distance(seen.pose.Position), rangeOf(watcher, seen))
 	}
 }
 
@@ -188,11 +188,11 @@ func (c *awarenessCheck) checkFar(p *player, l *listing) {
 			continue
 		}
 		if watcher.scene == e.scene {
-			truly = min(truly, (distance(watcher.pose.Position, e.pose.Position)-c.drift(e))/rangeOf(watcher, e))
+			truly = min(truly, (watcher.pose.Position.Distance(e.pose.Position)-c.drift(e))/rangeOf(watcher, e))
 			fast = fast || c.fast(watcher, e)
 		}
 		if watcher.scene == l.replica.Scene {
-			seemingly = min(seemingly, distance(watcher.pose.Position, l.replica.Pose.Position)/rangeOf(watcher, e))
+			seemingly = min(seemingly, watcher.pose.Position.Distance(l.replica.Pose.Position)/rangeOf(watcher, e))
 		}
 	}
 	if seemingly > promised.OuterRange && lasted(c.seemsFar, l, c.now) >= fastWithin {

@@ -82,7 +82,7 @@ func (a *arena) checkSeats(f *fighter) {
 		hat, _ := f.has(other.hat.ID())
 		if _, rides := hat.Parent(); rides && there && !a.world.guarded && !other.stopped {
 			seat := carrier.Pose.Position.Add(carrier.Pose.Rotation.Rotate(a.seat(other).Position))
-			if off := distance(hat.Pose.Position, seat); off > 1e-6*a.world.cellSize {
+			if off := hat.Pose.Position.Distance(seat); off > 1e-6*a.world.cellSize {
 				a.fail(staysSeated, "%v has the hat of %v %.3g from its seat", f.player, other.player, off)
 			}
 		}

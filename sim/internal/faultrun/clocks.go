@@ -34,7 +34,7 @@ func (r *run) checkPast(p *player, l *listing) {
 	if r.now-l.since < facade.MaxLookBack {
 		return
 	}
-	if was, ok := p.Node.ReplicaAt(l.entity.id, p.Node.Now().Add(-time.Second)); !ok || distance(was.Pose.Position, l.replica.Pose.Position) > l.entity.tolerance {
+	if was, ok := p.Node.ReplicaAt(l.entity.id, p.Node.Now().Add(-time.Second)); !ok || was.Pose.Position.Distance(l.replica.Pose.Position) > l.entity.tolerance {
 		r.fail(posesConverge, "%v had %v at %v a second ago, and has it at %v", p, l.entity, was.Pose.Position, l.replica.Pose.Position)
 	}
 }

@@ -73,7 +73,7 @@ func guards(r *run) feature {
 				}
 				// A guard is not asked where a replica first appears, and allows more after a silence.
 				if e.jumpedAt > l.since && r.now-e.jumpedAt < impossibleFor && r.onTimeSince(p, e, e.jumpedAt-settleWithin) &&
-					distance(l.replica.Pose.Position, e.pose.Position) < r.world.cellSize/4 {
+					l.replica.Pose.Position.Distance(e.pose.Position) < r.world.cellSize/4 {
 					r.fail(hidesCheats, "%v shows %v where it jumped to %v ago", p, e, r.now-e.jumpedAt)
 				}
 			}

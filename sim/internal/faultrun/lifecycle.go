@@ -96,7 +96,7 @@ func (r *run) newEntity(p *player, beside *entity) (*entity, facade.EntityConfig
 	e.claimable = !e.hidden && r.oneIn(4)
 	if beside != nil {
 		e.scene = beside.scene
-		e.pose.Position = moved(beside.pose.Position, facade.Vec{X: w.cellSize}, besideWithin*r.random.Float64())
+		e.pose.Position = beside.pose.Position.Add(facade.Vec{X: w.cellSize}.Scale(besideWithin * r.random.Float64()))
 	}
 	config := facade.EntityConfig{
 		Scene: e.scene, Kind: e.kind, Pose: e.pose, Radius: e.radius, Interest: e.interest, Hidden: e.hidden,

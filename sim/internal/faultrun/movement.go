@@ -69,7 +69,7 @@ func (r *run) step(e *entity) {
 	if !e.walking && e.jumpedAt == 0 && r.every(4*time.Second) {
 		e.walking, e.goal, e.spin = true, r.world.randomPlace(r.random), pick(r.random, 0, 0, 0.5, -2)
 	}
-	left := distance(e.pose.Position, e.goal)
+	left := e.pose.Position.Distance(e.goal)
 	switch {
 	case !e.walking:
 		if e.reticent {
@@ -78,10 +78,10 @@ func (r *run) step(e *entity) {
 	case left <= e.speed*frame.Seconds() || r.every(8*time.Second):
 		r.halt(e)
 	default:
-		velocity := moved(facade.Vec{}, moved(e.goal, e.pose.Position, -1), e.speed/left)
+		velocity := e.goal.Sub(e.pose.Position).Scale(e.speed / left)
 		e.heading += e.spin * frame.Seconds()
 		sin, cos := math.Sincos(e.heading / 2)
-		e.pose = facade.Pose{Position: moved(e.pose.Position, velocity, frame.Seconds()), Rotation: facade.Quat{Z: sin, W: cos}}
+		e.pose = facade.Pose{Position: e.pose.Position.Add(velocity.Scale(frame.Seconds())), Rotation: facade.Quat{Z: sin, W: cos}}
 		if !e.reticent {
 			e.pose.Velocity, e.pose.AngularVelocity = velocity, facade.Vec{Z: e.spin}
 		}
@@ -104,7 +104,7 @@ func (r *run) checkAtRest(p *player, e *entity, replica facade.Replica) {
 	got, want := replica.Pose, e.pose
 	a, b := got.Rotation, want.Rotation
 	angle := 2 * math.Acos(min(math.Abs(a.X*b.X+a.Y*b.Y+a.Z*b.Z+a.W*b.W), 1))
-	off := distance(got.Position, want.Position)
+	off := got.Position.Distance(want.Position)
 	still := got.Velocity == facade.Vec{} && got.AngularVelocity == facade.Vec{}
 	if !(off <= e.tolerance && angle <= angleTolerance && still && replica.Scene == e.scene) {
 		r.fail(posesConverge, "%v has rested in %q for %v, but %v shows it in %q, %.4g away (tolerance %.4g), turned by %.3g, with velocities %v and %v",

@@ -225,7 +225,7 @@ func (r *run) checkArrival(e *entity, p *player, state facade.Replica, undisturb
 		least, fresh = revision{}, undisturbed && r.onTimeSince(p, e, e.letGoAt-reportedWithin) && e.letGoAt-e.placedAt > reportedWithin
 	}
 	r.demandRevision(survivesHandOver, p, state, least)
-	off := distance(state.Pose.Position, e.pose.Position)
+	off := state.Pose.Position.Distance(e.pose.Position)
 	jumped := state.Scene != e.scene || off > 2*e.tolerance+e.speed*(r.now-e.letGoAt+reportedWithin).Seconds()
 	if jumped && fresh {
 		r.fail(survivesHandOver, "%v acquired %v in %q, %.4g from where it was in %q", p, e, state.Scene, off, e.scene)

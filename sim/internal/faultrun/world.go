@@ -2,7 +2,6 @@ package faultrun
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"time"
 
@@ -81,20 +80,11 @@ func (w world) randomPlace(random *rand.Rand) facade.Vec {
 	if !w.flat {
 		offset.Z = random.Float64()
 	}
-	return moved(w.corner, offset, w.side)
+	return w.corner.Add(offset.Scale(w.side))
 }
 
 // randomInterest is 0 now and then, for a lamp, and now and then the most that is allowed.
 func (w world) randomInterest(random *rand.Rand) float64 {
 	some := between(random, 0.15, 0.8)
 	return w.cellSize * pick(random, 0, 1, some, some, some, some, some, some)
-}
-
-func moved(from, by facade.Vec, times float64) facade.Vec {
-	return facade.Vec{X: from.X + by.X*times, Y: from.Y + by.Y*times, Z: from.Z + by.Z*times}
-}
-
-func distance(a, b facade.Vec) float64 {
-	d := moved(a, b, -1)
-	return math.Sqrt(d.X*d.X + d.Y*d.Y + d.Z*d.Z)
 }
