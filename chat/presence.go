@@ -26,10 +26,10 @@ const (
 	retryShare                  = 8
 )
 
-type standing uint8
+type presence uint8
 
 const (
-	unknown standing = iota
+	unknown presence = iota
 	searching
 	online
 	offline
@@ -38,7 +38,7 @@ const (
 // watched is a peer whose comings and goings the game is told of. It is online while it answers.
 type watched struct {
 	peer     ident.PeerID
-	standing standing
+	presence presence
 	// Word of it from before this time says nothing.
 	since seam.Time
 	// Nil unless the link is kept.
@@ -67,7 +67,7 @@ func (c *Chat) Watch(now seam.Time, peers []ident.PeerID) error {
 		}
 		w := &watched{peer: peer, since: now}
 		if c.watched.Set(peer, w); peer == c.node.Peer {
-			c.stand(w, online)
+			c.setPresence(w, online)
 		} else if c.directory.Watch(peer); c.links.Opened(peer) {
 			c.links.Find(peer).Check()
 		}
@@ -101,17 +101,17 @@ func (c *Chat) tendWatched(now seam.Time) {
 			c.found(now, w, link)
 		case w.link != nil && c.links.Room() < spareLinks/2:
 			w.release()
-		case w.standing == unknown && searches < concurrentSearches && !open && c.directory.Reach(now, peer):
-			w.standing = searching
-		case w.standing == searching && !open && !c.directory.Reaching(peer):
-			c.stand(w, offline)
+		case w.presence == unknown && searches < concurrentSearches && !open && c.directory.Reach(now, peer):
+			w.presence = searching
+		case w.presence == searching && !open && !c.directory.Reaching(peer):
+			c.setPresence(w, offline)
 		}
-		if w.standing == searching {
+		if w.presence == searching {
 			searches++
 		}
 		if w.contact != nil && w.link == nil && now >= w.callAt {
 			c.links.To(w.contact).Check()
-			if w.callAt = now.Add(pollEvery); w.standing != online {
+			if w.callAt = now.Add(pollEvery); w.presence != online {
 				w.callAt = now.Add(transport.CallTimeout + min(max(now.Sub(w.since)/retryShare, shortestRetry), longestRetry))
 			}
 		}
@@ -126,7 +126,7 @@ func (c *Chat) found(now seam.Time, w *watched, link *transport.Link) {
 		link.Keep()
 	}
 	c.directory.Unwatch(w.peer)
-	c.stand(w, online)
+	c.setPresence(w, online)
 }
 
 func (c *Chat) lost(now seam.Time, w *watched, link *transport.Link, why transport.Ending) {
@@ -141,19 +141,19 @@ func (c *Chat) lost(now seam.Time, w *watched, link *transport.Link, why transpo
 		// It is listed and does not answer, so it may be away only for a while.
 		w.contact, w.callAt = tried, now.Add(shortestRetry)
 	}
-	if w.standing == online && (why == transport.Left || why == transport.Failed) {
+	if w.presence == online && (why == transport.Left || why == transport.Failed) {
 		w.since, w.callAt = now, now.Add(shortestRetry)
 		c.directory.Watch(w.peer)
-		c.stand(w, offline)
+		c.setPresence(w, offline)
 	}
 }
 
-func (c *Chat) stand(w *watched, next standing) {
-	if w.standing == next {
+func (c *Chat) setPresence(w *watched, next presence) {
+	if w.presence == next {
 		return
 	}
 	notice := talk.Notice{Kind: talk.Offline, Peer: w.peer}
-	if w.standing = next; next == online {
+	if w.presence = next; next == online {
 		notice.Kind = talk.Online
 	}
 	c.game.Tell(notice)

@@ -200,7 +200,7 @@ func TestCutOffNodeGoesOfflineAndOnlineOnce(t *testing.T) {
 		seed, other, p := w.join("seed"), w.join("other", "seed"), w.join("", "seed")
 		p.remembered = []*contact.Contact{other.Node.Contact}
 		w.Advance(2 * time.Second)
-		p.links.To(seed.Node.Contact).Tend(true)
+		p.links.To(seed.Node.Contact).Watch(true)
 		p.Cut, seed.Crashed = true, !seedSurvives
 		w.Advance(time.Minute)
 		p.wantStatuses(t, true, false)
@@ -220,7 +220,7 @@ func TestNodeStaysOnlineWhileAnyPeerAnswers(t *testing.T) {
 		p.links.To(other.Node.Contact).Check()
 	}
 	w.Advance(time.Second)
-	p.links.To(seed.Node.Contact).Tend(true)
+	p.links.To(seed.Node.Contact).Watch(true)
 	seed.Crashed, recent.Crashed = true, true
 	w.Advance(time.Minute)
 	p.wantStatuses(t, true)

@@ -25,7 +25,7 @@ type scriptedRoom struct {
 	key ident.Key
 }
 
-// hostRoom has the stage's node host a room, which the peers join in the seats from 2 on.
+// hostRoom has the stage's node host a room, which the peers join in the slots from 2 on.
 func (s *stage) hostRoom(peers ...*scripted) scriptedRoom {
 	hosted, err := s.Chat().Rooms.Create(s.clock, "match", 8, false)
 	if err != nil {
@@ -82,8 +82,8 @@ func (r scriptedRoom) stranger(term uint32) *proto.Message {
 	return r.message(&proto.RoomMessage{Body: &proto.RoomMessage_Stranger{Stranger: &proto.Stranger{Term: term}}})
 }
 
-func (r scriptedRoom) leaving(seat uint32) *proto.Message {
-	return r.message(&proto.RoomMessage{Body: &proto.RoomMessage_Leaving{Leaving: seat}})
+func (r scriptedRoom) leaving(slot uint32) *proto.Message {
+	return r.message(&proto.RoomMessage{Body: &proto.RoomMessage_Leaving{Leaving: slot}})
 }
 
 // seekRoom has the stage's node, which serves every board, start to join a room.
@@ -111,12 +111,12 @@ func (r scriptedRoom) requestAt(p *scripted) uint64 {
 	return binary.LittleEndian.Uint64(before[len(before)-10:])
 }
 
-// The log of a room that the node has just entered in seat 2.
+// The log of a room that the node has just entered in slot 2.
 var entryMark = &proto.Mark{Count: 1, Host: 1}
 
 func (r scriptedRoom) admission(host *scripted) *proto.Message {
-	seats := []*proto.Admission_Seat{{Number: 1, Contact: host.Contact.Signed}, {Number: 2, Contact: host.stage.node.Contact.Signed}}
-	return r.message(&proto.RoomMessage{Body: &proto.RoomMessage_Admission{Admission: &proto.Admission{Request: r.requestAt(host), Capacity: 8, Mark: entryMark, Seats: seats}}})
+	slots := []*proto.Admission_Seat{{Number: 1, Contact: host.Contact.Signed}, {Number: 2, Contact: host.stage.node.Contact.Signed}}
+	return r.message(&proto.RoomMessage{Body: &proto.RoomMessage_Admission{Admission: &proto.Admission{Request: r.requestAt(host), Capacity: 8, Mark: entryMark, Seats: slots}}})
 }
 
 // askToJoin has the stage's node wait for a host's answer.
@@ -127,7 +127,7 @@ func (s *stage) askToJoin(host *scripted) scriptedRoom {
 	return r
 }
 
-// followRoom has the stage's node sit in seat 2, and the peers from 3 on.
+// followRoom has the stage's node take slot 2, and the peers from 3 on.
 func (s *stage) followRoom(host *scripted, peers ...*scripted) scriptedRoom {
 	r := s.askToJoin(host)
 	host.send(r.admission(host))
@@ -297,11 +297,11 @@ func FuzzRoom(f *testing.F) {
 		bystander, p := cast(f)
 		r := assemble(p.stage, bystander, p)
 		mark := &proto.Mark{Count: uint64(max(role, 2)), Host: 1}
-		seat := uint32(slices.Index(r.Members(), p.Peer) + 1)
+		slot := uint32(slices.Index(r.Members(), p.Peer) + 1)
 		seeds := []*proto.Message{
-			r.admission(p), r.claimRequest(), r.vote(mark), r.stranger(1), r.leaving(seat), r.joinRequest(p), r.advert(p.Peer, 2),
-			r.note(p, &proto.Note{From: seat, To: 2, Number: 2, After: 1}),
-			r.entries(mark, &proto.LogEntry{Body: &proto.LogEntry_Note{Note: r.signed(p, &proto.Note{From: seat, Number: 1})}},
+			r.admission(p), r.claimRequest(), r.vote(mark), r.stranger(1), r.leaving(slot), r.joinRequest(p), r.advert(p.Peer, 2),
+			r.note(p, &proto.Note{From: slot, To: 2, Number: 2, After: 1}),
+			r.entries(mark, &proto.LogEntry{Body: &proto.LogEntry_Note{Note: r.signed(p, &proto.Note{From: slot, Number: 1})}},
 				&proto.LogEntry{Body: &proto.LogEntry_Joined{Joined: testwire.Node(4, 0).Contact.Signed}}, &proto.LogEntry{Body: &proto.LogEntry_Left{Left: 1}}),
 			r.entries(mark, &proto.LogEntry{Body: &proto.LogEntry_NewHost{NewHost: 3}}, &proto.LogEntry{Body: &proto.LogEntry_Dropped{Dropped: 2}}),
 			r.message(&proto.RoomMessage{Body: &proto.RoomMessage_Claim{Claim: mark}}),

@@ -102,4 +102,4 @@ func (r blobRouter) Value(slot blob.Slot) []byte {
 	return nil
 }
 
-func (r blobRouter) Fetched(result blob.Result) { r.replicator.View().Insist(&result) }
+func (r blobRouter) Fetched(result blob.Result) { r.replicator.View().AddVital(&result) }

@@ -131,7 +131,7 @@ func (e *Engine) askWhereSeen(now seam.Time) {
 	}
 	for _, server := range servers {
 		e.sightedAt = now
-		e.reachability.Question(now, server)
+		e.reachability.RequestBinding(now, server)
 	}
 }
 
@@ -139,7 +139,7 @@ func (e *Engine) askWhereSeen(now seam.Time) {
 type tunnelRouter struct{ *Engine }
 
 func (r tunnelRouter) TestSTUN(now seam.Time, server netip.AddrPort) {
-	r.reachability.Question(now, server)
+	r.reachability.RequestBinding(now, server)
 }
 
 func (r tunnelRouter) TestLinks() {

@@ -150,7 +150,7 @@ func New(config Config) *Engine {
 	e.worldTime = worldtime.New(e.node, e.links)
 	e.links.TellWorldTime(e.worldTime.Read)
 	e.requests = arbitration.New(e.node, e.links, e.board, config.Operators, func(a arbitration.Answer) { e.replicator.View().Add(&a, len(a.Data), true) })
-	e.banGossip = admission.New(e.node, e.links, e.overlay, e.replicator.Banish)
+	e.banGossip = admission.New(e.node, e.links, e.overlay, e.replicator.DropPeer)
 	e.duplicates = admission.NewDuplicates(e.node, e.links)
 	e.interest = im.New(e.node, e.links, e.overlay, im.Config{
 		Listener: introductionRouter{e}, Replicas: e.replicator.Surroundings, Willing: e.mayServe, Upstream: e.budget.Upstream(), Tier: config.Tier,

@@ -27,7 +27,7 @@ const (
 	// Whoever sees a node's entity gets what it spawns close by without any introduction. So a blind
 	// entity that starts inside a group's bounds waits this long for its own, and a projectile is gone
 	// by then.
-	fledgeTime = 700 * time.Millisecond
+	subscribeDelay = 700 * time.Millisecond
 )
 
 // A member is one of the node's entities.
@@ -39,7 +39,7 @@ type member struct {
 	velocity geom.Vec
 	group    *group
 	// Until when it may go without a group.
-	fledgesAt seam.Time
+	subscribesAt seam.Time
 }
 
 // A group is the entities that share one subscription.
@@ -54,9 +54,9 @@ type group struct {
 	tier, chosen        inspect.Tier
 	chosenAt, countedAt seam.Time
 	// When it last had a reason for its tier, and until when a busy cell is one.
-	justifiedAt, relievesUntil seam.Time
+	justifiedAt, offloadsUntil seam.Time
 	// When none of its cells was last busy, and when it last outgrew its bounds.
-	calmAt, movedAt seam.Time
+	notBusyAt, movedAt seam.Time
 	// It has been settled in the cells.
 	started bool
 }
@@ -70,12 +70,12 @@ func (m *Manager) Place(now seam.Time, entity uint64, presence *interest.Presenc
 		m.members[entity] = e
 	}
 	e.need, e.place, e.velocity = interest.NeedOf(presence, m.node.CellSize), presence.Bounds(), presence.Velocity
-	if fresh && e.need.Blind() && m.nests(e) {
-		e.fledgesAt = now.Add(fledgeTime)
+	if fresh && e.need.Blind() && m.insideGroup(e) {
+		e.subscribesAt = now.Add(subscribeDelay)
 	}
 	if g := e.group; g != nil && g.members[0] == e {
-		g.Fellows, g.CloseFellows = presence.Fellows, presence.CloseFellows
-		g.Bundled = presence.Bundled || g.Fellows > enterGossip
+		g.BundledPeers, g.CloseBundledPeers = presence.BundledPeers, presence.CloseBundledPeers
+		g.Bundled = presence.Bundled || g.BundledPeers > enterGossip
 	}
 	if g := e.group; g != nil && !e.need.Within(g.Bounds) {
 		g.outgrown = true
@@ -83,7 +83,7 @@ func (m *Manager) Place(now seam.Time, entity uint64, presence *interest.Presenc
 	switch {
 	case e.need.Empty():
 		e.leaveGroup()
-	case e.group == nil && now >= e.fledgesAt:
+	case e.group == nil && now >= e.subscribesAt:
 		m.join(e)
 	}
 }
@@ -159,7 +159,7 @@ func (m *Manager) renumber(now seam.Time, g *group) {
 	if len(g.members) > largeGroup {
 		number++
 	}
-	*g = group{members: g.members, calmAt: now, tier: inspect.InCell, chosen: inspect.InCell,
+	*g = group{members: g.members, notBusyAt: now, tier: inspect.InCell, chosen: inspect.InCell,
 		Subscription: interest.Subscription{Number: number, Scene: g.Scene, NumberedAt: now, Sink: sink{m, g}}}
 }
 
@@ -185,7 +185,7 @@ func (g *group) misnumbered() bool {
 	return g.Number == 0 || len(g.members) > largeGroup
 }
 
-func (m *Manager) nests(e *member) bool {
+func (m *Manager) insideGroup(e *member) bool {
 	for g := range m.groups.All() {
 		if g.Scene == e.scene && g.Bounds.Centre.Near(e.need.Here(), g.Bounds.Body) {
 			return true

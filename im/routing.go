@@ -57,7 +57,7 @@ func (m *Manager) post(to *contact.Contact, message *proto.Message) {
 	}
 	link := m.links.To(to)
 	if message.GetSubscribe().GetPlace().GetCell() != nil || message.GetQuery().GetPlace().GetCell() != nil {
-		link.Insist()
+		link.MarkVital()
 	}
 	link.Send(seam.Interest, message)
 }

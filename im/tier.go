@@ -26,12 +26,12 @@ const (
 	// over a crowd must stay where a lone walker at the edge of its sight can find it.
 	leastSight = 0.5
 	// Forming a region costs about as much as this long in the cells. So it takes a rest or a busy cell that has lasted as long,
-	// and the cell is then relieved for as long.
+	// and the cell is then offloaded for as long.
 	paybackTime = time.Minute
 	// A companion keeps so nearly the same course that it would take this long to cross the range.
 	companyTime = 5 * time.Minute
 	// A subscription asks its neighbours for this long before it relies on them.
-	rehearsalTime = 2 * time.Second
+	warmUpTime = 2 * time.Second
 )
 
 // choose picks the tier that a group should be in.
@@ -70,31 +70,31 @@ func (m *Manager) tierFor(now seam.Time, g *group) inspect.Tier {
 }
 
 // partners counts the neighbours with which a region would be worth having, and gossip. Among those that come and go, either
-// costs everyone more than the cells do. So unless a server needs the relief, only companions count.
+// costs everyone more than the cells do. So unless a server must shed load, only companions count.
 func (m *Manager) partners(now seam.Time, g *group) (members, gossipers int) {
 	busy, inCells := m.cells.Busy(now, g.Number), g.chosen == inspect.InCell
 	if !busy {
-		g.calmAt = now
+		g.notBusyAt = now
 	}
-	if busy || g.chosen == inspect.InGossip && now < g.relievesUntil {
-		g.relievesUntil = now.Add(paybackTime)
+	if busy || g.chosen == inspect.InGossip && now < g.offloadsUntil {
+		g.offloadsUntil = now.Add(paybackTime)
 	}
 	members, gossipers = m.intersections(now, g, companyTime)
 	if inCells && g.movedAt != 0 && now.Sub(g.movedAt) < paybackTime {
 		members = 0
 	}
-	relieving := busy || !inCells && now < g.relievesUntil
-	if relieving || m.cells.Overloaded(now, g.Number) {
+	offloading := busy || !inCells && now < g.offloadsUntil
+	if offloading || m.cells.Overloaded(now, g.Number) {
 		_, gossipers = m.intersections(now, g, 0)
 	}
-	if relieving && (!inCells || now.Sub(g.calmAt) >= paybackTime) {
+	if offloading && (!inCells || now.Sub(g.notBusyAt) >= paybackTime) {
 		members, _ = m.intersections(now, g, 0)
 	}
 	return members, gossipers
 }
 
 func (m *Manager) tierAmong(now seam.Time, g *group, all, peers int) inspect.Tier {
-	peers = max(peers, int(g.Fellows))
+	peers = max(peers, int(g.BundledPeers))
 	switch overloaded := m.cells.Overloaded(now, g.Number); {
 	case peers > enterGossip, g.Bundled, (overloaded || g.chosen == inspect.InGossip) && peers >= leaveGossip:
 		return inspect.InGossip
@@ -137,12 +137,12 @@ func (m *Manager) steer(now seam.Time, g *group) {
 	inCells := m.cells.Holds(g.Number)
 	registered := inCells && m.cells.Settled(g.Number) && m.regions.Settled(g.Number)
 	switch {
-	case g.chosen == inspect.InGossip && (now.Sub(g.chosenAt) >= rehearsalTime || g.Bundled):
+	case g.chosen == inspect.InGossip && (now.Sub(g.chosenAt) >= warmUpTime || g.Bundled):
 		g.tier = inspect.InGossip
 	case g.tier == inspect.InGossip && !registered:
-	case g.chosen != inspect.InCell && m.regions.Sheltered(now, g.Number):
+	case g.chosen != inspect.InCell && m.regions.Covered(now, g.Number):
 		g.tier = inspect.InRegion
-	case registered || !m.regions.Sheltered(now, g.Number):
+	case registered || !m.regions.Covered(now, g.Number):
 		g.tier = inspect.InCell
 	}
 
@@ -152,7 +152,7 @@ func (m *Manager) steer(now seam.Time, g *group) {
 	} else if g.chosen == inspect.InGossip || m.cells.Crowded(g.Number) || m.cells.Overloaded(now, g.Number) || m.regions.Crowded(g.Number) {
 		role = gossip.Beside
 	}
-	m.gossip.Cast(now, &g.Subscription, role)
+	m.gossip.SetRole(now, &g.Subscription, role)
 	m.gossip.Hurry(now, g.Number, &g.members[0].need)
 
 	arrived := g.tier == g.chosen || g.tier == inspect.InRegion && g.chosen == inspect.InGossip

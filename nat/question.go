@@ -22,8 +22,8 @@ type question struct {
 	sentAt seam.Time
 }
 
-// Question asks a STUN server where it sees the node's own socket.
-func (r *Reachability) Question(now seam.Time, server netip.AddrPort) {
+// RequestBinding asks a STUN server where it sees the node's own socket.
+func (r *Reachability) RequestBinding(now seam.Time, server netip.AddrPort) {
 	r.questions = slices.DeleteFunc(r.questions, func(q question) bool { return now.Sub(q.sentAt) > questionLife })
 	q := question{to: server, sentAt: now}
 	binary.BigEndian.PutUint64(q.id[:], r.node.Random.Uint64())

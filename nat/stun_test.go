@@ -27,7 +27,7 @@ func newServer() *subject {
 func TestSTUNTellsANodeWhereItIsSeen(t *testing.T) {
 	for _, outside := range []netip.AddrPort{addr("203.0.113.1:9"), addr("[2001:db8::1]:9")} {
 		client, server := newSubject(), newServer()
-		client.Question(client.now, testwire.Addr(7))
+		client.RequestBinding(client.now, testwire.Addr(7))
 		server.Probed(server.now, seam.Received{From: outside, Data: client.sent()})
 		answer := seam.Received{From: testwire.Addr(7), Data: server.sent()}
 		if _, ok := client.Probed(client.now, answer); !ok || client.Outside() != outside {

@@ -80,7 +80,7 @@ type crowding struct {
 	// A forwarder that was carrying it has failed, and no other has taken over yet.
 	interrupted bool
 	// Since then another has not answered, so there is no time left for a call.
-	rebuffed bool
+	secondFailure bool
 	// Since when it has looked for a bundle. Zero: it does not.
 	seekingSince seam.Time
 	// When a peer last declined to found one for it.
@@ -101,11 +101,11 @@ func (r *Replicator) overwhelming(neighbours float64) bool {
 	return neighbours > hopelessCrowd*float64(r.affordableLinks())
 }
 
-func (r *Replicator) reviewCrowding(now seam.Time, o *Original, bundled headcount) {
+func (r *Replicator) reviewCrowding(now seam.Time, o *Original, bundled bundledCount) {
 	c, capacity := &o.crowding, float64(r.linkCapacity())
 	linked := r.countLinks(now, o, bundled.all)
 	c.neighbours, c.sight = linked.all+bundled.all, bundled.sight
-	o.presence.Fellows, o.presence.CloseFellows = int32(bundled.fellows), int32(bundled.close)
+	o.presence.BundledPeers, o.presence.CloseBundledPeers = int32(bundled.peers), int32(bundled.close)
 
 	neighbours, young := float64(c.neighbours), now.Sub(o.presence.ArrivedAt) < youngTime
 	c.expected = max(c.expected*expectedDecay, neighbours+float64(r.bundles.Awaited()))
@@ -146,7 +146,7 @@ func (r *Replicator) reviewCrowding(now seam.Time, o *Original, bundled headcoun
 }
 
 // needsRelay reports whether any of an entity's neighbours does.
-func (r *Replicator) needsRelay(o *Original, bundled headcount) bool {
+func (r *Replicator) needsRelay(o *Original, bundled bundledCount) bool {
 	if bundled.leaves > 0 || r.node.Contact.Reach == contact.Symmetric && r.bundles.Known() {
 		return true
 	}

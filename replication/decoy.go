@@ -31,8 +31,8 @@ func (o *Original) told(now seam.Time) *motion.State {
 	return &o.decoy
 }
 
-// Eye is the entity as it truly is, as of the last tick or change of place.
-func (o *Original) Eye() *interest.Presence { return &o.presence }
+// TruePresence is the entity as it truly is, as of the last tick or change of place.
+func (o *Original) TruePresence() *interest.Presence { return &o.presence }
 
 // Presence is the entity as it is to be introduced, as of the last tick or change of place.
 func (o *Original) Presence() *interest.Presence {

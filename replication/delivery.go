@@ -67,7 +67,7 @@ func (s *sender) Followed(stream uint64) *log.Cursor {
 	switch t := s.owner.replicas[unique.Make(id)]; {
 	case t != nil && t.state != dormant && t.shownAs() != nil:
 		return &t.cursor
-	case (t == nil || t.chain == nil) && slices.ContainsFunc(s.owner.troubled, s.inherits):
+	case (t == nil || t.chain == nil) && slices.ContainsFunc(s.owner.recovering, s.inherits):
 		return &log.Cursor{} // It may be the stream of that entity, of which nothing has come yet.
 	}
 	return nil
@@ -168,7 +168,7 @@ func (r *Replicator) applyEvents(now seam.Time, t *replica, batch *proto.Batch, 
 	if s := r.senderOf(now, t.id()); !slices.Contains(s.gapped, t) {
 		s.gapped = append(s.gapped, t)
 	}
-	r.trouble(t)
+	r.markRecovering(t)
 }
 
 func (r *Replicator) showEvent(now seam.Time, t *replica, event *proto.Event, at seam.Time, pose *motion.Pose) {

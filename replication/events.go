@@ -81,7 +81,7 @@ func (o *Original) post(now seam.Time, event *log.Event) {
 		p.post(now, event)
 	}
 	watchers := slices.DeleteFunc(slices.Clone(o.sends), func(f *sendState) bool { return f.sent != full || !f.neighbour.link.Open() })
-	slices.SortStableFunc(watchers, func(a, b *sendState) int { return cmp.Compare(a.standing.distance, b.standing.distance) })
+	slices.SortStableFunc(watchers, func(a, b *sendState) int { return cmp.Compare(a.ranking.distance, b.ranking.distance) })
 	batch := &proto.Batch{Events: []*proto.Event{event.Proto(now)}, ClockMs: transport.Clock(now)}
 	for rank, f := range watchers {
 		if !r.affordsPost(now, len(event.Name)+len(event.Data), rank, len(watchers)) {

@@ -12,7 +12,7 @@ import (
 
 const (
 	// A replica in a bundle is looked at this often in any case.
-	longestCalm = 8 * time.Second
+	forwardedReviewEvery = 8 * time.Second
 	// An introduction may be out by this much of the entity's travel, and this share of its interest.
 	introductionSeconds = 8
 	introductionShare   = 0.25
@@ -21,7 +21,7 @@ const (
 // A forwardedSet is the replicas that come in bundles. There may be thousands, so a tick reads only when each is next
 // due, and a scan only their marks.
 type forwardedSet struct {
-	agenda
+	deadlines
 	marks []mark
 	// How many of them each peer owns, by the start of its id.
 	owners map[uint64]int32
@@ -50,7 +50,7 @@ func (g *forwardedSet) add(t *replica) {
 		g.owners = map[uint64]int32{}
 	}
 	g.owners[shortName(t.Owner())]++
-	t.mark, g.marks = g.agenda.add(), append(g.marks, mark{replica: t})
+	t.mark, g.marks = g.deadlines.add(), append(g.marks, mark{replica: t})
 }
 
 func (g *forwardedSet) remove(t *replica) {
@@ -60,7 +60,7 @@ func (g *forwardedSet) remove(t *replica) {
 	}
 	g.marks[last].replica.mark = t.mark
 	g.marks[t.mark] = g.marks[last]
-	g.agenda.remove(t.mark)
+	g.deadlines.remove(t.mark)
 	g.marks[last], t.near = mark{}, false
 	g.marks = g.marks[:last]
 }
@@ -96,14 +96,14 @@ func (r *Replicator) checkForwarded(now seam.Time) {
 		t := r.forwarded.marks[i].replica
 		t.Locate(now)
 		r.relist(now, t)
-		r.remark(now, t)
+		r.updateMark(now, t)
 	})
 }
 
-// remark notes where a replica is, which has just been located, and how soon its listing could change.
-func (r *Replicator) remark(now seam.Time, t *replica) {
+// updateMark notes where a replica is, which has just been located, and how soon its listing could change.
+func (r *Replicator) updateMark(now seam.Time, t *replica) {
 	g, p := &r.forwarded, &t.Presence
 	velocity := [3]float32{float32(p.Velocity.X), float32(p.Velocity.Y), float32(p.Velocity.Z)}
 	g.marks[t.mark] = mark{p.Position, now, velocity, float32(p.Interest), float32(p.Radius), float32(t.Speed), p.Scene, shortName(t.Owner()), t}
-	g.set(t.mark, now.Add(r.listingCalm(t, r.pace+t.TopSpeed(), longestCalm)))
+	g.set(t.mark, now.Add(r.listingStableFor(t, r.pace+t.TopSpeed(), forwardedReviewEvery)))
 }

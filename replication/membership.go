@@ -105,7 +105,7 @@ func (r *Replicator) tendPublications(now seam.Time, o *Original) {
 		case c.endsAt == 0 && c.membership.unanswered(now):
 			r.node.Log.Debug("forwarder does not answer", "entity", o.id)
 			r.shun(now, c.membership, refusalTime)
-			o.crowding.rebuffed = o.crowding.interrupted
+			o.crowding.secondFailure = o.crowding.interrupted
 			c.retire(now, partingTime)
 		case c.failed(now):
 			r.node.Log.Debug("forwarder failed", "entity", o.id, "peer", c.membership.bundle.Forwarder.Peer)
@@ -124,7 +124,7 @@ func (r *Replicator) tendPublications(now seam.Time, o *Original) {
 	case current == nil:
 		r.findBundle(now, o, true, nil)
 	case current.carried():
-		o.crowding.interrupted, o.crowding.rebuffed = false, false
+		o.crowding.interrupted, o.crowding.secondFailure = false, false
 		for _, c := range o.publications {
 			if c != current {
 				c.retire(now, overlapTime)
@@ -224,7 +224,7 @@ func (r *Replicator) findBundle(now seam.Time, o *Original, mayFound bool, large
 		chance = 0
 	case best != nil:
 		chance *= max(math.Pow(float64(meanSize)/float64(o.usualBundle()), 3), 1)
-	case c.rebuffed && !r.starved():
+	case c.secondFailure && !r.starved():
 		chance = 1
 	case r.bundles.Filling() && now.Sub(max(c.changedAt, c.patientSince)) < fillingPatience:
 		c.seekingSince = now
@@ -276,11 +276,11 @@ func (r *Replicator) bestBundle(now seam.Time, o *Original, largerThan *forward.
 			continue
 		}
 		cost := r.node.Random.Float64() + away + float64(b.Size())/float64(2*o.usualBundle())
-		if held != nil && (held.link == nil || held.link.Open() || !o.crowding.rebuffed) {
+		if held != nil && (held.link == nil || held.link.Open() || !o.crowding.secondFailure) {
 			cost--
 		} else if link := r.links.Find(b.Forwarder.Peer); link != nil && link.Open() && !link.Relayed() {
 			cost -= linkedAdvantage
-		} else if o.crowding.rebuffed && b.Forwarder.Peer != r.node.Peer {
+		} else if o.crowding.secondFailure && b.Forwarder.Peer != r.node.Peer {
 			continue
 		} else if b.Forwarder.Peer != r.node.Peer && !r.links.Direct(b.Forwarder) {
 			cost += linkedAdvantage
@@ -306,7 +306,7 @@ func (r *Replicator) membershipIn(now seam.Time, b *forward.Bundle, nonce uint64
 		if b.Wanted++; b.Forwarder.Peer != r.node.Peer {
 			l.link = r.links.To(b.Forwarder)
 			l.link.Keep()
-			l.link.Insist()
+			l.link.MarkVital()
 		}
 		r.memberships = append(r.memberships, l)
 	}

@@ -112,7 +112,7 @@ func (r *Replicator) send(now seam.Time, m *Message, theirs *contact.Contact, ac
 	}
 	if r.sendChanges(now); m.Reliable {
 		m.after, m.position = r.dependencies(now, nil), r.log.Append()
-		m.follows = r.pursuits[m.Entity].before(m)
+		m.follows = r.entityQueues[m.Entity].before(m)
 	}
 	if r.mailboxes.Set(m.To, box); direct {
 		box.dispatch(now, link, m)

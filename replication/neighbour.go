@@ -21,9 +21,9 @@ const missedHeartbeat = 3 * time.Second
 type neighbour struct {
 	contact *contact.Contact
 	// Nil while there is no need of one, or between attempts.
-	link           *transport.Link
-	redialAt       seam.Time
-	inLine, tended bool
+	link            *transport.Link
+	redialAt        seam.Time
+	inLine, watched bool
 	// How far away it was when last introduced, and where, and whether a bundle has shown an entity of its there.
 	distance float64
 	bounds   interest.Bounds
@@ -35,8 +35,8 @@ type neighbour struct {
 	introduced map[uint64]int
 	unsettled  bool
 	// Its place in the schedule, and during a review how long it can go without the next.
-	place int
-	calm  time.Duration
+	place    int
+	reviewIn time.Duration
 	// When the node first heard of it, and whether that was as a newcomer.
 	metAt    seam.Time
 	newcomer bool
@@ -156,17 +156,17 @@ func (r *Replicator) unsettle(n *neighbour) {
 
 // review brings all that is sent to a neighbour up to date, and all that is listed of it. The originals have been located.
 func (r *Replicator) review(now seam.Time, n *neighbour) {
-	n.excused, n.calm = r.excuses(now, n), neighbourCalm
+	n.excused, n.reviewIn = r.excuses(now, n), idleReviewEvery
 	if r.connect(now, n); n.link != nil {
 		r.reviewLink(now, n)
 	} else if len(n.introduced)+len(n.sought.by) > 0 && !n.left && (!n.excused || !n.shown) {
-		n.calm = min(max(n.redialAt.Sub(now), 0), watchfulCalm)
+		n.reviewIn = min(max(n.redialAt.Sub(now), 0), activeReviewEvery)
 	}
 	if len(n.introduced)+len(n.sought.by)+len(n.sends)+len(n.replicas) == 0 {
 		r.neighbours.Delete(n.contact.Peer)
 		r.schedule.remove(n)
 	} else {
-		r.schedule.set(n.place, now.Add(n.calm))
+		r.schedule.set(n.place, now.Add(n.reviewIn))
 	}
 }
 
@@ -174,16 +174,16 @@ func (r *Replicator) reviewLink(now seam.Time, n *neighbour) {
 	n.locateReplicas(now)
 	silence := now.Sub(n.link.HeardAt())
 	if silence < haltAfter {
-		n.calm = min(n.calm, haltAfter-silence)
+		n.reviewIn = min(n.reviewIn, haltAfter-silence)
 	}
 	for _, t := range n.replicas {
 		if silence >= haltAfter && !t.stub {
-			r.trouble(t)
+			r.markRecovering(t)
 		}
 		t.pace = paceFactor * t.TopSpeed()
 		r.relist(now, t)
-		if n.calm = r.listingCalm(t, r.pace+t.pace, n.calm); t.routes != nil {
-			n.calm = min(n.calm, watchfulCalm)
+		if n.reviewIn = r.listingStableFor(t, r.pace+t.pace, n.reviewIn); t.routes != nil {
+			n.reviewIn = min(n.reviewIn, activeReviewEvery)
 		}
 	}
 	n.behind, n.needed = false, r.needs(now, n)
@@ -191,12 +191,12 @@ func (r *Replicator) reviewLink(now seam.Time, n *neighbour) {
 		n.reviewSend(now, o)
 	}
 	r.sendPrune(now, n)
-	if tended := len(n.sends)+len(n.replicas) > 0; tended != n.tended {
-		n.tended = tended
-		n.link.Tend(tended)
+	if watched := len(n.sends)+len(n.replicas) > 0; watched != n.watched {
+		n.watched = watched
+		n.link.Watch(watched)
 	}
 	if n.behind {
-		n.calm = 0
+		n.reviewIn = 0
 		return
 	}
 	if n.syncOwed != 0 {
@@ -236,10 +236,10 @@ func (r *Replicator) lose(now seam.Time, n *neighbour, why transport.Ending) {
 		case t.chain.Lent:
 			t.orphan(now, heardAt, heardAt.Add(deadAfter+lenderTime))
 		case n.link.Dropped() && !t.chain.Lasting:
-			t.orphan(now, now.Add(relinkTime-longestReprieve), now.Add(relinkTime))
+			t.orphan(now, now.Add(relinkTime-longestGrace), now.Add(relinkTime))
 		default:
 			t.orphan(now, heardAt, heardAt.Add(deadAfter))
-			t.bequest().open()
+			t.failover().arm()
 		}
 		r.dropDirect(t)
 		r.settle(now, t, view.OwnerLost)
@@ -250,6 +250,6 @@ func (r *Replicator) lose(now seam.Time, n *neighbour, why transport.Ending) {
 		}
 	}
 	n.link, n.unconfirmed, n.valued, n.resumes, n.syncAsked, n.syncOwed = nil, nil, nil, nil, n.syncAnswered, 0
-	n.prune, n.told, n.answers, n.offered, n.tended = prune{}, prune{}, nil, false, false
+	n.prune, n.told, n.answers, n.offered, n.watched = prune{}, prune{}, nil, false, false
 	r.schedule.wake(n)
 }

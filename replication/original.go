@@ -80,7 +80,7 @@ type Original struct {
 
 	sends []*sendState
 	// Nil unless it has come to followers of static entities.
-	ushering *ushering
+	earlySend *earlySend
 	// The bundles that it is in, oldest first.
 	publications                        []*publication
 	crowding                            crowding
@@ -205,7 +205,7 @@ func (o *Original) Teleport(now seam.Time, scene string, pose motion.Pose) {
 		o.stream.Seal()
 	}
 	o.owner.placed(o)
-	o.presence.Scene, o.presence.ArrivedAt, o.subscription, o.readiness, o.ushering = scene, now, 0, readiness{}, nil
+	o.presence.Scene, o.presence.ArrivedAt, o.subscription, o.readiness, o.earlySend = scene, now, 0, readiness{}, nil
 	o.history.Reset(pose, now)
 	o.reckoning.teleports++
 	o.reanchor(now)

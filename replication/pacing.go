@@ -27,20 +27,20 @@ const (
 	stubTolerances    = 6400
 )
 
-// A standing is what ranks a send state's pose when upstream is short.
-type standing struct {
+// A ranking is what orders a send state's pose when upstream is short.
+type ranking struct {
 	// To the neighbour's nearest watcher. It is infinite for a stub.
 	distance     float64
 	waitingSince seam.Time
 }
 
 func (f *sendState) urgency(now seam.Time) float64 {
-	o, distance := f.original, f.standing.distance
+	o, distance := f.original, f.ranking.distance
 	tolerance := o.reckoning.anchor.Tolerance
 	if math.IsInf(distance, 1) {
 		distance = max(stubTolerances*tolerance, 2*o.presence.Interest)
 	}
-	return priority.Urgency(now.Sub(f.standing.waitingSince), max(distance, nearestTolerances*tolerance), o.Weight)
+	return priority.Urgency(now.Sub(f.ranking.waitingSince), max(distance, nearestTolerances*tolerance), o.Weight)
 }
 
 // queuePose puts the send state in line if its neighbour has not been sent the band's keyframe. Which pose
@@ -62,7 +62,7 @@ func (f *sendState) queuePose(now seam.Time) {
 	}
 	if n.dueAt = min(n.dueAt, max(due, now)); !f.queued {
 		f.queued, n.queued = true, append(n.queued, f)
-		f.standing.waitingSince = max(f.sentAt, now.Add(-longestRest))
+		f.ranking.waitingSince = max(f.sentAt, now.Add(-longestRest))
 	}
 }
 

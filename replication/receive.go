@@ -96,7 +96,7 @@ func (r *Replicator) applyUpdate(now seam.Time, link *transport.Link, update *pr
 		return nil
 	case err == nil && (!t.stub || t.routes != nil && batch.GetEnd().GetReason() == proto.End_REASON_DESPAWNED):
 		if why = r.ended(now, t, batch, from.at, now.Add(forward.OrphanTime)); batch.GetEnd().GetReason() == proto.End_REASON_GIVEN && t.Listed() {
-			t.bequest().open() // The new owner may die before anyone has heard from it.
+			t.failover().arm() // The new owner may die before anyone has heard from it.
 		}
 	}
 	r.dropDirect(t)
@@ -111,9 +111,9 @@ func onlyPosted(batch *proto.Batch) bool {
 // attach gives a stream its route from its owner, in place of any other use of the handle. It returns nil if there is no room.
 func (r *Replicator) attach(now seam.Time, link *transport.Link, handle uint32, id ident.EntityID) *replica {
 	n := r.neighbour(now, link.Contact())
-	n.link, n.tended = link, true
+	n.link, n.watched = link, true
 	r.schedule.wake(n)
-	link.Tend(true)
+	link.Watch(true)
 	if t := n.byHandle[handle]; t != nil && t.id() == id {
 		return t
 	}
@@ -131,7 +131,7 @@ func (r *Replicator) attach(now seam.Time, link *transport.Link, handle uint32, 
 		t.neighbour, t.handle, t.index, t.stub, t.contact = n, handle, len(n.replicas), true, contact.Share(link.Contact().Signed)
 		n.byHandle[handle], n.replicas = t, append(n.replicas, t)
 		if x := t.extras; x != nil {
-			x.posesAsked, x.bequest.opened = false, false
+			x.posesAsked, x.failover.armed = false, false
 		}
 	}
 	return t
@@ -174,7 +174,7 @@ func (r *Replicator) apply(now seam.Time, t *replica, batch *proto.Batch, from o
 		r.listAsOf(now, t, log.Before(from.at, anchor.GetAgeMs()))
 	}
 	if t.routes != nil {
-		r.remark(now, t)
+		r.updateMark(now, t)
 	}
 	return nil
 }
@@ -204,9 +204,9 @@ func (r *Replicator) applyState(now seam.Time, t *replica, batch *proto.Batch, d
 		t.extra().private, changed = private, true
 	}
 	if will := batch.GetWill(); will != nil {
-		t.extra().bequest.take(will, r.node.Peer)
+		t.extra().failover.take(will, r.node.Peer)
 	}
-	if b := t.bequest(); b != nil && b.rank == 0 && (changed || batch.GetWill() != nil) {
+	if b := t.failover(); b != nil && b.rank == 0 && (changed || batch.GetWill() != nil) {
 		r.named(next.Properties, r.contactOf(t))
 	}
 	if t.chain != chain && chain != uncertified {

@@ -32,7 +32,7 @@ const (
 	bundlePatience = 1500 * time.Millisecond
 	stallPatience  = 3500 * time.Millisecond
 	// A replica that nothing is heard of goes after this, whoever is to blame. It is within the promised 8 s.
-	longestReprieve = 7400 * time.Millisecond
+	longestGrace = 7400 * time.Millisecond
 	// In a large crowd, an owner is not asked until its replica has only this long left.
 	lastResort    = 1800 * time.Millisecond
 	resumeEvery   = 500 * time.Millisecond
@@ -43,8 +43,8 @@ const (
 
 // recovery is how a replica stands whose routes have failed it.
 type recovery struct {
-	// It is in the node's list of the troubled.
-	troubled bool
+	// It is in the node's list of those that are recovering.
+	recovering bool
 	// An answer to a Resume is being applied, which stands for a route.
 	answering bool
 	// It has been in a crowd, so a bundle may bring news of it.
@@ -85,21 +85,21 @@ func (t *replica) timeLeft(now seam.Time) time.Duration {
 	return max(t.expiresAt, t.forwardedUntil()).Sub(now)
 }
 
-// trouble has a replica looked at in each tick, until all is well with it or it is gone.
-func (r *Replicator) trouble(t *replica) {
-	if !t.troubled {
-		t.troubled, r.troubled = true, append(r.troubled, t)
+// markRecovering has a replica looked at in each tick, until all is well with it or it is gone.
+func (r *Replicator) markRecovering(t *replica) {
+	if !t.recovering {
+		t.recovering, r.recovering = true, append(r.recovering, t)
 	}
 }
 
-// tendTroubled follows locateOriginals.
-func (r *Replicator) tendTroubled(now seam.Time) {
-	for _, t := range slices.Clone(r.troubled) {
+// tendRecovering follows locateOriginals.
+func (r *Replicator) tendRecovering(now seam.Time) {
+	for _, t := range slices.Clone(r.recovering) {
 		if r.replicas[t.stream] != t || !r.recover(now, t) {
-			t.troubled, t.lackingSince, t.asks, t.stranded, t.unanswered = false, 0, 0, false, false
+			t.recovering, t.lackingSince, t.asks, t.stranded, t.unanswered = false, 0, 0, false, false
 		}
 	}
-	r.troubled = slices.DeleteFunc(r.troubled, func(t *replica) bool { return !t.troubled })
+	r.recovering = slices.DeleteFunc(r.recovering, func(t *replica) bool { return !t.recovering })
 }
 
 // recover stops a replica that is not heard of, asks for what it lacks, and ends it once its owner has been silent for too
@@ -110,14 +110,14 @@ func (r *Replicator) recover(now seam.Time, t *replica) bool {
 		r.schedule.wake(t.neighbour)
 	}
 	if t.Listed() && t.heir == nil {
-		t.orphan(now, 0, min(r.reprieve(now, t), t.lastHeard().Add(longestReprieve)))
+		t.orphan(now, 0, min(r.graceUntil(now, t), t.lastHeard().Add(longestGrace)))
 	} else if t.Listed() && silence < holdTime {
 		// While both sides of a hand-over are alive, so is the entity, however slow they are.
 		t.orphan(now, 0, min(r.heardOf(now, t.id().Creator, t.id().Incarnation), r.heardOf(now, t.heir.Peer, t.heir.Incarnation)).Add(forward.OrphanTime))
 	}
 	t.Locate(now)
 	r.relist(now, t)
-	r.settle(now, t, t.bequest().reason())
+	r.settle(now, t, t.failover().reason())
 	// The operator takes a borrowed entity back if its owner is dead.
 	if t.state == orphaned && t.chain.Lent && silence >= haltAfter {
 		r.seekNextOwner(now, t, t.Entity().Creator)
@@ -148,8 +148,8 @@ func (r *Replicator) seekNextOwner(now seam.Time, t *replica, peer ident.PeerID)
 	}
 }
 
-// reprieve is how long a replica stays though no route vouches for it, because the fault may not be its owner's.
-func (r *Replicator) reprieve(now seam.Time, t *replica) seam.Time {
+// graceUntil is until when a replica stays though no route vouches for it, because the fault may not be its owner's.
+func (r *Replicator) graceUntil(now seam.Time, t *replica) seam.Time {
 	if alive := r.heardOf(now, t.id().Creator, t.id().Incarnation); t.asks > 0 && alive != 0 {
 		return alive.Add(forward.OrphanTime) // Its answer is on the way, however slow.
 	}

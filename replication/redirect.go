@@ -16,8 +16,8 @@ import (
 // A reliable message to an entity follows it when it changes hands. A former owner answers with the next, and an heir
 // holds on to the message until the entity has come.
 
-// A pursuit is the node's reliable messages to one entity that are under way, and the later ones that must not overtake them.
-type pursuit struct {
+// An entityQueue is the node's reliable messages to one entity that are under way, and the later ones that must not overtake them.
+type entityQueue struct {
 	sent, held []*Message
 	heldBytes  int
 	// Those that a former owner has turned away. They go to its heir once it has answered all.
@@ -25,8 +25,8 @@ type pursuit struct {
 	heir    *contact.Contact
 }
 
-// before returns the position of the message that is under way ahead of one, or zero. The pursuit may be nil.
-func (p *pursuit) before(m *Message) uint64 {
+// before returns the position of the message that is under way ahead of one, or zero. The queue may be nil.
+func (p *entityQueue) before(m *Message) uint64 {
 	if p == nil {
 		return 0
 	}
@@ -49,12 +49,12 @@ type arrival struct {
 }
 
 // clearFor reports whether a message to a peer would arrive after all that are under way.
-func (p *pursuit) clearFor(peer ident.PeerID) bool {
+func (p *entityQueue) clearFor(peer ident.PeerID) bool {
 	return !slices.ContainsFunc(p.sent, func(m *Message) bool { return m.To != peer })
 }
 
 func (r *Replicator) sendToEntity(now seam.Time, m *Message) error {
-	p := cmp.Or(r.pursuits[m.Entity], &pursuit{})
+	p := cmp.Or(r.entityQueues[m.Entity], &entityQueue{})
 	if len(p.held)+len(p.refused) > 0 || !p.clearFor(m.To) {
 		if p.heldBytes >= limits.Backlog {
 			return errBehind(m.To)
@@ -62,7 +62,7 @@ func (r *Replicator) sendToEntity(now seam.Time, m *Message) error {
 		p.held, p.heldBytes = append(p.held, m), p.heldBytes+len(m.Data)+messageOverhead
 		return nil
 	}
-	r.pursuits[m.Entity], p.sent = p, append(p.sent, m)
+	r.entityQueues[m.Entity], p.sent = p, append(p.sent, m)
 	err := r.send(now, m, nil, false)
 	if err != nil {
 		r.arrived(now, m)
@@ -72,7 +72,7 @@ func (r *Replicator) sendToEntity(now seam.Time, m *Message) error {
 
 // arrived follows the end of a message's way, and lets those go that waited for it.
 func (r *Replicator) arrived(now seam.Time, m *Message) {
-	p := r.pursuits[m.Entity]
+	p := r.entityQueues[m.Entity]
 	if p == nil {
 		return
 	}
@@ -89,7 +89,7 @@ func (r *Replicator) arrived(now seam.Time, m *Message) {
 		r.resend(now, next, r.OwnerOf(m.Entity), nil)
 	}
 	if len(p.sent)+len(p.held)+len(p.refused) == 0 {
-		delete(r.pursuits, m.Entity)
+		delete(r.entityQueues, m.Entity)
 	}
 }
 
@@ -165,8 +165,8 @@ func (r *Replicator) follow(now seam.Time, m *Message, receipt *proto.Receipt) {
 	switch heir, ok := r.node.Contacts.Open(receipt.GetHeir()); {
 	case receipt.GetAccepted():
 		r.arrived(now, m)
-	case ok && m.redirects < limits.Redirects && r.pursuits[m.Entity] != nil:
-		p := r.pursuits[m.Entity]
+	case ok && m.redirects < limits.Redirects && r.entityQueues[m.Entity] != nil:
+		p := r.entityQueues[m.Entity]
 		m.redirects, p.refused, p.heir = m.redirects+1, append(p.refused, m), heir
 		r.arrived(now, m)
 	default:

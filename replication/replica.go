@@ -29,7 +29,7 @@ type replica struct {
 	handle    uint32
 	neighbour *neighbour
 	index     int
-	// The speed that its neighbour's place in the agenda allows for.
+	// The speed that its neighbour's deadline allows for.
 	pace float64
 	// The original that saw it last, and probably still does.
 	watcher *Original
@@ -52,8 +52,8 @@ type replica struct {
 
 // extras is what few replicas have.
 type extras struct {
-	private property.Privates
-	bequest bequest
+	private  property.Privates
+	failover failover
 	// It is in the node's list of riders, and its owner has been asked for its poses.
 	riding, posesAsked bool
 }
@@ -144,7 +144,7 @@ func (r *Replicator) posed(now seam.Time, t *replica, expected geom.Vec) {
 	t.Locate(now)
 	if t.routes != nil {
 		r.relist(now, t)
-		r.remark(now, t)
+		r.updateMark(now, t)
 	}
 	if t.neighbour != nil && (t.TopSpeed() > t.pace || !t.Presence.Position.Near(expected, t.slack())) {
 		r.schedule.wake(t.neighbour)
@@ -169,7 +169,7 @@ func (r *Replicator) settle(now seam.Time, t *replica, why view.Reason) {
 	case t.state >= ending:
 	case t.comesDirectly() || t.answering || now < t.forwardedUntil():
 		t.state = following
-	case (t.Listed() || t.bequest().due()) && now < t.expiresAt && (t.state == orphaned || why != view.OutOfRange || r.wellWithinSight(now, t)):
+	case (t.Listed() || t.failover().due()) && now < t.expiresAt && (t.state == orphaned || why != view.OutOfRange || r.wellWithinSight(now, t)):
 		t.state = orphaned
 	default:
 		t.state = dormant
@@ -184,7 +184,7 @@ func (r *Replicator) settle(now seam.Time, t *replica, why view.Reason) {
 	}
 	switch {
 	case t.state == orphaned || t.awaitsEvents():
-		r.trouble(t)
+		r.markRecovering(t)
 	case t.neighbour == nil && t.routes == nil && t.state != ending && !t.answering && r.replicas[t.stream] == t:
 		delete(r.replicas, t.stream)
 		r.account(t.id().Creator, holdings{-1, -int32(t.cursor.Properties.Footprint() + t.private().Footprint())})

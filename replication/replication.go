@@ -74,7 +74,7 @@ type owned struct {
 	changing, relistDue bool
 	// Those with a new pose to send, and with new state.
 	moved, changed []*Original
-	// Their speed that the agendas allow for, when that was set, and when they were last located.
+	// Their speed that the deadlines allow for, when that was set, and when they were last located.
 	pace               float64
 	pacedAt, locatedAt seam.Time
 }
@@ -98,14 +98,14 @@ type neighbourhood struct {
 
 // followed is other peers' entities.
 type followed struct {
-	view             *view.View
-	replicas         map[unique.Handle[ident.EntityID]]*replica
-	holdings         map[unique.Handle[ident.PeerID]]holdings
-	allPropertyBytes int
-	troubled, riders []*replica
-	departed         departed
-	successions      ordered.Map[ident.EntityID, *succession]
-	sweptAt          seam.Time
+	view               *view.View
+	replicas           map[unique.Handle[ident.EntityID]]*replica
+	holdings           map[unique.Handle[ident.PeerID]]holdings
+	allPropertyBytes   int
+	recovering, riders []*replica
+	departed           departed
+	successions        ordered.Map[ident.EntityID, *succession]
+	sweptAt            seam.Time
 	// Those who have lately sent a record, and those of them that have any waiting.
 	senders ordered.Map[ident.EntityID, *sender]
 	holding []*sender
@@ -133,8 +133,8 @@ type crowd struct {
 
 // mail is direct messages.
 type mail struct {
-	mailboxes ordered.Map[ident.PeerID, *mailbox]
-	pursuits  map[ident.EntityID]*pursuit
+	mailboxes    ordered.Map[ident.PeerID, *mailbox]
+	entityQueues map[ident.EntityID]*entityQueue
 	// Those that have come ahead of their entities.
 	parked      []*arrival
 	parkedBytes int
@@ -169,7 +169,7 @@ func New(node *self.Node, links *transport.Links, directory *overlay.Directory, 
 		neighbourhood: neighbourhood{lastHandles: map[*transport.Link]uint32{}},
 		followed:      followed{view: view.New(config.Guard), replicas: map[unique.Handle[ident.EntityID]]*replica{}, holdings: map[unique.Handle[ident.PeerID]]holdings{}},
 		crowd:         crowd{mostNeighbours: config.Neighbours, throttle: 1},
-		mail:          mail{pursuits: map[ident.EntityID]*pursuit{}, secrets: map[ident.PeerID][]byte{}},
+		mail:          mail{entityQueues: map[ident.EntityID]*entityQueue{}, secrets: map[ident.PeerID][]byte{}},
 	}
 	r.bundles = forward.New(node, links, budget, audience{r}, config.Willing)
 	return r
@@ -202,9 +202,9 @@ func (r *Replicator) Tick(now seam.Time) {
 	r.bundles.Tick(now)
 	r.checkForwarded(now)
 	if r.scanNeighbours(now); r.scan.at != now {
-		r.tendTroubled(now)
+		r.tendRecovering(now)
 	}
-	r.tendBequests(now)
+	r.tendFailovers(now)
 	r.tendMemberships(now)
 	r.Unpark(now)
 	if now.Sub(r.sweptAt) >= time.Second {
@@ -289,7 +289,7 @@ func (r *Replicator) Described(now seam.Time, link *transport.Link) {
 		n.contact, n.failures, n.redialAt, n.left = link.Contact(), 0, 0, false
 		r.unsettle(n)
 	}
-	for _, t := range r.troubled {
+	for _, t := range r.recovering {
 		if t.id().Creator == link.Peer() && t.id().Incarnation != link.Contact().Incarnation && t.heir == nil && t.chain != nil && t.chain.Generation == 0 {
 			if !t.abandon(now) {
 				t.expiresAt = 0 // Its owner has restarted.

@@ -70,7 +70,7 @@ func (s *route) Within(now seam.Time, centre geom.Vec, distance float64, lead ti
 
 func (s *route) Doubt() {
 	if s.replica != nil {
-		s.owner.trouble(s.replica)
+		s.owner.markRecovering(s.replica)
 	}
 }
 
@@ -106,7 +106,7 @@ func (t *replica) heardDirectly(now seam.Time) bool {
 func (t *replica) resumeRoutes(now seam.Time) {
 	for s := t.routes; s != nil; s = s.next {
 		if s.passed && !t.heardDirectly(now) {
-			s.bundle.Repose(now, s.slot)
+			s.bundle.ReplayPose(now, s.slot)
 		}
 	}
 }
@@ -129,15 +129,15 @@ func (t *replica) bundled(now seam.Time) bool {
 	return false
 }
 
-// Banish takes a banned peer's entities from the game, whichever way they come.
-func (r *Replicator) Banish(now seam.Time, peer ident.PeerID) {
+// DropPeer takes a banned peer's entities from the game, whichever way they come.
+func (r *Replicator) DropPeer(now seam.Time, peer ident.PeerID) {
 	for i := 0; r.forwarded.holds(peer) && i < len(r.forwarded.marks); i++ {
 		if t := r.forwarded.marks[i].replica; t.Owner() == peer {
 			t.routes.leave(now, view.OwnerLost)
 			i--
 		}
 	}
-	for _, t := range r.troubled {
+	for _, t := range r.recovering {
 		if t.Owner() == peer {
 			t.expiresAt = 0
 		}

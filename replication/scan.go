@@ -57,10 +57,10 @@ type candidate struct {
 	distance float64
 }
 
-// A headcount is an entity's neighbours in bundles.
-type headcount struct {
+// A bundledCount is an entity's neighbours in bundles.
+type bundledCount struct {
 	// All of them, those that see at least half as far as it does, and those of these within half their range.
-	all, fellows, close int
+	all, peers, close int
 	// Those that see it, and are leaves.
 	leaves int
 	// The mean interest of those that see it.
@@ -108,7 +108,7 @@ func (r *Replicator) scanNeighbours(now seam.Time) {
 		}
 	}
 	r.shedLoad(now)
-	r.tendTroubled(now) // It seeks too.
+	r.tendRecovering(now) // It seeks too.
 	if now.Sub(c.sizedAt) >= steadyTime {
 		c.growing, c.size, c.sizedAt = float64(len(r.forwarded.marks)) > steadyGrowth*float64(c.size), len(r.forwarded.marks), now
 		r.reviewThrottle(now)
@@ -129,7 +129,7 @@ func (r *Replicator) scanNeighbours(now seam.Time) {
 }
 
 // countAround also gathers the entity's watchers, if it has to call them, and its nearest.
-func (r *Replicator) countAround(now seam.Time, o *Original) (count headcount) {
+func (r *Replicator) countAround(now seam.Time, o *Original) (count bundledCount) {
 	c, p := &r.scan, &o.presence
 	c.watchers = empty(c.watchers)
 	calls, watchers, kept := !o.presence.Crowded, 0, int(keptNearest*float64(r.nearCount()))
@@ -146,7 +146,7 @@ func (r *Replicator) countAround(now seam.Time, o *Original) (count headcount) {
 			continue
 		}
 		if count.all++; 2*float64(m.interest) >= p.Interest {
-			if count.fellows++; 2*distance <= max(theirs, ours) {
+			if count.peers++; 2*distance <= max(theirs, ours) {
 				count.close++
 			}
 		}

@@ -47,7 +47,7 @@ type sendState struct {
 	lacksParent bool
 	// It is in its neighbour's list of those with a pose to send, with an unconfirmed one, and with changed properties.
 	queued, awaited, stale bool
-	standing               standing
+	ranking                ranking
 }
 
 // reviewSend starts, changes or ends the sending of an original, and brings it up to date.
@@ -75,7 +75,7 @@ func (n *neighbour) reviewSend(now seam.Time, o *Original) {
 	if f.wanted = needs; f.sent != needs || o.reckoning.bands[band].serial >= f.keyframe {
 		f.band = band
 	}
-	f.standing.distance = nearest
+	f.ranking.distance = nearest
 	f.catchUp(now)
 	f.queuePose(now)
 }

@@ -55,11 +55,11 @@ func approach(a, b *interest.Presence) (distance, closing float64) {
 }
 
 // levelFor works out what a neighbour needs of an original, given what it has, and how near its
-// nearest watcher is. It shortens the neighbour's calm to when it could need more.
+// nearest watcher is. It brings the neighbour's next review forward to when it could need more.
 func (n *neighbour) levelFor(now seam.Time, o *Original, has level) (needs level, nearest float64) {
 	nearest = math.Inf(1)
 	favoured := o.favours(n.contact.Peer)
-	if favoured && slices.Contains(n.sought.by, o) || o.ushers(now, n) {
+	if favoured && slices.Contains(n.sought.by, o) || o.sendsEarlyTo(now, n) {
 		return full, n.distance
 	}
 	// One that has the entity from a bundle needs its stub only to work out what to send in return.
@@ -87,7 +87,7 @@ func (n *neighbour) levelFor(now seam.Time, o *Original, has level) (needs level
 				needs = max(needs, stub)
 			}
 			if needs != full {
-				n.calm = min(n.calm, calmFor(least-startFull.at(reach, fastest), fastest, neighbourCalm))
+				n.reviewIn = min(n.reviewIn, timeToClose(least-startFull.at(reach, fastest), fastest, idleReviewEvery))
 			}
 		}
 		if reach, sees := rangeOf(&o.presence, &t.Presence); sees {
@@ -95,7 +95,7 @@ func (n *neighbour) levelFor(now seam.Time, o *Original, has level) (needs level
 				needs = max(needs, stub)
 			}
 			if needs == nothing {
-				n.calm = min(n.calm, calmFor(least-startStub.at(reach, fastest), fastest, neighbourCalm))
+				n.reviewIn = min(n.reviewIn, timeToClose(least-startStub.at(reach, fastest), fastest, idleReviewEvery))
 			}
 		}
 	}
@@ -127,9 +127,9 @@ func (r *Replicator) relist(now seam.Time, t *replica) {
 	}
 }
 
-// listingCalm is how long a replica's listing cannot change, if it and the node's entities close or part no faster than
+// listingStableFor is how long a replica's listing cannot change, if it and the node's entities close or part no faster than
 // some speed.
-func (r *Replicator) listingCalm(t *replica, speed float64, longest time.Duration) time.Duration {
+func (r *Replicator) listingStableFor(t *replica, speed float64, longest time.Duration) time.Duration {
 	p, gap := &t.Presence, math.Inf(1)
 	switch o := t.watcher; {
 	case t.Listed() && o != nil:
@@ -142,7 +142,7 @@ func (r *Replicator) listingCalm(t *replica, speed float64, longest time.Duratio
 			}
 		}
 	}
-	return calmFor(gap, speed, longest)
+	return timeToClose(gap, speed, longest)
 }
 
 // AtOnce makes many changes to the node's entities, and only then works out what those see.
@@ -168,7 +168,7 @@ func (r *Replicator) relistAll(now seam.Time) {
 	}
 	r.wakeAll()
 	r.checkForwarded(now)
-	for _, t := range r.troubled {
+	for _, t := range r.recovering {
 		t.Locate(now)
 		r.relist(now, t)
 	}

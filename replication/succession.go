@@ -159,7 +159,7 @@ func (r *Replicator) noteHeir(now seam.Time, t *replica, signed []byte) {
 	heir, ok := r.node.Contacts.Open(signed)
 	if t.heir = heir; ok && r.presentReplica(t.Entity()) == t {
 		r.noteSuccession(now, &succession{chain: t.proof(), stream: t.id(), owner: heir.Peer, replica: t})
-		r.trouble(t)
+		r.markRecovering(t)
 		if !t.Presence.Crowded || t.comesDirectly() {
 			r.resume(now, t)
 		}

@@ -62,7 +62,7 @@ func (o *Original) reviewWill(now seam.Time) {
 	w.heirs = slices.DeleteFunc(w.heirs, func(h heir) bool {
 		return now >= h.calledUntil && !slices.ContainsFunc(fit, func(f *sendState) bool { return f.neighbour.contact.Peer == h.peer })
 	})
-	slices.SortStableFunc(fit, func(a, b *sendState) int { return cmp.Compare(a.standing.distance, b.standing.distance) })
+	slices.SortStableFunc(fit, func(a, b *sendState) int { return cmp.Compare(a.ranking.distance, b.ranking.distance) })
 	for _, f := range fit {
 		w.add(heir{peer: f.neighbour.contact.Peer}, limits.Heirs+limits.Audience*len(o.private.For(f.neighbour.contact.Peer)))
 	}

@@ -61,8 +61,8 @@ func TestAnyResponseToAnInvitedDialEndsCleanly(t *testing.T) {
 func TestAThirdPeerCannotMoveALinkThatWorks(t *testing.T) {
 	w, a, b := linked(t)
 	third := w.join(testwire.Node(7, 0))
-	a.to(b).Tend(true)
-	a.to(third).Tend(true)
+	a.to(b).Watch(true)
+	a.to(third).Watch(true)
 	w.Advance(4 * time.Second)
 	w.sent = nil
 	third.to(a).PostMessage(seam.Links, invite(b.Node.Peer, third.addr()))
@@ -75,7 +75,7 @@ func TestAThirdPeerCannotMoveALinkThatWorks(t *testing.T) {
 func TestAThirdPeerCannotEndAnothersDialWithAMismatch(t *testing.T) {
 	w, a, b := pair(1)
 	third, other := w.join(testwire.Node(7, 0)), identityOf(2, proto.Version+1)
-	a.to(third).Tend(true)
+	a.to(third).Watch(true)
 	w.Advance(time.Second)
 	third.Links = tap{third.Links, func(in *seam.Received) {
 		if in.Data[0] == byte(session.Initiation) {
@@ -125,7 +125,7 @@ func TestAResponseProvesOnlyThePathThatWasDialled(t *testing.T) {
 func TestOnePeerCannotKeepARelayFullByAsking(t *testing.T) {
 	w, a, relay := linked(t)
 	other := w.join(testwire.Node(7, 0))
-	other.to(relay).Tend(true)
+	other.to(relay).Watch(true)
 	relay.links.Lend(relay.Now(), 100_000)
 	for range 300 {
 		for range 2 {
@@ -166,7 +166,7 @@ func TestLinksOutlastAnyOrderOfEvents(t *testing.T) {
 				func() {
 					post(&proto.Message{Body: &proto.Message_RouteRequest{RouteRequest: &proto.RouteRequest{Peer: z.Node.Peer[:], Contact: z.Node.Contact.Signed}}})
 				},
-				func() { p.to(q).Tend(r.IntN(2) == 0) },
+				func() { p.to(q).Watch(r.IntN(2) == 0) },
 				func() { w.apart[[2]*testwire.Host{p.Host, q.Host}] = r.IntN(3) == 0 },
 				func() { p.Crashed, peers[i] = true, w.join(testwire.Node(1+i, 1+step)) },
 				func() { p.links.Readdress(p.Now(), func(netip.AddrPort) bool { return r.IntN(2) == 0 }) },

@@ -60,8 +60,8 @@ type Link struct {
 	inLine  uint8
 	classes [reliable.Nothing]seam.Class
 
-	tended, counted, busy bool
-	keepers               int
+	watched, counted, busy bool
+	keepers                int
 	// What it adds to the node's Count.
 	talliedOpen, talliedPlain uint8
 	// The node's status has changed while it was out of use.
@@ -148,13 +148,13 @@ func (l *Link) RoundTrip() time.Duration {
 // Timed reports whether RoundTrip is more than what the handshake took.
 func (l *Link) Timed() bool { return l.wire.LeastRoundTrip() > 0 }
 
-// Tend keeps the link open and watched while on: if the peer falls silent, the link ends.
-func (l *Link) Tend(on bool) {
-	l.tended = on
+// Watch keeps the link open while on, and listens for its peer: if the peer falls silent, the link ends.
+func (l *Link) Watch(on bool) {
+	l.watched = on
 	l.recount()
 }
 
-// Keep is Tend for users that share the link: it lasts until each has called Release.
+// Keep is Watch for users that share the link: it lasts until each has called Release.
 func (l *Link) Keep() {
 	l.keepers++
 	l.recount()
@@ -166,13 +166,13 @@ func (l *Link) Release() {
 	l.recount()
 }
 
-// Kept reports whether the link is tended or kept, so that one more use of it takes no room.
-func (l *Link) Kept() bool { return l.tended || l.keepers > 0 || l.relayedLinks > 0 }
+// Kept reports whether the link is watched or kept, so that one more use of it takes no room.
+func (l *Link) Kept() bool { return l.watched || l.keepers > 0 || l.relayedLinks > 0 }
 
-// Insist has even a relay that is full give the link a route, since it spares the node many others.
-func (l *Link) Insist() { l.vital = true }
+// MarkVital has even a relay that is full give the link a route, since it spares the node many others.
+func (l *Link) MarkVital() { l.vital = true }
 
-// Check tends the link until the peer is next heard.
+// Check watches the link until the peer is next heard.
 func (l *Link) Check() {
 	if !l.wire.Checking() {
 		l.wire.Check()

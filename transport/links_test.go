@@ -50,7 +50,7 @@ func TestANewLinkCostsAtMost800Bytes(t *testing.T) {
 		// The links with the relays were there before, and are left to go idle.
 		for _, p := range []*peer{a, b} {
 			for _, link := range p.links.All() {
-				link.Tend(false)
+				link.Watch(false)
 			}
 		}
 		w.Advance(3 * time.Second)
@@ -153,7 +153,7 @@ func TestRestartedPeerRenewsTheLink(t *testing.T) {
 
 func TestLinkOutlastsAShortOutageAndNotItsPeer(t *testing.T) {
 	w, a, b := linked(t)
-	a.to(b).Tend(true)
+	a.to(b).Watch(true)
 	b.Cut = true
 	a.send(b)
 	b.send(a)
@@ -275,7 +275,7 @@ func TestAnObservedAddressIsKnownForAsLongAsAnyLinkThatGaveIt(t *testing.T) {
 	w, a, b := linked(t)
 	kept := a.to(w.join(testwire.Node(3, 0)))
 	for _, on := range []bool{true, false} {
-		kept.Tend(on)
+		kept.Watch(on)
 		if w.Advance(time.Minute); a.links.ObservedAt(func(addr netip.AddrPort) bool { return addr == a.addr() }) != on || a.links.Opened(b.Node.Peer) {
 			t.Errorf("with a link: %v, the observations are %v", on, a.links.observations)
 		}

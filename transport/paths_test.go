@@ -29,7 +29,7 @@ func behindRouters() (w *network, a, b *peer, relays []*peer) {
 	for _, p := range []*peer{a, b} {
 		p.Node.Advertise(contact.Addressing{Addrs: []netip.AddrPort{p.addr(), private}, Reach: contact.Filtered, Relays: named})
 		for _, r := range relays {
-			p.to(r).Tend(true)
+			p.to(r).Watch(true)
 		}
 	}
 	w.Advance(time.Second)
@@ -42,7 +42,7 @@ var private = netip.MustParseAddrPort("10.0.0.5:4700")
 func relayed(t *testing.T) (w *network, a, b, via, spare *peer) {
 	w, a, b, relays := behindRouters()
 	w.apart[[2]*testwire.Host{a.Host, b.Host}] = true
-	a.to(b).Tend(true)
+	a.to(b).Watch(true)
 	a.send(b)
 	w.Advance(2 * time.Second)
 	wantReceived(t, b, 1)

@@ -38,7 +38,7 @@ func (r *Room) readJoinRequest(now seam.Time, link *transport.Link, request uint
 	r.record(now, &proto.LogEntry{Body: &proto.LogEntry_Joined{Joined: link.Contact().Signed}})
 	admission := &proto.Admission{Request: request, Name: r.name, Capacity: uint32(r.capacity), Unlisted: r.unlisted, Mark: r.end().proto(), Term: r.term}
 	for _, m := range r.members {
-		admission.Seats = append(admission.Seats, &proto.Admission_Seat{Number: m.seat, Contact: r.contactOf(m), Said: m.said})
+		admission.Seats = append(admission.Seats, &proto.Admission_Seat{Number: m.slot, Contact: r.contactOf(m), Said: m.said})
 	}
 	if m := r.memberAt(link); m != nil {
 		m.adopt(link)

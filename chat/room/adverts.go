@@ -18,7 +18,7 @@ type advert struct {
 	note *proto.RoomNote
 }
 
-func briefly(peer ident.PeerID) uint64 { return binary.BigEndian.Uint64(peer[:]) }
+func shortName(peer ident.PeerID) uint64 { return binary.BigEndian.Uint64(peer[:]) }
 
 // readAdverts leaves out those that make no sense.
 func readAdverts(postings []overlay.Posting) (adverts []advert) {
@@ -37,7 +37,7 @@ func readAdverts(postings []overlay.Posting) (adverts []advert) {
 func ranked(hosts []advert) []advert {
 	size := func(a advert) uint32 {
 		if slices.ContainsFunc(hosts, func(b advert) bool {
-			return b.note.GetReplaces() == briefly(a.host.Peer) && b.note.GetTerm() > a.note.GetTerm()
+			return b.note.GetReplaces() == shortName(a.host.Peer) && b.note.GetTerm() > a.note.GetTerm()
 		}) {
 			return 0
 		}

@@ -43,7 +43,7 @@ type hostedMember struct {
 
 func (r *Room) hosting() bool { return r.own != nil && r.leader == r.own && !r.claiming() }
 
-func (r *Room) preside(now seam.Time) {
+func (r *Room) runHost(now seam.Time) {
 	r.giveTurns(now)
 	for m := range r.others {
 		if r.dueToGo(now, m) {
@@ -99,9 +99,9 @@ func (r *Room) record(now seam.Time, logEntry *proto.LogEntry) {
 }
 
 func (r *Room) dismiss(now seam.Time, m *member) {
-	logEntry := &proto.LogEntry{Body: &proto.LogEntry_Dropped{Dropped: m.seat}}
+	logEntry := &proto.LogEntry{Body: &proto.LogEntry_Dropped{Dropped: m.slot}}
 	if m.fate == left {
-		logEntry.Body = &proto.LogEntry_Left{Left: m.seat}
+		logEntry.Body = &proto.LogEntry_Left{Left: m.slot}
 	} else if m.link != nil && m.link.Open() {
 		send(m.link, r.stranger()) // Even on a congested link, which is what a laggard has.
 	}
@@ -109,6 +109,6 @@ func (r *Room) dismiss(now seam.Time, m *member) {
 	r.record(now, logEntry)
 	for other := range r.others {
 		other.forgetPassed(func(p passedNote) bool { return p.author == m })
-		other.forgetReceipt(m.seat)
+		other.forgetReceipt(m.slot)
 	}
 }

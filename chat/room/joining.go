@@ -120,7 +120,7 @@ func (r *Room) readAnswer(now seam.Time, message *proto.RoomMessage) error {
 	j, admission, denial := r.joining, message.GetAdmission(), message.GetDenial()
 	switch {
 	case admission.GetRequest() == j.request:
-		members, err := r.readSeats(admission)
+		members, err := r.readRoster(admission)
 		if err != nil {
 			j.release()
 			return err
@@ -135,20 +135,20 @@ func (r *Room) readAnswer(now seam.Time, message *proto.RoomMessage) error {
 	return nil
 }
 
-func (r *Room) readSeats(admission *proto.Admission) (members []*member, err error) {
+func (r *Room) readRoster(admission *proto.Admission) (members []*member, err error) {
 	if capacity := admission.GetCapacity(); capacity > limits.RoomMembers || len(admission.GetSeats()) > int(capacity) ||
 		len(admission.GetName()) > limits.Name || admission.GetMark().GetCount() > 1<<62 {
 		return nil, errMalformed
 	}
 	hosted, last := false, uint32(0)
-	for _, seat := range admission.GetSeats() {
-		c, ok := r.node.Contacts.Open(seat.GetContact())
-		if !ok || seat.GetNumber() <= last || slices.ContainsFunc(members, func(m *member) bool { return m.contact.Peer == c.Peer }) {
+	for _, slot := range admission.GetSeats() {
+		c, ok := r.node.Contacts.Open(slot.GetContact())
+		if !ok || slot.GetNumber() <= last || slices.ContainsFunc(members, func(m *member) bool { return m.contact.Peer == c.Peer }) {
 			return nil, errMalformed
 		}
-		last = seat.GetNumber()
+		last = slot.GetNumber()
 		hosted = hosted || last == admission.GetMark().GetHost() && c.Peer == r.joining.link.Peer()
-		members = append(members, &member{seat: last, contact: c, said: seat.GetSaid(), inbox: inbox{shown: seat.GetSaid()}})
+		members = append(members, &member{slot: last, contact: c, said: slot.GetSaid(), inbox: inbox{shown: slot.GetSaid()}})
 	}
 	if !hosted || members[len(members)-1].contact.Peer != r.node.Peer {
 		return nil, errMalformed

@@ -73,7 +73,7 @@ func (rs *Rooms) LeaveAll(now seam.Time) {
 // resign ends the log with the host's leaving, which has the next take over at once.
 func (r *Room) resign(now seam.Time) {
 	r.drain(now, r.own)
-	r.keep(&proto.LogEntry{Body: &proto.LogEntry_Left{Left: r.own.seat}})
+	r.keep(&proto.LogEntry{Body: &proto.LogEntry_Left{Left: r.own.slot}})
 }
 
 // sendLastEntries sends the last log entries to as many of the oldest members as there is time for. The next host passes them on.
@@ -95,7 +95,7 @@ func (r *Room) close(now seam.Time, cause error) {
 	// All are told, as any of them may follow this node, be about to take over, or be waiting for this node to.
 	for m := range r.others {
 		if m.fate == staying && (!m.lost || m.link != nil) {
-			r.send(m, &proto.RoomMessage{Body: &proto.RoomMessage_Leaving{Leaving: r.own.seat}})
+			r.send(m, &proto.RoomMessage{Body: &proto.RoomMessage_Leaving{Leaving: r.own.slot}})
 		}
 		m.remove()
 	}

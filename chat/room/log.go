@@ -151,19 +151,19 @@ func (r *Room) write(now seam.Time, logEntry *proto.LogEntry) error {
 		return r.writeNote(body.Note)
 	case *proto.LogEntry_Joined:
 		c, ok := r.node.Contacts.Open(body.Joined)
-		if !ok || len(r.members) >= r.capacity || r.member(c.Peer) != nil || r.lastSeat == math.MaxUint32 {
+		if !ok || len(r.members) >= r.capacity || r.member(c.Peer) != nil || r.lastSlot == math.MaxUint32 {
 			return errMalformed
 		}
-		r.lastSeat++
-		m := &member{seat: r.lastSeat, contact: c, joinedAt: r.end().count, unannounced: true, reach: reach{dialAt: now.Add(newcomerHeadStart)}}
+		r.lastSlot++
+		m := &member{slot: r.lastSlot, contact: c, joinedAt: r.end().count, unannounced: true, reach: reach{dialAt: now.Add(newcomerHeadStart)}}
 		r.members = append(r.members, m)
 		r.show(delivery{notice: talk.Notice{Kind: talk.MemberJoined, Peer: c.Peer}, author: m})
 	case *proto.LogEntry_Left:
-		return r.unseat(now, body.Left, talk.MemberLeft)
+		return r.removeMember(now, body.Left, talk.MemberLeft)
 	case *proto.LogEntry_Dropped:
-		return r.unseat(now, body.Dropped, talk.MemberDropped)
+		return r.removeMember(now, body.Dropped, talk.MemberDropped)
 	case *proto.LogEntry_NewHost:
-		m := r.seated(body.NewHost)
+		m := r.inSlot(body.NewHost)
 		if m == nil {
 			return errMalformed
 		}
@@ -175,8 +175,8 @@ func (r *Room) write(now seam.Time, logEntry *proto.LogEntry) error {
 	return nil
 }
 
-func (r *Room) unseat(now seam.Time, seat uint32, how talk.Kind) error {
-	switch m := r.seated(seat); m {
+func (r *Room) removeMember(now seam.Time, slot uint32, how talk.Kind) error {
+	switch m := r.inSlot(slot); m {
 	case nil:
 		return errMalformed
 	case r.own:
@@ -185,7 +185,7 @@ func (r *Room) unseat(now seam.Time, seat uint32, how talk.Kind) error {
 		m.remove()
 		r.members = slices.DeleteFunc(slices.Clone(r.members), func(other *member) bool { return other == m })
 		r.gone = append(r.gone[max(len(r.gone)-limits.RoomMembers, 0):], m.contact.Peer)
-		r.confirm(func(n *proto.Note) bool { return n.GetTo() == seat })
+		r.confirm(func(n *proto.Note) bool { return n.GetTo() == slot })
 		r.show(delivery{notice: talk.Notice{Kind: how, Peer: m.contact.Peer}})
 	}
 	return nil
@@ -206,7 +206,7 @@ func (r *Room) acknowledge(now seam.Time) {
 			continue
 		}
 		m.receiptDue = false
-		if receipt := (&proto.NoteReceipt{Seat: m.seat, Number: m.had}); r.hosting() {
+		if receipt := (&proto.NoteReceipt{Seat: m.slot, Number: m.had}); r.hosting() {
 			r.passReceipt(r.own, receipt)
 		} else {
 			r.send(r.leader, &proto.RoomMessage{Body: &proto.RoomMessage_Receipt{Receipt: receipt}})

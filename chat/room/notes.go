@@ -56,9 +56,9 @@ func (r *Room) Send(to ident.PeerID, name string, data []byte, ordered bool) err
 		return fmt.Errorf("%w: %d bytes of the node's messages to the room have yet to arrive", failure.ErrBusy, r.unconfirmedBytes)
 	}
 	r.lastNote++
-	n := &proto.Note{From: r.own.seat, Number: r.lastNote, Name: name, Data: bytes.Clone(data)}
+	n := &proto.Note{From: r.own.slot, Number: r.lastNote, Name: name, Data: bytes.Clone(data)}
 	if reader != nil {
-		n.To, n.After = reader.seat, r.lastToAll
+		n.To, n.After = reader.slot, r.lastToAll
 	} else {
 		r.lastToAll = r.lastNote
 	}
@@ -94,7 +94,7 @@ func (r *Room) confirm(arrived func(*proto.Note) bool) {
 
 // authorOf checks a note.
 func (r *Room) authorOf(n *proto.Note) (*member, error) {
-	author := r.seated(n.GetFrom())
+	author := r.inSlot(n.GetFrom())
 	switch {
 	case author == nil || len(n.GetName()) > limits.Name || len(n.GetData()) > limits.Shared:
 		return nil, errMalformed
@@ -114,7 +114,7 @@ func (r *Room) readNote(from *member, n *proto.Note) error {
 		return err
 	case r.leader == r.own && author == from:
 		r.enqueue(from, n)
-	case r.leader == from && n.GetTo() == r.own.seat:
+	case r.leader == from && n.GetTo() == r.own.slot:
 		r.takeNote(author, n)
 	default:
 		return errMalformed

@@ -48,14 +48,14 @@ func (r *Room) passAgain(now seam.Time, reader *member) {
 }
 
 func (r *Room) passReceipt(reader *member, receipt *proto.NoteReceipt) {
-	author := r.seated(receipt.GetSeat())
+	author := r.inSlot(receipt.GetSeat())
 	reader.forgetPassed(func(p passedNote) bool {
 		return p.GetFrom() == receipt.GetSeat() && p.GetNumber() <= receipt.GetNumber()
 	})
-	if forAuthor := (&proto.NoteReceipt{Seat: reader.seat, Number: receipt.GetNumber()}); author == r.own {
+	if forAuthor := (&proto.NoteReceipt{Seat: reader.slot, Number: receipt.GetNumber()}); author == r.own {
 		r.takeReceipt(forAuthor)
 	} else if author != nil {
-		author.forgetReceipt(reader.seat)
+		author.forgetReceipt(reader.slot)
 		author.receipts = append(author.receipts, forAuthor)
 	}
 }

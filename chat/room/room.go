@@ -37,10 +37,10 @@ type Room struct {
 	capacity int
 	unlisted bool
 
-	// What follows from the log. Members are in the order of their seats.
+	// What follows from the log. Members are in the order of their slots.
 	members  []*member
 	own      *member
-	lastSeat uint32
+	lastSlot uint32
 	host     ident.PeerID
 	term     uint32
 	// The latest who were dropped or left.
@@ -55,7 +55,8 @@ type Room struct {
 }
 
 type member struct {
-	seat    uint32
+	// Slots count the joins, so the lowest is the oldest member's. The wire calls one a seat.
+	slot    uint32
 	contact *contact.Contact
 	// The number of its last note to all that is in the log.
 	said uint64
@@ -70,8 +71,8 @@ type member struct {
 	unreliable talk.Meter
 }
 
-func (r *Room) seated(seat uint32) *member {
-	if i := slices.IndexFunc(r.members, func(m *member) bool { return m.seat == seat }); i >= 0 {
+func (r *Room) inSlot(slot uint32) *member {
+	if i := slices.IndexFunc(r.members, func(m *member) bool { return m.slot == slot }); i >= 0 {
 		return r.members[i]
 	}
 	return nil
@@ -120,11 +121,11 @@ func (r *Room) Members() (peers []ident.PeerID) {
 	return peers
 }
 
-// enter takes the room as it stands, with the node in the last seat.
+// enter takes the room as it stands, with the node in the last slot.
 func (r *Room) enter(now seam.Time, admission *proto.Admission, members []*member) {
 	r.name, r.capacity, r.unlisted, r.term = admission.GetName(), int(admission.GetCapacity()), admission.GetUnlisted(), admission.GetTerm()
 	r.members, r.own, r.base = members, members[len(members)-1], markOf(admission.GetMark())
-	r.lastSeat, r.leader = r.own.seat, r.seated(r.base.host)
+	r.lastSlot, r.leader = r.own.slot, r.inSlot(r.base.host)
 	r.host, r.reported = r.leader.contact.Peer, r.base.count
 	r.tendLinks(now)
 	r.notify(talk.Notice{Kind: talk.RoomEntered, Peer: r.host, Members: r.Members()})
@@ -146,7 +147,7 @@ func (r *Room) read(now seam.Time, link *transport.Link, message *proto.RoomMess
 	}
 	m := r.memberAt(link)
 	if m == nil || m.contact.Incarnation != link.Contact().Incarnation {
-		if presumes(message) || message.GetLogEntries() != nil {
+		if assumesMembership(message) || message.GetLogEntries() != nil {
 			r.turnAway(link)
 		}
 		return nil
@@ -164,7 +165,7 @@ func (r *Room) read(now seam.Time, link *transport.Link, message *proto.RoomMess
 	case *proto.RoomMessage_RoundTrips:
 		return m.readRoundTrips(body.RoundTrips)
 	case *proto.RoomMessage_Leaving:
-		if body.Leaving == m.seat {
+		if body.Leaving == m.slot {
 			m.fate = left
 		}
 	case *proto.RoomMessage_ClaimRequest:

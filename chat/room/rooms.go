@@ -64,9 +64,9 @@ func (rs *Rooms) Create(now seam.Time, name string, capacity int, unlisted bool)
 	if err != nil {
 		return nil, err
 	}
-	const firstSeat = 1
-	r.enter(now, &proto.Admission{Name: name, Capacity: uint32(capacity), Unlisted: unlisted, Mark: &proto.Mark{Host: firstSeat}},
-		[]*member{{seat: firstSeat, contact: rs.node.Contact}})
+	const firstSlot = 1
+	r.enter(now, &proto.Admission{Name: name, Capacity: uint32(capacity), Unlisted: unlisted, Mark: &proto.Mark{Host: firstSlot}},
+		[]*member{{slot: firstSlot, contact: rs.node.Contact}})
 	r.advertise()
 	return r, nil
 }
@@ -150,7 +150,7 @@ func (rs *Rooms) Flush(now seam.Time) {
 	rs.due = false
 	for _, r := range rs.byTag.All() {
 		if r.hosting() {
-			r.preside(now)
+			r.runHost(now)
 		}
 	}
 }
@@ -167,7 +167,7 @@ func (rs *Rooms) Message(now seam.Time, link *transport.Link, message *proto.Roo
 	case link.Congested():
 	case message.GetJoinRequest() != nil:
 		deny(link, message.GetRoom(), message.GetJoinRequest().GetNumber(), false)
-	case presumes(message) || message.GetAdmission() != nil:
+	case assumesMembership(message) || message.GetAdmission() != nil:
 		send(link, &proto.RoomMessage{Room: message.GetRoom(), Body: &proto.RoomMessage_Stranger{Stranger: &proto.Stranger{Absent: true}}})
 	}
 	if err != nil {

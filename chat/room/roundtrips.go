@@ -20,14 +20,14 @@ const (
 
 // roundTrips is a member's row of the table, in milliseconds.
 type roundTrips struct {
-	seats, millis []uint32
+	slots, millis []uint32
 	// When it was last sent the node's row, and whether that has changed since.
 	toldAt seam.Time
 	stale  bool
 }
 
-func (t *roundTrips) to(seat uint32) (uint32, bool) {
-	if i := slices.Index(t.seats, seat); i >= 0 {
+func (t *roundTrips) to(slot uint32) (uint32, bool) {
+	if i := slices.Index(t.slots, slot); i >= 0 {
 		return t.millis[i], true
 	}
 	return 0, false
@@ -37,7 +37,7 @@ func (t *roundTrips) readRoundTrips(row *proto.RoundTrips) error {
 	if len(row.GetSeats()) > limits.RoomMembers || len(row.GetSeats()) != len(row.GetMillis()) {
 		return errMalformed
 	}
-	t.seats, t.millis = row.GetSeats(), row.GetMillis()
+	t.slots, t.millis = row.GetSeats(), row.GetMillis()
 	return nil
 }
 
@@ -50,13 +50,13 @@ func (r *Room) tendRoundTrips(now seam.Time) {
 	for m := range r.others {
 		if trip, ok := m.measured(); ok {
 			millis := talk.Millis(trip)
-			told, known := r.own.to(m.seat)
+			told, known := r.own.to(m.slot)
 			changed = changed || !known || float64(max(millis, told)-min(millis, told)) > changeMargin+changeShare*float64(told)
-			row.Seats, row.Millis = append(row.Seats, m.seat), append(row.Millis, millis)
+			row.Seats, row.Millis = append(row.Seats, m.slot), append(row.Millis, millis)
 		}
 	}
 	if changed {
-		r.own.seats, r.own.millis = row.GetSeats(), row.GetMillis()
+		r.own.slots, r.own.millis = row.GetSeats(), row.GetMillis()
 	}
 	for m := range r.others {
 		// A row that comes before the log entry of its sender's joining is dropped, so the first goes twice.
@@ -80,7 +80,7 @@ func (r *Room) RoundTrip(a, b ident.PeerID) (time.Duration, bool) {
 	if from == nil || to == nil || from == to {
 		return 0, from != nil && from == to
 	}
-	if from.seat > to.seat {
+	if from.slot > to.slot {
 		from, to = to, from
 	}
 	switch r.own {
@@ -89,9 +89,9 @@ func (r *Room) RoundTrip(a, b ident.PeerID) (time.Duration, bool) {
 	case to:
 		return from.measured()
 	}
-	millis, ok := from.to(to.seat)
+	millis, ok := from.to(to.slot)
 	if !ok {
-		millis, ok = to.to(from.seat)
+		millis, ok = to.to(from.slot)
 	}
 	return talk.Duration(millis), ok
 }

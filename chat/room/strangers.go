@@ -9,9 +9,9 @@ import (
 	"github.com/throng/throng/transport"
 )
 
-// presumes reports whether a message takes its receiver for a leader or a follower. Each kind is repeated, and answered
+// assumesMembership reports whether a message takes its receiver for a leader or a follower. Each kind is repeated, and answered
 // if it is mistaken, so nobody stays in a room that has gone on without it.
-func presumes(message *proto.RoomMessage) bool {
+func assumesMembership(message *proto.RoomMessage) bool {
 	switch message.GetBody().(type) {
 	case *proto.RoomMessage_ClaimRequest, *proto.RoomMessage_Claim, *proto.RoomMessage_Vote, *proto.RoomMessage_Progress:
 		return true

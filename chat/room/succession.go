@@ -34,7 +34,7 @@ func (s *succession) claiming() bool { return s.claimedAt != 0 }
 
 // expected is the host, or else the oldest member that is still there.
 func (r *Room) expected() *member {
-	if host := r.seated(r.end().host); host != nil && !host.out() {
+	if host := r.inSlot(r.end().host); host != nil && !host.out() {
 		return host
 	}
 	return r.members[slices.IndexFunc(r.members, func(m *member) bool { return !m.out() })]
@@ -152,7 +152,7 @@ func (r *Room) readVote(now seam.Time, m *member, theirs mark) {
 func (r *Room) heardAll(now seam.Time) bool {
 	waited := now.Sub(r.claimedAt)
 	for m := range r.others {
-		excused := m.fate != staying || m.lost && (waited >= lostGrace || m.seat == r.end().host)
+		excused := m.fate != staying || m.lost && (waited >= lostGrace || m.slot == r.end().host)
 		if !m.synced && !excused && waited < claimPatience {
 			return false
 		}
@@ -166,7 +166,7 @@ func (r *Room) takeOver(now seam.Time) {
 	// A note for one member may be older than log entries that it lacks, so it goes ahead of those.
 	for _, author := range r.members {
 		author.queue = slices.DeleteFunc(author.queue, func(n *proto.Note) bool {
-			reader := r.seated(n.GetTo())
+			reader := r.inSlot(n.GetTo())
 			if reader != nil {
 				reader.passed = append(reader.passed, passedNote{n, author, now})
 			}
@@ -174,9 +174,9 @@ func (r *Room) takeOver(now seam.Time) {
 		})
 	}
 	if r.leadsMost() {
-		r.replaces = briefly(r.host)
+		r.replaces = shortName(r.host)
 	}
-	r.record(now, &proto.LogEntry{Body: &proto.LogEntry_NewHost{NewHost: r.own.seat}})
+	r.record(now, &proto.LogEntry{Body: &proto.LogEntry_NewHost{NewHost: r.own.slot}})
 	for m := range r.others {
 		if m.synced {
 			r.resume(now, m)
@@ -184,7 +184,7 @@ func (r *Room) takeOver(now seam.Time) {
 			m.fate = dropped
 		}
 	}
-	r.preside(now)
+	r.runHost(now)
 }
 
 // leadsMost reports whether those who have voted are, with the node, more than the last host can have kept.

@@ -24,7 +24,7 @@ func (r *Room) enqueue(author *member, n *proto.Note) {
 	case author.fate != staying:
 	case author.owed > 3*(limits.NoteBytes+limits.Shared) && author != r.own:
 		author.fate = dropped // An honest one repeats its notes on a new link, but never has this many.
-	case r.claiming() && n.GetTo() == r.own.seat:
+	case r.claiming() && n.GetTo() == r.own.slot:
 		r.takeNote(author, n)
 	default:
 		if len(author.queue) == 0 {
@@ -86,7 +86,7 @@ func (r *Room) takeTurn(now seam.Time, author *member) int {
 	cost := r.costOf(n)
 	author.queue[0], author.queue = nil, author.queue[1:]
 	r.turnsAt, author.served = max(r.turnsAt, author.served), author.served+uint64(cost)
-	if reader := r.seated(n.GetTo()); reader != nil {
+	if reader := r.inSlot(n.GetTo()); reader != nil {
 		r.pass(now, author, reader, n)
 	} else if author.owed -= sizeOf(n); n.GetTo() == 0 && n.GetNumber() > author.said {
 		r.record(now, &proto.LogEntry{Body: &proto.LogEntry_Note{Note: n}})

@@ -29,10 +29,10 @@ type client struct {
 	home   *membership
 	// When it will found a region. Zero: it has no cause to.
 	foundAt seam.Time
-	// Until when it counts as sheltered while it moves from a manager that has left.
-	shelteredUntil seam.Time
+	// Until when it counts as covered while it moves from a manager that has left.
+	coveredUntil seam.Time
 	// Until when it keeps asking the region that its manager has sent it to.
-	insistsUntil seam.Time
+	rejoinsUntil seam.Time
 }
 
 // Introduced takes a cell's word that a subscription overlaps a region, or no longer does.
@@ -52,9 +52,9 @@ func (t *Tier) Introduced(s *interest.Subscription, region *interest.Introductio
 // Want says whether a subscription should be a member of a region.
 func (t *Tier) Want(s *interest.Subscription, wanted bool) { t.client(s).wanted = wanted }
 
-// Sheltered reports whether a region stands for a subscription, so that it can leave the cells.
-func (t *Tier) Sheltered(now seam.Time, number uint64) bool {
-	return t.anyMembership(number, func(c *client, at *membership) bool { return at.settled(now) || now < c.shelteredUntil })
+// Covered reports whether a region stands for a subscription, so that it can leave the cells.
+func (t *Tier) Covered(now seam.Time, number uint64) bool {
+	return t.anyMembership(number, func(c *client, at *membership) bool { return at.settled(now) || now < c.coveredUntil })
 }
 
 // Settled reports whether every region that can has answered a subscription's present bounds.

@@ -24,8 +24,8 @@ const (
 	lingerTime = time.Second
 	// Members that are sent to a region arrive in any order: before it is founded, or before those through
 	// whom they meet the rest. So each asks again after this pause, for this long.
-	insistingPause = 400 * time.Millisecond
-	insistingTime  = 2 * time.Second
+	rejoinPause = 400 * time.Millisecond
+	rejoinTime  = 2 * time.Second
 )
 
 // A membership is one subscription at one region.
@@ -95,7 +95,7 @@ func (t *Tier) watchManager(now seam.Time, c *client, at *membership) {
 func (c *client) fail(at *membership, retryAt seam.Time) {
 	at.failed, at.applied, at.containedAt, at.retryAt, at.refusedUntil = true, false, 0, retryAt, retryAt
 	if c.home == at {
-		c.home, c.shelteredUntil = nil, 0
+		c.home, c.coveredUntil = nil, 0
 	}
 }
 
@@ -110,8 +110,8 @@ func (t *Tier) readReport(now seam.Time, from *contact.Contact, number uint64, r
 	}
 	wasHome := c.home == at
 	switch {
-	case wasHome && now < c.insistsUntil && !at.Waiting() && at.applied && !report.GetContained() && report.GetSuccessor() == nil:
-		at.applied, at.containedAt, at.retryAt = false, 0, now.Add(insistingPause)
+	case wasHome && now < c.rejoinsUntil && !at.Waiting() && at.applied && !report.GetContained() && report.GetSuccessor() == nil:
+		at.applied, at.containedAt, at.retryAt = false, 0, now.Add(rejoinPause)
 	case report.GetDeclined():
 		c.fail(at, now.Add(declinedPause))
 	case at.Waiting():
@@ -144,7 +144,7 @@ func (t *Tier) follow(now seam.Time, c *client, from *membership, message *proto
 		c.home = nil
 		return
 	}
-	c.home, c.insistsUntil = c.membership(successor), now.Add(insistingTime)
+	c.home, c.rejoinsUntil = c.membership(successor), now.Add(rejoinTime)
 }
 
 // managerLost follows the end of a link to a peer that may have managed a region.
@@ -163,7 +163,7 @@ func (t *Tier) managerLost(now seam.Time, manager ident.PeerID, why transport.En
 			}
 			// A member that was handed over need not go by way of the cells.
 			if why == transport.Left && at.settled(now) && c.home != nil && c.home != at {
-				c.shelteredUntil = now.Add(settlingTime + interest.AnswerPatience)
+				c.coveredUntil = now.Add(settlingTime + interest.AnswerPatience)
 			}
 			at.Lost(retryAt)
 			c.fail(at, retryAt)

@@ -28,7 +28,7 @@ type Tier struct {
 	served ordered.Map[index, *served]
 	// Those with a newcomer to announce, which waits for the rest of its packet, since that may bring a newer contact.
 	arrivals  []*served
-	room      room
+	capacity  capacity
 	queries   queryCount
 	budget    interest.Budget
 	allowance *interest.Allowance
@@ -45,7 +45,7 @@ func (t *Tier) Tick(now seam.Time) {
 	for _, c := range t.served.All() {
 		t.tend(now, c)
 	}
-	t.room.recount(t.served.All())
+	t.capacity.recount(t.served.All())
 }
 
 // Pursue sends whatever the subscriptions need, and announces newcomers. It is worth calling after one, or the overlay's news.

@@ -87,7 +87,7 @@ func (t *Tier) uncopy(c *served, e *interest.Entry) {
 }
 
 func (t *Tier) readCopy(now seam.Time, from *contact.Contact, at index, message *proto.Copy) {
-	full := !t.room.isLeftFor(from.Peer)
+	full := !t.capacity.isLeftFor(from.Peer)
 	if !t.node.Serving || full && t.served.Get(at) == nil {
 		return
 	}

@@ -113,7 +113,7 @@ func (t *Tier) readQuery(now seam.Time, from *contact.Contact, at index, message
 	t.countQuery(now, c)
 	servers := t.overlay.Servers(now, c.key)
 	sample := &proto.Sample{Salt: query.Salt, Declined: true}
-	if t.node.Serving && t.room.isLeftFor(from.Peer) {
+	if t.node.Serving && t.capacity.isLeftFor(from.Peer) {
 		if sample = c.table.AnswerQuery(now, t.node, &t.budget, from, query, t.looksIn(at, query.Bounds)); !sample.GetDeclined() {
 			t.stored(c, from.Peer)
 			c.inUseUntil = now.Add(inUseTime)
@@ -141,7 +141,7 @@ func (t *Tier) looksIn(at index, bounds interest.Bounds) bool {
 func (t *Tier) accepts(c *served, asked *interest.Entry, servers []*contact.Contact, unreachable []uint64) bool {
 	held := c.table.Get(asked.ID)
 	switch {
-	case !t.node.Serving || held == nil && !t.room.isLeftFor(asked.Contact.Peer):
+	case !t.node.Serving || held == nil && !t.capacity.isLeftFor(asked.Contact.Peer):
 		return false
 	case held != nil && held.Client != nil || contact.Among(servers, t.node.Peer):
 		return true
@@ -162,7 +162,7 @@ func (t *Tier) cellAt(now seam.Time, at index) *served {
 
 func (t *Tier) stored(c *served, from ident.PeerID) {
 	t.served.Set(c.index, c)
-	t.room.take(from)
+	t.capacity.take(from)
 	t.node.Counters.CellInserts++
 }
 

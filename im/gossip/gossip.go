@@ -39,7 +39,7 @@ type Tier struct {
 
 	gossipers ordered.Map[uint64, *gossiper]
 	// The queries that await an answer, by their salt.
-	asked         ordered.Map[uint64, *question]
+	asked         ordered.Map[uint64, *pendingQuery]
 	introductions meter.Bucket
 }
 
@@ -51,7 +51,7 @@ func New(node *self.Node, links *transport.Links, servers *overlay.Overlay, post
 // A subscription with nobody to ask counts as settled after this long.
 const settlingPatience = 2 * time.Second
 
-// Questions must go round all sides while a stranger crosses the margin, so a gossiper asks this often on its way
+// Queries must go round all sides while a stranger crosses the margin, so a gossiper asks this often on its way
 // across its view, within bounds.
 const (
 	queriesPerCrossing = 24
@@ -70,8 +70,8 @@ const (
 	Within
 )
 
-// Cast gives a subscription a role.
-func (t *Tier) Cast(now seam.Time, s *interest.Subscription, role Role) {
+// SetRole gives a subscription a role.
+func (t *Tier) SetRole(now seam.Time, s *interest.Subscription, role Role) {
 	g := t.gossipers.Get(s.Number)
 	if g == nil {
 		if role == Silent {
@@ -126,7 +126,7 @@ func (t *Tier) Tick(now seam.Time) {
 		switch {
 		case g.role != Silent:
 			t.askNeighbours(now, g)
-		case g.rumours.Len() == 0:
+		case g.entries.Len() == 0:
 			t.gossipers.Delete(number)
 		}
 		if g.role == Within {

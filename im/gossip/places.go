@@ -49,13 +49,13 @@ func (e *estimate) size() float64 {
 // crowdAround is the estimate, but less on a crowd's fringe. Nobody in the sample stands in for a gossiper
 // there, so it must be in the sample itself.
 func (t *Tier) crowdAround(now seam.Time, g *gossiper) float64 {
-	closeBy := float64(g.CloseFellows)
+	closeBy := float64(g.CloseBundledPeers)
 	for _, n := range t.surroundings(now) {
 		if reach := n.Exact.Range(g.Bounds); n.Scene == g.Scene && reach > 0 && n.Exact.Centre.Near(g.Bounds.Centre, closeRanges*reach) {
 			closeBy++
 		}
 	}
-	return min(g.crowd.size()+float64(g.Fellows), closeBy/closeShare)
+	return min(g.crowd.size()+float64(g.BundledPeers), closeBy/closeShare)
 }
 
 // queryPlaces makes the query that is due, with probability T/N, of every cell and region that a
@@ -92,7 +92,7 @@ func (t *Tier) queryPlaces(now seam.Time, g *gossiper) {
 	for place, key := range t.cells(g.Subscription) {
 		query(key, place, func() *contact.Contact { return t.serverOf(now, key) })
 	}
-	for _, r := range g.rumours.All() {
+	for _, r := range g.entries.All() {
 		if interest.IsRegion(r.Number) {
 			query(regionKey(r.Introduction), interest.RegionPlace(r.Number), func() *contact.Contact { return r.Contact })
 		}
@@ -116,14 +116,14 @@ func regionKey(region *interest.Introduction) ident.Key {
 	return ident.Hash("region", ident.Uint64(uint64(region.ID)))
 }
 
-func (t *Tier) readPlaceSample(now seam.Time, q *question, sample *proto.Sample) {
+func (t *Tier) readPlaceSample(now seam.Time, q *pendingQuery, sample *proto.Sample) {
 	g, pace := q.gossiper, min(time.Duration(sample.GetPaceMs())*time.Millisecond, interest.LongestPace)
 	switch {
 	case !sample.GetDeclined():
 	case pace > 0:
 		g.owed.Set(q.key, true)
 	case !q.ofCell:
-		pace = placeRumourLife // The region is gone.
+		pace = placeEntryLife // The region is gone.
 	}
 	if to := t.serverOfAsked(now, q); to != nil && (to.Peer != q.to || sample.GetDeclined() && pace == 0) {
 		g.owed.Set(q.key, true)
@@ -134,17 +134,17 @@ func (t *Tier) readPlaceSample(now seam.Time, q *question, sample *proto.Sample)
 	}
 }
 
-func (t *Tier) serverOfAsked(now seam.Time, q *question) *contact.Contact {
+func (t *Tier) serverOfAsked(now seam.Time, q *pendingQuery) *contact.Contact {
 	if !q.ofCell {
 		return nil
 	}
 	return t.serverOf(now, q.key)
 }
 
-// giveUp forgets old questions. A cell's server that is silent is passed over for the next.
+// giveUp forgets old queries. A cell's server that is silent is passed over for the next.
 func (t *Tier) giveUp(now seam.Time) {
 	for salt, q := range t.asked.All() {
-		if now.Sub(q.askedAt) >= questionLife {
+		if now.Sub(q.askedAt) >= queryLife {
 			t.asked.Delete(salt)
 		}
 		if q.missed || q.key == (ident.Key{}) {
@@ -158,7 +158,7 @@ func (t *Tier) giveUp(now seam.Time) {
 			t.overlay.Suspect(now, q.to)
 			q.gossiper.owed.Set(q.key, true)
 		} else {
-			q.gossiper.paced.Set(q.key, now.Add(placeRumourLife))
+			q.gossiper.paced.Set(q.key, now.Add(placeEntryLife))
 		}
 	}
 }

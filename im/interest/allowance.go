@@ -82,8 +82,8 @@ func (a *Allowance) spend(now seam.Time, bytes int) {
 	}
 }
 
-// ration returns the news that a client is to have now, and takes the rest out of its next state.
-func (t *Table) ration(now seam.Time, e *Entry, next *Client, news []*Entry) []*Entry {
+// limitNews returns the news that a client is to have now, and takes the rest out of its next state.
+func (t *Table) limitNews(now seam.Time, e *Entry, next *Client, news []*Entry) []*Entry {
 	// A large group does not gossip. Its peer has many, which are told of the same few, by their fingerprints.
 	if Large(e.Number) {
 		return news

@@ -30,7 +30,7 @@ type Presence struct {
 	ArrivedAt seam.Time
 	// Of one of the node's own: its neighbours in bundles that see at least half as far, and those of them within half
 	// their range.
-	Fellows, CloseFellows int32
+	BundledPeers, CloseBundledPeers int32
 }
 
 // Arriving reports whether the entity is a newcomer.

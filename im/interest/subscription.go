@@ -25,7 +25,7 @@ type Subscription struct {
 	// NumberedAt is when it was made. It is zero for a region.
 	NumberedAt seam.Time
 	// Its neighbours that come in bundles, as in a Presence. Nobody introduces those.
-	Fellows, CloseFellows int32
+	BundledPeers, CloseBundledPeers int32
 	// Bundled says that it finds its neighbours in bundles, and so depends on no cell for them.
 	Bundled bool
 

@@ -217,7 +217,7 @@ func (t *Table) changes(now seam.Time, e *Entry) (added []*Entry, removed []ID) 
 		told = append(told, other.ID)
 	}
 	next := Client{told: told, crowded: len(sample) > 0, served: true, moves: t.moves}
-	added = t.ration(now, e, &next, added)
+	added = t.limitNews(now, e, &next, added)
 	*c = next
 	return added, append(removed, before...)
 }

@@ -166,8 +166,8 @@ const (
 	Sampled = 256
 	// Tags bounds those in one gossip query.
 	Tags = 256
-	// Rumours bounds the introductions that a subscription holds from gossip.
-	Rumours = 2048
+	// GossipEntries bounds the introductions that a subscription holds from gossip.
+	GossipEntries = 2048
 	// Regions bounds those that a node manages. RegionMembers is what one manager carries at a tenth of
 	// a home upstream, and Borders bounds the regions that it exchanges members with.
 	Regions       = 16
@@ -193,8 +193,8 @@ const (
 	MemberBytes    = 1 << 20
 	BundleBytes    = 3 << 20
 	AllBundleBytes = 128 << 20
-	// Leads bounds the peers that a node remembers as sources of one bundle.
-	Leads = 8
+	// Providers bounds the peers that a node remembers as sources of one bundle.
+	Providers = 8
 	// Departed bounds the entities that a node remembers having dropped, in case a bundle is behind.
 	Departed = 8192
 	// EntryBytes bounds one batch in a bundle. It holds the largest snapshot, and leaves room in a message for the rest of a version.

@@ -69,7 +69,7 @@ func (b *Bundle) encode(last *proto.BundleBatch, since uint64, depth int) (parts
 	if since == 0 {
 		m.Rate = uint32(b.rate)
 	}
-	if b.charterStamp > since {
+	if b.forwarderStamp > since {
 		m.Charter = &proto.Charter{Contact: b.Forwarder.Signed, Nonce: b.nonce}
 	}
 	finish()
@@ -146,7 +146,7 @@ func (x *Exchange) apply(now seam.Time, b *Bundle, m *proto.BundleBatch, issuedA
 		b.boundsStamp = next.version
 	}
 	if m.GetCharter() != nil {
-		b.Forwarder, b.nonce, b.charterStamp = forwarder, m.GetCharter().GetNonce(), next.version
+		b.Forwarder, b.nonce, b.forwarderStamp = forwarder, m.GetCharter().GetNonce(), next.version
 	}
 	first := b.version == 0
 	if b.abridged = m.GetAbridged(); b.abridged {

@@ -38,7 +38,7 @@ func IDOf(forwarder *contact.Contact, nonce uint64) ID {
 	return ID(binary.BigEndian.Uint64(sum[:]))
 }
 
-// A Bundle is one as this node knows it: by hearsay only, or as a listener, or as its forwarder.
+// A Bundle is one as this node knows it: from offers only, or as a listener, or as its forwarder.
 type Bundle struct {
 	listening bool
 	// Its followers have been told that it has stopped coming.
@@ -48,7 +48,7 @@ type Bundle struct {
 	// When its version last rose here, and when the forwarder issued that.
 	heardAt, issuedAt seam.Time
 	pruneAt           seam.Time
-	gathering         *gathering
+	root              *root
 	source
 	state
 
@@ -67,9 +67,9 @@ type Bundle struct {
 
 	nonce uint64
 	// The earliest version that a difference can start from, and those that changed the bounds and the forwarder's contact.
-	floor, boundsStamp, charterStamp uint64
-	members                          []member // By slot.
-	size, offeredSize, expectedSize  int
+	floor, boundsStamp, forwarderStamp uint64
+	members                            []member // By slot.
+	size, offeredSize, expectedSize    int
 	// The members that are no leaves.
 	carriers int
 	// The last versions that had an event, and an end.
@@ -161,8 +161,8 @@ func (x *Exchange) fresh(now seam.Time, b *Bundle) bool {
 	switch {
 	case woke == 0 || now.Sub(caughtUp) > dropAfter:
 		return true
-	case b.gathering == nil:
+	case b.root == nil:
 		return b.heardAt > caughtUp
 	}
-	return !slices.ContainsFunc(b.gathering.clients, func(c *client) bool { return c.link != nil && c.link.HeardAt() <= caughtUp })
+	return !slices.ContainsFunc(b.root.clients, func(c *client) bool { return c.link != nil && c.link.HeardAt() <= caughtUp })
 }

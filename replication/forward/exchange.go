@@ -67,10 +67,10 @@ type Exchange struct {
 	willing, leaving bool
 
 	bundles     ordered.Map[ID, *Bundle]
-	kin         ordered.Map[*transport.Link, *kin]
+	treeLinks   ordered.Map[*transport.Link, *treeLink]
 	spareChange *change
-	// Those that have been given a lead.
-	led []*Bundle
+	// Those that have a new provider.
+	toSeek []*Bundle
 	// Some child has come to lack something, and some waits for its turn.
 	due, behind bool
 	bytes       int
@@ -91,8 +91,8 @@ type Exchange struct {
 	requests meter.Bucket
 }
 
-// kin is a link that carries batches, in either direction.
-type kin struct {
+// A treeLink is a link that carries batches, in either direction.
+type treeLink struct {
 	parentOf, childOf int
 	dependent         bool
 }
@@ -156,7 +156,7 @@ func (x *Exchange) Tick(now seam.Time) {
 		x.reviewLending(now)
 	}
 	for _, b := range x.bundles.All() {
-		if b.gathering != nil && !x.gather(now, b) || b.gathering == nil && !x.listen(now, b, review) {
+		if b.root != nil && !x.issueIfDue(now, b) || b.root == nil && !x.listen(now, b, review) {
 			x.forget(now, b, false)
 			continue
 		}
@@ -170,9 +170,9 @@ func (x *Exchange) Tick(now seam.Time) {
 }
 
 // Busy reports whether Flush has anything to do.
-func (x *Exchange) Busy() bool { return x.due || len(x.led) > 0 }
+func (x *Exchange) Busy() bool { return x.due || len(x.toSeek) > 0 }
 
-// Flush passes on what has come, and acts on new leads.
+// Flush passes on what has come, and acts on new providers.
 func (x *Exchange) Flush(now seam.Time) {
 	if x.due || x.behind && now.Sub(x.servedAt) >= servedAhead/4 {
 		x.servedAt = now
@@ -180,11 +180,11 @@ func (x *Exchange) Flush(now seam.Time) {
 	} else if x.behind {
 		x.budget.Retry(now)
 	}
-	for _, b := range x.led {
+	for _, b := range x.toSeek {
 		x.seek(now, b)
 	}
-	clear(x.led)
-	x.led = x.led[:0]
+	clear(x.toSeek)
+	x.toSeek = x.toSeek[:0]
 }
 
 // Message takes a message, and reports whether it was about bundles.
@@ -216,7 +216,7 @@ func (x *Exchange) Message(now seam.Time, link *transport.Link, message *proto.M
 	return true
 }
 
-// Described asks each new link for leads while some bundle lacks a source.
+// Described asks each new link for providers while some bundle lacks a source.
 func (x *Exchange) Described(now seam.Time, link *transport.Link) {
 	if link.OpenedAt() == now && x.Filling() {
 		x.Browse(link)
@@ -231,17 +231,17 @@ func (x *Exchange) Ended(now seam.Time, link *transport.Link) {
 	for _, b := range x.bundles.All() {
 		x.dropChild(b, link)
 		x.dropSource(b, link)
-		b.forgetLead(link.Peer())
-		if b.gathering != nil {
+		b.forgetProvider(link.Peer())
+		if b.root != nil {
 			x.releaseAll(now, b, link)
 		}
 	}
 }
 
-// Leave sends what the node has gathered, before it says goodbye.
+// Leave sends what the node holds as a forwarder, before it says goodbye.
 func (x *Exchange) Leave(now seam.Time) {
 	for _, b := range x.bundles.All() {
-		if b.gathering != nil && b.version != 0 {
+		if b.root != nil && b.version != 0 {
 			x.issue(now, b)
 		}
 	}
@@ -258,22 +258,22 @@ func (x *Exchange) forget(now seam.Time, b *Bundle, unneeded bool) {
 		x.serve(now) // Its children have yet to hear that.
 	}
 	x.stopListening(now, b, unneeded)
-	if b.gathering != nil {
+	if b.root != nil {
 		x.forwarded--
 	}
 	x.bundles.Delete(b.ID)
 }
 
 func (x *Exchange) relate(link *transport.Link, parentOf, childOf int) {
-	k := x.kin.Get(link)
+	k := x.treeLinks.Get(link)
 	if k == nil {
-		k = &kin{}
-		x.kin.Set(link, k)
+		k = &treeLink{}
+		x.treeLinks.Set(link, k)
 		link.Keep()
 	}
 	k.parentOf, k.childOf = k.parentOf+parentOf, k.childOf+childOf
 	if k.parentOf+k.childOf == 0 {
-		x.kin.Delete(link)
+		x.treeLinks.Delete(link)
 		link.Release()
 	}
 }

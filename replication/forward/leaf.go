@@ -37,7 +37,7 @@ func (x *Exchange) relayFor(now seam.Time, b *Bundle) (best *transport.Link) {
 		return relay.Spare()
 	}
 	for _, relay := range x.links.OwnRelays() {
-		rests := slices.ContainsFunc(b.leads, func(l lead) bool { return l.contact.Peer == relay.Peer() && now < l.restsUntil })
+		rests := slices.ContainsFunc(b.providers, func(l provider) bool { return l.contact.Peer == relay.Peer() && now < l.restsUntil })
 		alive := now.Sub(relay.HeardAt()) < DoubtAfter+answerPatience
 		full := relay == x.fullRelay && now < x.fullUntil && (b.parent != nil || len(x.links.OwnRelays()) > 1)
 		if relay != b.parent && !rests && !full && alive && (best == nil || rank(relay) > rank(best)) {
@@ -59,9 +59,9 @@ func (x *Exchange) referral(b *Bundle, to ident.PeerID) []byte {
 	if b.parent != nil {
 		return b.parent.Contact().Signed
 	}
-	var latest *lead
-	for i := range b.leads {
-		if l := &b.leads[i]; l.contact.Peer == to && l.depth != full {
+	var latest *provider
+	for i := range b.providers {
+		if l := &b.providers[i]; l.contact.Peer == to && l.depth != full {
 			return nil
 		} else if l.contact.Peer != to && (latest == nil || l.at > latest.at) {
 			latest = l
@@ -90,14 +90,14 @@ func (x *Exchange) fetch(now seam.Time, link *transport.Link, listen *proto.List
 		if !known {
 			b.Scene = listen.GetScene()
 		}
-		b.listening, b.neededUntil, x.led = true, now.Add(fetchedFor), append(x.led, b)
-		x.noteHearsay(now, b, listen.GetReferral(), fairDepth-1)
+		b.listening, b.neededUntil, x.toSeek = true, now.Add(fetchedFor), append(x.toSeek, b)
+		x.addReferral(now, b, listen.GetReferral(), fairDepth-1)
 	}
 	return b
 }
 
-// provides reports whether a peer is a dependant, which hears of bundles only from this node.
-func (x *Exchange) provides(link *transport.Link) bool {
-	k := x.kin.Get(link)
+// isDependant reports whether a peer is a dependant, which hears of bundles only from this node.
+func (x *Exchange) isDependant(link *transport.Link) bool {
+	k := x.treeLinks.Get(link)
 	return k != nil && k.dependent && k.parentOf > 0
 }

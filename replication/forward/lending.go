@@ -78,7 +78,7 @@ func (b *Bundle) childCost() float64 {
 
 // queued is the bytes that wait for upstream on the children's links. One that is stuck holds up no other.
 func (x *Exchange) queued(now seam.Time) (bytes int) {
-	for link, k := range x.kin.All() {
+	for link, k := range x.treeLinks.All() {
 		if k.parentOf > 0 && now.Sub(link.HeardAt()) < idleBeat {
 			bytes += min(link.Waiting(), mostWaiting)
 		}
@@ -149,7 +149,7 @@ func (x *Exchange) leastChildren(b *Bundle) int {
 		// Together the members have room for all, so no listener is left without a source.
 		affordable := passedShare * x.lending.allowed / b.childCost() / float64(max(x.lending.own, 1))
 		return max(int(min(math.Ceil(x.share(b)), affordable, mostOwnChildren)), leastChildren)
-	case b.gathering != nil:
+	case b.root != nil:
 		return leastChildren
 	case x.lending.orphans && x.willing && b.version <= youngVersions:
 		return rescuedChildren
@@ -168,7 +168,7 @@ func (x *Exchange) load(b *Bundle) float64 {
 
 // mayServe reports whether a peer could get the bundle from the node at all. A leaf serves only those on its LAN.
 func (x *Exchange) mayServe(b *Bundle, link *transport.Link) bool {
-	return b.gathering != nil && len(b.children) < leastChildren || !link.Relayed() && (!x.leaf() || link.Contact().Reach == contact.Symmetric)
+	return b.root != nil && len(b.children) < leastChildren || !link.Relayed() && (!x.leaf() || link.Contact().Reach == contact.Symmetric)
 }
 
 func (b *Bundle) dependants() (count int) {
@@ -191,7 +191,7 @@ func (x *Exchange) hasRoom(b *Bundle, link *transport.Link, dependent bool) bool
 		most = max(most, min(mostShares*x.share(b), mostOwnChildren))
 	}
 	// A forwarder needs its links for members.
-	linked := link.Kept() || x.links.Room() > reservedLinks*(1+min(x.forwarded, 1)) || b.gathering != nil && b.gathering.carriesFor(link)
+	linked := link.Kept() || x.links.Room() > reservedLinks*(1+min(x.forwarded, 1)) || b.root != nil && b.root.carriesFor(link)
 	children := len(b.children) - b.dependants()
 	if x.links.Strained() && !b.own() && !dependent && b.dependants() > 0 {
 		return false // Its dependants have nobody else.
@@ -202,7 +202,7 @@ func (x *Exchange) hasRoom(b *Bundle, link *transport.Link, dependent bool) bool
 
 // offeredDepth is the node's depth in a bundle as it tells a peer.
 func (x *Exchange) offeredDepth(b *Bundle, to *transport.Link) int {
-	if !x.hasRoom(b, to, x.provides(to)) {
+	if !x.hasRoom(b, to, x.isDependant(to)) {
 		return full
 	}
 	return x.weighedDepth(b) + int(queueHops*x.lending.lateness())
@@ -222,11 +222,11 @@ func (x *Exchange) share(b *Bundle) float64 {
 }
 
 // own reports whether the node is a member of the bundle, or its forwarder.
-func (b *Bundle) own() bool { return b.Wanted > 0 || b.gathering != nil }
+func (b *Bundle) own() bool { return b.Wanted > 0 || b.root != nil }
 
 // has reports whether a peer owns a member.
 func (b *Bundle) has(link *transport.Link) bool {
-	return b.gathering != nil && b.gathering.carriesFor(link) || slices.ContainsFunc(b.rows, func(r row) bool { return r.live && r.stream.Value().Creator == link.Peer() })
+	return b.root != nil && b.root.carriesFor(link) || slices.ContainsFunc(b.rows, func(r row) bool { return r.live && r.stream.Value().Creator == link.Peer() })
 }
 
 // outsider returns the latest child that owns no member and could find another source, or nil.

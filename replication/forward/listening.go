@@ -17,7 +17,7 @@ const (
 	// DoubtAfter is the silence after which a bundle's poses are not relied on.
 	DoubtAfter = 2500 * time.Millisecond
 	// A bundle that has not arrived is forgotten this long after it was last offered.
-	hearsayTime = 8 * time.Second
+	offerLife = 8 * time.Second
 	// A bundle is listened to until it is this many times too far.
 	keptRemoteness = 2.0
 
@@ -58,7 +58,7 @@ type source struct {
 	// When the candidate was asked, when a batch or a part of one last came, and when the bundle was last offered.
 	askedAt, progressAt, offeredAt seam.Time
 	depth                          int
-	leads                          []lead
+	providers                      []provider
 	// The entries of a batch whose last part has yet to come.
 	partial      []*proto.Entry
 	partialBytes int
@@ -88,7 +88,7 @@ func (x *Exchange) listen(now seam.Time, b *Bundle, review bool) bool {
 	}
 	if b.version == 0 {
 		x.seek(now, b)
-		return now.Sub(max(b.offeredAt, b.progressAt)) < hearsayTime
+		return now.Sub(max(b.offeredAt, b.progressAt)) < offerLife
 	}
 	if review && b.parent != nil && !b.viewing && b.candidate == nil && x.viewFor(b, b.parent) != nil {
 		x.leaveSource(b, b.parent) // It is asked again, for less.
@@ -120,7 +120,7 @@ func (x *Exchange) reconsider(now seam.Time, b *Bundle) {
 	}
 }
 
-// stopListening leaves only hearsay of a bundle.
+// stopListening keeps only the description of a bundle.
 func (x *Exchange) stopListening(now seam.Time, b *Bundle, unneeded bool) {
 	for len(b.children) > 0 {
 		if link := b.children[0].link; b.ended {
@@ -136,13 +136,13 @@ func (x *Exchange) stopListening(now seam.Time, b *Bundle, unneeded bool) {
 		x.vacate(now, b, &b.members[i], unneeded)
 	}
 	b.lastWritten = [2]writtenBatch{}
-	b.members, b.state, b.stalled, b.boundsStamp, b.charterStamp = nil, state{ended: b.ended}, false, 0, 0
+	b.members, b.state, b.stalled, b.boundsStamp, b.forwarderStamp = nil, state{ended: b.ended}, false, 0, 0
 	b.listening, b.abridged, b.offeredAt = false, false, now
 }
 
-// seek asks the best lead for a bundle that has no working source, or whose source is needlessly far from the forwarder.
+// seek asks the best provider for a bundle that has no working source, or whose source is needlessly far from the forwarder.
 func (x *Exchange) seek(now seam.Time, b *Bundle) {
-	if !b.listening || b.gathering != nil || x.bundles.Get(b.ID) != b || x.awaits(now, b) {
+	if !b.listening || b.root != nil || x.bundles.Get(b.ID) != b || x.awaits(now, b) {
 		return
 	}
 	stalled := b.parent == nil || now.Sub(b.movedAt()) > stallAfter
@@ -155,7 +155,7 @@ func (x *Exchange) seek(now seam.Time, b *Bundle) {
 	best, dependent := x.nextSource(now, b, stalled)
 	if best == nil {
 		if stalled {
-			x.castAbout(now, b)
+			x.findProviders(now, b)
 		}
 		return
 	}
@@ -181,25 +181,25 @@ func (x *Exchange) seek(now seam.Time, b *Bundle) {
 	b.candidate.Send(seam.Interest, listenMessage(listen))
 }
 
-// nextSource returns the lead to ask, or nil, and whether that is a relay of the node's.
-func (x *Exchange) nextSource(now seam.Time, b *Bundle, stalled bool) (best *lead, dependent bool) {
+// nextSource returns the provider to ask, or nil, and whether that is a relay of the node's.
+func (x *Exchange) nextSource(now seam.Time, b *Bundle, stalled bool) (best *provider, dependent bool) {
 	if x.leaf() || stalled && b.attempts >= freeAttempts && b.attempts%2 == 0 {
 		if relay := x.relayFor(now, b); relay != nil && (stalled || x.misplaced(b)) {
-			return b.leadAt(now, relay.Contact()), true
+			return b.providerAt(now, relay.Contact()), true
 		}
 	}
 	if x.leaf() && !stalled {
-		if best = x.bestLead(now, b, true); best == nil || best.depth == full || !x.misplaced(b) || !x.links.Opened(best.contact.Peer) {
+		if best = x.bestProvider(now, b, true); best == nil || best.depth == full || !x.misplaced(b) || !x.links.Opened(best.contact.Peer) {
 			return nil, false
 		}
 		return best, true
 	}
-	if best = x.bestLead(now, b, stalled); best == nil && !stalled && b.tooDeep() && !x.budget.Slow() {
+	if best = x.bestProvider(now, b, stalled); best == nil && !stalled && b.tooDeep() && !x.budget.Slow() {
 		if b.own() && b.improvements%2 == 0 {
-			x.noteHearsay(now, b, b.Forwarder.Signed, 0)
+			x.addReferral(now, b, b.Forwarder.Signed, 0)
 		}
-		x.noteHearsay(now, b, x.anyMember(b, b.lot), 1)
-		best = x.bestLead(now, b, stalled)
+		x.addReferral(now, b, x.anyMember(b, b.lot), 1)
+		best = x.bestProvider(now, b, stalled)
 	}
 	return best, best != nil && x.leaf() && x.links.Opened(best.contact.Peer)
 }
@@ -240,7 +240,7 @@ func (x *Exchange) awaits(now seam.Time, b *Bundle) bool {
 		return true
 	}
 	x.node.Log.Debug("source does not answer", "bundle", b.ID, "peer", asked.Peer())
-	b.forgetLead(asked.Peer())
+	b.forgetProvider(asked.Peer())
 	x.leaveSource(b, asked)
 	return false
 }
@@ -278,7 +278,7 @@ func (x *Exchange) dropSource(b *Bundle, link *transport.Link) {
 
 func (x *Exchange) distrust(now seam.Time, b *Bundle, link *transport.Link) {
 	x.leaveSource(b, link)
-	b.note(lead{contact: link.Contact(), depth: full, at: now}).restsUntil = seam.Never
+	b.note(provider{contact: link.Contact(), depth: full, at: now}).restsUntil = seam.Never
 }
 
 func (x *Exchange) readDismiss(now seam.Time, link *transport.Link, dismiss *proto.Dismiss) {
@@ -290,14 +290,14 @@ func (x *Exchange) readDismiss(now seam.Time, link *transport.Link, dismiss *pro
 	if !dismiss.GetStale() {
 		x.turnedAway(now, link)
 	}
-	refused := b.note(lead{contact: link.Contact(), depth: full, at: now})
+	refused := b.note(provider{contact: link.Contact(), depth: full, at: now})
 	if refused.restsUntil = max(refused.restsUntil, now.Add(refusalPause)); dismiss.GetStale() && b.has(link) {
 		b.stale++
 	}
 	if len(dismiss.GetInstead()) > 0 {
-		x.noteHearsay(now, b, dismiss.GetInstead(), 1)
+		x.addReferral(now, b, dismiss.GetInstead(), 1)
 	}
-	x.led = append(x.led, b)
+	x.toSeek = append(x.toSeek, b)
 }
 
 func listenMessage(listen *proto.Listen) *proto.Message {

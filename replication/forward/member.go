@@ -95,7 +95,7 @@ func (x *Exchange) commit(now seam.Time, b *Bundle, next *change, issuedAt seam.
 	for _, slot := range next.posed {
 		if m := &b.members[slot]; m.follower != nil {
 			m.stamp = b.version
-			b.Repose(now, slot)
+			b.ReplayPose(now, slot)
 		}
 	}
 	if !stalled && len(last.silent)+len(b.silent) == 0 {
@@ -165,8 +165,8 @@ func carries(leaf bool) int {
 	return 1
 }
 
-// Repose shows a member's follower its latest pose again.
-func (b *Bundle) Repose(now seam.Time, slot int) {
+// ReplayPose shows a member's follower its latest pose again.
+func (b *Bundle) ReplayPose(now seam.Time, slot int) {
 	if r := &b.rows[slot]; r.poseSize > 0 && b.members[slot].follower != nil {
 		b.members[slot].follower.Posed(now, r.pose[:r.poseSize], b.issuedAt.Add(-b.poseAge(r)))
 	}

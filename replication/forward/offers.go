@@ -64,7 +64,7 @@ func (x *Exchange) browse(now seam.Time) {
 	x.browsedAt, x.hurried = now, false
 	var chosen *transport.Link
 	if x.browses++; x.browses%2 == 0 {
-		chosen = x.scout()
+		chosen = x.frontierLink()
 	}
 	if chosen == nil {
 		count := 0
@@ -79,8 +79,8 @@ func (x *Exchange) browse(now seam.Time) {
 	}
 }
 
-// scout returns the open link that last told of the nearest bundle that the node does not listen to, if any.
-func (x *Exchange) scout() (link *transport.Link) {
+// frontierLink returns the open link that last told of the nearest bundle that the node does not listen to, if any.
+func (x *Exchange) frontierLink() (link *transport.Link) {
 	var nearest *Bundle
 	for _, b := range x.bundles.All() {
 		if !b.listening && (nearest == nil || b.remoteness < nearest.remoteness) {
@@ -91,7 +91,7 @@ func (x *Exchange) scout() (link *transport.Link) {
 		return nil
 	}
 	var latest seam.Time
-	for _, l := range nearest.leads {
+	for _, l := range nearest.providers {
 		if found := x.links.Find(l.contact.Peer); found != nil && found.Open() && l.at > latest {
 			link, latest = found, l.at
 		}
@@ -99,15 +99,15 @@ func (x *Exchange) scout() (link *transport.Link) {
 	return link
 }
 
-// around yields the open links to the node's kin and its neighbours, and whether each is in a crowd.
+// around yields the open links to the node's sources, listeners and neighbours, and whether each is in a crowd.
 func (x *Exchange) around(yield func(*transport.Link, bool) bool) {
-	for link := range x.kin.All() {
+	for link := range x.treeLinks.All() {
 		if link.Open() && !yield(link, true) {
 			return
 		}
 	}
 	for link, crowded := range x.audience.Companions() {
-		if !x.kin.Has(link) && !yield(link, crowded) {
+		if !x.treeLinks.Has(link) && !yield(link, crowded) {
 			return
 		}
 	}
@@ -122,8 +122,8 @@ func (x *Exchange) announce(b *Bundle) {
 	var told, others []*transport.Link
 	for link, crowded := range x.around {
 		switch {
-		case link == b.parent || slices.ContainsFunc(b.leads, func(l lead) bool { return l.contact.Peer == link.Peer() }):
-		case !crowded || x.provides(link):
+		case link == b.parent || slices.ContainsFunc(b.providers, func(l provider) bool { return l.contact.Peer == link.Peer() }):
+		case !crowded || x.isDependant(link):
 			told = append(told, link)
 		case b.version <= youngVersions:
 			others = append(others, link)
@@ -156,12 +156,12 @@ func (x *Exchange) tell(now seam.Time, link *transport.Link, known []uint64) {
 	offers := &proto.Offers{}
 	for _, b := range x.bundles.All() {
 		switch {
-		case !b.listening && b.Bounds.Body > 0 && !b.ended && x.links.Relaying() && (x.provides(link) || link.Contact().Reach == contact.Symmetric) && !slices.Contains(known, uint64(b.ID)):
+		case !b.listening && b.Bounds.Body > 0 && !b.ended && x.links.Relaying() && (x.isDependant(link) || link.Contact().Reach == contact.Symmetric) && !slices.Contains(known, uint64(b.ID)):
 			offers.Described = append(offers.Described, x.offer(b, link)) // It would fetch it.
 		case !x.fresh(now, b) || b.ended || b.parent == link:
 		case !slices.Contains(known, uint64(b.ID)):
 			offers.Described = append(offers.Described, x.offer(b, link))
-		case x.hasRoom(b, link, x.provides(link)):
+		case x.hasRoom(b, link, x.isDependant(link)):
 			offers.Known, offers.Depths = append(offers.Known, uint64(b.ID)), append(offers.Depths, byte(x.offeredDepth(b, link)))
 		}
 	}
@@ -182,7 +182,7 @@ func (x *Exchange) readOffers(now seam.Time, link *transport.Link, offers *proto
 	}
 	for i, id := range offers.GetKnown() {
 		if b := x.bundles.Get(ID(id)); b != nil {
-			x.takeLead(now, b, link.Contact(), int(offers.GetDepths()[i]))
+			x.addProvider(now, b, link.Contact(), int(offers.GetDepths()[i]))
 		}
 	}
 	for _, offer := range offers.GetDescribed() {
@@ -198,7 +198,7 @@ func (x *Exchange) readOffers(now seam.Time, link *transport.Link, offers *proto
 			b.Scene, b.Bounds, b.offeredSize = offer.GetScene(), bounds, int(min(offer.GetMembers(), limits.BundleMembers))
 			x.reconsider(now, b)
 		}
-		x.takeLead(now, b, link.Contact(), int(min(offer.GetDepth(), full)))
+		x.addProvider(now, b, link.Contact(), int(min(offer.GetDepth(), full)))
 	}
 	return nil
 }
@@ -212,7 +212,7 @@ func (x *Exchange) hearOf(now seam.Time, id ID) *Bundle {
 	if x.bundles.Len() >= limits.Bundles {
 		var least *Bundle
 		for _, b := range x.bundles.All() {
-			if b.size == 0 && b.gathering == nil && b.Wanted == 0 && (least == nil || b.remoteness > least.remoteness) {
+			if b.size == 0 && b.root == nil && b.Wanted == 0 && (least == nil || b.remoteness > least.remoteness) {
 				least = b
 			}
 		}

@@ -27,7 +27,7 @@ const (
 func (x *Exchange) readListen(now seam.Time, link *transport.Link, listen *proto.Listen) {
 	b, since, dependent := x.bundles.Get(ID(listen.GetBundle())), listen.GetSince(), listen.GetDependent()
 	if listen.GetStay() {
-		x.repace(b, link, listen)
+		x.readStay(b, link, listen)
 		return
 	}
 	if b != nil {
@@ -53,13 +53,13 @@ func (x *Exchange) readListen(now seam.Time, link *transport.Link, listen *proto
 		}
 		b.children, x.lending.promised = append(b.children, c), x.lending.promised+b.costOf(c)
 		x.relate(link, 1, 0)
-		x.kin.Get(link).dependent, x.due = x.provides(link) || dependent, true
+		x.treeLinks.Get(link).dependent, x.due = x.isDependant(link) || dependent, true
 		x.setFar(b, b.far && listen.GetFar())
 	}
 }
 
-// repace takes a listener's word on whether a bundle, which may be nil, is far from it, or on where its view is.
-func (x *Exchange) repace(b *Bundle, link *transport.Link, listen *proto.Listen) {
+// readStay takes a listener's word on whether a bundle, which may be nil, is far from it, or on where its view is.
+func (x *Exchange) readStay(b *Bundle, link *transport.Link, listen *proto.Listen) {
 	if b == nil {
 		return
 	}
@@ -79,7 +79,7 @@ func (x *Exchange) repace(b *Bundle, link *transport.Link, listen *proto.Listen)
 // with other wholes.
 func (x *Exchange) slowWithWholes(now seam.Time, b *Bundle) bool {
 	waiting, rate := 0, float64(x.budget.Rate())
-	for link, k := range x.kin.All() {
+	for link, k := range x.treeLinks.All() {
 		if k.parentOf > 0 && now.Sub(link.HeardAt()) < idleBeat {
 			waiting += link.Waiting()
 		}

@@ -257,6 +257,6 @@ func (f *Manager) tell(notice Notice) {
 	if notice.Err != nil {
 		f.replicator.View().Add(&notice, 0, true)
 	} else {
-		f.replicator.View().Insist(&notice)
+		f.replicator.View().AddVital(&notice)
 	}
 }

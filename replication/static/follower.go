@@ -48,7 +48,7 @@ func (f *Follower) Tick(now seam.Time, serves bool) {
 	}
 	f.tendSight(now)
 	for _, s := range f.sources.All() {
-		f.tend(now, s, serves || f.eyes.Len() > 0)
+		f.tend(now, s, serves || f.viewpoints.Len() > 0)
 	}
 }
 

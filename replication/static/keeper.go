@@ -129,7 +129,7 @@ func (k *Keeper) Put(key Key, id ID, version uint64, b *replication.Blueprint) {
 	if t != nil && t.loaded {
 		k.add(t, NewEntry(id, version, b))
 		for _, w := range t.watches {
-			k.stir(w)
+			k.markDirty(w)
 		}
 	}
 }
@@ -143,7 +143,7 @@ func (k *Keeper) Remove(id ID, why proto.Gone_Reason) {
 	for _, w := range old.tile.watches {
 		if w.compared {
 			w.gone = append(w.gone, &proto.Gone{Id: id[:], Reason: why})
-			k.stir(w)
+			k.markDirty(w)
 		}
 	}
 }

@@ -16,10 +16,10 @@ import (
 const (
 	// In ranges: where a listing starts, and where it ends and tiles are followed to.
 	listedWithin, keptWithin = 1.2, 1.3
-	// An eye is looked at again once it has moved by this share of its interest. Its tiles reach this far ahead.
+	// A viewpoint is looked at again once it has moved by this share of its interest. Its tiles reach this far ahead.
 	step      = 0.05
 	lookAhead = time.Second
-	// A tile is followed this long after the last eye has left, so that hovering costs nothing.
+	// A tile is followed this long after the last viewpoint has left, so that hovering costs nothing.
 	placeTime = 3 * time.Second
 	// An entity that may come as a stream, or in a later version, stays this long for that to take its place.
 	lingerTime = 5 * time.Second
@@ -29,9 +29,9 @@ const (
 
 // sight is where the node's entities look, and what they are shown.
 type sight struct {
-	eyes   ordered.Map[*replication.Original, *eye]
-	places ordered.Map[Key, *place]
-	// Those with no eye, oldest first.
+	viewpoints ordered.Map[*replication.Original, *viewpoint]
+	places     ordered.Map[Key, *place]
+	// Those with no viewpoint, oldest first.
 	vacant ordered.Map[Key, *place]
 	// The entities that have come, jumped or gone since the last Flush, and the tiles whose listings may have to change.
 	noticed []*replication.Original
@@ -44,8 +44,8 @@ type sight struct {
 	leaving ordered.Map[ident.EntityID, departure]
 }
 
-// An eye is one of the node's entities that see, as of when it was last looked at.
-type eye struct {
+// A viewpoint is one of the node's entities that see, as of when it was last looked at.
+type viewpoint struct {
 	scene    string
 	position geom.Vec
 	interest float64
@@ -56,10 +56,10 @@ type eye struct {
 
 // A place is a tile that is followed, at every keeper.
 type place struct {
-	key    Key
-	eyes   []*eye
-	leftAt seam.Time
-	mark   uint64
+	key        Key
+	viewpoints []*viewpoint
+	leftAt     seam.Time
+	mark       uint64
 }
 
 type departure struct {
@@ -71,7 +71,7 @@ type departure struct {
 
 // Notice takes an entity that is about to come, jump, go or change its interest.
 func (f *Follower) Notice(o *replication.Original) {
-	if f.sources.Len()+f.eyes.Len() > 0 {
+	if f.sources.Len()+f.viewpoints.Len() > 0 {
 		f.noticed = append(f.noticed, o)
 	}
 }
@@ -112,24 +112,24 @@ func (f *Follower) abandon(key Key) {
 // hasRoom reports whether one more tile can be followed, if need be in the place of a vacant one.
 func (f *Follower) hasRoom() bool { return f.places.Len()-f.vacant.Len() < limits.FollowedTiles }
 
-// look moves an entity's eye. Keepers are shown no more than its neighbours are, which for a hidden one is a decoy.
+// look moves an entity's viewpoint. Keepers are shown no more than its neighbours are, which for a hidden one is a decoy.
 func (f *Follower) look(now seam.Time, o *replication.Original) {
-	e, truth := f.eyes.Get(o), o.Eye()
+	e, truth := f.viewpoints.Get(o), o.TruePresence()
 	sees := truth.Interest > 0 && !o.Despawned() && f.sources.Len() > 0 && f.node.CellSize != 0
 	switch {
 	case e == nil && !sees:
 		return
 	case e == nil:
-		e = &eye{}
-		f.eyes.Set(o, e)
+		e = &viewpoint{}
+		f.viewpoints.Set(o, e)
 	case !sees:
-		f.eyes.Delete(o)
+		f.viewpoints.Delete(o)
 	case e.partial && f.hasRoom():
 	case e.scene == truth.Scene && e.interest == truth.Interest && e.position.Near(truth.Position, step*e.interest):
 		return
 	}
 	before := e.places
-	*e = eye{scene: truth.Scene, position: truth.Position, interest: truth.Interest}
+	*e = viewpoint{scene: truth.Scene, position: truth.Position, interest: truth.Interest}
 	f.marks += 2
 	for _, p := range before {
 		p.mark = f.marks
@@ -147,7 +147,7 @@ func (f *Follower) look(now seam.Time, o *replication.Original) {
 	}
 }
 
-func (f *Follower) cover(e *eye, key Key) {
+func (f *Follower) cover(e *viewpoint, key Key) {
 	p := f.places.Get(key)
 	if p == nil && !f.hasRoom() {
 		e.partial = true
@@ -166,15 +166,15 @@ func (f *Follower) cover(e *eye, key Key) {
 		}
 	}
 	if p.mark != f.marks {
-		p.eyes = append(p.eyes, e)
+		p.viewpoints = append(p.viewpoints, e)
 		f.vacant.Delete(key)
 	}
 	p.mark, e.places = f.marks+1, append(e.places, p)
 	f.touchPlace(key)
 }
 
-func (f *Follower) uncover(now seam.Time, e *eye, p *place) {
-	if p.eyes = slices.DeleteFunc(p.eyes, func(other *eye) bool { return other == e }); len(p.eyes) == 0 {
+func (f *Follower) uncover(now seam.Time, e *viewpoint, p *place) {
+	if p.viewpoints = slices.DeleteFunc(p.viewpoints, func(other *viewpoint) bool { return other == e }); len(p.viewpoints) == 0 {
 		p.leftAt = now
 		f.vacant.Set(p.key, p)
 	}
@@ -210,21 +210,21 @@ func (f *Follower) relist(now seam.Time) {
 }
 
 func (f *Follower) relistTile(now seam.Time, t *tile) {
-	s, eyes := t.source, f.places.Get(t.key).eyes
+	s, viewpoints := t.source, f.places.Get(t.key).viewpoints
 	for id, e := range t.entries.All() {
 		entity, ranges := id.Of(s.contact.Peer), listedWithin
 		shown := f.shown[entity]
 		if shown != nil || f.replicator.Lists(entity) {
 			ranges = keptWithin
 		}
-		watcher := slices.IndexFunc(eyes, func(from *eye) bool { return from.position.Near(e.position, ranges*(from.interest+e.radius)) })
+		watcher := slices.IndexFunc(viewpoints, func(from *viewpoint) bool { return from.position.Near(e.position, ranges*(from.interest+e.radius)) })
 		switch {
 		case watcher < 0 && shown == e:
 			f.hiding = append(f.hiding, departure{entity, e, now, view.OutOfRange})
 		case watcher < 0 || shown == e || !t.current || shown == nil && len(f.shown) >= limits.Replicas:
 		default:
 			_, b, _ := decode(e.encoded)
-			if b.Scene = eyes[watcher].scene; f.shown == nil {
+			if b.Scene = viewpoints[watcher].scene; f.shown == nil {
 				f.shown = map[ident.EntityID]*Entry{}
 			}
 			f.shown[entity] = e
@@ -258,11 +258,11 @@ func (f *Follower) retire(d departure, now seam.Time) {
 
 // Whole reports whether an entity has been shown all that it can see, by every keeper that can be reached.
 func (f *Follower) Whole(now seam.Time, o *replication.Original) bool {
-	e := f.eyes.Get(o)
+	e := f.viewpoints.Get(o)
 	if e == nil {
-		return f.sources.Len() == 0 || o.Eye().Interest == 0
+		return f.sources.Len() == 0 || o.TruePresence().Interest == 0
 	}
-	if f.node.Access == nil && len(f.trusted) == 0 && now.Sub(o.Eye().ArrivedAt) >= strangerPatience {
+	if f.node.Access == nil && len(f.trusted) == 0 && now.Sub(o.TruePresence().ArrivedAt) >= strangerPatience {
 		return true
 	}
 	for _, s := range f.sources.All() {

@@ -73,7 +73,7 @@ func (f *Follower) hear(now seam.Time, theirs *contact.Contact) {
 		for key := range f.places.All() {
 			f.follow(s, key)
 		}
-		f.tend(now, s, f.eyes.Len() > 0)
+		f.tend(now, s, f.viewpoints.Len() > 0)
 	case s == nil:
 	case theirs.Replaces(s.contact):
 		if s.contact, s.callAt = theirs, 0; s.link != nil {
@@ -126,7 +126,7 @@ func (f *Follower) flood(class seam.Class, keeper *contact.Contact) {
 func (f *Follower) Described(now seam.Time, link *transport.Link) {
 	if s := f.sources.Get(link.Peer()); s != nil {
 		s.contact, s.callAt = link.Contact(), 0
-		f.tend(now, s, f.eyes.Len() > 0)
+		f.tend(now, s, f.viewpoints.Len() > 0)
 	}
 	var known [][]byte
 	for peer, s := range f.sources.All() {

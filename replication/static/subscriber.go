@@ -35,7 +35,7 @@ type subscriber struct {
 	watches ordered.Map[Key, *watch]
 	// Those that have yet to be sent whole, oldest first, and those with news since.
 	filling ordered.Map[*watch, struct{}]
-	stirred ordered.Map[*watch, struct{}]
+	dirty   ordered.Map[*watch, struct{}]
 	// The last Follow that has been read, and the last that it knows to be answered.
 	seen, answered uint64
 	// It has been told to start afresh.
@@ -129,7 +129,7 @@ func (k *Keeper) unwatch(w *watch) {
 	s, t := w.by, w.tile
 	s.watches.Delete(t.key)
 	s.filling.Delete(w)
-	s.stirred.Delete(w)
+	s.dirty.Delete(w)
 	s.bytes, k.watches = s.bytes-w.charged, k.watches-1
 	if t.watches = slices.DeleteFunc(t.watches, func(other *watch) bool { return other == w }); len(t.watches) > 0 {
 		return
@@ -156,18 +156,18 @@ func (k *Keeper) clear(s *subscriber) {
 	k.busy.Delete(s)
 }
 
-func (k *Keeper) stir(w *watch) {
+func (k *Keeper) markDirty(w *watch) {
 	if w.compared {
-		w.by.stirred.Set(w, struct{}{})
+		w.by.dirty.Set(w, struct{}{})
 		k.busy.Set(w.by, struct{}{})
 	}
 }
 
 func (k *Keeper) flush(now seam.Time) {
 	for s := range k.busy.All() {
-		for w := range s.stirred.All() {
+		for w := range s.dirty.All() {
 			if k.catchUp(now, w) {
-				s.stirred.Delete(w)
+				s.dirty.Delete(w)
 			}
 		}
 		answered, loading := k.fill(now, s)
@@ -175,7 +175,7 @@ func (k *Keeper) flush(now seam.Time) {
 			s.answered = answered
 			k.post(now, s)
 		}
-		if s.stirred.Len() == 0 && (loading || s.filling.Len() == 0) {
+		if s.dirty.Len() == 0 && (loading || s.filling.Len() == 0) {
 			k.busy.Delete(s)
 		}
 	}

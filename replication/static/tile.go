@@ -78,12 +78,12 @@ func readKey(b []byte) (k Key, ok bool) {
 	return k, len(b) == 0 && k.class < hiddenClass
 }
 
-// around yields the tiles that may have an entity within so many ranges of an eye, and a margin.
-func around(scene uint64, eye geom.Vec, interest, ranges, margin, cellSize float64) iter.Seq[Key] {
+// around yields the tiles that may have an entity within so many ranges of a viewpoint, and a margin.
+func around(scene uint64, viewpoint geom.Vec, interest, ranges, margin, cellSize float64) iter.Seq[Key] {
 	return func(yield func(Key) bool) {
 		for class, c := range classes {
 			side := c.side * cellSize
-			at, reach := axes(eye.Scale(1/side)), (ranges*(interest+c.radius*cellSize)+margin)/side
+			at, reach := axes(viewpoint.Scale(1/side)), (ranges*(interest+c.radius*cellSize)+margin)/side
 			span := func(axis int) (low, high int64) {
 				return int64(math.Floor(at[axis] - reach)), int64(math.Floor(at[axis] + reach))
 			}

@@ -112,8 +112,8 @@ func (v *View) filled(part int) bool {
 	return len(v.queue) >= limits.QueuedEvents/part || v.queueBytes >= limits.QueuedBytes/part
 }
 
-// Insist is Add for a notice that must not be dropped. The caller starts nothing that leads to more while the view is Full.
-func (v *View) Insist(content any) {
+// AddVital is Add for a notice that must not be dropped. The caller starts nothing that leads to more while the view is Full.
+func (v *View) AddVital(content any) {
 	if v.Add(content, 0, true); v.overflowed {
 		v.queue, v.missed = append(v.queue, Notice{Kind: Foreign, Content: content}), v.missed-1
 	}
@@ -143,7 +143,7 @@ func (v *View) Poll(now seam.Time, visit func(Notice, Snapshot)) {
 			v.shown = slices.DeleteFunc(slices.Concat(v.shown, appeared), func(l *Listing) bool { return !l.shown })
 		}
 		if v.overflowed || v.missed > 0 {
-			v.makeUp()
+			v.resync()
 		}
 	}
 }
@@ -172,8 +172,8 @@ func (v *View) apply(now seam.Time, notice *Notice) Snapshot {
 	return about
 }
 
-// makeUp queues, past the limit, what brings the view from where the queue left it to the present.
-func (v *View) makeUp() {
+// resync queues, past the limit, what brings the view from where the queue left it to the present.
+func (v *View) resync() {
 	for _, l := range v.shown {
 		if l.ended {
 			v.queue = append(v.queue, Notice{Kind: Vanished, listing: l, Reason: l.reason})

@@ -32,7 +32,9 @@ type contacts struct {
 
 func (cs *contacts) Len() int { return cs.count }
 
-func (cs *contacts) Has(addr sim.Addr) bool { return int(addr) < len(cs.places) && cs.places[addr] != 0 }
+func (cs *contacts) Has(addr sim.Addr) bool {
+	return int(addr) < len(cs.places) && cs.places[addr] != 0
+}
 
 func (cs *contacts) Get(addr sim.Addr) *contact {
 	if !cs.Has(addr) {

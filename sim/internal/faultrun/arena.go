@@ -150,12 +150,12 @@ func action(r *run) feature {
 		frame: a.followBall,
 		play: as(func(f *fighter) {
 			a.playBall(f)
-			a.confide(f)
+			a.sendToFew(f)
 			a.askAbout(f)
 		}),
 		check: as(func(f *fighter) {
 			for _, event := range f.events {
-				a.overhear(f, event)
+				a.takeNearbyEvent(f, event)
 				a.takeAnswer(f, event)
 			}
 			f.events = nil

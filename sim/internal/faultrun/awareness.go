@@ -33,16 +33,16 @@ func (w world) placedWithin() time.Duration {
 // A sight is one entity having another in range.
 type sight struct{ watcher, seen *entity }
 
-// A spell is an unbroken run of frames in which something was so.
-type spell struct{ from, to time.Duration }
+// A span is an unbroken run of frames in which something was so.
+type span struct{ from, to time.Duration }
 
-// lasted adds this frame to the spell under key, and returns how long that is now.
-func lasted[K comparable](spells map[K]spell, key K, now time.Duration) time.Duration {
-	s, known := spells[key]
+// lasted adds this frame to the span under key, and returns how long that is now.
+func lasted[K comparable](spans map[K]span, key K, now time.Duration) time.Duration {
+	s, known := spans[key]
 	if !known || s.to < now-frame {
 		s.from = now
 	}
-	spells[key] = spell{s.from, now}
+	spans[key] = span{s.from, now}
 	return now - s.from
 }
 
@@ -78,14 +78,14 @@ func (c coverage) String() string {
 
 type awarenessCheck struct {
 	*run
-	inRange            map[sight]spell
-	trulyFar, seemsFar map[*listing]spell
+	inRange            map[sight]span
+	trulyFar, seemsFar map[*listing]span
 }
 
 // awareness checks that nodes list what is near and nothing far. Any fault excuses a node from finding a stranger's
 // entity, since that may take any third peer.
 func awareness(r *run) feature {
-	c := &awarenessCheck{run: r, inRange: map[sight]spell{}, trulyFar: map[*listing]spell{}, seemsFar: map[*listing]spell{}}
+	c := &awarenessCheck{run: r, inRange: map[sight]span{}, trulyFar: map[*listing]span{}, seemsFar: map[*listing]span{}}
 	return feature{
 		check: func(p *player) {
 			c.checkNear(p)
@@ -153,7 +153,7 @@ func (c *awarenessCheck) due(watcher, seen *entity, inRangeFor time.Duration) (p
 		return showsSpawnsSoon, c.introducedBySibling(watcher, seen, inRangeFor)
 	}
 	// Being on time rules out a fault at a relay that the two need.
-	return listsTheNear, c.calmSince(c.now) || c.acquainted(p, seen.owner)
+	return listsTheNear, c.faultFreeSince(c.now) || c.acquainted(p, seen.owner)
 }
 
 // introducedBySibling reports whether seen was spawned beside an entity that the watcher has had in

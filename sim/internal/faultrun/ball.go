@@ -43,7 +43,7 @@ func (a *arena) followBall() {
 		overlapping := slices.ContainsFunc(a.injected[:max(len(a.injected)-1, 0)], func(f injection) bool { return a.now < f.recovered })
 		b.mayBeLost = b.mayBeLost || overlapping || a.now-b.since < time.Second || !slices.ContainsFunc(a.present(), settled)
 	case b.orphanedAt == 0 || a.now-b.orphanedAt < inheritedWithin && len(a.injected) > b.faults:
-		b.mayBeLost = b.mayBeLost || !a.calmSince(a.now) // Or a fault has struck it in the middle of a hand-over.
+		b.mayBeLost = b.mayBeLost || !a.faultFreeSince(a.now) // Or a fault has struck it in the middle of a hand-over.
 	}
 }
 

@@ -108,22 +108,22 @@ func deliveries(r *run) feature {
 // fewestToJudge keeps a burst that is lost by chance from being most of them.
 const fewestToJudge = 6
 
-// A hope is an unreliable payload that was sent to a player with nothing in its way.
-type hope struct {
+// An expectation is an unreliable payload that was sent to a player with nothing in its way.
+type expectation struct {
 	*payload
 	to *player
 }
 
 // demandMost allows for the network's loss, and for a fault that struck while some were on their way.
-func (r *run) demandMost(what string, hopes []hope) {
+func (r *run) demandMost(what string, expectations []expectation) {
 	arrived := 0
-	for _, h := range hopes {
+	for _, h := range expectations {
 		if slices.Contains(h.receivers, h.to) {
 			arrived++
 		}
 	}
-	r.tell("%d of %d unreliable %s that were sent in calm arrived", arrived, len(hopes), what)
-	if len(hopes) >= fewestToJudge && 2*arrived <= len(hopes) {
-		r.fail(mostArrive, "only %d of %d unreliable "+what+" that were sent in calm arrived", arrived, len(hopes))
+	r.tell("%d of %d unreliable %s that were sent in calm arrived", arrived, len(expectations), what)
+	if len(expectations) >= fewestToJudge && 2*arrived <= len(expectations) {
+		r.fail(mostArrive, "only %d of %d unreliable "+what+" that were sent in calm arrived", arrived, len(expectations))
 	}
 }

@@ -27,8 +27,8 @@ type watch struct {
 
 type eventCheck struct {
 	*run
-	owed  []*owedEvent
-	hopes []hope
+	owed         []*owedEvent
+	expectations []expectation
 	// open holds those that are neither excused nor confirmed.
 	open map[watch][]*owedEvent
 	// appeared holds what has ever been listed, and so is owed events while it is in view, whether it is listed or not.
@@ -108,8 +108,8 @@ func (c *eventCheck) emitOne(e *entity) {
 		reached := c.reaches(e, p) || c.heard[w] != nil && c.heard[w].from == e.owner && c.heard[w].sentAt >= e.acquiredAt && c.settled(e)
 		watching := p != e.owner && (listed || appeared && p.inViewThrough(e, max(appearedAt, p.vanishedAt[e]), c.now)) && reached
 		switch {
-		case watching && sent.delivery != facade.Reliable && c.calmSince(c.now):
-			c.hopes = append(c.hopes, hope{sent, p})
+		case watching && sent.delivery != facade.Reliable && c.faultFreeSince(c.now):
+			c.expectations = append(c.expectations, expectation{sent, p})
 		case watching && sent.delivery == facade.Reliable:
 			owed := &owedEvent{payload: sent, to: p}
 			c.owed, c.open[w] = append(c.owed, owed), append(c.open[w], owed)
@@ -131,7 +131,7 @@ func (c *eventCheck) observe(p *player, l *listing, event facade.Event) {
 }
 
 func (c *eventCheck) missed(p *player, gap *facade.Missed) {
-	if c.calmSince(p.polledAt) || !c.partedSince(p, p.polledAt) && p.polledAt >= p.pollsFrom {
+	if c.faultFreeSince(p.polledAt) || !c.partedSince(p, p.polledAt) && p.polledAt >= p.pollsFrom {
 		c.fail(eventsArrive, "%v missed %d events with no fault in its way, though no game here lets more than a few hundred wait", p, gap.Count)
 	}
 	for _, owed := range c.owed {
@@ -205,7 +205,7 @@ func (c *eventCheck) finish() {
 	for w := range c.open {
 		c.settle(w, !w.by.stopped)
 	}
-	c.demandMost("events", c.hopes)
+	c.demandMost("events", c.expectations)
 	checked := 0
 	for _, owed := range c.owed {
 		arrived := slices.Contains(owed.receivers, owed.to)

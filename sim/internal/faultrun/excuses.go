@@ -20,9 +20,9 @@ const (
 type excuses struct {
 	injected      []injection
 	lastFaultEnds time.Duration
-	// calmFrom is when the last fault is got over. Until then strangers need not find each other, since
+	// faultFreeFrom is when the last fault is got over. Until then strangers need not find each other, since
 	// whom it struck may be the one to introduce them.
-	calmFrom time.Duration
+	faultFreeFrom time.Duration
 	// lossEnds is the end of the last spell of loss, which makes everybody late but parts nobody.
 	lossEnds time.Duration
 	healsAt  time.Duration // The last partition.
@@ -59,7 +59,7 @@ func (r *run) cutOff(p *player, lasts time.Duration) {
 func (r *run) disturb(victims []*player, lasts, recovery time.Duration) (recovered time.Duration) {
 	recovered = r.now + lasts + recovery
 	r.injected = append(r.injected, injection{victims, recovered})
-	r.lastFaultEnds, r.calmFrom = max(r.lastFaultEnds, r.now+lasts), max(r.calmFrom, recovered)
+	r.lastFaultEnds, r.faultFreeFrom = max(r.lastFaultEnds, r.now+lasts), max(r.faultFreeFrom, recovered)
 	return recovered
 }
 
@@ -78,7 +78,7 @@ func (r *run) acquainted(a, b *player) bool {
 	return knows(a, b) || knows(b, a)
 }
 
-func (r *run) calmSince(t time.Duration) bool { return t >= r.calmFrom }
+func (r *run) faultFreeSince(t time.Duration) bool { return t >= r.faultFreeFrom }
 
 func (r *run) struckSince(p *player, t time.Duration) bool {
 	return slices.ContainsFunc(r.injected, func(f injection) bool { return t < f.recovered && slices.Contains(f.victims, p) })
@@ -120,7 +120,7 @@ func (r *run) lateSince(p *player, t time.Duration) bool {
 func (r *run) onTimeSince(p *player, e *entity, t time.Duration) bool {
 	late := func(party *player) bool { return r.lateSince(party, t) }
 	return r.followsSince(p, e, t) && !r.lossSince(t, recoverOther) && !late(e.owner) &&
-		!slices.ContainsFunc(e.parties, late) && (!r.mayBeForwarded(e.owner) || r.calmSince(t))
+		!slices.ContainsFunc(e.parties, late) && (!r.mayBeForwarded(e.owner) || r.faultFreeSince(t))
 }
 
 func (r *run) lossSince(t, recovery time.Duration) bool {
@@ -132,13 +132,13 @@ func (r *run) mustReach(from, to *player, sentAt time.Duration, acquainted bool)
 	if to.stopped || from.slow() || to.slow() || sentAt-max(to.joinedAt, from.joinedAt) < r.world.placedWithin() {
 		return false
 	}
-	return r.calmSince(sentAt) ||
+	return r.faultFreeSince(sentAt) ||
 		acquainted && !r.mayBeForwarded(from) && r.inTouchSince(from, to, sentAt) && !r.lossSince(sentAt, recoverOther)
 }
 
 func (r *run) describeFaults() string {
 	switch {
-	case r.calmFrom == 0:
+	case r.faultFreeFrom == 0:
 		return "before any fault"
 	case r.now < r.lastFaultEnds:
 		return "during a fault"

@@ -64,7 +64,7 @@ func (r *run) leaver() *player {
 // newcomerWaits reports whether a player may not have got in yet.
 func (r *run) newcomerWaits() bool {
 	newest := r.players[len(r.players)-1]
-	return newest.joinedAt > arrivalPeriod && (!r.calmSince(r.now) || r.now-newest.joinedAt < recoverOther)
+	return newest.joinedAt > arrivalPeriod && (!r.faultFreeSince(r.now) || r.now-newest.joinedAt < recoverOther)
 }
 
 func (r *run) spoilPackets() {
@@ -163,7 +163,7 @@ func (r *run) sleep() {
 		lasts := r.outage()
 		r.tell("FAULT: %v sleeps for %v", p, lasts)
 		r.network.Freeze(p.Host, lasts)
-		p.wakesAt, p.sleeps = r.now+lasts, append(p.sleeps, spell{r.now, r.now + lasts})
+		p.wakesAt, p.sleeps = r.now+lasts, append(p.sleeps, span{r.now, r.now + lasts})
 		r.cutOff(p, lasts)
 	}
 }
@@ -191,11 +191,11 @@ func (r *run) leapClock() {
 // so miss the events between them.
 func (r *run) stopPolling() {
 	if p := r.victim(); p != nil {
-		lasts := r.upTo(calmPlay)
+		lasts := r.upTo(faultFreePlay)
 		r.tell("FAULT: %v does not poll for %v", p, lasts)
 		p.pollsFrom = r.now + lasts
 	}
 }
 
-// arriveLate is no fault, but joining amid them takes other paths than joining a calm world.
+// arriveLate is no fault, but joining amid them takes other paths than joining a world with none.
 func (r *run) arriveLate() { r.arrive() }

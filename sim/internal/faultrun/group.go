@@ -67,6 +67,6 @@ func (c *groupCheck) finish() {
 // later, and may skip what senders new to it said in that sleep.
 func (c *groupCheck) owed(m *chatLine, p *player) bool {
 	following := slices.ContainsFunc(c.all[:m.serial], func(earlier *chatLine) bool { return earlier.from == m.from && slices.Contains(earlier.receivers, p) })
-	asleep := slices.ContainsFunc(p.sleeps, func(s spell) bool { return s.from <= m.sentAt && m.sentAt <= s.to })
+	asleep := slices.ContainsFunc(p.sleeps, func(s span) bool { return s.from <= m.sentAt && m.sentAt <= s.to })
 	return m.from != p && !m.from.stopped && m.sentAt > c.members[p].since && (following || !asleep)
 }

@@ -21,9 +21,9 @@ type message struct {
 
 type messageCheck struct {
 	*run
-	all    []*message
-	hopes  []hope
-	byName map[string]*message
+	all          []*message
+	expectations []expectation
+	byName       map[string]*message
 }
 
 // messages sends to peers and entities near, far and gone, and checks that each reliable message
@@ -78,8 +78,8 @@ func (c *messageCheck) sendOne(p, to *player, about *entity) {
 		m := &message{payload: sent, to: to, entity: about, toStopped: to.stopped, acquainted: c.acquainted(p, to)}
 		c.all = append(c.all, m)
 		c.byName[m.name] = m
-		if m.delivery != facade.Reliable && m.acquainted && c.calmSince(c.now) && c.unhindered(m) {
-			c.hopes = append(c.hopes, hope{sent, to})
+		if m.delivery != facade.Reliable && m.acquainted && c.faultFreeSince(c.now) && c.unhindered(m) {
+			c.expectations = append(c.expectations, expectation{sent, to})
 		}
 	}
 }
@@ -125,7 +125,7 @@ func (c *messageCheck) stayedPut(m *message) bool {
 // canBeFollowed reports whether all the owners of a message's entity are still there to say where it has gone.
 func (c *messageCheck) canBeFollowed(m *message) bool {
 	e := m.entity
-	return !e.gone && c.now >= e.forkedUntil && c.calmSince(m.sentAt) && !slices.ContainsFunc(e.owners, func(p *player) bool { return p.stopped || p.slow() })
+	return !e.gone && c.now >= e.forkedUntil && c.faultFreeSince(m.sentAt) && !slices.ContainsFunc(e.owners, func(p *player) bool { return p.stopped || p.slow() })
 }
 
 func (m *message) entityID() (id facade.EntityID) {
@@ -148,7 +148,7 @@ func (c *messageCheck) reported(p *player, event facade.Undelivered) {
 }
 
 func (c *messageCheck) finish() {
-	c.demandMost("messages", c.hopes)
+	c.demandMost("messages", c.expectations)
 	for _, m := range c.all {
 		// A receiver may have taken a message, and left before its game polled.
 		excused := m.from.stopped || m.to.stopped && !m.toStopped ||

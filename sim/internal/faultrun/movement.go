@@ -22,18 +22,18 @@ type gait struct {
 	heading float64
 	spin    float64
 	walking bool
-	// reticent games give no velocities, and so go on calling Move at rest.
-	reticent bool
-	movedAt  time.Duration
+	// A game that gives no velocities goes on calling Move at rest.
+	givesNoVelocity bool
+	movedAt         time.Duration
 }
 
 func (r *run) randomGait() gait {
 	slow := between(r.random, 0.003, 0.018)
 	return gait{
-		pose:     facade.Pose{Position: r.world.randomPlace(r.random), Rotation: facade.Quat{W: 1}},
-		speed:    r.world.cellSize * pick(r.random, slow, slow, slow, 0.05, 0.15),
-		reticent: r.oneIn(4),
-		movedAt:  r.now,
+		pose:            facade.Pose{Position: r.world.randomPlace(r.random), Rotation: facade.Quat{W: 1}},
+		speed:           r.world.cellSize * pick(r.random, slow, slow, slow, 0.05, 0.15),
+		givesNoVelocity: r.oneIn(4),
+		movedAt:         r.now,
 	}
 }
 
@@ -72,7 +72,7 @@ func (r *run) step(e *entity) {
 	left := e.pose.Position.Distance(e.goal)
 	switch {
 	case !e.walking:
-		if e.reticent {
+		if e.givesNoVelocity {
 			r.succeeded(e, "Move", e.original.Move(e.pose))
 		}
 	case left <= e.speed*frame.Seconds() || r.every(8*time.Second):
@@ -82,7 +82,7 @@ func (r *run) step(e *entity) {
 		e.heading += e.spin * frame.Seconds()
 		sin, cos := math.Sincos(e.heading / 2)
 		e.pose = facade.Pose{Position: e.pose.Position.Add(velocity.Scale(frame.Seconds())), Rotation: facade.Quat{Z: sin, W: cos}}
-		if !e.reticent {
+		if !e.givesNoVelocity {
 			e.pose.Velocity, e.pose.AngularVelocity = velocity, facade.Vec{Z: e.spin}
 		}
 		e.movedAt = r.now

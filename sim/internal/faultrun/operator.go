@@ -53,7 +53,7 @@ func (r *run) attach(p *player) {
 	var err error
 	if r.studio.folder == "" {
 		if r.studio.folder, err = os.MkdirTemp("", "throng-faults"); err != nil {
-			r.trouble = err
+			r.ownErr = err
 			return
 		}
 	}
@@ -65,7 +65,7 @@ func (r *run) attach(p *player) {
 		// It is real time, so a busy machine must not reach it.
 		Timeout: time.Hour,
 	})
-	r.trouble = errors.Join(r.trouble, err)
+	r.ownErr = errors.Join(r.ownErr, err)
 }
 
 func (r *run) spawnPersistent(tx *operator.Tx, p *player) error {
@@ -109,7 +109,7 @@ func (r *run) crashOperator(p *player) {
 	if err = errors.Join(err, p.operator.Close()); err == nil {
 		err = os.WriteFile(r.studio.store(), onDisk.Bytes(), 0o600)
 	}
-	r.trouble = errors.Join(r.trouble, err)
+	r.ownErr = errors.Join(r.ownErr, err)
 }
 
 func (s *studio) close() (err error) {

@@ -151,7 +151,7 @@ func (r *run) findOwner(e *entity) {
 		r.acquire(e, holders[0])
 	case len(holders) == 0 && (!kept || r.awake(e.owner)):
 		r.awaitOwner(e)
-	case r.now > max(e.offeredAt, r.calmFrom)+handOverWithin && (!e.persistent || e.owner.operator != nil):
+	case r.now > max(e.offeredAt, r.faultFreeFrom)+handOverWithin && (!e.persistent || e.owner.operator != nil):
 		e.parties = nil
 	}
 }
@@ -183,7 +183,7 @@ func (r *run) disown(e *entity) {
 // awaitOwner is for an entity that no game owns. It may have ended with a node that had a part in its hand-over.
 func (r *run) awaitOwner(e *entity) {
 	r.letGo(e)
-	overdue := r.now > max(e.letGoAt, r.calmFrom)+handOverWithin
+	overdue := r.now > max(e.letGoAt, r.faultFreeFrom)+handOverWithin
 	mayHaveEnded := slices.ContainsFunc(e.parties, func(p *player) bool { return p.stopped })
 	if e.persistent {
 		mayHaveEnded = r.studio.player.stopped

@@ -43,7 +43,7 @@ type player struct {
 	stopped  bool
 	// wakesAt and pollsFrom are in the past unless it sleeps, or has stopped polling.
 	wakesAt, pollsFrom time.Duration
-	sleeps             []spell
+	sleeps             []span
 	// polledAt is when its last whole Poll was.
 	polledAt time.Duration
 	// drainsAt is when its uplink can have carried what its game has given it.
@@ -57,7 +57,7 @@ type player struct {
 	listed     map[facade.EntityID]*listing
 	listings   []*listing // The same, in the order in which they appeared.
 	// inView holds when it last had each entity in touch and well within range.
-	inView     map[*entity]spell
+	inView     map[*entity]span
 	vanishedAt map[*entity]time.Duration
 }
 
@@ -108,7 +108,7 @@ func (r *run) arrive() {
 func (r *run) join(name string, key ed25519.PrivateKey, u uplink, inPlaceOf *player) {
 	p := &player{
 		name: name, key: key, declared: u.declared, joinedAt: r.now, polledAt: r.now,
-		listed: map[facade.EntityID]*listing{}, inView: map[*entity]spell{}, vanishedAt: map[*entity]time.Duration{},
+		listed: map[facade.EntityID]*listing{}, inView: map[*entity]span{}, vanishedAt: map[*entity]time.Duration{},
 	}
 	config := facade.Config{World: "faults", Key: key, AcceptGifts: true, Upstream: u.declared, Guard: r.world.guard()}
 	if len(r.players) == 0 || r.oneIn(2) {
@@ -130,7 +130,7 @@ func (r *run) join(name string, key ed25519.PrivateKey, u uplink, inPlaceOf *pla
 	r.queue(p, p.timeToSend(handshakeBytes*r.world.peers))
 	// It is a stranger to all, so any fault that is not got over may keep it from them.
 	for _, other := range r.players {
-		r.part(p, other, r.calmFrom)
+		r.part(p, other, r.faultFreeFrom)
 	}
 	r.players = append(r.players, p)
 	r.tell("%v joins as %.8s at %v (%v), with %d B/s up and %d declared", p, p.Node.ID(), p.Host.Addr(), p.Link.NAT, p.Link.Upstream, u.declared)

@@ -44,7 +44,7 @@ func (a *arena) takeAnswer(f *fighter, event facade.Event) {
 		other := a.withAvatar(event.ID)
 		if event.Err == nil && !bytes.Equal(event.Data, a.blobs[len(event.Data)]) {
 			a.fail(answersQuestions, "%v has fetched other bytes than %v has set", f.player, other.player)
-		} else if event.Err != nil && !other.stopped && a.calmSince(f.fetches[other]) {
+		} else if event.Err != nil && !other.stopped && a.faultFreeSince(f.fetches[other]) {
 			a.fail(answersQuestions, "%v could not fetch the blob of %v: %v", f.player, other.player, event.Err)
 		}
 		delete(f.fetches, other)

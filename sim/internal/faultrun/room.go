@@ -77,7 +77,7 @@ func (c *roomCheck) observe(p *player, _ *listing, event facade.Event) {
 		c.open[p].entered = true
 	case facade.RoomClosed:
 		c.tell("%v is out of the room: %v", p, event.Err)
-		if c.calmFrom == 0 {
+		if c.faultFreeFrom == 0 {
 			c.fail(roomsAgree, "%v was put or kept out of the room before any fault: %v", p, event.Err)
 		}
 		delete(c.open, p)

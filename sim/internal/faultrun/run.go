@@ -23,8 +23,8 @@ import (
 
 const (
 	frame = 50 * time.Millisecond
-	// calmPlay is how long the games play with every promise in force, before the faults and after.
-	calmPlay = 8 * time.Second
+	// faultFreePlay is how long the games play with every promise in force, before the faults and after.
+	faultFreePlay = 8 * time.Second
 	// finalRest outlasts every promised delay, so that whatever is still owed at its end is lost.
 	finalRest = 20 * time.Second
 )
@@ -59,7 +59,7 @@ type run struct {
 	wrap func(*player, view) view
 
 	now      time.Duration
-	agenda   []appointment
+	timers   []timer
 	features []feature
 	players  []*player // Those that have stopped too.
 	entities map[facade.EntityID]*entity
@@ -75,11 +75,11 @@ type run struct {
 	verdict
 	// founderLeft says that the address which a proxy lets its users reach has been given up.
 	founderLeft bool
-	// trouble is the run's own, as with its temporary files, and ends it.
-	trouble error
+	// ownErr is the run's own error, as with its temporary files, and ends it.
+	ownErr error
 }
 
-type appointment struct {
+type timer struct {
 	at time.Duration
 	do func()
 }
@@ -129,14 +129,14 @@ func (r *run) play(ctx context.Context) (err error) {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic at %v: %v\n%s", r.now, cause, debug.Stack())
 		}
-		// The run's own trouble must not pass for a verdict.
-		if trouble := r.studio.close(); trouble != nil {
-			err = fmt.Errorf("%w (the verdict was: %s)", trouble, fmt.Sprint(err))
+		// The run's own error must not pass for a verdict.
+		if ownErr := r.studio.close(); ownErr != nil {
+			err = fmt.Errorf("%w (the verdict was: %s)", ownErr, fmt.Sprint(err))
 		}
 	}()
 	r.planArrivals()
-	lastFault := r.planFaults(arrivalPeriod + calmPlay)
-	r.playWhile(ctx, func() bool { return r.now <= lastFault || !r.calmSince(r.now-calmPlay) })
+	lastFault := r.planFaults(arrivalPeriod + faultFreePlay)
+	r.playWhile(ctx, func() bool { return r.now <= lastFault || !r.faultFreeSince(r.now-faultFreePlay) })
 
 	r.tell("everything comes to rest")
 	r.resting = true
@@ -144,7 +144,7 @@ func (r *run) play(ctx context.Context) (err error) {
 	r.playWhile(ctx, func() bool { return r.now < end-time.Second })
 	r.rested = true
 	r.playWhile(ctx, func() bool { return r.now < end })
-	if err := cmp.Or(ctx.Err(), r.trouble); err != nil {
+	if err := cmp.Or(ctx.Err(), r.ownErr); err != nil {
 		return err
 	}
 	for _, f := range r.features {
@@ -156,8 +156,8 @@ func (r *run) play(ctx context.Context) (err error) {
 }
 
 func (r *run) playWhile(ctx context.Context, more func() bool) {
-	for more() && r.trouble == nil && ctx.Err() == nil {
-		r.keepAppointments()
+	for more() && r.ownErr == nil && ctx.Err() == nil {
+		r.runTimers()
 		for _, f := range r.features {
 			if f.frame != nil {
 				f.frame()
@@ -185,17 +185,17 @@ func (r *run) playFrame(p *player) {
 }
 
 func (r *run) after(d time.Duration, do func()) {
-	r.agenda = append(r.agenda, appointment{r.now + d, do})
+	r.timers = append(r.timers, timer{r.now + d, do})
 }
 
-func (r *run) keepAppointments() {
-	agenda := r.agenda
-	r.agenda = nil
-	for _, a := range agenda {
+func (r *run) runTimers() {
+	timers := r.timers
+	r.timers = nil
+	for _, a := range timers {
 		if a.at <= r.now {
 			a.do()
 		} else {
-			r.agenda = append(r.agenda, a)
+			r.timers = append(r.timers, a)
 		}
 	}
 }

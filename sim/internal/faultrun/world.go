@@ -83,7 +83,7 @@ func (w world) randomPlace(random *rand.Rand) facade.Vec {
 	return w.corner.Add(offset.Scale(w.side))
 }
 
-// randomInterest is 0 now and then, for a lamp, and now and then the most that is allowed.
+// randomInterest is 0 now and then, for an entity that sees nothing, and now and then the most that is allowed.
 func (w world) randomInterest(random *rand.Rand) float64 {
 	some := between(random, 0.15, 0.8)
 	return w.cellSize * pick(random, 0, 1, some, some, some, some, some, some)

@@ -18,58 +18,58 @@ const (
 	takeOverAfter = 3800 * time.Millisecond
 	heirTurn      = 800 * time.Millisecond
 	// An earlier heir that is alive may have heard the owner one keep-alive later than this node.
-	deference = 2300 * time.Millisecond
+	earlierHeirWait = 2300 * time.Millisecond
 	// So many other peers are asked for a sign of life first. Unless half give one within the first time, it is this node that is
 	// cut off, and the will may be out of date. If they do, the owner has the second time to answer too.
-	witnesses             = 9
-	witnessTime, lastCall = 1500 * time.Millisecond, time.Second
+	witnesses               = 9
+	witnessTime, ownerGrace = 1500 * time.Millisecond, time.Second
 )
 
-// A bequest is the will of a lasting entity's owner, as a watcher has it. Its methods but take may be called on nil, which is none.
-type bequest struct {
+// A failover is a watcher's copy of a lasting entity's will, and its own turn under that. All methods but take accept nil.
+type failover struct {
 	will *proto.Will
 	// The node's place among the heirs, or -1.
 	rank int
 	// The route from the owner has ended, and not because the node had no more need of it.
-	opened bool
+	armed bool
 	// When the owner said that it leaves. Zero: it has not.
 	leftAt seam.Time
-	doubt  doubt
+	check  livenessCheck
 }
 
-// A doubt is what an heir has found out since an owner has fallen silent.
-type doubt struct {
+// A livenessCheck is what an heir has found out since an owner has fallen silent.
+type livenessCheck struct {
 	since     seam.Time
 	witnesses []*transport.Link
 	// When half of them had been heard. Zero: they have not.
 	witnessedAt seam.Time
 }
 
-func (t *replica) bequest() *bequest {
-	if t.extras == nil || len(t.extras.bequest.will.GetHeirs()) == 0 {
+func (t *replica) failover() *failover {
+	if t.extras == nil || len(t.extras.failover.will.GetHeirs()) == 0 {
 		return nil
 	}
-	return &t.extras.bequest
+	return &t.extras.failover
 }
 
-func (b *bequest) take(will *proto.Will, node ident.PeerID) {
-	if will.GetSerial() > b.will.GetSerial() {
-		b.will, b.rank = will, certificate.Rank(will.GetHeirs(), node[:])
+func (f *failover) take(will *proto.Will, node ident.PeerID) {
+	if will.GetSerial() > f.will.GetSerial() {
+		f.will, f.rank = will, certificate.Rank(will.GetHeirs(), node[:])
 	}
 }
 
-func (b *bequest) open() {
-	if b != nil {
-		b.opened = true
+func (f *failover) arm() {
+	if f != nil {
+		f.armed = true
 	}
 }
 
 // due reports whether the node may come to take the entity over, though no route brings it.
-func (b *bequest) due() bool { return b != nil && b.opened && b.rank >= 0 }
+func (f *failover) due() bool { return f != nil && f.armed && f.rank >= 0 }
 
 // reason is what the game is told if no heir takes over.
-func (b *bequest) reason() view.Reason {
-	if b != nil && b.leftAt != 0 {
+func (f *failover) reason() view.Reason {
+	if f != nil && f.leftAt != 0 {
 		return view.OwnerLeft
 	}
 	return view.OwnerLost
@@ -77,45 +77,45 @@ func (b *bequest) reason() view.Reason {
 
 // abandon takes the word that a replica's owner has gone, and reports whether there are heirs to wait for.
 func (t *replica) abandon(now seam.Time) bool {
-	b := t.bequest()
-	if b != nil && b.leftAt == 0 {
-		b.opened, b.leftAt = true, now
+	f := t.failover()
+	if f != nil && f.leftAt == 0 {
+		f.armed, f.leftAt = true, now
 		t.orphan(now, now, now.Add(deadAfter))
 	}
-	return b != nil
+	return f != nil
 }
 
-// tendBequests follows tendTroubled, and takes over the lasting entities whose turn has come.
-func (r *Replicator) tendBequests(now seam.Time) {
-	if !slices.ContainsFunc(r.troubled, func(t *replica) bool { return t.bequest() != nil }) {
+// tendFailovers follows tendRecovering, and takes over the lasting entities whose turn has come.
+func (r *Replicator) tendFailovers(now seam.Time) {
+	if !slices.ContainsFunc(r.recovering, func(t *replica) bool { return t.failover() != nil }) {
 		return
 	}
-	for _, t := range slices.Clone(r.troubled) {
-		if t.bequest() != nil && !t.superseded && t.whole() && t.state != ending && !r.node.Access.Bars(now, t.Owner()) {
-			r.tendBequest(now, t)
+	for _, t := range slices.Clone(r.recovering) {
+		if t.failover() != nil && !t.superseded && t.whole() && t.state != ending && !r.node.Access.Bars(now, t.Owner()) {
+			r.tendFailover(now, t)
 		}
 	}
 }
 
-func (r *Replicator) tendBequest(now seam.Time, t *replica) {
-	b, silence := t.bequest(), r.ownerSilence(now, t)
+func (r *Replicator) tendFailover(now seam.Time, t *replica) {
+	f, silence := t.failover(), r.ownerSilence(now, t)
 	if silence < haltAfter {
 		return
 	}
-	for rank, heir := range b.will.GetHeirs() {
+	for rank, heir := range f.will.GetHeirs() {
 		// A later heir's turn may come early. In a crowd its bundle brings the entity, and the calls of all its watchers would drown that peer.
 		if silence >= turnOf(rank/2) && t.Listed() && !r.overwhelming(float64(len(r.forwarded.marks))) {
 			r.seekNextOwner(now, t, ident.PeerID(heir))
 		}
 	}
-	if b.rank < 0 || !b.opened && !t.comesDirectly() || !r.inheritsNow(now, t, silence) {
+	if f.rank < 0 || !f.armed && !t.comesDirectly() || !r.inheritsNow(now, t, silence) {
 		return
 	}
-	if chain := t.proof().Inherit(r.node, b.will); chain == nil {
+	if chain := t.proof().Inherit(r.node, f.will); chain == nil {
 		r.node.Reject(t.Owner(), "will without a good signature")
-		b.rank = -1
+		f.rank = -1
 	} else if !r.view.Full() {
-		r.Inherited(now, t.blueprint(now), chain, b.leftAt == 0)
+		r.Inherited(now, t.blueprint(now), chain, f.leftAt == 0)
 	}
 }
 
@@ -123,7 +123,7 @@ func turnOf(rank int) time.Duration { return takeOverAfter + time.Duration(rank)
 
 // ownerSilence is how long nothing has been heard of a replica's owner, or of the peer that it has given the entity to.
 func (r *Replicator) ownerSilence(now seam.Time, t *replica) time.Duration {
-	if leftAt := t.bequest().leftAt; leftAt != 0 {
+	if leftAt := t.failover().leftAt; leftAt != 0 {
 		return takeOverAfter + now.Sub(leftAt)
 	}
 	heardAt := r.heardOf(now, t.id().Creator, t.id().Incarnation)
@@ -135,16 +135,16 @@ func (r *Replicator) ownerSilence(now seam.Time, t *replica) time.Duration {
 
 // inheritsNow reports whether an heir's turn has come. It never does for one that has been away itself since the owner's last word.
 func (r *Replicator) inheritsNow(now seam.Time, t *replica, silence time.Duration) bool {
-	b, wokeAt := t.bequest(), r.links.WokeAt()
+	f, wokeAt := t.failover(), r.links.WokeAt()
 	switch {
-	case b.leftAt != 0:
-		return silence >= turnOf(b.rank) && wokeAt < b.leftAt
+	case f.leftAt != 0:
+		return silence >= turnOf(f.rank) && wokeAt < f.leftAt
 	case wokeAt != 0 && now.Sub(wokeAt) <= silence:
 		return false
-	case b.doubt.since == 0 || now.Sub(b.doubt.since) > silence:
-		b.doubt = r.doubt(now, t, silence)
+	case f.check.since == 0 || now.Sub(f.check.since) > silence:
+		f.check = r.startLivenessCheck(now, t, silence)
 	}
-	d, heard := &b.doubt, 0
+	d, heard := &f.check, 0
 	for _, link := range d.witnesses {
 		if link.HeardAt() > d.since {
 			heard++
@@ -154,19 +154,19 @@ func (r *Replicator) inheritsNow(now seam.Time, t *replica, silence time.Duratio
 		d.witnessedAt = now
 	}
 	unknown, wait := 0, time.Duration(0)
-	for _, earlier := range b.will.GetHeirs()[:b.rank] {
+	for _, earlier := range f.will.GetHeirs()[:f.rank] {
 		if link := r.links.Find(ident.PeerID(earlier)); link == nil || !slices.Contains(d.witnesses, link) {
 			unknown++
 		} else if link.HeardAt() > d.since {
-			wait = max(wait+heirTurn/2, deference)
+			wait = max(wait+heirTurn/2, earlierHeirWait)
 		}
 	}
-	return d.witnessedAt != 0 && now.Sub(d.witnessedAt) >= lastCall && silence >= max(turnOf(unknown), takeOverAfter+wait)
+	return d.witnessedAt != 0 && now.Sub(d.witnessedAt) >= ownerGrace && silence >= max(turnOf(unknown), takeOverAfter+wait)
 }
 
-// doubt asks some of the peers that were alive with the owner for a sign of life, the other heirs first.
-func (r *Replicator) doubt(now seam.Time, t *replica, silence time.Duration) doubt {
-	d := doubt{since: now}
+// startLivenessCheck asks some of the peers that were alive with the owner for a sign of life, the other heirs first.
+func (r *Replicator) startLivenessCheck(now seam.Time, t *replica, silence time.Duration) livenessCheck {
+	d := livenessCheck{since: now}
 	ask := func(link *transport.Link) {
 		fit := link != nil && link.Open() && link.Peer() != t.Owner() && (t.heir == nil || link.Peer() != t.heir.Peer)
 		if fit && len(d.witnesses) < witnesses && !slices.Contains(d.witnesses, link) && (!link.Kept() || now.Sub(link.HeardAt()) <= silence+haltAfter) {
@@ -174,7 +174,7 @@ func (r *Replicator) doubt(now seam.Time, t *replica, silence time.Duration) dou
 			link.Check()
 		}
 	}
-	for _, heir := range t.bequest().will.GetHeirs() {
+	for _, heir := range t.failover().will.GetHeirs() {
 		ask(r.links.Find(ident.PeerID(heir)))
 	}
 	// A link that is out of use may lead to a peer that has long gone.
@@ -187,7 +187,7 @@ func (r *Replicator) doubt(now seam.Time, t *replica, silence time.Duration) dou
 }
 
 func (t *replica) blueprint(now seam.Time) Blueprint {
-	drawn, will := t.Snapshot(now), t.bequest().will
+	drawn, will := t.Snapshot(now), t.failover().will
 	return Blueprint{
 		Scene: drawn.Scene, Kind: drawn.Kind, Pose: drawn.Pose, Radius: drawn.Radius, Interest: t.Presence.Interest,
 		Tolerance: t.Tolerance(), AngleTolerance: will.GetAngleTolerance(), Weight: will.GetWeight(), Interval: Interval(will.GetIntervalNs()),

@@ -10,18 +10,18 @@ import (
 	"github.com/throng/throng/transport"
 )
 
-// A lead is a peer that has said, or is said, to hear a bundle.
-type lead struct {
+// A provider is a peer that has said, or is said, to hear a bundle.
+type provider struct {
 	contact *contact.Contact
 	depth   int
 	// When that was, and until when it is not to be asked.
 	at, restsUntil seam.Time
 }
 
-func (x *Exchange) bestLead(now seam.Time, b *Bundle, stalled bool) (best *lead) {
+func (x *Exchange) bestProvider(now seam.Time, b *Bundle, stalled bool) (best *provider) {
 	lowest := 0.0
-	for i := range b.leads {
-		l := &b.leads[i]
+	for i := range b.providers {
+		l := &b.providers[i]
 		link := x.links.Find(l.contact.Peer)
 		if now < l.restsUntil || link != nil && link == b.parent || !x.links.Direct(l.contact) && l.contact != b.Forwarder {
 			continue
@@ -45,10 +45,10 @@ const (
 	ageCost   = 0.05
 )
 
-// costOf reports false for a lead that is not to be asked now. Its link may be nil.
-func (x *Exchange) costOf(now seam.Time, b *Bundle, l *lead, link *transport.Link, stalled bool) (float64, bool) {
+// costOf reports false for a provider that is not to be asked now. Its link may be nil.
+func (x *Exchange) costOf(now seam.Time, b *Bundle, l *provider, link *transport.Link, stalled bool) (float64, bool) {
 	open := link != nil && link.Open()
-	isSource := open && x.kin.Get(link) != nil && x.kin.Get(link).childOf > 0
+	isSource := open && x.treeLinks.Get(link) != nil && x.treeLinks.Get(link).childOf > 0
 	wholes, dials := x.pending(link)
 	if !stalled {
 		nearer := l.depth+1 < b.depth && now.Sub(l.at) < 2*improveEvery && (!open || !link.Relayed())
@@ -83,59 +83,59 @@ func (x *Exchange) pending(link *transport.Link) (wholes, dials int) {
 	return wholes, dials
 }
 
-// castAbout looks for leads: among the node's neighbours, and then among the bundle's own members, who all listen.
-func (x *Exchange) castAbout(now seam.Time, b *Bundle) {
+// findProviders looks for providers: among the node's neighbours, and then among the bundle's own members, who all listen.
+func (x *Exchange) findProviders(now seam.Time, b *Bundle) {
 	x.hurryBrowsing()
 	if b.stale >= staleAnswers || len(b.members) == 0 || now.Sub(b.askedAt) < refusalPause/3 {
 		return
 	}
-	x.noteHearsay(now, b, x.anyMember(b, b.lot), fairDepth-1)
+	x.addReferral(now, b, x.anyMember(b, b.lot), fairDepth-1)
 }
 
-// takeLead takes a peer's own word that it hears a bundle.
-func (x *Exchange) takeLead(now seam.Time, b *Bundle, from *contact.Contact, depth int) {
+// addProvider takes a peer's own word that it hears a bundle.
+func (x *Exchange) addProvider(now seam.Time, b *Bundle, from *contact.Contact, depth int) {
 	b.offeredAt, b.stale = now, 0
-	b.note(lead{contact: from, depth: depth, at: now})
+	b.note(provider{contact: from, depth: depth, at: now})
 	if b.listening && b.candidate == nil && (b.parent == nil || depth+1 < b.depth || b.Silence(now) > stallAfter) {
-		x.led = append(x.led, b)
+		x.toSeek = append(x.toSeek, b)
 	}
 }
 
-// noteHearsay takes a third peer's word that someone hears a bundle.
-func (x *Exchange) noteHearsay(now seam.Time, b *Bundle, signed []byte, depth int) {
+// addReferral takes a third peer's word that someone hears a bundle.
+func (x *Exchange) addReferral(now seam.Time, b *Bundle, signed []byte, depth int) {
 	c, ok := x.node.Contacts.Open(signed)
-	if ok && !x.own(c.Peer) && !slices.ContainsFunc(b.leads, func(l lead) bool { return l.contact.Peer == c.Peer && now.Sub(l.at) < 2*improveEvery }) {
-		b.note(lead{contact: c, depth: depth, at: now})
+	if ok && !x.own(c.Peer) && !slices.ContainsFunc(b.providers, func(l provider) bool { return l.contact.Peer == c.Peer && now.Sub(l.at) < 2*improveEvery }) {
+		b.note(provider{contact: c, depth: depth, at: now})
 	}
 }
 
-// leadAt returns the lead that a peer is, which may be new.
-func (b *Bundle) leadAt(now seam.Time, peer *contact.Contact) *lead {
-	if i := slices.IndexFunc(b.leads, func(l lead) bool { return l.contact.Peer == peer.Peer }); i >= 0 {
-		return &b.leads[i]
+// providerAt returns the provider that a peer is, which may be new.
+func (b *Bundle) providerAt(now seam.Time, peer *contact.Contact) *provider {
+	if i := slices.IndexFunc(b.providers, func(l provider) bool { return l.contact.Peer == peer.Peer }); i >= 0 {
+		return &b.providers[i]
 	}
-	return b.note(lead{contact: peer, depth: full, at: now})
+	return b.note(provider{contact: peer, depth: full, at: now})
 }
 
-// note keeps a lead, in place of what was known of that peer, or else of the oldest.
-func (b *Bundle) note(l lead) *lead {
+// note keeps a provider, in place of what was known of that peer, or else of the oldest.
+func (b *Bundle) note(l provider) *provider {
 	oldest := 0
-	for i := range b.leads {
-		if held := &b.leads[i]; held.contact.Peer == l.contact.Peer {
+	for i := range b.providers {
+		if held := &b.providers[i]; held.contact.Peer == l.contact.Peer {
 			l.restsUntil = held.restsUntil
 			*held = l
 			return held
-		} else if held.at < b.leads[oldest].at {
+		} else if held.at < b.providers[oldest].at {
 			oldest = i
 		}
 	}
-	if len(b.leads) < limits.Leads {
-		oldest, b.leads = len(b.leads), append(b.leads, l)
+	if len(b.providers) < limits.Providers {
+		oldest, b.providers = len(b.providers), append(b.providers, l)
 	}
-	b.leads[oldest] = l
-	return &b.leads[oldest]
+	b.providers[oldest] = l
+	return &b.providers[oldest]
 }
 
-func (b *Bundle) forgetLead(peer ident.PeerID) {
-	b.leads = slices.DeleteFunc(b.leads, func(l lead) bool { return l.contact.Peer == peer })
+func (b *Bundle) forgetProvider(peer ident.PeerID) {
+	b.providers = slices.DeleteFunc(b.providers, func(l provider) bool { return l.contact.Peer == peer })
 }

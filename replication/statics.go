@@ -17,7 +17,7 @@ import (
 // listing goes on when it wakes or comes to rest.
 
 // By this time the watchers of an entity that has woken have sent the stubs that keep it coming.
-const usherTime = 3 * time.Second
+const earlySendTime = 3 * time.Second
 
 var noStream = unique.Make(ident.EntityID{})
 
@@ -67,8 +67,8 @@ func (r *Replicator) HideStatic(now seam.Time, entity ident.EntityID, why view.R
 // Rest ends the stream of an entity that is static from now on.
 func (o *Original) Rest(now seam.Time) { o.retire(now, o.leaving(false)) }
 
-// An ushering names the peers that are sent an entity before they have been introduced to it.
-type ushering struct {
+// An earlySend names the peers that are sent an entity before they have been introduced to it.
+type earlySend struct {
 	peers []ident.PeerID
 	until seam.Time
 }
@@ -79,25 +79,25 @@ func (o *Original) Usher(now seam.Time, links []*transport.Link) {
 		return
 	}
 	r := o.owner
-	o.ushering = &ushering{until: now.Add(usherTime)}
+	o.earlySend = &earlySend{until: now.Add(earlySendTime)}
 	for _, link := range links {
-		o.ushering.peers = append(o.ushering.peers, link.Peer())
+		o.earlySend.peers = append(o.earlySend.peers, link.Peer())
 		n := r.neighbour(now, link.Contact())
-		n.link, n.tended = link, true
-		link.Tend(true)
+		n.link, n.watched = link, true
+		link.Watch(true)
 		n.locateReplicas(now)
 		n.reviewSend(now, o)
 		r.schedule.wake(n)
 	}
 }
 
-// ushers shortens the neighbour's calm to when that ends.
-func (o *Original) ushers(now seam.Time, n *neighbour) bool {
-	u := o.ushering
+// sendsEarlyTo reports whether that lasts for a neighbour, and has it reviewed when it ends.
+func (o *Original) sendsEarlyTo(now seam.Time, n *neighbour) bool {
+	u := o.earlySend
 	if u == nil || now >= u.until || !slices.Contains(u.peers, n.contact.Peer) {
 		return false
 	}
-	n.calm = min(n.calm, u.until.Sub(now))
+	n.reviewIn = min(n.reviewIn, u.until.Sub(now))
 	return true
 }
 

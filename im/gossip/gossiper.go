@@ -13,13 +13,13 @@ import (
 )
 
 const (
-	// A rumour lasts while answers confirm it, and for this long after: time enough for the questions to
+	// An entry lasts while answers confirm it, and for this long after: time enough for the queries to
 	// go round all sides. Once two peers are near, their own heartbeats keep them in touch.
-	rumourLife = 5 * time.Second
+	entryLife = 5 * time.Second
 	// What only a cell can confirm must last until the next query that is sure to come.
-	placeRumourLife = interest.RenewEvery + time.Second
-	// A question with no answer by now is forgotten.
-	questionLife = 4 * time.Second
+	placeEntryLife = interest.RenewEvery + time.Second
+	// A query with no answer by now is forgotten.
+	queryLife = 4 * time.Second
 )
 
 // A gossiper is one of the node's subscriptions.
@@ -27,7 +27,7 @@ type gossiper struct {
 	*interest.Subscription
 	role      Role
 	startedAt seam.Time
-	rumours   ordered.Map[interest.Name, *rumour]
+	entries   ordered.Map[interest.Name, *entry]
 
 	// When to ask a neighbour next, and on which side, in turns of a circle.
 	askAt   seam.Time
@@ -47,14 +47,14 @@ type gossiper struct {
 	paced ordered.Map[ident.Key, seam.Time]
 }
 
-// A rumour is an introduction that nobody will take back, so it runs out.
-type rumour struct {
+// An entry is an introduction that nobody will take back, so it runs out.
+type entry struct {
 	*interest.Introduction
 	expires seam.Time
 }
 
-// A question is a query that awaits its answer.
-type question struct {
+// A pendingQuery awaits its answer.
+type pendingQuery struct {
 	gossiper *gossiper
 	to       ident.PeerID
 	askedAt  seam.Time
@@ -67,7 +67,7 @@ type question struct {
 // takeOver keeps all that the other tiers have introduced, as they are about to let it go.
 func (g *gossiper) takeOver(now seam.Time) {
 	for met := range g.Introductions() {
-		g.hear(met, now.Add(rumourLife))
+		g.hear(met, now.Add(entryLife))
 	}
 	g.version, g.renewAt = g.Version(), 0
 }
@@ -75,12 +75,12 @@ func (g *gossiper) takeOver(now seam.Time) {
 // hear reports whether the introduction is news.
 func (g *gossiper) hear(met *interest.Introduction, expires seam.Time) bool {
 	name := interest.NameOf(met.Contact, met.Number)
-	held := g.rumours.Get(name)
+	held := g.entries.Get(name)
 	switch {
 	case held != nil && held.Contact.Incarnation == met.Contact.Incarnation:
 		held.expires = max(held.expires, expires)
 		return false
-	case held == nil && (g.rumours.Len() >= limits.Rumours || interest.IsRegion(met.Number) && g.regions() >= limits.Memberships):
+	case held == nil && (g.entries.Len() >= limits.GossipEntries || interest.IsRegion(met.Number) && g.regions() >= limits.Memberships):
 		return false
 	}
 	// Regions are asked by this tier itself, and are nobody else's business.
@@ -90,13 +90,13 @@ func (g *gossiper) hear(met *interest.Introduction, expires seam.Time) bool {
 	if held != nil {
 		g.release(held)
 	}
-	g.rumours.Set(name, &rumour{met, expires})
+	g.entries.Set(name, &entry{met, expires})
 	return true
 }
 
 func (g *gossiper) regions() int {
 	count := 0
-	for _, r := range g.rumours.All() {
+	for _, r := range g.entries.All() {
 		if interest.IsRegion(r.Number) {
 			count++
 		}
@@ -105,15 +105,15 @@ func (g *gossiper) regions() int {
 }
 
 func (g *gossiper) forget(now seam.Time) {
-	for name, r := range g.rumours.All() {
+	for name, r := range g.entries.All() {
 		if now >= r.expires {
-			g.rumours.Delete(name)
+			g.entries.Delete(name)
 			g.release(r)
 		}
 	}
 }
 
-func (g *gossiper) release(r *rumour) {
+func (g *gossiper) release(r *entry) {
 	if !interest.IsRegion(r.Number) {
 		g.Release(r.ID)
 	}
@@ -129,7 +129,7 @@ func (t *Tier) known(now seam.Time, g *gossiper) []interest.Name {
 			seen[name], names = true, append(names, name)
 		}
 	}
-	for name := range g.rumours.All() {
+	for name := range g.entries.All() {
 		add(name)
 	}
 	for met := range g.Introductions() {
@@ -143,10 +143,10 @@ func (t *Tier) known(now seam.Time, g *gossiper) []interest.Name {
 	return names
 }
 
-func (t *Tier) ask(now seam.Time, g *gossiper, to *contact.Contact, place *proto.Place, known []interest.Name) *question {
+func (t *Tier) ask(now seam.Time, g *gossiper, to *contact.Contact, place *proto.Place, known []interest.Name) *pendingQuery {
 	salt := t.node.Random.Uint64()
 	query, tagged := interest.NewQuery(g.Subscription, place, salt, known)
-	q := &question{gossiper: g, to: to.Peer, askedAt: now, tagged: tagged, ofCell: place.GetCell() != nil}
+	q := &pendingQuery{gossiper: g, to: to.Peer, askedAt: now, tagged: tagged, ofCell: place.GetCell() != nil}
 	t.asked.Set(salt, q)
 	t.post(to, &proto.Message{Body: &proto.Message_Query{Query: query}})
 	return q
@@ -159,16 +159,16 @@ func (t *Tier) readSample(now seam.Time, from *contact.Contact, sample *proto.Sa
 		return
 	}
 	t.asked.Delete(sample.GetSalt())
-	g, ofPlace, expires := q.gossiper, q.key != ident.Key{}, now.Add(rumourLife)
+	g, ofPlace, expires := q.gossiper, q.key != ident.Key{}, now.Add(entryLife)
 	if ofPlace {
-		expires = now.Add(placeRumourLife)
+		expires = now.Add(placeEntryLife)
 		t.readPlaceSample(now, q, sample)
 	}
 	confirmed, news := 0, 0
 	for i, name := range q.tagged {
 		if interest.Confirms(sample, i) {
 			confirmed++
-			if r := g.rumours.Get(name); r != nil {
+			if r := g.entries.Get(name); r != nil {
 				r.expires = max(r.expires, expires)
 			}
 		}

@@ -44,8 +44,8 @@ const (
 
 var errNoRoom = errors.New("no room for another member")
 
-// gathering is what only a bundle's forwarder holds.
-type gathering struct {
+// root is what only a bundle's forwarder holds, at the top of its tree.
+type root struct {
 	clients    []*client
 	emptySince seam.Time
 	// What waits for the next version, its size, and the serial of the last.
@@ -81,13 +81,13 @@ type client struct {
 	radius, interest float64
 }
 
-func (g *gathering) carriesFor(link *transport.Link) bool {
-	return slices.ContainsFunc(g.clients, func(c *client) bool { return c.link == link })
+func (r *root) carriesFor(link *transport.Link) bool {
+	return slices.ContainsFunc(r.clients, func(c *client) bool { return c.link == link })
 }
 
-func (g *gathering) client(link *transport.Link, handle uint32) *client {
-	if i := slices.IndexFunc(g.clients, func(c *client) bool { return c.link == link && c.handle == handle }); i >= 0 {
-		return g.clients[i]
+func (r *root) client(link *transport.Link, handle uint32) *client {
+	if i := slices.IndexFunc(r.clients, func(c *client) bool { return c.link == link && c.handle == handle }); i >= 0 {
+		return r.clients[i]
 	}
 	return nil
 }
@@ -115,13 +115,13 @@ func (x *Exchange) Expect(now seam.Time, forwarder *contact.Contact, nonce uint6
 // Join has the node listen to a bundle that it has published an entity to, at the forwarder if that has room.
 func (x *Exchange) Join(now seam.Time, b *Bundle) {
 	if b.listening = true; !x.own(b.Forwarder.Peer) {
-		x.takeLead(now, b, b.Forwarder, 0)
+		x.addProvider(now, b, b.Forwarder, 0)
 	}
 }
 
 // Abandon forgets a bundle that a peer has declined to found.
 func (x *Exchange) Abandon(now seam.Time, b *Bundle) {
-	if x.Holds(b) && b.version == 0 && b.gathering == nil {
+	if x.Holds(b) && b.version == 0 && b.root == nil {
 		x.forget(now, b, true)
 	}
 }
@@ -137,7 +137,7 @@ func (x *Exchange) justFounded(publish *proto.Publish) bool {
 		return false
 	}
 	for b := range x.Listened() {
-		if anchor := first.GetAnchor(); b.gathering != nil && b.open && b.version <= newVersions && b.Scene == anchor.GetScene() && b.Bounds.Centre.Near(anchor.GetOrigin().Geom(), b.Bounds.View) {
+		if anchor := first.GetAnchor(); b.root != nil && b.open && b.version <= newVersions && b.Scene == anchor.GetScene() && b.Bounds.Centre.Near(anchor.GetOrigin().Geom(), b.Bounds.View) {
 			return true
 		}
 	}
@@ -154,8 +154,8 @@ func (x *Exchange) found(now seam.Time, link *transport.Link, publish *proto.Pub
 		// Anyone can work out the id, and may have offered a bundle under it.
 		x.stopListening(now, b, false)
 		b.ended, b.floor = false, 0
-		b.gathering, b.listening, b.open, b.nonce, b.Forwarder = &gathering{emptySince: now}, true, true, nonce, x.node.Contact
-		b.charterStamp = 1
+		b.root, b.listening, b.open, b.nonce, b.Forwarder = &root{emptySince: now}, true, true, nonce, x.node.Contact
+		b.forwarderStamp = 1
 		x.forwarded++
 	}
 	return b
@@ -168,17 +168,17 @@ func (x *Exchange) Published(now seam.Time, link *transport.Link, publish *proto
 		clock = link.LocalTime(now, publish.GetClockMs())
 	}
 	b := x.bundles.Get(id)
-	if (b == nil || b.gathering == nil) && publish.GetNonce() != 0 {
+	if (b == nil || b.root == nil) && publish.GetNonce() != 0 {
 		if b = x.found(now, link, publish); b == nil && link != nil {
 			x.Tell(now, link)
 		}
 	}
 	var fault error
 	for _, entry := range publish.GetEntries() {
-		if b == nil || b.gathering == nil || b.ended {
+		if b == nil || b.root == nil || b.ended {
 			x.refuse(now, link, id, entry.GetSlot())
-		} else if err := x.gatherEntry(now, b, link, entry, clock); err != nil {
-			if c := b.gathering.client(link, entry.GetSlot()); c != nil {
+		} else if err := x.takeEntry(now, b, link, entry, clock); err != nil {
+			if c := b.root.client(link, entry.GetSlot()); c != nil {
 				x.release(now, b, c)
 			}
 			if x.refuse(now, link, id, entry.GetSlot()); !errors.Is(err, errNoRoom) && !errors.Is(err, errTooLarge) {
@@ -186,20 +186,20 @@ func (x *Exchange) Published(now seam.Time, link *transport.Link, publish *proto
 			}
 		}
 	}
-	if b == nil || b.gathering == nil {
+	if b == nil || b.root == nil {
 		return fault
 	}
-	fault = errors.Join(fault, b.gathering.takePoses(link, publish.GetPoses(), clock))
-	if b.version == 0 && len(b.gathering.clients) > 0 {
+	fault = errors.Join(fault, b.root.takePoses(link, publish.GetPoses(), clock))
+	if b.version == 0 && len(b.root.clients) > 0 {
 		x.issue(now, b)
 		x.announce(b)
 	}
 	return fault
 }
 
-func (x *Exchange) gatherEntry(now seam.Time, b *Bundle, link *transport.Link, entry *proto.Entry, clock seam.Time) error {
-	g := b.gathering
-	c := g.client(link, entry.GetSlot())
+func (x *Exchange) takeEntry(now seam.Time, b *Bundle, link *transport.Link, entry *proto.Entry, clock seam.Time) error {
+	r := b.root
+	c := r.client(link, entry.GetSlot())
 	entering := c == nil
 	if entering {
 		if entry.GetStream() == 0 {
@@ -215,7 +215,7 @@ func (x *Exchange) gatherEntry(now seam.Time, b *Bundle, link *transport.Link, e
 	if err != nil || entering && batch.GetSnapshot() == nil {
 		return cmp.Or(err, errMalformed)
 	}
-	size := entrySize(entry) + entryOverhead + g.pendingBytes
+	size := entrySize(entry) + entryOverhead + r.pendingBytes
 	if c.slot < len(b.members) && b.members[c.slot].bytes > limits.MemberBytes || b.bytes+size > limits.BundleBytes || x.bytes+size > limits.AllBundleBytes/2 {
 		return errTooLarge
 	}
@@ -225,12 +225,12 @@ func (x *Exchange) gatherEntry(now seam.Time, b *Bundle, link *transport.Link, e
 	}
 	if entering {
 		cost := (entrySize(entry) + len(x.contactOf(c).Signed)) * max(len(b.children), leastChildren)
-		g.clients = append(g.clients, c)
-		g.joining.Spend(now, cost, joiningShare*float64(x.budget.Rate()), 0)
-		x.introduce(g, c)
+		r.clients = append(r.clients, c)
+		r.joining.Spend(now, cost, joiningShare*float64(x.budget.Rate()), 0)
+		x.introduce(r, c)
 	}
-	if g.add(c, &proto.Entry{Batch: entry.GetBatch(), Signature: entry.GetSignature()}, batch, at); batch.GetEnd() != nil {
-		g.pressing = g.pressing || batch.GetEnd().GetReason() >= proto.End_REASON_DESPAWNED
+	if r.add(c, &proto.Entry{Batch: entry.GetBatch(), Signature: entry.GetSignature()}, batch, at); batch.GetEnd() != nil {
+		r.pressing = r.pressing || batch.GetEnd().GetReason() >= proto.End_REASON_DESPAWNED
 		x.release(now, b, c)
 	}
 	return nil
@@ -238,31 +238,31 @@ func (x *Exchange) gatherEntry(now seam.Time, b *Bundle, link *transport.Link, e
 
 func (b *Bundle) freeSlot() (slot int) {
 	for slot < len(b.members) && b.members[slot].stamp != 0 ||
-		slices.ContainsFunc(b.gathering.pending, func(p pendingEntry) bool { return int(p.GetSlot()) == slot }) {
+		slices.ContainsFunc(b.root.pending, func(p pendingEntry) bool { return int(p.GetSlot()) == slot }) {
 		slot++
 	}
 	return slot
 }
 
-func (g *gathering) add(c *client, entry *proto.Entry, batch *proto.Batch, at seam.Time) {
-	g.serial++
-	entry.Slot, entry.Serial = uint32(c.slot), g.serial
-	g.pending, g.pendingBytes = append(g.pending, pendingEntry{entry, batch, at}), g.pendingBytes+entrySize(entry)
+func (r *root) add(c *client, entry *proto.Entry, batch *proto.Batch, at seam.Time) {
+	r.serial++
+	entry.Slot, entry.Serial = uint32(c.slot), r.serial
+	r.pending, r.pendingBytes = append(r.pending, pendingEntry{entry, batch, at}), r.pendingBytes+entrySize(entry)
 }
 
 // introduce passes a client's contact on, if the last would no longer do. Each costs every listener as much as a dozen poses.
-func (x *Exchange) introduce(g *gathering, c *client) {
+func (x *Exchange) introduce(r *root, c *client) {
 	if theirs := x.contactOf(c); c.contact == nil || theirs != c.contact && (theirs.Reach != c.contact.Reach || theirs.Outdates(c.contact.Addressing)) {
 		c.contact = theirs
-		g.pending = append(g.pending, pendingEntry{Entry: &proto.Entry{Slot: uint32(c.slot), Contact: theirs.Signed, Stream: c.stream.Counter}})
+		r.pending = append(r.pending, pendingEntry{Entry: &proto.Entry{Slot: uint32(c.slot), Contact: theirs.Signed, Stream: c.stream.Counter}})
 	}
 }
 
 // admits reports whether the bundle has room for one more of a peer's entities.
 func (x *Exchange) admits(now seam.Time, b *Bundle, link *transport.Link) bool {
-	g := b.gathering
-	linked := link == nil || link.Kept() || x.links.Room() > reservedLinks/4 || g.carriesFor(link)
-	return len(g.clients) == 0 || linked && len(g.clients) < limits.BundleMembers && g.joining.Debt(now) < joiningBurst && x.carries(b, fairChildren)
+	r := b.root
+	linked := link == nil || link.Kept() || x.links.Room() > reservedLinks/4 || r.carriesFor(link)
+	return len(r.clients) == 0 || linked && len(r.clients) < limits.BundleMembers && r.joining.Debt(now) < joiningBurst && x.carries(b, fairChildren)
 }
 
 // carries reports whether the node could send its bundle to so many.
@@ -279,7 +279,7 @@ func (b *Bundle) locate(c *client, batch *proto.Batch, at seam.Time) error {
 	if anchor == nil {
 		return nil
 	}
-	if b.version == 0 && len(b.gathering.clients) == 0 {
+	if b.version == 0 && len(b.root.clients) == 0 {
 		b.Scene = anchor.GetScene()
 	}
 	if anchor.GetScene() != b.Scene {
@@ -296,16 +296,16 @@ func (c *client) setPose(packed []byte, pose *motion.Unpacked, at seam.Time) {
 	c.state.At = at
 }
 
-func (g *gathering) takePoses(link *transport.Link, items []byte, clock seam.Time) error {
+func (r *root) takePoses(link *transport.Link, items []byte, clock seam.Time) error {
 	for len(items) > 0 {
 		item, size := motion.ReadItem(items)
 		if size == 0 {
 			return errMalformed
 		}
 		items = items[size:]
-		if c := g.client(link, item.Handle); c != nil && item.Pose.Generation == c.generation {
+		if c := r.client(link, item.Handle); c != nil && item.Pose.Generation == c.generation {
 			c.setPose(item.Packed, &item.Pose, clock.Add(-item.Age))
-			g.posed = true
+			r.posed = true
 		}
 	}
 	return nil
@@ -320,9 +320,9 @@ func (x *Exchange) contactOf(c *client) *contact.Contact {
 
 // release ends a client without telling its owner.
 func (x *Exchange) release(now seam.Time, b *Bundle, c *client) {
-	g := b.gathering
-	g.clients, g.emptySince = slices.DeleteFunc(g.clients, func(other *client) bool { return other == c }), now
-	g.add(c, &proto.Entry{}, nil, now)
+	r := b.root
+	r.clients, r.emptySince = slices.DeleteFunc(r.clients, func(other *client) bool { return other == c }), now
+	r.add(c, &proto.Entry{}, nil, now)
 }
 
 func (x *Exchange) refuse(now seam.Time, link *transport.Link, id ID, handle uint32) {
@@ -340,7 +340,7 @@ func (x *Exchange) evict(now seam.Time, b *Bundle, c *client) {
 
 // releaseAll follows the end of an owner's link.
 func (x *Exchange) releaseAll(now seam.Time, b *Bundle, link *transport.Link) {
-	for _, c := range slices.Clone(b.gathering.clients) {
+	for _, c := range slices.Clone(b.root.clients) {
 		if c.link == link {
 			x.release(now, b, c)
 		}

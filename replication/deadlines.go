@@ -15,39 +15,39 @@ const (
 	paceTime = 2 * time.Second
 	// A neighbour is looked at this often in any case, or more often while a timer or a bundle may concern it.
 	// Only what takes something away waits for that.
-	neighbourCalm = time.Second
-	watchfulCalm  = 400 * time.Millisecond
+	idleReviewEvery   = time.Second
+	activeReviewEvery = 400 * time.Millisecond
 )
 
-// An agenda says when each of many things is next due. Most pairs of entities are far from any threshold, and a tick
+// deadlines says when each of many things is next due. Most pairs of entities are far from any threshold, and a tick
 // that looked at them all would spend its time waiting for memory.
-type agenda struct {
+type deadlines struct {
 	due []seam.Time
 	// None is due before this.
 	earliest seam.Time
 }
 
-func (a *agenda) add() int {
+func (a *deadlines) add() int {
 	a.due, a.earliest = append(a.due, 0), 0
 	return len(a.due) - 1
 }
 
 // remove gives a place to the last entry.
-func (a *agenda) remove(i int) {
+func (a *deadlines) remove(i int) {
 	last := len(a.due) - 1
 	a.due[i] = a.due[last]
 	a.due = a.due[:last]
 }
 
-func (a *agenda) set(i int, at seam.Time) { a.due[i], a.earliest = at, min(a.earliest, at) }
+func (a *deadlines) set(i int, at seam.Time) { a.due[i], a.earliest = at, min(a.earliest, at) }
 
-func (a *agenda) wakeAll() {
+func (a *deadlines) wakeAll() {
 	clear(a.due)
 	a.earliest = 0
 }
 
 // run visits those that are due. A visit must set or remove its entry.
-func (a *agenda) run(now seam.Time, visit func(int)) {
+func (a *deadlines) run(now seam.Time, visit func(int)) {
 	if now < a.earliest {
 		return
 	}
@@ -63,15 +63,15 @@ func (a *agenda) run(now seam.Time, visit func(int)) {
 	}
 }
 
-// calmFor is how long a gap takes to close at some speed, up to a limit.
-func calmFor(gap, speed float64, longest time.Duration) time.Duration {
+// timeToClose is how long a gap takes to close at some speed, up to a limit.
+func timeToClose(gap, speed float64, longest time.Duration) time.Duration {
 	if gap >= speed*longest.Seconds() && gap > 0 {
 		return longest
 	}
 	return time.Duration(max(gap, 0) / max(speed, math.SmallestNonzeroFloat32) * float64(time.Second))
 }
 
-// locateOriginals brings the node's entities to the present. If any has gone faster than the agendas allow for,
+// locateOriginals brings the node's entities to the present. If any has gone faster than the deadlines allow for,
 // everything is due.
 func (r *Replicator) locateOriginals(now seam.Time) {
 	fastest, elapsed := 0.0, now.Sub(r.locatedAt).Seconds()
@@ -97,17 +97,19 @@ func (r *Replicator) wakeAll() {
 	r.forwarded.wakeAll()
 }
 
-// A schedule is the node's neighbours, with their agenda.
+// A schedule is the node's neighbours, with their deadlines.
 type schedule struct {
-	agenda
+	deadlines
 	neighbours []*neighbour
 }
 
-func (l *schedule) add(n *neighbour) { n.place, l.neighbours = l.agenda.add(), append(l.neighbours, n) }
+func (l *schedule) add(n *neighbour) {
+	n.place, l.neighbours = l.deadlines.add(), append(l.neighbours, n)
+}
 
 func (l *schedule) remove(n *neighbour) {
 	last := len(l.neighbours) - 1
-	l.agenda.remove(n.place)
+	l.deadlines.remove(n.place)
 	l.neighbours[n.place], l.neighbours[last].place = l.neighbours[last], n.place
 	l.neighbours[last] = nil
 	l.neighbours = l.neighbours[:last]

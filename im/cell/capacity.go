@@ -8,19 +8,19 @@ import (
 	"github.com/throng/throng/internal/limits"
 )
 
-// room counts the entries in all of a server's cells, as of the last tick, and those that may have been added since.
-type room struct {
+// capacity counts the entries in all of a server's cells, as of the last tick, and those that may have been added since.
+type capacity struct {
 	entries int
 	// By the peer that sent them. A server with too few for anyone to be over the limit spares itself the recount, so a
 	// peer may come to have up to twice its share.
 	from map[ident.PeerID]int
 }
 
-func (r *room) isLeftFor(peer ident.PeerID) bool {
+func (r *capacity) isLeftFor(peer ident.PeerID) bool {
 	return r.entries < limits.ServedEntries && r.from[peer] < limits.ServedPerPeer
 }
 
-func (r *room) take(peer ident.PeerID) {
+func (r *capacity) take(peer ident.PeerID) {
 	if r.from == nil {
 		r.from = map[ident.PeerID]int{}
 	}
@@ -28,7 +28,7 @@ func (r *room) take(peer ident.PeerID) {
 	r.from[peer]++
 }
 
-func (r *room) recount(cells iter.Seq2[index, *served]) {
+func (r *capacity) recount(cells iter.Seq2[index, *served]) {
 	r.entries, r.from = 0, nil
 	for _, c := range cells {
 		r.entries += len(c.table.Entries())
