@@ -11,6 +11,7 @@ import (
 	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/peer/contact"
+	"github.com/throng/throng/proto"
 	"github.com/throng/throng/replication/forward"
 	"github.com/throng/throng/transport"
 )
@@ -57,6 +58,26 @@ const (
 	// A peer with this many times the node's upstream to spare is a volunteer, and is asked first.
 	volunteerFactor = 2
 )
+
+// A membership is the node's place in one bundle.
+type membership struct {
+	owner  *Replicator
+	bundle *forward.Bundle
+	// The link to the forwarder. Nil: that is this node.
+	link      *transport.Link
+	startedAt seam.Time
+	// That link has ended, and the node is the one that has asked for the bundle.
+	lost, founding bool
+	// Not zero until the forwarder has been asked to found the bundle.
+	nonce        uint64
+	publications []*publication
+	lastHandle   uint32
+	// What waits to be sent, and when something last was.
+	entries         []*proto.Entry
+	entryBytes      int
+	posed           []*publication
+	sentAt, posedAt seam.Time
+}
 
 // tendMemberships keeps each crowded entity in one working bundle nearby.
 func (r *Replicator) tendMemberships(now seam.Time) {

@@ -41,26 +41,6 @@ const (
 	growingThrottle, leastThrottle = 0.15, 0.15
 )
 
-// A membership is the node's place in one bundle.
-type membership struct {
-	owner  *Replicator
-	bundle *forward.Bundle
-	// The link to the forwarder. Nil: that is this node.
-	link      *transport.Link
-	startedAt seam.Time
-	// That link has ended, and the node is the one that has asked for the bundle.
-	lost, founding bool
-	// Not zero until the forwarder has been asked to found the bundle.
-	nonce        uint64
-	publications []*publication
-	lastHandle   uint32
-	// What waits to be sent, and when something last was.
-	entries         []*proto.Entry
-	entryBytes      int
-	posed           []*publication
-	sentAt, posedAt seam.Time
-}
-
 // A publication is one original as it is sent to one forwarder. Like a sendState, it records what was sent.
 type publication struct {
 	original   *Original

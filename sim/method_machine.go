@@ -41,6 +41,33 @@ type Machine struct {
 	countedAt   time.Duration
 }
 
+// Seed is the run's, from which a peer can seed its own random numbers together with Addr.
+func (m *Machine) Seed() uint64 { return m.stage.seed }
+
+// Addr is the machine's own.
+func (m *Machine) Addr() Addr { return Addr(m.ends.Own) }
+
+// World describes the scenario.
+func (m *Machine) World() World { return m.stage.world }
+
+// Now is the time since the seed started. All machines agree on it.
+func (m *Machine) Now() time.Duration { return m.host.TrueDate().Sub(m.stage.began) }
+
+const largestMessage = 1 << 20
+
+// Send copies a message of up to 1 MiB, which arrives once and in order, as over TCP. It is dropped with all that waits behind
+// it if the other machine does not answer for 10 s, or is 2 MiB behind. The messages of one call of the peer share packets.
+// It panics if the run has no such machine, or the message is larger.
+func (m *Machine) Send(to Addr, message []byte) {
+	if to < SeedAddr || int(to) >= len(m.stage.addrs) {
+		panic(fmt.Sprintf("sim: machine %d sends to %d, and the run has no such machine", m.Addr(), to))
+	}
+	if len(message) > largestMessage {
+		panic(fmt.Sprintf("sim: machine %d sends a message of %d bytes, and at most %d fit", m.Addr(), len(message), largestMessage))
+	}
+	m.ends.Send(int(to), message)
+}
+
 // Show gives the game what another entity's peer has been told to publish.
 func (m *Machine) Show(from Addr, data []byte) {
 	if name, value, ok := bytes.Cut(data, []byte{0}); ok && len(name) > 0 {

@@ -1,13 +1,9 @@
 package rivals
 
 import (
-	"cmp"
-	"math"
-	"slices"
 	"time"
 
 	"github.com/throng/throng/facade"
-	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/sim"
 )
 
@@ -147,6 +143,13 @@ func (h *host) sendAny(to sim.Addr, message []byte) {
 	}
 }
 
+// enterThrough sends its request to the peers that the seed has named.
+func (m *mesh) enterThrough(body []byte) {
+	for s := range m.all(body) {
+		m.Send(s.addr, m.message(msgJoin, &m.own))
+	}
+}
+
 // passOn takes a newcomer's request to the known peer nearest its place, and reports false if that is this one.
 func (m *mesh) passOn(newcomer *sighting) bool {
 	now, next := m.Now(), m.Addr()
@@ -162,80 +165,4 @@ func (m *mesh) passOn(newcomer *sighting) bool {
 	}
 	m.Send(next, m.message(msgJoin, newcomer))
 	return true
-}
-
-// A gateway is the seed of a mesh. The papers' peers start with their true neighbours, so it names those who have joined
-// nearest to a newcomer's place. It names the latest too, since they are the likeliest to be there still.
-type gateway struct {
-	host
-	bodiless
-	count  int
-	joined ordered.Map[sim.Addr, *sighting]
-}
-
-func gatewayOf(count int) func(*sim.Machine) sim.Peer {
-	return func(m *sim.Machine) sim.Peer { return &gateway{host: hostOn(m), count: count} }
-}
-
-func (*gateway) Step(*facade.Pose) {}
-
-func (g *gateway) Receive(from sim.Addr, message []byte) {
-	if g.joined.Delete(from); message[0] != msgJoin {
-		return
-	}
-	newcomer := g.read(message[1:])
-	var all []*sighting
-	for _, s := range g.joined.All() {
-		all = append(all, s)
-	}
-	const latest = 2
-	rest := all[:max(len(all)-latest, 0)]
-	slices.SortStableFunc(rest, func(a, b *sighting) int {
-		return cmp.Compare(a.position.Distance(newcomer.position), b.position.Distance(newcomer.position))
-	})
-	g.sendAny(from, g.message(msgJoin, slices.Concat(rest[:min(len(rest), g.count)], all[len(rest):])...))
-	newcomer.velocity = facade.Vec{} // It has turned long before anyone asks.
-	g.joined.Set(from, &newcomer)
-}
-
-// Hybrid is AgentNE's design: the seed lets players in, and each then sends its moves to all the others.
-func Hybrid(reckons bool) sim.Method {
-	return sim.Method{Name: withReckoning("hybrid", reckons), Start: withSeed(gatewayOf(math.MaxInt), func(m *sim.Machine) sim.Peer {
-		return &hybrid{mesh{player: playerOn(m)}, reckons}
-	})}
-}
-
-type hybrid struct {
-	mesh
-	reckons bool
-}
-
-func (h *hybrid) Step(pose *facade.Pose) {
-	if moved, _ := h.step(stilled(pose, h.reckons)); moved {
-		h.sendMove()
-	}
-}
-
-// stilled leaves a receiver nothing to predict from, so that every step is sent.
-func stilled(pose *facade.Pose, reckons bool) *facade.Pose {
-	if pose == nil || reckons {
-		return pose
-	}
-	return &facade.Pose{Position: pose.Position}
-}
-
-func (h *hybrid) Receive(from sim.Addr, message []byte) {
-	switch {
-	case !h.receive(from, message):
-	case message[0] == msgJoin:
-		for s := range h.all(message[1:]) {
-			if !h.known.Has(s.addr) {
-				h.Send(s.addr, h.message(msgHello, &h.told))
-			}
-		}
-	default:
-		if h.link(message[1:]); message[0] == msgHello {
-			h.Send(from, h.message(msgMove, &h.told))
-		}
-	}
 }

@@ -177,10 +177,3 @@ func (v *von) join(from sim.Addr, body []byte) {
 	}
 	v.Send(newcomer.addr, message)
 }
-
-// enterThrough sends its request to the peers that the seed has named.
-func (m *mesh) enterThrough(body []byte) {
-	for s := range m.all(body) {
-		m.Send(s.addr, m.message(msgJoin, &m.own))
-	}
-}
