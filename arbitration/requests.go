@@ -1,5 +1,5 @@
 // Package arbitration carries a player's requests to the operator that has their service, and the answers back. It is an
-// engine part, not public API.
+// engine part, not public API. It may import overlay, transport and the layers below those.
 //
 // Operators post themselves on one board. A request is sent again, under the same key, whenever its link has ended. Once
 // it may have reached an operator it goes to no other, since only that one knows whether it has taken effect.

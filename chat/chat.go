@@ -1,5 +1,5 @@
 // Package chat lets players talk: to one peer, to a group, to those nearby, and in rooms. It is an engine part, not
-// public API.
+// public API. It may import its own packages, overlay, transport and the layers below those.
 package chat
 
 import (

@@ -1,6 +1,7 @@
 // Package engine is one peer: it wires the parts together and routes what happens among them.
 //
-// It is an engine part, not public API.
+// It is an engine part, not public API. It may import every part of the core, and no driver: like those parts, it has no
+// goroutine, socket, lock or clock.
 package engine
 
 import (

@@ -54,4 +54,6 @@
 //   - Far replicas are older by 400 ms and about two round trips. So is news of what their owners spawn (6) and despawn (7).
 //   - Properties that change faster than the crowd can carry skip to their latest values, which may be seconds old (4).
 //   - When a forwarder fails, what it carried is up to 8 s late. None of it is lost.
+//
+// The package is built on the engine and the driver. It imports neither the simulator nor the operator, so a game links neither.
 package facade

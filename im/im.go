@@ -1,5 +1,5 @@
 // Package im is interest management: it learns which peers have entities near this node's. It is an
-// engine part, not public API.
+// engine part, not public API. It may import its tiers, package interest and the layers below that.
 //
 // It gathers the node's entities into subscriptions, with margins, and picks a tier for each: the cells,
 // a bounded region, or gossip. What comes back are introductions. They only say whom to talk to: what is

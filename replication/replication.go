@@ -1,4 +1,5 @@
-// Package replication keeps replicas in step with their originals. It is an engine part, not public API.
+// Package replication keeps replicas in step with their originals. It is an engine part, not public API. It may import its own
+// packages log, view, forward and certificate, im/interest, and the layers below that.
 //
 // An owner writes all that it does to one log (package log). A receiver has a cursor in the stream of each entity that it
 // follows, which any route moves on: the owner's link, or a bundle that third peers pass on (package forward). What a route

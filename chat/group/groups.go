@@ -1,4 +1,5 @@
-// Package group spreads what a member says to all others. It is an engine part, not public API.
+// Package group spreads what a member says to all others. It is an engine part, not public API. It may import talk, overlay,
+// transport and the layers below those.
 //
 // The members stand on a ring, and each has links to the nearest and to a few at every distance. A broadcast travels with
 // the arc that its receiver is to cover, which that one splits among those it knows there. So no tree is kept, and

@@ -1,4 +1,5 @@
-// Package room keeps small matches. It is an engine part, not public API.
+// Package room keeps small matches. It is an engine part, not public API. It may import talk, overlay, transport and the layers
+// below those.
 //
 // One member, the host, writes the room's log: who joins, who goes, and what is said to all. Every member gets it
 // in that order, and keeps the entries that another may lack. When the host is lost, the oldest member collects the longest

@@ -1,5 +1,5 @@
 // Package talk holds what the kinds of chat share: their notices, their checks and their pace. It is an engine part,
-// not public API.
+// not public API. It imports only from internal.
 package talk
 
 import (

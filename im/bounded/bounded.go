@@ -1,4 +1,5 @@
-// Package bounded is the middle tier of interest management. It is an engine part, not public API.
+// Package bounded is the middle tier of interest management. It is an engine part, not public API. It may import package
+// interest and the layers below that, and no other tier.
 //
 // A region is a sphere with a manager. Its members subscribe with the manager, and the region alone is
 // entered in the cells, which saves their inserts and the copies of those. An outsider that the cells

@@ -1,4 +1,5 @@
-// Package cell is the base tier of interest management. It is an engine part, not public API.
+// Package cell is the base tier of interest management. It is an engine part, not public API. It may import package interest
+// and the layers below that, and no other tier.
 //
 // Space is cut into cubes, and the serving peer closest to a cube's key in the DHT is its server. A
 // subscription is leased in every cell that it touches, and is told of the others that it meets

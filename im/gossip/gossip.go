@@ -1,4 +1,5 @@
-// Package gossip is the top tier of interest management, for crowds. It is an engine part, not public API.
+// Package gossip is the top tier of interest management, for crowds. It is an engine part, not public API. It may import
+// package interest and the layers below that, and no other tier.
 //
 // An entity in a crowd holds no lease anywhere. Each period it asks one neighbour whom it is missing,
 // and now and then the cells, so seldom that the whole crowd stays within their budget. Those few

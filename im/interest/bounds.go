@@ -1,7 +1,7 @@
 // Package interest holds what the tiers of interest management share: bounds and margins, the table in
 // which a cell or a region intersects them, and a subscriber's side of the exchange.
 //
-// It is an engine part, not public API.
+// It is an engine part, not public API. It imports only peer, proto and internal, and sends through a Post.
 package interest
 
 import (

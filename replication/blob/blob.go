@@ -1,4 +1,5 @@
-// Package blob spreads large values among the peers that ask for them. It is an engine part, not public API.
+// Package blob spreads large values among the peers that ask for them. It is an engine part, not public API. It may import priority,
+// transport and the layers below those, and nothing else of replication.
 //
 // A blob is cut into chunks, and named by the hash of the list of their hashes. That name is an ordinary property, so it reaches
 // replicas by any route and changes hands with its entity. A peer that fetches a blob checks each chunk against the list, and

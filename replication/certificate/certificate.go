@@ -1,5 +1,5 @@
 // Package certificate signs and checks the proof that a peer owns an entity which it did not spawn. It is an engine part, not
-// public API.
+// public API. It imports only peer, proto and internal.
 //
 // Each owner signs the hand-over to the next, so no third peer is needed. A proof keeps only the creator's certificate and
 // the last few.

@@ -1,5 +1,5 @@
 // Package forward carries the entities of a crowd to all who see them, with no link for each pair. It is an
-// engine part, not public API.
+// engine part, not public API. It may import log, im/interest and the layers below that, and knows its node only as an Audience.
 //
 // A bundle is a few dozen entities that are near each other, its members. Their owners publish signed batches of their logs,
 // and their poses, to one peer, its forwarder, which issues a signed version of all that is new at a steady beat. Whoever

@@ -1,4 +1,5 @@
-// Package log is an owner's numbered log, and a receiver's place in it. It is an engine part, not public API.
+// Package log is an owner's numbered log, and a receiver's place in it. It is an engine part, not public API. It imports only
+// certificate, proto and internal, and knows nothing of links.
 //
 // All that a node does with its entities is a record with a position in its one Log, and so is each reliable direct message.
 // The records of one entity are its Stream. A Batch is a stretch of a stream, with only the latest value of each property.

@@ -1,4 +1,5 @@
-// Package ownership moves entities from one owner to another. It is an engine part, not public API.
+// Package ownership moves entities from one owner to another. It is an engine part, not public API. It may import package
+// replication, and all that that may.
 //
 // A hand-over is an offer, its acceptance and a signed commit, and a claim stands for the first two. Until the commit, a failure
 // leaves the entity with its giver. After it, the giver never takes the entity up again, and repeats the commit until it has

@@ -1,5 +1,5 @@
-// Package static sends the entities that operators keep on disk. It is an engine part, not public API, and imports package
-// replication, which shows them to the game.
+// Package static sends the entities that operators keep on disk. It is an engine part, not public API. It may import package
+// replication, which shows them to the game, and all that that may.
 //
 // Such an entity stands still, so it needs no stream. Space is cut into tiles, and each node's Follower asks each operator's
 // Keeper for the tiles around its own entities. Every change gives an entity a version that its keeper has never used. A

@@ -1,6 +1,6 @@
 // Package view is what a game is shown of other peers' entities: each Replica's pose and properties, as far as the game's
 // Guard accepts them, and the queue of notices that Poll works off. It knows nothing of links or routes. It is an engine part,
-// not public API.
+// not public API. It imports only log, im/interest, proto and internal.
 package view
 
 import (

@@ -1,4 +1,5 @@
-// Package rivals has the methods that the papers compare with. They know the simulator only by [sim.Method].
+// Package rivals has the methods that the papers compare with. They know the simulator only by [sim.Method], and of Throng
+// import only sim, facade and containers from internal.
 //
 // None is its authors' code, and docs/rivals.md says what is reconstructed. Where a description leaves a choice, the method gets
 // what serves it best: all have dead reckoning with the scenario's tolerance, and clocks that agree.

@@ -2,9 +2,11 @@
 // what package facade promises to a game.
 //
 // The run knows the truth: where every entity is, what was set and sent, and which faults are in
-// force. It asks the nodes only what a game could ask, and excuses only what it has itself done to them.
-// Each feature of the engine has a file that
-// plays it and checks it, and a line in features; each kind of fault has a line in faults.
+// force. It asks the players' nodes only what a game could ask, and excuses only what it has itself done to them.
+// Each feature of the engine has a file that plays it and checks it, and a line in features; each kind of fault has a line in faults.
+//
+// It imports facade, operator and packages virtual, hosting and promised. It asks the engine one thing, through
+// internal/harness: whether an operator serves yet.
 package faultrun
 
 import (
