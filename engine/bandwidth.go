@@ -2,7 +2,8 @@ package engine
 
 import "github.com/throng/throng/internal/seam"
 
-// bandwidth is what the node would do for others on a line that is wide enough.
+// bandwidth is what the node would do for others on a line that is wide enough. While it is slow it serves no cell, DHT or directory,
+// hands its regions over, relays and forwards for nobody, and keeps few links for its groups.
 type bandwidth struct {
 	mayServe, mayForward bool
 	// A founder serves and relays however slow it is, since its world may have nobody else.

@@ -4,6 +4,10 @@
 // It gathers the node's entities into subscriptions, with margins, and picks a tier for each: the cells,
 // a bounded region, or gossip. What comes back are introductions. They only say whom to talk to: what is
 // visible is settled between the two peers, by package replication.
+//
+// From a cold join, a first view takes five and a half round trips: two for the seed's peer list, which names the cells' servers,
+// one to dial those, one to subscribe, and one and a half to reach the neighbours, who send their entities unasked. Members of
+// a region, and gossipers outside a cell's sample, take two more.
 package im
 
 import (

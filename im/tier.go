@@ -10,7 +10,8 @@ import (
 	"github.com/throng/throng/peer/contact"
 )
 
-// A tier is entered above one count of intersections and left below a lower one.
+// A subscription leaves the cells only where that spares a server. A tier is entered above one count of intersections, and left
+// below a lower one.
 const (
 	enterRegions = 4
 	leaveRegions = 2

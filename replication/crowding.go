@@ -11,7 +11,7 @@ import (
 )
 
 // An entity is crowded when it has more neighbours than its owner can keep links to. A bundle's news is late, so
-// that is put off for as long as it can be.
+// that is put off for as long as it can be. A hidden entity is never forwarded.
 const (
 	// A link takes about this many bytes a second, where neighbours come and go.
 	linkCost = 1050
@@ -87,7 +87,7 @@ type crowding struct {
 	patientSince seam.Time
 }
 
-// linkCapacity is how many neighbours the node can have directly.
+// linkCapacity is how many neighbours the node can have directly: mostLinks at home, and about fewestLinks if it is slow.
 func (r *Replicator) linkCapacity() int {
 	return cmp.Or(r.mostNeighbours, r.affordableLinks())
 }
@@ -114,6 +114,7 @@ func (r *Replicator) reviewCrowding(now seam.Time, o *Original, bundled bundledC
 		fullness, young = neighbours/capacity, false
 	}
 	full := fullness > 1 || young && bundled.all+linked.crowded >= leastCrowd && neighbours > youngShare*capacity
+	// A relay that is short can carry a bundle, but not a link for each pair.
 	c.unreachable = r.links.RelaysScarce() && !o.presence.Hidden && r.needsRelay(o, bundled)
 	o.presence.Bundled = c.unreachable && o.presence.Crowded && r.node.Contact.Reach == contact.Symmetric
 	if full = full || c.unreachable; full || o.presence.Crowded && fullness >= leavingShare {

@@ -10,8 +10,8 @@ import (
 	"github.com/throng/throng/transport"
 )
 
-// An echo follows one of the node's own entities in a bundle, which shows whether the forwarder does its job. It is a
-// forward.Follower.
+// An echo follows one of the node's own entities in a bundle, which shows whether the forwarder does its job. It cannot show what
+// others are sent. It is a forward.Follower.
 type echo struct {
 	// When it first came back. Zero: it has not, or it has gone since.
 	heardAt seam.Time

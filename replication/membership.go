@@ -189,6 +189,8 @@ func (r *Replicator) starved() bool {
 	return r.node.Contact.Reach == contact.Symmetric && r.links.RelaysScarce()
 }
 
+// failed reports whether a forwarder is to be replaced. On narrow uplinks that can take longer than longestGrace, and the entity
+// then vanishes for a moment.
 func (c *publication) failed(now seam.Time) bool {
 	l := c.membership
 	if l.link == nil || c.endsAt != 0 {
@@ -242,7 +244,7 @@ func (r *Replicator) findBundle(now seam.Time, o *Original, mayFound bool, large
 	chance := 2.0 / float64(o.usualBundle())
 	switch {
 	case !mayFound || best != nil && (meanSize < o.usualBundle()*3/4 || r.starved()):
-		chance = 0
+		chance = 0 // A starved leaf's relay would have to carry the new bundle too.
 	case best != nil:
 		chance *= max(math.Pow(float64(meanSize)/float64(o.usualBundle()), 3), 1)
 	case c.secondFailure && !r.starved():
@@ -348,7 +350,9 @@ func (r *Replicator) found(now seam.Time, o *Original) *membership {
 	return r.membershipIn(now, b, nonce)
 }
 
-// chooseForwarder prefers a volunteer, then the node itself if all can dial it, then the peer with most to spare.
+// chooseForwarder picks among the node and its open links, so a volunteer is found only by those who have it as a seed, a relay or
+// a cell's server. It prefers a volunteer, then the node itself unless that is a leaf, then the directly linked peer with most to
+// spare, and last the node as a leaf, or any neighbour.
 func (r *Replicator) chooseForwarder(now seam.Time, o *Original) *contact.Contact {
 	var richest, anyone *transport.Link
 	most := 0.0

@@ -28,7 +28,8 @@ const (
 	eventMemory = 10 * time.Second
 	eventBytes  = limits.MemberBytes / 4
 	// All in a crowd get what each publishes, and must send as much as they get. So an entity's properties and unreliable events
-	// are held to this share of an ordinary upstream, over the number of its neighbours. None waits for longer than the second time.
+	// are held to this share of an ordinary upstream, over the number of its neighbours. Values then skip to the latest, and
+	// reliable events do not wait. None waits for longer than the second time.
 	crowdShare       = 0.4
 	ordinaryUpstream = 112_000
 	longestPause     = 2500 * time.Millisecond
@@ -90,7 +91,7 @@ func (p *publication) queue() {
 	}
 }
 
-// takesEvent reports whether the bundle has room for one more reliable one of the entity's.
+// takesEvent reports whether the bundle has room for one more reliable one of the entity's: 128 KiB at once, and 13 kB a second.
 func (p *publication) takesEvent(now seam.Time) bool {
 	return p.dismissed || !p.membership.congested() && p.eventCost.Debt(now) <= 0
 }

@@ -231,7 +231,7 @@ func bandTolerance(band int, tolerance, interest float64) float64 {
 	case stubBand:
 		return max(bandTolerance(stubBand-1, tolerance, interest), stubShare*interest)
 	case bundleBand:
-		band = 1
+		band = 1 // Each pose goes to a whole crowd, and is late anyway.
 	}
 	return tolerance * float64(int(1)<<band)
 }

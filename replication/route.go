@@ -98,6 +98,7 @@ func (s *route) leave(now seam.Time, why view.Reason) {
 	r.settle(now, t, why)
 }
 
+// heardDirectly reports whether the owner's own poses count. Once its link falls silent, the forwarded ones take over.
 func (t *replica) heardDirectly(now seam.Time) bool {
 	return t.comesDirectly() && now.Sub(t.neighbour.link.HeardAt()) < haltAfter
 }

@@ -128,7 +128,8 @@ func (r *Replicator) scanNeighbours(now seam.Time) {
 	}
 }
 
-// countAround also gathers the entity's watchers, if it has to call them, and its nearest.
+// countAround also gathers the entity's nearest, and its watchers unless it is crowded. One that is not is always sent directly, so
+// its owner has to call those that it finds in bundles.
 func (r *Replicator) countAround(now seam.Time, o *Original) (count bundledCount) {
 	c, p := &r.scan, &o.presence
 	c.watchers = empty(c.watchers)

@@ -66,7 +66,8 @@ func (r *Replicator) Disputes(entity ident.EntityID, giver ident.PeerID, epoch u
 }
 
 // displaces reports whether a chain from some giver wins against a replica, which may be nil. One that could be made up
-// does not displace an owner who is still heard.
+// does not displace an owner who is still heard. So a peer can show a ghost of an entity that has changed hands, but only to a
+// node that does not see the true owner.
 func displaces(verdict certificate.Verdict, old *replica, giver ident.PeerID) bool {
 	held := old != nil && old.state == following && old.heir == nil && old.Owner() != giver
 	return verdict == certificate.Proven || verdict == certificate.Unlinked && !held

@@ -45,7 +45,8 @@ func (r *Replicator) reviewWills(now seam.Time) {
 	}
 }
 
-// reviewWill replaces the heirs that have gone. The others stay, since each change is sent to all watchers.
+// reviewWill replaces the heirs that have gone. The others stay, since each change is sent to all watchers. Those who have
+// the private properties come first, and then the nearest.
 func (o *Original) reviewWill(now seam.Time) {
 	w := &o.will
 	if w.reviewedAt = now; !o.chain.Lasting {

@@ -4,6 +4,9 @@
 // The members stand on a ring, and each has links to the nearest and to a few at every distance. A broadcast travels with
 // the arc that its receiver is to cover, which that one splits among those it knows there. So no tree is kept, and
 // nobody sends more than a few copies. What a dead member has swallowed is found by gossip, and fetched.
+//
+// A broadcast is signed, so no member can speak for another. One that withholds it or lies about its age only delays it, as long
+// as an honest member gives it within doubtPatience.
 package group
 
 import (

@@ -20,7 +20,7 @@ const (
 	doubtSilence = 3200 * time.Millisecond
 )
 
-// hostState is what a host keeps of the room.
+// hostState is what a host keeps of the room. Notes are signed, so it can read, delay, reorder or withhold them, but not forge one.
 type hostState struct {
 	postings []*overlay.BoardTask
 	// The host that it has taken most of the members from, for its advert.

@@ -73,7 +73,8 @@ func (r *Room) tendJoining(now seam.Time) {
 	}
 }
 
-// untried is the index of the best host that has not been asked in this round, or -1.
+// untried is the index of the best host that has not been asked in this round, or -1. Each is tried in turn, so one false advert
+// keeps nobody out.
 func (j *joining) untried() int {
 	return slices.IndexFunc(j.hosts, func(a advert) bool { return !slices.Contains(j.tried, a.host.Peer) })
 }

@@ -39,6 +39,8 @@ func (r *Room) sendStepDown(link *transport.Link) {
 	}
 }
 
+// readStranger closes the room only on the leader's word, or if the node is outnumbered, so that one member cannot depose a host
+// that reaches another. Two sides that each drop the other go on as two rooms, and never merge.
 func (r *Room) readStranger(now seam.Time, m *member, stranger *proto.Stranger) {
 	later := stranger.GetTerm() > r.term
 	switch {

@@ -46,7 +46,8 @@ func (r *region) boundsOf(except interest.ID) []interest.Bounds {
 	return parts
 }
 
-// admits reports whether a subscription may be, or stay, a member.
+// admits reports whether a subscription may be, or stay, a member. One that would stretch the radius beyond a cell goes back
+// to the cells.
 func (t *Tier) admits(r *region, asked *interest.Entry) bool {
 	parts := append(r.boundsOf(asked.ID), asked.Bounds)
 	if r.members.Has(asked.ID) {

@@ -23,7 +23,8 @@ const (
 	declinedPause = time.Second
 )
 
-// pursue keeps a place registered with its cell's closest live server.
+// pursue keeps a place registered with its cell's closest live server. One that owes an answer is passed over for the next, which
+// has the copies. What it has introduced stands meanwhile.
 func (t *Tier) pursue(now seam.Time, s *subscription, p *place) {
 	for _, l := range p.registrations {
 		if l.Waiting() {

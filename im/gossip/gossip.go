@@ -5,6 +5,9 @@
 // and now and then the cells, so seldom that the whole crowd stays within their budget. Those few
 // queries are the sample through which outsiders find the crowd, and the crowd finds them. An outsider
 // that has found it asks its neighbours in the same way.
+//
+// That is slower than the cells. Two crowds that close fast, at 20 units a second with an interest of 100, can see each other
+// 3 s late. A newcomer usually sees a crowd within a second, but can need 7 s if it is sent to a server that has crashed.
 package gossip
 
 import (

@@ -40,7 +40,7 @@ func (e *estimate) know(now seam.Time, known int) {
 
 func (e *estimate) count(received, news int) { e.received, e.news = e.received+received, e.news+news }
 
-// size is N = K + K·U/R.
+// size is N = K + K·U/R: the more of what neighbours name is new, the less of the crowd is known.
 func (e *estimate) size() float64 {
 	k := float64(e.known)
 	return k + k*float64(e.lastNews)/float64(max(e.lastReceived, 1))

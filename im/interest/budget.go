@@ -15,7 +15,9 @@ const (
 	LongestPace = 10 * time.Minute
 )
 
-// A Budget holds a server to Threshold answers to gossipers in any Period, over all the places that share it.
+// A Budget holds a server to Threshold answers to gossipers in any Period, over all the places that share it. A node has one
+// for its cells and one for its regions. Subscriptions, copies and neighbours' queries are outside it, and a declined query still
+// costs a short reply. It is not divided among the askers, so one peer can use it up.
 type Budget struct {
 	// Until when each of the last answers counts, as a ring.
 	countsUntil [Threshold]seam.Time

@@ -11,7 +11,8 @@ import (
 // ArrivalTime is how long an entity counts as a newcomer, whose first view is still filling.
 const ArrivalTime = 2 * time.Second
 
-// An Introduction names a subscription.
+// An Introduction names a subscription. Its contact is signed, and its bounds are not: a server, a manager or a neighbour can
+// place a real peer anywhere, or leave it out.
 type Introduction struct {
 	ID      ID
 	Contact *contact.Contact

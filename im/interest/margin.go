@@ -62,7 +62,7 @@ func NeedOf(p *Presence, cellSize float64) Need {
 	return n
 }
 
-// Empty reports whether the entity neither sees nor is seen.
+// Empty reports whether the entity neither sees nor is seen, and so needs no subscription.
 func (n *Need) Empty() bool { return n.body == 0 && n.view == 0 }
 
 // Blind reports whether the entity sees nothing.

@@ -60,7 +60,8 @@ type Client struct {
 	moves uint64
 }
 
-// A Table holds the subscriptions of one place, and finds the changes in their intersections.
+// A Table holds the subscriptions of one place, and finds the changes in their intersections. A report has only those, and
+// removals wait for the next one that is sent anyway.
 //
 // It is a list sorted by id, and each change scans it. A place is about the size of an interest, so
 // a tree would prune little, and the order lets a report be merged with the last in one pass.

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// With so many links one cannot hide a queue, and two cannot make one up.
+	// With so many links one cannot hide a queue, and two cannot make one up. A node with a single link has to believe it.
 	quorum = 4
 	// A round waits this long for its quorum, and then makes do with two.
 	shortestRound, longestRound = 150 * time.Millisecond, 2500 * time.Millisecond

@@ -2,7 +2,8 @@
 // part, not public API. It imports only reliable and the seam.
 //
 // Alone on its line, the node keeps the queue short, as LEDBAT and GCC do. Beside a program that fills the queue whatever the node
-// does, it takes the share of one TCP connection, as Copa does, and pauses now and then to see whether that is over.
+// does, it takes the share of one TCP connection, as Copa does, and pauses now and then to see whether that is over. The queue is
+// then that program's, and only a router with fair queueing can shorten it.
 package uplink
 
 import (

@@ -135,7 +135,7 @@ func (c *Chain) LeadsTo(epoch uint64) bool {
 }
 
 // outranks orders all the chains of a lasting entity, which may have forked: by epoch, and then a gift before a will, a later
-// will before an earlier, and its heirs in turn.
+// will before an earlier, and its heirs in turn. Nothing proves that an owner has gone, so an heir that cheats can take over at any time.
 func (c *Chain) outranks(other *Chain) bool {
 	if c.Epoch != other.Epoch || c.Epoch == 0 {
 		return c.Epoch > other.Epoch && c.Epoch-other.Epoch <= longestLead

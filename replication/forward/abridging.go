@@ -13,6 +13,7 @@ import (
 
 // A leaf whose relays are short of upstream asks them for an abridged bundle: only the members that are in its view. The
 // forwarder's signature covers the whole, so the poses are then the relay's word. Records still have their owners' signatures.
+// The relay thus pays for what each leaf sees, and not for a link for each pair. An abridged bundle is never passed on.
 
 const (
 	// A member is sent from this many times the view, and until the second number, which is beyond where its listing could begin.

@@ -1,11 +1,18 @@
 // Package forward carries the entities of a crowd to all who see them, with no link for each pair. It is an
 // engine part, not public API. It may import log, im/interest and the layers below that, and knows its node only as an Audience.
 //
-// A bundle is a few dozen entities that are near each other, its members. Their owners publish signed batches of their logs,
+// A bundle is up to a few hundred entities that are near each other, its members. Their owners publish signed batches of their logs,
 // and their poses, to one peer, its forwarder, which issues a signed version of all that is new at a steady beat. Whoever
 // listens to a bundle holds the whole of it, and so can pass it on: versions spread down a tree that listeners build from
 // the links they have anyway. A listener says which version it has and is sent the difference. That one
 // mechanism serves a newcomer, a change of source and a link that has fallen behind.
+//
+// So a listener's downstream grows with the crowd, even if it sees only some members. Anyone may listen, and so learn the members'
+// properties, events and contacts.
+//
+// Owners sign their records and the forwarder each version, and a listener checks both before it shows or passes on anything. A
+// forwarder can falsify a pose, hold up or withhold records, and drop a member. A listener can delay a version, or leave out an
+// earlier record. Neither can alter or invent a record, and a receiver asks the owner for any event that the numbers show missing.
 package forward
 
 import (

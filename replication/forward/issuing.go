@@ -29,7 +29,8 @@ func (b *Bundle) due(now seam.Time) bool {
 	return now.Sub(b.heardAt)+reviewEvery/10 >= wait
 }
 
-// issueIfDue issues a version when one is due, and reports false once the bundle has ended.
+// issueIfDue issues a version when one is due, and reports false once the bundle has ended. A forwarder that could no longer serve
+// even a few listeners drops its latest member.
 func (x *Exchange) issueIfDue(now seam.Time, b *Bundle) bool {
 	r := b.root
 	if b.ended || !b.due(now) {

@@ -166,7 +166,8 @@ func (x *Exchange) load(b *Bundle) float64 {
 	return promised / max(x.lending.allowed, 1)
 }
 
-// mayServe reports whether a peer could get the bundle from the node at all. A leaf serves only those on its LAN.
+// mayServe reports whether a peer could get the bundle from the node at all. A leaf serves only those on its LAN. A relay pays
+// as much as the source does, so only a forwarder's first few listeners may be behind one.
 func (x *Exchange) mayServe(b *Bundle, link *transport.Link) bool {
 	return b.root != nil && len(b.children) < leastChildren || !link.Relayed() && (!x.leaf() || link.Contact().Reach == contact.Symmetric)
 }

@@ -34,7 +34,8 @@ func (x *Exchange) bestProvider(now seam.Time, b *Bundle, stalled bool) (best *p
 	return best
 }
 
-// What speaks against a source, in hops.
+// A listener wants a source that is few hops from the forwarder, lightly loaded, and linked to it already. These are what speaks
+// against one, in hops.
 const (
 	newSourceCost     = 0.4
 	slowNewSourceCost = 3

@@ -102,7 +102,7 @@ func (f *Manager) failOffer(now seam.Time, t *offer, why error) {
 	}
 }
 
-// commit lets go of the entity for good. The heir has a link.
+// commit lets go of the entity for good. The heir has a link. If a partition falls now, no owner for a while is better than two.
 func (f *Manager) commit(now seam.Time, t *offer) {
 	o, theirs := t.original, t.heir.link.Contact()
 	blueprint := o.Blueprint(now)

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// handOverWithin is how long a Give or a Claim may take to end.
+	// handOverWithin is how long a Give may take to end, and a Claim whose owner can be found at once.
 	handOverWithin = 12 * time.Second
 	// reportedWithin is how old a state may be that a borrower reports twice a second.
 	reportedWithin = time.Second
