@@ -12,7 +12,7 @@ type Fetched struct {
 	Name string
 	// Data is the game's own.
 	Data []byte
-	// Err wraps ErrUnreachable if no peer has had any more of it for 20 s. Another Fetch goes on from there.
+	// Err wraps ErrUnreachable if no peer has had any more of it for 20 s, or for 2 minutes while it waited its turn. Another Fetch goes on from there.
 	Err error
 }
 

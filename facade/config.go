@@ -63,11 +63,13 @@ type Config struct {
 	Operators []PeerID
 	// CellSize is the edge of the cubes that the world is divided into, and the largest interest. About
 	// four times the usual interest serves best. The founder sets it (0: 1,000). Others leave it at 0 to
-	// adopt it, and a conflict is an error.
+	// adopt it, and a conflict is an error. A sphere as large as a cell touches some thirty of them, each with a server to talk to,
+	// and a cell a hundred times the interest puts too many players on one server.
 	CellSize float64
 	// Upstream is the most that the node sends in any second, in wire bytes (0: 125,000; or Unlimited). It finds out by
 	// itself if its line carries less. What is near and its own goes first. Upstream is at least 900, or 700 with no
-	// Seeds, and play needs about 6,000.
+	// Seeds, and play needs about 6,000. Under 18,750 a node does no work for others, unless it has founded the world. The ceiling
+	// leaves out TCP's repeats, DNS and what stays on the LAN, and under 3,200 one large packet may exceed it.
 	//
 	// Downstream is what it asks its peers to keep within together (0: 1,250,000, which grows with an Unlimited upstream).
 	Upstream, Downstream int

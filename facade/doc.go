@@ -33,7 +33,8 @@
 //     a receiver could not get within 12 s are counted in [Missed].
 //  6. Those who see a node's entity see what it spawns close by within one trip.
 //  7. A replica vanishes within 1 s of a despawn or Close on a working path, and otherwise within 8 s.
-//     That of a Lasting entity stays if an heir takes over.
+//     That of a Lasting entity stays if an heir takes over. That of a borrowed one stays for 9 s if its
+//     borrower and its operator crash together.
 //  8. All of this holds at coordinates up to ±10⁹, at any uptime, whatever the peers' clocks say, and
 //     again within 10 s of a sleep, a restart or a change of address, and 15 s of a healed partition.
 //     Only a ticket's expiry needs a roughly correct clock.
@@ -43,6 +44,8 @@
 //
 // The times are for round trips of up to 200 ms. Over longer ones, allow seven round trips for a first view (1) and
 // two for a despawn (7). A node that is short of bandwidth can be later still. docs/limits.md has the cases.
+//
+// [Chat], [Group], [Room], [Entity.Give] and [EntityConfig] have the limits of chat, rooms and hand-overs.
 //
 // # In a crowd
 //
@@ -54,6 +57,11 @@
 //   - Far replicas are older by 400 ms and about two round trips. So is news of what their owners spawn (6) and despawn (7).
 //   - Properties that change faster than the crowd can carry skip to their latest values, which may be seconds old (4).
 //   - When a forwarder fails, what it carried is up to 8 s late. None of it is lost.
+//   - An event waits for the earlier Sets and events of its sender's other entities only for the 32 that changed last (5).
+//
+// Each entity's properties and unreliable events then share about 45 kB a second divided by its neighbours, so keep fast state
+// small. The peer that forwards an entity can falsify its poses, and delay or withhold the rest, but not alter that. Any peer can
+// listen to what is forwarded, so give secrets to [Entity.SetFor].
 //
 // The package is built on the engine and the driver. It imports neither the simulator nor the operator, so a game links neither.
 package facade

@@ -40,6 +40,9 @@ func (e *Entity) ID() EntityID { return EntityID{e.original.ID()} }
 //
 // A velocity or angular velocity that is left at zero is estimated from the last few poses. One that
 // is given holds until the next Move, so a projectile need be given its course only once.
+//
+// A replica blends each correction in, so draw it as it is. It gets the exact pose after 300 ms at rest, and stops 2.6 s after its
+// owner has fallen silent.
 func (e *Entity) Move(pose Pose) error {
 	now := e.node.begin()
 	defer e.node.end()

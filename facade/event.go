@@ -76,6 +76,8 @@ type Undelivered struct {
 // Missed counts the events that were lost because the game did not poll for too long, or because the node was out of touch with
 // a replica's owner for longer than that keeps its reliable events. They may be of
 // any kind but Appeared, Vanished, Changed, OwnerChanged, Acquired, Released, Fetched and StatusChanged.
+//
+// A node queues 32,768 events or 16 MiB for its game. Unreliable ones are dropped once half of that is taken.
 type Missed struct{ Count int }
 
 // ViewIncomplete says that one of the node's entities is still not Ready 10 s after its Spawn or Teleport, and is not just

@@ -11,7 +11,25 @@ import (
 )
 
 // A Group is the node's membership of a chat channel, such as a guild's. It spans scenes, and may have thousands of
-// members. Each gets what the others say from its joining on, once and in each sender's order.
+// members. Each gets what the others say from its joining on, once and in each sender's order. It may also hear what was
+// said just before, so one that leaves and joins again at once may hear a message twice. Nobody owns a group, and it has no roster.
+// A node can be in MaxGroups, and Chat has the limits on its pace.
+//
+// Every member receives everything and passes on as much again, and some eight times as much. So a group should carry under a tenth
+// of its members' upstream. Among a thousand members, each keeps about 50 links for it.
+//
+// Members repair each other's losses. They keep messages for a minute and each sender's last for 10 minutes, in 4 MiB at most.
+// Some losses cannot be repaired:
+//
+//   - If a message is missing, its sender's later ones wait for up to 25 s. GroupMissed then comes ahead of them.
+//   - A node that was away for over a minute gets GroupMissed for each sender, and what is still kept.
+//   - If no member in reach has a later message of that sender, the node is told nothing until that one speaks again.
+//   - What a node says before it has met any member is lost if it leaves first.
+//   - A node that sleeps just after joining may skip, with no GroupMissed, what senders new to it said early in that sleep. It may do
+//     the same if a message comes through a member whose clock has just leapt ahead.
+//
+// Messages are signed, so no member can speak for another. A member can flood under many made-up ids, or replay an old message to
+// one that has never had it, or has forgotten its sender among some 20,000 others.
 type Group struct {
 	node  *Node
 	group *group.Group
@@ -26,7 +44,8 @@ type GroupReceived struct {
 }
 
 // GroupMissed says that at least so many of one member's messages will not come, since no member in reach has them. It
-// comes just before the first of that member's that follows them.
+// comes just before the first of that member's that follows them. The Count is exact, unless that member spoke before the node
+// joined and has not been heard since. It is then 1, however many were lost.
 type GroupMissed struct {
 	Group string
 	From  PeerID
@@ -51,6 +70,7 @@ func (n *Node) JoinGroup(name string) (*Group, error) { return n.joinGroup(name,
 // JoinSecretGroup is JoinGroup for a group that can be neither found, read nor written without its secret. Another secret
 // makes another group, so a wrong one goes unnoticed. Events know a group by its name alone, so it is ErrInvalid to join
 // a second of one name before leaving the first. Use 16 or more random bytes, since a password can be guessed offline.
+// A whisper can pass it on. To expel a member, move the others to a new secret.
 func (n *Node) JoinSecretGroup(name string, secret []byte) (*Group, error) {
 	if len(secret) == 0 {
 		return nil, fmt.Errorf("%w: the secret of group %.40q is empty", ErrInvalid, name)

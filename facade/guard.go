@@ -12,9 +12,10 @@ import (
 const speedGrace = 250 * time.Millisecond
 
 // A Guard judges what other peers say of their entities, before this node's game is shown it. An error refuses it, and the
-// game gets GuardRefused. On an operator's node, it also judges what borrowers do to persistent entities.
+// game gets GuardRefused. On an operator's node, it also judges what borrowers do to persistent entities. It protects only
+// its own node's view, so keep what must not be cheated in an operator's service.
 //
-// Its functions run on the node's own goroutine. They must be quick, and must not call the node. Either may be nil.
+// Its functions run under the node's lock. They must be quick, and must not call the node. Either may be nil.
 type Guard struct {
 	// Move is asked about each new pose of a listed replica, and ten times a second about where that pose leads. While it
 	// refuses, the replica stands still and it is asked again, so an honest peer catches up. It is not asked where a replica

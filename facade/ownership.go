@@ -23,7 +23,8 @@ type Released struct {
 	To PeerID
 }
 
-// OwnerChanged says that a replica has passed to Replica.Owner. It stays listed.
+// OwnerChanged says that a replica has passed to Replica.Owner. It stays listed. The old owner's last events and the new one's
+// first may arrive in either order.
 type OwnerChanged struct {
 	Replica Replica
 	From    PeerID
@@ -46,6 +47,14 @@ func (HandOverFailed) event() {}
 // Give hands the entity to another peer, near or far, which must have set Config.AcceptGifts. It keeps its id, pose and
 // properties, and its replicas stay listed. It is this node's until Released, which comes once the peer has agreed, or
 // within 12 s HandOverFailed. Only one of the two comes, and after Released the entity is the peer's for good.
+// The error is ErrBusy while it is being handed over already, or the game has stopped polling.
+//
+// So it never has two owners, but it can have none. If a partition falls in the middle of a hand-over, it has none until that heals,
+// and may then be set back along its course. After 5 minutes it is lost. It is also lost if the peer crashes just after agreeing,
+// or has reached MaxEntities since. The peer holds at most MaxGifts.
+//
+// Each owner signs the hand-over to the next. Once an entity has changed hands, a cheat can still show or give a ghost of it to a
+// node that does not see the true owner.
 func (e *Entity) Give(to PeerID) error {
 	now := e.node.begin()
 	defer e.node.end()
@@ -67,7 +76,9 @@ func (e *Entity) SetClaimable(claimable bool) error {
 }
 
 // Borrowed reports whether the entity is an operator's persistent one. It goes back there when it is despawned, when the
-// node closes, or when the two have been out of touch for 5 s.
+// node closes, or when the two have been out of touch for 5 s. It is then at rest, as it was last reported, which the node
+// does twice a second. The node may hand it on. A borrower that is cut off lets go first, so a loan has one owner. The
+// exception is a borrower whose clock stands still in a sleep: it wakes with an entity that may have gone back, and soon gets Released.
 func (e *Entity) Borrowed() bool {
 	e.node.begin()
 	defer e.node.end()
@@ -76,6 +87,10 @@ func (e *Entity) Borrowed() bool {
 
 // Claim asks for another peer's entity, and ends in Acquired or HandOverFailed. Of several claims, the first to reach
 // the owner wins, and the others follow the entity. To claim a persistent entity is to borrow it.
+//
+// It ends within 24 s. A claim whose link has failed may have been granted, so Acquired can follow its HandOverFailed. An entity
+// that the node has never listed is looked for through its creator and former owners, and is not found if one of those has gone.
+// The error is ErrInvalid for the node's own entity, and ErrBusy while 256 claims are under way.
 func (n *Node) Claim(id EntityID) error {
 	now := n.begin()
 	defer n.end()

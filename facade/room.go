@@ -13,7 +13,33 @@ import (
 // A Room is the node's place in a match or a party. One member is its host, and puts all that happens into one order.
 // When the host goes, the oldest member takes over.
 //
-// Its methods tell how the room stands now, which may be ahead of the events that the game has polled.
+// Its methods tell how the room stands now, which may be ahead of the events that the game has polled. After Missed, read
+// Members and fetch the match's state again. A node can be in MaxRooms, and a room ends with its last member.
+//
+// # When the host goes
+//
+// After its Leave or Close, the next takes over in a few round trips. After a crash that takes 7 to 8 s, in which reliable
+// messages wait and unreliable ones still flow. No survivor loses or repeats a message, but one whose sender dies with the host may
+// reach nobody. A host's Close counts as a crash if more than a second of broadcasts is still going out, and those may be lost. To
+// end a match with a large message, call Leave, and keep the node open for a few seconds.
+//
+// # Partitions
+//
+// A partition of up to 3.5 s only makes messages late. After a longer one the roster may be as it was. Or the larger part has
+// carried on, and the rest get RoomClosed with ErrRefused. Or, as is usual from 12 s on, the room has split: each side has dropped
+// the other, and goes on with the same id and scene. The two never merge, so a game that must have one outcome should end the
+// match on the side that has lost most of its members.
+//
+// A member that was cut off alone is then the host of an empty room, and must Leave that before JoinRoom takes it back to the
+// others. ListRooms shows the larger side. JoinRoom goes there, and tries the other if that is full or does not answer.
+//
+// # Trust
+//
+// Reliable messages are signed. The host can read, delay, reorder or withhold them, and drop members, but cannot forge one. Any
+// member can disturb a change of host, by delaying it or having members dropped. Whoever knows the id, as all do of a listed room,
+// can join, or pose as the host of a larger side and so take newcomers into a false room. A game that knows whom to expect should
+// check the Host and Members of RoomEntered. The peers that help joiners find an unlisted room see its host, size and joiners and
+// can hide it, but do not learn its id or name. Node.Block has no effect in a room.
 type Room struct {
 	node *Node
 	room *room.Room
@@ -56,7 +82,8 @@ func (n *Node) CreateRoom(config RoomConfig) (*Room, error) {
 }
 
 // JoinRoom asks for a place in a room. The outcome is RoomEntered, or RoomClosed with the cause. If the node is in that
-// room already, or on its way, the result stands for the same membership.
+// room already, or on its way, the result stands for the same membership. If it is still leaving that room, the
+// joining waits for that. One that is pending at Close gets no event, and nor does a ListRooms.
 func (n *Node) JoinRoom(id RoomID) (*Room, error) {
 	now := n.begin()
 	defer n.end()
@@ -92,6 +119,7 @@ func (r *Room) ID() RoomID {
 }
 
 // Scene is the room's own, for EntityConfig.Scene and Entity.Teleport. It is the same at every member, and under every host.
+// Any peer that knows its name can enter it, but the name does not give away the room's id.
 func (r *Room) Scene() string {
 	r.node.begin()
 	defer r.node.end()
@@ -124,12 +152,18 @@ func (r *Room) RoundTrip(a, b PeerID) (time.Duration, bool) {
 //
 // A Reliable one has up to MaxSharedSize bytes and goes through the host. Every member gets it once, at the same place
 // among the room's other reliable messages and changes of roster, whichever hosts come and go. An Unreliable one goes
-// straight to each member. The error is ErrBusy before RoomEntered, and while 64 KiB have yet to arrive.
+// straight to each member. The error is ErrBusy before RoomEntered, and while 64 KiB have yet to arrive. A receiver takes 250
+// unreliable ones a second from each member.
+//
+// The host sends each reliable one to every member. At 1 Mbit/s that allows about 130 small ones a second in a room of 8, and 14
+// in a room of 64, so put what moves in entities. Beyond that, members get equal shares of the host's bytes. A message still waits
+// for the one that is going out, and 8 KiB to a room of 64 take 5 s or more.
 func (r *Room) Broadcast(name string, data []byte, delivery Delivery) error {
 	return r.send(PeerID{}, name, data, delivery)
 }
 
-// Send is Broadcast to one member. The host could read a Reliable one. For a peer that is no member, the error is ErrNotFound.
+// Send is Broadcast to one member. A Reliable one keeps its order among the node's broadcasts, and the host could read it. For a
+// peer that is no member, the error is ErrNotFound.
 func (r *Room) Send(to PeerID, name string, data []byte, delivery Delivery) error {
 	if to == (PeerID{}) {
 		return fmt.Errorf("%w: message %.40q is addressed to the zero id", ErrInvalid, name)

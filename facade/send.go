@@ -20,7 +20,8 @@ const (
 )
 
 // Send sends a message to a peer, near or far, which gets it as Received. If the peer cannot be found,
-// or is lost before it confirms a reliable message, this node gets Undelivered, which may take 13 s.
+// or is lost before it confirms a reliable message, this node gets Undelivered, which may take 13 s. The error is ErrBusy while
+// 256 kB are still on their way to that peer.
 func (n *Node) Send(to PeerID, name string, data []byte, delivery Delivery) error {
 	now := n.begin()
 	defer n.end()
@@ -28,6 +29,7 @@ func (n *Node) Send(to PeerID, name string, data []byte, delivery Delivery) erro
 }
 
 // SendEntity is Send to an entity's owner, even if that is this node. A reliable message follows an entity that changes hands.
+// Like a Claim, it may fail for one that the node has never listed, if a former owner has gone.
 func (n *Node) SendEntity(to EntityID, name string, data []byte, delivery Delivery) error {
 	now := n.begin()
 	defer n.end()

@@ -33,7 +33,7 @@ type EntityConfig struct {
 	Pose Pose
 	// Radius is that of its body, which can be seen from that much further. At most the cell size.
 	Radius float64
-	// Interest is how far it sees. 0: nothing. At most the cell size.
+	// Interest is how far it sees. 0: nothing, which is cheapest for a projectile. At most the cell size.
 	Interest float64
 	// Hidden makes it see but not be seen, as a spectator's camera.
 	Hidden bool
@@ -54,6 +54,11 @@ type EntityConfig struct {
 	// Lasting makes it outlast its owner. When that leaves, or has been silent for about 4 s, one of the peers that see it gets
 	// Acquired, and its replicas stay listed. An owner that comes back gets Released. It ends if the eight nearest of those
 	// peers go within seconds of its owner, or most of them all. It cannot be Hidden.
+	//
+	// Those peers take their turns 0.8 s apart, the ones with its private properties first. The entity keeps the properties that its
+	// heir had. It can have two owners for a while, as across a partition, and what the one that loses has done
+	// with it meanwhile is dropped. An owner that was away for over 5 minutes may bring back one that has been despawned since. An
+	// heir that cheats can take it at any time, and once it has changed hands so can any peer.
 	Lasting bool
 	// Properties are its first; see Entity.Set.
 	Properties map[string][]byte
