@@ -122,8 +122,8 @@ func (r *run) demandMost(what string, expectations []expectation) {
 			arrived++
 		}
 	}
-	r.tell("%d of %d unreliable %s that were sent in calm arrived", arrived, len(expectations), what)
+	r.tell("%d of %d unreliable %s that were sent with no fault in force arrived", arrived, len(expectations), what)
 	if len(expectations) >= fewestToJudge && 2*arrived <= len(expectations) {
-		r.fail(mostArrive, "only %d of %d unreliable "+what+" that were sent in calm arrived", arrived, len(expectations))
+		r.fail(mostArrive, "only %d of %d unreliable "+what+" that were sent with no fault in force arrived", arrived, len(expectations))
 	}
 }
