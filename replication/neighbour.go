@@ -7,6 +7,7 @@ import (
 
 	"github.com/throng/throng/im/interest"
 	"github.com/throng/throng/internal/ident"
+	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/proto"
@@ -68,7 +69,7 @@ type neighbour struct {
 	// What it is to be asked for once it has the node's stubs.
 	resumes []*proto.Resume
 	// The answers to its own that may still be on their way.
-	answers map[*Original]*transport.Mark
+	answers ordered.Map[*Original, *transport.Mark]
 	// The send states with a pose to send, when they are due, and when poses last went.
 	queued         []*sendState
 	dueAt, posedAt seam.Time
@@ -250,6 +251,6 @@ func (r *Replicator) lose(now seam.Time, n *neighbour, why transport.Ending) {
 		}
 	}
 	n.link, n.unconfirmed, n.valued, n.resumes, n.syncAsked, n.syncOwed = nil, nil, nil, nil, n.syncAnswered, 0
-	n.prune, n.told, n.answers, n.offered, n.watched = prune{}, prune{}, nil, false, false
+	n.prune, n.told, n.answers, n.offered, n.watched = prune{}, prune{}, ordered.Map[*Original, *transport.Mark]{}, false, false
 	r.schedule.wake(n)
 }

@@ -1,7 +1,6 @@
 package replication
 
 import (
-	"maps"
 	"unique"
 
 	"github.com/throng/throng/internal/ident"
@@ -27,14 +26,17 @@ func (r *Replicator) readResume(now seam.Time, link *transport.Link, m *proto.Re
 		return
 	}
 	// A second answer would only wait behind the first, on a link that is slow already.
-	if maps.DeleteFunc(n.answers, func(_ *Original, m *transport.Mark) bool { return link.Delivered(m) }); n.answers[o] != nil {
+	for answered, mark := range n.answers.All() {
+		if link.Delivered(mark) {
+			n.answers.Delete(answered)
+		}
+	}
+	if n.answers.Get(o) != nil {
 		return
 	}
 	send := func(answer *proto.Update) {
-		if answer.Stream, answer.Batch.ClockMs = o.id.Counter, transport.Clock(now); n.answers == nil {
-			n.answers = map[*Original]*transport.Mark{}
-		}
-		n.answers[o] = link.SendUpdate(&proto.Message{Body: &proto.Message_Update{Update: answer}})
+		answer.Stream, answer.Batch.ClockMs = o.id.Counter, transport.Clock(now)
+		n.answers.Set(o, link.SendUpdate(&proto.Message{Body: &proto.Message_Update{Update: answer}}))
 	}
 	if o.locate(now); !n.sees(now, o) {
 		if len(n.replicas) > 0 {
