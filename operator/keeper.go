@@ -66,7 +66,7 @@ func (o *Operator) pushToFollowers(now seam.Time, e *engine.Engine, id ident.Ent
 		if before, ok := woken[id]; ok && before != here {
 			links = append(links, o.keeper.Followers(before)...)
 		}
-		live.Usher(now, links)
+		live.SendEarly(now, links)
 	}
 }
 

@@ -73,8 +73,8 @@ type earlySend struct {
 	until seam.Time
 }
 
-// Usher sends an entity at once to peers that follow the place where it has woken, so that they miss nothing that it does.
-func (o *Original) Usher(now seam.Time, links []*transport.Link) {
+// SendEarly sends an entity at once to peers that follow the place where it has woken, so that they miss nothing that it does.
+func (o *Original) SendEarly(now seam.Time, links []*transport.Link) {
 	if len(links) == 0 || o.presence.Hidden {
 		return
 	}

@@ -68,8 +68,9 @@ type Notice struct {
 	Emitter ident.EntityID
 	Err     error
 	Count   int
-	// A Foreign notice's content. Count is its size.
-	Content any
+	// A Foreign notice's content, and about how many bytes that keeps alive.
+	Content     any
+	contentSize int
 
 	Unreliable bool
 	listing    *Listing
@@ -79,4 +80,6 @@ type Notice struct {
 }
 
 // size is an upper bound on the memory that the notice keeps alive beyond itself.
-func (n *Notice) size() int { return len(n.Name) + len(n.Data) + n.Count + n.properties.Footprint() }
+func (n *Notice) size() int {
+	return len(n.Name) + len(n.Data) + n.contentSize + n.properties.Footprint()
+}

@@ -102,7 +102,7 @@ func (v *View) Status(online bool, cause error) {
 
 // Add queues another part's notice, which keeps about so many bytes alive.
 func (v *View) Add(content any, size int, reliable bool) {
-	v.Tell(Notice{Kind: Foreign, Content: content, Count: size, Unreliable: !reliable})
+	v.Tell(Notice{Kind: Foreign, Content: content, contentSize: size, Unreliable: !reliable})
 }
 
 // Full reports whether the game has stopped polling.

@@ -111,3 +111,10 @@ func TestGuardGivesNoCreditForAnOldPoseAndSeesAnEventsPose(t *testing.T) {
 		t.Errorf("it has jumped to %v", at)
 	}
 }
+
+func TestOwnersCountOfMissedEventsDoesNotFillTheQueue(t *testing.T) {
+	v := view.New(view.Guard{})
+	if v.Tell(view.Notice{Kind: view.Missed, Count: 1 << 30}); v.Full() {
+		t.Error("one notice has filled the queue")
+	}
+}
