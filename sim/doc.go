@@ -5,7 +5,8 @@
 // happens on it except during [Network.Advance], so a test is a loop that calls the game's side of
 // each node and then advances by one frame.
 //
-// [Run] plays a scenario or a trace and judges it. [Measure] defines the figures that it gives.
+// [Run] plays a scenario or a trace and judges it. [Measure] defines the figures that it gives. The package may import
+// operator, facade and the engine's parts.
 //
 // # What the virtual network models
 //

@@ -11,7 +11,7 @@ import (
 	"github.com/throng/throng/gateway/globe"
 )
 
-// What gateways and games agree on. docs/gateways.md describes it.
+// What gateways and games agree on. The package's documentation describes it.
 const (
 	// Kind is that of a DIS entity in the world. Its stateProperty is its Entity State PDU, less all that moves.
 	Kind          = "dis"

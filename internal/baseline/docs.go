@@ -12,7 +12,7 @@ var (
 	markdownCode = regexp.MustCompile("(?s)```.*?```|`[^`]+`")
 	codeWord     = regexp.MustCompile(`--[\w-]+|[a-z]+(-[a-z]+)+|\w+`)
 	// These pages are for those who work on Throng, or implement it again.
-	innerPage = regexp.MustCompile(`(architecture|contributing|protocol|links|figures)\.md$`)
+	innerPage = regexp.MustCompile(`(architecture|contributing|protocol|figures)\.md$`)
 )
 
 // Words returns the names and flags in the examples, and in the code on the pages for users. Root is the module's folder.

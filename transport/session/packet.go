@@ -1,8 +1,8 @@
 // Package session makes and uses the keys of a link: a Noise IK handshake, and around it what WireGuard's paper adds. It is an
 // engine part, not public API. It imports only from internal.
 //
-// It keeps no table of peers and no timer, reads no clock, and is handed its randomness. docs/links.md has the formats and
-// the threat model.
+// It keeps no table of peers and no timer, reads no clock, and is handed its randomness. docs/protocol.md has the formats and
+// docs/security.md the threat model.
 package session
 
 import "errors"

@@ -1,4 +1,4 @@
-// Reads a seed's peer list, and opens a tunnel to it. docs/links.md and docs/protocol.md say what the other end expects.
+// Reads a seed's peer list, and opens a tunnel to it. docs/protocol.md says what the other end expects.
 
 const peersPath = "/throng/peers", tunnelProtocol = "throng.2";
 const maxPeerList = 64 << 10, maxWaiting = 256 << 10, recordHeader = 2;

@@ -1,5 +1,5 @@
 // Package measure judges a run from outside: it knows where every entity truly is, and is told
-// what each node lists and sends. docs/simulator.md defines the measures.
+// what each node lists and sends. sim.Measure defines the measures.
 //
 // Peers are numbered from zero, and each has at most one entity, which goes by its peer's number.
 //

@@ -7,7 +7,7 @@ import (
 	"github.com/throng/throng/facade"
 )
 
-// The judge follows the simulator's measures, as docs/simulator.md defines them. It cannot tell a goodbye from a crash,
+// The judge follows the simulator's measures, as sim.Measure defines them. It cannot tell a goodbye from a crash,
 // and so gives each the longer time to vanish.
 const (
 	sampleEvery      = 250 * time.Millisecond

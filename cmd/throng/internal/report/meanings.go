@@ -1,6 +1,6 @@
 package report
 
-// meanings are short forms of the definitions in docs/simulator.md.
+// meanings are short forms of the definitions at sim.Measure.
 var meanings = map[string]string{
 	"awareness":                    "Share of the pairs in range in which the one lists the other",
 	"full_awareness":               "Share of the times that a player misses nobody",
