@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/throng/throng/proto"
+	"github.com/throng/throng/replication/view"
 	"github.com/throng/throng/transport"
 )
 
@@ -19,5 +22,41 @@ func TestStubInPlaceOfAnAnswerIsRejected(t *testing.T) {
 	p.send(p.update(transport.NoHandle, stub))
 	if s.run(time.Second); s.node.Counters.Rejected != before+1 {
 		t.Errorf("%d messages were rejected", s.node.Counters.Rejected-before)
+	}
+}
+
+func TestEventsThatAStubsEndCountsAreNotLostInSilence(t *testing.T) {
+	s := newStage(t)
+	p := s.greet(1)
+	stub := spawnAt(p.entity(1), 5)
+	stub.Snapshot.Stub = true
+	p.send(p.update(1, spawnAt(p.entity(1), 5)))
+	p.send(p.update(1, stub))
+	p.send(p.update(1, &proto.Batch{Emitted: 2, End: &proto.End{Reason: proto.End_REASON_DESPAWNED, Position: 9}}))
+	answer := p.update(0, &proto.Batch{End: &proto.End{Reason: proto.End_REASON_DESPAWNED, Position: 9, AgeMs: 6000}})
+	answer.GetUpdate().Stream = 1
+	p.send(answer)
+	s.run(time.Second)
+	missed := 0
+	s.Replicator().View().Poll(s.clock, func(n view.Notice, _ view.Snapshot) { missed += n.Count })
+	if _, listed := s.shown(p.entity(1)); listed || missed != 2 {
+		t.Errorf("it is listed: %v, and %d events are reported as missed", listed, missed)
+	}
+}
+
+func TestGiftThatWouldBeTakenForAForgeryIsDeclinedBeforeItsGiverLetsGo(t *testing.T) {
+	for epoch, disputed := range map[uint64]bool{1: false, 9: true} {
+		s := newStage(t)
+		owner, giver := s.greet(1), s.greet(2)
+		owner.send(owner.update(1, spawnAt(owner.entity(1), 5)))
+		offer := &proto.HandOver{Entity: owner.entity(1).Bytes(), Epoch: epoch, Body: &proto.HandOver_Offer{Offer: true}}
+		giver.send(&proto.Message{Body: &proto.Message_HandOver{HandOver: offer}})
+		s.run(100 * time.Millisecond)
+		declined := slices.ContainsFunc(giver.messages, func(m *proto.Message) bool {
+			return m.GetHandOver().GetDecline().GetReason() == proto.Decline_REASON_BUSY
+		})
+		if declined != disputed {
+			t.Errorf("at epoch %d it is declined: %v", epoch, declined)
+		}
 	}
 }

@@ -158,7 +158,8 @@ func (r *Replicator) apply(now seam.Time, t *replica, batch *proto.Batch, from o
 			r.succeed(now, t)
 		}
 	}
-	if from.source != view.FromStub {
+	// A stub has no events, but its end counts those that a bundle has yet to bring.
+	if from.source != view.FromStub || batch.GetEnd() != nil && t.Listed() {
 		r.applyEvents(now, t, batch, from)
 	}
 	if anchor == nil {
