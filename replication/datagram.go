@@ -125,6 +125,7 @@ func (r *Replicator) readPose(now seam.Time, t *replica, item *motion.Item, sent
 		source = view.FromStub
 	}
 	if t.Follow(now, &item.Pose, sentAt.Add(-item.Age), source) {
+		r.node.Counters.Poses++
 		r.posed(now, t, expected)
 	}
 }

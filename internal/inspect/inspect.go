@@ -18,6 +18,8 @@ type Counters struct {
 	// Responses counts the acknowledgements that have timed a round trip, and ResponseTime adds those up.
 	Responses    uint64
 	ResponseTime time.Duration
+	// Poses counts those that have come from their owners in datagrams, and were news. The module in bench reads it.
+	Poses uint64
 	// GroupCopiesPeak is the most members of a group that the node has passed one broadcast on to.
 	GroupCopiesPeak int
 	// Rejected counts the messages dropped as malformed, oversized, out of range or not the
