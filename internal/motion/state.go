@@ -8,7 +8,10 @@ import (
 )
 
 // What an entity has if its game does not say: how far a replica may stray, and the most poses a second.
-const DefaultTolerance, DefaultMaxRate = 0.1, 20
+const (
+	DefaultTolerance = 0.1
+	DefaultMaxRate   = 20
+)
 
 // Acceleration is trusted for this many seconds, so that the replica of a silent owner coasts
 // and does not speed up for ever.
