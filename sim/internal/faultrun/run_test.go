@@ -276,11 +276,12 @@ func TestDroppedEventsAreCaughtInAnyWorld(t *testing.T) {
 // The rest are newly placed, or excused by a fault.
 func TestAwarenessIsCheckedForTwoFifthsOfPairs(t *testing.T) {
 	var pairs, checked int
-	for seed := uint64(1); seed <= 4; seed++ {
+	for seed := uint64(1); seed <= 12; seed++ {
 		r, _ := playWith(t, seed, randomWorld(seed), changeNothing)
 		pairs, checked = pairs+r.awareness.pairs, checked+r.awareness.checkedPairs
 	}
+	t.Logf("%d of %d pairs in range were checked", checked, pairs)
 	if 5*checked < 2*pairs {
-		t.Errorf("only %d of %d pairs in range were checked", checked, pairs)
+		t.Error("want two fifths of them at least")
 	}
 }
