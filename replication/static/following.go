@@ -1,6 +1,7 @@
 package static
 
 import (
+	"slices"
 	"time"
 
 	"github.com/throng/throng/internal/limits"
@@ -29,15 +30,16 @@ type tile struct {
 	changed bool
 }
 
-func (f *Follower) follow(s *source, key Key) {
-	t := f.recall(s.contact.Peer, key)
-	t.source, s.bytes = s, s.bytes+t.size
-	s.tiles.Set(key, t)
-	s.unasked.Set(key, t)
+func (f *Follower) follow(s *source, p *place) {
+	t := f.recall(s.contact.Peer, p.key)
+	t.source, s.bytes, p.tiles = s, s.bytes+t.size, append(p.tiles, t)
+	s.tiles.Set(p.key, t)
+	s.unasked.Set(p.key, t)
 }
 
 func (f *Follower) unfollow(s *source, key Key) {
-	t := s.tiles.Get(key)
+	t, p := s.tiles.Get(key), f.places.Get(key)
+	p.tiles = slices.DeleteFunc(p.tiles, func(other *tile) bool { return other == t })
 	f.hideTile(t, view.OutOfRange)
 	if t.askedIn != 0 && s.startedIn != 0 {
 		s.dropped = append(s.dropped, key)

@@ -58,6 +58,7 @@ type viewpoint struct {
 type place struct {
 	key        Key
 	viewpoints []*viewpoint
+	tiles      []*tile // One for each keeper.
 	leftAt     seam.Time
 	mark       uint64
 }
@@ -102,11 +103,11 @@ func (f *Follower) tendSight(now seam.Time) {
 }
 
 func (f *Follower) abandon(key Key) {
-	f.vacant.Delete(key)
-	f.places.Delete(key)
 	for _, s := range f.sources.All() {
 		f.unfollow(s, key)
 	}
+	f.vacant.Delete(key)
+	f.places.Delete(key)
 }
 
 // hasRoom reports whether one more tile can be followed, if need be in the place of a vacant one.
@@ -129,15 +130,26 @@ func (f *Follower) look(now seam.Time, o *replication.Original) {
 		return
 	}
 	before := e.places
-	*e = viewpoint{scene: truth.Scene, position: truth.Position, interest: truth.Interest}
+	*e = viewpoint{scene: truth.Scene, position: truth.Position, interest: truth.Interest, places: make([]*place, 0, len(before))}
 	f.marks += 2
 	for _, p := range before {
 		p.mark = f.marks
 	}
 	if told := o.Presence(); sees {
 		ahead := min(told.Velocity.Length()*lookAhead.Seconds(), told.Interest)
+		// A wide view has thousands of tiles. They come in the same order as last time, which spares most of them a look-up.
+		rest := before
 		for key := range around(sceneKey(e.scene), told.Position, told.Interest, keptWithin, ahead, f.node.CellSize) {
-			f.cover(e, key)
+			for len(rest) > 0 && rest[0].key.before(key) {
+				rest = rest[1:]
+			}
+			if len(rest) > 0 && rest[0].key == key {
+				f.cover(e, rest[0])
+			} else if p := f.placeAt(key); p != nil {
+				f.cover(e, p)
+			} else {
+				e.partial = true
+			}
 		}
 	}
 	for _, p := range before {
@@ -147,12 +159,10 @@ func (f *Follower) look(now seam.Time, o *replication.Original) {
 	}
 }
 
-func (f *Follower) cover(e *viewpoint, key Key) {
+// placeAt returns a place, which may be new, or nil if there is no room.
+func (f *Follower) placeAt(key Key) *place {
 	p := f.places.Get(key)
-	if p == nil && !f.hasRoom() {
-		e.partial = true
-		return
-	} else if p == nil {
+	if p == nil && f.hasRoom() {
 		for oldest := range f.vacant.All() {
 			if f.places.Len() < limits.FollowedTiles {
 				break
@@ -162,15 +172,19 @@ func (f *Follower) cover(e *viewpoint, key Key) {
 		p = &place{key: key}
 		f.places.Set(key, p)
 		for _, s := range f.sources.All() {
-			f.follow(s, key)
+			f.follow(s, p)
 		}
 	}
+	return p
+}
+
+func (f *Follower) cover(e *viewpoint, p *place) {
 	if p.mark != f.marks {
 		p.viewpoints = append(p.viewpoints, e)
-		f.vacant.Delete(key)
+		f.vacant.Delete(p.key)
 	}
 	p.mark, e.places = f.marks+1, append(e.places, p)
-	f.touchPlace(key)
+	f.touchPlace(p)
 }
 
 func (f *Follower) uncover(now seam.Time, e *viewpoint, p *place) {
@@ -178,12 +192,12 @@ func (f *Follower) uncover(now seam.Time, e *viewpoint, p *place) {
 		p.leftAt = now
 		f.vacant.Set(p.key, p)
 	}
-	f.touchPlace(p.key)
+	f.touchPlace(p)
 }
 
-func (f *Follower) touchPlace(key Key) {
-	for _, s := range f.sources.All() {
-		f.touch(s.tiles.Get(key))
+func (f *Follower) touchPlace(p *place) {
+	for _, t := range p.tiles {
+		f.touch(t)
 	}
 }
 

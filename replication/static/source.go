@@ -70,8 +70,8 @@ func (f *Follower) hear(now seam.Time, theirs *contact.Contact) {
 	case s == nil && (theirs.Peer == f.node.Peer || f.makeRoom()):
 		s = &source{contact: theirs}
 		f.sources.Set(theirs.Peer, s)
-		for key := range f.places.All() {
-			f.follow(s, key)
+		for _, p := range f.places.All() {
+			f.follow(s, p)
 		}
 		f.tend(now, s, f.viewpoints.Len() > 0)
 	case s == nil:

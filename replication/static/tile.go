@@ -11,6 +11,7 @@ import (
 	"iter"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/throng/throng/internal/geom"
 	"github.com/throng/throng/internal/ident"
@@ -23,13 +24,18 @@ import (
 var classes = [...]struct{ side, radius float64 }{{1.0 / 8, 1.0 / 128}, {1.0 / 4, 1.0 / 16}, {1, 1}}
 
 // Hidden entities have a class that nobody can follow.
-const hiddenClass = uint8(len(classes))
+const hiddenClass = uint64(len(classes))
 
 // A Key names a tile.
 type Key struct {
-	scene uint64
-	class uint8
-	at    [3]int64
+	// All are of one width, so that a map hashes a key in one go.
+	scene, class uint64
+	at           [3]int64
+}
+
+// before is the order of around.
+func (k Key) before(other Key) bool {
+	return k.class < other.class || k.class == other.class && slices.Compare(k.at[:], other.at[:]) < 0
 }
 
 func sceneKey(scene string) uint64 {
@@ -56,7 +62,7 @@ func axes(v geom.Vec) [3]float64 { return [3]float64{v.X, v.Y, v.Z} }
 
 // Bytes begins no other key's. Stores have it.
 func (k Key) Bytes() []byte {
-	b := append(binary.BigEndian.AppendUint64(make([]byte, 0, 16), k.scene), k.class)
+	b := append(binary.BigEndian.AppendUint64(make([]byte, 0, 16), k.scene), byte(k.class))
 	for _, at := range k.at {
 		b = binary.AppendVarint(b, at)
 	}
@@ -67,7 +73,7 @@ func readKey(b []byte) (k Key, ok bool) {
 	if len(b) < 9 {
 		return k, false
 	}
-	k.scene, k.class, b = binary.BigEndian.Uint64(b), b[8], b[9:]
+	k.scene, k.class, b = binary.BigEndian.Uint64(b), uint64(b[8]), b[9:]
 	for axis := range k.at {
 		var size int
 		if k.at[axis], size = binary.Varint(b); size <= 0 {
@@ -91,7 +97,7 @@ func around(scene uint64, viewpoint geom.Vec, interest, ranges, margin, cellSize
 			for x, last := span(0); x <= last; x++ {
 				for y, last := span(1); y <= last; y++ {
 					for z, last := span(2); z <= last; z++ {
-						if (geom.Vec{X: gap(0, x), Y: gap(1, y), Z: gap(2, z)}).Length() <= reach && !yield(Key{scene, uint8(class), [3]int64{x, y, z}}) {
+						if (geom.Vec{X: gap(0, x), Y: gap(1, y), Z: gap(2, z)}).Length() <= reach && !yield(Key{scene, uint64(class), [3]int64{x, y, z}}) {
 							return
 						}
 					}
@@ -121,7 +127,7 @@ func listsOf(keys []Key) (lists []*proto.TileList) {
 
 func keysOf(lists []*proto.TileList) (keys []Key, ok bool) {
 	for _, list := range lists {
-		steps, k := list.GetSteps(), Key{scene: list.GetScene(), class: uint8(list.GetSizeClass())}
+		steps, k := list.GetSteps(), Key{scene: list.GetScene(), class: uint64(list.GetSizeClass())}
 		if len(steps)%4 != 0 || list.GetSizeClass() >= uint32(hiddenClass) {
 			return nil, false
 		}
