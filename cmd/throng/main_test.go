@@ -68,6 +68,7 @@ func TestWrongCallsExitWithTwo(t *testing.T) {
 		"sim trace a.csv":                       "how far an entity sees",
 		"sim compare --interest 1":              "give one trace file",
 		"sim faults --seed -1":                  "--seed",
+		"sim faults --seeds 0":                  "1 or more",
 		"seed --listen 127.0.0.1:0":             "--world",
 		"seed --world w --listen 4700":          "write host:port",
 		"seed --world w --listen [::1]:1e6":     "write host:port",
@@ -158,6 +159,16 @@ func TestAFaultRunGivesItsVerdict(t *testing.T) {
 	failed := status != exitOK && strings.HasPrefix(stdout, "seed 1 failed at ") && strings.Contains(stderr, "BROKEN")
 	if !passed && !failed || !strings.Contains(stderr, "FAULT") {
 		t.Errorf("status %d, printed %q and %q", status, stdout, stderr)
+	}
+}
+
+func TestFaultSeedsSideBySideGiveWhatEachGivesAlone(t *testing.T) {
+	t.Parallel()
+	_, verdicts, logs := call(t, "sim", "faults", "--verbose", "--seed", "2", "--seeds", "2")
+	_, verdict2, log2 := call(t, "sim", "faults", "--verbose", "--seed", "2")
+	_, verdict3, log3 := call(t, "sim", "faults", "--verbose", "--seed", "3")
+	if verdicts != verdict2+verdict3 || !strings.HasPrefix(logs, strings.Split(log2, "throng:")[0]+strings.Split(log3, "throng:")[0]) {
+		t.Errorf("together they gave %q, and alone %q and %q, or their logs differ", verdicts, verdict2, verdict3)
 	}
 }
 

@@ -127,26 +127,20 @@ func (f *runFlags) sweep(command *cobra.Command) (configs []sim.RunConfig, err e
 		if len(variants) > 1 {
 			err = variant.Check()
 		}
-		err = errors.Join(err, forEachSeed(f.config.Seed, seeds, func(seed uint64) error {
-			variant.Seed = seed
-			configs = append(configs, variant)
-			return nil
-		}))
-		if err != nil {
+		if err = errors.Join(err, checkSeeds(seeds)); err != nil {
 			return nil, err
+		}
+		for i := range uint64(seeds) {
+			variant.Seed = f.config.Seed + i
+			configs = append(configs, variant)
 		}
 	}
 	return configs, nil
 }
 
-func forEachSeed(first uint64, count int, do func(seed uint64) error) error {
+func checkSeeds(count int) error {
 	if count < 1 {
 		return invalid("--seeds %d: give 1 or more", count)
-	}
-	for i := range uint64(count) {
-		if err := do(first + i); err != nil {
-			return err
-		}
 	}
 	return nil
 }
