@@ -144,6 +144,7 @@ func New(config Config) *Engine {
 	e.chat = chat.New(e.node, e.links, e.directory, e.board, e.budget.Slow(), chatRouter{e})
 	e.replicator = replication.New(e.node, e.links, e.directory, e.budget, replication.Config{
 		Willing: e.mayForward, Neighbours: config.Neighbours, Overheard: e.chat.Overheard, Guard: config.Guard, Placed: e.placed, Named: e.prefetchBlobs,
+		Operators: config.Operators,
 	})
 	e.ownership = ownership.New(e.node, e.links, e.directory, e.replicator, config.AcceptGifts)
 	e.statics = static.New(e.node, e.links, e.replicator, config.Operators)

@@ -56,7 +56,8 @@
 //   - A replica may take 5 s to appear (1).
 //   - Far replicas are older by 400 ms and about two round trips. So is news of what their owners spawn (6) and despawn (7).
 //   - Properties that change faster than the crowd can carry skip to their latest values, which may be seconds old (4).
-//   - When a forwarder fails, what it carried is up to 8 s late. None of it is lost.
+//   - When a forwarder fails, what it carried is up to 8 s late. None of it is lost. An entity whose owner has died
+//     just before stays for up to 10 s (7).
 //   - An event waits for the earlier Sets and events of its sender's other entities only for the 32 that changed last (5).
 //
 // Each entity's properties and unreliable events then share about 45 kB a second divided by its neighbours, so keep fast state

@@ -53,6 +53,31 @@ func TestPlayerWhoForwardsCrashesAndTheOthersStayListed(t *testing.T) {
 	}
 }
 
+func TestEntityOfAPlayerWhoHasRestartedGoesThoughItsForwarderFails(t *testing.T) {
+	s := newStage(t)
+	c := s.crowd()
+	config := keyed(1)
+	config.Upstream = 16_000 // So it does not forward for itself.
+	old := s.person(config, at(0, 0))
+	s.within(30*time.Second, "all list it, through bundles", func() bool { return append(c, old).bundled() && append(c, old).acquainted() })
+	s.run(15 * time.Second)
+	gone := s.forwarderOf(old)
+	s.network.Crash(old.Node)
+	crashedAt := s.elapsed
+	s.run(1500 * time.Millisecond)
+	c = s.crash(c, gone)
+	config.Seeds = []string{c[0].Addr(), c[1].Addr()}
+	again := s.joinAs(config)
+	again.spawn(facade.EntityConfig{Interest: 100})
+	s.run(2 * time.Second)
+	if c = slices.DeleteFunc(c, func(p person) bool { return p.linkTo(again.ID()).Addr.String() != again.Addr() }); len(c) == 0 {
+		t.Fatal("nobody has met the player again")
+	}
+	s.within(crashedAt+8*time.Second-s.elapsed, "nobody who has met the player again lists it", func() bool {
+		return !slices.ContainsFunc(c, func(p person) bool { return p.lists(old.entity) })
+	})
+}
+
 func TestHeadlessSeedWithALargeUpstreamForwardsTheCrowd(t *testing.T) {
 	s := newStage(t)
 	s.seed = s.joinAs(facade.Config{World: "hosted", Upstream: 5_000_000})

@@ -141,6 +141,19 @@ func TestABorrowerCannotOutrunTheGuardThroughAnotherScene(t *testing.T) {
 	}
 }
 
+func TestAGuardFollowsAnEntityToWhereItsOperatorTakesItBack(t *testing.T) {
+	l := newLibrary(newStage(t), facade.Guard{Move: facade.SpeedLimit(2)})
+	cart := l.lendTo(l.players[0])
+	l.must(cart.Move(at(90, 0)))
+	watcher := l.person(facade.Config{Guard: facade.Guard{Move: facade.SpeedLimit(2)}, Operators: []facade.PeerID{l.keeper.ID()}}, at(0, 0))
+	l.within(5*time.Second, "the watcher lists the cart", func() bool { return watcher.lists(cart) })
+	l.must(cart.Despawn())
+	l.run(2 * time.Second)
+	if seen, _ := watcher.Replica(l.cart); seen.Owner != l.keeper.ID() || distance(seen.Pose.Position, l.stored().Pose.Position) > 0.1 {
+		t.Fatalf("the cart is at %v, and is shown at %v", l.stored().Pose.Position, seen.Pose.Position)
+	}
+}
+
 func TestAnOperatorsGuardIsToldOfABorrowersTeleport(t *testing.T) {
 	l := newLibrary(newStage(t), facade.Guard{Move: func(m facade.Movement) error {
 		if m.Teleport {

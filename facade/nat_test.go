@@ -184,6 +184,19 @@ func TestPlayerWithNoUDPFindsAnotherTunnel(t *testing.T) {
 	})
 }
 
+func TestPlayerBehindAProxyGoesBackToItsSeedAfterAChangeOfAddress(t *testing.T) {
+	s := newStage(t)
+	s.behind(sim.Public, 1e6) // It offers a tunnel, which the proxy does not let through.
+	a, b, bob := s.pairBehind(sim.PortRestricted, sim.ProxyOnly)
+	b.drive(bob, circle(0, 0, 30))
+	s.run(30 * time.Second)
+	s.network.Readdress(b.Node)
+	s.run(8 * time.Second)
+	if mean := a.meanError(bob, time.Second); mean > 0.15 {
+		t.Errorf("the mean error is %.3f, with %+v", mean, b.Connectivity())
+	}
+}
+
 func TestPlayerWithNoUDPTriesEachServerThatItKnows(t *testing.T) {
 	onSeeds(t, 0, func(s *stage) {
 		var helpers []*game

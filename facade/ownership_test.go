@@ -1,6 +1,7 @@
 package facade_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -250,6 +251,47 @@ func TestHandOverInACrowdIsSeamless(t *testing.T) {
 		if replica, _ := p.Replica(id); replica.Owner != taker.ID() {
 			t.Errorf("%d has the owner %v", i, replica.Owner)
 		}
+	}
+}
+
+func TestGiversLastEventsArriveThoughItsForwarderHasCrashed(t *testing.T) {
+	s := newStage(t)
+	c := s.crowd()
+	giver := s.pick(c, "a giver that forwards nothing", func(p person) bool { return !p.forwards() })
+	ball := giver.ball(facade.EntityConfig{Claimable: true}, c...)
+	s.run(15 * time.Second)
+	gone := s.forwarderOf(giver)
+	c = s.crash(c, gone).without(giver)
+	taker := c[len(c)-1]
+	s.must(errors.Join(ball.Emit("kick", nil, facade.Reliable), taker.Claim(ball.ID())))
+	s.run(20 * time.Second)
+	for i, p := range c.without(taker) {
+		if got := eventsOf[facade.Emitted](p.game); len(got) != 1 {
+			t.Errorf("%d got %d events", i, len(got))
+		}
+	}
+}
+
+func TestSlowHeirSendsEachEventOnceThoughItsWatchersAskForThem(t *testing.T) {
+	const size, count = 4000, 4
+	s := newStage(t)
+	taker := s.person(facade.Config{AcceptGifts: true, Upstream: 16_000}, at(0, 0))
+	watchers := crowd{s.heir(10, 0), s.heir(0, 10), s.heir(5, 5)}
+	ball := watchers[0].ball(facade.EntityConfig{}, append(watchers, taker)...)
+	s.run(10 * time.Second)
+	s.must(ball.Give(taker.ID()))
+	s.within(3*time.Second, "it changes hands", func() bool { return taker.owns(ball.ID()) })
+	taken, _ := taker.Entity(ball.ID())
+	before := taker.Stats().BytesSent
+	for range count {
+		s.must(taken.Emit("noise", make([]byte, size), facade.Reliable))
+	}
+	s.within(15*time.Second, "all get them", func() bool {
+		return !slices.ContainsFunc(watchers, func(p person) bool { return len(eventsOf[facade.Emitted](p.game)) < count })
+	})
+	s.run(5 * time.Second)
+	if sent, needed := int(taker.Stats().BytesSent-before), size*count*len(watchers); sent > needed*3/2 {
+		t.Errorf("it sent %d bytes, for %d of events", sent, needed)
 	}
 }
 

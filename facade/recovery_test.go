@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/facade"
+	"github.com/throng/throng/sim"
 )
 
 func TestReplicaVanishesInTimeAndSaysWhy(t *testing.T) {
@@ -32,6 +33,25 @@ func TestReplicaVanishesInTimeAndSaysWhy(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestReplicaVanishesInTimeWhenItsWatcherHearsAndIsNotHeard(t *testing.T) {
+	onSeeds(t, 0.01, func(s *stage) {
+		a, alice, b, bob := s.pair()
+		s.run(5 * time.Second)
+		s.network.SetLink(a.Node, sim.LinkConfig{Upstream: 1})
+		s.must(alice.Emit("call", nil, facade.Reliable))
+		s.run(time.Second)
+		// With no acknowledgement, the despawn stays behind these.
+		for range 8 {
+			s.must(bob.Emit("noise", make([]byte, 8000), facade.Reliable))
+		}
+		s.must(bob.Despawn())
+		b.spawn(facade.EntityConfig{Interest: 100})
+		s.run(4500 * time.Millisecond)
+		s.network.Crash(b.Node) // So it does not say that it gives the link up.
+		s.within(3500*time.Millisecond, "bob vanishes", func() bool { return !a.lists(bob) })
+	})
 }
 
 // A party is eight players in sight of each other.

@@ -208,6 +208,23 @@ func TestAStaticEntityStaysListedAsItWakesAndRests(t *testing.T) {
 	}
 }
 
+func TestAStaticEntityStaysListedThroughItsOperatorsRestart(t *testing.T) {
+	s := newStoreStage(t, countingOperator())
+	wall, p := s.spawnPersistent(facade.EntityConfig{Kind: "wall"}), s.player()
+	s.within(20*time.Second, "it shows, and rests", func() bool { return p.lists(wall) && s.op.Stats().Static == 1 })
+	s.run(5 * time.Second)
+	p.events = nil
+	s.crash()
+	s.start()
+	s.run(20 * time.Second)
+	for _, event := range p.events {
+		if vanished, ok := event.(facade.Vanished); ok {
+			t.Errorf("it vanished: %v", vanished.Reason)
+		}
+	}
+	p.expectTrueView(100)
+}
+
 func TestAStaticEntityTakesMessagesClaimsAndQuestionsFromNearAndFar(t *testing.T) {
 	s := newStoreStage(t, countingOperator())
 	near, far := s.spawnPersistent(facade.EntityConfig{}), s.spawnPersistent(facade.EntityConfig{Pose: at(9000, 0)})

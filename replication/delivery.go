@@ -87,7 +87,7 @@ func (s *sender) Gaps() bool {
 
 func (s *sender) SkipGaps() {
 	for _, t := range s.gapped {
-		s.owner.missed(t, t.cursor.SkipAll())
+		s.owner.skipEvents(t)
 	}
 }
 
@@ -122,8 +122,23 @@ func (r *Replicator) release(now seam.Time) {
 	r.holding = slices.DeleteFunc(r.holding, (*sender).Empty)
 }
 
-// awaitsEvents reports whether the game is owed events of the replica that have not come.
-func (t *replica) awaitsEvents() bool { return t.cursor.Gap() && t.shownAs() != nil }
+// awaitsEvents reports whether the game is owed events of the replica that have not come, or may be and no route would tell.
+func (t *replica) awaitsEvents() bool {
+	return (t.cursor.Gap() || t.unfinished && t.state != following) && t.shownAs() != nil
+}
+
+// awaitEvents has them asked for, and their sender's later records wait for them.
+func (r *Replicator) awaitEvents(now seam.Time, t *replica) {
+	if s := r.senderOf(now, t.id()); !slices.Contains(s.gapped, t) {
+		s.gapped = append(s.gapped, t)
+	}
+	r.markRecovering(t)
+}
+
+func (r *Replicator) skipEvents(t *replica) {
+	t.unfinished = false
+	r.missed(t, t.cursor.SkipAll())
+}
 
 func (r *Replicator) missed(t *replica, count uint64) {
 	if count > 0 && t.shownAs() != nil {
@@ -158,17 +173,11 @@ func (r *Replicator) applyEvents(now seam.Time, t *replica, batch *proto.Batch, 
 	}
 	c.Expect(batch.GetEmitted())
 	r.missed(t, c.Skip(batch.GetForgotten()))
-	if !c.Gap() {
-		return
-	}
 	if !watched {
 		c.SkipAll()
-		return
+	} else if c.Gap() {
+		r.awaitEvents(now, t)
 	}
-	if s := r.senderOf(now, t.id()); !slices.Contains(s.gapped, t) {
-		s.gapped = append(s.gapped, t)
-	}
-	r.markRecovering(t)
 }
 
 func (r *Replicator) showEvent(now seam.Time, t *replica, event *proto.Event, at seam.Time, pose *motion.Pose) {

@@ -236,6 +236,8 @@ func (r *Replicator) lose(now seam.Time, n *neighbour, why transport.Ending) {
 			}
 		case t.chain.Lent:
 			t.orphan(now, heardAt, heardAt.Add(deadAfter+lenderTime))
+		case n.link.OneWay() && !t.chain.Lasting:
+			t.orphan(now, now.Add(-longestGrace), now)
 		case n.link.Dropped() && !t.chain.Lasting:
 			t.orphan(now, now.Add(relinkTime-longestGrace), now.Add(relinkTime))
 		default:

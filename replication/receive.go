@@ -229,6 +229,7 @@ func (r *Replicator) ended(now seam.Time, t *replica, batch *proto.Batch, at, vo
 		s := r.senderOf(now, t.id())
 		s.Release(now, s, limits.HeldBytes) // They came before the end.
 	}
+	t.unfinished = t.unfinished && batch.GetEnd().GetReason() == proto.End_REASON_UNNEEDED
 	switch end := batch.GetEnd(); end.GetReason() {
 	case proto.End_REASON_DESPAWNED:
 		if t.state < ending && (!end.GetQuit() || !t.abandon(now)) {

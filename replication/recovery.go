@@ -45,6 +45,10 @@ type recovery struct {
 	shared bool
 	// A bundle has stalled under it, and a call to its owner has failed.
 	stranded, unanswered bool
+	// Its owner has restarted, so it stays only while a route vouches for it.
+	outlived bool
+	// The next owner's stream has come before this one's end.
+	unfinished bool
 	// Its owner's signed contact, and the peer that its owner has given it to.
 	contact contact.Signed
 	heir    *contact.Contact
@@ -124,12 +128,37 @@ func (r *Replicator) recover(now seam.Time, t *replica) bool {
 	}
 	switch waited := now.Sub(t.lackingSince); {
 	case lacking && waited >= holdTime:
-		r.missed(t, t.cursor.SkipAll())
+		r.skipEvents(t)
 	case lacking && (waited >= bundlePatience || !t.Presence.Crowded || r.links.Opened(t.asked()) || t.heir != nil && t.near),
-		t.Listed() && !t.comesDirectly() && (silence >= stallPatience || t.timeLeft(now) <= lastResort):
+		(t.Listed() || t.unfinished) && !t.comesDirectly() && (silence >= r.patienceWith(t) || t.timeLeft(now) <= lastResort):
 		r.resume(now, t)
 	}
 	return lacking || silence >= haltAfter || t.doubted(now)
+}
+
+// patienceWith is how long a replica's bundle may be silent before its owner is asked. A new link is worth a longer wait.
+func (r *Replicator) patienceWith(t *replica) time.Duration {
+	if r.links.Opened(t.asked()) {
+		return forward.DoubtAfter
+	}
+	return stallPatience
+}
+
+// noteRestart takes a peer's hello, which shows that its other incarnations are dead. What they had kept for an operator comes back.
+func (r *Replicator) noteRestart(now seam.Time, theirs *contact.Contact) {
+	note := func(t *replica) {
+		if t.id().Creator == theirs.Peer && t.id().Incarnation != theirs.Incarnation && t.heir == nil && t.chain != nil && t.chain.Generation == 0 {
+			t.outlived = !t.abandon(now)
+		}
+	}
+	for _, t := range r.recovering {
+		note(t)
+	}
+	if r.forwarded.holds(theirs.Peer) {
+		for i := range r.forwarded.marks {
+			note(r.forwarded.marks[i].replica)
+		}
+	}
 }
 
 // seekNextOwner calls a peer that may have taken a dead owner's entity over. An introduction might come too late, as the dead

@@ -169,7 +169,7 @@ func (r *Replicator) settle(now seam.Time, t *replica, why view.Reason) {
 	case t.state >= ending:
 	case t.comesDirectly() || t.answering || now < t.forwardedUntil():
 		t.state = following
-	case (t.Listed() || t.failover().due()) && now < t.expiresAt && (t.state == orphaned || why != view.OutOfRange || r.wellWithinSight(now, t)):
+	case (t.Listed() || t.failover().due()) && now < t.expiresAt && !t.outlived && (t.state == orphaned || why != view.OutOfRange || r.wellWithinSight(now, t)):
 		t.state = orphaned
 	default:
 		t.state = dormant
@@ -183,7 +183,9 @@ func (r *Replicator) settle(now seam.Time, t *replica, why view.Reason) {
 		t.resumeRoutes(now)
 	}
 	switch {
-	case t.state == orphaned || t.awaitsEvents():
+	case t.awaitsEvents():
+		r.awaitEvents(now, t)
+	case t.state == orphaned:
 		r.markRecovering(t)
 	case t.neighbour == nil && t.routes == nil && t.state != ending && !t.answering && r.replicas[t.stream] == t:
 		delete(r.replicas, t.stream)

@@ -51,6 +51,7 @@ type Replicator struct {
 	overheard Overheard
 	placed    func(*Original)
 	named     func(*property.Set, *contact.Contact)
+	operators []ident.PeerID
 
 	owned
 	neighbourhood
@@ -156,6 +157,8 @@ type Config struct {
 	Neighbours int
 	Overheard  Overheard
 	Guard      view.Guard
+	// Operators are those that the game has named.
+	Operators []ident.PeerID
 	// Placed hears of each original that comes, jumps or goes.
 	Placed func(*Original)
 	// Named hears of the properties of each lasting entity whose first heir the node is, and of its owner.
@@ -166,6 +169,7 @@ type Config struct {
 func New(node *self.Node, links *transport.Links, directory *overlay.Directory, budget *priority.Budget, config Config) *Replicator {
 	r := &Replicator{
 		node: node, links: links, directory: directory, budget: budget, overheard: config.Overheard, placed: config.Placed, named: config.Named,
+		operators:     config.Operators,
 		owned:         owned{byCounter: map[uint64]*Original{}, adopted: map[ident.EntityID]*Original{}, retiredBy: map[ident.EntityID]*Original{}},
 		neighbourhood: neighbourhood{lastHandles: map[*transport.Link]uint32{}},
 		followed:      followed{view: view.New(config.Guard), replicas: map[unique.Handle[ident.EntityID]]*replica{}, holdings: map[unique.Handle[ident.PeerID]]holdings{}},
@@ -290,13 +294,7 @@ func (r *Replicator) Described(now seam.Time, link *transport.Link) {
 		n.contact, n.failures, n.redialAt, n.left = link.Contact(), 0, 0, false
 		r.unsettle(n)
 	}
-	for _, t := range r.recovering {
-		if t.id().Creator == link.Peer() && t.id().Incarnation != link.Contact().Incarnation && t.heir == nil && t.chain != nil && t.chain.Generation == 0 {
-			if !t.abandon(now) {
-				t.expiresAt = 0 // Its owner has restarted.
-			}
-		}
-	}
+	r.noteRestart(now, link.Contact())
 	r.postWaiting(now, link)
 	r.bundles.Described(now, link)
 }

@@ -45,8 +45,11 @@ func (r *Replicator) readResume(now seam.Time, link *transport.Link, m *proto.Re
 		return
 	}
 	// What it lacks may be in line already.
-	if f := n.sends[o]; f != nil && f.sent == full && m.GetEvents() == o.stream.Emitted() {
-		return
+	lacksUpTo := o.stream.Emitted()
+	if f := n.sends[o]; f != nil && f.sent == full {
+		if lacksUpTo = f.eventsBefore; m.GetEvents() >= lacksUpTo {
+			return
+		}
 	}
 	// The answer is a route of its own, which what follows could overtake. The usual one takes over from it.
 	o.share(now)
@@ -57,6 +60,7 @@ func (r *Replicator) readResume(now seam.Time, link *transport.Link, m *proto.Re
 	r.catchUp(now, n)
 	batch := o.batchSince(now, min(m.GetPosition(), o.stream.Head()), 0, full)
 	events, forgotten := o.stream.EventsAfter(m.GetEvents())
+	events = events[:uint64(len(events))-min(o.stream.Emitted()-lacksUpTo, uint64(len(events)))]
 	// What it has emitted just before a teleport may still come by its old bundle.
 	if batch.Emitted = o.stream.Emitted(); now.Sub(o.presence.ArrivedAt) >= stallPatience {
 		batch.Forgotten = forgotten
@@ -92,7 +96,7 @@ func (r *Replicator) readAnswer(now seam.Time, link *transport.Link, id ident.En
 	if t == nil || t.chain == nil && batch.GetSnapshot() == nil {
 		return nil // The node has lost interest meanwhile.
 	}
-	t.contact, t.answering = contact.Share(link.Contact().Signed), true
+	t.contact, t.answering, t.unfinished = contact.Share(link.Contact().Signed), true, false
 	err, why := r.apply(now, t, batch, from), view.OwnerLost
 	if t.answering = false; err == nil && batch.GetEnd() != nil {
 		why = r.ended(now, t, batch, from.at, now.Add(forward.OrphanTime))

@@ -34,6 +34,8 @@ type sendState struct {
 	position  uint64
 	teleports uint32
 	anchored  *transport.Mark
+	// How many reliable events there had been when it was last sent a snapshot. While it is sent in full, it gets all the later.
+	eventsBefore uint64
 	// The serial of the last keyframe sent, and while it is unconfirmed its datagram and time.
 	keyframe uint64
 	datagram uint64
@@ -151,7 +153,7 @@ func (f *sendState) sendAnchored(now seam.Time) {
 	o := f.original
 	if f.sent != f.wanted {
 		f.interrupt(now)
-		f.sent, f.position = f.wanted, 0
+		f.sent, f.position, f.eventsBefore = f.wanted, 0, o.stream.Emitted()
 	}
 	batch := f.nextBatch(now)
 	f.teleports = o.reckoning.teleports

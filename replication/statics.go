@@ -52,8 +52,7 @@ func (r *Replicator) ShowStatic(now seam.Time, entity ident.EntityID, generation
 		r.view.List(&t.Replica)
 		return
 	}
-	old.successor = t
-	r.view.Succeed(now, &old.Replica, &t.Replica)
+	r.passListing(now, old, t)
 }
 
 // HideStatic undoes that, unless a stream has taken the entity over.

@@ -1,6 +1,7 @@
 package replication
 
 import (
+	"slices"
 	"time"
 	"unique"
 
@@ -129,10 +130,27 @@ func (r *Replicator) succeed(now seam.Time, t *replica) {
 		return
 	}
 	if old.superseded = true; old.Listed() {
-		old.successor, t.watcher = t, old.watcher
-		r.view.Succeed(now, &old.Replica, &t.Replica)
+		r.passListing(now, old, t)
 	}
 	r.tellOfSuccessor(old)
+}
+
+// passListing shows the game an entity's next stream in place of the last. That one's end may have yet to come, and with it
+// events that the game is owed.
+func (r *Replicator) passListing(now seam.Time, old, next *replica) {
+	old.successor, next.watcher = next, old.watcher
+	old.unfinished = old.stream != noStream && old.heir == nil && old.state < ending && old.Owner() != next.Owner() && !next.chain.Inherited()
+	// An operator takes an entity back where it last knew of it, which may be no move that the entity could have made.
+	r.view.Succeed(now, &old.Replica, &next.Replica, next.Owner() != old.Owner() && next.chain.Epoch == 0 && r.operates(next.Owner()))
+	if old.awaitsEvents() {
+		r.awaitEvents(now, old)
+	}
+}
+
+// operates reports whether the game, or the world's authority, has named a peer as an operator.
+func (r *Replicator) operates(peer ident.PeerID) bool {
+	link := r.links.Find(peer)
+	return slices.Contains(r.operators, peer) || link != nil && link.Ticket().Operates()
 }
 
 // tellOfSuccessor has a peer that still sends a lasting entity told who owns it now. It may be too far from that one to see it.

@@ -70,8 +70,8 @@ type Link struct {
 	// A sweep has found it unopened and not needed.
 	unwanted bool
 	// It is to be dialled anew when it ends, and the node has said goodbye on it.
-	redial, parted bool
-	dropped        bool
+	redial, parted  bool
+	dropped, oneWay bool
 }
 
 func linkOf(wire *endpoint.Link) *Link {
@@ -94,6 +94,10 @@ func (l *Link) Open() bool { return l.greeted && !l.ended }
 // Dropped reports whether the peer has closed the link without a word while it was in use. It does so after some seconds
 // without an answer, in which what it had to say may have been held up.
 func (l *Link) Dropped() bool { return l.dropped }
+
+// OneWay reports whether the link has failed though its peer was heard. That peer had no answer for some seconds, in which what it
+// had to say may have been held up.
+func (l *Link) OneWay() bool { return l.oneWay }
 
 // Refusal says why the dial or the hello failed, if one did.
 func (l *Link) Refusal() error { return l.refusal }

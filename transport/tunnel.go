@@ -75,6 +75,8 @@ type Tunnel struct {
 	peersTurn    bool
 	// The seeds that have been asked since a tunnel last worked or was not wanted.
 	askedSeeds []TunnelServer
+	// The server of a tunnel that has just stopped working. Another goes first, but the cause may be that the node has moved.
+	lost TunnelServer
 	// Where to test UDP. The first is asked next.
 	stunServers []netip.AddrPort
 
@@ -273,7 +275,9 @@ func (t *Tunnel) recommended() TunnelServer {
 // askNext asks a recommended relay first, and then each seed. After that, seeds get every other turn, since a proxy
 // may let the node reach nobody else.
 func (t *Tunnel) askNext(now seam.Time) {
-	fresh := slices.IndexFunc(t.seeds, func(seed TunnelServer) bool { return !slices.Contains(t.askedSeeds, seed) })
+	fresh := slices.IndexFunc(t.seeds, func(seed TunnelServer) bool {
+		return seed != t.lost && seed != t.server && !slices.Contains(t.askedSeeds, seed)
+	})
 	switch ample := t.recommended(); {
 	case ample.Name != "" && t.askedAt == 0:
 		t.server = ample
@@ -287,7 +291,7 @@ func (t *Tunnel) askNext(now seam.Time) {
 	default:
 		t.server, t.peersTurn = rotate(t.seeds), true
 	}
-	t.askedAt = now
+	t.askedAt, t.lost = now, TunnelServer{}
 	t.links.node.Out.Push(seam.Tunnel{Seed: t.server.Name})
 }
 
@@ -302,7 +306,7 @@ func (t *Tunnel) Tunnelled(now seam.Time, in seam.Tunnelled) {
 	}
 	t.links.node.Log.Debug("tunnel failed", "server", in.Seed, "error", in.Err)
 	if t.openedAt != 0 && t.proven {
-		t.wantedSince, t.askedSeeds, t.peersTurn = now, []TunnelServer{t.server}, true
+		t.wantedSince, t.askedSeeds, t.lost, t.peersTurn = now, nil, t.server, true
 	}
 	if link := t.links.Find(t.server.Peer); errors.Is(in.Err, failure.ErrVersion) && link != nil && !link.greeted {
 		// A peer of another protocol may leave a dial unanswered, so its TCP port is where that shows.

@@ -31,6 +31,7 @@ func (ls wireListener) Closed(now seam.Time, wire *endpoint.Link, why error) {
 	case errors.Is(why, endpoint.ErrSilent) && !link.greeted:
 		ls.giveUp(now, link)
 	case errors.Is(why, endpoint.ErrSilent):
+		link.oneWay = link.wire.OneWay(now)
 	case errors.As(why, &ended) && len(ended.Farewell) > 0:
 		ls.readMessage(now, link, ended.Farewell)
 		ending = Renewed

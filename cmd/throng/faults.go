@@ -32,6 +32,7 @@ a seed of its own.`,
 			if err := checkSeeds(seeds); err != nil {
 				return err
 			}
+			collectSeldom()
 			ctx, failed := command.Context(), 0
 			for outcome := range playFaults(ctx, first, seeds, verbose) {
 				if ctx.Err() != nil {

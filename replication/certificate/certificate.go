@@ -49,6 +49,11 @@ func (c *Chain) Giver() (giver ident.PeerID) {
 	return giver
 }
 
+// Inherited reports whether the owner has taken the entity over under a will.
+func (c *Chain) Inherited() bool {
+	return len(c.certificates) > 0 && len(c.certificates[len(c.certificates)-1].GetHeirs()) > 0
+}
+
 // Extend is for the owner. It returns the heir's chain.
 func (c *Chain) Extend(node *self.Node, heir ident.PeerID, lent bool) *Chain {
 	last := &proto.Certificate{Giver: node.Peer[:], Heir: heir[:]}

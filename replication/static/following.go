@@ -14,6 +14,9 @@ import (
 // A Follow has at most this many tiles and digests, and then those of one more tile.
 const followSize = 2048
 
+// An entity that is missing after a time out of touch may have been despawned, or only have woken or moved.
+const causeUnknown = view.OwnerLost
+
 // A tile is what a follower has of one keeper's.
 type tile struct {
 	key     Key
@@ -107,7 +110,7 @@ func (f *Follower) readTiles(now seam.Time, s *source, m *proto.Tiles) {
 	case s == nil || s.startedIn == 0 || m.GetSeen() < s.startedIn:
 		return
 	case m.GetClosed():
-		f.forget(s, view.Despawned)
+		f.readClosed(now, s)
 		return
 	case m.GetFull():
 		s.stop()
@@ -138,7 +141,7 @@ func (f *Follower) readTile(now seam.Time, t *tile, m *proto.Tile) bool {
 	behind := len(m.GetBuckets()) > 0 && t.buckets > 0 && !f.keepOnly(now, t, m.GetBuckets())
 	if behind || m.GetFresh() {
 		for id := range t.entries.All() {
-			f.remove(now, t, id, lingerTime, view.Despawned)
+			f.remove(now, t, id, lingerTime, causeUnknown)
 		}
 	}
 	if behind {
@@ -187,7 +190,7 @@ func (f *Follower) keepOnly(now seam.Time, t *tile, buckets []*proto.Bucket) boo
 	}
 	for id, e := range t.entries.All() {
 		if bucket, _ := scatter(e.version, t.buckets); differs[bucket] && !holds[e.version] {
-			f.remove(now, t, id, lingerTime, view.Despawned) // It may also have changed, or woken.
+			f.remove(now, t, id, lingerTime, causeUnknown)
 		}
 		delete(holds, e.version)
 	}

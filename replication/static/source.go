@@ -161,6 +161,19 @@ func (f *Follower) Ended(now seam.Time, link *transport.Link, why transport.Endi
 	}
 }
 
+// readClosed takes a peer's word that it is no keeper. One that has just restarted is about to be one again.
+func (f *Follower) readClosed(now seam.Time, s *source) {
+	switch {
+	case s.answering:
+		f.forget(s, view.Despawned)
+	case now < s.expiresAt:
+		s.stop()
+		s.callAt = now.Add(callPause)
+	default:
+		f.forget(s, view.OwnerLost)
+	}
+}
+
 func (s *source) stop() {
 	s.startedIn, s.answering = 0, false
 	for _, t := range s.tiles.All() {

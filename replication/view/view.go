@@ -249,12 +249,18 @@ func (v *View) Unlist(now seam.Time, t *Replica, why Reason) {
 	v.Tell(Notice{Kind: Vanished, listing: l, Reason: l.reason})
 }
 
-// Succeed gives a listed replica's place to that of the entity's next owner, which goes on from what is drawn.
-func (v *View) Succeed(now seam.Time, old, next *Replica) {
+// Succeed gives a listed replica's place to that of the entity's next owner, which goes on from what is drawn. The guard is
+// not asked where a trusted one starts.
+func (v *View) Succeed(now seam.Time, old, next *Replica, trusted bool) {
 	state := *next.state()
 	next.listing, next.vetting, next.blend, old.listing, old.vetting = old.listing, old.vetting, old.blend, nil, nil
 	next.listing.replica, next.past, old.past = next, old.past, motion.Past{}
-	next.predictFrom(now, state, next.teleports != 0 || next.Presence.Scene != old.Presence.Scene)
+	if trusted {
+		next.vetting = nil
+	}
+	if next.predictFrom(now, state, next.teleports != 0 || next.Presence.Scene != old.Presence.Scene); trusted {
+		v.startVetting(next)
+	}
 	next.Locate(now)
 	if next.owner != old.owner {
 		v.Tell(Notice{Kind: OwnerChanged, listing: next.listing, Peer: next.Owner()})

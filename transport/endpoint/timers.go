@@ -74,6 +74,9 @@ func (l *Link) failAt() seam.Time {
 	return seam.Never
 }
 
+// OneWay reports whether the peer of a link that has just failed was heard well after it had stopped answering.
+func (l *Link) OneWay(now seam.Time) bool { return now.Sub(l.heardAt) < failAfter-time.Second }
+
 // defers is the wait of the end with the higher key, so that only the other acts.
 func (l *Link) defers(d time.Duration) time.Duration {
 	if l.endpoint.winsAgainst(l.peer) {

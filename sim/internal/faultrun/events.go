@@ -179,8 +179,10 @@ func (c *eventCheck) vanished(p *player, l *listing, event facade.Vanished) {
 	if toldOfDespawn && c.followsSince(p, e, l.since) {
 		c.demandRevision(arrivesInOrder, p, event.Replica, e.history.latest())
 	}
+	// What is in view is noted at the start of a frame, and the watcher may have gone in the same one.
+	stayedInView := p.inViewThrough(e, e.goneAt, e.goneAt) && (event.Reason != facade.OutOfRange || p.narrowedAt != e.goneAt)
 	c.settle(watch{p, e}, toldOfDespawn ||
-		e.despawned && p.inViewThrough(e, e.goneAt, e.goneAt) && c.onTimeSince(p, e, e.goneAt) && c.now-e.goneAt <= promised.VanishAfterGoodbye)
+		e.despawned && stayedInView && c.onTimeSince(p, e, e.goneAt) && c.now-e.goneAt <= promised.VanishAfterGoodbye)
 }
 
 // settle decides on the open events of a listing that ends. With complete, all of the last owner's had to come first.
