@@ -155,11 +155,11 @@ func TestAnswersLeaveFromTheAddressThatWasCalled(t *testing.T) {
 }
 
 func TestSourcesAreBounded(t *testing.T) {
-	s := &sources{answers: map[string][]byte{}, recent: map[netip.AddrPort][]byte{}}
+	s := &sources{answers: map[string][]byte{}}
 	for i := range 5 * maxCallers {
 		s.note(netip.AddrPortFrom(nowhere.Addr(), uint16(i)), []byte(strconv.Itoa(i)))
 	}
-	if callers := len(s.recent) + len(s.older); callers < maxCallers || callers > 2*maxCallers || len(s.answers) > maxCalled {
+	if callers := s.callers.Len(); callers < maxCallers || callers > 2*maxCallers || len(s.answers) > maxCalled {
 		t.Errorf("%d callers and %d addresses are kept", callers, len(s.answers))
 	}
 }

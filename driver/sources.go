@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/net/ipv4"
 	"golang.org/x/net/ipv6"
+
+	"github.com/throng/throng/internal/recent"
 )
 
 const (
@@ -28,9 +30,9 @@ type sources struct {
 	// The reader's: from the control message of a packet that came, to that of its answers. It saves parsing each.
 	answers map[string][]byte
 
-	mu            sync.Mutex
-	recent, older map[netip.AddrPort][]byte
-	turnedAt      time.Time
+	mu      sync.Mutex
+	callers recent.Map[netip.AddrPort, []byte]
+	agedAt  time.Time
 }
 
 func newSources(conn *net.UDPConn) *sources {
@@ -47,7 +49,7 @@ func newSources(conn *net.UDPConn) *sources {
 	if err != nil {
 		return nil // As on Windows.
 	}
-	return &sources{ipv6: local.Is6(), answers: map[string][]byte{}, recent: map[netip.AddrPort][]byte{}, turnedAt: time.Now()}
+	return &sources{ipv6: local.Is6(), answers: map[string][]byte{}, agedAt: time.Now()}
 }
 
 func (s *sources) note(from netip.AddrPort, control []byte) {
@@ -61,9 +63,7 @@ func (s *sources) note(from netip.AddrPort, control []byte) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.recent[from] = answer; len(s.recent) == maxCallers {
-		s.turn()
-	}
+	s.callers.Set(from, answer, maxCallers)
 }
 
 // answerTo returns nil if control names no address.
@@ -86,10 +86,8 @@ func (s *sources) controlFor(to netip.AddrPort) []byte {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if control, ok := s.recent[to]; ok {
-		return control
-	}
-	return s.older[to]
+	control, _ := s.callers.Get(to)
+	return control
 }
 
 // age forgets those that have been silent for long, or all if the machine's addresses have changed. An address that
@@ -101,13 +99,9 @@ func (s *sources) age(changed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if changed {
-		clear(s.recent)
+		s.callers = recent.Map[netip.AddrPort, []byte]{}
+	} else if time.Since(s.agedAt) >= sourceAge {
+		s.callers.Age()
+		s.agedAt = time.Now()
 	}
-	if changed || time.Since(s.turnedAt) >= sourceAge {
-		s.turn()
-	}
-}
-
-func (s *sources) turn() {
-	s.recent, s.older, s.turnedAt = map[netip.AddrPort][]byte{}, s.recent, time.Now()
 }

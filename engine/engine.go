@@ -271,6 +271,7 @@ func (e *Engine) advance(now seam.Time) seam.Time {
 
 func (e *Engine) tick(now seam.Time) {
 	e.tickAt = now.Add(tickEvery)
+	e.node.Contacts.Tick(now)
 	e.reviewUplink(now)
 	e.links.Tick(now)
 	e.discovery.Tick(now, e.interest.ServesCell(now) || e.links.Ample() || e.stranded())

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/throng/throng/facade"
+	"github.com/throng/throng/sim"
 )
 
 // story gives the game's events and messages, each with the step that its sender's entity showed by then.
@@ -56,6 +57,40 @@ func TestSetEmitSendAndDespawnKeepTheirOrder(t *testing.T) {
 		if got, want := a.story(), append(want, "despawned at last"); !slices.Equal(got, want) {
 			s.Fatalf("got %q, want %q", got, want)
 		}
+	})
+}
+
+func TestEventOfAnEntityJustTakenOverKeepsItsPlaceAmongItsOwnersOthers(t *testing.T) {
+	s := newStage(t)
+	watcher, giver, taker := s.heir(0, 0), s.heir(90, 0), s.heir(95, 0)
+	ball := giver.ball(facade.EntityConfig{Pose: at(90, 0)}, taker, watcher)
+	// There it stays listed, and its next owner does not send it unasked.
+	s.must(ball.Move(at(119, 0)))
+	s.run(5 * time.Second)
+	s.network.SetLink(giver.Node, sim.LinkConfig{Delay: 300 * time.Millisecond})
+	s.must(ball.Give(taker.ID()))
+	s.within(5*time.Second, "it changes hands", func() bool { return taker.owns(ball.ID()) })
+	taken, _ := taker.Entity(ball.ID())
+	s.must(errors.Join(taken.Emit("kick", nil, facade.Reliable), taker.entity.Emit("cheer", nil, facade.Reliable)))
+	s.run(5 * time.Second)
+	if got := eventsOf[facade.Emitted](watcher.game); len(got) != 2 || got[0].Name != "kick" {
+		t.Errorf("the watcher got %+v", got)
+	}
+}
+
+func TestEventsDoNotWaitForAMessageThatWasUndelivered(t *testing.T) {
+	s := newStage(t)
+	c := s.crowd()
+	sender, sleeper := c[0], c[1]
+	s.network.Freeze(sleeper.Node, 10*time.Second)
+	s.must(errors.Join(sender.Send(sleeper.ID(), "call", make([]byte, 60_000), facade.Reliable), sender.entity.Emit("wave", nil, facade.Reliable)))
+	s.run(14 * time.Second)
+	if len(eventsOf[facade.Undelivered](sender.game)) != 1 {
+		t.Fatal("the message was not given up")
+	}
+	s.must(sender.entity.Emit("shout", nil, facade.Reliable))
+	s.within(2*time.Second, "the sleeper hears the shout", func() bool {
+		return slices.ContainsFunc(eventsOf[facade.Emitted](sleeper.game), func(e facade.Emitted) bool { return e.Name == "shout" })
 	})
 }
 

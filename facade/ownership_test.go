@@ -254,6 +254,52 @@ func TestHandOverInACrowdIsSeamless(t *testing.T) {
 	}
 }
 
+func TestTeleportJustBeforeAHandOverIsStillATeleport(t *testing.T) {
+	s := newStage(t)
+	giver, taker := s.heir(0, 0), s.heir(10, 0)
+	watcher := s.person(facade.Config{Guard: facade.Guard{Move: func(m facade.Movement) error {
+		if m.Teleport {
+			return nil
+		}
+		return facade.SpeedLimit(2)(m)
+	}}}, at(0, 10))
+	ball := giver.ball(facade.EntityConfig{}, taker, watcher)
+	s.run(5 * time.Second)
+	// The watcher hears of it only from the heir.
+	s.network.Partition(watcher.Node)
+	s.must(errors.Join(ball.Teleport("", at(60, 0)), ball.Give(taker.ID())))
+	s.run(time.Second)
+	s.network.Crash(giver.Node)
+	s.network.Heal()
+	s.run(6 * time.Second)
+	if seen, _ := watcher.Replica(ball.ID()); seen.Owner != taker.ID() || seen.Pose.Position.X < 59 || len(eventsOf[facade.GuardRefused](watcher.game)) > 0 {
+		t.Fatalf("the watcher shows %+v, after %+v", seen, watcher.events)
+	}
+}
+
+func TestEntityThatChangesHandsAtTheEdgeOfSightIsSentOrDropped(t *testing.T) {
+	for _, x := range []float64{112, 119, 124, 128} {
+		t.Run(fmt.Sprint(x), func(t *testing.T) {
+			s := newStage(t)
+			watcher, giver, taker := s.heir(0, 0), s.heir(90, 0), s.heir(5000, 0)
+			ball := giver.ball(facade.EntityConfig{Pose: at(90, 0)}, watcher)
+			s.must(ball.Move(at(x, 0)))
+			s.run(5 * time.Second)
+			s.must(ball.Give(taker.ID()))
+			s.within(3*time.Second, "it changes hands", func() bool { return taker.owns(ball.ID()) })
+			s.run(time.Second)
+			taken, _ := taker.Entity(ball.ID())
+			for step := range 12 {
+				s.must(taken.Set("step", []byte{byte(step)}))
+				s.run(500 * time.Millisecond)
+				if seen, ok := watcher.Replica(ball.ID()); ok && !slices.Equal(seen.Property("step"), []byte{byte(step)}) {
+					t.Fatalf("it is listed with %v at step %d", seen.Property("step"), step)
+				}
+			}
+		})
+	}
+}
+
 func TestGiversLastEventsArriveThoughItsForwarderHasCrashed(t *testing.T) {
 	s := newStage(t)
 	c := s.crowd()

@@ -878,7 +878,9 @@ type EntityState struct {
 	StaysClaimable bool   `protobuf:"varint,17,opt,name=stays_claimable,json=staysClaimable,proto3" json:"stays_claimable,omitempty"`
 	Seat           *Seat  `protobuf:"bytes,18,opt,name=seat,proto3" json:"seat,omitempty"`
 	// The private properties that are for the next owner among others.
-	Private       []*Property `protobuf:"bytes,19,rep,name=private,proto3" json:"private,omitempty"`
+	Private []*Property `protobuf:"bytes,19,rep,name=private,proto3" json:"private,omitempty"`
+	// As in an Anchor. The next owner counts on from it, so that a watcher can tell that it has missed one.
+	Teleports     uint32 `protobuf:"varint,20,opt,name=teleports,proto3" json:"teleports,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1046,6 +1048,13 @@ func (x *EntityState) GetPrivate() []*Property {
 	return nil
 }
 
+func (x *EntityState) GetTeleports() uint32 {
+	if x != nil {
+		return x.Teleports
+	}
+	return 0
+}
+
 type Inquiry_Watcher struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Scene         string                 `protobuf:"bytes,1,opt,name=scene,proto3" json:"scene,omitempty"`
@@ -1172,7 +1181,7 @@ const file_throng_ownership_proto_rawDesc = "" +
 	"teleported\x18\x05 \x01(\bR\n" +
 	"teleported\"&\n" +
 	"\x06Recall\x12\x1c\n" +
-	"\tdestroyed\x18\x01 \x01(\bR\tdestroyed\"\x95\x05\n" +
+	"\tdestroyed\x18\x01 \x01(\bR\tdestroyed\"\xb3\x05\n" +
 	"\vEntityState\x12\x14\n" +
 	"\x05scene\x18\x01 \x01(\tR\x05scene\x12'\n" +
 	"\bposition\x18\x02 \x01(\v2\v.throng.VecR\bposition\x12'\n" +
@@ -1196,7 +1205,8 @@ const file_throng_ownership_proto_rawDesc = "" +
 	"\facceleration\x18\x10 \x01(\v2\v.throng.VecR\facceleration\x12'\n" +
 	"\x0fstays_claimable\x18\x11 \x01(\bR\x0estaysClaimable\x12 \n" +
 	"\x04seat\x18\x12 \x01(\v2\f.throng.SeatR\x04seat\x12*\n" +
-	"\aprivate\x18\x13 \x03(\v2\x10.throng.PropertyR\aprivateB'Z%github.com/throng/throng/protob\x06proto3"
+	"\aprivate\x18\x13 \x03(\v2\x10.throng.PropertyR\aprivate\x12\x1c\n" +
+	"\tteleports\x18\x14 \x01(\rR\tteleportsB'Z%github.com/throng/throng/protob\x06proto3"
 
 var (
 	file_throng_ownership_proto_rawDescOnce sync.Once

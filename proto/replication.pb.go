@@ -105,7 +105,7 @@ func (x End_Reason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use End_Reason.Descriptor instead.
 func (End_Reason) EnumDescriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{12, 0}
+	return file_throng_replication_proto_rawDescGZIP(), []int{13, 0}
 }
 
 // Update carries a batch from its owner. The link proves who is speaking, so it is not signed.
@@ -1197,7 +1197,10 @@ type Dependencies struct {
 	// One for each message, by which only its receiver can tell that it should wait. It is the first 4 bytes, big-endian,
 	// of the HMAC-SHA-256 of the position in 8 bytes, big-endian. The key is HKDF-SHA-256 of the two ends' X25519 secret,
 	// with the links' prologue as salt and "message tags" as info.
-	Tags          []uint32 `protobuf:"fixed32,3,rep,packed,name=tags,proto3" json:"tags,omitempty"`
+	Tags []uint32 `protobuf:"fixed32,3,rep,packed,name=tags,proto3" json:"tags,omitempty"`
+	// The entities of the first 4 of those streams that the sender has taken over within 12 s. Such a stream is shared. A
+	// receiver that lists the entity under an earlier chain waits for the sender's.
+	Adoptions     []*Adoption `protobuf:"bytes,4,rep,name=adoptions,proto3" json:"adoptions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1253,6 +1256,74 @@ func (x *Dependencies) GetTags() []uint32 {
 	return nil
 }
 
+func (x *Dependencies) GetAdoptions() []*Adoption {
+	if x != nil {
+		return x.Adoptions
+	}
+	return nil
+}
+
+// Adoption names an entity, and its sender's Chain.
+type Adoption struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Entity        []byte                 `protobuf:"bytes,1,opt,name=entity,proto3" json:"entity,omitempty"`
+	Generation    uint64                 `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	Epoch         uint64                 `protobuf:"varint,3,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Adoption) Reset() {
+	*x = Adoption{}
+	mi := &file_throng_replication_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Adoption) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Adoption) ProtoMessage() {}
+
+func (x *Adoption) ProtoReflect() protoreflect.Message {
+	mi := &file_throng_replication_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Adoption.ProtoReflect.Descriptor instead.
+func (*Adoption) Descriptor() ([]byte, []int) {
+	return file_throng_replication_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Adoption) GetEntity() []byte {
+	if x != nil {
+		return x.Entity
+	}
+	return nil
+}
+
+func (x *Adoption) GetGeneration() uint64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+func (x *Adoption) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
 // End is the last that a route says of a stream.
 type End struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -1273,7 +1344,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_throng_replication_proto_msgTypes[12]
+	mi := &file_throng_replication_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1285,7 +1356,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[12]
+	mi := &file_throng_replication_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1298,7 +1369,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{12}
+	return file_throng_replication_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *End) GetReason() End_Reason {
@@ -1370,7 +1441,7 @@ type Resume struct {
 
 func (x *Resume) Reset() {
 	*x = Resume{}
-	mi := &file_throng_replication_proto_msgTypes[13]
+	mi := &file_throng_replication_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1382,7 +1453,7 @@ func (x *Resume) String() string {
 func (*Resume) ProtoMessage() {}
 
 func (x *Resume) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[13]
+	mi := &file_throng_replication_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1395,7 +1466,7 @@ func (x *Resume) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resume.ProtoReflect.Descriptor instead.
 func (*Resume) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{13}
+	return file_throng_replication_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Resume) GetEntity() []byte {
@@ -1441,14 +1512,17 @@ type Direct struct {
 	// The position of the sender's last message to this entity, if that is unanswered. If that one was not accepted, nor is this.
 	Follows uint64 `protobuf:"varint,7,opt,name=follows,proto3" json:"follows,omitempty"`
 	// Not zero: this is an event of that stream of the sender's, for those who are close to it.
-	Emitter       uint64 `protobuf:"varint,8,opt,name=emitter,proto3" json:"emitter,omitempty"`
+	Emitter uint64 `protobuf:"varint,8,opt,name=emitter,proto3" json:"emitter,omitempty"`
+	// This is no message. Those up to the position that have not come on this link never will, so no record waits for them.
+	// A peer that has given up on any message within 30 s says so on each new link.
+	Settled       bool `protobuf:"varint,9,opt,name=settled,proto3" json:"settled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Direct) Reset() {
 	*x = Direct{}
-	mi := &file_throng_replication_proto_msgTypes[14]
+	mi := &file_throng_replication_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1460,7 +1534,7 @@ func (x *Direct) String() string {
 func (*Direct) ProtoMessage() {}
 
 func (x *Direct) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[14]
+	mi := &file_throng_replication_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1473,7 +1547,7 @@ func (x *Direct) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Direct.ProtoReflect.Descriptor instead.
 func (*Direct) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{14}
+	return file_throng_replication_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Direct) GetEntity() []byte {
@@ -1532,6 +1606,13 @@ func (x *Direct) GetEmitter() uint64 {
 	return 0
 }
 
+func (x *Direct) GetSettled() bool {
+	if x != nil {
+		return x.Settled
+	}
+	return false
+}
+
 // Receipt answers a reliable Direct for an entity.
 //
 // If it names an heir, the message's sender tries there, once all its messages to that entity are answered. One message
@@ -1549,7 +1630,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_throng_replication_proto_msgTypes[15]
+	mi := &file_throng_replication_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1561,7 +1642,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[15]
+	mi := &file_throng_replication_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1574,7 +1655,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{15}
+	return file_throng_replication_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Receipt) GetPosition() uint64 {
@@ -1611,7 +1692,7 @@ type Sync struct {
 
 func (x *Sync) Reset() {
 	*x = Sync{}
-	mi := &file_throng_replication_proto_msgTypes[16]
+	mi := &file_throng_replication_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1623,7 +1704,7 @@ func (x *Sync) String() string {
 func (*Sync) ProtoMessage() {}
 
 func (x *Sync) ProtoReflect() protoreflect.Message {
-	mi := &file_throng_replication_proto_msgTypes[16]
+	mi := &file_throng_replication_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1636,7 +1717,7 @@ func (x *Sync) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sync.ProtoReflect.Descriptor instead.
 func (*Sync) Descriptor() ([]byte, []int) {
-	return file_throng_replication_proto_rawDescGZIP(), []int{16}
+	return file_throng_replication_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Sync) GetToken() uint64 {
@@ -1746,11 +1827,18 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\x06age_ms\x18\x06 \x01(\rR\x05ageMs\x12\x12\n" +
 	"\x04pose\x18\a \x01(\fR\x04pose\x12#\n" +
 	"\x06origin\x18\b \x01(\v2\v.throng.VecR\x06origin\x12*\n" +
-	"\x05after\x18\t \x01(\v2\x14.throng.DependenciesR\x05after\"X\n" +
+	"\x05after\x18\t \x01(\v2\x14.throng.DependenciesR\x05after\"\x88\x01\n" +
 	"\fDependencies\x12\x18\n" +
 	"\astreams\x18\x01 \x03(\x04R\astreams\x12\x1a\n" +
 	"\bmessages\x18\x02 \x03(\x04R\bmessages\x12\x12\n" +
-	"\x04tags\x18\x03 \x03(\aR\x04tags\"\xb3\x02\n" +
+	"\x04tags\x18\x03 \x03(\aR\x04tags\x12.\n" +
+	"\tadoptions\x18\x04 \x03(\v2\x10.throng.AdoptionR\tadoptions\"X\n" +
+	"\bAdoption\x12\x16\n" +
+	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x02 \x01(\x04R\n" +
+	"generation\x12\x14\n" +
+	"\x05epoch\x18\x03 \x01(\x04R\x05epoch\"\xb3\x02\n" +
 	"\x03End\x12*\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x12.throng.End.ReasonR\x06reason\x12\x1a\n" +
 	"\bposition\x18\x02 \x01(\x04R\bposition\x12!\n" +
@@ -1768,7 +1856,7 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x16\n" +
 	"\x06stream\x18\x02 \x01(\x04R\x06stream\x12\x1a\n" +
 	"\bposition\x18\x03 \x01(\x04R\bposition\x12\x16\n" +
-	"\x06events\x18\x04 \x01(\x04R\x06events\"\xdf\x01\n" +
+	"\x06events\x18\x04 \x01(\x04R\x06events\"\xf9\x01\n" +
 	"\x06Direct\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\fR\x06entity\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1777,7 +1865,8 @@ const file_throng_replication_proto_rawDesc = "" +
 	"\bposition\x18\x05 \x01(\x04R\bposition\x12*\n" +
 	"\x05after\x18\x06 \x01(\v2\x14.throng.DependenciesR\x05after\x12\x18\n" +
 	"\afollows\x18\a \x01(\x04R\afollows\x12\x18\n" +
-	"\aemitter\x18\b \x01(\x04R\aemitter\"U\n" +
+	"\aemitter\x18\b \x01(\x04R\aemitter\x12\x18\n" +
+	"\asettled\x18\t \x01(\bR\asettled\"U\n" +
 	"\aReceipt\x12\x1a\n" +
 	"\bposition\x18\x01 \x01(\x04R\bposition\x12\x1a\n" +
 	"\baccepted\x18\x02 \x01(\bR\baccepted\x12\x12\n" +
@@ -1799,7 +1888,7 @@ func file_throng_replication_proto_rawDescGZIP() []byte {
 }
 
 var file_throng_replication_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_throng_replication_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_throng_replication_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_throng_replication_proto_goTypes = []any{
 	(End_Reason)(0),      // 0: throng.End.Reason
 	(*Update)(nil),       // 1: throng.Update
@@ -1814,40 +1903,42 @@ var file_throng_replication_proto_goTypes = []any{
 	(*Property)(nil),     // 10: throng.Property
 	(*Event)(nil),        // 11: throng.Event
 	(*Dependencies)(nil), // 12: throng.Dependencies
-	(*End)(nil),          // 13: throng.End
-	(*Resume)(nil),       // 14: throng.Resume
-	(*Direct)(nil),       // 15: throng.Direct
-	(*Receipt)(nil),      // 16: throng.Receipt
-	(*Sync)(nil),         // 17: throng.Sync
-	(*Vec)(nil),          // 18: throng.Vec
-	(*Quat)(nil),         // 19: throng.Quat
+	(*Adoption)(nil),     // 13: throng.Adoption
+	(*End)(nil),          // 14: throng.End
+	(*Resume)(nil),       // 15: throng.Resume
+	(*Direct)(nil),       // 16: throng.Direct
+	(*Receipt)(nil),      // 17: throng.Receipt
+	(*Sync)(nil),         // 18: throng.Sync
+	(*Vec)(nil),          // 19: throng.Vec
+	(*Quat)(nil),         // 20: throng.Quat
 }
 var file_throng_replication_proto_depIdxs = []int32{
 	2,  // 0: throng.Update.batch:type_name -> throng.Batch
 	4,  // 1: throng.Batch.snapshot:type_name -> throng.Snapshot
 	7,  // 2: throng.Batch.anchor:type_name -> throng.Anchor
 	11, // 3: throng.Batch.events:type_name -> throng.Event
-	13, // 4: throng.Batch.end:type_name -> throng.End
+	14, // 4: throng.Batch.end:type_name -> throng.End
 	3,  // 5: throng.Batch.will:type_name -> throng.Will
 	10, // 6: throng.Batch.private:type_name -> throng.Property
 	5,  // 7: throng.Snapshot.chain:type_name -> throng.Chain
 	6,  // 8: throng.Chain.certificates:type_name -> throng.Certificate
-	18, // 9: throng.Anchor.origin:type_name -> throng.Vec
-	19, // 10: throng.Anchor.rotation:type_name -> throng.Quat
+	19, // 9: throng.Anchor.origin:type_name -> throng.Vec
+	20, // 10: throng.Anchor.rotation:type_name -> throng.Quat
 	8,  // 11: throng.Anchor.seat:type_name -> throng.Seat
-	18, // 12: throng.Seat.position:type_name -> throng.Vec
-	19, // 13: throng.Seat.rotation:type_name -> throng.Quat
-	18, // 14: throng.Event.origin:type_name -> throng.Vec
+	19, // 12: throng.Seat.position:type_name -> throng.Vec
+	20, // 13: throng.Seat.rotation:type_name -> throng.Quat
+	19, // 14: throng.Event.origin:type_name -> throng.Vec
 	12, // 15: throng.Event.after:type_name -> throng.Dependencies
-	0,  // 16: throng.End.reason:type_name -> throng.End.Reason
-	18, // 17: throng.End.place:type_name -> throng.Vec
-	12, // 18: throng.End.after:type_name -> throng.Dependencies
-	12, // 19: throng.Direct.after:type_name -> throng.Dependencies
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	13, // 16: throng.Dependencies.adoptions:type_name -> throng.Adoption
+	0,  // 17: throng.End.reason:type_name -> throng.End.Reason
+	19, // 18: throng.End.place:type_name -> throng.Vec
+	12, // 19: throng.End.after:type_name -> throng.Dependencies
+	12, // 20: throng.Direct.after:type_name -> throng.Dependencies
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_throng_replication_proto_init() }
@@ -1862,7 +1953,7 @@ func file_throng_replication_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_throng_replication_proto_rawDesc), len(file_throng_replication_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,6 +1,7 @@
 package replication
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
@@ -64,18 +65,16 @@ func (r *Replicator) forgetSenders(now seam.Time, unusedFor time.Duration) {
 func (s *sender) Followed(stream uint64) *log.Cursor {
 	id := s.id
 	id.Counter = stream
-	switch t := s.owner.replicas[unique.Make(id)]; {
-	case t != nil && t.state != dormant && t.shownAs() != nil:
+	if t := s.owner.replicas[unique.Make(id)]; t != nil && t.state != dormant && t.shownAs() != nil {
 		return &t.cursor
-	case (t == nil || t.chain == nil) && slices.ContainsFunc(s.owner.recovering, s.inherits):
-		return &log.Cursor{} // It may be the stream of that entity, of which nothing has come yet.
 	}
 	return nil
 }
 
-// inherits reports whether the game is shown a replica whose entity has been given to the sender.
-func (s *sender) inherits(t *replica) bool {
-	return t.heir != nil && t.heir.Peer == s.id.Creator && t.Listed()
+func (s *sender) Behind(adoption *proto.Adoption) bool {
+	entity, _ := ident.EntityFromBytes(adoption.GetEntity())
+	t := s.owner.presentReplica(entity)
+	return t != nil && t.Listed() && cmp.Or(cmp.Compare(t.chain.Generation, adoption.GetGeneration()), cmp.Compare(t.chain.Epoch, adoption.GetEpoch())) < 0
 }
 
 func (s *sender) Tag(position uint64) uint32 { return s.owner.tag(s.id.Creator, position) }

@@ -192,6 +192,7 @@ func (t *replica) blueprint(now seam.Time) Blueprint {
 		Scene: drawn.Scene, Kind: drawn.Kind, Pose: drawn.Pose, Radius: drawn.Radius, Interest: t.Presence.Interest,
 		Tolerance: t.Tolerance(), AngleTolerance: will.GetAngleTolerance(), Weight: will.GetWeight(), Interval: Interval(will.GetIntervalNs()),
 		Properties: t.cursor.Properties, Private: t.private(), Seat: drawn.Seat, Lasting: true, StaysClaimable: will.GetStaysClaimable(),
+		Teleports: t.Teleports(),
 	}
 }
 

@@ -24,7 +24,7 @@ func (o *Original) Blueprint(now seam.Time) Blueprint {
 	return Blueprint{
 		Scene: p.Scene, Kind: o.kind, Pose: present.Pose, Acceleration: o.history.State().Acceleration, Radius: p.Radius, Interest: p.Interest, Hidden: p.Hidden,
 		Tolerance: k.anchor.Tolerance, AngleTolerance: k.angleTolerance, Weight: o.Weight, Interval: k.interval, Properties: o.properties,
-		Private: o.private, Seat: present.Seat, Lasting: o.chain.Lasting, StaysClaimable: o.staysClaimable,
+		Private: o.private, Seat: present.Seat, Lasting: o.chain.Lasting, StaysClaimable: o.staysClaimable, Teleports: k.teleports,
 	}
 }
 
@@ -35,6 +35,7 @@ func (r *Replicator) Adopt(now seam.Time, b Blueprint, chain *certificate.Chain)
 		return nil, err
 	}
 	r.adopted[chain.Entity] = o
+	o.stream.Adopt(&proto.Adoption{Entity: chain.Entity.Bytes(), Generation: chain.Generation, Epoch: chain.Epoch}, now.Add(holdTime))
 	r.heirs.Delete(chain.Entity)
 	if t := r.presentReplica(chain.Entity); t != nil {
 		t.superseded = true

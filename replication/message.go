@@ -180,6 +180,13 @@ func (r *Replicator) postWaiting(now seam.Time, link *transport.Link) {
 	}
 }
 
+// settleMessages keeps the peer of a new link from waiting for messages that the node has given up on.
+func (r *Replicator) settleMessages(now seam.Time, link *transport.Link) {
+	if r.gaveUpAt != 0 && now.Sub(r.gaveUpAt) < 2*log.Retention && link.OpenedAt() == now {
+		link.SendDirect(&proto.Message{Body: &proto.Message_Direct{Direct: &proto.Direct{Position: r.log.Append(), Settled: true}}})
+	}
+}
+
 func (box *mailbox) takeWaiting() (waiting []*Message) {
 	waiting, box.waiting = box.waiting, nil
 	for _, m := range waiting {
@@ -236,6 +243,9 @@ func (r *Replicator) returnMessages(now seam.Time, link *transport.Link) {
 func (r *Replicator) giveUp(now seam.Time, why error, messages ...*Message) {
 	for _, m := range messages {
 		notice := view.Notice{Kind: view.Undelivered, Peer: m.To, Entity: m.Entity, Name: m.Name, Data: m.Data, Unreliable: !m.Reliable, Err: why}
+		if m.Reliable {
+			r.gaveUpAt = now
+		}
 		if m.emitter != nil {
 			notice.Emitter = m.emitter.ID()
 		}
@@ -261,7 +271,8 @@ func (r *Replicator) readDirect(now seam.Time, link *transport.Link, direct *pro
 	}
 	s := r.senderOf(now, ident.EntityID{Creator: link.Peer(), Incarnation: link.Contact().Incarnation})
 	a.sender = s
-	s.NoteMessage(m.position)
-	r.hold(s, log.Record{Position: m.position, After: direct.GetAfter(), Size: len(m.Data), Deadline: a.until, Deliver: func(now seam.Time) { r.receive(now, a) }})
+	if s.NoteMessage(m.position); !direct.GetSettled() {
+		r.hold(s, log.Record{Position: m.position, After: direct.GetAfter(), Size: len(m.Data), Deadline: a.until, Deliver: func(now seam.Time) { r.receive(now, a) }})
+	}
 	r.release(now)
 }

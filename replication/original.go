@@ -24,7 +24,9 @@ type Blueprint struct {
 	Scene, Kind string
 	Pose        motion.Pose
 	// Acceleration is that of an entity which changes hands.
-	Acceleration              geom.Vec
+	Acceleration geom.Vec
+	// Teleports counts those that it has had with other owners.
+	Teleports                 uint32
 	Radius, Interest          float64
 	Hidden                    bool
 	Tolerance, AngleTolerance float64
@@ -119,7 +121,7 @@ func (r *Replicator) newOriginal(now seam.Time, b Blueprint, chain *certificate.
 		chain:      chain,
 		kind:       b.Kind,
 		presence:   interest.Presence{Scene: b.Scene, Radius: b.Radius, Interest: b.Interest, Hidden: b.Hidden, ArrivedAt: now},
-		reckoning:  reckoning{anchor: motion.Anchor{Tolerance: b.Tolerance}, angleTolerance: b.AngleTolerance, interval: b.Interval},
+		reckoning:  reckoning{anchor: motion.Anchor{Tolerance: b.Tolerance}, angleTolerance: b.AngleTolerance, interval: b.Interval, teleports: b.Teleports},
 		properties: b.Properties, staysClaimable: b.StaysClaimable,
 	}
 	// What does not fit beside the others could never have been set.

@@ -142,6 +142,8 @@ type mail struct {
 	parkedBytes int
 	// The size of those whose entities are being looked for on disk.
 	soughtBytes int
+	// When the node last gave up on a reliable one, which its other records may name.
+	gaveUpAt seam.Time
 	// The keys of the tags that name messages in a shared log.
 	secrets map[ident.PeerID][]byte
 }
@@ -296,6 +298,7 @@ func (r *Replicator) Described(now seam.Time, link *transport.Link) {
 	}
 	r.noteRestart(now, link.Contact())
 	r.postWaiting(now, link)
+	r.settleMessages(now, link)
 	r.bundles.Described(now, link)
 }
 

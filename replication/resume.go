@@ -53,9 +53,12 @@ func (r *Replicator) readResume(now seam.Time, link *transport.Link, m *proto.Re
 	}
 	// The answer is a route of its own, which what follows could overtake. The usual one takes over from it.
 	o.share(now)
-	if f := n.sends[o]; f != nil && f.wanted == stub {
-		f.wanted = full
-		defer n.reviewSend(now, o)
+	end, unbundled := o.end, o.end == nil && len(o.publications) == 0
+	if f := n.sends[o]; f != nil && f.wanted == stub || f == nil && unbundled {
+		if needs, _ := n.levelFor(now, o, full); needs != full && unbundled {
+			end = o.leaving(false) // None will, so the peer must not go on asking.
+		}
+		defer n.reviewSendFrom(now, o, full)
 	}
 	r.catchUp(now, n)
 	batch := o.batchSince(now, min(m.GetPosition(), o.stream.Head()), 0, full)
@@ -68,7 +71,7 @@ func (r *Replicator) readResume(now seam.Time, link *transport.Link, m *proto.Re
 	if o.end != nil {
 		o.end.AgeMs = log.Millis(now.Sub(o.retiredAt))
 	}
-	for _, each := range o.cut(now, batch, events, o.end) {
+	for _, each := range o.cut(now, batch, events, end) {
 		send(&proto.Update{Batch: each})
 	}
 }

@@ -54,10 +54,16 @@ type sendState struct {
 
 // reviewSend starts, changes or ends the sending of an original, and brings it up to date.
 func (n *neighbour) reviewSend(now seam.Time, o *Original) {
-	f, has := n.sends[o], nothing
-	if f != nil {
+	has := nothing
+	if f := n.sends[o]; f != nil {
 		has = f.wanted
 	}
+	n.reviewSendFrom(now, o, has)
+}
+
+// reviewSendFrom is reviewSend for a neighbour that has so much of the original, by whichever route.
+func (n *neighbour) reviewSendFrom(now seam.Time, o *Original, has level) {
+	f := n.sends[o]
 	needs, nearest := n.levelFor(now, o, has)
 	if needs == nothing {
 		if f != nil {

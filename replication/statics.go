@@ -42,7 +42,7 @@ func (r *Replicator) ShowStatic(now seam.Time, entity ident.EntityID, generation
 	}
 	t := &replica{Replica: view.NewReplica(unique.Make(entity)), state: following, stream: noStream, chain: chain, listedAt: now}
 	t.contact = contact.Share(keeper.Signed)
-	t.Fix(now, b.Scene, b.Kind, b.Pose, b.Radius, old != nil && old.stream == noStream && old.Presence.Position != b.Pose.Position)
+	t.Fix(now, b.Scene, b.Kind, b.Pose, b.Radius)
 	r.view.SetProperties(now, &t.Replica, b.Properties)
 	r.noteSuccession(now, &succession{chain: chain, owner: keeper.Peer, replica: t})
 	if old != nil {
@@ -52,7 +52,7 @@ func (r *Replicator) ShowStatic(now seam.Time, entity ident.EntityID, generation
 		r.view.List(&t.Replica)
 		return
 	}
-	r.passListing(now, old, t)
+	r.passListing(now, old, t, old.stream == noStream && old.Presence.Position != b.Pose.Position)
 }
 
 // HideStatic undoes that, unless a stream has taken the entity over.

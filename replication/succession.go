@@ -11,6 +11,7 @@ import (
 	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/replication/certificate"
+	"github.com/throng/throng/replication/view"
 )
 
 // Each owner's stream of an entity is a replica of its own. The game is shown the one with the latest chain, which takes over
@@ -130,18 +131,20 @@ func (r *Replicator) succeed(now seam.Time, t *replica) {
 		return
 	}
 	if old.superseded = true; old.Listed() {
-		r.passListing(now, old, t)
+		// An operator starts the count afresh.
+		r.passListing(now, old, t, t.Teleports() != 0 && t.Teleports() != old.Teleports())
 	}
 	r.tellOfSuccessor(old)
 }
 
 // passListing shows the game an entity's next stream in place of the last. That one's end may have yet to come, and with it
 // events that the game is owed.
-func (r *Replicator) passListing(now seam.Time, old, next *replica) {
+func (r *Replicator) passListing(now seam.Time, old, next *replica, jumped bool) {
 	old.successor, next.watcher = next, old.watcher
 	old.unfinished = old.stream != noStream && old.heir == nil && old.state < ending && old.Owner() != next.Owner() && !next.chain.Inherited()
 	// An operator takes an entity back where it last knew of it, which may be no move that the entity could have made.
-	r.view.Succeed(now, &old.Replica, &next.Replica, next.Owner() != old.Owner() && next.chain.Epoch == 0 && r.operates(next.Owner()))
+	trusted := next.Owner() != old.Owner() && next.chain.Epoch == 0 && r.operates(next.Owner())
+	r.view.Succeed(now, &old.Replica, &next.Replica, view.Takeover{Jumped: jumped, Trusted: trusted})
 	if old.awaitsEvents() {
 		r.awaitEvents(now, old)
 	}

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/recent"
 	"github.com/throng/throng/proto"
 )
 
@@ -14,8 +15,8 @@ type fingerprint [12]byte
 // The sender starts afresh when it has remembered limits.Abridged. The receiver keeps that many, and as
 // many before them, so it has every one that the sender counts on.
 type abridger struct {
-	sent          map[fingerprint]struct{}
-	recent, older map[fingerprint][]byte
+	sent     map[fingerprint]struct{}
+	received recent.Map[fingerprint, []byte]
 }
 
 func abridgeable(signed []byte) bool {
@@ -44,14 +45,9 @@ func (a *abridger) expand(message *proto.Message) {
 	for signed := range message.ThirdPartyContacts() {
 		switch {
 		case abridgeable(*signed):
-			if a.recent == nil || len(a.recent) == limits.Abridged {
-				a.recent, a.older = map[fingerprint][]byte{}, a.recent
-			}
-			a.recent[fingerprint(*signed)] = *signed
+			a.received.Set(fingerprint(*signed), *signed, limits.Abridged)
 		case len(*signed) == len(fingerprint{}):
-			if whole, ok := a.recent[fingerprint(*signed)]; ok {
-				*signed = whole
-			} else if whole, ok := a.older[fingerprint(*signed)]; ok {
+			if whole, ok := a.received.Get(fingerprint(*signed)); ok {
 				*signed = whole
 			}
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/recent"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/proto"
@@ -17,8 +18,14 @@ const (
 	backoffDoublings = 3
 )
 
+// An introduction is remembered for at least this long.
+const introductionAge = 10 * time.Minute
+
 // introductions are what a node remembers of the way to the peers that it has lately been told of.
-type introductions struct{ recent, older map[ident.PeerID]introduction }
+type introductions struct {
+	known  recent.Map[ident.PeerID, introduction]
+	agedAt seam.Time
+}
 
 type introduction struct {
 	introducer ident.PeerID
@@ -29,17 +36,19 @@ type introduction struct {
 }
 
 func (is *introductions) get(peer ident.PeerID) introduction {
-	if known, ok := is.recent[peer]; ok {
-		return known
-	}
-	return is.older[peer]
+	known, _ := is.known.Get(peer)
+	return known
 }
 
 func (is *introductions) set(peer ident.PeerID, known introduction) {
-	if is.recent == nil || len(is.recent) == limits.Introducers {
-		is.recent, is.older = map[ident.PeerID]introduction{}, is.recent
+	is.known.Set(peer, known, limits.Introducers)
+}
+
+func (is *introductions) expire(now seam.Time) {
+	if now.Sub(is.agedAt) >= introductionAge {
+		is.agedAt = now
+		is.known.Age()
 	}
-	is.recent[peer] = known
 }
 
 func (cs *calls) noteIntroductions(from *Link, message *proto.Message) {

@@ -24,6 +24,7 @@ func (ls *Links) Tick(now seam.Time) {
 		return
 	}
 	ls.sweptAt, ls.capacity.others = now, 0
+	ls.calls.introductions.expire(now)
 	for _, link := range ls.links.All() {
 		used := link.greeted && now.Sub(link.HeardAt()) < usedWithin
 		switch {

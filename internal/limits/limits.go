@@ -218,6 +218,8 @@ const (
 	AllHeldBytes = 32 << 20
 	// Dependencies bounds the other entities that one of them waits for, and the direct messages.
 	Dependencies = 32
+	// Adoptions bounds those of them that have just changed hands.
+	Adoptions = 4
 	// Senders bounds the peers whose last direct message a node remembers.
 	Senders = 2 * Links
 	// QueuedEvents and QueuedBytes bound what waits for a game that has stopped polling.

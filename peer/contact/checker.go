@@ -4,11 +4,17 @@ import (
 	"bytes"
 	"crypto/ed25519"
 	"crypto/sha256"
+	"time"
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/recent"
+	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
 )
+
+// A contact is remembered for at least this long after it has last come, and at most twice that.
+const ageEvery = 3 * time.Minute
 
 // Verify checks an Ed25519 signature.
 type Verify func(signer ident.PeerID, message, signature []byte) bool
@@ -24,31 +30,34 @@ type Checker struct {
 	world  ident.WorldID
 	verify Verify
 	// By a hash, which spares a copy of each.
-	recent, older map[[sha256.Size]byte]*Contact
+	known  recent.Map[[sha256.Size]byte, *Contact]
+	agedAt seam.Time
 }
 
 // NewChecker returns a checker that remembers nothing yet.
 func NewChecker(world ident.WorldID, verify Verify) *Checker {
-	return &Checker{world: world, verify: verify, recent: map[[sha256.Size]byte]*Contact{}}
+	return &Checker{world: world, verify: verify}
 }
 
 // Open reports false if signed is malformed, forged or of another world.
 func (c *Checker) Open(signed []byte) (*Contact, bool) {
 	name := sha256.Sum256(signed)
-	if known := c.recent[name]; known != nil {
-		return known, true
-	}
-	opened, ok := c.older[name]
+	opened, ok := c.known.Get(name)
 	if !ok {
 		if opened, ok = c.check(signed); !ok {
 			return nil, false
 		}
 	}
-	if len(c.recent) == limits.CheckedContacts {
-		c.recent, c.older = map[[sha256.Size]byte]*Contact{}, c.recent
-	}
-	c.recent[name] = opened
+	c.known.Set(name, opened, limits.CheckedContacts)
 	return opened, true
+}
+
+// Tick forgets the contacts that have not come for a while, so that memory follows the peers that there are now.
+func (c *Checker) Tick(now seam.Time) {
+	if now.Sub(c.agedAt) >= ageEvery {
+		c.agedAt = now
+		c.known.Age()
+	}
 }
 
 func (c *Checker) check(signed []byte) (*Contact, bool) {

@@ -6,9 +6,11 @@ import (
 	"net/netip"
 	"reflect"
 	"testing"
+	"time"
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
 )
 
@@ -79,7 +81,13 @@ func TestCheckerRemembersThoseInUseWithinItsLimit(t *testing.T) {
 		checker.Open(unsigned(&proto.Contact{Key: peer[:]}))
 		checker.Open(unsigned(&proto.Contact{Key: peer[:], Sequence: 1 + i}))
 	}
-	if held := len(checker.recent) + len(checker.older); checks != 1+others || held > 2*limits.CheckedContacts {
+	if held := checker.known.Len(); checks != 1+others || held > 2*limits.CheckedContacts {
 		t.Fatalf("%d checks were made, and %d contacts are held", checks, held)
+	}
+	for turn := range time.Duration(2) {
+		checker.Tick(seam.Time(0).Add((turn + 1) * ageEvery))
+	}
+	if held := checker.known.Len(); held > 0 {
+		t.Fatalf("%d contacts are held that have not come for long", held)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/proto"
@@ -24,6 +25,8 @@ type Record struct {
 type Sender interface {
 	// Followed returns nil unless the game is shown one of its streams, and more of that can come.
 	Followed(stream uint64) *Cursor
+	// Behind reports whether the game is shown an entity that the sender has taken over, as an earlier owner's.
+	Behind(*proto.Adoption) bool
 	// Tag returns what it would call a direct message to this node at a position.
 	Tag(position uint64) uint32
 	// Gaps reports whether events are missing of any stream that the game is shown, and SkipGaps gives up on them.
@@ -91,11 +94,15 @@ func (in *Inbox) satisfied(after *proto.Dependencies, from Sender) bool {
 			return false
 		}
 	}
-	return true
+	return !slices.ContainsFunc(after.GetAdoptions(), from.Behind)
 }
 
 // ValidDependencies reports whether some, which may be nil, are fit for a Record.
 func ValidDependencies(m *proto.Dependencies) bool {
 	return len(m.GetStreams())%3 == 0 && len(m.GetStreams()) <= 3*(limits.Dependencies+1) &&
-		len(m.GetMessages()) == len(m.GetTags()) && len(m.GetTags()) <= limits.Dependencies
+		len(m.GetMessages()) == len(m.GetTags()) && len(m.GetTags()) <= limits.Dependencies &&
+		len(m.GetAdoptions()) <= limits.Adoptions && !slices.ContainsFunc(m.GetAdoptions(), func(a *proto.Adoption) bool {
+		_, ok := ident.EntityFromBytes(a.GetEntity())
+		return !ok
+	})
 }

@@ -43,15 +43,19 @@ func (l *Log) Append() uint64 {
 // It returns nil if there is nothing.
 func (l *Log) Dependencies(now seam.Time, of *Stream) *proto.Dependencies {
 	var named []uint64
+	var adoptions []*proto.Adoption
 	for _, s := range l.recent {
 		if s != of && now.Sub(s.changedAt) < Retention && (s.Shared(now) || of != nil && of.Shared(now)) {
 			named = append(named, s.number, s.setAt, s.emitted)
+			if now < s.adoptedUntil && len(adoptions) < limits.Adoptions {
+				adoptions = append(adoptions, s.adoption)
+			}
 		}
 	}
 	if named == nil {
 		return nil
 	}
-	return &proto.Dependencies{Streams: named}
+	return &proto.Dependencies{Streams: named, Adoptions: adoptions}
 }
 
 func (l *Log) touch(now seam.Time, s *Stream) {

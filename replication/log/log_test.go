@@ -143,9 +143,10 @@ type peer struct {
 func (p *peer) Followed(stream uint64) *log.Cursor {
 	return map[uint64]*log.Cursor{1: &p.cursor}[stream]
 }
-func (*peer) Tag(position uint64) uint32 { return uint32(position) }
-func (p *peer) Gaps() bool               { return p.cursor.Gap() }
-func (p *peer) SkipGaps()                { p.cursor.SkipAll() }
+func (*peer) Behind(*proto.Adoption) bool { return false }
+func (*peer) Tag(position uint64) uint32  { return uint32(position) }
+func (p *peer) Gaps() bool                { return p.cursor.Gap() }
+func (p *peer) SkipGaps()                 { p.cursor.SkipAll() }
 
 func (p *peer) add(position uint64, after *proto.Dependencies) {
 	p.Add(log.Record{Position: position, After: after, Deadline: start.Add(time.Second), Deliver: func(seam.Time) { p.delivered = append(p.delivered, position) }})

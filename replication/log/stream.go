@@ -35,6 +35,9 @@ type Stream struct {
 	Private bool
 
 	changedAt, sharedUntil seam.Time
+	// Nil unless the entity has been another peer's.
+	adoption     *proto.Adoption
+	adoptedUntil seam.Time
 }
 
 type numbered struct {
@@ -91,7 +94,12 @@ func (s *Stream) Seal() { s.sealed = s.emitted }
 // Share says that third peers pass the stream on until some time, so that it may overtake others and be overtaken.
 func (s *Stream) Share(until seam.Time) { s.sharedUntil = until }
 
-// Shared reports whether that time has yet to come.
+// Adopt has other records name the entity until some time. Its watchers may not know yet whose it is.
+func (s *Stream) Adopt(adoption *proto.Adoption, until seam.Time) {
+	s.adoption, s.adoptedUntil, s.sharedUntil = adoption, until, max(s.sharedUntil, until)
+}
+
+// Shared reports whether the time given to Share or Adopt has yet to come.
 func (s *Stream) Shared(now seam.Time) bool { return now < s.sharedUntil }
 
 // Anchor records a new anchor, whose content the caller keeps.

@@ -239,7 +239,7 @@ func (f *Manager) readCommit(now seam.Time, link *transport.Link, entity ident.E
 		return
 	}
 	if f.replicator.Unpark(now); chain.Lent {
-		b := &borrowing{original: o, lender: party{peer: lender.Peer, contact: lender}, leasedAt: leasedAt}
+		b := &borrowing{original: o, lender: party{peer: lender.Peer, contact: lender}, leasedAt: leasedAt, teleports: o.Teleports()}
 		f.borrowed.Set(entity, b)
 		f.tendBorrowing(now, b)
 	}

@@ -60,6 +60,7 @@ type LoanNews struct {
 
 // Keep puts a persistent entity in the world, under a generation beyond all that it has had.
 func (f *Manager) Keep(now seam.Time, entity ident.EntityID, generation uint64, b replication.Blueprint) (*replication.Original, error) {
+	b.Teleports = 0 // Neither the store nor a borrower's reports keep the count.
 	o, err := f.replicator.Adopt(now, b, &certificate.Chain{Entity: entity, Generation: generation})
 	if err == nil {
 		o.Kept = true

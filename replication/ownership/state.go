@@ -30,7 +30,7 @@ func changedState(now seam.Time, b *replication.Blueprint, earlier *property.Set
 // wholeState leaves out the private properties that are not for the heir.
 func wholeState(now seam.Time, b *replication.Blueprint, heir ident.PeerID) *proto.EntityState {
 	m := changedState(now, b, nil)
-	m.Acceleration = proto.VecOf(b.Acceleration)
+	m.Acceleration, m.Teleports = proto.VecOf(b.Acceleration), b.Teleports
 	m.Kind, m.Radius, m.Interest, m.Hidden = b.Kind, b.Radius, b.Interest, b.Hidden
 	m.Tolerance, m.AngleTolerance, m.Weight, m.IntervalNs = b.Tolerance, b.AngleTolerance, b.Weight, uint64(b.Interval)
 	m.StaysClaimable, m.Seat, m.Private = b.StaysClaimable, replication.EncodeSeat(b.Seat), proto.PrivateOf(b.Private.For(heir))
@@ -55,7 +55,7 @@ func readChanges(now seam.Time, link *transport.Link, m *proto.EntityState, earl
 func readState(now seam.Time, node *self.Node, link *transport.Link, m *proto.EntityState) (replication.Blueprint, bool) {
 	b, ok := readChanges(now, link, m, nil)
 	b.Kind, b.Radius, b.Interest, b.Hidden = m.GetKind(), m.GetRadius(), m.GetInterest(), m.GetHidden()
-	b.Tolerance, b.AngleTolerance, b.Weight = m.GetTolerance(), m.GetAngleTolerance(), m.GetWeight()
+	b.Tolerance, b.AngleTolerance, b.Weight, b.Teleports = m.GetTolerance(), m.GetAngleTolerance(), m.GetWeight(), m.GetTeleports()
 	b.Interval, b.StaysClaimable, b.Seat = replication.Interval(m.GetIntervalNs()), m.GetStaysClaimable(), replication.DecodeSeat(m.GetSeat())
 	var err error
 	b.Private, err = b.Private.With(proto.Privates(m.GetPrivate())...)

@@ -137,11 +137,12 @@ func (t *Replica) Describe(m *proto.Snapshot) {
 	}
 }
 
-// Fix is all that a static entity's replica is told. One that has jumped does not blend from the last.
-func (t *Replica) Fix(now seam.Time, scene, kind string, pose motion.Pose, radius float64, jumped bool) {
-	if t.kind, t.Presence = unique.Make(kind), (interest.Presence{Scene: scene, Position: pose.Position, Radius: radius}); jumped {
-		t.teleports++
-	}
+// Teleports counts those of the entity, as far as its owners have passed the count on.
+func (t *Replica) Teleports() uint32 { return t.teleports }
+
+// Fix is all that a static entity's replica is told.
+func (t *Replica) Fix(now seam.Time, scene, kind string, pose motion.Pose, radius float64) {
+	t.kind, t.Presence = unique.Make(kind), interest.Presence{Scene: scene, Position: pose.Position, Radius: radius}
 	t.blend.Snap(motion.State{Pose: pose, At: now})
 }
 

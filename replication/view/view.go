@@ -249,16 +249,23 @@ func (v *View) Unlist(now seam.Time, t *Replica, why Reason) {
 	v.Tell(Notice{Kind: Vanished, listing: l, Reason: l.reason})
 }
 
-// Succeed gives a listed replica's place to that of the entity's next owner, which goes on from what is drawn. The guard is
-// not asked where a trusted one starts.
-func (v *View) Succeed(now seam.Time, old, next *Replica, trusted bool) {
+// A Takeover is how one replica of an entity follows another.
+type Takeover struct {
+	// Jumped says that no path leads from the last.
+	Jumped bool
+	// Trusted says that the guard is not asked where it starts.
+	Trusted bool
+}
+
+// Succeed gives a listed replica's place to that of the entity's next owner, which goes on from what is drawn.
+func (v *View) Succeed(now seam.Time, old, next *Replica, how Takeover) {
 	state := *next.state()
 	next.listing, next.vetting, next.blend, old.listing, old.vetting = old.listing, old.vetting, old.blend, nil, nil
 	next.listing.replica, next.past, old.past = next, old.past, motion.Past{}
-	if trusted {
+	if how.Trusted {
 		next.vetting = nil
 	}
-	if next.predictFrom(now, state, next.teleports != 0 || next.Presence.Scene != old.Presence.Scene); trusted {
+	if next.predictFrom(now, state, how.Jumped || next.Presence.Scene != old.Presence.Scene); how.Trusted {
 		v.startVetting(next)
 	}
 	next.Locate(now)

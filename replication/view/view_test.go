@@ -73,7 +73,7 @@ func TestNextOwnersReplicaKeepsTheListing(t *testing.T) {
 	next.SetOwner(ident.PeerID{1})
 	colour, _ := new(property.Set).With(property.Entry{Name: "colour", Value: []byte("red")})
 	v.SetProperties(start, next, colour)
-	v.Succeed(start, old, next, false)
+	v.Succeed(start, old, next, view.Takeover{})
 	if kinds, last := poll(v, start); !slices.Equal(kinds, []view.Kind{view.OwnerChanged, view.Changed}) || last.Owner != next.Owner() || old.Listed() {
 		t.Errorf("the game got %v, and %+v", kinds, last)
 	}
