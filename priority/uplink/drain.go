@@ -16,6 +16,8 @@ const (
 	curedShare, curePackets = 0.7, 30
 	// A line that carries only this share of what it did at the cut before has given way to someone. So many such cuts make a rival.
 	yieldedShare, yieldedCuts = 0.88, 3
+	// A node that sends less than this share of its rate is quiet. One that a search has just doubled it for sends more.
+	quietShare = 0.25
 	// A further cut from so few bytes a second would stop the game.
 	crowdedOut = 2 * LeastRate
 )
@@ -37,7 +39,7 @@ type cut struct {
 
 func (c *Controller[Link]) beginDraining(now seam.Time, f summary, carried float64) {
 	c.cut = cut{rate: c.rate, forLoss: f.queue <= longQueue && f.meanQueue < someQueue, least: f.delay, most: f.delay}
-	c.cut.quiet = c.history.rate(f.sentAt, useSpan) < searchedShare*c.rate
+	c.cut.quiet = c.history.rate(f.sentAt, useSpan) < quietShare*c.rate
 	c.enter(now, Draining)
 	c.lower(now, f, carried)
 }
