@@ -1,6 +1,7 @@
 package facade_test
 
 import (
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -34,6 +35,33 @@ func TestCrowdThatArrivesAtOnceOnNarrowUplinksSettles(t *testing.T) {
 			t.Fatalf("someone has vanished after %v", s.elapsed)
 		}
 	})
+}
+
+func TestSlowNodeDoesNotBlameItsServersForItsOwnQueue(t *testing.T) {
+	s := newStage(t)
+	for i := range 8 {
+		s.person(facade.Config{}, plaza(i))
+	}
+	slow := s.person(facade.Config{Upstream: 16_000}, at(0, 0))
+	s.run(30 * time.Second)
+	slow.scripts = append(slow.scripts, func(float64) { _ = slow.entity.Emit("noise", make([]byte, 60), facade.Reliable) }) // Busy is fine.
+	var flock []*facade.Entity
+	for i := range 12 {
+		scout := slow.spawn(facade.EntityConfig{Pose: at(5000*float64(i), 0), Interest: 1000})
+		slow.drive(scout, func(seconds float64) facade.Pose { return at(5000*float64(i)+400*math.Sin(seconds), 0) })
+		flock = append(flock, scout)
+	}
+	s.run(30 * time.Second)
+	slow.scripts = nil
+	s.run(15 * time.Second)
+	before := slow.Stats().ByClass.Interest
+	s.run(24 * time.Second)
+	if rate := (slow.Stats().ByClass.Interest - before) / 24; rate > 4000 {
+		t.Errorf("at rest it spends %d bytes a second on interest", rate)
+	}
+	if slices.ContainsFunc(flock, func(e *facade.Entity) bool { return !e.Ready() }) {
+		t.Error("a view is still not whole")
+	}
 }
 
 // keepsTo fails the test if any second from now on holds more than so many of the game's bytes.

@@ -131,6 +131,12 @@ func (ls *Links) Heard(peer ident.PeerID) (seam.Time, time.Duration) {
 	return 0, 0
 }
 
+// Detains reports whether the node has requests for a peer that wait for their turn to leave.
+func (ls *Links) Detains(peer ident.PeerID) bool {
+	link := ls.Find(peer)
+	return link != nil && link.inLine&(1<<Service) != 0
+}
+
 // To returns the link to another peer. It is dialled once it has something to do.
 func (ls *Links) To(to *contact.Contact) *Link {
 	link := ls.obtain(to.Peer)

@@ -85,7 +85,7 @@ func (t *Tier) watchManager(now seam.Time, c *client, at *membership) {
 	heardAt, roundTrip := t.links.Heard(at.Server.Peer)
 	silence := now.Sub(heardAt)
 	switch {
-	case at.GiveUp(now, heardAt, roundTrip), at.containedAt != 0 && silence >= checkAfter+silentPatience+roundTrip:
+	case at.GiveUp(now, t.links), at.containedAt != 0 && silence >= checkAfter+silentPatience+roundTrip:
 		c.fail(at, now.Add(declinedPause))
 	case at.containedAt != 0 && silence >= checkAfter:
 		t.links.To(at.Server).Check()

@@ -27,10 +27,8 @@ const (
 // has the copies. What it has introduced stands meanwhile.
 func (t *Tier) pursue(now seam.Time, s *subscription, p *place) {
 	for _, l := range p.registrations {
-		if l.Waiting() {
-			if heardAt, roundTrip := t.links.Heard(l.Server.Peer); l.GiveUp(now, heardAt, roundTrip) {
-				t.overlay.Suspect(now, l.Server.Peer)
-			}
+		if l.Waiting() && l.GiveUp(now, t.links) {
+			t.overlay.Suspect(now, l.Server.Peer)
 		}
 	}
 	if len(p.registrations) == 0 && !t.overlay.Prefetch(now, p.key, s.guide()) {

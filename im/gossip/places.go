@@ -147,7 +147,7 @@ func (t *Tier) giveUp(now seam.Time) {
 		if now.Sub(q.askedAt) >= queryLife {
 			t.asked.Delete(salt)
 		}
-		if q.missed || q.key == (ident.Key{}) {
+		if q.missed || q.key == (ident.Key{}) || t.links.Detains(q.to) {
 			continue
 		}
 		heardAt, roundTrip := t.links.Heard(q.to)

@@ -3,6 +3,7 @@ package interest
 import (
 	"time"
 
+	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
@@ -23,6 +24,12 @@ const (
 	busyPatience = 6 * time.Second
 )
 
+// Links is what a subscriber needs to know of the way to its servers.
+type Links interface {
+	Heard(ident.PeerID) (at seam.Time, roundTrip time.Duration)
+	Detains(ident.PeerID) bool
+}
+
 // A Registration is one subscription at one cell's server or one region's manager.
 type Registration struct {
 	Server *contact.Contact
@@ -35,6 +42,8 @@ type Registration struct {
 	renewAt           seam.Time
 	// Since when an answer has been awaited. Zero: none is.
 	askedAt seam.Time
+	// The last request may not have left the node yet.
+	detained bool
 	// The sequence that started the server's reports, and whether they have begun. Any before belong
 	// to an earlier registration.
 	since     uint64
@@ -54,14 +63,19 @@ func (l *Registration) Waiting() bool { return l.askedAt != 0 }
 
 // Due reports whether it is time to Ask.
 func (l *Registration) Due(now seam.Time, s *Subscription) bool {
-	return l.version != s.version || now >= l.renewAt
+	return (l.version != s.version || now >= l.renewAt) && (!l.detained || !l.Waiting())
 }
 
 // RenewBy brings the next renewal forward.
 func (l *Registration) RenewBy(at seam.Time) { l.renewAt = min(l.renewAt, at) }
 
-// GiveUp stops waiting for an answer, and reports true, if it is overdue.
-func (l *Registration) GiveUp(now, heardAt seam.Time, roundTrip time.Duration) bool {
+// GiveUp stops waiting for an answer, and reports true, if it is overdue. The time that a request waits for the node's own
+// upstream does not count: asking again, or elsewhere, would make that wait ever longer.
+func (l *Registration) GiveUp(now seam.Time, links Links) bool {
+	if l.detained = l.Waiting() && links.Detains(l.Server.Peer); l.detained {
+		l.askedAt = now
+	}
+	heardAt, roundTrip := links.Heard(l.Server.Peer)
 	if l.askedAt == 0 || now.Sub(max(l.askedAt, heardAt)) < AnswerPatience+2*roundTrip && now.Sub(l.askedAt) < busyPatience {
 		return false
 	}
