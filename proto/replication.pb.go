@@ -1199,7 +1199,8 @@ type Dependencies struct {
 	// with the links' prologue as salt and "message tags" as info.
 	Tags []uint32 `protobuf:"fixed32,3,rep,packed,name=tags,proto3" json:"tags,omitempty"`
 	// The entities of the first 4 of those streams that the sender has taken over within 12 s. Such a stream is shared. A
-	// receiver that lists the entity under an earlier chain waits for the sender's.
+	// receiver that lists the entity under an earlier chain waits for the sender's. If there are 4, it waits for any other
+	// that it lists and knows to have been given to the sender.
 	Adoptions     []*Adoption `protobuf:"bytes,4,rep,name=adoptions,proto3" json:"adoptions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -77,6 +77,10 @@ func (s *sender) Behind(adoption *proto.Adoption) bool {
 	return t != nil && t.Listed() && cmp.Or(cmp.Compare(t.chain.Generation, adoption.GetGeneration()), cmp.Compare(t.chain.Epoch, adoption.GetEpoch())) < 0
 }
 
+func (s *sender) Inherits() bool {
+	return slices.ContainsFunc(s.owner.recovering, func(t *replica) bool { return t.heir != nil && t.heir.Peer == s.id.Creator && t.Listed() })
+}
+
 func (s *sender) Tag(position uint64) uint32 { return s.owner.tag(s.id.Creator, position) }
 
 func (s *sender) Gaps() bool {

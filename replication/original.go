@@ -194,7 +194,7 @@ func (o *Original) Move(now seam.Time, pose motion.Pose, at seam.Time) {
 	o.reckon(now)
 }
 
-// Teleports counts those since this node got the entity.
+// Teleports counts the entity's, with those that its earlier owners have passed on.
 func (o *Original) Teleports() uint32 { return o.reckoning.teleports }
 
 // Teleport moves the entity with no path between. It loses its subscription.

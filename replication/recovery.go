@@ -148,7 +148,10 @@ func (r *Replicator) patienceWith(t *replica) time.Duration {
 func (r *Replicator) noteRestart(now seam.Time, theirs *contact.Contact) {
 	note := func(t *replica) {
 		if t.id().Creator == theirs.Peer && t.id().Incarnation != theirs.Incarnation && t.heir == nil && t.chain != nil && t.chain.Generation == 0 {
-			t.outlived = !t.abandon(now)
+			// The heirs' turns must not run before anybody watches them.
+			if t.outlived = t.failover() == nil; t.recovering {
+				t.abandon(now)
+			}
 		}
 	}
 	for _, t := range r.recovering {
@@ -158,6 +161,13 @@ func (r *Replicator) noteRestart(now seam.Time, theirs *contact.Contact) {
 		for i := range r.forwarded.marks {
 			note(r.forwarded.marks[i].replica)
 		}
+	}
+}
+
+// stopAwaiting gives up on the ends of a peer's streams, now that it has left or cannot be reached.
+func (r *Replicator) stopAwaiting(peer ident.PeerID) {
+	for _, t := range r.recovering {
+		t.unfinished = t.unfinished && t.id().Creator != peer
 	}
 }
 

@@ -307,6 +307,9 @@ func (r *Replicator) Ended(now seam.Time, link *transport.Link, why transport.En
 	if n := r.neighbours.Get(link.Peer()); n != nil && n.link == link {
 		r.lose(now, n, why)
 	}
+	if why == transport.Left || why == transport.Failed && link.OpenedAt() == 0 {
+		r.stopAwaiting(link.Peer())
+	}
 	delete(r.lastHandles, link)
 	r.returnMessages(now, link)
 	r.bundles.Ended(now, link)

@@ -99,9 +99,14 @@ func (r *Replicator) readAnswer(now seam.Time, link *transport.Link, id ident.En
 	if t == nil || t.chain == nil && batch.GetSnapshot() == nil {
 		return nil // The node has lost interest meanwhile.
 	}
-	t.contact, t.answering, t.unfinished = contact.Share(link.Contact().Signed), true, false
+	t.contact, t.answering = contact.Share(link.Contact().Signed), true
 	err, why := r.apply(now, t, batch, from), view.OwnerLost
-	if t.answering = false; err == nil && batch.GetEnd() != nil {
+	last := err == nil && batch.GetEnd() != nil
+	if last {
+		t.unfinished = false
+		r.settle(now, t, why) // The answer counts as a route, which then ends like any other.
+	}
+	if t.answering = false; last {
 		why = r.ended(now, t, batch, from.at, now.Add(forward.OrphanTime))
 	} else if err == nil {
 		t.orphan(now, now, now.Add(forward.OrphanTime))

@@ -24,8 +24,8 @@ func faultsCommand() *cobra.Command {
 		Long: `Break a random world in random ways, and check the API's promises throughout.
 
 The seed decides the world and its faults. For each seed that fails, the command prints
-the first broken promise, the count of each kind, and how to replay it. Each core plays
-a seed of its own.`,
+the first broken promise, the count of each kind, and how to replay it. Many seeds
+are played side by side, on all cores.`,
 		Example: "  throng sim faults --seeds 200",
 		Args:    cobra.NoArgs,
 		RunE: work(func(command *cobra.Command, _ []string) error {
@@ -33,8 +33,18 @@ a seed of its own.`,
 				return err
 			}
 			collectSeldom()
+			logOf := func(o *faultOutcome) io.Writer {
+				switch {
+				case !verbose:
+					return io.Discard
+				case seeds == 1:
+					return command.ErrOrStderr() // It is then of use even if the play never ends.
+				}
+				return &o.log
+			}
 			ctx, failed := command.Context(), 0
-			for outcome := range playFaults(ctx, first, seeds, verbose) {
+			for outcome := range playFaults(ctx, first, seeds, logOf) {
+				_, _ = outcome.log.WriteTo(command.ErrOrStderr()) // A log that cannot be written does not change the verdict.
 				if ctx.Err() != nil {
 					return context.Cause(ctx)
 				}
@@ -42,7 +52,6 @@ a seed of its own.`,
 				if outcome.err != nil {
 					failed, verdict = failed+1, fmt.Sprint("failed ", outcome.err)
 				}
-				_, _ = outcome.log.WriteTo(command.ErrOrStderr()) // A log that cannot be written does not change the verdict.
 				if _, err := fmt.Fprintf(command.OutOrStdout(), "seed %d %s\n", outcome.seed, verdict); err != nil {
 					return err
 				}
@@ -65,8 +74,8 @@ type faultOutcome struct {
 	err  error
 }
 
-// playFaults plays as many seeds at a time as there are cores, and yields their outcomes in order.
-func playFaults(ctx context.Context, first uint64, count int, verbose bool) iter.Seq[*faultOutcome] {
+// playFaults plays seeds side by side, and yields their outcomes in order.
+func playFaults(ctx context.Context, first uint64, count int, logOf func(*faultOutcome) io.Writer) iter.Seq[*faultOutcome] {
 	return func(yield func(*faultOutcome) bool) {
 		var plays sync.WaitGroup
 		defer plays.Wait()
@@ -80,11 +89,7 @@ func playFaults(ctx context.Context, first uint64, count int, verbose bool) iter
 				outcome, done := &faultOutcome{seed: first + uint64(next)}, make(chan *faultOutcome, 1)
 				begun = append(begun, done)
 				plays.Go(func() {
-					log := io.Discard
-					if verbose {
-						log = &outcome.log
-					}
-					outcome.err = sim.RunFaults(ctx, outcome.seed, log)
+					outcome.err = sim.RunFaults(ctx, outcome.seed, logOf(outcome))
 					done <- outcome
 				})
 			}

@@ -27,6 +27,8 @@ type Sender interface {
 	Followed(stream uint64) *Cursor
 	// Behind reports whether the game is shown an entity that the sender has taken over, as an earlier owner's.
 	Behind(*proto.Adoption) bool
+	// Inherits reports whether it is shown any that is known to have been given to the sender.
+	Inherits() bool
 	// Tag returns what it would call a direct message to this node at a position.
 	Tag(position uint64) uint32
 	// Gaps reports whether events are missing of any stream that the game is shown, and SkipGaps gives up on them.
@@ -94,7 +96,8 @@ func (in *Inbox) satisfied(after *proto.Dependencies, from Sender) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(after.GetAdoptions(), from.Behind)
+	// A full list may have left some out.
+	return !slices.ContainsFunc(after.GetAdoptions(), from.Behind) && (len(after.GetAdoptions()) < limits.Adoptions || !from.Inherits())
 }
 
 // ValidDependencies reports whether some, which may be nil, are fit for a Record.

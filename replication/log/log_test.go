@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -138,15 +139,18 @@ type peer struct {
 	log.Inbox
 	cursor    log.Cursor
 	delivered []uint64
+	epoch     uint64
+	inherits  bool
 }
 
 func (p *peer) Followed(stream uint64) *log.Cursor {
 	return map[uint64]*log.Cursor{1: &p.cursor}[stream]
 }
-func (*peer) Behind(*proto.Adoption) bool { return false }
-func (*peer) Tag(position uint64) uint32  { return uint32(position) }
-func (p *peer) Gaps() bool                { return p.cursor.Gap() }
-func (p *peer) SkipGaps()                 { p.cursor.SkipAll() }
+func (p *peer) Behind(a *proto.Adoption) bool { return a.GetEpoch() > p.epoch }
+func (p *peer) Inherits() bool                { return p.inherits }
+func (*peer) Tag(position uint64) uint32      { return uint32(position) }
+func (p *peer) Gaps() bool                    { return p.cursor.Gap() }
+func (p *peer) SkipGaps()                     { p.cursor.SkipAll() }
 
 func (p *peer) add(position uint64, after *proto.Dependencies) {
 	p.Add(log.Record{Position: position, After: after, Deadline: start.Add(time.Second), Deliver: func(seam.Time) { p.delivered = append(p.delivered, position) }})
@@ -173,6 +177,25 @@ func TestRecordWaitsOnlyForWhatItsReceiverWillGet(t *testing.T) {
 	p.NoteMessage(8)
 	p.add(8, nil)
 	p.want(t, start, 5, 7, 8, 9)
+}
+
+func TestRecordWaitsForTheEntitiesThatItsSenderHasTakenOver(t *testing.T) {
+	p := peer{inherits: true}
+	p.add(5, &proto.Dependencies{Adoptions: []*proto.Adoption{{Epoch: 1}}})
+	p.add(6, &proto.Dependencies{Adoptions: slices.Repeat([]*proto.Adoption{{}}, limits.Adoptions)})
+	p.want(t, start)
+	p.epoch = 1
+	p.want(t, start, 5)
+	p.inherits = false
+	p.want(t, start, 5, 6)
+}
+
+func TestFillCountsWhatEventsWaitFor(t *testing.T) {
+	event := &log.Event{Name: strings.Repeat("n", limits.Name), After: &proto.Dependencies{Streams: slices.Repeat([]uint64{1 << 40}, 3*limits.Dependencies)}}
+	batch := &proto.Batch{}
+	if log.Fill(start, batch, slices.Repeat([]*log.Event{event}, 300)); proto.Size(batch) > limits.Reliable {
+		t.Fatalf("%d events make %d bytes", len(batch.GetEvents()), proto.Size(batch))
+	}
 }
 
 func TestGapHoldsAllUpUntilADeadlineOrTooMuchWaits(t *testing.T) {

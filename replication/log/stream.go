@@ -35,7 +35,7 @@ type Stream struct {
 	Private bool
 
 	changedAt, sharedUntil seam.Time
-	// Nil unless the entity has been another peer's.
+	// Nil unless the entity has had an earlier stream, or may have.
 	adoption     *proto.Adoption
 	adoptedUntil seam.Time
 }
@@ -204,7 +204,7 @@ func Fill(now seam.Time, batch *proto.Batch, events []*Event) (rest []*Event) {
 		size += len(value)
 	}
 	for ; len(events) > 0; events = events[1:] {
-		if size += events[0].Size(); size > limits.Reliable/2 && (batch.GetTo() != 0 || len(batch.GetEvents()) > 0) {
+		if size += events[0].Size() + len(events[0].Name) + proto.Size(events[0].After); size > limits.Reliable/2 && (batch.GetTo() != 0 || len(batch.GetEvents()) > 0) {
 			break
 		}
 		batch.Events = append(batch.Events, events[0].Proto(now))
