@@ -16,8 +16,6 @@ const (
 	curedShare, curePackets = 0.7, 30
 	// A line that carries only this share of what it did at the cut before has given way to someone. So many such cuts make a rival.
 	yieldedShare, yieldedCuts = 0.88, 3
-	// A node that sends less than this share of its rate is quiet. One that a search has just doubled it for sends more.
-	quietShare = 0.25
 	// A further cut from so few bytes a second would stop the game.
 	crowdedOut = 2 * LeastRate
 )
@@ -27,8 +25,6 @@ type cut struct {
 	// The rate and the loss before it, and whether that loss came with no queue.
 	rate, loss float64
 	forLoss    bool
-	// The node was far from using that rate.
-	quiet bool
 	// The first estimate may have been too high, so the rate has been cut again.
 	repeated bool
 	// The first packet since. Zero: it has yet to be heard of.
@@ -39,7 +35,6 @@ type cut struct {
 
 func (c *Controller[Link]) beginDraining(now seam.Time, f summary, carried float64) {
 	c.cut = cut{rate: c.rate, forLoss: f.queue <= longQueue && f.meanQueue < someQueue, least: f.delay, most: f.delay}
-	c.cut.quiet = c.history.rate(f.sentAt, useSpan) < quietShare*c.rate
 	c.enter(now, Draining)
 	c.lower(now, f, carried)
 }
@@ -82,12 +77,8 @@ func (c *Controller[Link]) drain(now seam.Time, f summary) {
 		c.retract(now)
 	case f.queue < emptyQueue || f.queue < longQueue && overdue:
 		c.capacity.filled(now, c.line)
-		// A quiet node that meets one stall, or a spell of loss, cuts from the little that it was sending. So it tries again.
-		if c.rate = resumeShare * c.line; k.quiet && c.line < c.Capacity()/2 {
-			c.enter(now, Searching)
-		} else {
-			c.enter(now, Following)
-		}
+		c.rate = resumeShare * c.line
+		c.enter(now, Following)
 	case overdue && k.most-k.least < longQueue && !c.losing(f):
 		// A delay that no cut moves is a longer route.
 		c.sampler.excuse(k.most)

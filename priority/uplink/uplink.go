@@ -54,8 +54,7 @@ type State uint8
 const (
 	// Searching doubles the rate in each round that uses it. A queue or heavy loss leads to Draining, as it does from Following.
 	Searching State = iota
-	// Draining sends less than the line has carried. Once the queue has gone it leads to Following, or to Searching if the cut is in
-	// doubt. If the queue stays, it leads to Competing.
+	// Draining sends less than the line has carried. It leads to Following once the queue has gone, and to Competing if that stays.
 	Draining
 	// Following creeps up on the line's rate. If that has grown, it leads to Searching.
 	Following

@@ -266,25 +266,3 @@ func TestOneStallProvesNothing(t *testing.T) {
 		}
 	})
 }
-
-func TestAQuietNodeSoonHasItsLineBackAfterASpellOfLoss(t *testing.T) {
-	onSeeds(t, 5, func(t *testing.T, b *bench) {
-		b.demand = 25_000
-		b.run(5 * time.Second)
-		for _, p := range b.peers {
-			p.loss = 0.4
-		}
-		for step := 0; b.Rate() > home/4; step++ {
-			if b.run(50 * ms); step == 100 {
-				t.Fatal("the loss led to no cut")
-			}
-		}
-		for _, p := range b.peers {
-			p.loss = 0
-		}
-		b.demand = math.Inf(1)
-		if b.run(3 * time.Second); b.Rate() < home/2 {
-			t.Errorf("the rate is %.0f", b.Rate())
-		}
-	})
-}
