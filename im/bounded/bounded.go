@@ -19,6 +19,9 @@ import (
 
 // Cells is where regions are entered.
 type Cells interface {
+	Renew(now seam.Time, number uint64)
+	Answered(number uint64) bool
+	Overloaded(now seam.Time, number uint64) bool
 	Subscribe(now seam.Time, s *interest.Subscription)
 	Unsubscribe(number uint64)
 	Settled(number uint64) bool

@@ -29,6 +29,8 @@ type client struct {
 	home   *membership
 	// When it will found a region. Zero: it has no cause to.
 	foundAt seam.Time
+	// That time has come, and the cells have been asked again.
+	checked bool
 	// Until when it counts as covered while it moves from a manager that has left.
 	coveredUntil seam.Time
 	// Until when it keeps asking the region that its manager has sent it to.
@@ -124,9 +126,14 @@ func (t *Tier) findHome(now seam.Time, c *client) {
 	switch {
 	case c.home != nil:
 	case c.foundAt == 0:
-		c.foundAt = now.Add(lookingTime + time.Duration(t.node.Random.Int64N(int64(foundingTime))))
+		c.foundAt, c.checked = now.Add(lookingTime+time.Duration(t.node.Random.Int64N(int64(foundingTime)))), false
 	// A region that has yet to answer may well admit it, and one founded meanwhile would only merge.
-	case now >= c.foundAt && !awaited:
+	case now < c.foundAt || awaited:
+	// A busy server's news comes late. Without its present word, a whole crowd would found regions, each to be announced to all.
+	case !c.checked:
+		c.checked = true
+		t.cells.Renew(now, c.Number)
+	case t.cells.Answered(c.Number) && !t.cells.Overloaded(now, c.Number):
 		c.foundAt = 0
 		if number := t.newRegionNumber(); t.fits(c.Bounds) && t.found(now, c.Scene, number) {
 			own := interest.Introduce(t.node.Contact, number, c.Bounds)

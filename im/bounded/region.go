@@ -115,7 +115,7 @@ func (t *Tier) readSubscribe(now seam.Time, from *contact.Contact, r *region, re
 
 func (t *Tier) pushNews(now seam.Time, r *region) {
 	for _, e := range r.table.Entries() {
-		if r.table.HasNews(now, e) {
+		if r.table.HasNews(now, e) && !t.links.Detains(e.Contact.Peer) {
 			t.report(r, e, r.table.Reports(now, e))
 		}
 	}

@@ -204,9 +204,10 @@ func (t *Tier) tend(now seam.Time, c *served) {
 	}
 }
 
+// pushNews passes over a client whose last report has yet to leave. Its news keeps, and takes no more room for waiting.
 func (t *Tier) pushNews(now seam.Time, c *served) {
 	for _, e := range c.table.Entries() {
-		if c.table.HasNews(now, e) {
+		if c.table.HasNews(now, e) && !t.links.Detains(e.Contact.Peer) {
 			interest.SendReports(t.post, e.Contact, c.index.place(), c.table.Reports(now, e)...)
 		}
 	}

@@ -85,6 +85,26 @@ func (t *Tier) Settled(number uint64) bool {
 	})
 }
 
+// Renew asks a subscription's cells again.
+func (t *Tier) Renew(now seam.Time, number uint64) {
+	if s := t.subscriptions.Get(number); s != nil {
+		for _, p := range s.places {
+			for _, l := range p.registrations {
+				l.RenewBy(now)
+			}
+			t.pursue(now, s, p)
+		}
+	}
+}
+
+// Answered reports whether every cell that a subscription is in has answered its last request.
+func (t *Tier) Answered(number uint64) bool {
+	s := t.subscriptions.Get(number)
+	return s == nil || !slices.ContainsFunc(s.places, func(p *place) bool {
+		return !slices.ContainsFunc(p.registrations, (*interest.Registration).Answered)
+	})
+}
+
 // Crowded reports whether a cell has told a subscription of a crowd nearby.
 func (t *Tier) Crowded(number uint64) bool {
 	s := t.subscriptions.Get(number)

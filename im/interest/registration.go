@@ -39,7 +39,9 @@ type Registration struct {
 	known ordered.Map[ID, struct{}]
 	// What was last sent, and when the next is due in any case.
 	sequence, version uint64
-	renewAt           seam.Time
+	// The last request that has been accepted.
+	accepted uint64
+	renewAt  seam.Time
 	// Since when an answer has been awaited. Zero: none is.
 	askedAt seam.Time
 	// The last request may not have left the node yet.
@@ -57,6 +59,9 @@ func (l *Registration) Held() bool { return l.heldVersion != 0 }
 
 // Current reports whether it has accepted the present bounds.
 func (l *Registration) Current(s *Subscription) bool { return l.heldVersion == s.version }
+
+// Answered reports whether it has accepted the last request.
+func (l *Registration) Answered() bool { return l.Held() && l.accepted == l.sequence }
 
 // Waiting reports whether an answer is awaited.
 func (l *Registration) Waiting() bool { return l.askedAt != 0 }
@@ -122,7 +127,7 @@ func (l *Registration) Take(now seam.Time, node *self.Node, s *Subscription, rep
 	case answers == l.sequence && report.GetDeclined():
 		l.Lost(now.Add(pause))
 	case answers == l.sequence:
-		l.askedAt, l.heldVersion = 0, l.version
+		l.askedAt, l.heldVersion, l.accepted = 0, l.version, answers
 	case answers != 0:
 		l.askedAt = now // The server lives, and has yet to reach the latest request.
 	}
