@@ -1,21 +1,28 @@
 package priority
 
 import (
+	"math"
+	"slices"
 	"time"
 
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/transport"
 )
 
-// A lookup costs several QUIC handshakes, which nothing can hold back once it has begun. It waits for room this long at most.
-const lookupPatience = 2 * time.Second
+const (
+	// A lookup costs several QUIC handshakes, which nothing can hold back once it has begun. It waits for room this long at most.
+	lookupPatience = 2 * time.Second
+	// A burst of messages may be of any size. Once they have been in line for this long, no more are taken than would leave within it.
+	longestWait = 2 * time.Second
+)
 
 // A Scheduler is a transport.Pacer. Links with the same kind to send take turns.
 type Scheduler struct {
 	*Budget
 	lines [transport.Upkeep]line
 	// The overlay runs only a few at once, which bounds these.
-	lookups []heldLookup
+	lookups     []heldLookup
+	mostWaiting int
 }
 
 type line struct {
@@ -30,7 +37,12 @@ type heldLookup struct {
 }
 
 // NewScheduler returns one that keeps to a budget.
-func NewScheduler(budget *Budget) *Scheduler { return &Scheduler{Budget: budget} }
+func NewScheduler(budget *Budget) *Scheduler {
+	return &Scheduler{Budget: budget, mostWaiting: math.MaxInt}
+}
+
+// MostWaiting implements transport.Pacer.
+func (s *Scheduler) MostWaiting() int { return s.mostWaiting }
 
 // Free implements transport.Pacer.
 func (s *Scheduler) Free(now seam.Time, kind transport.Kind) int {
@@ -82,6 +94,26 @@ func (s *Scheduler) Run(now seam.Time) {
 			s.heldAt[kind] = now
 		}
 	}
+	s.mostWaiting = math.MaxInt
+	if since := s.heldAt[transport.Messages]; since != 0 && now.Sub(since) >= longestWait {
+		s.mostWaiting = s.lines[transport.Messages].shareOf(int(s.bytesIn(longestWait)))
+	}
+}
+
+// shareOf is the most that one link gets of the next so many bytes. Those that have less waiting leave the rest to the others.
+func (l *line) shareOf(bytes int) int {
+	waiting := make([]int, len(l.links))
+	for i, link := range l.links {
+		waiting[i] = link.Waiting()
+	}
+	slices.Sort(waiting)
+	for i, wanted := range waiting {
+		if share := bytes / (len(waiting) - i); wanted > share {
+			return share
+		}
+		bytes -= wanted
+	}
+	return math.MaxInt
 }
 
 func (s *Scheduler) serve(now seam.Time, kind transport.Kind) {

@@ -288,5 +288,5 @@ func (o *Original) markChanged() {
 }
 
 func errBehind(peer ident.PeerID) error {
-	return fmt.Errorf("%w: %d kB are still on their way to peer %s; try again later", failure.ErrBusy, limits.Backlog>>10, peer)
+	return fmt.Errorf("%w: too much is still on its way to peer %s; try again later", failure.ErrBusy, peer)
 }

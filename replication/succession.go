@@ -119,6 +119,7 @@ func (r *Replicator) succeed(now seam.Time, t *replica) {
 		verdict = t.proof().After(&certificate.Chain{Entity: t.Entity()})
 	}
 	if t.superseded = !displaces(verdict, old, t.chain.Giver()) || own != nil && verdict != certificate.Proven; t.superseded {
+		t.successor = r.listingThatPassed(t)
 		r.tellOfSuccessor(t)
 		return
 	}
@@ -135,6 +136,20 @@ func (r *Replicator) succeed(now seam.Time, t *replica) {
 		r.passListing(now, old, t, t.Teleports() != 0 && t.Teleports() != old.Teleports())
 	}
 	r.tellOfSuccessor(old)
+}
+
+// listingThatPassed returns the later replica that took over a listing while a stream was awaited as the heir's, or nil. An entity may
+// change hands again before its heir is heard, whose events the game is still owed.
+func (r *Replicator) listingThatPassed(t *replica) *replica {
+	for _, old := range r.recovering {
+		if old.Entity() != t.Entity() || old.heir == nil || old.heir.Peer != t.Owner() || t.proof().After(old.proof()) != certificate.Proven {
+			continue
+		}
+		if shown := old.shownAs(); shown != nil && shown.proof().After(t.proof()) == certificate.Proven {
+			return shown
+		}
+	}
+	return nil
 }
 
 // passListing shows the game an entity's next stream in place of the last. That one's end may have yet to come, and with it

@@ -194,8 +194,10 @@ func (l *Link) backlog() int {
 	return all + l.messages.heldBytes
 }
 
-// Congested reports whether what can wait should.
-func (l *Link) Congested() bool { return l.backlog() >= limits.Backlog }
+// Congested reports whether what can wait should, because the peer or the node's own upstream is too far behind.
+func (l *Link) Congested() bool {
+	return l.backlog() >= limits.Backlog || l.owner.pacer != nil && l.Waiting() > l.owner.pacer.MostWaiting()
+}
 
 func (ls *Links) readMessage(now seam.Time, link *Link, data []byte) {
 	message := &proto.Message{}

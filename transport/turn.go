@@ -48,6 +48,8 @@ type Pacer interface {
 	Offer(now seam.Time, link *Link, kind Kind)
 	// Sent charges wire bytes.
 	Sent(now seam.Time, kind Kind, class seam.Class, bytes int)
+	// MostWaiting is the bytes that may wait on one link, for the last of them to leave in time.
+	MostWaiting() int
 	// Measured tells what an acknowledgement has shown of the way out.
 	Measured(now seam.Time, link *Link, sample reliable.Sample)
 }
