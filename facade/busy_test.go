@@ -71,6 +71,29 @@ func TestShortOfUpstreamReliableEventsAndTheNearestGoFirst(t *testing.T) {
 	}
 }
 
+func TestANodeTakesNoMoreEventsThanItsUpstreamCanSendInTime(t *testing.T) {
+	s := newStage(t)
+	watchers, speaker := s.square(12), s.person(facade.Config{Upstream: 16_000}, at(1, 1))
+	s.run(5 * time.Second)
+	accepted, frames := 0, 0
+	s.watch(20*time.Second, func() {
+		if frames++; frames%4 != 0 {
+			return
+		}
+		if err := speaker.entity.Emit("noise", make([]byte, 500), facade.Reliable); err == nil {
+			accepted++
+		} else {
+			s.refused(err, facade.ErrBusy)
+		}
+	})
+	s.run(6 * time.Second)
+	for i, p := range watchers {
+		if got := eventsOf[facade.Emitted](p.game); len(got) != accepted || accepted < 25 {
+			t.Errorf("watcher %d has %d of %d events", i, len(got), accepted)
+		}
+	}
+}
+
 func TestLatestValueWinsHoweverFastItIsSet(t *testing.T) {
 	s := newStage(t)
 	c := s.square(40)

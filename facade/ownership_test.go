@@ -318,6 +318,25 @@ func TestGiversLastEventsArriveThoughItsForwarderHasCrashed(t *testing.T) {
 	}
 }
 
+func TestEventsOfAnOwnerInBetweenArriveThoughTheNextIsHeardFirst(t *testing.T) {
+	s := newStage(t)
+	middle := s.person(facade.Config{AcceptGifts: true, Upstream: 32_000}, at(5, 5))
+	first, last, watcher := s.trio()
+	ball := first.ball(facade.EntityConfig{}, middle, last, watcher)
+	s.run(5 * time.Second)
+	for range 20 {
+		s.must(middle.Send(watcher.ID(), "ballast", make([]byte, 4000), facade.Reliable))
+	}
+	s.must(ball.Give(middle.ID()))
+	s.within(time.Second, "it changes hands", func() bool { return middle.owns(ball.ID()) })
+	held, _ := middle.Entity(ball.ID())
+	s.must(errors.Join(held.Emit("kick", nil, facade.Reliable), held.Give(last.ID())))
+	s.run(10 * time.Second)
+	if got := eventsOf[facade.Emitted](watcher.game); len(got) != 1 || !last.owns(ball.ID()) {
+		t.Errorf("the watcher got %d events", len(got))
+	}
+}
+
 func TestSlowHeirSendsEachEventOnceThoughItsWatchersAskForThem(t *testing.T) {
 	const size, count = 4000, 4
 	s := newStage(t)

@@ -24,6 +24,8 @@ const (
 	// Old receipts are dropped in commits of their own, which hold up ticks and so are few and small.
 	sweepEvery = time.Minute
 	sweepSize  = 4096
+	// A request that was under way when the operator stood still may yet come again, however long its clock says that was.
+	sweepAfterSleep = 10 * time.Minute
 )
 
 var errNoRoom = errors.New("there is no room for the request's receipt")
@@ -54,6 +56,8 @@ type receiptUse struct {
 	sweeping []oldReceipt
 	// When old ones are next dropped, and when a refusal may next be logged.
 	sweepAt, warnAt seam.Time
+	// When the operator last ran. Zero: it has only now started.
+	ranAt seam.Time
 }
 
 func (u *receiptUse) add(peer ident.PeerID, size int64) {
@@ -137,7 +141,10 @@ func (o *Operator) oldReceipts(now seam.Time) (old []oldReceipt) {
 
 func (o *Operator) sweepReceipts(now seam.Time) {
 	u := &o.receipts
-	if u.sweeping == nil && now >= u.sweepAt && u.total > 0 {
+	if u.ranAt != 0 && now.Sub(u.ranAt) > sweepEvery {
+		u.sweepAt = now.Add(sweepAfterSleep)
+	}
+	if u.ranAt = now; u.sweeping == nil && now >= u.sweepAt && u.total > 0 {
 		u.sweepAt, u.sweeping = now.Add(sweepEvery), o.oldReceipts(now)
 	}
 	old := u.sweeping

@@ -207,6 +207,22 @@ func TestAReceiptIsKeptForADay(t *testing.T) {
 	askAfter(2*time.Hour, "2")
 }
 
+func TestAReceiptOutlastsALongSleepOfItsOperator(t *testing.T) {
+	s := newStoreStage(t, countingOperator())
+	ask := func() {
+		t.Helper()
+		p := s.playerOn(s.join(storeKey(2)))
+		p.expectAnswer(p.send(countingRequest("n", "key")), "1")
+		storeMust(t, p.Close())
+		s.players = nil
+	}
+	ask()
+	s.network.Freeze(s.op.Node(), 25*time.Hour)
+	s.network.Advance(25 * time.Hour)
+	s.run(time.Minute)
+	ask()
+}
+
 func TestOfManyWhoGrabOneItemOneGetsIt(t *testing.T) {
 	var item facade.EntityID
 	s := newStoreStage(t, operator.Config{

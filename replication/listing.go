@@ -13,7 +13,9 @@ import (
 func (r *Replicator) relist(now seam.Time, t *replica) {
 	switch seen := t.whole() && r.watched(t); {
 	case seen && !t.Listed():
-		t.listedAt = now
+		if t.listedAt = now; t.extras != nil {
+			t.extras.listedFrom = nil
+		}
 		r.view.List(&t.Replica)
 	case !seen && t.Listed():
 		r.view.Unlist(now, &t.Replica, view.OutOfRange)

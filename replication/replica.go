@@ -54,6 +54,8 @@ type replica struct {
 type extras struct {
 	private  property.Privates
 	failover failover
+	// The chain under which its listing began, if it has taken that over.
+	listedFrom *certificate.Chain
 	// It is in the node's list of riders, and its owner has been asked for its poses.
 	riding, posesAsked bool
 }

@@ -1,6 +1,7 @@
 package replication
 
 import (
+	"cmp"
 	"slices"
 	"time"
 	"unique"
@@ -119,7 +120,9 @@ func (r *Replicator) succeed(now seam.Time, t *replica) {
 		verdict = t.proof().After(&certificate.Chain{Entity: t.Entity()})
 	}
 	if t.superseded = !displaces(verdict, old, t.chain.Giver()) || own != nil && verdict != certificate.Proven; t.superseded {
-		t.successor = r.listingThatPassed(t)
+		if old.passedOver(t) {
+			t.successor = old
+		}
 		r.tellOfSuccessor(t)
 		return
 	}
@@ -138,24 +141,17 @@ func (r *Replicator) succeed(now seam.Time, t *replica) {
 	r.tellOfSuccessor(old)
 }
 
-// listingThatPassed returns the later replica that took over a listing while a stream was awaited as the heir's, or nil. An entity may
-// change hands again before its heir is heard, whose events the game is still owed.
-func (r *Replicator) listingThatPassed(t *replica) *replica {
-	for _, old := range r.recovering {
-		if old.Entity() != t.Entity() || old.heir == nil || old.heir.Peer != t.Owner() || t.proof().After(old.proof()) != certificate.Proven {
-			continue
-		}
-		if shown := old.shownAs(); shown != nil && shown.proof().After(t.proof()) == certificate.Proven {
-			return shown
-		}
-	}
-	return nil
+// passedOver reports whether the replica's listing has come to it from an owner before another stream's. An entity may change
+// hands again before its heir is heard, whose events the game is still owed.
+func (t *replica) passedOver(other *replica) bool {
+	return t != nil && t.Listed() && t.extras != nil && t.extras.listedFrom != nil &&
+		other.proof().After(t.extras.listedFrom) == certificate.Proven && t.proof().After(other.proof()) == certificate.Proven
 }
 
 // passListing shows the game an entity's next stream in place of the last. That one's end may have yet to come, and with it
 // events that the game is owed.
 func (r *Replicator) passListing(now seam.Time, old, next *replica, jumped bool) {
-	old.successor, next.watcher = next, old.watcher
+	old.successor, next.watcher, next.extra().listedFrom = next, old.watcher, cmp.Or(old.extra().listedFrom, old.proof())
 	old.unfinished = old.stream != noStream && old.heir == nil && old.state < ending && old.Owner() != next.Owner() && !next.chain.Inherited()
 	// An operator takes an entity back where it last knew of it, which may be no move that the entity could have made.
 	trusted := next.Owner() != old.Owner() && next.chain.Epoch == 0 && r.operates(next.Owner())

@@ -1,6 +1,7 @@
 package uplink
 
 import (
+	"math"
 	"time"
 
 	"github.com/throng/throng/internal/seam"
@@ -31,6 +32,13 @@ type cut struct {
 	first measurement
 	// The range of the delays since.
 	least, most time.Duration
+}
+
+// tested reports whether enough packets have gone since a cut for loss. They come slowly at a low rate, so fewer will do
+// if their loss is two standard deviations below what it was.
+func (k *cut) tested(since tally) bool {
+	uncured := k.loss * since.settled
+	return since.settled >= curePackets || since.lost < uncured-2*math.Sqrt(uncured)
 }
 
 func (c *Controller[Link]) beginDraining(now seam.Time, f summary, carried float64) {
@@ -68,7 +76,7 @@ func (c *Controller[Link]) drain(now seam.Time, f summary) {
 	elapsed, rise, loss := f.sentAt.Sub(k.first.sentAt), f.delay-k.first.delay, f.recent.share()
 	overdue := elapsed > drainTime+time.Duration(float64(k.first.delay)/(1-min(c.rate/c.line, mildestCut))) && f.queue > c.lastQueue-emptyQueue
 	switch {
-	case k.forLoss && f.recent.settled < curePackets && now.Sub(c.enteredAt) < pauseEvery:
+	case k.forLoss && !k.tested(f.recent) && now.Sub(c.enteredAt) < pauseEvery:
 	case k.forLoss && f.sureLoss > k.loss:
 		// Losses are learned of late, so the cut was made on too few.
 		c.lower(now, f, c.rate*(1-loss))
@@ -78,7 +86,9 @@ func (c *Controller[Link]) drain(now seam.Time, f summary) {
 	case f.queue < emptyQueue || f.queue < longQueue && overdue:
 		c.capacity.filled(now, c.line)
 		c.rate = resumeShare * c.line
-		c.enter(now, Following)
+		if c.enter(now, Following); k.forLoss && c.line < c.Capacity()/2 {
+			c.beyondSince = now.Add(-mostHaste * hasteEvery) // A spell of loss that has ended looks like a cure too.
+		}
 	case overdue && k.most-k.least < longQueue && !c.losing(f):
 		// A delay that no cut moves is a longer route.
 		c.sampler.excuse(k.most)

@@ -53,9 +53,9 @@ func (h *history) rate(until seam.Time, span time.Duration) (rate float64) {
 
 // carried is the least that a line must carry, in bytes a second, for a packet to have met no longer a queue: all that was
 // sent in any span before it has left within that span and the queue's time. If the queue is the node's own, that is the line's rate.
-func (h *history) carried(sentAt seam.Time, queue time.Duration) (rate float64) {
-	// The packet's own slot counts, since a burst that it was part of may be all the queue.
-	bytes, last := 0.0, slotOf(sentAt)+1
+func (h *history) carried(sentAt seam.Time, size int, queue time.Duration) (rate float64) {
+	// The rest of the packet's own slot counts, since a burst that it was part of may be all the queue.
+	bytes, last := -float64(size), slotOf(sentAt)+1
 	for back := range int64(longestSpan / slotTime) {
 		bytes += float64(h.at(last - 1 - back).bytes)
 		if span := time.Duration(back+1) * slotTime; span >= shortestSpan {

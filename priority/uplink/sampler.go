@@ -81,6 +81,7 @@ func (t tally) sure() float64 { return max(t.lost-2*math.Sqrt(t.lost), 0) / max(
 
 type measurement struct {
 	sentAt seam.Time
+	size   int
 	// The queue is the delay less all that has another cause.
 	queue, delay, roundTrip time.Duration
 }
@@ -127,7 +128,7 @@ func (e *sampler[Link]) note(now seam.Time, link Link, route Route, s reliable.S
 	w.path = min(w.path, s.Queueing)
 	delay := s.Queueing - w.path
 	w.mean += (delay - known - w.mean) / time.Duration(min(w.samples, meanMemory))
-	t := measurement{s.SentAt, max(delay-known-min(jitterRange*w.jitter, mostJitter), 0), delay, s.RoundTrip}
+	t := measurement{s.SentAt, s.Size, max(delay-known-min(jitterRange*w.jitter, mostJitter), 0), delay, s.RoundTrip}
 	if route == Detour {
 		return t.queue
 	}

@@ -36,9 +36,10 @@ const (
 	// Fewer lost packets say nothing.
 	fewestLost = 4
 
-	// The rate grows by this share a second. Past the line's last rate, that doubles in each hasteEvery.
+	// The rate grows by this share a second. Past the line's last rate, that doubles in each hasteEvery, up to so many times.
 	growth     = 0.04
 	hasteEvery = 500 * time.Millisecond
+	mostHaste  = 4
 	// The rate is in use when the node sends this share of it. A search asks for less, since a relay lends only a part.
 	usedShare, searchedShare = 0.75, 0.4
 	useSpan                  = 500 * time.Millisecond
@@ -127,7 +128,7 @@ func (c *Controller[Link]) Measured(now seam.Time, link Link, route Route, sampl
 		known += c.history.gateWait(sample.SentAt)
 	}
 	if c.sampler.note(now, link, route, sample, known) > longQueue && !c.suspicious {
-		c.suspicious = c.history.carried(sample.SentAt, sample.Queueing) > leastLine
+		c.suspicious = c.history.carried(sample.SentAt, sample.Size, sample.Queueing) > leastLine
 	}
 }
 
@@ -195,7 +196,7 @@ func (c *Controller[Link]) carried(now seam.Time, f summary) float64 {
 		until := now.Add(-f.roundTrip)
 		return max(c.history.rate(until, lossTime), deepestCut*c.history.rate(until, shortestRound)) * (1 - f.recent.share())
 	}
-	return c.history.carried(f.sentAt, f.delay) * (1 - f.recent.share())
+	return c.history.carried(f.sentAt, f.size, f.delay) * (1 - f.recent.share())
 }
 
 func (c *Controller[Link]) congested(f summary) bool { return f.queue > longQueue || c.losing(f) }
@@ -215,7 +216,7 @@ func (c *Controller[Link]) overflows(f summary) bool {
 // heavy needs fewer packets to be sure if there is a queue too.
 func (c *Controller[Link]) heavy(f summary) bool {
 	plain := c.plain.share() + 2*math.Sqrt(c.plain.lost)/max(c.plain.settled, curePackets)
-	return f.sureLoss > plain+policedLoss || f.meanQueue > longQueue && f.recent.share() > plain+2*policedLoss
+	return f.sureLoss > plain+policedLoss && f.recent.settled >= curePackets/2 || f.meanQueue > longQueue && f.recent.share() > plain+2*policedLoss
 }
 
 // notePlainLoss leaves out what is lost near the line's rate, which may be the node's own doing.
@@ -238,7 +239,7 @@ func (c *Controller[Link]) raise(now seam.Time, elapsed time.Duration) {
 	// One cut far below what the line is taken to carry may have been for a spell of loss. A second will prove it, or not come.
 	if c.rate > c.line/resumeShare || c.line < c.Capacity()/2 {
 		c.beyondSince = cmp.Or(c.beyondSince, now)
-		gain *= math.Exp2(min(now.Sub(c.beyondSince).Seconds()/hasteEvery.Seconds(), 4))
+		gain *= math.Exp2(min(now.Sub(c.beyondSince).Seconds()/hasteEvery.Seconds(), mostHaste))
 	}
 	switch raised := c.rate * (1 + gain*elapsed.Seconds()); {
 	case c.used(now, usedShare):

@@ -266,3 +266,33 @@ func TestOneStallProvesNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestABurstsOwnQueueShowsTheLineAndNotTheQuietBefore(t *testing.T) {
+	onSeeds(t, 8, func(t *testing.T, b *bench) {
+		b.line, b.demand = 64_000, 10_000
+		b.run(5 * time.Second)
+		b.credit += 14_000
+		if s := b.run(3 * time.Second); s.lowest < b.line/3 {
+			t.Errorf("the rate fell to %.0f", s.lowest)
+		}
+	})
+}
+
+func TestIsSoonBackAfterASpellOfLoss(t *testing.T) {
+	onSeeds(t, 8, func(t *testing.T, b *bench) {
+		b.demand = 12_000
+		b.run(10 * time.Second)
+		for _, p := range b.peers {
+			p.loss = 0.5
+		}
+		for b.state != Draining {
+			b.run(100 * ms)
+		}
+		for _, p := range b.peers {
+			p.loss = 0
+		}
+		if b.run(4 * time.Second); b.Rate() < b.demand {
+			t.Errorf("the rate is %.0f", b.Rate())
+		}
+	})
+}
