@@ -42,7 +42,7 @@ func (t *Tier) mergeable(r *region, b *border) bool {
 	// Members that do not meet would be split again.
 	joint, connected := r.boundsOf(0), false
 	for _, e := range r.table.Entries() {
-		if e.CopiedBy != b.Contact.Peer {
+		if !e.HeldAt(b.Contact.Peer) || r.members.Has(e.ID) {
 			continue
 		}
 		for _, m := range r.members.All() {

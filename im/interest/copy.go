@@ -41,6 +41,11 @@ func (t *Table) TakeCopy(now seam.Time, node *self.Node, from *contact.Contact, 
 		return false
 	}
 	switch held := t.Get(IDOf(subscriber, copied.GetNumber())); {
+	case held != nil && held.Client != nil:
+		if held.offeredBy = (ident.PeerID{}); copied.GetBounds() != nil {
+			held.offeredBy = from.Peer
+		}
+		return false
 	case held == nil && rules.Full, held != nil && !rules.replaces(held, from.Peer, copied.GetSequence()):
 		return false
 	case copied.GetBounds() == nil:
@@ -65,10 +70,7 @@ func (t *Table) TakeCopy(now seam.Time, node *self.Node, from *contact.Contact, 
 // replaces reports whether a peer's word of a subscription counts for more than what is held. Peers
 // disagree for a while on who serves, so a stranger may add copies, but it changes only its own.
 func (r CopyRules) replaces(held *Entry, from ident.PeerID, sequence uint64) bool {
-	switch {
-	case held.Client != nil: // It speaks for itself.
-		return false
-	case held.CopiedBy == from:
+	if held.CopiedBy == from {
 		return sequence >= held.Sequence
 	}
 	return r.Trusts(from) && (sequence >= held.Sequence || held.copied() && !r.Trusts(held.CopiedBy))

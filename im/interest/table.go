@@ -36,6 +36,8 @@ type Entry struct {
 	CopiedAt seam.Time
 	// CopiedBy is the peer that it came from, if it is a copy.
 	CopiedBy ident.PeerID
+	// The peer whose copy of it has been set aside, since it spoke for itself. No other comes until it changes.
+	offeredBy ident.PeerID
 	// It stands for a crowd in gossip, and is given only to a few.
 	sampled bool
 	// Its last request said that it is arriving.
@@ -146,6 +148,9 @@ func (t *Table) makeRoom(e *Entry) bool {
 
 // Age is how long the place has held the entry.
 func (e *Entry) Age(now seam.Time) time.Duration { return now.Sub(e.since) }
+
+// HeldAt reports whether a peer has sent a copy of the entry as it is.
+func (e *Entry) HeldAt(peer ident.PeerID) bool { return e.CopiedBy == peer || e.offeredBy == peer }
 
 func (e *Entry) copied() bool { return e.CopiedBy != ident.PeerID{} }
 
