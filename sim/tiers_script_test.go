@@ -68,7 +68,7 @@ func tell(t *testing.T, script string) string {
 var storyCommands = map[string]func(*scriptedWorld, command){
 	"world":     (*scriptedWorld).open,        // [tier=auto] [servers=3]
 	"servers":   (*scriptedWorld).addServers,  // COUNT: peers with no entity
-	"spawn":     (*scriptedWorld).spawn,       // GROUP [count=1] [at=X,Y] [spread=R] [interest=100] [scene=S] [within=3s]
+	"spawn":     (*scriptedWorld).spawn,       // GROUP [count=1] [at=X,Y] [spread=R] [interest=100] [scene=S] [within=3s] [serves=no]
 	"walk":      (*scriptedWorld).walk,        // GROUP by=X,Y [speed=10]
 	"escort":    (*scriptedWorld).escort,      // GROUP count=N: each of its nodes spawns more entities
 	"run":       (*scriptedWorld).run,         // DURATION

@@ -74,13 +74,13 @@ func (s *scriptedWorld) addServers(c command) { s.joinServers(int(c.number(c.sub
 
 func (s *scriptedWorld) joinServers(count int) {
 	for range count {
-		s.servers = append(s.servers, s.join())
+		s.servers = append(s.servers, s.join(true))
 	}
 }
 
-func (s *scriptedWorld) join() *facade.Node {
+func (s *scriptedWorld) join(serves bool) *facade.Node {
 	s.advance(storyJoinPause)
-	node, err := s.network.Join(facade.Config{World: "story", CellSize: 1000})
+	node, err := s.network.Join(facade.Config{World: "story", CellSize: 1000, DeclineServing: !serves})
 	s.must(err)
 	s.nodes = append(s.nodes, node)
 	return node
@@ -93,7 +93,8 @@ func (s *scriptedWorld) spawn(c command) {
 	for i := 0.0; i < count; i++ {
 		sin, cos := math.Sincos(i * goldenAngle)
 		at := geom.Vec(c.point("at")).Add(geom.Vec{X: cos, Y: sin}.Scale(c.option("spread", "20") * math.Sqrt(i/count)))
-		p := &player{group: c.subject(), scene: c.text("scene", ""), node: s.join(), interest: c.option("interest", "100"), at: at, goal: at}
+		node := s.join(c.text("serves", "yes") == "yes")
+		p := &player{group: c.subject(), scene: c.text("scene", ""), node: node, interest: c.option("interest", "100"), at: at, goal: at}
 		s.enter(p, c.duration(c.text("within", "3s")))
 	}
 }
