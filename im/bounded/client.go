@@ -18,6 +18,8 @@ const (
 	foundingTime = 3 * time.Second
 	// Before that it gives the cells this long to name the regions around, which a member has not heard of.
 	lookingTime = 500 * time.Millisecond
+	// A cell that takes longer to answer has too much to do already.
+	promptAnswer = time.Second
 )
 
 // A client is one of the node's subscriptions, with the regions that it is a member or a guest of.
@@ -131,9 +133,11 @@ func (t *Tier) findHome(now seam.Time, c *client) {
 	case now < c.foundAt || awaited:
 	// A busy server's news comes late. Without its present word, a whole crowd would found regions, each to be announced to all.
 	case !c.checked:
-		c.checked = true
+		c.foundAt, c.checked = now, true
 		t.cells.Renew(now, c.Number)
-	case t.cells.Answered(c.Number) && !t.cells.Overloaded(now, c.Number):
+	case now.Sub(c.foundAt) >= promptAnswer || t.cells.Overloaded(now, c.Number):
+		c.foundAt = 0
+	case t.cells.Answered(c.Number):
 		c.foundAt = 0
 		if number := t.newRegionNumber(); t.fits(c.Bounds) && t.found(now, c.Scene, number) {
 			own := interest.Introduce(t.node.Contact, number, c.Bounds)
