@@ -623,7 +623,10 @@ type Report struct {
 	PaceMs uint32 `protobuf:"varint,12,opt,name=pace_ms,json=paceMs,proto3" json:"pace_ms,omitempty"`
 	// The cell is asked so often that its server would be relieved if subscribers turned to regions or gossip. Only an
 	// answer has it, and it counts for 8 s.
-	Busy          bool `protobuf:"varint,13,opt,name=busy,proto3" json:"busy,omitempty"`
+	Busy bool `protobuf:"varint,13,opt,name=busy,proto3" json:"busy,omitempty"`
+	// The sender has only just begun to serve, and the cell's copies may have yet to come. The subscriber asks again soon.
+	// Only an answer has it.
+	Provisional   bool `protobuf:"varint,14,opt,name=provisional,proto3" json:"provisional,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -745,6 +748,13 @@ func (x *Report) GetPaceMs() uint32 {
 func (x *Report) GetBusy() bool {
 	if x != nil {
 		return x.Busy
+	}
+	return false
+}
+
+func (x *Report) GetProvisional() bool {
+	if x != nil {
+		return x.Provisional
 	}
 	return false
 }
@@ -1145,7 +1155,7 @@ const file_throng_interest_proto_rawDesc = "" +
 	"\acontact\x18\x01 \x01(\fR\acontact\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12&\n" +
 	"\x06bounds\x18\x03 \x01(\v2\x0e.throng.BoundsR\x06bounds\x12\x1a\n" +
-	"\barriving\x18\x04 \x01(\bR\barriving\"\x9a\x03\n" +
+	"\barriving\x18\x04 \x01(\bR\barriving\"\xbc\x03\n" +
 	"\x06Report\x12#\n" +
 	"\x05place\x18\x01 \x01(\v2\r.throng.PlaceR\x05place\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x18\n" +
@@ -1160,7 +1170,8 @@ const file_throng_interest_proto_rawDesc = "" +
 	" \x01(\bR\tcontained\x122\n" +
 	"\tsuccessor\x18\v \x01(\v2\x14.throng.IntroductionR\tsuccessor\x12\x17\n" +
 	"\apace_ms\x18\f \x01(\rR\x06paceMs\x12\x12\n" +
-	"\x04busy\x18\r \x01(\bR\x04busy\"\x7f\n" +
+	"\x04busy\x18\r \x01(\bR\x04busy\x12 \n" +
+	"\vprovisional\x18\x0e \x01(\bR\vprovisional\"\x7f\n" +
 	"\x04Copy\x12#\n" +
 	"\x05place\x18\x01 \x01(\v2\r.throng.PlaceR\x05place\x12\x18\n" +
 	"\acontact\x18\x02 \x01(\fR\acontact\x128\n" +

@@ -27,6 +27,8 @@ type Tier struct {
 	subscriptions ordered.Map[uint64, *subscription]
 
 	served ordered.Map[index, *served]
+	// When the node was last no server.
+	idleAt seam.Time
 	// Those with a newcomer to announce, which waits for the rest of its packet, since that may bring a newer contact.
 	arrivals  []*served
 	capacity  capacity
@@ -42,6 +44,9 @@ func New(node *self.Node, links *transport.Links, servers *overlay.Overlay, post
 
 // Tick runs the timers of both roles.
 func (t *Tier) Tick(now seam.Time) {
+	if !t.node.Serving {
+		t.idleAt = now
+	}
 	t.Pursue(now)
 	for _, c := range t.served.All() {
 		t.tend(now, c)

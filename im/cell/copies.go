@@ -41,6 +41,12 @@ func (t *Tier) followServers(now seam.Time, c *served) {
 	}
 }
 
+// awaitsCopies reports whether the node has been a server too briefly to know that a cell has no other subscribers. Its former
+// server must first hear of the node.
+func (t *Tier) awaitsCopies(now seam.Time, c *served, servers []*contact.Contact) bool {
+	return !c.copied && len(servers) > 1 && t.idleAt != 0 && now.Sub(t.idleAt) < 2*regroupingTime
+}
+
 // redirect tells a cell's clients that others serve it now.
 func (t *Tier) redirect(now seam.Time, c *served, servers []*contact.Contact) {
 	for _, e := range c.table.Entries() {
@@ -98,6 +104,7 @@ func (t *Tier) readCopy(now seam.Time, from *contact.Contact, at index, message 
 		Full:   full,
 	}
 	if c.table.TakeCopy(now, t.node, from, message, rules) {
+		c.copied = true
 		t.stored(c, from.Peer)
 		t.introduceServers(now, c, from)
 	}

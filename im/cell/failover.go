@@ -41,8 +41,8 @@ func (t *Tier) pursue(now seam.Time, s *subscription, p *place) {
 	}
 	chosen := t.choose(now, p, servers)
 	p.registrations = slices.DeleteFunc(p.registrations, func(l *interest.Registration) bool {
-		// Another server is of use only while it holds the subscription and the chosen one does not.
-		spare := l != chosen && (chosen.Held() || !l.Held() && !l.Waiting())
+		// Another server is of use only while it holds the subscription, and the chosen one cannot yet take its place.
+		spare := l != chosen && (chosen.Informed() || !l.Held() && !l.Waiting())
 		if spare {
 			l.Leave(s.Subscription, p.index.place(), false, t.post)
 		}

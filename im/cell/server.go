@@ -23,6 +23,8 @@ type served struct {
 	regroupAt seam.Time
 	// When another server may next be told of a closer one.
 	introduceAt seam.Time
+	// Another server has sent copies of it.
+	copied bool
 	// Entries that have changed since the last tick. Their copies share packets.
 	uncopied []*interest.Entry
 	// Until when subscribers are taken to depend on this node for it.
@@ -87,6 +89,9 @@ func (t *Tier) readSubscribe(now seam.Time, from *contact.Contact, at index, req
 		reports[0].Servers = t.overlay.Hints(now, servers)
 	}
 	reports[0].Busy = e != nil && c.load.busy()
+	for _, report := range reports {
+		report.Provisional = t.awaitsCopies(now, c, servers)
+	}
 	interest.SendReports(t.post, from, at.place(), reports...)
 	if request.GetArriving() && e != nil && !slices.Contains(t.arrivals, c) {
 		t.arrivals = append(t.arrivals, c)

@@ -22,6 +22,8 @@ const (
 	AnswerPatience = 900 * time.Millisecond
 	// One that is heard meanwhile is only busy, or this node is, and turning to another would add to that.
 	busyPatience = 6 * time.Second
+	// A server whose answer was provisional is asked again after this long.
+	provisionalPause = 300 * time.Millisecond
 )
 
 // Links is what a subscriber needs to know of the way to its servers.
@@ -52,13 +54,20 @@ type Registration struct {
 	reporting bool
 	// The version of the bounds that the server is known to hold. Zero: it holds none.
 	heldVersion uint64
+	// Its last answer may have left others out.
+	provisional bool
 }
 
 // Held reports whether the server has accepted the subscription.
 func (l *Registration) Held() bool { return l.heldVersion != 0 }
 
-// Current reports whether it has accepted the present bounds.
-func (l *Registration) Current(s *Subscription) bool { return l.heldVersion == s.version }
+// Informed reports whether it has, and knows of the place's other subscriptions.
+func (l *Registration) Informed() bool { return l.Held() && !l.provisional }
+
+// Current reports whether it is Informed, and has the present bounds.
+func (l *Registration) Current(s *Subscription) bool {
+	return l.heldVersion == s.version && !l.provisional
+}
 
 // Answered reports whether it has accepted the last request.
 func (l *Registration) Answered() bool { return l.Held() && l.accepted == l.sequence }
@@ -128,6 +137,9 @@ func (l *Registration) Take(now seam.Time, node *self.Node, s *Subscription, rep
 		l.Lost(now.Add(pause))
 	case answers == l.sequence:
 		l.askedAt, l.heldVersion, l.accepted = 0, l.version, answers
+		if l.provisional = report.GetProvisional(); l.provisional {
+			l.RenewBy(now.Add(provisionalPause))
+		}
 	case answers != 0:
 		l.askedAt = now // The server lives, and has yet to reach the latest request.
 	}
