@@ -13,7 +13,7 @@ import (
 const (
 	// A newcomer dials, and the others wait this long for that.
 	newcomerHeadStart = 4 * time.Second
-	// A link that fails is dialled again at once, and after that at this pace.
+	// A link that fails is dialled without a pause for as long as a host waits for it, and after that at this pace.
 	redialPause = 2 * time.Second
 )
 
@@ -90,10 +90,10 @@ func (r *Room) loseLink(now seam.Time, m *member, link *transport.Link, why tran
 		return
 	}
 	if m.link, m.dialAt = nil, now; why == transport.Failed {
-		if m.lost {
-			m.dialAt = now.Add(redialPause)
-		} else {
+		if !m.lost {
 			m.lostAt = now
+		} else if now.Sub(m.lostAt) >= doubtGrace {
+			m.dialAt = now.Add(redialPause)
 		}
 		m.lost = true
 	}
