@@ -132,7 +132,7 @@ func (e *Entity) SetFor(peers []PeerID, name string, value []byte) error {
 }
 
 // Emit sends an event to all the peers that list the entity, as Emitted, with the pose that it has now. If
-// one of them is too far behind for a reliable event, it goes to none, and the error is ErrBusy. In a
+// one of them, or the node's upstream, is too far behind for a reliable event, it goes to none, and the error is ErrBusy. In a
 // crowd, so it is once the entity has emitted 128 KiB at once, or goes on at over 13 kB a second.
 func (e *Entity) Emit(name string, data []byte, delivery Delivery) error {
 	now := e.node.begin()

@@ -27,7 +27,7 @@ type Tier struct {
 	subscriptions ordered.Map[uint64, *subscription]
 
 	served ordered.Map[index, *served]
-	// When the node was last no server.
+	// The last tick in which the node did not serve.
 	idleAt seam.Time
 	// Those with a newcomer to announce, which waits for the rest of its packet, since that may bring a newer contact.
 	arrivals  []*served

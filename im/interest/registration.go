@@ -61,7 +61,7 @@ type Registration struct {
 // Held reports whether the server has accepted the subscription.
 func (l *Registration) Held() bool { return l.heldVersion != 0 }
 
-// Informed reports whether it has, and knows of the place's other subscriptions.
+// Informed reports whether the server has accepted it, with an answer that was not provisional.
 func (l *Registration) Informed() bool { return l.Held() && !l.provisional }
 
 // Current reports whether it is Informed, and has the present bounds.

@@ -213,7 +213,7 @@ func (c *Controller[Link]) overflows(f summary) bool {
 	return f.round.lostBytes > 0 && f.meanQueue >= someQueue
 }
 
-// heavy needs fewer packets to be sure if there is a queue too.
+// heavy needs fewer packets to be sure if there is a queue too. Without one, a single lost burst must not pass for a policer.
 func (c *Controller[Link]) heavy(f summary) bool {
 	plain := c.plain.share() + 2*math.Sqrt(c.plain.lost)/max(c.plain.settled, curePackets)
 	return f.sureLoss > plain+policedLoss && f.recent.settled >= curePackets/2 || f.meanQueue > longQueue && f.recent.share() > plain+2*policedLoss
