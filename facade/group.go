@@ -12,7 +12,8 @@ import (
 
 // A Group is the node's membership of a chat channel, such as a guild's. It spans scenes, and may have thousands of
 // members. Each gets what the others say from its joining on, once and in each sender's order. It may also hear what was
-// said just before, so one that leaves and joins again at once may hear a message twice. Nobody owns a group, and it has no roster.
+// said just before, so one that leaves and joins again at once may hear a message twice. A sender's order holds across its own
+// joins, unless it has restarted or left MaxGroups others in between. Nobody owns a group, and it has no roster.
 // A node can be in MaxGroups, and Chat has the limits on its pace.
 //
 // Every member receives everything and passes on as much again, and some eight times as much. So a group should carry under a tenth
@@ -24,7 +25,7 @@ import (
 //   - If a message is missing, its sender's later ones wait for up to 25 s. GroupMissed then comes ahead of them.
 //   - A node that was away for over a minute gets GroupMissed for each sender, and what is still kept.
 //   - If no member in reach has a later message of that sender, the node is told nothing until that one speaks again.
-//   - What a node says before it has met any member is lost if it leaves first.
+//   - What a node says before it has met any member is lost if it leaves first, unless it soon joins again.
 //   - A node that sleeps just after joining may skip, with no GroupMissed, what senders new to it said early in that sleep. It may do
 //     the same if a message comes through a member whose clock has just leapt ahead.
 //

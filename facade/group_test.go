@@ -202,6 +202,26 @@ func TestGroupRepeatsNothingOfAMemberThatKeepsRejoining(t *testing.T) {
 	}
 }
 
+func TestGroupKeepsASendersOrderAcrossItsJoins(t *testing.T) {
+	s := newStage(t)
+	members := s.guild(6)
+	s.run(10 * time.Second)
+	s.network.Partition(members[1].Node)
+	for i := range 4 {
+		s.must(members[0].group.Say(fmt.Sprint(i)))
+		s.must(members[0].group.Leave())
+		members[0].group = members[0].joinGuild()
+		// The last is said before it has met anyone.
+		if i < 2 {
+			s.run(3 * time.Second)
+		}
+	}
+	s.network.Heal()
+	s.run(3 * time.Second)
+	s.must(members[0].group.Say("4"))
+	s.wantHeardByAll(30*time.Second, members, members[:1], 5)
+}
+
 func TestSecretGroupIsClosedToThoseWithoutItsSecret(t *testing.T) {
 	s := newStage(t)
 	secret, data := []byte("sixteen or more bytes"), bytes.Repeat([]byte{0xff}, facade.MaxSharedSize)

@@ -12,9 +12,11 @@ func TestReadyWaitsForAViewThatTakesLongToLoad(t *testing.T) {
 	const walls = 300
 	s := newStage(t)
 	builder := s.join()
+	var wall *facade.Entity
 	for i := range walls {
-		builder.spawn(facade.EntityConfig{Scene: "castle", Pose: plaza(i), Properties: map[string][]byte{"mesh": make([]byte, 2000)}})
+		wall = builder.spawn(facade.EntityConfig{Scene: "castle", Pose: plaza(i), Properties: map[string][]byte{"mesh": make([]byte, 2000)}})
 	}
+	s.within(5*time.Second, "the castle is in the world", wall.Ready)
 	g, visitor := s.player(0, 0)
 	s.within(5*time.Second, "it is ready outside", visitor.Ready)
 	s.must(visitor.Teleport("castle", at(0, 0)))

@@ -507,7 +507,7 @@ func (x *Arc) GetLast() uint64 {
 type Statement struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Author []byte                 `protobuf:"bytes,1,opt,name=author,proto3" json:"author,omitempty"`
-	// Random for each time that the author joins.
+	// Random. An author that joins again goes on with its stream if it remembers that, so that its order holds.
 	Stream uint64 `protobuf:"fixed64,2,opt,name=stream,proto3" json:"stream,omitempty"`
 	// Counts the stream's broadcasts from 1.
 	Number uint64 `protobuf:"varint,3,opt,name=number,proto3" json:"number,omitempty"`

@@ -59,12 +59,7 @@ func (ls *Links) cutOff(now seam.Time, link *Link) {
 	guard := &ls.floodGuard
 	ls.node.Log.Warn("peer cut off for flooding", "peer", link.peer)
 	guard.blocked.Delete(link.peer)
-	for oldest := range guard.blocked.All() {
-		if guard.blocked.Len() < limits.BlockedFlooders {
-			break
-		}
-		guard.blocked.Delete(oldest)
-	}
+	guard.blocked.Trim(limits.BlockedFlooders - 1)
 	guard.blocked.Set(link.peer, now.Add(blockFor))
 	link.refusal = errFlooded
 	ls.end(now, link, Failed)

@@ -1,7 +1,6 @@
 package group
 
 import (
-	"crypto/ed25519"
 	"errors"
 	"fmt"
 
@@ -36,10 +35,7 @@ type Group struct {
 	shunned   ordered.Map[ident.PeerID, seam.Time]
 	boardTask *overlay.BoardTask
 
-	// What the node says itself.
-	streamID, said      uint64
-	firstSaidAt, saidAt seam.Time
-	pace                talk.Meter
+	speech
 
 	streams ordered.Map[uint64, *stream]
 	// The next to show of each stream that has made room for another, so that nothing is shown twice.
@@ -65,7 +61,8 @@ type Stats struct {
 }
 
 func newGroup(now seam.Time, gs *Groups, name string, keys keys) *Group {
-	g := &Group{Groups: gs, Name: name, keys: keys, joinedAt: now, changedAt: now, streamID: gs.node.Random.Uint64()}
+	g := &Group{Groups: gs, Name: name, keys: keys, joinedAt: now, changedAt: now}
+	g.resumeSpeech()
 	g.table.own = keys.position(gs.node.Peer)
 	g.tendBoardTask(now)
 	return g
@@ -78,31 +75,6 @@ func (g *Group) Stats() Stats {
 	return stats
 }
 
-// Say sends content that has been checked to all members.
-func (g *Group) Say(now seam.Time, content *proto.Content) error {
-	if g.left {
-		return errLeft
-	}
-	if !g.pace.Take(now, talk.Speaking, len(content.GetName())+len(content.GetData())) {
-		return talk.ErrTooFast
-	}
-	g.said++
-	statement := &proto.Statement{Author: g.node.Peer[:], Stream: g.streamID, Number: g.said}
-	if g.said > 1 {
-		statement.PauseMs, statement.ElapsedMs = talk.Millis(now.Sub(g.saidAt)), talk.Millis(now.Sub(g.firstSaidAt))
-	} else {
-		g.firstSaidAt = now
-	}
-	g.keys.seal(statement, content)
-	r := &broadcast{number: g.said, statement: proto.Encode(statement), at: now, keptAt: now, passed: true}
-	r.signature, g.saidAt = ed25519.Sign(g.node.Key, proto.StatementTranscript(g.keys.id, r.statement)), now
-	s := g.stream(g.node.Peer, streamTag(g.node.Peer, g.streamID))
-	s.next = g.said + 1
-	g.keep(now, s, r)
-	g.spread(now, seam.Chat, r, wholeRing(g.table.own))
-	return nil
-}
-
 // Leave goes behind what the node has said.
 func (g *Group) Leave(now seam.Time) error {
 	if g.left {
@@ -113,6 +85,7 @@ func (g *Group) Leave(now seam.Time) error {
 	}
 	g.boardTask.Withdraw(now)
 	g.byTag.Delete(g.keys.tag())
+	g.suspendSpeech()
 	g.left, g.streams, g.retired = true, ordered.Map[uint64, *stream]{}, ordered.Map[uint64, uint64]{}
 	return nil
 }

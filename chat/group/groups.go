@@ -14,6 +14,7 @@ import (
 
 	"github.com/throng/throng/chat/talk"
 	"github.com/throng/throng/internal/failure"
+	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
@@ -31,6 +32,8 @@ type Groups struct {
 	slow  bool
 	tell  talk.Tell
 	byTag ordered.Map[uint64, *Group]
+	// Of the groups that the node has last left.
+	former ordered.Map[ident.Key, speech]
 }
 
 // New returns a node's groups, of which there are none yet.

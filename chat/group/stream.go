@@ -22,7 +22,7 @@ const (
 	broadcastOverhead = 256
 )
 
-// A stream is what one member has said since it joined.
+// A stream is what one member has said since its node started.
 type stream struct {
 	author ident.PeerID
 	tag    uint64
@@ -116,12 +116,7 @@ func (g *Group) retire(s *stream) {
 	if g.streams.Delete(s.tag); s.next == 0 {
 		return
 	}
-	for oldest := range g.retired.All() {
-		if g.retired.Len() < limits.RetiredStreams {
-			break
-		}
-		g.retired.Delete(oldest)
-	}
+	g.retired.Trim(limits.RetiredStreams - 1)
 	g.retired.Set(s.tag, s.next)
 }
 

@@ -60,12 +60,7 @@ func (s *Speakers[T]) Of(peer ident.PeerID) *T {
 	if s.byPeer.Delete(peer); known == nil {
 		known = new(T)
 	}
-	if s.byPeer.Len() >= limits.Speakers {
-		for oldest := range s.byPeer.All() {
-			s.byPeer.Delete(oldest)
-			break
-		}
-	}
+	s.byPeer.Trim(limits.Speakers - 1)
 	s.byPeer.Set(peer, known)
 	return known
 }

@@ -307,10 +307,10 @@ const (
 	Watched = 256
 	Blocked = 1 << 16
 
-	// Groups bounds those that a node is in, and GroupLinks its links in each.
+	// Groups bounds those that a node is in, and those that it has left and remembers. GroupLinks bounds its links in each.
 	Groups     = 16
 	GroupLinks = 64
-	// Streams bounds the senders that a member follows in one group, counting each of a peer's joins, and PeerStreams
+	// Streams bounds the senders that a member follows in one group, counting each start of a peer, and PeerStreams
 	// those of one peer. GroupBytes bounds the broadcasts that it keeps.
 	Streams     = 4096
 	PeerStreams = 4

@@ -57,6 +57,18 @@ func (m *Map[K, V]) Delete(key K) {
 	}
 }
 
+// Trim deletes the oldest keys until no more than so many are left.
+func (m *Map[K, V]) Trim(most int) {
+	if m.Len() <= most {
+		return
+	}
+	for oldest := range m.All() {
+		if m.Delete(oldest); m.Len() <= most {
+			return
+		}
+	}
+}
+
 // All allows changes as it goes. It skips what was deleted, and what was added since it began.
 func (m *Map[K, V]) All() iter.Seq2[K, V] {
 	return func(yield func(K, V) bool) {

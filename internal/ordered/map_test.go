@@ -53,3 +53,16 @@ func TestMapMatchesAList(t *testing.T) {
 		})
 	})
 }
+
+func TestTrimDeletesTheOldest(t *testing.T) {
+	var m Map[int, int]
+	for _, key := range []int{3, 1, 4, 2} {
+		m.Set(key, key)
+	}
+	if m.Trim(4); m.Len() != 4 {
+		t.Fatalf("%d are left of 4 that fit", m.Len())
+	}
+	if m.Trim(2); m.Len() != 2 || !m.Has(4) || !m.Has(2) {
+		t.Errorf("%d are left, and not the newest two", m.Len())
+	}
+}

@@ -178,12 +178,7 @@ func (ac *AccessControl) Lapse(b *Ban) {
 	}
 	ac.lapsed.Set(b.Peer, b)
 	ac.revision++
-	for oldest := range ac.lapsed.All() {
-		if ac.lapsed.Len() <= limits.Bans {
-			break
-		}
-		ac.lapsed.Delete(oldest)
-	}
+	ac.lapsed.Trim(limits.Bans)
 }
 
 // Overruled returns the lapsed ban that has replaced b, or nil.
