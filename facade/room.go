@@ -155,7 +155,7 @@ func (r *Room) RoundTrip(a, b PeerID) (time.Duration, bool) {
 // straight to each member. The error is ErrBusy before RoomEntered, and while 64 KiB have yet to arrive. A receiver takes 250
 // unreliable ones a second from each member.
 //
-// The host sends each reliable one to every member. At 1 Mbit/s that allows about 130 small ones a second in a room of 8, and 14
+// The host sends each reliable one to every member. At 1 Mbit/s that allows about 100 small ones a second in a room of 8, and 10
 // in a room of 64, so put what moves in entities. Beyond that, members get equal shares of the host's bytes. A message still waits
 // for the one that is going out, and 8 KiB to a room of 64 take 5 s or more.
 func (r *Room) Broadcast(name string, data []byte, delivery Delivery) error {

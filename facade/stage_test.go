@@ -46,7 +46,11 @@ func newStageOn(t *testing.T, number uint64, loss float64) *stage {
 
 func stageOf(t *testing.T, seed uint64, loss float64) *stage {
 	t.Parallel()
-	s := &stage{TB: t, network: sim.NewNetwork(sim.NetworkConfig{Seed: seed, Delay: 50 * time.Millisecond, Jitter: 10 * time.Millisecond, Loss: loss})}
+	return newStageFor(t, seed, loss)
+}
+
+func newStageFor(tb testing.TB, seed uint64, loss float64) *stage {
+	s := &stage{TB: tb, network: sim.NewNetwork(sim.NetworkConfig{Seed: seed, Delay: 50 * time.Millisecond, Jitter: 10 * time.Millisecond, Loss: loss})}
 	s.seed = s.join()
 	return s
 }
