@@ -11,7 +11,7 @@ const here = fileURLToPath(new URL(".", import.meta.url));
 const go = (/** @type {string[]} */ ...args) => execFileSync("go", args, { cwd: here, encoding: "utf8", env: { ...process.env, GOOS: "js", GOARCH: "wasm" } }).trim();
 
 // These are off the path of a packet. Without inlining, they take 0.4 MB less to download.
-const own = ["proto", "chat/...", "overlay/...", "discovery", "im/...", "facade", "gateway/...", "arbitration", "admission/...", "replication/ownership", "replication/blob", "replication/forward/..."];
+const own = ["proto", "chat/...", "overlay/...", "discovery", "im/...", "facade", "gateway/...", "arbitration", "admission/...", "replication/ownership", "replication/blob", "replication/static", "peer/ticket", "replication/forward/..."];
 const cold = [
   "google.golang.org/protobuf/...", "github.com/fxamacker/...", "encoding/json", "log/...", "fmt", "reflect", "math/big", "compress/...",
   ...own.map((folder) => `${go("list", "-m")}/${folder}`),
