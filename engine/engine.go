@@ -249,7 +249,12 @@ func (e *Engine) Lingers() bool { return e.drainUntil != 0 }
 
 // SetEpoch gives the date of time zero. It moves on across a sleep that the engine's own clock has not counted.
 func (e *Engine) SetEpoch(epoch time.Time) {
-	if e.duplicates.Slept(epoch.Sub(e.epoch)); e.tickAt != seam.Never && epoch.Sub(e.epoch) >= sleepGap {
+	slept := epoch.Sub(e.epoch)
+	if slept >= tickEvery { // Less is the drift of one clock against the other.
+		e.duplicates.Slept(slept)
+		e.chat.Groups.Slept(slept)
+	}
+	if e.tickAt != seam.Never && slept >= sleepGap {
 		e.links.Resume(e.now)
 	}
 	if e.epoch = epoch; e.node.Access != nil {

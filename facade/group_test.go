@@ -142,6 +142,19 @@ func TestGroupCatchesUpAfterAPartitionAndASleep(t *testing.T) {
 	s.wantHeardByAll(20*time.Second, members, speakers, 40)
 }
 
+// The seed decides for each sleeper whether its clock stands still, so there are several.
+func TestGroupOwesASleeperWhatWasSaidSinceItJoined(t *testing.T) {
+	s := newStage(t)
+	members := s.guild(12)
+	s.run(time.Second)
+	for _, m := range members[4:] {
+		s.network.Freeze(m.Node, 20*time.Second)
+	}
+	s.chatter(members[:1], 0, 3)
+	s.run(20 * time.Second)
+	s.wantHeardByAll(20*time.Second, members, members[:1], 3)
+}
+
 func TestGroupTellsOfWhatItCannotRepair(t *testing.T) {
 	s := newStage(t)
 	members := s.guild(3)

@@ -11,6 +11,7 @@ package group
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/throng/throng/chat/talk"
 	"github.com/throng/throng/internal/failure"
@@ -60,6 +61,14 @@ func (gs *Groups) Join(now seam.Time, name string, secret []byte) (*Group, error
 	g := newGroup(now, gs, name, keys)
 	gs.byTag.Set(keys.tag(), g)
 	return g, nil
+}
+
+// Slept takes a time that the node's clock has not counted. Other members count it in each broadcast's age, so the node would
+// take what it is owed for things said before it joined.
+func (gs *Groups) Slept(length time.Duration) {
+	for _, g := range gs.byTag.All() {
+		g.joinedAt = g.joinedAt.Add(-min(length, talk.Longest))
+	}
 }
 
 // Tick runs the timers.

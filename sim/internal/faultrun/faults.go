@@ -163,7 +163,7 @@ func (r *run) sleep() {
 		lasts := r.outage()
 		r.tell("FAULT: %v sleeps for %v", p, lasts)
 		r.network.Freeze(p.Host, lasts)
-		p.wakesAt, p.sleeps = r.now+lasts, append(p.sleeps, span{r.now, r.now + lasts})
+		p.wakesAt = r.now + lasts
 		r.cutOff(p, lasts)
 	}
 }

@@ -63,10 +63,6 @@ func (c *groupCheck) finish() {
 	c.tellCount()
 }
 
-// owed allows for what facade.Group's comment does: a node whose clock stands still in a sleep takes its joining for that much
-// later, and may skip what senders new to it said in that sleep.
 func (c *groupCheck) owed(m *chatLine, p *player) bool {
-	following := slices.ContainsFunc(c.all[:m.serial], func(earlier *chatLine) bool { return earlier.from == m.from && slices.Contains(earlier.receivers, p) })
-	asleep := slices.ContainsFunc(p.sleeps, func(s span) bool { return s.from <= m.sentAt && m.sentAt <= s.to })
-	return m.from != p && !m.from.stopped && m.sentAt > c.members[p].since && (following || !asleep)
+	return m.from != p && !m.from.stopped && m.sentAt > c.members[p].since
 }

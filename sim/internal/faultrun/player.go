@@ -43,7 +43,6 @@ type player struct {
 	stopped  bool
 	// wakesAt and pollsFrom are in the past unless it sleeps, or has stopped polling.
 	wakesAt, pollsFrom time.Duration
-	sleeps             []span
 	// polledAt is when its last whole Poll was.
 	polledAt time.Duration
 	// drainsAt is when its uplink can have carried what its game has given it.
