@@ -44,6 +44,29 @@ func TestEventsThatAStubsEndCountsAreNotLostInSilence(t *testing.T) {
 	}
 }
 
+func TestEventThatComesAfterItsTurnIsReportedAndNotShown(t *testing.T) {
+	s := newStage(t)
+	p := s.greet(1)
+	p.send(p.update(1, spawnAt(p.entity(1), 5)))
+	p.send(p.update(2, spawnAt(p.entity(2), 5)))
+	s.run(time.Second)
+	second := &proto.Event{Position: 20, Number: 1, Name: "second", After: &proto.Dependencies{Streams: []uint64{1, 1, 1}}}
+	p.send(p.update(2, &proto.Batch{Events: []*proto.Event{second}}))
+	s.run(13 * time.Second)
+	p.send(p.update(1, &proto.Batch{Events: []*proto.Event{{Position: 9, Number: 1, Name: "first", AgeMs: 13_000}}}))
+	s.run(time.Second)
+	var shown []string
+	missed := 0
+	s.Replicator().View().Poll(s.clock, func(n view.Notice, _ view.Snapshot) {
+		if missed += n.Count; n.Name != "" {
+			shown = append(shown, n.Name)
+		}
+	})
+	if !slices.Equal(shown, []string{"second"}) || missed != 1 {
+		t.Errorf("%q are shown, and %d reported as missed", shown, missed)
+	}
+}
+
 func TestGiftThatWouldBeTakenForAForgeryIsDeclinedBeforeItsGiverLetsGo(t *testing.T) {
 	for epoch, disputed := range map[uint64]bool{1: false, 9: true} {
 		s := newStage(t)

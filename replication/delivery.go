@@ -166,8 +166,14 @@ func (r *Replicator) applyEvents(now seam.Time, t *replica, batch *proto.Batch, 
 		if !c.Take(event.GetNumber()) || stale {
 			continue
 		}
-		// Nothing waits for an entity that is not listed yet. What it emitted then is not owed, and must not come out of order.
-		if s := r.senderOf(now, t.id()); !s.Passed(event.GetPosition()) || watched && at >= t.listedAt {
+		s := r.senderOf(now, t.id())
+		switch passed := s.Passed(event.GetPosition()); {
+		case passed && (!watched || at < t.listedAt):
+			// Nothing waits for an entity that is not listed yet. What it emitted then is not owed, and must not come out of order.
+		case passed && now.Sub(at) >= holdTime:
+			// Later records have given up on it. A younger one was only left out of their dependencies, and is better late than lost.
+			r.missed(t, 1)
+		default:
 			r.hold(s, log.Record{
 				Position: event.GetPosition(), After: event.GetAfter(), Size: len(event.GetData()), Deadline: now.Add(holdTime),
 				Deliver: func(now seam.Time) { r.showEvent(now, t, event, at, pose) },
