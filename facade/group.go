@@ -26,9 +26,10 @@ import (
 //   - A node that was away for over a minute gets GroupMissed for each sender, and what is still kept.
 //   - If no member in reach has a later message of that sender, the node is told nothing until that one speaks again.
 //   - What a node says before it has met any member is lost if it leaves first, unless it soon joins again.
-//   - A newcomer may skip a sender's first messages, with no GroupMissed, if they come through a member whose Now has just leapt ahead.
+//   - A newcomer may skip a sender's first messages, with no GroupMissed, if they come through a member whose [Node.Now] has just leapt ahead.
 //
-// A node takes a step forward of its wall clock for a sleep. It may then hear what was said up to that long before it joined.
+// If a machine's clock is set forward, its node cannot tell that from a sleep. It may then hear messages from up to that long
+// before it joined.
 //
 // Messages are signed, so no member can speak for another. A member can flood under many made-up ids, or replay an old message to
 // one that has never had it, or has forgotten its sender among some 20,000 others.

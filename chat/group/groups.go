@@ -63,8 +63,8 @@ func (gs *Groups) Join(now seam.Time, name string, secret []byte) (*Group, error
 	return g, nil
 }
 
-// Slept takes a time that the node's clock has not counted. Other members count it in each broadcast's age, so the node would
-// take what it is owed for things said before it joined.
+// Slept takes a time that the node's clock has not counted. Other members do count it in each broadcast's age, so without this,
+// broadcasts that the node is owed would seem older than its membership.
 func (gs *Groups) Slept(length time.Duration) {
 	for _, g := range gs.byTag.All() {
 		g.joinedAt = g.joinedAt.Add(-min(length, talk.Longest))
