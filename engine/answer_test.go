@@ -67,6 +67,25 @@ func TestEventThatComesAfterItsTurnIsReportedAndNotShown(t *testing.T) {
 	}
 }
 
+// A forwarder whose clock stood still in a sleep tells such events again, when its listeners have forgotten them.
+func TestUnreliableEventFromLongBeforeTheListingIsNotShown(t *testing.T) {
+	s := newStage(t)
+	p := s.greet(1)
+	s.run(10 * time.Second)
+	p.send(p.update(1, spawnAt(p.entity(1), 5)))
+	p.send(p.update(1, &proto.Batch{Events: []*proto.Event{{Number: 1, Name: "old", AgeMs: 8000}, {Number: 2, Name: "new", AgeMs: 100}}}))
+	s.run(time.Second)
+	var shown []string
+	s.Replicator().View().Poll(s.clock, func(n view.Notice, _ view.Snapshot) {
+		if n.Name != "" {
+			shown = append(shown, n.Name)
+		}
+	})
+	if !slices.Equal(shown, []string{"new"}) {
+		t.Errorf("%q are shown", shown)
+	}
+}
+
 func TestGiftThatWouldBeTakenForAForgeryIsDeclinedBeforeItsGiverLetsGo(t *testing.T) {
 	for epoch, disputed := range map[uint64]bool{1: false, 9: true} {
 		s := newStage(t)

@@ -155,7 +155,8 @@ func (r *Replicator) applyEvents(now seam.Time, t *replica, batch *proto.Batch, 
 		at, pose := log.Before(from.at, event.GetAgeMs()), t.PoseOf(event)
 		stale := !watched && (from.retold || now.Sub(at) >= lateNews)
 		if event.GetPosition() == 0 {
-			if c.TakePosted(event.GetNumber()) && !stale {
+			// One from well before the listing may have been shown under an earlier listing, which is forgotten by now.
+			if c.TakePosted(event.GetNumber()) && !stale && (!t.Listed() || t.listedAt.Sub(at) < lateNews) {
 				r.showEvent(now, t, event, at, pose)
 			}
 			continue
