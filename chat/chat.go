@@ -138,7 +138,7 @@ func (c *Chat) Described(now seam.Time, link *transport.Link) {
 // Ended takes the end of a link.
 func (c *Chat) Ended(now seam.Time, link *transport.Link, why transport.Ending) {
 	if box := c.outboxes.Get(link.Peer()); box != nil && box.link == link {
-		box.link, box.sent, box.searching = nil, 0, false
+		box.link, box.sent, box.search = nil, 0, nil
 	}
 	if w := c.watched.Get(link.Peer()); w != nil {
 		c.lost(now, w, link, why)

@@ -9,6 +9,7 @@ import (
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/overlay"
 	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/transport"
 )
@@ -39,6 +40,8 @@ const (
 type watched struct {
 	peer     ident.PeerID
 	presence presence
+	// Not nil while it is searching.
+	search *overlay.Search
 	// Word of it from before this time says nothing.
 	since seam.Time
 	// Nil unless the link is kept.
@@ -101,9 +104,11 @@ func (c *Chat) tendWatched(now seam.Time) {
 			c.found(now, w, link)
 		case w.link != nil && c.links.Room() < spareLinks/2:
 			w.release()
-		case w.presence == unknown && searches < concurrentSearches && !open && c.directory.Reach(now, peer):
-			w.presence = searching
-		case w.presence == searching && !open && !c.directory.Reaching(peer):
+		case w.presence == unknown && searches < concurrentSearches && !open:
+			if w.search = c.directory.Reach(now, peer); w.search != nil {
+				w.presence = searching
+			}
+		case w.presence == searching && !open && w.search.Ended():
 			c.setPresence(w, offline)
 		}
 		if w.presence == searching {

@@ -11,6 +11,7 @@ import (
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/overlay"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/transport"
 )
@@ -38,9 +39,9 @@ type whispers struct {
 type outbox struct {
 	whispers []whisper
 	// The link that the first so many have been given to.
-	link      *transport.Link
-	sent      int
-	searching bool
+	link   *transport.Link
+	sent   int
+	search *overlay.Search
 }
 
 type whisper struct {
@@ -99,11 +100,11 @@ func (c *Chat) tendOutbox(now seam.Time, peer ident.PeerID, box *outbox) {
 		c.outboxes.Delete(peer)
 	case link != nil && (link.Open() || link == box.link):
 		box.send(link)
-	case !box.searching:
-		box.searching = c.directory.Reach(now, peer)
-	case !c.directory.Reaching(peer):
+	case box.search == nil:
+		box.search = c.directory.Reach(now, peer)
+	case box.search.Ended():
 		// Those that were given late get a search of their own.
-		for box.searching = false; len(box.whispers) > 0 && now.Sub(box.whispers[0].at) >= whisperPatience/4; {
+		for box.search = nil; len(box.whispers) > 0 && now.Sub(box.whispers[0].at) >= whisperPatience/4; {
 			c.settle(peer, box, 0, errNotFound)
 		}
 	}

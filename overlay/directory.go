@@ -47,7 +47,7 @@ type Directory struct {
 	handedOverVersion uint64
 	handedOverAt      seam.Time
 
-	searches ordered.Map[ident.PeerID, *search]
+	searches ordered.Map[ident.PeerID, *Search]
 	// By the peer that is watched: the node's own watches, and those that it holds for others.
 	watches      ordered.Map[ident.PeerID, *watch]
 	watchers     ordered.Map[ident.PeerID, []watcher]

@@ -157,3 +157,19 @@ func TestNodeIsRegisteredAfterItsFirstViewAndWithoutALookup(t *testing.T) {
 		t.Errorf("it has made %d lookups", late.lookups)
 	}
 }
+
+func TestFailedSearchHasEndedThoughAnotherFollowsAtOnce(t *testing.T) {
+	w, _, seeker := settled(3)
+	nobody := testwire.Node(999, 0).Peer
+	first := seeker.directory.Reach(seeker.Now(), nobody)
+	for range 2 * searchTimeout / (10 * time.Millisecond) {
+		w.Advance(10 * time.Millisecond)
+		if next := seeker.directory.Reach(seeker.Now(), nobody); next != first {
+			if !first.Ended() || next.Ended() {
+				t.Errorf("the first search has ended: %v, and the next: %v", first.Ended(), next.Ended())
+			}
+			return
+		}
+	}
+	t.Error("the search does not end")
+}

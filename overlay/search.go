@@ -19,39 +19,41 @@ const (
 	searchTimeout = 8 * time.Second
 )
 
-// A search looks for one peer. It goes on until the peer answers, because a record may be stale.
-type search struct {
+// A Search looks for one peer. It goes on until the peer answers, because a record may be stale.
+type Search struct {
 	peer      ident.PeerID
 	key       ident.Key
 	startedAt seam.Time
 	roundAt   seam.Time
 	asked     []ident.PeerID
+	ended     bool
 }
 
-// Reach starts to look for a peer and to open a link to it. It reports false if too many searches
-// are under way.
-func (d *Directory) Reach(now seam.Time, peer ident.PeerID) bool {
-	if d.searches.Has(peer) {
-		return true
+// Ended reports whether the link has opened, or the search has failed. Each caller asks its own search, since another
+// may start the next one for the same peer at once.
+func (s *Search) Ended() bool { return s.ended }
+
+// Reach starts to look for a peer and to open a link to it. It returns nil if too many searches are under way.
+func (d *Directory) Reach(now seam.Time, peer ident.PeerID) *Search {
+	if s := d.searches.Get(peer); s != nil {
+		return s
 	}
 	if d.searches.Len() >= limits.Searches {
-		return false
+		return nil
 	}
-	s := &search{peer: peer, key: d.keyOf(peer), startedAt: now, roundAt: now}
+	s := &Search{peer: peer, key: d.keyOf(peer), startedAt: now, roundAt: now}
 	d.searches.Set(peer, s)
 	if known := d.overlay.roster.Get(peer); known != nil && known.deadSince == 0 {
 		d.overlay.links.To(known.contact).Check()
 	}
 	d.pursue(now, s)
-	return true
+	return s
 }
 
-// Reaching reports whether a search goes on. Once it has ended, the link is Open or it failed.
-func (d *Directory) Reaching(peer ident.PeerID) bool { return d.searches.Has(peer) }
-
-func (d *Directory) pursue(now seam.Time, s *search) {
+func (d *Directory) pursue(now seam.Time, s *Search) {
 	o := d.overlay
 	if o.links.Opened(s.peer) || now.Sub(s.startedAt) >= searchTimeout {
+		s.ended = true
 		d.searches.Delete(s.peer)
 		return
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/overlay"
 	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/proto"
 	"github.com/throng/throng/replication/log"
@@ -62,8 +63,8 @@ type mailbox struct {
 	waiting []*Message
 	// The size of those, and of the unconfirmed ones that may have to follow their entity.
 	bytes int
-	// They wait for a silent link to answer, and no search has begun.
-	doubting bool
+	// Nil while they wait for a silent link to answer.
+	search *overlay.Search
 	// It is kept while any is unconfirmed.
 	link        *transport.Link
 	unconfirmed []*Message
@@ -107,8 +108,13 @@ func (r *Replicator) send(now seam.Time, m *Message, theirs *contact.Contact, ac
 	switch {
 	case !accepted && (behind || box.bytes >= limits.Backlog && (!direct || m.Reliable && m.addressed())):
 		return errBehind(m.To)
-	case !direct && len(box.waiting) == 0 && !open && !r.directory.Reach(now, m.To):
-		return fmt.Errorf("%w: the node is already looking for %d peers; try again later", failure.ErrBusy, limits.Searches)
+	case direct || len(box.waiting) > 0:
+	case open:
+		box.search = nil
+	default:
+		if box.search = r.directory.Reach(now, m.To); box.search == nil {
+			return fmt.Errorf("%w: the node is already looking for %d peers; try again later", failure.ErrBusy, limits.Searches)
+		}
 	}
 	if r.sendChanges(now); m.Reliable {
 		m.after, m.position = r.dependencies(now, nil), r.log.Append()
@@ -120,9 +126,6 @@ func (r *Replicator) send(now seam.Time, m *Message, theirs *contact.Contact, ac
 	}
 	if link != nil {
 		link.Check()
-	}
-	if len(box.waiting) == 0 {
-		box.doubting = open
 	}
 	box.waiting, box.bytes = append(box.waiting, m), box.bytes+len(m.Data)+messageOverhead
 	return nil
@@ -220,11 +223,11 @@ func (r *Replicator) tendMailbox(now seam.Time, peer ident.PeerID, box *mailbox)
 	r.giveUp(now, errLinkLost, box.take(func(m *Message) bool { return box.link.Delivered(m.sent) && now.Sub(m.sentAt) >= answerWithin })...)
 	switch link := r.links.Find(peer); {
 	case len(box.waiting) == 0:
-	case !box.doubting && !r.directory.Reaching(peer):
+	case box.search != nil && box.search.Ended():
 		r.giveUp(now, errNotFound, box.takeWaiting()...)
-	case !box.doubting:
+	case box.search != nil:
 	case link == nil || !link.Open():
-		box.doubting = !r.directory.Reach(now, peer) // With no room for a search, it tries again.
+		box.search = r.directory.Reach(now, peer) // With no room for a search, it tries again.
 	case !doubtful(now, link):
 		r.postWaiting(now, link)
 	}

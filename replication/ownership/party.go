@@ -5,6 +5,7 @@ import (
 
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/seam"
+	"github.com/throng/throng/overlay"
 	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/transport"
 )
@@ -16,6 +17,7 @@ type party struct {
 	contact *contact.Contact
 	// Not nil once it has been Open. It is then kept until the party is dismissed.
 	link     *transport.Link
+	search   *overlay.Search
 	soughtAt seam.Time
 	// The present step has been sent on that link.
 	told bool
@@ -31,13 +33,13 @@ func (f *Manager) reach(now seam.Time, p *party) (open, lost bool) {
 		link.Keep()
 		return true, false
 	}
-	lost = p.soughtAt != 0 && !f.directory.Reaching(p.peer)
-	if p.soughtAt == 0 || lost && now.Sub(p.soughtAt) >= searchPause {
+	lost = p.search != nil && p.search.Ended()
+	if p.search == nil || lost && now.Sub(p.soughtAt) >= searchPause {
 		if p.contact = cmp.Or(p.contact, f.replicator.KnownContact(p.peer)); p.contact != nil {
 			f.links.To(p.contact).Check()
 		}
-		if f.directory.Reach(now, p.peer) {
-			p.soughtAt = now
+		if search := f.directory.Reach(now, p.peer); search != nil {
+			p.search, p.soughtAt = search, now
 		}
 	}
 	return false, lost && (p.contact == nil || f.links.Find(p.peer) == nil)
@@ -48,7 +50,7 @@ func (p *party) lose(link *transport.Link) bool {
 	if p.link != link {
 		return false
 	}
-	p.link, p.soughtAt, p.told = nil, 0, false
+	p.link, p.search, p.told = nil, nil, false
 	return true
 }
 
