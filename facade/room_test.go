@@ -277,6 +277,21 @@ func TestHostThatSleptLearnsThatItWasReplaced(t *testing.T) {
 	}
 }
 
+func TestSleeperLearnsThatItWasDroppedThoughItsHostHasJoinedAnew(t *testing.T) {
+	s := newStage(t)
+	members := s.match(4)
+	s.run(5 * time.Second)
+	s.network.Freeze(members[3].Node, 20*time.Second)
+	s.run(12 * time.Second)
+	s.must(members[0].room.Leave())
+	s.run(3 * time.Second)
+	members[0].joinRoom(members[0].room.ID())
+	s.within(15*time.Second, "the sleeper is told", func() bool { return len(eventsOf[facade.RoomClosed](members[3].game)) > 0 })
+	if err := members[3].refusal(); !errors.Is(err, facade.ErrRefused) {
+		t.Errorf("it is told: %v", err)
+	}
+}
+
 func TestPartitionSplitsARoomForGood(t *testing.T) {
 	s := newStage(t)
 	members := s.match(7)

@@ -316,7 +316,7 @@ type RoomMessage_Leaving struct {
 }
 
 type RoomMessage_ClaimRequest struct {
-	// The sender has lost its host, and expects the receiver to take over.
+	// The sender has lost its host, and expects the receiver to take over, or has waited long for another to.
 	ClaimRequest bool `protobuf:"varint,12,opt,name=claim_request,json=claimRequest,proto3,oneof"`
 }
 

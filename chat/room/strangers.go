@@ -54,19 +54,20 @@ func (r *Room) readStranger(now seam.Time, m *member, stranger *proto.Stranger) 
 	case !later:
 		r.close(now, errDropped) // It speaks for the host that the node has lost.
 	default:
-		if m.fate, m.lostAt = defected, now; r.outnumbered() {
+		if m.fate, m.lostAt = defected, now; r.outnumbered(now) {
 			r.close(now, errDropped)
 		}
 	}
 }
 
 // outnumbered reports whether more have gone on without the node than it can still reach, or it can reach nobody.
-func (r *Room) outnumbered() bool {
+// One that is overdue to take over is not on its side.
+func (r *Room) outnumbered(now seam.Time) bool {
 	gone, with := 0, 1
 	for m := range r.others {
 		if m.fate == defected {
 			gone++
-		} else if !m.out() {
+		} else if !m.out() && (m != r.expected() || !r.claimOverdue(now)) {
 			with++
 		}
 	}

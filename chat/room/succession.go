@@ -40,6 +40,10 @@ func (r *Room) expected() *member {
 	return r.members[slices.IndexFunc(r.members, func(m *member) bool { return !m.out() })]
 }
 
+func (r *Room) claimOverdue(now seam.Time) bool {
+	return r.leader == nil && now.Sub(r.leaderlessAt) >= doubtGrace
+}
+
 func (r *Room) loseLeader(now seam.Time) { r.leader, r.leaderlessAt, r.repeatedAt = nil, now, 0 }
 
 func (r *Room) tendSuccession(now seam.Time) {
@@ -53,7 +57,7 @@ func (r *Room) tendSuccession(now seam.Time) {
 	}
 	if now.Sub(r.repeatedAt) >= repeatPause {
 		if r.repeatedAt = now; r.leader == nil {
-			r.send(r.expected(), &proto.RoomMessage{Body: &proto.RoomMessage_ClaimRequest{ClaimRequest: true}})
+			r.requestClaim(now)
 		}
 		for m := range r.others {
 			if !m.out() {
@@ -63,6 +67,17 @@ func (r *Room) tendSuccession(now seam.Time) {
 	}
 	if r.claiming() && r.heardAll(now) {
 		r.takeOver(now)
+	}
+}
+
+// requestClaim asks the expected member, and after a while all. The expected one may have joined anew, and then cannot
+// know that the room has dropped the node.
+func (r *Room) requestClaim(now seam.Time) {
+	expected := r.expected()
+	for m := range r.others {
+		if m == expected || !m.out() && r.claimOverdue(now) {
+			r.send(m, &proto.RoomMessage{Body: &proto.RoomMessage_ClaimRequest{ClaimRequest: true}})
+		}
 	}
 }
 
