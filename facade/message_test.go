@@ -148,6 +148,15 @@ func TestSendEntityReachesItsOwnerWhileItLives(t *testing.T) {
 	}
 }
 
+func TestMessageThatCrossesAGoodbyeIsUndelivered(t *testing.T) {
+	s := newStage(t)
+	a, _, b, _ := s.pair()
+	s.must(b.Send(a.ID(), "holds the goodbye back", make([]byte, 20_000), facade.Reliable))
+	s.must(b.Close())
+	s.must(a.Send(b.ID(), "too late", nil, facade.Reliable))
+	a.givenUp(longestSend, facade.Undelivered{To: b.ID(), Name: "too late", Err: facade.ErrUnreachable})
+}
+
 func TestMessageSentJustBeforeCloseArrives(t *testing.T) {
 	s := newStage(t)
 	a, _, b, bob := s.pair()

@@ -20,7 +20,8 @@ const (
 )
 
 // Send sends a message to a peer, near or far, which gets it as Received. If the peer cannot be found,
-// or is lost before it confirms a reliable message, this node gets Undelivered, which may take 13 s. The error is ErrBusy while
+// or is lost before it confirms a reliable message, this node gets Undelivered, which may take 13 s. The peer's node confirms it, so
+// a game that crashes or closes before its next Poll misses it all the same. The error is ErrBusy while
 // 256 kB are still on their way to that peer, or more than an upstream that stays full would send it in 2 s.
 func (n *Node) Send(to PeerID, name string, data []byte, delivery Delivery) error {
 	now := n.begin()

@@ -17,7 +17,7 @@ var goodbye = proto.Encode(&proto.Message{Body: &proto.Message_Goodbye{Goodbye: 
 
 // Leave says goodbye on every link. The Listener hears no more, and Deadline is Never once all have ended.
 func (ls *Links) Leave(now seam.Time) {
-	ls.leftAt, ls.listener, ls.pacer = now, nopListener{}, nil
+	ls.leftAt, ls.listener, ls.pacer = now, partingListener{}, nil
 	for _, link := range ls.links.All() {
 		if link.markBusy(); !link.greeted {
 			ls.end(now, link, Idle)
@@ -62,7 +62,16 @@ func (ls *Links) part(now seam.Time) seam.Time {
 	return min(ls.endpoint.Deadline(), ls.leftAt.Add(closingTime))
 }
 
-// nopListener is the Listener of a node that has left.
+// partingListener is the Listener of a node that has left.
+type partingListener struct{ nopListener }
+
+// Message keeps a direct message from being acknowledged, which its sender would take for delivery.
+func (partingListener) Message(_ seam.Time, link *Link, message *proto.Message) {
+	if message.GetDirect() != nil {
+		link.wire.Refuse()
+	}
+}
+
 type nopListener struct{}
 
 func (nopListener) Described(seam.Time, *Link)                {}

@@ -78,7 +78,11 @@ type Conn struct {
 	// For each lane, and then for datagrams, how many packets in a row have had no room for it.
 	passedOver [lanes + 1]int
 
-	acks     ackState
+	acks ackState
+	// What was owed before the last packet came, and whether Refuse has gone back to that.
+	acksBefore ackState
+	refusing   bool
+
 	recovery recovery
 	clock    peerClock
 	pingDue  bool
@@ -333,8 +337,18 @@ func (c *Conn) Receive(now seam.Time, number uint64, packet []byte) error {
 	if h.end {
 		return &Ended{Farewell: bytes.Clone(frames)}
 	}
-	c.acks.note(now, number, h.wants)
+	if !c.refusing {
+		c.acksBefore = c.acks
+		c.acks.note(now, number, h.wants)
+	}
 	return c.readFrames(now, c.clock.sentAt(now), frames)
+}
+
+// Refuse is for a listener that can use neither the message it is being given nor any later one. None of those is acknowledged.
+func (c *Conn) Refuse() {
+	if !c.refusing {
+		c.acks, c.refusing = c.acksBefore, true
+	}
 }
 
 // readFrames gives the datagrams last, since one may depend on a message beside it.
