@@ -10,6 +10,7 @@ import (
 	"github.com/throng/throng/internal/geom"
 	"github.com/throng/throng/internal/ident"
 	"github.com/throng/throng/internal/limits"
+	"github.com/throng/throng/internal/ordered"
 	"github.com/throng/throng/internal/seam"
 	"github.com/throng/throng/peer/contact"
 	"github.com/throng/throng/peer/ticket"
@@ -30,6 +31,8 @@ type greeter struct {
 	changedAt seam.Time
 	// While one link replaces another: the incarnation that loses it, if that is another, and the contact that the old one has named.
 	displaced, named *contact.Contact
+	// What the last calls that came to nothing have named. Their peers may still act on that.
+	abandoned ordered.Map[ident.PeerID, *contact.Contact]
 }
 
 // A greeting is a hello or an answer that has been found good.
@@ -116,15 +119,26 @@ func (ls *Links) helloTo(link *Link) []byte {
 const knownSize = 6
 
 // name returns what shows the peer which of its contacts the node has. That stays of one incarnation until the link opens,
-// since the peer may act on any one showing.
+// since the peer may act on any one showing, even on that of an earlier link.
 func (l *Link) name() []byte {
 	if l.contact == nil {
 		return nil
+	}
+	if earlier := l.owner.greeter.abandoned.Get(l.peer); l.named == nil && earlier != nil && earlier.Incarnation != l.contact.Incarnation {
+		l.named = earlier
 	}
 	if l.named == nil || l.greeted || l.contact.Supersedes(l.named) {
 		l.named = l.contact
 	}
 	return l.named.Signed[:knownSize]
+}
+
+// abandon follows the end of a link.
+func (g *greeter) abandon(link *Link) {
+	if link.named != nil && (!link.greeted || link.call != nil) {
+		g.abandoned.Set(link.peer, link.named)
+		g.abandoned.Trim(limits.AbandonedCalls)
+	}
 }
 
 func (ls *Links) isOwn(known []byte) bool {
@@ -229,6 +243,7 @@ func (ls wireListener) Opened(now seam.Time, wire *endpoint.Link, encoded []byte
 		return
 	}
 	link = ls.obtain(theirs.contact.Peer)
+	ls.greeter.abandoned.Delete(link.peer)
 	if link.contact == nil || link.contact.Incarnation != theirs.contact.Incarnation {
 		link.contact = theirs.contact
 	}

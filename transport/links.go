@@ -267,6 +267,7 @@ func (ls *Links) end(now seam.Time, link *Link, why Ending) {
 	link.recount()
 	link.tally()
 	ls.links.Delete(link.peer)
+	ls.greeter.abandon(link)
 	ls.tallyObserved(link.observed, -1)
 	link.setVia(nil)
 	ls.loseRelayedPaths(now, link)

@@ -227,3 +227,18 @@ func FuzzAnswers(f *testing.F) {
 		}
 	})
 }
+
+// An invited hello has no contact in it, and may come after the call that invited it has been given up.
+func TestLateHelloIsNotTakenForAnotherIncarnations(t *testing.T) {
+	w := newNetwork(1)
+	a := w.join(testwire.Node(1, 0))
+	dead, alive := testwire.Node(2, 0).Contact, testwire.Node(2, 1).Contact
+	first := a.links.To(alive)
+	first.name()
+	a.links.end(a.Now(), first, Failed)
+	a.links.To(dead).name()
+	theirs, no := a.links.judge(a.Now(), a.links.keyOf(alive.Peer), proto.Encode(a.links.terms()))
+	if no != nil || theirs.contact.Incarnation != alive.Incarnation {
+		t.Errorf("the hello is refused (%v), or taken for that of %+v", no, theirs.contact)
+	}
+}

@@ -71,6 +71,8 @@ const (
 	CheckedContacts = 1024
 	// OtherIncarnations bounds the contacts of a peer's other incarnations that a link keeps, in case one is the present.
 	OtherIncarnations = 3
+	// AbandonedCalls bounds the failed calls of which a node remembers the contact that they named.
+	AbandonedCalls = 32
 )
 
 // Closed worlds.
