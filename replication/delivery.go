@@ -153,10 +153,11 @@ func (r *Replicator) applyEvents(now seam.Time, t *replica, batch *proto.Batch, 
 	watched, c := t.shownAs() != nil, &t.cursor
 	for _, event := range batch.GetEvents() {
 		at, pose := log.Before(from.at, event.GetAgeMs()), t.PoseOf(event)
-		stale := !watched && (from.retold || now.Sub(at) >= lateNews)
+		late := from.retold || now.Sub(at) >= lateNews
+		stale := late && !watched
 		if event.GetPosition() == 0 {
-			// One from well before the listing may have been shown under an earlier listing, which is forgotten by now.
-			if c.TakePosted(event.GetNumber()) && !stale && (!t.Listed() || t.listedAt.Sub(at) < lateNews) {
+			// A late one from before the listing may have been shown under an earlier listing, which is forgotten by now.
+			if c.TakePosted(event.GetNumber()) && !stale && (!late || at >= t.listedAt) {
 				r.showEvent(now, t, event, at, pose)
 			}
 			continue
