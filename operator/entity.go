@@ -157,8 +157,8 @@ func (e *Entity) SetClaimable(claimable bool) error {
 	})
 }
 
-// Emit sends a reliable event once the transaction has taken effect. It is not stored, and goes to nobody if a watcher is
-// too far behind.
+// Emit sends a reliable event once the transaction has taken effect. It is not stored. A watcher that is too far behind
+// gets it late, or gets facade.Missed.
 func (e *Entity) Emit(name string, data []byte) error {
 	if len(data) > facade.MaxReliableSize {
 		return fmt.Errorf("%w: %.40q has %d bytes, and the limit is %d", facade.ErrTooLarge, name, len(data), facade.MaxReliableSize)

@@ -107,6 +107,29 @@ func TestAPersistentEntitysEventFollowsItsChangesAndPrecedesItsGoing(t *testing.
 	}
 }
 
+func TestAWatcherThatIsBehindCostsNobodyAPersistentEntitysEvents(t *testing.T) {
+	s := newStoreStage(t, countingOperator())
+	bell, quick, slow := s.spawnPersistent(facade.EntityConfig{Kind: "bell"}), s.player(), s.player()
+	s.within(5*time.Second, "it shows", func() bool { return quick.lists(bell) && slow.lists(bell) })
+	s.network.Freeze(slow.Node, 4*time.Second)
+	const rings = 40
+	for range rings {
+		s.changePersistent(bell, func(e *operator.Entity) error { return e.Emit("ring", make([]byte, 10_000)) })
+	}
+	s.run(15 * time.Second)
+	for i, p := range []*storePlayer{quick, slow} {
+		heard := 0
+		for _, event := range p.events {
+			if _, ok := event.(facade.Emitted); ok {
+				heard++
+			}
+		}
+		if heard != rings {
+			t.Errorf("player %d has heard %d of %d", i, heard, rings)
+		}
+	}
+}
+
 func TestAPersistentEntitySeesPlayersAndTeleports(t *testing.T) {
 	s := newStoreStage(t, countingOperator())
 	guard, p := s.spawnPersistent(facade.EntityConfig{Kind: "guard", Interest: 50}), s.player()

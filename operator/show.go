@@ -50,9 +50,7 @@ func (o *Operator) show(now seam.Time, e *engine.Engine, b *batch, old []*record
 	}
 	for _, ev := range b.events {
 		if live := e.Replicator().Original(ev.entity); live != nil {
-			if err := live.Emit(now, ev.name, ev.data, true); err != nil {
-				o.config.Logger.Warn("event dropped", "entity", ev.entity, "name", ev.name, "error", err)
-			}
+			live.Announce(now, ev.name, ev.data)
 		}
 	}
 	// An entity comes back from each loan with its generation one higher, which the versions must stay ahead of.

@@ -38,6 +38,19 @@ func (o *Original) Say(now seam.Time, text string) error {
 	return o.emit(now, &log.Event{Data: []byte(text), Speech: true, At: now})
 }
 
+// Announce is a reliable Emit that cannot be refused, for what has happened already. A watcher that is too far behind has its
+// link cut, and then asks for what it lacks.
+func (o *Original) Announce(now seam.Time, name string, data []byte) {
+	r := o.owner
+	r.sendChanges(now)
+	for _, f := range o.sends {
+		if f.wanted == full && !r.catchUp(now, f.neighbour) {
+			f.neighbour.sendValues(now)
+		}
+	}
+	o.record(now, &log.Event{Name: name, Data: data, At: now})
+}
+
 func (o *Original) emit(now seam.Time, event *log.Event) error {
 	r := o.owner
 	r.sendChanges(now)
@@ -51,12 +64,18 @@ func (o *Original) emit(now seam.Time, event *log.Event) error {
 			return errBehind(p.membership.bundle.Forwarder.Peer)
 		}
 	}
+	o.record(now, event)
+	return nil
+}
+
+// record logs a reliable event, and sends it. Its watchers have been sent all that came before.
+func (o *Original) record(now seam.Time, event *log.Event) {
 	if !event.Speech {
 		state := motion.State{Pose: o.pose(now)}
 		packed := motion.Anchor{Origin: state.Position, Tolerance: 1}.Pack(0, 0, &state)
 		event.Pose, event.Origin = packed.Bytes(), proto.VecOf(state.Position)
 	}
-	event.After = r.dependencies(now, o)
+	event.After = o.owner.dependencies(now, o)
 	o.stream.Emit(event)
 	for _, p := range o.publications {
 		p.noteEvent(now, event)
@@ -67,7 +86,6 @@ func (o *Original) emit(now seam.Time, event *log.Event) error {
 			f.neighbour.link.SendEvent(f.update(batch))
 		}
 	}
-	return nil
 }
 
 func (o *Original) post(now seam.Time, event *log.Event) {
