@@ -90,7 +90,8 @@ func (e *Entity) Borrowed() bool {
 //
 // It ends within 24 s. A claim whose link has failed may have been granted, so Acquired can follow its HandOverFailed. An entity
 // that the node has never listed is looked for through its creator and former owners, and is not found if one of those has gone.
-// The error is ErrInvalid for the node's own entity, and ErrBusy while 256 claims are under way.
+// The error is ErrInvalid for the node's own entity, and ErrBusy while 256 claims are under way. It is ErrNotOwner if the node has
+// nobody to ask: it has despawned the entity, or was given it in a hand-over that failed and has not yet heard of the next owner.
 func (n *Node) Claim(id EntityID) error {
 	now := n.begin()
 	defer n.end()
